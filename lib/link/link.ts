@@ -1,0 +1,44 @@
+import { finish, type Outcome, type Process } from '../system/processes.ts';
+import { assignments } from '../system/quote.ts';
+
+/** The way into a workspace. Nothing above a Link knows the runtime. */
+export interface Link {
+  /** Starts `LOADER` there, as the workspace's user, with byte-clean streams. Callers use `startScript`. */
+  startLoader(): Promise<Process>;
+  close(): Promise<void>;
+}
+
+/**
+ * The only command line that a Link ever runs: it reads one line from stdin and runs it as a script.
+ * So no value shows in a process list, and no login shell (fish, csh) has to parse anything of the user's.
+ */
+export const LOADER = ['sh', '-c', 'IFS= read -r script && eval "$(printf %b "$script")"'] as const;
+
+export interface Script {
+  /** POSIX sh. */
+  text: string;
+  /** Set before the text runs, and not exported. */
+  variables?: Record<string, string>;
+}
+
+/** Starts a script in the workspace. What is written to its stdin from here on is the script's to read. */
+export async function startScript(link: Link, script: Script): Promise<Process> {
+  const line = scriptLine(script);
+  const running = await link.startLoader();
+  running.stdin.write(line);
+  return running;
+}
+
+/** Runs a script in the workspace to its end, with no input. */
+export async function runScript(link: Link, script: Script, timeoutMs = 30_000): Promise<Outcome> {
+  const running = await startScript(link, script);
+  running.stdin.end();
+  return finish(running, 'A command in the workspace', timeoutMs);
+}
+
+function scriptLine({ text, variables = {} }: Script): string {
+  // Shells' `read` and `printf` mishandle some bytes, so all but printable ASCII travels as octal.
+  const bytes = Buffer.from(assignments(variables) + text).toString('latin1');
+  const octal = (byte: string): string => `\\0${byte.charCodeAt(0).toString(8).padStart(3, '0')}`;
+  return `${bytes.replaceAll(/[^ -[\]-~]/g, octal)}\n`;
+}

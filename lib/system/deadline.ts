@@ -1,0 +1,12 @@
+/** Settles as `work` does, or rejects with `late()` once the time is up. Stopping the work is the caller's job. */
+export async function withDeadline<Result>(work: Promise<Result>, limitMs: number, late: () => Error): Promise<Result> {
+  let timer: NodeJS.Timeout | undefined;
+  const expired = new Promise<never>((_resolve, reject) => {
+    timer = setTimeout(() => reject(late()), limitMs);
+  });
+  try {
+    return await Promise.race([work, expired]);
+  } finally {
+    clearTimeout(timer);
+  }
+}

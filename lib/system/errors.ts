@@ -1,0 +1,31 @@
+interface FailureDetails {
+  /** What the user can do next. */
+  fix: string;
+  cause?: unknown;
+}
+
+/** A failure that we expected and can explain. Callers branch on `code`, never on the text. */
+export class Failure extends Error {
+  readonly code: string;
+  readonly fix: string;
+
+  constructor(code: string, message: string, { fix, cause }: FailureDetails) {
+    super(message, { cause });
+    this.code = code;
+    this.fix = fix;
+  }
+}
+
+/** Wrong usage: the one kind of failure that exits 2. */
+export function usageFailure(message: string, fix = 'Run `codex-devpod --help` for the options.'): Failure {
+  return new Failure('usage', message, { fix });
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Matches our own codes and Node's (`ENOENT`) alike. */
+export function hasCode(error: unknown, ...codes: string[]): boolean {
+  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
+}

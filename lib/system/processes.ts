@@ -1,0 +1,132 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { accessSync, constants, statSync } from 'node:fs';
+import { constants as os } from 'node:os';
+import path from 'node:path';
+import type { Readable, Writable } from 'node:stream';
+import { Failure, messageOf } from './errors.ts';
+
+/** A running command, on the host or in a workspace. */
+export interface Process {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  /** Its status as a shell would give it: 128 + N after signal N. Rejects if it could not start. */
+  exited: Promise<number>;
+  /** Ends a host process. In a workspace it only closes the streams, which ends what reads its stdin. */
+  stop(): void;
+}
+
+export interface Outcome {
+  status: number;
+  stdout: string;
+  stderr: string;
+}
+
+export interface StartOptions {
+  cwd?: string;
+  /** The whole environment. Default: ours. */
+  env?: NodeJS.ProcessEnv;
+  /** Keeps the terminal's Ctrl-C from reaching it, and the terminal out of its reach. */
+  detached?: boolean;
+}
+
+const KILL_AFTER_MS = 3000;
+const OUTPUT_LIMIT_BYTES = 64 * 2 ** 20;
+
+export function start(command: string, args: readonly string[], options: StartOptions = {}): Process {
+  const child = spawn(command, args, options);
+  // A child that stops reading has its say through its exit status.
+  child.stdin.on('error', () => undefined);
+  const { stdin, stdout, stderr } = child;
+  return { stdin, stdout, stderr, exited: exitStatus(child), stop: () => terminate(child) };
+}
+
+/** Starts a command on our own stdin, stdout and stderr. */
+export function startInForeground(
+  command: string,
+  args: readonly string[],
+  options: StartOptions = {},
+): Pick<Process, 'exited' | 'stop'> {
+  const child = spawn(command, args, { ...options, stdio: 'inherit' });
+  return { exited: exitStatus(child), stop: () => terminate(child) };
+}
+
+/** Runs a host command to its end. A status other than 0 is the caller's to judge. */
+export function run(
+  command: string,
+  args: readonly string[],
+  { timeoutMs = 30_000, ...options }: StartOptions & { timeoutMs?: number } = {},
+): Promise<Outcome> {
+  const running = start(command, args, options);
+  running.stdin.end();
+  return finish(running, command, timeoutMs);
+}
+
+/** Collects a process's output, and stops it past the time or size limit. `name` is for messages. */
+export function finish(running: Process, name: string, timeoutMs: number): Promise<Outcome> {
+  return new Promise((resolve, reject) => {
+    const giveUp = (code: string, problem: string): void => {
+      running.stop();
+      reject(new Failure(code, `${name} ${problem}.`, { fix: 'Check that it works by itself, then try again.' }));
+    };
+    const timer = setTimeout(giveUp, timeoutMs, 'timeout', `did not finish within ${timeoutMs / 1000} s`);
+    let size = 0;
+    const collect = (stream: Readable): Promise<string> =>
+      new Promise((done) => {
+        const chunks: Buffer[] = [];
+        stream.on('data', (chunk: Buffer) => {
+          size += chunk.length;
+          if (size <= OUTPUT_LIMIT_BYTES) chunks.push(chunk);
+          else giveUp('too-much-output', `printed more than ${OUTPUT_LIMIT_BYTES / 2 ** 20} MiB`);
+        });
+        for (const event of ['end', 'close']) stream.once(event, () => done(Buffer.concat(chunks).toString()));
+      });
+    Promise.all([running.exited, collect(running.stdout), collect(running.stderr)])
+      .then(([status, stdout, stderr]) => resolve({ status, stdout, stderr }), reject)
+      .finally(() => clearTimeout(timer));
+  });
+}
+
+const TAIL_CHARACTERS = 2000;
+
+/** Drains a stream and keeps its end, to explain a failure later. */
+export function keepTail(stream: Readable): () => string {
+  let tail = '';
+  stream.setEncoding('utf8').on('data', (text: string) => (tail = (tail + text).slice(-TAIL_CHARACTERS)));
+  return () => tail.trim();
+}
+
+/** Relative PATH entries are passed over: they would point into the project. */
+export function findOnPath(name: string): string | undefined {
+  return (process.env.PATH ?? '')
+    .split(path.delimiter)
+    .filter((folder) => path.isAbsolute(folder))
+    .map((folder) => path.join(folder, name))
+    .find(isExecutable);
+}
+
+export function isExecutable(file: string): boolean {
+  try {
+    accessSync(file, constants.X_OK);
+    return statSync(file).isFile();
+  } catch {
+    return false;
+  }
+}
+
+function exitStatus(child: ChildProcess): Promise<number> {
+  const status = new Promise<number>((resolve, reject) => {
+    child.once('exit', (code, signal) => resolve(code ?? 128 + os.signals[signal ?? 'SIGKILL']));
+    child.once('error', (cause) => {
+      const fix = `Check that ${child.spawnfile} is installed and on PATH.`;
+      reject(new Failure('cannot-start', `Cannot run ${child.spawnfile}: ${messageOf(cause)}`, { fix, cause }));
+    });
+  });
+  // Callers may first look at the streams and only later at the status.
+  status.catch(() => undefined);
+  return status;
+}
+
+function terminate(child: ChildProcess): void {
+  if (child.kill()) setTimeout(() => child.kill('SIGKILL'), KILL_AFTER_MS).unref();
+}

@@ -1,0 +1,59 @@
+import type { Option } from '@clack/prompts';
+import { closeSync, openSync } from 'node:fs';
+import { ReadStream, WriteStream } from 'node:tty';
+import { Failure } from './errors.ts';
+import { printable } from './terminal.ts';
+
+// Questions use the controlling terminal, so that piped input stays whole for Codex.
+const TERMINAL = '/dev/tty';
+
+export interface Choice<Value extends string> {
+  value: Value;
+  label: string;
+  hint?: string;
+}
+
+/** False when we run unattended. */
+export function canAsk(): boolean {
+  try {
+    closeSync(openSync(TERMINAL, 'r+'));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Enter takes the first choice. */
+export async function choose<Value extends string>(message: string, choices: Choice<Value>[]): Promise<Value> {
+  const { select } = await import('@clack/prompts');
+  const options = choices.map((choice) => ({ ...choice, label: printable(choice.label) })) as Option<Value>[];
+  return onTerminal<Value>((streams) => select({ message: printable(message), options, ...streams }));
+}
+
+/** Enter means no. */
+export async function confirm(message: string): Promise<boolean> {
+  const prompts = await import('@clack/prompts');
+  return onTerminal<boolean>((streams) =>
+    prompts.confirm({ message: printable(message), initialValue: false, ...streams }),
+  );
+}
+
+export async function askSecret(message: string): Promise<string> {
+  const { password } = await import('@clack/prompts');
+  return onTerminal<string>((streams) => password({ message: printable(message), ...streams }));
+}
+
+async function onTerminal<Answer>(
+  ask: (streams: { input: ReadStream; output: WriteStream }) => Promise<Answer | symbol>,
+): Promise<Answer> {
+  const input = new ReadStream(openSync(TERMINAL, 'r'));
+  const output = new WriteStream(openSync(TERMINAL, 'w'));
+  try {
+    const answer = await ask({ input, output });
+    if (typeof answer === 'symbol') throw new Failure('cancelled', 'Cancelled.', { fix: 'Nothing was changed.' });
+    return answer;
+  } finally {
+    input.destroy();
+    output.destroy();
+  }
+}

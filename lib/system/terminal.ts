@@ -1,0 +1,58 @@
+import { stripVTControlCharacters, styleText } from 'node:util';
+
+type Color = 'blue' | 'yellow' | 'red';
+
+/** Progress and notices go to stderr: stdout is for results. */
+export function note(message: string): void {
+  say('blue', message);
+}
+
+export function warn(message: string): void {
+  say('yellow', message);
+}
+
+export function printError(message: string): void {
+  say('red', message);
+}
+
+/** Text from a project or workspace must not be able to drive the terminal. */
+export function printable(text: string): string {
+  return stripVTControlCharacters(text).replaceAll(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '');
+}
+
+export interface Progress {
+  /** Replaces the detail beside the title, such as `41%` or a build's latest line. */
+  update(detail: string): void;
+}
+
+const REDRAW_MS = 100;
+const LOG_EVERY_MS = 5000;
+
+/** Names slow work at once. A terminal gets one live line of detail; a log gets one every few seconds. */
+export async function withProgress<Result>(
+  title: string,
+  work: (progress: Progress) => Promise<Result>,
+): Promise<Result> {
+  const { stderr } = process;
+  const startedAt = Date.now();
+  let detail = '';
+  note(title);
+  const draw = (): void => {
+    const line = `  ${Math.round((Date.now() - startedAt) / 1000)}s ${printable(detail).replaceAll(/\s+/g, ' ')}`;
+    stderr.write(stderr.isTTY ? `\r\x1b[K${line.slice(0, (stderr.columns || 80) - 1)}` : `${line}\n`);
+  };
+  const timer = setInterval(draw, stderr.isTTY ? REDRAW_MS : LOG_EVERY_MS);
+  try {
+    return await work({ update: (latest) => (detail = latest) });
+  } finally {
+    clearInterval(timer);
+    if (stderr.isTTY) stderr.write('\r\x1b[K');
+  }
+}
+
+function say(color: Color, message: string): void {
+  const { stderr } = process;
+  const prefix =
+    stderr.isTTY && !process.env.NO_COLOR ? styleText(color, 'codex-devpod:', { stream: stderr }) : 'codex-devpod:';
+  stderr.write(`${stderr.isTTY ? '\r\x1b[K' : ''}${prefix} ${printable(message)}\n`);
+}

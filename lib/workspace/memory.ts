@@ -1,0 +1,54 @@
+import { createHash } from 'node:crypto';
+import path from 'node:path';
+import { Failure } from '../system/errors.ts';
+import { readText, writeAtomically } from '../system/files.ts';
+import { statePath } from '../system/paths.ts';
+import type { WorkspaceRequest } from './workspace.ts';
+
+const FORMAT_VERSION = 1;
+
+/** What we remember about one workspace. It lives on the host, out of the workspace's reach. */
+export interface WorkspaceMemory {
+  name?: string;
+  request?: WorkspaceRequest;
+  /** What the user allowed the project's `devcontainer.json` to do. */
+  approved?: string[];
+  /** The user's answer for when Codex's sandbox cannot work there. */
+  sandboxFallback?: 'danger-full-access' | 'read-only';
+}
+
+/** Our private folder for the workspace with this key. */
+export function workspaceStateFolder(key: string): string {
+  return statePath('workspaces', createHash('sha256').update(key).digest('hex').slice(0, 16));
+}
+
+export function recall(key: string): WorkspaceMemory {
+  const file = memoryFile(key);
+  const text = readText(file);
+  if (text === undefined) return {};
+  let stored: WorkspaceMemory & { version?: unknown };
+  try {
+    stored = { ...(JSON.parse(text) as object) };
+  } catch (cause) {
+    const fix = 'Delete it. It holds only your answers for one workspace, which you will be asked for again.';
+    throw new Failure('damaged-state', `${file} is damaged.`, { fix, cause });
+  }
+  const { version, ...memory } = stored;
+  if (version !== FORMAT_VERSION) {
+    throw new Failure('unknown-format', `${file} has format ${String(version)}, which this version cannot read.`, {
+      fix: 'Update codex-devpod.',
+    });
+  }
+  return memory;
+}
+
+export function remember(key: string, changes: WorkspaceMemory): void {
+  const known = recall(key);
+  const memory = { ...known, ...changes };
+  if (JSON.stringify(memory) === JSON.stringify(known)) return;
+  writeAtomically(memoryFile(key), `${JSON.stringify({ version: FORMAT_VERSION, ...memory }, undefined, 2)}\n`);
+}
+
+function memoryFile(key: string): string {
+  return path.join(workspaceStateFolder(key), 'workspace.json');
+}

@@ -1,0 +1,51 @@
+import type { Link } from '../link/link.ts';
+import type { WorkspacePath } from '../system/paths.ts';
+
+export const RUNTIMES = ['auto', 'devpod', 'docker', 'podman', 'local'] as const;
+
+/** What the user asked for. It is stored as JSON, so that `resume` finds the workspace again from any folder. */
+export interface WorkspaceRequest {
+  /** A folder, a DevPod name, `devpod:NAME`, `docker:CONTAINER` or `ssh://…`. Default: the current project. */
+  workspace?: string;
+  runtime: (typeof RUNTIMES)[number];
+  /** Which `devcontainer.json`. */
+  config?: string;
+  user?: string;
+  /** A relative one counts from the workspace's own directory. */
+  workdir?: string;
+}
+
+/** A workspace that has been chosen. Choosing only looks: it starts nothing and runs nothing there. */
+export interface WorkspaceTarget {
+  /** The same on every run, across restarts and rebuilds, and different for every other workspace. */
+  key: string;
+  /** Short, for people. */
+  name: string;
+  /** Selects this very workspace from any folder, without a question. */
+  request: WorkspaceRequest;
+  /** Finds or starts it and connects. May be called again after the link or the container is gone. */
+  open(options: OpenOptions): Promise<Workspace>;
+}
+
+export interface OpenOptions {
+  /** `--yes`: accept the questions. */
+  yes: boolean;
+  /** False while Codex owns the terminal: ask nothing, print nothing and start nothing. */
+  mayStart: boolean;
+}
+
+export type EnvironmentProbe = 'none' | 'loginShell' | 'interactiveShell' | 'loginInteractiveShell';
+
+/** Where work happens. */
+export interface Workspace {
+  runtime: Exclude<WorkspaceRequest['runtime'], 'auto'> | 'ssh';
+  link: Link;
+  /** Undefined: wherever the link starts a command, such as an SSH user's home. */
+  directory: WorkspacePath | undefined;
+  /** Variables for every command, beyond what the link gives; null unsets one. */
+  environment: Record<string, string | null>;
+  /** How the user's shell is run, once, to learn its environment. */
+  environmentProbe: EnvironmentProbe;
+  /** The project's folder on the host, if it has one. */
+  hostFolder?: string;
+}
