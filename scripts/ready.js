@@ -1,0 +1,3 @@
+import { makeReady } from './checkout.js';
+
+makeReady();
