@@ -13,7 +13,8 @@ export class Cleanup {
   }
 
   run(): Promise<void> {
-    return (this.#running ??= this.#drain());
+    // Deferred, so that `#running` is set by the time a step calls back in.
+    return (this.#running ??= Promise.resolve().then(() => this.#drain()));
   }
 
   async #drain(): Promise<void> {

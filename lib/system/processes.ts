@@ -67,6 +67,8 @@ export function finish(running: Process, name: string, timeoutMs: number): Promi
   return new Promise((resolve, reject) => {
     const giveUp = (code: string, problem: string): void => {
       running.stop();
+      // A child of its own could hold these open, and keep us from exiting.
+      for (const stream of [running.stdout, running.stderr]) stream.destroy();
       reject(new Failure(code, `${name} ${problem}.`, { fix: 'Check that it works by itself, then try again.' }));
     };
     const timer = setTimeout(giveUp, timeoutMs, 'timeout', `did not finish within ${timeoutMs / 1000} s`);
