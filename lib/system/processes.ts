@@ -116,7 +116,7 @@ export function isExecutable(file: string): boolean {
   }
 }
 
-function exitStatus(child: ChildProcess): Promise<number> {
+export function exitStatus(child: ChildProcess): Promise<number> {
   const status = new Promise<number>((resolve, reject) => {
     child.once('exit', (code, signal) => resolve(code ?? 128 + os.signals[signal ?? 'SIGKILL']));
     child.once('error', (cause) => {
