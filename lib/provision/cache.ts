@@ -1,0 +1,51 @@
+import { existsSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { saving } from '../system/files.ts';
+import { cachePath } from '../system/paths.ts';
+
+const KEPT_BUNDLES = 3;
+/** Longer than any download or upload may take, so what is older is not in use. */
+const IN_USE_MS = 6 * 3600_000;
+
+/** The folder's name carries the version of its format. */
+export function bundleFolder(...segments: string[]): string {
+  return cachePath('bundles-v1', ...segments);
+}
+
+/** A folder for unfinished work, on the cache's own disk so that a rename publishes it. */
+export function makeDraftFolder(): string {
+  for (const draft of entriesOf(cachePath('drafts'))) {
+    if (!isRunning(Number.parseInt(path.basename(draft))) || !isRecent(draft)) remove(draft);
+  }
+  const prefix = cachePath('drafts', `${process.pid}-`);
+  return saving(prefix, () => mkdtempSync(prefix));
+}
+
+export function pruneBundles(): void {
+  const newestFirst = entriesOf(bundleFolder()).sort((a, b) => usedAt(b) - usedAt(a));
+  for (const bundle of newestFirst.slice(KEPT_BUNDLES)) if (!isRecent(bundle)) remove(bundle);
+}
+
+export function entriesOf(folder: string): string[] {
+  return existsSync(folder) ? readdirSync(folder).map((name) => path.join(folder, name)) : [];
+}
+
+export function remove(folder: string): void {
+  rmSync(folder, { recursive: true, force: true });
+}
+
+function usedAt(entry: string): number {
+  return statSync(entry, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+}
+
+function isRecent(entry: string): boolean {
+  return Date.now() - usedAt(entry) < IN_USE_MS;
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
+}

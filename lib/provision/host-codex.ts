@@ -1,0 +1,109 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { Failure } from '../system/errors.ts';
+import { readText, writeAtomically } from '../system/files.ts';
+import { cachePath } from '../system/paths.ts';
+import { findOnPath, isExecutable, run } from '../system/processes.ts';
+import { type CodexPackage, EXECUTABLE, packageAround } from './package-layout.ts';
+import { isVersion, versionIn } from './policy.ts';
+import { HOST_TARGET } from './targets.ts';
+
+export interface HostCodex {
+  executable: string;
+  version: string;
+  /** False for a wrapper script or a version manager's shim. */
+  isNative: boolean;
+  package?: CodexPackage;
+}
+
+/** Each command, and what its help must offer. */
+const ABILITIES = [
+  { command: [], options: ['--remote', '--remote-auth-token-env'] },
+  { command: ['exec'], options: ['--remote', '--remote-auth-token-env'] },
+  { command: ['app-server'], options: ['--ws-auth'] },
+  { command: ['exec-server'], options: ['--listen', 'stdio'] },
+];
+
+/** Raise it when ABILITIES changes, so that every Codex is checked again. */
+const CHECK_VERSION = 1;
+/** No script is this large, and no shim is both this large and named after Codex. */
+const NATIVE_BYTES = 2 ** 20;
+const UPDATE_FIX = 'Update Codex (`npm install -g @openai/codex`), or name another with --codex.';
+
+/** The Codex that runs on the host: the one named, else the one on PATH, else one that we download. */
+export async function findHostCodex(explicitPath?: string): Promise<HostCodex> {
+  const found = explicitPath === undefined ? (findOnPath('codex') ?? (await ownCodex())) : namedCodex(explicitPath);
+  const native = nativeBehind(found);
+  const executable = native ?? found;
+  // A wrapper can stay the same while the Codex behind it changes, so only it is asked every time.
+  const wrappedVersion = native ? undefined : await askVersion(executable);
+  const { dev, ino, size, mtimeMs, ctimeMs } = statSync(executable);
+  const identity = `${[CHECK_VERSION, size, mtimeMs, ctimeMs, wrappedVersion].join(':')} `;
+  const record = cachePath('checked', `${dev}-${ino}`);
+  const remembered = readText(record);
+  let version = remembered?.startsWith(identity) ? remembered.slice(identity.length) : '';
+  if (!isVersion(version)) {
+    version = wrappedVersion ?? (await askVersion(executable));
+    await checkAbilities(executable, version);
+    try {
+      writeAtomically(record, identity + version);
+    } catch {
+      // Without a cache, the next start only checks again.
+    }
+  }
+  return { executable, version, isNative: native !== undefined, package: packageAround(executable) };
+}
+
+function namedCodex(name: string): string {
+  const file = (name.includes('/') ? undefined : findOnPath(name)) ?? path.resolve(name);
+  if (isExecutable(file)) return file;
+  throw new Failure('no-host-codex', `--codex names ${file}, which is not an executable file.`, {
+    fix: 'Give the path of the codex program, or leave the option out.',
+  });
+}
+
+async function ownCodex(): Promise<string> {
+  const folder = cachePath('host-codex');
+  const executable = path.join(folder, EXECUTABLE);
+  if (!isExecutable(executable)) await (await import('./host-download.ts')).downloadHostCodex(folder);
+  return executable;
+}
+
+/** Sees through links and npm's launcher, which costs a start of Node. */
+function nativeBehind(file: string): string | undefined {
+  const real = realpathSync.native(file);
+  if (real.endsWith('/@openai/codex/bin/codex.js') && HOST_TARGET) {
+    const { platform, triple } = HOST_TARGET;
+    const launcher = path.resolve(real, '../..');
+    const homes = [`${launcher}/node_modules/@openai/codex-${platform}`, `${launcher}-${platform}`, launcher];
+    const vendored = homes.map((home) => path.join(home, 'vendor', triple, EXECUTABLE)).find(existsSync);
+    return vendored && realpathSync.native(vendored);
+  }
+  const isBareCodex = path.basename(real).startsWith('codex') && statSync(real).size > NATIVE_BYTES;
+  return isBareCodex || packageAround(real) ? real : undefined;
+}
+
+async function askVersion(executable: string): Promise<string> {
+  const { status, stdout, stderr } = await run(executable, ['--version'], { cwd: '/' });
+  const version = versionIn(stdout);
+  if (status === 0 && version) return version;
+  const said = (stderr + stdout).trim().slice(-500) || `nothing, and exited with status ${status}`;
+  throw new Failure('no-host-codex', `${executable} is not a working Codex. Asked for its version, it said: ${said}`, {
+    fix: UPDATE_FIX,
+  });
+}
+
+async function checkAbilities(executable: string, version: string): Promise<void> {
+  const gaps = await Promise.all(
+    ABILITIES.map(async ({ command, options }) => {
+      const { stdout } = await run(executable, [...command, '--help'], { cwd: '/' });
+      const offered = new Set(stdout.split(/[^\w-]+/));
+      const missing = options.find((option) => !offered.has(option));
+      return missing ? [`\`${['codex', ...command, missing].join(' ')}\``] : [];
+    }),
+  );
+  const lacking = gaps.flat().join(', ');
+  if (lacking) {
+    throw new Failure('old-host-codex', `Codex ${version} at ${executable} lacks ${lacking}.`, { fix: UPDATE_FIX });
+  }
+}

@@ -1,0 +1,148 @@
+import { createHash } from 'node:crypto';
+import compare from 'semver/functions/compare.js';
+import type { Link } from '../link/link.ts';
+import { Failure, hasCode } from '../system/errors.ts';
+import { withLock } from '../system/lock.ts';
+import { cachePath } from '../system/paths.ts';
+import { canAsk, confirm } from '../system/questions.ts';
+import type { OpenOptions } from '../workspace/workspace.ts';
+import type { Bundle } from './bundle.ts';
+import type { HostCodex } from './host-codex.ts';
+import { type CodexPolicy, validatePolicy } from './policy.ts';
+import { bundleFor, versionsAtHand } from './sources.ts';
+import { choosePlace, type Survey, surveyWorkspace, type WorkingCodex } from './survey.ts';
+import { type Target, targetOf } from './targets.ts';
+import { rejection, upload } from './upload.ts';
+import { ALOUD, SILENT, type Voice } from './voice.ts';
+
+export type ProvisionedCodex = Required<WorkingCodex>;
+
+interface Job extends OpenOptions {
+  link: Link;
+  host: HostCodex;
+  policy: CodexPolicy;
+  survey: Survey;
+  voice: Voice;
+}
+
+/** How long a start may be held up by a look-up that it can do without. */
+const OPTIONAL_LOOK_UP_MS = 5000;
+/** For file system overhead, and Codex's own files once it runs. */
+const SPARE_BYTES = 8 * 2 ** 20;
+
+/** The slow path: finds or installs the Codex that the policy asks for. Without `mayStart` it asks and prints nothing. */
+export async function provisionCodex(
+  link: Link,
+  host: HostCodex,
+  requested: CodexPolicy,
+  options: OpenOptions,
+): Promise<ProvisionedCodex> {
+  const policy = validatePolicy(requested);
+  const voice = options.mayStart ? ALOUD : SILENT;
+  const chosen = await choose({ ...options, link, host, policy, voice, survey: await surveyWorkspace(link, policy) });
+  if (chosen.version !== host.version) {
+    voice.warn(`The workspace runs Codex ${chosen.version} and the host ${host.version}; they may not work together.`);
+  }
+  return { ...chosen, place: chosen.place ?? (await choosePlace(link, policy, 0, chosen)) };
+}
+
+async function choose(job: Job): Promise<WorkingCodex> {
+  const { host, policy, survey } = job;
+  const pin = /^\d/.test(policy.version) ? policy.version : undefined;
+  const exact = withVersion(survey, policy.version === 'host' ? host.version : pin);
+  if (exact) return exact;
+  const fallback = pin ? undefined : survey.working.toSorted((a, b) => compare(b.version, a.version))[0];
+  if (policy.remoteCodex !== undefined || policy.sync === 'never') {
+    if (fallback) return fallback;
+    throw nothingUsable(job, pin);
+  }
+  try {
+    const version = pin ?? (policy.version === 'host' ? host.version : await chooseLatest(job, fallback?.version));
+    return withVersion(survey, version) ?? (await install(job, version));
+  } catch (error) {
+    if (!fallback || !(error instanceof Failure) || error.code === 'cancelled') throw error;
+    job.voice.warn(`${error.message}\nKeeping Codex ${fallback.version}, which works in the workspace.`);
+    return fallback;
+  }
+}
+
+function withVersion({ working }: Survey, version: string | undefined): WorkingCodex | undefined {
+  return working.find((candidate) => candidate.version === version);
+}
+
+/** The version that `latest` comes to, given the newest that already works there. */
+async function chooseLatest(job: Job, current: string | undefined): Promise<string> {
+  if (current && !job.mayStart) return current;
+  const { latestVersion, LOOK_UP_MS } = await import('./releases.ts');
+  if (!current) {
+    const atHand = versionsAtHand(job.host, targetFor(job.survey)).sort(compare).at(-1);
+    return latestVersion(atHand ? OPTIONAL_LOOK_UP_MS : LOOK_UP_MS).catch((error: unknown) => {
+      if (!atHand || !(error instanceof Failure)) throw error;
+      job.voice.warn(`${error.message}\nUsing Codex ${atHand}, which the host already has.`);
+      return atHand;
+    });
+  }
+  const latest = await latestVersion(OPTIONAL_LOOK_UP_MS);
+  if (compare(latest, current) <= 0) return current;
+  if (job.policy.sync === 'always' || job.yes) return latest;
+  const news = `The workspace has Codex ${current}; the latest is ${latest}.`;
+  if (canAsk()) return (await confirm(`${news} Update?`)) ? latest : current;
+  job.voice.note(`${news} To update, use --sync always.`);
+  return current;
+}
+
+function install(job: Job, version: string): Promise<WorkingCodex> {
+  const { link, host, policy, survey, voice } = job;
+  const target = targetFor(survey);
+  if (survey.missingTools.length > 0) {
+    throw new Failure('missing-tools', `Installing Codex needs ${survey.missingTools.join(', ')} in the workspace.`, {
+      fix: 'Add what is missing (BusyBox has it all) to the image, or name a Codex there with --remote-codex.',
+    });
+  }
+  const installOnce = async (hasWaited: boolean): Promise<WorkingCodex> => {
+    const current = hasWaited ? { ...job, survey: await surveyWorkspace(link, policy) } : job;
+    const installed = withVersion(current.survey, version);
+    if (installed) return installed;
+    const bundle = await bundleFor(host, version, target, voice);
+    return deliver(current, bundle, version).catch(async (error: unknown) => {
+      if (!bundle.discard || !hasCode(error, 'damaged-upload')) throw error;
+      voice.warn(`The cached copy of Codex ${version} may be damaged, so it is being made again.`);
+      bundle.discard();
+      return deliver(current, await bundleFor(host, version, target, voice), version);
+    });
+  };
+  // Publishing is safe without this lock. It only spares a second run the upload.
+  const lock = cachePath('locks', createHash('sha256').update(survey.identity).digest('hex').slice(0, 16));
+  return withLock(lock, installOnce, { activity: 'installing Codex in this workspace', isQuiet: voice.isQuiet });
+}
+
+async function deliver({ link, policy, survey, voice }: Job, bundle: Bundle, version: string): Promise<WorkingCodex> {
+  const rejected = survey.rejections.get(bundle.checksum);
+  if (rejected && policy.sync !== 'always') throw rejection(version, rejected.reason, rejected.record);
+  const place = await choosePlace(link, policy, bundle.unpackedBytes + SPARE_BYTES);
+  return { codex: await upload(link, bundle, version, place, voice), place, version };
+}
+
+function targetFor({ machine }: Survey): Target {
+  const target = targetOf(machine);
+  if (target) return target;
+  throw new Failure('unsupported-target', `Codex has no release for this workspace, which is ${machine}.`, {
+    fix: 'Use Linux or macOS on x86-64 or ARM64, or name your own build there with --remote-codex.',
+  });
+}
+
+function nothingUsable({ policy: { remoteCodex }, survey }: Job, pin: string | undefined): Failure {
+  const found = survey.working.map(({ version }) => version).join(', ');
+  if (remoteCodex === undefined) {
+    const lack = found ? `has Codex ${found} but not ${pin}` : 'has no working Codex';
+    return new Failure('no-workspace-codex', `The workspace ${lack}, and --sync never forbids installing it.`, {
+      fix: 'Run once with --sync auto, or name a Codex there with --remote-codex.',
+    });
+  }
+  const problem = found
+    ? `it is Codex ${found}, and --version asks for ${pin}`
+    : (survey.problem ?? 'it names no version');
+  return new Failure('no-workspace-codex', `Cannot use --remote-codex ${remoteCodex}: ${problem}.`, {
+    fix: 'Correct the option, or leave it out to have Codex installed.',
+  });
+}

@@ -1,0 +1,76 @@
+import { createHash } from 'node:crypto';
+import { existsSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { Failure, hasCode } from '../system/errors.ts';
+import { withLock } from '../system/lock.ts';
+import { cachePath } from '../system/paths.ts';
+import type { Contents } from './archive.ts';
+import { type Bundle, cachedBundle, freshBundle } from './bundle.ts';
+import { bundleFolder, entriesOf } from './cache.ts';
+import type { HostCodex } from './host-codex.ts';
+import { EXECUTABLE, WORKSPACE_FILES } from './package-layout.ts';
+import { isVersion } from './policy.ts';
+import { HOST_TARGET, type Target } from './targets.ts';
+import type { Voice } from './voice.ts';
+
+/** One version for one target: from the host's own package, else the cache, else a download. */
+export async function bundleFor(host: HostCodex, version: string, target: Target, voice: Voice): Promise<Bundle> {
+  const isHostVersion = version === host.version;
+  if (isHostVersion && host.package?.triple === target.triple) return hostBundle(contentsOf(host.package.folder));
+  try {
+    return cachedBundle(releaseName(version, target)) ?? (await downloadBundle(version, target, voice));
+  } catch (error) {
+    const mayFit = isHostVersion && host.isNative && target === HOST_TARGET;
+    if (!mayFit || !hasCode(error, 'codex-unavailable')) throw error;
+    // It comes without rg and bwrap, and may need the host's libraries. The probe will tell.
+    voice.warn(`Codex ${version} cannot be downloaded, so the host's executable is sent alone.`);
+    return hostBundle([[EXECUTABLE, host.executable]]);
+  }
+}
+
+/** The versions that need no download. */
+export function versionsAtHand(host: HostCodex, target: Target): string[] {
+  const suffix = releaseName('', target);
+  const downloaded = entriesOf(bundleFolder())
+    .filter((folder) => folder.endsWith(suffix))
+    .map((folder) => path.basename(folder, suffix));
+  return [...downloaded.filter(isVersion), ...(host.package?.triple === target.triple ? [host.version] : [])];
+}
+
+function releaseName(version: string, { triple }: Target): string {
+  return `${version}-${triple}`;
+}
+
+function contentsOf(folder: string): Contents {
+  const contents: Contents = WORKSPACE_FILES.map((name) => [name, path.join(folder, name)]);
+  return contents.filter(([, file]) => existsSync(file));
+}
+
+async function hostBundle(contents: Contents): Promise<Bundle> {
+  const identity = contents.map(([, file]) => {
+    const { ino, size, mtimeMs, ctimeMs } = statSync(file);
+    return [file, ino, size, mtimeMs, ctimeMs];
+  });
+  const name = `host-${createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 16)}`;
+  return cachedBundle(name) ?? freshBundle(name, contents);
+}
+
+async function downloadBundle(version: string, target: Target, voice: Voice): Promise<Bundle> {
+  const { withFetchedPackage } = await import('./fetch-package.ts');
+  const name = releaseName(version, target);
+  const keep = async (folder: string): Promise<Bundle> => {
+    const bundle = await freshBundle(name, contentsOf(folder));
+    // Reading it is what puts it in the cache.
+    for await (const member of bundle.read()) void member;
+    const kept = cachedBundle(name);
+    if (kept) return kept;
+    throw new Failure('unwritable-file', `Cannot keep Codex ${version} in ${bundleFolder()}.`, {
+      fix: 'Check that you may write there and that the disk has 1 GB free.',
+    });
+  };
+  return withLock(
+    cachePath('locks', name),
+    async () => cachedBundle(name) ?? withFetchedPackage({ version, target, files: WORKSPACE_FILES }, voice, keep),
+    { activity: `downloading Codex ${version}`, isQuiet: voice.isQuiet },
+  );
+}

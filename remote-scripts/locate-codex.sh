@@ -1,0 +1,17 @@
+# shellcheck shell=sh disable=SC2034,SC2154
+codex_locate_under() {
+  for codex_place in "$1"/codex-devpod.*; do
+    codex_is_ours "$codex_place" || continue
+    codex=$codex_place/versions/$codex_version-$codex_machine/bin/codex
+    if [ -z "$codex_given" ] && [ -x "$codex" ]; then
+      true >"${codex%/bin/codex}/used" || :
+      return 0
+    fi
+    # One that we did not install counts while its file is unchanged.
+    { IFS= read -r codex_asked && IFS= read -r codex && IFS= read -r codex_listing; } \
+      <"$codex_place/adopted-$codex_version-$codex_machine" &&
+      [ "$codex_asked" = "$codex_given" ] && [ "$(LC_ALL=C ls -lLi "$codex")" = "$codex_listing" ] && return 0
+  done
+  return 1
+}
+codex_each_base codex_locate_under 2>/dev/null || codex='' codex_place=''

@@ -1,0 +1,47 @@
+import { spawnSync } from 'node:child_process';
+import { createHash } from 'node:crypto';
+import { LOADER } from '../../lib/link/link.ts';
+import { findHostCodex } from '../../lib/provision/host-codex.ts';
+import { provisionCodex } from '../../lib/provision/install.ts';
+import { locateCodex } from '../../lib/provision/locate.ts';
+import { DEFAULT_POLICY } from '../../lib/provision/policy.ts';
+import { withLock } from '../../lib/system/lock.ts';
+import { run, start } from '../../lib/system/processes.ts';
+import { docker } from './docker.ts';
+import { CODEX, ROOT } from './host.ts';
+
+export function dockerLink(container, user = 'dev') {
+  return {
+    startLoader: async () => start('docker', ['exec', '--interactive', '--user', user, container, ...LOADER]),
+    close: async () => {},
+  };
+}
+
+/**
+ * The name of an image like `base` in which `user` already has the real Codex, as a first run would leave it.
+ * It is made once for each engine, and shared by every test file.
+ */
+export async function imageWithCodex(base, user = 'dev') {
+  const host = await findHostCodex(CODEX);
+  const recipe = [docker('image', 'inspect', '--format', '{{.Id}}', base), user, locateCodex(host, DEFAULT_POLICY)];
+  const tag = createHash('sha256').update(JSON.stringify(recipe)).digest('hex').slice(0, 12);
+  const image = `codex-devpod-test:with-codex-${tag}`;
+  const exists = () => spawnSync('docker', ['image', 'inspect', image]).status === 0;
+  if (exists()) return image;
+  await withLock(`${ROOT}/node_modules/.cache/codex-devpod/${tag}`, async () => {
+    if (exists()) return;
+    const command = docker('image', 'inspect', '--format', '{{json .Config.Cmd}}', base);
+    const id = docker('run', '--detach', base, 'sleep', '600');
+    try {
+      await provisionCodex(dockerLink(id, user), host, DEFAULT_POLICY, { yes: false, mayStart: false });
+      const keepCommand = `CMD ${command === 'null' ? '["sh"]' : command}`;
+      const { status, stderr } = await run('docker', ['commit', '--change', keepCommand, id, image], {
+        timeoutMs: 120_000,
+      });
+      if (status !== 0) throw new Error(stderr);
+    } finally {
+      docker('rm', '--force', id);
+    }
+  });
+  return image;
+}
