@@ -1,0 +1,101 @@
+import { Duplex, PassThrough } from 'node:stream';
+import { constants } from 'node:os';
+import type { Client, ClientChannel } from 'ssh2';
+import { withDeadline } from '../system/deadline.ts';
+import { Failure, messageOf } from '../system/errors.ts';
+import type { Process } from '../system/processes.ts';
+import { quoteCommand } from '../system/quote.ts';
+import { type Link, LOADER } from './link.ts';
+
+/** As with OpenSSH: the link died, or the server did not say how the command ended. */
+const UNKNOWN_STATUS = 255;
+const KEEPALIVE_MS = 10_000;
+const CHANNEL_LIMIT_MS = 30_000;
+
+/**
+ * SSH over the stdin and stdout of `tunnel`, which the link then owns. The tunnel has already authenticated both
+ * ends, so there is no key to offer or to check. Rejects if the tunnel ends first; the deadline is the caller's.
+ */
+export async function sshStreamLink(tunnel: Process, username: string): Promise<Link> {
+  // Made before the wait: Node discards the unread output of a child that has exited.
+  const sock = Duplex.from({ readable: tunnel.stdout, writable: tunnel.stdin }).on('error', () => undefined);
+  const { default: ssh2 } = await import('ssh2');
+  const client = new ssh2.Client();
+  const running = new Set<() => void>();
+  const ended = new Promise<void>((resolve) => {
+    client.on('error', () => resolve()).on('close', resolve);
+    tunnel.exited.then(() => resolve(), resolve);
+  }).then(() => {
+    tunnel.stop();
+    sock.destroy();
+    for (const abandon of running) abandon();
+  });
+  const lost = ended.then(() => Promise.reject(linkFailure('it has closed')));
+
+  const ready = new Promise<void>((resolve) => client.once('ready', resolve));
+  client.connect({ sock, username, authHandler: ['none'], readyTimeout: 0, keepaliveInterval: KEEPALIVE_MS });
+  await Promise.race([ready, lost]);
+
+  return {
+    startLoader: () =>
+      withDeadline(Promise.race([lost, execLoader(client, running)]), CHANNEL_LIMIT_MS, () =>
+        linkFailure('it does not answer'),
+      ),
+    async close() {
+      tunnel.stop();
+      await ended;
+    },
+  };
+}
+
+async function execLoader(client: Client, running: Set<() => void>): Promise<Process> {
+  try {
+    return await new Promise((resolve, reject) => {
+      client.exec(quoteCommand(LOADER), (error, channel) =>
+        error ? reject(error) : resolve(asProcess(channel, running)),
+      );
+    });
+  } catch (cause) {
+    throw linkFailure(messageOf(cause), cause);
+  }
+}
+
+/** Three separate streams, so that closing one leaves the others, as with a host process. */
+function asProcess(channel: ClientChannel, running: Set<() => void>): Process {
+  const stdin = new PassThrough().on('error', () => undefined);
+  stdin.pipe(channel).on('error', () => undefined);
+  const stdout = channel.pipe(new PassThrough());
+  const stderr = channel.stderr.pipe(new PassThrough());
+  let settle: (status: number) => void;
+  const exited = new Promise<number>((resolve) => (settle = resolve));
+  const end = (status = UNKNOWN_STATUS): void => {
+    running.delete(end);
+    stdin.destroy();
+    settle(status);
+  };
+  running.add(end);
+  channel.once('exit', (code: number | null, signal?: NodeJS.Signals) => {
+    end(Math.min(code ?? 128 + (constants.signals[signal ?? 'SIGKILL'] || UNKNOWN_STATUS), UNKNOWN_STATUS));
+  });
+  channel.once('close', () => end());
+
+  const stop = (): void => {
+    channel.close();
+    for (const [source, copy] of [
+      [channel, stdout],
+      [channel.stderr, stderr],
+    ] as const) {
+      source.unpipe(copy).resume();
+      copy.end();
+    }
+    end();
+  };
+  return { stdin, stdout, stderr, exited, stop };
+}
+
+function linkFailure(reason: string, cause?: unknown): Failure {
+  return new Failure('link-lost', `Cannot use the connection to the workspace: ${reason}.`, {
+    fix: 'Check that the workspace is running, then try again.',
+    cause,
+  });
+}

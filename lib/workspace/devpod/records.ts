@@ -1,0 +1,85 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { readText } from '../../system/files.ts';
+import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
+import type { EnvironmentProbe } from '../workspace.ts';
+import type { DevpodSettings } from './settings.ts';
+
+// DevPod's own files are read directly. No command prints the user or directory, and choosing costs no process.
+
+/** A `workspace.json`, which is what `devpod list` prints. */
+export interface DevpodRecord {
+  id: string;
+  uid?: string;
+  provider?: { name?: string };
+  source?: { localFolder?: string; gitSubDir?: string };
+  devContainerPath?: string;
+  lastUsed?: string;
+}
+
+/** What the last `devpod up` left. */
+export interface UpResult {
+  user: string;
+  directory: WorkspacePath;
+  environmentProbe: EnvironmentProbe;
+  /** The sources, on the machine where DevPod's agent ran. */
+  contentFolder: string | undefined;
+  savedAtMs: number;
+}
+
+interface ResultFile {
+  MergedConfig?: { remoteUser?: string; userEnvProbe?: string };
+  SubstitutionContext?: { ContainerWorkspaceFolder?: string; LocalWorkspaceFolder?: string };
+  ContainerDetails?: { Config?: { Labels?: Record<string, string> } };
+}
+
+const PROBES: EnvironmentProbe[] = ['none', 'loginShell', 'interactiveShell', 'loginInteractiveShell'];
+
+/** The last used comes first. */
+export function listRecords(settings: DevpodSettings): DevpodRecord[] {
+  const folder = path.join(settings.contextFolder, 'workspaces');
+  return (existsSync(folder) ? readdirSync(folder) : [])
+    .flatMap((id) => readRecord(settings, id) ?? [])
+    .sort((a, b) => (b.lastUsed ?? '').localeCompare(a.lastUsed ?? ''));
+}
+
+export function readRecord({ contextFolder }: DevpodSettings, id: string): DevpodRecord | undefined {
+  const record = readJson<DevpodRecord>(path.join(contextFolder, 'workspaces', id, 'workspace.json'));
+  return record && { ...record, id };
+}
+
+/** Undefined until the workspace has come up once. The file holds host variables, so none of it goes in a message. */
+export function readUpResult({ contextFolder }: DevpodSettings, record: DevpodRecord): UpResult | undefined {
+  const file = path.join(contextFolder, 'workspaces', record.id, 'workspace_result.json');
+  const result = readJson<ResultFile>(file);
+  const folder = result?.SubstitutionContext?.ContainerWorkspaceFolder;
+  if (!result || !folder) return undefined;
+  return {
+    user: result.MergedConfig?.remoteUser || result.ContainerDetails?.Config?.Labels?.['devpod.user'] || 'root',
+    directory: workspacePath(folder, `./${record.source?.gitSubDir ?? ''}`),
+    environmentProbe: PROBES.find((probe) => probe === result.MergedConfig?.userEnvProbe) ?? 'loginInteractiveShell',
+    contentFolder: result.SubstitutionContext?.LocalWorkspaceFolder,
+    savedAtMs: statSync(file).mtimeMs,
+  };
+}
+
+/**
+ * Whether the provider runs DevPod's agent on another machine, as the SSH and cloud providers do. Otherwise it is
+ * the host's environment that the agent writes into the container.
+ */
+export function hasRemoteAgent({ contextFolder }: DevpodSettings, provider: string | undefined): boolean {
+  if (!provider) return false;
+  const file = path.join(contextFolder, 'providers', provider, 'provider.json');
+  const definition = readJson<{ agent?: { local?: unknown } }>(file);
+  return definition !== undefined && [undefined, '', 'false', false].includes(definition.agent?.local as string);
+}
+
+/** A damaged file counts as missing, as it does for DevPod. */
+function readJson<Content>(file: string): Content | undefined {
+  const text = readText(file);
+  try {
+    return text === undefined ? undefined : ((JSON.parse(text) as Content | null) ?? undefined);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,102 @@
+import { createHash } from 'node:crypto';
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { Failure, messageOf } from '../../system/errors.ts';
+import { readText, writeAtomically } from '../../system/files.ts';
+import { statePath } from '../../system/paths.ts';
+
+const FORMAT_VERSION = 1;
+
+/** No flag turns these off, and each one hands something of the host's to the container. */
+const NO_FORWARDING = {
+  GPG_AGENT_FORWARDING: { value: 'false' },
+  GIT_SSH_SIGNATURE_FORWARDING: { value: 'false' },
+  SSH_ADD_PRIVATE_KEYS: { value: 'false' },
+  SSH_AGENT_FORWARDING: { value: 'false' },
+  SSH_INJECT_DOCKER_CREDENTIALS: { value: 'false' },
+  SSH_INJECT_GIT_CREDENTIALS: { value: 'false' },
+  // Cloned over a connection of DevPod's own, with its defaults.
+  DOTFILES_URL: { value: '' },
+};
+
+type Options = Record<string, { value?: string } | undefined>;
+
+interface Context {
+  defaultProvider?: string;
+  options?: Options;
+  providers?: Record<string, { options?: Options } | undefined>;
+}
+
+interface Config {
+  defaultContext?: string;
+  contexts?: Record<string, Context | undefined>;
+}
+
+/** DevPod's own format, and what it was made from. */
+interface PrivateCopy extends Config {
+  defaultContext: string;
+  codexDevpod: { version: number; madeFrom: string };
+}
+
+export interface DevpodSettings {
+  /** The config that every `devpod` of ours reads: the user's, with all forwarding off. Theirs is never changed. */
+  configFile: string;
+  /** Where DevPod keeps the workspaces and providers of the current context. */
+  contextFolder: string;
+  context: string;
+  defaultProvider: string | undefined;
+}
+
+export async function devpodSettings(): Promise<DevpodSettings> {
+  const home = path.resolve(process.env.DEVPOD_HOME || path.join(homedir(), '.devpod'));
+  const original = path.resolve(process.env.DEVPOD_CONFIG || path.join(home, 'config.yaml'));
+  const text = readText(original) ?? '';
+  const { DOCKER_HOST } = process.env;
+  const madeFrom = digest([FORMAT_VERSION, NO_FORWARDING, text, DOCKER_HOST]);
+  const configFile = statePath('devpod', `config-${digest([original, DOCKER_HOST])}.json`);
+
+  let copy = readCopy(configFile);
+  if (copy?.codexDevpod?.madeFrom !== madeFrom) {
+    const config = withoutForwarding(await parseConfig(original, text), DOCKER_HOST);
+    copy = { ...config, codexDevpod: { version: FORMAT_VERSION, madeFrom } };
+    // JSON is YAML too, and a warm start reads it without a parser to load.
+    writeAtomically(configFile, JSON.stringify(copy));
+  }
+  const context = copy.defaultContext;
+  const { defaultProvider } = copy.contexts?.[context] ?? {};
+  return { configFile, context, contextFolder: path.join(home, 'contexts', context), defaultProvider };
+}
+
+function withoutForwarding(config: Config, dockerHost: string | undefined): Omit<PrivateCopy, 'codexDevpod'> {
+  const defaultContext = config.defaultContext || 'default';
+  const context = { ...config.contexts?.[defaultContext] };
+  context.options = { ...context.options, ...NO_FORWARDING };
+  // With this option empty, `up` and `ssh` follow the variable but `status` asks the default engine.
+  for (const provider of Object.values(context.providers ?? {})) {
+    const option = provider?.options?.DOCKER_HOST;
+    if (option) option.value ||= dockerHost;
+  }
+  return { ...config, defaultContext, contexts: { [defaultContext]: context } };
+}
+
+async function parseConfig(file: string, text: string): Promise<Config> {
+  const { parse } = await import('yaml');
+  try {
+    return { ...(parse(text, { prettyErrors: false }) as Config | null) };
+  } catch (cause) {
+    const fix = 'Repair it, until `devpod list` works.';
+    throw new Failure('devpod-config', `${file} is not valid YAML: ${messageOf(cause)}`, { fix, cause });
+  }
+}
+
+function readCopy(file: string): PrivateCopy | undefined {
+  try {
+    return JSON.parse(readText(file) ?? '') as PrivateCopy;
+  } catch {
+    return undefined;
+  }
+}
+
+function digest(parts: unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 16);
+}
