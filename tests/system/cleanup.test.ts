@@ -33,11 +33,9 @@ test('a step that fails is reported, and the rest still run', async () => {
 
 test('a step added during the run is part of it', async () => {
   const { cleanup, done, step } = recorded();
-  cleanup.add(step('first'));
-  const running = cleanup.run();
-  cleanup.add(step('late'));
-  await running;
-  expect(done).toEqual(['first', 'late']);
+  cleanup.add(() => cleanup.add(step('late')));
+  await cleanup.run();
+  expect(done).toEqual(['late']);
 });
 
 test('a step added after the run runs without being asked', async () => {

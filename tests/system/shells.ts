@@ -4,8 +4,8 @@ import { findOnPath } from '../../lib/system/processes.ts';
 
 export const POSIX_SHELLS = ['dash', 'bash', 'busybox'];
 
-/** `test` for a case that needs this shell. It may be skipped on a user's machine, never in CI. */
-export const testWith = (shell) => test.skipIf(!findOnPath(shell) && !process.env.CI);
+/** `test` for a case that needs this program. It may be skipped on a user's machine, never in CI. */
+export const testWith = (program) => test.skipIf(!findOnPath(program) && !process.env.CI);
 
 // Random code points alone would hardly ever hit what shells care about.
 const SPECIAL = [
