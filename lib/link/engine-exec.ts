@@ -1,0 +1,104 @@
+import { type Duplex, Readable, Writable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Failure } from '../system/errors.ts';
+import type { Process } from '../system/processes.ts';
+import type { EngineApi } from './engine-api.ts';
+import { splitFrames } from './engine-frames.ts';
+
+/** As with `ssh`: the connection ended and the command's own status is unknown. */
+const LINK_LOST = 255;
+const STATUS_RETRIES_MS = [1, 5, 20, 100, 400, 1500];
+const BUFFER_BYTES = 256 * 1024;
+const REASON_BYTES = 1000;
+
+interface ExecState {
+  Running: boolean;
+  ExitCode: number | null;
+  Pid: number;
+}
+
+/** Starts a command in a container through the Engine API. No user: the container's own. */
+export async function startExec(
+  api: EngineApi,
+  container: string,
+  command: readonly string[],
+  user: string | undefined,
+): Promise<Process> {
+  const { Id } = await api.call<{ Id: string }>('POST', `/containers/${container}/exec`, {
+    Cmd: command,
+    User: user,
+    AttachStdin: true,
+    AttachStdout: true,
+    AttachStderr: true,
+  });
+  const connection = await api.upgrade(`/exec/${Id}/start`, { Detach: false, Tty: false });
+  const { stdout, stderr, firstWords } = readOutput(connection);
+  let isStopped = false;
+  const exited = new Promise((closed) => connection.once('close', closed)).then(async () => {
+    const state = isStopped ? undefined : await finalState(api, Id).catch(() => undefined);
+    // An engine reports a command that it could not start as that command's output.
+    if (state?.Pid === 0 && state.ExitCode === 126) {
+      throw new Failure('cannot-start', `Cannot run a command in the container: ${firstWords()}`, {
+        fix: 'Check that the container has `sh`, and the user named by --user or "remoteUser".',
+      });
+    }
+    return state?.ExitCode ?? LINK_LOST;
+  });
+  // Callers may first look at the streams and only later at the status.
+  exited.catch(() => undefined);
+  const stop = (): void => {
+    isStopped = true;
+    connection.destroy();
+  };
+  return { stdin: writeInput(connection), stdout, stderr, exited, stop };
+}
+
+/** Ending it closes only our half of the connection. A command that stops reading has its say through its status. */
+function writeInput(connection: Duplex): Writable {
+  return new Writable({
+    highWaterMark: BUFFER_BYTES,
+    write: (chunk: Buffer, _encoding, done) => (connection.writable ? connection.write(chunk, () => done()) : done()),
+    final(done) {
+      connection.end();
+      done();
+    },
+  });
+}
+
+function readOutput(connection: Duplex): { stdout: Readable; stderr: Readable; firstWords: () => string } {
+  const full = new Set<string>();
+  const output = (name: string): Readable =>
+    new Readable({
+      highWaterMark: BUFFER_BYTES,
+      read: () => makeRoom(name),
+      destroy(error, done) {
+        makeRoom(name);
+        done(error);
+      },
+    });
+  const makeRoom = (name: string): void => {
+    if (full.delete(name) && full.size === 0) connection.resume();
+  };
+  const streams = { stdout: output('stdout'), stderr: output('stderr') };
+  let first: string | undefined;
+  const feed = splitFrames((name, bytes) => {
+    first ??= bytes.toString('utf8', 0, REASON_BYTES);
+    if (streams[name].destroyed || streams[name].push(bytes)) return;
+    full.add(name);
+    connection.pause();
+  });
+  connection.on('data', feed).on('error', () => undefined);
+  connection.once('end', () => connection.destroy());
+  connection.once('close', () => Object.values(streams).forEach((stream) => stream.push(null)));
+  return { ...streams, firstWords: () => first?.trim() ?? 'the engine gave no reason' };
+}
+
+/** The engine may close the stream a moment before it records the status. */
+async function finalState(api: EngineApi, exec: string): Promise<ExecState | undefined> {
+  for (const waitMs of STATUS_RETRIES_MS) {
+    const state = await api.call<ExecState>('GET', `/exec/${exec}/json`);
+    if (!state.Running && state.ExitCode !== null) return state;
+    await sleep(waitMs);
+  }
+  return undefined;
+}

@@ -1,0 +1,109 @@
+import { Failure } from '../../system/errors.ts';
+import { canAsk, confirm } from '../../system/questions.ts';
+import { note, warn } from '../../system/terminal.ts';
+import { recall, remember } from '../memory.ts';
+import type { OpenOptions } from '../workspace.ts';
+import { type Additions, type Needs, projectNeeds } from './needs.ts';
+import { loadProject, type Project, projectName } from './project.ts';
+import { isToolVariable } from './tool-environment.ts';
+import { hostValues } from './variables.ts';
+
+export type Action = 'attach' | 'start';
+
+/** Whose answers these are. */
+export interface Owner {
+  key: string;
+  name: string;
+}
+
+/** What is needed depends on the variables given: one may hold the path of a mount. */
+type FindNeeds = (localEnv: Record<string, string>) => Needs | Promise<Needs>;
+
+/** So that a start and the attach after it do not ask or warn twice. */
+const withheld = new WeakMap<OpenOptions, Set<string>>();
+
+/** Has the user approve what a project wants of the host. Returns the host variables that it may have. */
+export function approveProject(
+  project: Project,
+  options: OpenOptions,
+  action: Action,
+  additions: Additions = {},
+): Promise<Record<string, string>> {
+  // Whatever starts the container reads the file anew.
+  const current = action === 'start' ? loadProject(project.folder, project.configFile) : project;
+  const owner = { key: project.key, name: projectName(project) };
+  return approve(owner, options, action, (localEnv) => projectNeeds(current, action, localEnv, additions));
+}
+
+export async function approve(
+  { key, name }: Owner,
+  options: OpenOptions,
+  action: Action,
+  findNeeds: FindNeeds,
+): Promise<Record<string, string>> {
+  const bare = await findNeeds({});
+  const wanted = hostValues(bare.variables);
+  const names = Object.keys(wanted).sort();
+  const { powers } = names.length > 0 ? await findNeeds(wanted) : bare;
+  const items = [...new Set([...names.map(variableItem), ...powers])];
+  if (items.length === 0) return {};
+
+  const approved = new Set(recall(key).approved);
+  const passedOver = withheld.get(options) ?? new Set();
+  withheld.set(options, passedOver);
+  const missing = items.filter((item) => !approved.has(item));
+  if (missing.length === 0) return wanted;
+  const isNews = options.mayStart && missing.some((item) => !passedOver.has(item));
+  const isAsked = isNews && !options.yes && canAsk();
+  const wish = `The devcontainer ${name} asks to:${bullets(missing)}`;
+  if (isAsked) note(wish);
+  if (isAsked ? await confirm('Allow this, now and from now on?') : isNews && options.yes) {
+    if (!isAsked) note(`${wish}\nAllowed by --yes.`);
+    remember(key, { approved: [...new Set([...(recall(key).approved ?? []), ...missing])] });
+    return wanted;
+  }
+
+  const granted = hostValues(names.filter((variable) => approved.has(variableItem(variable))));
+  const unavoidable = [...names.filter(isToolVariable).map(variableItem), ...powers];
+  if (action === 'start') unavoidable.push(...(await findNeeds(granted)).powers);
+  const blocking = [...new Set(action === 'start' ? unavoidable : powers)].filter((item) => !approved.has(item));
+  if (blocking.length > 0 && isAsked) {
+    throw new Failure('not-approved', `You did not allow what the devcontainer ${name} needs.`, {
+      fix: 'Take it out of the configuration, or run again and allow it.',
+    });
+  }
+  if (blocking.length > 0 && action === 'start') {
+    const list = bullets([...new Set([...missing, ...blocking])]);
+    throw new Failure('not-approved', `The devcontainer ${name} was not started, because it asks to:${list}`, {
+      fix: 'Allow this with --yes, or run codex-devpod once in a terminal.',
+    });
+  }
+  if (isNews)
+    warnOf(
+      name,
+      names.filter((variable) => !(variable in granted)),
+      blocking,
+    );
+  for (const item of missing) passedOver.add(item);
+  return granted;
+}
+
+/** Of the host's variables, those that this workspace has been allowed so far. */
+export function approvedVariables(key: string): Record<string, string> {
+  const approved = new Set(recall(key).approved);
+  return hostValues(Object.keys(process.env).filter((name) => approved.has(variableItem(name))));
+}
+
+function warnOf(name: string, variables: string[], powers: string[]): void {
+  if (variables.length > 0) warn(`Not passing ${variables.join(', ')} to ${name}. Allow that with --yes.`);
+  if (powers.length > 0)
+    warn(`${name} is already running, and was set up to:${bullets(powers)}\nAllow that with --yes.`);
+}
+
+function variableItem(name: string): string {
+  return `read the host variable ${name}`;
+}
+
+function bullets(items: string[]): string {
+  return items.map((item) => `\n  - ${item}`).join('');
+}

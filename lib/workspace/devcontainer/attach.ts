@@ -1,0 +1,66 @@
+import { workspacePath } from '../../system/paths.ts';
+import { isShellName } from '../../system/quote.ts';
+import type { Container, ContainerDetails, Engine } from '../engine/engine.ts';
+import type { OpenOptions, Workspace, WorkspaceRequest } from '../workspace.ts';
+import { approve, approveProject, type Owner } from './approval.ts';
+import { parseMetadata, type Settings } from './config.ts';
+import { mountedAt, projectSources } from './layout.ts';
+import type { Project } from './project.ts';
+import { namesRead, substitute, type VariableSources } from './variables.ts';
+
+interface Attachment {
+  engine: Engine;
+  container: Container | ContainerDetails;
+  request: WorkspaceRequest;
+  /** A container that was named directly has no project, and its labels alone describe it. */
+  owner: Project | Owner;
+}
+
+/** Connects to a running container with the user, folder and variables that `devcontainer exec` would use. */
+export async function attach(
+  { engine, container, request, owner }: Attachment,
+  options: OpenOptions,
+): Promise<Workspace> {
+  const project = 'config' in owner ? owner : undefined;
+  const metadata = parseMetadata(container.labels['devcontainer.metadata']);
+  const settings = mergeSettings([...metadata, project?.config ?? {}]);
+  const localEnv =
+    'config' in owner
+      ? await approveProject(owner, options, 'attach', { settings: metadata })
+      : await approve(owner, options, 'attach', () => ({ variables: namesRead(settings, 'localEnv'), powers: [] }));
+  const sources = project ? projectSources(project, localEnv, container) : labelSources(container, localEnv);
+  if (namesRead(settings, 'containerEnv').length > 0) {
+    sources.containerEnv = ('environment' in container ? container : await engine.inspect(container.id))?.environment;
+  }
+  const { remoteUser, remoteEnv = {}, userEnvProbe } = substitute(settings, sources);
+  const variables = Object.entries(remoteEnv).filter(([name]) => isShellName(name));
+  const isDevcontainer = project !== undefined || metadata.length > 0;
+  return {
+    runtime: engine.name,
+    link: engine.link(container.id, request.user ?? (remoteUser || undefined)),
+    directory: workspacePath(sources.containerFolder ?? '/', request.workdir ?? '.'),
+    environment: Object.fromEntries(variables.map(([name, value]) => [name, value === null ? null : String(value)])),
+    environmentProbe: userEnvProbe ?? (isDevcontainer ? 'loginInteractiveShell' : 'none'),
+    hostFolder: project?.folder,
+  };
+}
+
+/** Later entries win. */
+function mergeSettings(entries: Settings[]): Settings {
+  return {
+    remoteUser: entries.findLast((entry) => entry.remoteUser)?.remoteUser,
+    userEnvProbe: entries.findLast((entry) => entry.userEnvProbe)?.userEnvProbe,
+    remoteEnv: Object.fromEntries(entries.flatMap((entry) => Object.entries(entry.remoteEnv ?? {}))),
+  };
+}
+
+function labelSources(container: Container | ContainerDetails, localEnv: Record<string, string>): VariableSources {
+  const localFolder = container.labels['devcontainer.local_folder'];
+  const ownFolder = 'directory' in container ? container.directory : undefined;
+  return {
+    localEnv,
+    localFolder,
+    configFile: container.labels['devcontainer.config_file'],
+    containerFolder: (localFolder && mountedAt(container, localFolder)) || ownFolder,
+  };
+}

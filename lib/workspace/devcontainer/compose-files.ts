@@ -1,0 +1,116 @@
+import { statSync } from 'node:fs';
+import path from 'node:path';
+import { parseAllDocuments } from 'yaml';
+import { Failure } from '../../system/errors.ts';
+import { readText } from '../../system/files.ts';
+import { expandHome } from './powers.ts';
+import { passedThrough } from './run-arguments.ts';
+import { mapStrings } from './variables.ts';
+
+/** A Compose file's contents, in which nearly everything has a short and a long form. */
+export type Tree = Record<string, unknown>;
+
+/** Compose files as written, before any variable is put in. */
+export interface ComposeSources {
+  documents: { tree: Tree; folder: string }[];
+  /** `env_file` paths, which Compose's own merged view no longer shows. */
+  environmentFiles: string[];
+  /** The host variables that they interpolate or pass through. */
+  variables: string[];
+  /** False if one includes a file that is remote, missing or named by a variable. */
+  isComplete: boolean;
+}
+
+const FILE_LIMIT = 200;
+
+/** Reads `files` and those that they include or extend. */
+export function readComposeSources(files: string[]): ComposeSources {
+  const documents: ComposeSources['documents'] = [];
+  const environmentFiles = new Set<string>();
+  const queue = new Set(files);
+  let isComplete = files.length > 0;
+  for (const file of queue) {
+    const text = queue.size <= FILE_LIMIT && !file.includes('$') ? readPlainFile(file) : undefined;
+    isComplete &&= text !== undefined;
+    const folder = path.dirname(file);
+    const locate = (name: string): string => path.resolve(folder, expandHome(name));
+    for (const tree of parseYaml(file, text ?? '')) {
+      documents.push({ tree, folder });
+      const services = members(tree.services);
+      const includes = listOf(tree.include);
+      const named = [
+        ...includes.flatMap((entry) => texts(treeOf(entry).path ?? entry)),
+        ...services.flatMap((service) => texts(treeOf(service.extends).file)),
+      ];
+      for (const name of named) queue.add(locate(name));
+      const entries = [...services, ...includes.map(treeOf)].flatMap((owner) => listOf(owner.env_file));
+      for (const name of entries.flatMap((entry) => texts(treeOf(entry).path ?? entry))) {
+        environmentFiles.add(locate(name));
+      }
+    }
+  }
+  const dotFiles = [...queue].map((file) => path.join(file, '../.env'));
+  const lines = [...environmentFiles, ...dotFiles].flatMap((file) => readPlainFile(file)?.split('\n') ?? []);
+  const variables = [
+    ...documents.flatMap(({ tree }) => [...interpolated(tree), ...inherited(tree)]),
+    ...interpolated(lines.filter((line) => !line.trimStart().startsWith('#'))),
+    ...passedThrough(lines),
+  ];
+  return { documents, environmentFiles: [...environmentFiles], variables, isComplete };
+}
+
+export function parseYaml(file: string, text: string): Tree[] {
+  return parseAllDocuments(text, { merge: true, logLevel: 'error' }).map((document) => {
+    const [error] = document.errors;
+    if (!error) return treeOf(document.toJS({ maxAliasCount: 10_000 }));
+    const { line = 1, col = 1 } = error.linePos?.[0] ?? {};
+    const problem = error.message.replace(/ at line \d.*/s, '');
+    throw new Failure('invalid-devcontainer', `${file}:${line}:${col}: ${problem}.`, {
+      fix: 'Correct the file, then try again.',
+    });
+  });
+}
+
+export function treeOf(value: unknown): Tree {
+  return value && typeof value === 'object' ? (value as Tree) : {};
+}
+
+export function members(mapping: unknown): Tree[] {
+  return Object.values(treeOf(mapping)).map(treeOf);
+}
+
+export function listOf(value: unknown): unknown[] {
+  return [value ?? []].flat();
+}
+
+export function texts(value: unknown): string[] {
+  return listOf(value).filter((item) => typeof item === 'string');
+}
+
+/** `$NAME` and `${NAME…}`; `$$` is a plain dollar sign. */
+function interpolated(value: unknown): string[] {
+  const names: string[] = [];
+  mapStrings(value, (text) => {
+    for (const [, name] of text.matchAll(/\$\$|\$\{?([A-Za-z_]\w*)/g)) if (name) names.push(name);
+    return text;
+  });
+  return names;
+}
+
+/** Variables and build arguments that have no value, and secrets that are taken from a variable. */
+function inherited(tree: Tree): string[] {
+  const mappings = members(tree.services).flatMap((service) => [service.environment, treeOf(service.build).args]);
+  return [
+    ...mappings.flatMap((mapping) =>
+      Array.isArray(mapping)
+        ? passedThrough(texts(mapping))
+        : Object.keys(treeOf(mapping)).filter((name) => treeOf(mapping)[name] === null),
+    ),
+    ...[...members(tree.secrets), ...members(tree.configs)].flatMap((entry) => texts(entry.environment)),
+  ];
+}
+
+/** A `.env` may be a folder (a Python environment) or a pipe (a password manager's). */
+function readPlainFile(file: string): string | undefined {
+  return statSync(file, { throwIfNoEntry: false })?.isFile() ? readText(file) : undefined;
+}

@@ -1,0 +1,111 @@
+import { createHash } from 'node:crypto';
+import path from 'node:path';
+import { findOnPath, run } from '../../system/processes.ts';
+import { listOf, members, parseYaml, readComposeSources, texts, type Tree, treeOf } from './compose-files.ts';
+import { composeFiles } from './layout.ts';
+import type { Needs } from './needs.ts';
+import { capability, expandHome, hostPath, namespace, option, securityOption, shown, volumePowers } from './powers.ts';
+import type { Project } from './project.ts';
+import { toolEnvironment } from './tool-environment.ts';
+
+const NAMESPACES = {
+  network_mode: '--network',
+  pid: '--pid',
+  ipc: '--ipc',
+  uts: '--uts',
+  userns_mode: '--userns',
+  cgroup: '--cgroupns',
+};
+const POWERFUL_KEYS = [
+  'devices',
+  'device_cgroup_rules',
+  'gpus',
+  'runtime',
+  'provider',
+  'use_api_socket',
+  'cgroup_parent',
+];
+const POWERFUL_BUILD_KEYS = ['ssh', 'privileged', 'entitlements', 'cache_to'];
+
+/** What a project's Compose files ask of the host. Its `config` has its variables substituted. */
+export async function composeNeeds(project: Project, localEnv: Record<string, string>, engine: string): Promise<Needs> {
+  const { folder } = project;
+  const files = composeFiles(project);
+  const { documents, environmentFiles, variables, isComplete } = readComposeSources(files);
+  const powers = environmentFiles.flatMap((file) => hostPath('read', file, folder));
+  // Compose would fetch a remote include, and a variable in its address would leave the host unapproved.
+  const merged = isComplete ? await mergedModel(project, localEnv, engine) : undefined;
+  const models = merged ? [{ tree: merged, folder: path.dirname(files[0] ?? folder) }] : documents;
+  powers.push(...models.flatMap((model) => modelPowers(model.tree, folder, model.folder)));
+  if (!merged || environmentFiles.some((file) => file.includes('$'))) {
+    const digest = createHash('sha256').update(JSON.stringify(documents)).digest('hex').slice(0, 16);
+    powers.push(`start Compose files that could not be checked in full (contents ${digest})`);
+  }
+  return { variables, powers };
+}
+
+/** Compose's own view, with overrides merged and variables put in. Undefined if it is missing or cannot give one. */
+export async function mergedModel(
+  project: Project,
+  localEnv: Record<string, string>,
+  engine: string,
+): Promise<Tree | undefined> {
+  const args = [...composeFiles(project).flatMap((file) => ['--file', file]), '--profile', '*', 'config'];
+  const options = { cwd: project.folder, env: toolEnvironment(localEnv) };
+  for (const [name = '', ...subcommand] of [[engine, 'compose'], ['docker-compose']]) {
+    const command = findOnPath(name);
+    const outcome = command ? await run(command, [...subcommand, ...args], options) : undefined;
+    if (outcome?.status === 0) return parseYaml(`The output of ${name}`, outcome.stdout)[0];
+  }
+  return undefined;
+}
+
+function modelPowers(model: Tree, folder: string, base: string): string[] {
+  const reach = (verb: 'mount' | 'read', files: unknown): string[] =>
+    texts(files).flatMap((file) => hostPath(verb, expandHome(file), folder, base));
+  const volume = (entry: unknown): string[] => {
+    if (typeof entry === 'string') return volumePowers(entry, folder, base);
+    return treeOf(entry).type === 'bind' ? reach('mount', treeOf(entry).source) : [];
+  };
+  const build = (settings: Tree): string[] => {
+    const [context = '.'] = texts(settings.context);
+    const dockerfiles = texts(settings.dockerfile).map((file) => path.resolve(base, context, file));
+    const extras = settings.additional_contexts;
+    const others = texts(Object.values(treeOf(extras))).map((entry) => entry.replace(/^[^=/]*=/, ''));
+    return [...reach('read', [context, ...dockerfiles, ...others]), ...settingsUsed(settings, POWERFUL_BUILD_KEYS)];
+  };
+  return [
+    ...members(model.services).flatMap((service) => [
+      ...isolationPowers(service),
+      ...listOf(service.volumes).flatMap(volume),
+      ...(service.build
+        ? build(typeof service.build === 'string' ? { context: service.build } : treeOf(service.build))
+        : []),
+    ]),
+    ...[...members(model.secrets), ...members(model.configs)].flatMap((entry) => reach('mount', entry.file)),
+    // A volume's driver options can bind any host path, and a network may be the host's under another name.
+    ...members(model.volumes).flatMap((entry) => settingsUsed(entry, ['driver_opts'])),
+    ...members(model.networks).flatMap((entry) => (entry.name === 'host' ? namespace('--network', 'host') : [])),
+  ];
+}
+
+function isolationPowers(service: Tree): string[] {
+  const hooks = [...listOf(service.post_start), ...listOf(service.pre_stop)].map(treeOf);
+  const reserved = treeOf(treeOf(treeOf(service.deploy).resources).reservations);
+  const borrowed = texts(service.volumes_from).filter((source) => source.startsWith('container:'));
+  return [
+    ...([service, ...hooks].some((owner) => owner.privileged) ? [option('--privileged')] : []),
+    ...texts(service.cap_add).map(capability),
+    ...texts(service.security_opt).flatMap(securityOption),
+    ...Object.entries(NAMESPACES).flatMap(([key, name]) =>
+      texts(service[key]).flatMap((mode) => namespace(name, mode)),
+    ),
+    ...borrowed.map((source) => option('--volumes-from', source)),
+    ...settingsUsed(service, POWERFUL_KEYS),
+    ...settingsUsed(reserved, ['devices']),
+  ];
+}
+
+function settingsUsed(owner: Tree, keys: string[]): string[] {
+  return keys.filter((key) => owner[key]).map((key) => `use the Compose setting ${key}: ${shown(owner[key])}`);
+}

@@ -1,0 +1,108 @@
+import { createHash } from 'node:crypto';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { isExecutable } from '../../system/processes.ts';
+import type { Action } from './approval.ts';
+import type { Settings } from './config.ts';
+import { defaultMountSource, projectSources } from './layout.ts';
+import { capability, hostPath, mountPowers, option, securityOption, shown } from './powers.ts';
+import type { Project } from './project.ts';
+import { buildOptionNeeds, runArgumentNeeds } from './run-arguments.ts';
+import { namesRead, substitute } from './variables.ts';
+
+/** What a devcontainer wants of the host. */
+export interface Needs {
+  variables: string[];
+  /** Commands, privileges and paths, each worded to follow "asks to". The wording is what is remembered. */
+  powers: string[];
+}
+
+/** What is known beyond the project's own files. */
+export interface Additions {
+  /** From the image and the Features. */
+  settings?: Settings[];
+  /** The mount that the Dev Containers CLI says it will make for the project. */
+  workspaceMount?: string;
+  variables?: string[];
+  /** The command that runs Compose. Default: `docker`. */
+  engine?: string;
+}
+
+const SCRIPT_NAME = /\.(sh|bash|zsh|py|rb|pl|ps1|[cm]?[jt]s)$/;
+const SCRIPT_LIMIT_BYTES = 64 * 2 ** 20;
+
+export async function projectNeeds(
+  project: Project,
+  action: Action,
+  localEnv: Record<string, string>,
+  additions: Additions,
+): Promise<Needs> {
+  const { folder, configFile } = project;
+  const written = [project.config, ...(additions.settings ?? [])].map((entry) => ({ ...entry, customizations: null }));
+  const sources = projectSources(project, localEnv);
+  const config = substitute(project.config, sources);
+  const parts: Needs[] = [
+    runArgumentNeeds(config.runArgs ?? [], folder),
+    {
+      variables: [...namesRead(written, 'localEnv'), ...(additions.variables ?? [])],
+      powers: [
+        ...substitute(written, sources).flatMap((settings) => settingsPowers(settings, folder)),
+        ...(config.hostRequirements?.gpu ? [option('--gpus', 'all')] : []),
+        ...workspaceMountPowers({ ...project, config }, additions),
+      ],
+    },
+  ];
+  if (action === 'start') {
+    const buildPaths = [config.build?.context, config.build?.dockerfile, config.context, config.dockerFile];
+    const reads = buildPaths.flatMap((file) => (file ? hostPath('read', file, folder, path.dirname(configFile)) : []));
+    parts.push(buildOptionNeeds(config.build?.options ?? []), {
+      variables: [],
+      powers: [...commandPowers(project, config.initializeCommand), ...reads],
+    });
+  }
+  if (action === 'start' && config.dockerComposeFile !== undefined) {
+    const { composeNeeds } = await import('./compose-needs.ts');
+    parts.push(await composeNeeds({ ...project, config }, localEnv, additions.engine ?? 'docker'));
+  }
+  return { variables: parts.flatMap((part) => part.variables), powers: parts.flatMap((part) => part.powers) };
+}
+
+function settingsPowers({ privileged, capAdd, securityOpt, mounts }: Settings, folder: string): string[] {
+  return [
+    ...(privileged ? [option('--privileged')] : []),
+    ...(capAdd ?? []).map(capability),
+    ...(securityOpt ?? []).flatMap(securityOption),
+    // The Dev Containers CLI joins an object's fields without quoting, so each may hold more fields.
+    ...(mounts ?? []).flatMap((mount) =>
+      mountPowers(
+        typeof mount === 'string' ? mount : `type=${mount.type},src=${mount.source ?? ''},dst=${mount.target}`,
+        folder,
+      ),
+    ),
+  ];
+}
+
+function workspaceMountPowers({ folder, config }: Project, additions: Additions): string[] {
+  const mount = additions.workspaceMount ?? config.workspaceMount;
+  if (mount !== undefined) return mountPowers(mount ?? '', folder);
+  return config.dockerComposeFile === undefined ? hostPath('mount', defaultMountSource(folder), folder) : [];
+}
+
+/** The workspace can edit the scripts that the command names, so their contents are part of what is approved. */
+function commandPowers({ folder, config }: Project, resolved: unknown): string[] {
+  if (!resolved) return [];
+  const parts =
+    typeof resolved === 'object' ? Object.values(resolved).flat().map(String) : [String(resolved as string)];
+  const words = parts.flatMap((part) => [part, ...part.replaceAll(folder, '.').split(/[\s;&|()<>'"`=]+/)]);
+  const scripts = [...new Set(words.map((word) => path.resolve(folder, word)))].filter(isScript).map((file) => {
+    const digest = createHash('sha256').update(readFileSync(file)).digest('hex').slice(0, 16);
+    return `run the script ${shown(path.relative(folder, file))} on the host (contents ${digest})`;
+  });
+  return [`run on the host: ${shown(config.initializeCommand)}`, ...scripts];
+
+  function isScript(file: string): boolean {
+    if (!file.startsWith(folder + path.sep) || !existsSync(file)) return false;
+    const stats = statSync(file);
+    return stats.isFile() && stats.size <= SCRIPT_LIMIT_BYTES && (SCRIPT_NAME.test(file) || isExecutable(file));
+  }
+}

@@ -1,0 +1,103 @@
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { Failure, hasCode, messageOf, usageFailure } from '../../system/errors.ts';
+import { isWithin } from '../../system/paths.ts';
+import { canAsk, choose } from '../../system/questions.ts';
+import { type DevcontainerConfig, readConfig } from './config.ts';
+
+/** A folder on the host and the `devcontainer.json` chosen for it. */
+export interface Project {
+  /** With symbolic links resolved. */
+  folder: string;
+  configFile: string;
+  /** As written: variables are not substituted. */
+  config: DevcontainerConfig;
+  /** The workspace's key, whichever runtime it is opened with. */
+  key: string;
+}
+
+const USUAL_FILES = ['.devcontainer/devcontainer.json', '.devcontainer.json'];
+
+/** The project at or above `startFolder`. A `configFile` that belongs to no folder above is used for `startFolder`. */
+export async function findProject(startFolder: string, configFile?: string): Promise<Project> {
+  const start = realFolder(startFolder);
+  if (configFile !== undefined) return namedProject(start, path.resolve(configFile));
+  for (const folder of ancestors(start)) {
+    const files = configFilesIn(folder);
+    if (files[0]) return loadProject(folder, files.length === 1 ? files[0] : await chooseFile(folder, files));
+  }
+  throw new Failure('no-devcontainer', `There is no devcontainer.json in ${start} or a folder above it.`, {
+    fix: 'Add .devcontainer/devcontainer.json, such as {"image": "debian"}, or name a workspace: a folder, docker:CONTAINER, devpod:NAME or ssh://HOST.',
+  });
+}
+
+export function loadProject(folder: string, configFile: string): Project {
+  const key = `project:${JSON.stringify([folder, path.relative(folder, configFile)])}`;
+  return { folder, configFile, config: readConfig(configFile), key };
+}
+
+/** `shop`, or `shop (api)` for `.devcontainer/api/devcontainer.json`. */
+export function projectName({ folder, configFile }: Project): string {
+  const isUsual = USUAL_FILES.includes(path.relative(folder, configFile));
+  return path.basename(folder) + (isUsual ? '' : ` (${path.basename(path.dirname(configFile))})`);
+}
+
+/** The folder that a configuration in one of the standard places belongs to. */
+export function ownerOf(configFile: string): string | undefined {
+  const match = /^(.*?)\/\.devcontainer(?:\.json|\/(?:[^/]+\/)?devcontainer\.json)$/s.exec(path.resolve(configFile));
+  return match && existsSync(configFile) ? match[1] || '/' : undefined;
+}
+
+export function realFolder(folder: string): string {
+  const fix = 'Check the spelling. A workspace is a folder, a DevPod name, docker:CONTAINER or ssh://HOST.';
+  try {
+    if (statSync(folder).isDirectory()) return realpathSync.native(folder);
+  } catch (cause) {
+    const isMissing = hasCode(cause, 'ENOENT', 'ENOTDIR');
+    const message = isMissing ? `There is no folder ${folder}.` : `Cannot open ${folder}: ${messageOf(cause)}`;
+    throw new Failure('no-such-folder', message, { fix, cause });
+  }
+  throw new Failure('no-such-folder', `${folder} is a file, not a folder.`, {
+    fix: 'Name the project folder. A devcontainer.json is named with --config.',
+  });
+}
+
+/** The folder itself, then each one above it. */
+export function ancestors(folder: string): string[] {
+  const parent = path.dirname(folder);
+  return parent === folder ? [folder] : [folder, ...ancestors(parent)];
+}
+
+function namedProject(start: string, file: string): Project {
+  if (!/^\.?devcontainer\.json$/.test(path.basename(file))) {
+    const fix = 'The Dev Containers tools accept only files named devcontainer.json or .devcontainer.json.';
+    throw usageFailure(`--config ${file} is not a devcontainer.json.`, fix);
+  }
+  const owner = ownerOf(file);
+  if (owner === undefined) return loadProject(start, file);
+  const folder = realFolder(owner);
+  return loadProject(isWithin(folder, start) ? folder : start, path.join(folder, path.relative(owner, file)));
+}
+
+/** The specification's order: the first place that has any wins. */
+function configFilesIn(folder: string): string[] {
+  const usual = USUAL_FILES.map((name) => path.join(folder, name)).find((file) => existsSync(file));
+  if (usual) return [usual];
+  const parent = path.join(folder, '.devcontainer');
+  if (!existsSync(`${parent}/`)) return [];
+  return readdirSync(parent)
+    .sort()
+    .map((name) => path.join(parent, name, 'devcontainer.json'))
+    .filter((file) => existsSync(file));
+}
+
+async function chooseFile(folder: string, files: string[]): Promise<string> {
+  if (canAsk()) {
+    const choices = files.map((file) => ({ value: file, label: path.relative(folder, file) }));
+    return choose('Which devcontainer?', choices);
+  }
+  const names = files.map((file) => `\n  ${path.relative('.', file)}`).join('');
+  throw new Failure('several-devcontainers', `${folder} has several devcontainers:${names}`, {
+    fix: 'Choose one with --config FILE.',
+  });
+}

@@ -1,0 +1,77 @@
+import { createHash } from 'node:crypto';
+import path from 'node:path';
+
+type Environment = Record<string, string | undefined>;
+
+/** A variable whose source is missing here is left as written. */
+export interface VariableSources {
+  localEnv: Environment;
+  containerEnv?: Environment;
+  localFolder?: string;
+  configFile?: string;
+  containerFolder?: string;
+}
+
+const VARIABLE = /\$\{(.*?)\}/g;
+
+/** Replaces `${…}` in every string of a JSON value, as the Dev Containers CLI does. */
+export function substitute<Value>(value: Value, sources: VariableSources): Value {
+  return mapStrings(value, (text) => text.replaceAll(VARIABLE, (all, body: string) => lookUp(body, sources) ?? all));
+}
+
+/** The names that a JSON value reads from the host's or the container's environment. */
+export function namesRead(value: unknown, from: 'localEnv' | 'containerEnv'): string[] {
+  const names = new Set<string>();
+  mapStrings(value, (text) => {
+    for (const [, body = ''] of text.matchAll(VARIABLE)) {
+      const [kind, name] = body.split(':');
+      if (name && (kind === 'env' ? 'localEnv' : kind) === from) names.add(name);
+    }
+    return text;
+  });
+  return [...names];
+}
+
+/** Those of `names` that are set on the host, with their values. */
+export function hostValues(names: Iterable<string>): Record<string, string> {
+  const wanted = new Set(names);
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => wanted.has(name))) as Record<string, string>;
+}
+
+export function mapStrings<Value>(value: Value, change: (text: string) => string): Value {
+  const text = JSON.stringify({ value }, (_key, part: unknown) => (typeof part === 'string' ? change(part) : part));
+  return (JSON.parse(text) as { value: Value }).value;
+}
+
+function lookUp(body: string, sources: VariableSources): string | undefined {
+  const { localEnv, containerEnv, localFolder, configFile, containerFolder } = sources;
+  const [kind, name = '', fallback = ''] = body.split(':');
+  const read = (environment: Environment): string =>
+    (Object.hasOwn(environment, name) ? environment[name] : null) ?? fallback;
+  switch (kind) {
+    case 'env':
+    case 'localEnv':
+      return read(localEnv);
+    case 'containerEnv':
+      return containerEnv && read(containerEnv);
+    case 'localWorkspaceFolder':
+      return localFolder;
+    case 'localWorkspaceFolderBasename':
+      return localFolder && path.basename(localFolder);
+    case 'containerWorkspaceFolder':
+      return containerFolder;
+    case 'containerWorkspaceFolderBasename':
+      return containerFolder && path.posix.basename(containerFolder);
+    case 'devcontainerId':
+      return localFolder && configFile && devcontainerId(localFolder, configFile);
+    default:
+      return undefined;
+  }
+}
+
+/** The specification's recipe: the identifying labels, sorted, hashed and written in base 32. */
+function devcontainerId(folder: string, configFile: string): string {
+  const labels = JSON.stringify({ 'devcontainer.config_file': configFile, 'devcontainer.local_folder': folder });
+  const hash = createHash('sha256').update(labels).digest('hex');
+  return BigInt(`0x${hash}`).toString(32).padStart(52, '0');
+}

@@ -1,0 +1,35 @@
+import type { Link } from '../../link/link.ts';
+
+/** A container engine. Each has one file; nothing else knows how it is spoken to. */
+export interface Engine {
+  /** Also the name of its command. */
+  name: 'docker' | 'podman';
+  /** Tells this engine from others of its kind. */
+  address: string;
+  /** Containers, running or not, that have this label (`NAME` or `NAME=VALUE`). Newest first. */
+  list(label: string): Promise<Container[]>;
+  /** By name or id. Undefined if there is none. */
+  inspect(container: string): Promise<ContainerDetails | undefined>;
+  /** Empty if the image has not been pulled. */
+  imageLabels(image: string): Promise<Labels>;
+  /** Removes it even while it runs. */
+  remove(id: string): Promise<void>;
+  /** No user: the container's own. */
+  link(id: string, user: string | undefined): Link;
+}
+
+export type Labels = Record<string, string | undefined>;
+
+export interface Container {
+  id: string;
+  /** `running`, `paused`, `exited` and so on. */
+  state: string;
+  labels: Labels;
+  binds: { source: string; target: string }[];
+}
+
+export interface ContainerDetails extends Container {
+  name: string;
+  environment: Record<string, string>;
+  directory: string;
+}

@@ -1,0 +1,40 @@
+import type { Container, ContainerDetails, Labels } from './engine.ts';
+
+/** How Docker and Podman describe a container in a list. */
+export interface ListReport {
+  Id: string;
+  State: string;
+  Labels: Labels | null;
+  Mounts: { Type: string; Source: string; Destination: string }[] | null;
+}
+
+/** How they describe one that is inspected. */
+export interface InspectReport extends Pick<ListReport, 'Id' | 'Mounts'> {
+  Name: string;
+  State: { Status: string };
+  Config: { Labels: Labels | null; Env: string[] | null; WorkingDir: string };
+}
+
+export interface ImageReport {
+  Config?: { Labels?: Labels | null } | null;
+}
+
+export function fromListReport({ Id, State, Labels, Mounts }: ListReport): Container {
+  const binds = (Mounts ?? [])
+    .filter((mount) => mount.Type === 'bind')
+    .map((mount) => ({ source: mount.Source, target: mount.Destination }));
+  return { id: Id, state: State, labels: Labels ?? {}, binds };
+}
+
+export function fromInspectReport({ Id, Name, State, Config, Mounts }: InspectReport): ContainerDetails {
+  const variables = (Config.Env ?? []).map((entry): [string, string] => {
+    const [name = '', ...value] = entry.split('=');
+    return [name, value.join('=')];
+  });
+  return {
+    ...fromListReport({ Id, State: State.Status, Labels: Config.Labels, Mounts }),
+    name: Name.replace(/^\//, ''),
+    environment: Object.fromEntries(variables),
+    directory: Config.WorkingDir || '/',
+  };
+}

@@ -1,0 +1,93 @@
+import { statSync } from 'node:fs';
+import { Failure, hasCode, usageFailure } from '../system/errors.ts';
+import { findOnPath } from '../system/processes.ts';
+import { findContainer } from './devcontainer/find-container.ts';
+import { findProject, ownerOf, type Project } from './devcontainer/project.ts';
+import { devcontainerTarget } from './devcontainer/target.ts';
+import { containerTarget } from './engine/container-target.ts';
+import { dockerEngine } from './engine/docker.ts';
+import type { Container, Engine } from './engine/engine.ts';
+import { podmanEngine } from './engine/podman.ts';
+import { localTarget } from './local.ts';
+import type { WorkspaceRequest, WorkspaceTarget } from './workspace.ts';
+
+const ENGINES = { docker: dockerEngine, podman: podmanEngine };
+
+/** Decides which workspace a request means. It only looks: nothing is started until the target is opened. */
+export async function selectWorkspace(request: WorkspaceRequest): Promise<WorkspaceTarget> {
+  const { workspace, runtime } = request;
+  if (workspace?.trim() === '') throw usageFailure('The workspace name is empty.');
+  const [, scheme = '', name = ''] = /^(ssh(?=:\/\/)|devpod|docker):(.*)$/is.exec(workspace ?? '') ?? [];
+  switch (scheme.toLowerCase()) {
+    case 'ssh':
+      refuseContradictions(request, []);
+      return (await import('./ssh.ts')).sshTarget(request);
+    case 'devpod':
+      refuseContradictions(request, ['devpod']);
+      if (!name) throw usageFailure('devpod: needs a name after it.', 'Run `devpod list` for the names.');
+      return (await import('./devpod.ts')).devpodTargetByName(name, request);
+    case 'docker':
+      refuseContradictions(request, ['docker', 'podman']);
+      return containerTarget(ENGINES[runtime === 'podman' ? runtime : 'docker'](), name, request);
+  }
+  if (runtime === 'local') {
+    const option = (['config', 'user'] as const).find((key) => request[key] !== undefined);
+    if (option) throw usageFailure(`--${option} has no meaning with --runtime local.`, 'Leave one of them out.');
+    return localTarget(request);
+  }
+  if (workspace !== undefined && isDevpodName(workspace, request)) {
+    return (await import('./devpod.ts')).devpodTargetByName(workspace, request);
+  }
+  const project = await findProject(workspace ?? (request.config && ownerOf(request.config)) ?? '.', request.config);
+  if (runtime === 'auto') return detectTarget(project, request);
+  if (runtime === 'devpod') {
+    const devpod = await import('./devpod.ts');
+    return (await devpod.findDevpodTarget(project, request)) ?? devpod.newDevpodTarget(project, request);
+  }
+  const engine = ENGINES[runtime]();
+  return devcontainerTarget(engine, project, request, await findContainer(engine, project));
+}
+
+function refuseContradictions({ workspace, runtime, config }: WorkspaceRequest, runtimes: string[]): void {
+  if (runtime !== 'auto' && !runtimes.includes(runtime)) {
+    throw usageFailure(`${workspace} cannot be opened with --runtime ${runtime}.`, 'Leave out --runtime.');
+  }
+  if (config !== undefined) {
+    throw usageFailure(`--config applies to a project folder, not to ${workspace}.`, 'Leave out --config.');
+  }
+}
+
+/** A bare word is a folder if there is one. Without DevPod it can only be a mistyped folder. */
+function isDevpodName(word: string, { runtime, config }: WorkspaceRequest): boolean {
+  if (config !== undefined || !/^\w[\w-]*$/.test(word)) return false;
+  if (statSync(word, { throwIfNoEntry: false })?.isDirectory()) return false;
+  return runtime === 'devpod' || (runtime === 'auto' && findOnPath('devpod') !== undefined);
+}
+
+/** What exists for the project, else the first engine that is ready. A running Docker container ends the search. */
+async function detectTarget(project: Project, request: WorkspaceRequest): Promise<WorkspaceTarget> {
+  const ready: { engine: Engine; container: Container | undefined }[] = [];
+  const problems: Failure[] = [];
+  for (const makeEngine of Object.values(ENGINES)) {
+    try {
+      const engine = makeEngine();
+      const container = await findContainer(engine, project);
+      if (container?.state === 'running') return devcontainerTarget(engine, project, request, container);
+      ready.push({ engine, container });
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      if (!hasCode(error, 'engine-missing')) problems.push(error);
+    }
+  }
+  const devpod = findOnPath('devpod') ? await import('./devpod.ts') : undefined;
+  const existing = await devpod?.findDevpodTarget(project, request);
+  if (existing) return existing;
+  const chosen = ready.find(({ container }) => container) ?? ready[0];
+  if (chosen) return devcontainerTarget(chosen.engine, project, request, chosen.container);
+  // An engine that is merely down is no reason to have DevPod create a machine somewhere.
+  if (problems[0]) throw problems[0];
+  if (devpod) return devpod.newDevpodTarget(project, request);
+  throw new Failure('no-runtime', 'Found no Docker, Podman or DevPod to run the devcontainer with.', {
+    fix: 'Install one of them, or name a remote host with ssh://HOST.',
+  });
+}
