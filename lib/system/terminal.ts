@@ -15,6 +15,11 @@ export function printError(message: string): void {
   say('red', message);
 }
 
+/** A note that waits until we exit, so that nothing, not even an error, is printed below it. */
+export function sayLast(message: string): void {
+  process.once('exit', () => note(message));
+}
+
 /** Text from a project or workspace must not be able to drive the terminal. */
 export function printable(text: string): string {
   return stripVTControlCharacters(text).replaceAll(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '');

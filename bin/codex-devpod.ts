@@ -1,0 +1,4 @@
+#!/usr/bin/env node
+import { main } from '../lib/cli/main.ts';
+
+void main(process.argv.slice(2));

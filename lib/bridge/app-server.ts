@@ -1,0 +1,101 @@
+import { stripVTControlCharacters } from 'node:util';
+import type { Cleanup } from '../system/cleanup.ts';
+import { withDeadline } from '../system/deadline.ts';
+import { Failure } from '../system/errors.ts';
+import { keepTail } from '../system/processes.ts';
+import { newToken, sha256 } from '../system/secrets.ts';
+import { startTethered, type Tethered } from '../system/tether.ts';
+import { type Fields, parseMessage, Requests } from './rpc.ts';
+import { connectWebSocket, type Endpoint } from './sockets.ts';
+
+const START_LIMIT_MS = 60_000;
+
+export interface AppServerLaunch {
+  executable: string;
+  anchor: string;
+  env: NodeJS.ProcessEnv;
+  /** `-c`, `--enable` and `--disable` options. */
+  configArgs: string[];
+  /** The client that the conversations are credited to, as Codex names it. */
+  client: { name: string; version: string };
+}
+
+export interface AppServer extends Endpoint {
+  /** A request on our own connection. */
+  call<Result = Fields>(method: string, params?: Fields): Promise<Result>;
+  /** Why it ended, once it has. */
+  ended: Promise<Failure>;
+}
+
+/** Starts Codex's app-server on the host, with no environment to run anything in. */
+export async function startAppServer(launch: AppServerLaunch, cleanup: Cleanup): Promise<AppServer> {
+  const token = newToken();
+  const server = startTethered(launch.executable, commandLine(launch, token), {
+    foreground: false,
+    cwd: launch.anchor,
+    env: { ...launch.env, CODEX_EXEC_SERVER_URL: 'none', RUST_BACKTRACE: '0' },
+  });
+  cleanup.add(() => server.stop());
+  const { listening, ended } = watch(server);
+  const ready = listening.then(async (url) => {
+    const requests = await connect({ url, token }, launch.client, ended, cleanup);
+    return { url, token, ended, call: requests.call.bind(requests) };
+  });
+  return withDeadline(
+    Promise.race([ready, ended.then((failure) => Promise.reject(failure))]),
+    START_LIMIT_MS,
+    () => new Failure('app-server', "Codex's app-server did not start within a minute.", { fix: RUN_PLAIN_CODEX }),
+  );
+}
+
+const RUN_PLAIN_CODEX = 'Check that plain `codex` starts on this machine; its config.toml is the usual cause.';
+
+function commandLine({ anchor, configArgs }: AppServerLaunch, token: string): string[] {
+  return [
+    'app-server',
+    ...configArgs,
+    // Trusted for this run only: otherwise Codex asks, and writes the answer to the user's config.
+    ...['-c', `projects={${JSON.stringify(anchor)}={trust_level="trusted"}}`],
+    // A project's skill could use this to add a command to the user's config, to be run on the host.
+    ...['--disable', 'skill_mcp_dependency_install'],
+    ...['--listen', 'ws://127.0.0.1:0'],
+    ...['--ws-auth', 'capability-token', '--ws-token-sha256', sha256(token).toString('hex')],
+  ];
+}
+
+function watch({ stderr, exited }: Tethered): { listening: Promise<string>; ended: Promise<Failure> } {
+  if (!stderr) throw new TypeError('The app-server runs in the background');
+  const log = keepTail(stderr);
+  const listening = new Promise<string>((resolve) => {
+    stderr.on('data', function lookForAddress() {
+      const url = /(ws:\/\/127\.0\.0\.1:\d+)\s/.exec(`${stripVTControlCharacters(log())}\n`)?.[1];
+      if (!url) return;
+      stderr.off('data', lookForAddress);
+      resolve(url);
+    });
+  });
+  const logClosed = new Promise((resolve) => stderr.once('close', resolve));
+  const ended = Promise.all([exited, logClosed]).then(([status]) => {
+    const reason = /^Error: [^]*/m.exec(log())?.[0] ?? '';
+    return new Failure('app-server', `Codex's app-server ended with status ${status}. ${reason}`.trim(), {
+      fix: RUN_PLAIN_CODEX,
+    });
+  });
+  return { listening, ended };
+}
+
+async function connect(
+  endpoint: Endpoint,
+  clientInfo: AppServerLaunch['client'],
+  ended: Promise<Failure>,
+  cleanup: Cleanup,
+): Promise<Requests> {
+  const socket = await connectWebSocket(endpoint);
+  cleanup.add(() => socket.terminate());
+  const requests = new Requests((message) => socket.send(JSON.stringify(message)));
+  socket.on('message', (data: Buffer) => requests.settle(parseMessage(data)));
+  void ended.then((failure) => requests.end(failure));
+  await requests.call('initialize', { clientInfo, capabilities: { experimentalApi: true } });
+  socket.send(JSON.stringify({ method: 'initialized' }));
+  return requests;
+}

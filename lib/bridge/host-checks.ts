@@ -1,0 +1,54 @@
+import { Failure, messageOf } from '../system/errors.ts';
+import type { AppServer } from './app-server.ts';
+import { ENVIRONMENT_ID } from './pins.ts';
+import type { SandboxMode } from './sandbox.ts';
+import type { Endpoint } from './sockets.ts';
+
+/** The user's Codex settings that we look at, with all of Codex's layers applied. */
+export interface CodexSettings {
+  sandbox_mode?: SandboxMode | null;
+  default_permissions?: string | null;
+  approval_policy?: unknown;
+  model_provider?: string | null;
+}
+
+/** Makes sure that the app-server is signed in and cannot run anything on the host, and reads its settings. */
+export async function inspectHost(appServer: AppServer, anchor: string): Promise<CodexSettings> {
+  const [login, local, { config }] = await Promise.all([
+    appServer.call('account/read'),
+    appServer.call('environment/status', { environmentId: 'local' }).catch(tooOld),
+    appServer.call<{ config: CodexSettings }>('config/read', { cwd: anchor }).catch((cause: unknown) => {
+      throw new Failure('codex-config', `Codex cannot load its configuration: ${messageOf(cause)}`, {
+        fix: 'Correct it, then try again.',
+        cause,
+      });
+    }),
+  ]);
+  if (local.status !== 'unknown') {
+    throw new Failure('local-environment', 'This Codex would be able to run commands on the host, so it was stopped.', {
+      fix: 'Remove what adds a local environment: an environments.toml, or a wrapper around `codex`.',
+    });
+  }
+  if (login.requiresOpenaiAuth && !login.account) {
+    throw new Failure('signed-out', 'Codex is not signed in on this machine.', {
+      fix: 'Run `codex-devpod login` (or `codex login`) here. The login never enters the workspace.',
+    });
+  }
+  return config;
+}
+
+/** Gives the app-server its one environment. The token goes in a header: Codex quotes the URL to the model. */
+export async function addEnvironment(appServer: AppServer, { url, token }: Endpoint): Promise<void> {
+  const environmentId = ENVIRONMENT_ID;
+  await appServer.call('environment/add', { environmentId, execServerUrl: url, authBearerToken: token }).catch(tooOld);
+  await appServer.call('environment/info', { environmentId }).catch(tooOld);
+}
+
+function tooOld(cause: unknown): never {
+  if (cause instanceof Failure) throw cause;
+  const [reason = ''] = messageOf(cause).split(', expected one of');
+  throw new Failure('old-codex', `This Codex cannot work with a remote workspace: ${reason}`, {
+    fix: 'Update Codex on this machine, or name a newer one with --codex.',
+    cause,
+  });
+}

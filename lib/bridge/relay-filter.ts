@@ -1,0 +1,66 @@
+import { type Fields, fieldsOf, type Message, RpcError } from './rpc.ts';
+
+// What Codex itself sets for a command. Every other name comes from the host's configuration or environment.
+const CODEX_VARIABLES =
+  /^(CODEX_(?!.*(KEY|TOKEN|SECRET|PASSWORD))\w+|(GIT_|GH_)?PAGER|LANG|LC_\w+|NO_COLOR|(COLOR)?TERM)$/;
+const PROTOCOL_HEADERS = /^(accept|content-type|last-event-id|user-agent|mcp-.+)$/i;
+
+/** Decides what of Codex's requests may cross to the workspace. It is the one place, whatever configured them. */
+export class RelayFilter {
+  readonly #forwarded: Record<string, string | undefined>;
+  readonly #onWithheld: (what: string) => void;
+
+  /** `forwarded` has the names that the user let through, with their values on the host. */
+  constructor(forwarded: Record<string, string | undefined>, onWithheld: (what: string) => void) {
+    this.#forwarded = forwarded;
+    this.#onWithheld = onWithheld;
+  }
+
+  /** Removes host values from a request, in place, or throws if it may not cross at all. */
+  screen({ method, params = {} }: Message): void {
+    if (method === 'environmentConfig/read') throw new RpcError('The workspace may not configure Codex.', -32601);
+    if (method === 'process/start') this.#screenVariables(params);
+    if (method === 'http/request') this.#screenHeaders(params);
+  }
+
+  /** Without this ability Codex does not ask the workspace for MCP servers to add. */
+  screenGreeting(greeting: Fields): Fields {
+    const info = fieldsOf(greeting.environmentInfo);
+    const capabilities = { ...fieldsOf(info.capabilities), environmentConfigRead: false };
+    return { ...greeting, environmentInfo: { ...info, capabilities } };
+  }
+
+  #screenVariables(params: Fields): void {
+    const policy = fieldsOf(params.envPolicy);
+    policy.set = this.#keep(policy.set, () => false);
+    params.env = this.#keep(params.env, (name) => CODEX_VARIABLES.test(name));
+  }
+
+  #keep(variables: unknown, isHarmless: (name: string) => boolean): Fields {
+    return Object.fromEntries(
+      Object.entries(fieldsOf(variables)).filter(([name]) => {
+        if (isHarmless(name) || Object.hasOwn(this.#forwarded, name)) return true;
+        this.#onWithheld(
+          `Your Codex configuration sets ${name}, which stays on the host. To pass it, add --forward env:${name}.`,
+        );
+        return false;
+      }),
+    );
+  }
+
+  /** These are requests to an MCP server that runs in the workspace. */
+  #screenHeaders(params: Fields): void {
+    const headers = (Array.isArray(params.headers) ? params.headers : []).map(fieldsOf);
+    if (headers.some(({ value }) => String(value).includes('x-www-form-urlencoded'))) {
+      throw new RpcError('OAuth tokens stay on the host: remove environment_id from this MCP server.');
+    }
+    const values = Object.values(this.#forwarded).flatMap((value) => (value ? [value, `Bearer ${value}`] : []));
+    params.headers = headers.filter(({ name, value }) => {
+      if (PROTOCOL_HEADERS.test(String(name)) || values.includes(String(value))) return true;
+      this.#onWithheld(
+        `The ${String(name)} header of an MCP server in the workspace stays on the host. To pass it, take it from a variable and add --forward env:NAME.`,
+      );
+      return false;
+    });
+  }
+}

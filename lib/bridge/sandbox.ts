@@ -1,0 +1,63 @@
+import { Failure } from '../system/errors.ts';
+import { canAsk, choose } from '../system/questions.ts';
+import { note } from '../system/terminal.ts';
+import { recall, remember } from '../workspace/memory.ts';
+import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
+import type { ExecServer } from './exec-server.ts';
+import { runRemote } from './remote-command.ts';
+
+export const SANDBOX_MODES = ['read-only', 'workspace-write', 'danger-full-access'] as const;
+export type SandboxMode = (typeof SANDBOX_MODES)[number];
+
+const PROBE_LIMIT_MS = 20_000;
+
+/** Why Codex's sandbox cannot work in the workspace, or undefined if it can. Only running it tells. */
+export async function findSandboxProblem(server: ExecServer): Promise<string | undefined> {
+  let output = '';
+  const status = await runRemote(server, {
+    argv: [server.codex, 'sandbox', '--', '/bin/sh', '-c', ':'],
+    signal: AbortSignal.timeout(PROBE_LIMIT_MS),
+    onOutput: (chunk) => (output = (output + chunk.toString()).slice(-2000)),
+  });
+  if (status === 0) return undefined;
+  return /^bwrap: [^,.\n]+/m.exec(output)?.[0] ?? (output.trim().split('\n').at(-1) || `status ${status}`);
+}
+
+interface Situation {
+  target: WorkspaceTarget;
+  runtime: Workspace['runtime'];
+  problem: string;
+  /** The user named workspace-write for this run. */
+  isRequired: boolean;
+}
+
+/** What to run with instead of a sandbox that cannot work. Only the user's own answer lowers isolation. */
+export async function chooseFallback({ target, runtime, problem, isRequired }: Situation): Promise<SandboxMode> {
+  const explanation = `Codex's own sandbox cannot start in ${target.name} (${problem}).`;
+  const failure = (fix: string): Failure => new Failure('no-sandbox', explanation, { fix });
+  const repair = runtime === 'ssh' || runtime === 'local' ? HOST_REPAIR : CONTAINER_REPAIR;
+  if (isRequired || runtime === 'local') throw failure(repair);
+
+  const boundary = runtime === 'ssh' ? 'the remote account' : 'the container';
+  const remembered = recall(target.key).sandboxFallback;
+  if (remembered) return remembered;
+  if (!canAsk()) {
+    throw failure(`Add --sandbox danger-full-access to rely on ${boundary} alone, or --sandbox read-only.\n${repair}`);
+  }
+  note(
+    `${explanation}\nThat is usual${runtime === 'ssh' ? ' on a hardened host' : ' in Docker'}. Your login stays on this machine whichever you choose.`,
+  );
+  const answer = await choose(`How should Codex run in ${target.name}? (remembered; --sandbox overrides it)`, [
+    { value: 'stop', label: 'Stop, and show me how to make the sandbox work' },
+    { value: 'danger-full-access', label: `Rely on ${boundary} alone`, hint: 'commands can do all that its user can' },
+    { value: 'read-only', label: 'Read-only, with approvals', hint: 'Codex asks before it runs or changes anything' },
+  ]);
+  if (answer === 'stop') throw failure(repair);
+  remember(target.key, { sandboxFallback: answer });
+  return answer;
+}
+
+const CONTAINER_REPAIR = `To make the sandbox work, add "securityOpt": ["seccomp=unconfined"] to devcontainer.json (or --security-opt to docker run) and recreate the container.
+A narrower way is Docker's default seccomp profile plus clone, unshare, mount, umount2 and pivot_root.`;
+
+const HOST_REPAIR = `To make the sandbox work, let unprivileged users create user namespaces there: see the sysctls user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns.`;

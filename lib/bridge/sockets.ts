@@ -1,0 +1,47 @@
+import { once } from 'node:events';
+import { WebSocket, WebSocketServer } from 'ws';
+import { serveOnLoopback } from '../system/loopback.ts';
+
+/** The largest single message in either protocol. A file that Codex reads whole travels as one, in base64. */
+export const MESSAGE_LIMIT_BYTES = 256 * 2 ** 20;
+
+const OPTIONS = { maxPayload: MESSAGE_LIMIT_BYTES, perMessageDeflate: false, skipUTF8Validation: true };
+
+export interface Endpoint {
+  url: string;
+  token: string;
+}
+
+export async function serveWebSockets(accept: (socket: WebSocket) => void): Promise<Endpoint & { close(): void }> {
+  const sockets = new WebSocketServer({ ...OPTIONS, noServer: true, clientTracking: false });
+  const server = await serveOnLoopback({
+    upgrade: (request, socket, head) => sockets.handleUpgrade(request, socket, head, (ws) => accept(prepare(ws))),
+  });
+  return { url: `ws://${server.address}`, token: server.token, close: () => server.close() };
+}
+
+export async function connectWebSocket({ url, token }: Endpoint): Promise<WebSocket> {
+  const headers = { authorization: `Bearer ${token}` };
+  const socket = prepare(new WebSocket(url, { ...OPTIONS, headers, handshakeTimeout: 10_000 }));
+  await once(socket, 'open');
+  return socket;
+}
+
+/**
+ * Codex's sockets hold back a small write until the last one is acknowledged, and the kernel delays that by 40 ms when
+ * it has nothing to send. An empty pong after each burst carries the acknowledgement at once.
+ */
+function prepare(socket: WebSocket): WebSocket {
+  let isDue = false;
+  const acknowledge = (): void => {
+    isDue = false;
+    if (socket.readyState === WebSocket.OPEN) socket.pong();
+  };
+  // An error is always followed by `close`, which is where the owner reacts.
+  return socket
+    .on('error', () => undefined)
+    .on('message', () => {
+      if (!isDue) setImmediate(acknowledge);
+      isDue = true;
+    });
+}

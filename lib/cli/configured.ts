@@ -1,0 +1,47 @@
+import type { Options } from 'yargs';
+import { usageFailure } from '../system/errors.ts';
+import { readText } from '../system/files.ts';
+import { configPath } from '../system/paths.ts';
+import { SETTINGS, type Settings } from './options.ts';
+
+const DECLARED = new Map<string, Options>(Object.entries(SETTINGS));
+const TRUTH = new Map(Object.entries({ 1: true, true: true, yes: true, 0: false, false: false, no: false }));
+
+/** The settings from `config.toml`, and over them those from `CODEX_DEVPOD_<NAME>` variables. */
+export async function configuredSettings(): Promise<Partial<Settings>> {
+  const settings = await fromFile(configPath('config.toml'));
+  for (const [name, option] of DECLARED) {
+    const variable = `CODEX_DEVPOD_${name.toUpperCase().replaceAll('-', '_')}`;
+    const text = process.env[variable]?.trim();
+    if (!text) continue;
+    const value =
+      option.type === 'boolean' ? TRUTH.get(text.toLowerCase()) : option.array ? text.split(/\s*,\s*/) : text;
+    settings[name] = checked(value, option, variable);
+  }
+  return settings;
+}
+
+async function fromFile(file: string): Promise<Record<string, unknown>> {
+  const text = readText(file);
+  if (text === undefined) return {};
+  const { parseToml } = await import('../system/toml.ts');
+  const settings: Record<string, unknown> = {};
+  for (const [key, value] of Object.entries(parseToml(text, file))) {
+    // Codex's own config.toml spells names with underscores.
+    const name = key.toLowerCase().replaceAll('_', '-');
+    const option = DECLARED.get(name);
+    if (!option) throw usageFailure(`${file} sets ${key}, which is not an option.`);
+    if (name in settings) throw usageFailure(`${file} sets ${name} twice.`, 'Remove one of them.');
+    settings[name] = checked(value, option, `${key} in ${file}`);
+  }
+  return settings;
+}
+
+function checked(value: unknown, { type, array, choices }: Options, source: string): unknown {
+  const values = (array ? [value].flat() : [value]).map((item) => (typeof item === 'number' ? String(item) : item));
+  if (values.every((item) => typeof item === type && (choices?.includes(item as string) ?? true))) {
+    return array ? values : values[0];
+  }
+  const wanted = choices ? `one of ${choices.join(', ')}` : type === 'boolean' ? 'true or false' : 'text';
+  throw usageFailure(`${source} must be ${wanted}.`, 'Correct it, or remove it.');
+}

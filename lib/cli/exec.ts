@@ -1,0 +1,27 @@
+import { isatty } from 'node:tty';
+import { usageFailure } from '../system/errors.ts';
+import type { Invocation } from './options.ts';
+import { locateConversation } from './resume.ts';
+import { requestOf, runClient } from './session.ts';
+
+export function run(invocation: Invocation): Promise<number> {
+  const { options, operands, rest } = invocation;
+  if (operands[0]?.trim() === '' || (operands.length === 0 && rest.length === 0 && isatty(0))) {
+    throw usageFailure('exec needs a prompt.', 'Give it in quotes, or give - and pipe it in.');
+  }
+  const sessionId = options['session-id'];
+  const { id, request } =
+    sessionId === undefined
+      ? { id: undefined, request: requestOf(options) }
+      : locateConversation(sessionId, invocation);
+  return runClient(invocation, {
+    kind: 'exec',
+    request,
+    commandLine: ({ connection, forwarded }) => [
+      ...['exec', ...connection, ...(id ? ['resume', id] : [])],
+      ...(options.json ? ['--json'] : []),
+      ...forwarded,
+      ...(operands.length > 0 ? ['--', ...operands] : []),
+    ],
+  });
+}

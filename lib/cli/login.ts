@@ -1,0 +1,16 @@
+import { userCodexHome } from '../bridge/codex-home.ts';
+import { findHostCodex } from '../provision/host-codex.ts';
+import { startTethered } from '../system/tether.ts';
+import type { Invocation, Settings } from './options.ts';
+import { withScope } from './signals.ts';
+
+export function run({ options, operands, rest }: Invocation): Promise<number> {
+  return runOnHost(options, ['login', ...operands, ...rest]);
+}
+
+/** Runs one of Codex's own management commands. It starts in the root folder, where no project can configure it. */
+export async function runOnHost(options: Settings, args: string[]): Promise<number> {
+  const env = { ...process.env, CODEX_HOME: userCodexHome(options['codex-home']) };
+  const { executable } = await findHostCodex(options.codex);
+  return withScope((scope) => scope.attend(startTethered(executable, args, { foreground: true, cwd: '/', env })));
+}

@@ -1,0 +1,37 @@
+import { version } from '../../package.json';
+import { Failure, hasCode } from '../system/errors.ts';
+import { printError } from '../system/terminal.ts';
+import { splitCommandLine } from './split.ts';
+
+/** Runs a command line and exits. This is the one place that prints a failure and picks its status. */
+export async function main(argv: string[]): Promise<never> {
+  // A reader that leaves early, such as `head`, is not our failure; nor is a terminal that has hung up.
+  for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+  const status = await dispatch(argv).catch(report);
+  // Pipes are written asynchronously on some systems.
+  await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+  process.exit(status);
+}
+
+async function dispatch(argv: string[]): Promise<number> {
+  const split = splitCommandLine(argv);
+  if (split.own.includes('-V') || split.own.at(-1) === '--version') return print(`codex-devpod ${version}\n`);
+  if (split.own.includes('-h') || split.own.includes('--help'))
+    return print((await import('./help.ts')).helpText(split.command));
+  const invocation = await (await import('./parse.ts')).parseInvocation(split);
+  return (await split.command.load()).run(invocation);
+}
+
+function print(text: string): number {
+  process.stdout.write(text);
+  return 0;
+}
+
+function report(error: unknown): number {
+  if (error instanceof Failure) printError(`${error.message}\n${error.fix}`);
+  else
+    printError(
+      `Something went wrong that we did not foresee. Please report it.\n${error instanceof Error ? error.stack : String(error)}`,
+    );
+  return hasCode(error, 'usage') ? 2 : 1;
+}

@@ -1,0 +1,47 @@
+import type { InferredOptionTypes, Options } from 'yargs';
+
+// This table is read on every start, so it imports nothing: the compiler checks its choices where they are used.
+const text = (describe: string) => ({ type: 'string', requiresArg: true, describe }) as const;
+const list = (describe: string) => ({ ...text(describe), array: true, nargs: 1 }) as const;
+const flag = (describe: string) => ({ type: 'boolean', describe }) as const;
+
+/** Each can also be set by a `CODEX_DEVPOD_<NAME>` variable, or in `config.toml`. */
+export const SETTINGS = {
+  workspace: { ...text('Folder, DevPod name, devpod:NAME, docker:CONTAINER or ssh://HOST/DIR'), alias: 'w' },
+  runtime: { ...text('What runs the workspace'), choices: ['auto', 'devpod', 'docker', 'podman', 'local'] },
+  config: text('Which devcontainer.json'),
+  workdir: text('Directory in the workspace'),
+  user: text('User in the workspace'),
+  sandbox: { ...text("Codex's sandbox there"), choices: ['read-only', 'workspace-write', 'danger-full-access'] },
+  forward: list('Let something of the host in: env:NAME'),
+  model: text('Model'),
+  fixture: text('Replay a scripted model; needs no login'),
+  version: text('Codex in the workspace: host, latest or X.Y.Z. Alone, or as -V: our version'),
+  sync: { ...text('When to update Codex there'), choices: ['auto', 'always', 'never'] },
+  'remote-codex': text('Use this Codex in the workspace as it is'),
+  'remote-dir': text('Where to install Codex in the workspace'),
+  codex: text('Codex executable on the host'),
+  'codex-home': text('Codex home on the host'),
+  'codex-arg': list('One more argument for Codex, as after --'),
+  yes: { ...flag('Accept the questions; never lowers isolation'), alias: 'y' },
+} as const satisfies Record<string, Options>;
+
+/** Options of single commands. */
+export const COMMAND_OPTIONS = {
+  json: flag('Print JSON'),
+  'session-id': text('Continue this conversation'),
+  last: flag("This workspace's latest conversation"),
+} as const satisfies Record<string, Options>;
+
+export type Settings = InferredOptionTypes<typeof SETTINGS>;
+
+/** What a command is run with. */
+export interface Invocation {
+  options: Settings & InferredOptionTypes<typeof COMMAND_OPTIONS>;
+  /** The options that were typed, as opposed to configured. */
+  typed: Partial<Settings>;
+  /** The words after the command's name. */
+  operands: string[];
+  /** The words after `--`. */
+  rest: string[];
+}

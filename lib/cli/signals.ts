@@ -1,0 +1,38 @@
+import { constants } from 'node:os';
+import { Cleanup } from '../system/cleanup.ts';
+import type { Tethered } from '../system/tether.ts';
+
+const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+export interface Scope {
+  cleanup: Cleanup;
+  /** Waits for a program that has the terminal. Until it ends, the signals that we get are its to act on. */
+  attend(program: Tethered): Promise<number>;
+}
+
+/** Runs a command's work, and cleans up after it however it ends. A signal gives a shell's status: 128 + N. */
+export async function withScope(work: (scope: Scope) => Promise<number>): Promise<number> {
+  const cleanup = new Cleanup();
+  let attended: Tethered | undefined;
+  const signalled = new Promise<number>((resolve) => {
+    for (const name of ENDING_SIGNALS) {
+      process.on(name, () => {
+        attended?.signal(name);
+        if (!attended || name !== 'SIGINT') resolve(128 + constants.signals[name]);
+      });
+    }
+  });
+  const attend = (program: Tethered): Promise<number> => {
+    attended = program;
+    cleanup.add(() => {
+      program.stop();
+      return program.exited;
+    });
+    return program.exited.finally(() => (attended = undefined));
+  };
+  try {
+    return await Promise.race([work({ cleanup, attend }), signalled]);
+  } finally {
+    await cleanup.run();
+  }
+}

@@ -1,0 +1,34 @@
+import { usageFailure } from '../system/errors.ts';
+import type { WorkspaceRequest } from '../workspace/workspace.ts';
+import { HOST_COMMANDS, UNBRIDGED_COMMANDS } from './commands.ts';
+import { runOnHost } from './login.ts';
+import type { Invocation } from './options.ts';
+import { requestOf, runClient } from './session.ts';
+
+export function run(invocation: Invocation): Promise<number> {
+  const rest = [...invocation.operands, ...invocation.rest];
+  const [first = ''] = rest;
+  if (HOST_COMMANDS.includes(first) || ['-h', '--help', '-V', '--version'].includes(first))
+    return runOnHost(invocation.options, rest);
+  if (UNBRIDGED_COMMANDS.includes(first)) {
+    const fix =
+      first === 'review' ? 'Use /review in the TUI.' : `Run plain \`codex ${first}\` if that is what you want.`;
+    throw usageFailure(`\`codex ${first}\` would work on the host, not in the workspace.`, fix);
+  }
+  return runTui({ ...invocation, rest }, requestOf(invocation.options));
+}
+
+export function runTui(invocation: Invocation, request: WorkspaceRequest, command: string[] = []): Promise<number> {
+  return runClient(invocation, {
+    kind: 'tui',
+    request,
+    // With `--remote` first, Codex itself refuses any command that would not go through the bridge.
+    commandLine: ({ connection, forwarded, bridge }) => [
+      ...connection,
+      ...bridge.configArgs,
+      `--cd=${bridge.directory}`,
+      ...command,
+      ...forwarded,
+    ],
+  });
+}

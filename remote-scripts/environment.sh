@@ -1,0 +1,50 @@
+# shellcheck shell=sh disable=SC2154
+# Gives this shell the environment that the user's own terminal would have there.
+# In: configure (a function that exports the configured variables), probe_flags, session (a private folder).
+
+login_shell() {
+  [ -x "$SHELL" ] && return
+  SHELL=/bin/sh
+  uid=$(id -u)
+  while IFS=: read -r _ _ entry_uid _ _ _ entry_shell; do
+    [ "$entry_uid" = "$uid" ] && [ -x "$entry_shell" ] && SHELL=$entry_shell && break
+  done </etc/passwd
+  export SHELL
+}
+
+# The result goes to a file, so that what the start-up files print, or leave running, cannot get in the way.
+probe_shell() {
+  sleep 10 >/dev/null 2>&1 &
+  timer=$!
+  (
+    trap 'kill -9 $!' TERM
+    # shellcheck disable=SC2016
+    CODEX_DEVPOD_PROBE=$session/environment "$SHELL" "$probe_flags" 'exec /bin/sh -c "export -p" >"$CODEX_DEVPOD_PROBE"' &
+    wait $! 
+    kill "$timer"
+  ) </dev/null >/dev/null 2>&1 &
+  prober=$!
+  if wait "$timer" 2>/dev/null; then
+    kill "$prober"
+    report slow-shell "$SHELL"
+  elif [ -s "$session/environment" ]; then
+    command . "$session/environment" 2>/dev/null
+    : >"$session/environment"
+  fi
+  unset CODEX_DEVPOD_PROBE
+}
+
+# Configured values win over the probe's. PATH keeps both: /etc/profile often drops what the image had put there.
+configure
+if [ -n "$probe_flags" ]; then
+  login_shell 2>/dev/null
+  configured_path=$PATH: start_directory=$PWD
+  probe_shell
+  probed_path=$PATH dropped=
+  configure
+  while [ -n "$configured_path" ]; do
+    entry=${configured_path%%:*} configured_path=${configured_path#*:}
+    case :$probed_path:$dropped in *":$entry:"*) ;; *) dropped=$dropped${entry:+$entry:} ;; esac
+  done
+  PATH=$dropped$probed_path PWD=$start_directory
+fi

@@ -1,0 +1,16 @@
+# shellcheck shell=sh disable=SC2154
+# Checks that exec-server can start, and makes its session folder.
+# In: codex, codex_place, directory, tag. Reports are tagged lines: the user's shell may print things of its own.
+
+report() { printf '\n%s %s\n' "$tag" "$*"; }
+
+if [ -z "$codex" ]; then
+  report not-installed
+  exit
+fi
+if [ -n "$directory" ] && ! cd "$directory" 2>/dev/null; then
+  report no-directory
+  exit
+fi
+session=$codex_place/sessions/$tag
+(umask 077 && mkdir -p "$session" "$codex_place/home") || exit
