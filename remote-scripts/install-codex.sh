@@ -26,7 +26,7 @@ prune() {
   for old in "$versions"/*-"$codex_machine"; do
     [ "$old" != "$versions/$name" ] || continue
     # shellcheck disable=SC3013
-    if [ -z "$previous" ] || [ "$old/used" -nt "$previous/used" ]; then previous=$old; fi
+    if [ -z "$previous" ] || ! [ "$previous/used" -nt "$old/used" ]; then previous=$old; fi
   done
   for old in "$versions"/*-"$codex_machine"; do
     [ "$old" = "$versions/$name" ] || [ "$old" = "$previous" ] || is_running "$old/bin/codex" || mv "$old" "$draft/"
@@ -59,11 +59,12 @@ case $status:$output in
   *) fail damaged "$(echo "$output" | one_line)" ;;
 esac
 
-if ! probe "$package/bin/codex" || [ "${answer%%+*}" != "codex-cli $codex_version" ]; then
-  [ "${answer#codex-cli * }" = "$answer" ] && [ "${answer#codex-cli }" != "$answer" ] && answer="it calls itself $answer"
-  printf %s "$answer" >"$place/rejected-$checksum"
-  fail probe "$answer" "$place/rejected-$checksum"
-fi
+reject() {
+  printf %s "$1" >"$place/rejected-$checksum"
+  fail probe "$1" "$place/rejected-$checksum"
+}
+probe "$package/bin/codex" || reject "$answer"
+[ "${answer%%+*}" = "codex-cli $codex_version" ] || reject "it calls itself $answer"
 rm -f "$place/rejected-$checksum"
 
 # A broken rg would hide the workspace's own, and make every search come back empty.

@@ -58,5 +58,14 @@ async function unpack(file: string, { prefix }: Archive, folder: string, files?:
     const name = path.posix.normalize(entry);
     return name.startsWith(prefix) && (files?.includes(name.slice(prefix.length)) ?? true);
   };
-  await extract({ file, cwd: folder, strip: prefix.split('/').length - 1, filter, strict: true, preserveOwner: false });
+  await extract({
+    file,
+    cwd: folder,
+    strip: prefix.split('/').length - 1,
+    filter,
+    strict: true,
+    preserveOwner: false,
+    // Not every archive marks its programs as executable.
+    onReadEntry: (entry) => (entry.mode = 0o755),
+  });
 }
