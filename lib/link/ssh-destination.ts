@@ -13,13 +13,17 @@ export function sshArguments({ host, user, port }: SshDestination): string[] {
   return [...(user ? ['-l', user] : []), ...(port ? ['-p', String(port)] : []), '--', host];
 }
 
+export function hasHostKeyChanged(messages: string): boolean {
+  return /IDENTIFICATION HAS CHANGED|REVOKED HOST KEY|disabled to avoid man-in-the-middle/.test(messages);
+}
+
 /** `messages` is what `ssh` printed. */
 export function explainSshFailure(destination: SshDestination, messages: string): Failure {
   const command = `\`${quoteCommand(['ssh', ...sshArguments(destination).filter((word) => word !== '--')])}\``;
   const failure = (code: string, problem: string, fix: string): Failure =>
     new Failure(code, `${problem}\n${messages.replaceAll(/\r|^@{20,}\s*/gm, '')}`.trim(), { fix });
 
-  if (/IDENTIFICATION HAS CHANGED|REVOKED HOST KEY/.test(messages)) {
+  if (hasHostKeyChanged(messages)) {
     const fix = 'Ask its administrator why. If the change is expected, remove the old key with `ssh-keygen -R`.';
     return failure('host-key-changed', `The host key of ${destination.host} is not the one that you trust.`, fix);
   }

@@ -10,8 +10,8 @@ import { quoteCommand } from '../system/quote.ts';
 import { note } from '../system/terminal.ts';
 import { type Link, LOADER } from './link.ts';
 import { serveAskpass } from './ssh-askpass.ts';
-import { explainSshFailure, type SshDestination, sshArguments } from './ssh-destination.ts';
-import { startTethered } from './tethered.ts';
+import { explainSshFailure, hasHostKeyChanged, type SshDestination, sshArguments } from './ssh-destination.ts';
+import { startTunnelProcess } from './tunnel-process.ts';
 
 const CONNECTED = 'codex-devpod-connected';
 const UNATTENDED_LIMIT_MS = 60_000;
@@ -53,7 +53,7 @@ export async function sshLink(destination: SshDestination, { mayAsk }: { mayAsk:
   const socket = ['-S', path.join(folder, 'ssh')];
   const askpass = mayAsk && canAsk() ? await serveAskpass(folder) : undefined;
   const options = [...MASTER_OPTIONS, ...(askpass ? [] : ['BatchMode=yes'])].flatMap((option) => ['-o', option]);
-  const master = startTethered(ssh, ['-N', ...socket, ...options, ...sshArguments(destination)], {
+  const master = startTunnelProcess(ssh, ['-N', ...socket, ...options, ...sshArguments(destination)], {
     env: { ...process.env, SSH_ASKPASS_REQUIRE: 'never', ...askpass?.environment },
     scratchFolder: folder,
   });
@@ -68,7 +68,9 @@ export async function sshLink(destination: SshDestination, { mayAsk }: { mayAsk:
     const limitMs = askpass ? ATTENDED_LIMIT_MS : UNATTENDED_LIMIT_MS;
     const late = (): Failure => explainSshFailure(destination, `No answer within ${limitMs / 1000} s.\n${messages()}`);
     const outcome = Promise.race([connects(master), ...(askpass ? [askpass.cancelled] : [])]);
-    if (!(await withDeadline(outcome, limitMs, late))) throw explainSshFailure(destination, messages());
+    const isConnected = await withDeadline(outcome, limitMs, late);
+    // With `StrictHostKeyChecking no`, ssh only warns.
+    if (!isConnected || hasHostKeyChanged(messages())) throw explainSshFailure(destination, messages());
   } catch (error) {
     await close();
     throw error;

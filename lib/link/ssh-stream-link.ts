@@ -30,17 +30,17 @@ export async function sshStreamLink(tunnel: Process, username: string): Promise<
     sock.destroy();
     for (const abandon of running) abandon();
   });
-  const lost = ended.then(() => Promise.reject(linkFailure('it has closed')));
 
   const ready = new Promise<void>((resolve) => client.once('ready', resolve));
   client.connect({ sock, username, authHandler: ['none'], readyTimeout: 0, keepaliveInterval: KEEPALIVE_MS });
-  await Promise.race([ready, lost]);
+  await Promise.race([ready, ended]);
+  if (sock.destroyed) throw linkFailure('it has closed');
 
   return {
-    startLoader: () =>
-      withDeadline(Promise.race([lost, execLoader(client, running)]), CHANNEL_LIMIT_MS, () =>
-        linkFailure('it does not answer'),
-      ),
+    async startLoader() {
+      if (sock.destroyed) throw linkFailure('it has closed');
+      return withDeadline(execLoader(client, running), CHANNEL_LIMIT_MS, () => linkFailure('it does not answer'));
+    },
     async close() {
       tunnel.stop();
       await ended;

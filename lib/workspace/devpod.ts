@@ -28,10 +28,7 @@ export async function devpodTargetByName(name: string, request: WorkspaceRequest
     const fix = `DevPod's context "${settings.context}" has ${names ? `these: ${names}` : 'no workspaces'}.`;
     throw new Failure('no-such-workspace', `${missing}.`, { fix });
   }
-  if (request.config !== undefined) {
-    throw usageFailure('A DevPod workspace has its own devcontainer.json.', 'Leave out --config, or name the folder.');
-  }
-  const project = await projectOf(settings, record);
+  const project = projectOf(settings, record);
   const key = record.source?.localFolder && project ? project.key : `devpod:${settings.context}/${record.id}`;
   return target(record.id, key, request);
 }
@@ -76,7 +73,7 @@ function target(id: string, key: string, request: WorkspaceRequest, createFrom?:
     request: { ...request, ...selection, runtime: 'devpod' },
     async open(options) {
       const { openDevpodWorkspace } = await import('./devpod/open.ts');
-      return openDevpodWorkspace({ id, user: request.user, createFrom }, options);
+      return openDevpodWorkspace({ id, user: request.user, workdir: request.workdir, createFrom }, options);
     },
   };
 }

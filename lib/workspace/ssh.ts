@@ -12,15 +12,15 @@ export async function sshTarget(request: WorkspaceRequest): Promise<WorkspaceTar
     key: `ssh:${JSON.stringify([user, host, port, directory])}`,
     name: `${user ? `${user}@` : ''}${host}${directory ? `:${directory}` : ''}`,
     request,
-    open: (options) => open(address, options),
+    open: (options) => open(address, request.workdir, options),
   };
 }
 
-async function open(address: SshAddress, { mayStart }: OpenOptions): Promise<Workspace> {
+async function open(address: SshAddress, workdir: string | undefined, { mayStart }: OpenOptions): Promise<Workspace> {
   const { sshLink } = await import('../link/ssh-link.ts');
   const link = await sshLink(address, { mayAsk: mayStart });
   try {
-    const directory = await resolveDirectory(link, address);
+    const directory = await resolveDirectory(link, address, workdir);
     return { runtime: 'ssh', link, directory, environment: {}, environmentProbe: 'loginInteractiveShell' };
   } catch (error) {
     await link.close();
@@ -28,12 +28,17 @@ async function open(address: SshAddress, { mayStart }: OpenOptions): Promise<Wor
   }
 }
 
-async function resolveDirectory(link: Link, { host, directory }: SshAddress): Promise<WorkspacePath | undefined> {
-  if (directory === undefined) return undefined;
-  if (!directory.startsWith('~/')) return workspacePath(directory);
+async function resolveDirectory(link: Link, address: SshAddress, workdir?: string): Promise<WorkspacePath | undefined> {
+  const steps = [address.directory?.replace(/^~/, '.'), workdir].filter((step) => step !== undefined);
+  if (steps.length === 0) return undefined;
+  const isAbsolute = steps.some((step) => step.startsWith('/'));
+  return workspacePath(isAbsolute ? '/' : await findHome(link, address), ...steps);
+}
+
+async function findHome(link: Link, { host }: SshAddress): Promise<string> {
   const { stdout, stderr } = await runScript(link, { text: String.raw`printf '\ncodex-devpod-home=%s\n' "$HOME"` });
   const home = /^codex-devpod-home=(\/.*)$/m.exec(stdout)?.[1];
-  if (home !== undefined) return workspacePath(home, directory.slice(2));
+  if (home !== undefined) return home;
   throw new Failure('no-home', `Cannot find the home folder on ${host}.\n${stderr}`.trim(), {
     fix: 'Check that the account has a POSIX shell, or give the whole path of the folder.',
   });

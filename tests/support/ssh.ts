@@ -12,7 +12,8 @@ const SSH = findOnPath('ssh');
  * `config` lines go first in the host's SSH config. The image needs sshd.
  */
 export function sshWorkspace(host, { image = IMAGES.debian, config = '', sshdOptions = [], passphrase = '' } = {}) {
-  const container = startContainer(image);
+  // With a network but no route out, each sign-in waits seconds for a name server.
+  const container = startContainer(image, '--network', 'none');
   const directory = '/home/dev/my project';
   const knownHosts = host.write({ 'home/.ssh/known_hosts': '' });
   const key = path.join(host.home, '.ssh/id_ed25519');

@@ -1,16 +1,18 @@
 import { existsSync, realpathSync } from 'node:fs';
 import path from 'node:path';
-import { findProject, type Project } from '../devcontainer/project.ts';
+import { loadProject, type Project, realFolder } from '../devcontainer/project.ts';
 import { type DevpodRecord, hasRemoteAgent, readUpResult } from './records.ts';
 import type { DevpodSettings } from './settings.ts';
 
 const DEFAULT_CONFIG_PATHS = ['.devcontainer/devcontainer.json', '.devcontainer.json'];
 
 /** The project on the host that DevPod reads when it starts this workspace: a local folder, or its own clone. */
-export async function projectOf(settings: DevpodSettings, record: DevpodRecord): Promise<Project | undefined> {
-  const folder = record.source?.localFolder ?? cloneOnHost(settings, record);
-  const configFile = folder && configFileOf(folder, record);
-  return configFile ? findProject(folder, configFile) : undefined;
+export function projectOf(settings: DevpodSettings, record: DevpodRecord): Project | undefined {
+  const sources = record.source?.localFolder ?? cloneOnHost(settings, record);
+  if (!sources || !existsSync(sources)) return undefined;
+  const folder = realFolder(sources);
+  const configFile = configFileOf(folder, record);
+  return configFile === undefined ? undefined : loadProject(folder, configFile);
 }
 
 export function isWorkspaceOf(project: Project, record: DevpodRecord): boolean {

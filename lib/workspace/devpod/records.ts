@@ -12,7 +12,7 @@ export interface DevpodRecord {
   id: string;
   uid?: string;
   provider?: { name?: string };
-  source?: { localFolder?: string; gitSubDir?: string };
+  source?: { localFolder?: string; gitRepository?: string; gitSubDir?: string };
   devContainerPath?: string;
   lastUsed?: string;
 }

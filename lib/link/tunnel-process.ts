@@ -1,8 +1,6 @@
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { constants } from 'node:os';
 import type { Writable } from 'node:stream';
-import type { Process, StartOptions } from '../system/processes.ts';
+import { exitStatus, type Process, type StartOptions } from '../system/processes.ts';
 
 // A watcher waits on a pipe that only we hold. A line means that the command ended by itself; the pipe's end means
 // that we stopped it or died, even by SIGKILL.
@@ -18,10 +16,10 @@ shift
 exec "$@" 3<&-`;
 
 /**
- * Starts a command out of the terminal's reach that, with its children, does not outlive us.
+ * Starts `ssh` or `devpod` out of the terminal's reach. Neither it nor the proxies that it starts can outlive us.
  * `scratchFolder` is removed when it ends.
  */
-export function startTethered(
+export function startTunnelProcess(
   command: string,
   args: readonly string[],
   { scratchFolder = '', ...options }: Omit<StartOptions, 'detached'> & { scratchFolder?: string },
@@ -34,9 +32,6 @@ export function startTethered(
   const { stdin, stdout, stderr } = child;
   const tether = child.stdio[3] as Writable;
   for (const stream of [stdin, tether]) stream.on('error', () => undefined);
-  const exited = once(child, 'exit').then(() => {
-    tether.end('\n', () => tether.destroy());
-    return child.exitCode ?? 128 + constants.signals[child.signalCode ?? 'SIGKILL'];
-  });
-  return { stdin, stdout, stderr, exited, stop: () => tether.destroy() };
+  child.once('exit', () => tether.end('\n', () => tether.destroy()));
+  return { stdin, stdout, stderr, exited: exitStatus(child), stop: () => tether.destroy() };
 }

@@ -1,0 +1,178 @@
+import { existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import path from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { runScript } from '../../lib/link/link.ts';
+import { findProject } from '../../lib/workspace/devcontainer/project.ts';
+import { devpodTargetByName, findDevpodTarget, newDevpodTarget } from '../../lib/workspace/devpod.ts';
+import { devpodWorkspace, installDevpod } from '../support/devpod.ts';
+import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
+import { makeHost } from '../support/host.ts';
+import { expectSoundStreams, processesOf, startCat } from '../support/ssh-checks.ts';
+import { buildHolder } from '../support/ssh-holder.ts';
+
+// These run in the test's own process, which may have the developer's terminal.
+vi.mock('../../lib/system/questions.ts', () => ({ canAsk: () => false }));
+
+const PATIENTLY = { timeout: 30_000 };
+const REQUEST = { runtime: 'auto' } as const;
+const SECRETS = {
+  OPENAI_API_KEY: 'made-up-key',
+  AWS_SECRET_ACCESS_KEY: 'made-up-cloud',
+  SSH_AUTH_SOCK: '/made-up-agent',
+  HTTPS_PROXY: 'http://made-up-token@proxy.invalid',
+};
+
+function setUp(options = {}, env = {}) {
+  const host = makeHost({ ...SECRETS, ...env });
+  const pod = devpodWorkspace(host, { image: IMAGES.busybox, ...options });
+  host.enter();
+  return { host, pod, commands: () => pod.calls().map(({ args }) => args[0]) };
+}
+
+async function open(target, options = {}) {
+  const opened = await (await target).open({ yes: false, mayStart: true, ...options });
+  onTestFinished(() => opened.link.close());
+  return opened;
+}
+
+const byName = (request = {}) => devpodTargetByName('pod', { ...REQUEST, ...request });
+const output = async ({ link }, text) => (await runScript(link, { text })).stdout.trim();
+const writtenInto = (container) => docker('exec', container, 'cat', '/var/run/devpod/result.json');
+const isUp = (container) => docker('inspect', '--format', '{{.State.Running}}', container) === 'true';
+
+test('without DevPod, a project has no workspace and a name says why', async () => {
+  const host = makeHost({ PATH: '/nowhere' });
+  host.write({ '.devcontainer.json': { image: 'x' } });
+  host.enter();
+  const project = await findProject(host.root);
+  expect(await findDevpodTarget(project, REQUEST)).toBeUndefined();
+  await expect(byName()).rejects.toThrow('no folder or DevPod workspace named "pod": DevPod is not installed');
+  await expect(newDevpodTarget(project, REQUEST)).rejects.toMatchObject({ code: 'no-devpod' });
+});
+
+describeWithDocker('DevPod', () => {
+  test('a warm open is one devpod process that forwards nothing', async () => {
+    const { host, pod } = setUp({ config: { userEnvProbe: 'loginShell', remoteEnv: { COLOR: 'red' } } });
+    const configFile = path.join(pod.home, 'config.yaml');
+    const gpg = '  default:\n    options:\n      GPG_AGENT_FORWARDING:\n        value: "true"\n';
+    const config = readFileSync(configFile, 'utf8').replace('  default:\n', gpg);
+    await byName();
+    host.write({ [configFile]: config });
+
+    const workspace = await open(byName({ workdir: 'src' }));
+    expect(workspace).toMatchObject({
+      directory: `${pod.directory}/src`,
+      environmentProbe: 'loginShell',
+      hostFolder: pod.project,
+    });
+    expect(await output(workspace, 'id -un; echo $COLOR')).toBe('dev\nred');
+    await expectSoundStreams(workspace.link);
+
+    const [call, ...others] = pod.calls();
+    expect(others).toEqual([]);
+    expect(call.args).toEqual(expect.arrayContaining(['ssh', '--start-services=false', '--agent-forwarding=false']));
+    expect(call.options).toMatchObject({ GPG_AGENT_FORWARDING: 'false', SSH_INJECT_GIT_CREDENTIALS: 'false' });
+    expect(JSON.stringify(call)).not.toContain('made-up');
+    expect(readFileSync(configFile, 'utf8')).toBe(config);
+    await workspace.link.close();
+    await vi.waitFor(() => expect(processesOf(host)).toEqual([]), PATIENTLY);
+  });
+
+  test('is chosen by name or by its own folder, under one key, without running anything', async () => {
+    const { host, pod, commands } = setUp();
+    host.write({ 'elsewhere/project/.devcontainer.json': { image: 'x' } });
+    const second = host.write({ 'project/.devcontainer/second/devcontainer.json': { image: 'x' } });
+    symlinkSync(pod.project, path.join(host.root, 'link'));
+    const find = async (folder, file?) =>
+      findDevpodTarget(await findProject(path.join(host.root, folder), file), REQUEST);
+
+    const { key } = await findProject(pod.project);
+    expect(await find('link')).toMatchObject({ key, request: { workspace: 'devpod:pod' } });
+    expect(await byName()).toMatchObject({ key });
+    expect(await find('elsewhere/project')).toBeUndefined();
+    expect(await find('project', second)).toBeUndefined();
+    await expect(devpodTargetByName('typo', REQUEST)).rejects.toMatchObject({ fix: expect.stringContaining(': pod.') });
+    await expect(byName({ user: "x'; id" })).rejects.toThrow('not a user name');
+    expect(commands()).toEqual([]);
+  });
+
+  test('a lost link gives 255; the workspace then starts only if it may, and with no secret', async () => {
+    const { pod } = setUp();
+    const target = await byName({ user: 'root' });
+    const first = await open(target, { mayStart: false });
+    const running = await startCat(first.link);
+    docker('kill', pod.container);
+    expect(await running.exited).toBeGreaterThan(128);
+    await vi.waitFor(() => expect(runScript(first.link, { text: 'true' })).rejects.toThrow('connection'), PATIENTLY);
+
+    await expect(open(target, { mayStart: false })).rejects.toMatchObject({ code: 'not-running' });
+    expect(isUp(pod.container)).toBe(false);
+    expect(await output(await open(target), 'id -un')).toBe('root');
+    expect(writtenInto(pod.container)).toContain('DEVPOD_CONFIG');
+    expect(writtenInto(pod.container)).not.toContain('made-up');
+  });
+
+  test('what a project wants of the host needs approval before DevPod starts it', async () => {
+    const config = { initializeCommand: 'touch ../ran', remoteEnv: { TOKEN: '${localEnv:WANTED}' } };
+    const { host, pod } = setUp({ config }, { WANTED: 'wanted-value' });
+    const marker = path.join(host.root, 'ran');
+    rmSync(marker);
+    expect((await open(byName())).environment).toEqual({ TOKEN: null });
+
+    pod.run('stop', 'pod');
+    await expect(open(byName())).rejects.toMatchObject({ code: 'not-approved' });
+    expect([isUp(pod.container), existsSync(marker)]).toEqual([false, false]);
+
+    const approved = await open(byName(), { yes: true });
+    expect([await output(approved, 'echo $TOKEN'), approved.environment]).toEqual(['wanted-value', {}]);
+    expect(pod.calls().find(({ args }) => args[0] === 'up').args).not.toContain('--ide');
+    expect(writtenInto(pod.container)).not.toContain('made-up');
+  });
+
+  test('a provider gets its credentials only if they stay out of the container', async () => {
+    const { host, pod } = setUp();
+    host.write({ [`${pod.home}/contexts/default/providers/docker/provider.json`]: { agent: {} } });
+    rmSync(`${pod.home}/contexts/default/workspaces/pod/workspace_result.json`);
+    await open(byName());
+    const seen = pod.calls().map(({ args, env }) => [args[0], Object.keys(SECRETS).filter((name) => name in env)]);
+    expect(seen).toEqual([
+      ['up', ['AWS_SECRET_ACCESS_KEY', 'HTTPS_PROXY']],
+      ['ssh', ['AWS_SECRET_ACCESS_KEY', 'SSH_AUTH_SOCK', 'HTTPS_PROXY']],
+    ]);
+  });
+
+  test('creates a workspace of its own for each folder, and changes no SSH config', async () => {
+    const host = makeHost(SECRETS);
+    const devpod = installDevpod(host);
+    host.write({
+      'a/My App/.devcontainer/api/devcontainer.json': { image: IMAGES.busybox, remoteUser: 'dev' },
+      'b/My App/.devcontainer.json': { image: IMAGES.busybox, runArgs: ['--no-such-flag'] },
+    });
+    host.enter();
+    const [a, b] = await Promise.all(['a', 'b'].map((name) => findProject(path.join(host.root, name, 'My App'))));
+    const [target, broken] = await Promise.all([a, b].map((project) => newDevpodTarget(project, REQUEST)));
+    expect(target.name).toMatch(/^my-app-[\da-f]{8}$/);
+    expect(broken.name).not.toBe(target.name);
+    expect(devpod.calls()).toEqual([]);
+
+    const workspace = await open(target);
+    expect(await output(workspace, `id -un; ls ${workspace.directory}/.devcontainer`)).toBe('dev\napi');
+    expect(writtenInto(devpod.containers()[0])).not.toContain('made-up');
+    expect(existsSync(path.join(host.home, '.ssh'))).toBe(false);
+    expect((await findDevpodTarget(a, REQUEST))?.name).toBe(target.name);
+    await expect(open(broken, { yes: true })).rejects.toThrow(/could not start[^]*no-such-flag/);
+  });
+
+  test('a start that is under way does not outlast SIGKILL', async () => {
+    const { host, pod } = setUp();
+    pod.run('stop', 'pod');
+    const config = { image: IMAGES.busybox, initializeCommand: 'sleep 600' };
+    host.write({ 'project/.devcontainer/devcontainer.json': config });
+    const holder = buildHolder(host, 'devpod', `devpodTargetByName('pod', {})`);
+    const { child, output: printed } = host.startProgram(process.execPath, [holder]);
+    await vi.waitFor(() => expect(processesOf(host)).toContain('sleep 600 '), PATIENTLY);
+    expect(printed.stderr).toContain('Starting the DevPod workspace pod');
+    child.kill('SIGKILL');
+    await vi.waitFor(() => expect(processesOf(host)).toEqual([]), PATIENTLY);
+  });
+});
