@@ -1,9 +1,10 @@
-import { existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { runScript } from '../../lib/link/link.ts';
 import { findProject } from '../../lib/workspace/devcontainer/project.ts';
 import { devpodTargetByName, findDevpodTarget, newDevpodTarget } from '../../lib/workspace/devpod.ts';
+import { devpodSettings } from '../../lib/workspace/devpod/settings.ts';
 import { devpodWorkspace, installDevpod } from '../support/devpod.ts';
 import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
@@ -48,6 +49,20 @@ test('without DevPod, a project has no workspace and a name says why', async () 
   expect(await findDevpodTarget(project, REQUEST)).toBeUndefined();
   await expect(byName()).rejects.toThrow('no folder or DevPod workspace named "pod": DevPod is not installed');
   await expect(newDevpodTarget(project, REQUEST)).rejects.toMatchObject({ code: 'no-devpod' });
+});
+
+test("DevPod's private config names the engine in use, and a broken original is reported", async () => {
+  const host = makeHost({ DOCKER_HOST: 'unix:///made/up.sock' });
+  const config =
+    'contexts:\r\n  work:\r\n    providers: {docker: {options: {DOCKER_HOST: {}}}}\r\ndefaultContext: work';
+  const file = host.write({ 'home/.devpod/config.yaml': `\uFEFF# Mine\r\n${config}` });
+  host.enter();
+  const { configFile, context } = await devpodSettings();
+  const { providers } = JSON.parse(readFileSync(configFile, 'utf8')).contexts.work;
+  expect([context, providers.docker.options.DOCKER_HOST.value]).toEqual(['work', 'unix:///made/up.sock']);
+  expect(statSync(configFile).mode & 0o777).toBe(0o600);
+  host.write({ [file]: 'contexts: [' });
+  await expect(devpodSettings()).rejects.toThrow(`${file} is not valid YAML`);
 });
 
 describeWithDocker('DevPod', () => {
@@ -96,7 +111,7 @@ describeWithDocker('DevPod', () => {
     expect(commands()).toEqual([]);
   });
 
-  test('a lost link gives 255; the workspace then starts only if it may, and with no secret', async () => {
+  test('a lost link ends its commands; the workspace then starts only if it may, and with no secret', async () => {
     const { pod } = setUp();
     const target = await byName({ user: 'root' });
     const first = await open(target, { mayStart: false });
@@ -127,6 +142,17 @@ describeWithDocker('DevPod', () => {
     expect([await output(approved, 'echo $TOKEN'), approved.environment]).toEqual(['wanted-value', {}]);
     expect(pod.calls().find(({ args }) => args[0] === 'up').args).not.toContain('--ide');
     expect(writtenInto(pod.container)).not.toContain('made-up');
+  });
+
+  test('a git workspace whose devcontainer.json cannot be shown is not started', async () => {
+    const { host, pod } = setUp();
+    pod.run('stop', 'pod');
+    rmSync(path.join(pod.project, '.devcontainer'), { recursive: true });
+    const record = { id: 'pod', provider: { name: 'docker' }, source: { gitRepository: 'https://git.invalid/pod' } };
+    host.write({ [`${pod.home}/contexts/default/workspaces/pod/workspace.json`]: record });
+    expect((await byName()).key).toBe('devpod:default/pod');
+    await expect(open(byName(), { yes: true })).rejects.toMatchObject({ code: 'not-approved' });
+    expect(isUp(pod.container)).toBe(false);
   });
 
   test('a provider gets its credentials only if they stay out of the container', async () => {

@@ -25,12 +25,11 @@ export function devpodEnvironment(
   configFile: string,
   { hasRemoteAgent, approved }: EnvironmentPolicy,
 ): NodeJS.ProcessEnv {
-  const mayHoldSecrets = hasRemoteAgent || command === 'status';
-  const isWanted = (name: string): boolean => SETTINGS.has(name) || (mayHoldSecrets && PROVIDER_SECRET.test(name));
+  const isWanted = (name: string): boolean => SETTINGS.has(name) || (hasRemoteAgent && PROVIDER_SECRET.test(name));
   const isSafe = ([name, value = '']: [string, string | undefined]): boolean => {
     // `up` forwards the agent to lifecycle commands whenever it can see one.
-    if (name === 'SSH_AUTH_SOCK') return mayHoldSecrets && command !== 'up';
-    return mayHoldSecrets || !holdsCredentials(name, value);
+    if (name === 'SSH_AUTH_SOCK') return hasRemoteAgent && command !== 'up';
+    return hasRemoteAgent || !holdsCredentials(name, value);
   };
   const wanted = [
     ...Object.entries(toolEnvironment({})),
