@@ -1,4 +1,4 @@
-import { findNodeAtLocation, parse, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { findNodeAtLocation, parse, type ParseError, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 import { Failure } from '../../system/errors.ts';
 import { readText } from '../../system/files.ts';
 import type { EnvironmentProbe } from '../workspace.ts';
@@ -33,8 +33,9 @@ export interface DevcontainerConfig extends Settings {
 
 type Shape = [description: string, fits: (value: unknown) => boolean];
 
-export const PROBES = ['none', 'loginShell', 'interactiveShell', 'loginInteractiveShell'];
+const PROBES = ['none', 'loginShell', 'interactiveShell', 'loginInteractiveShell'];
 const SIZE_LIMIT = 2 ** 20;
+const DEPTH_LIMIT = 100;
 
 const isText = (value: unknown): boolean => typeof value === 'string';
 const isListOf = (value: unknown, fits: Shape[1]): boolean => Array.isArray(value) && value.every(fits);
@@ -77,6 +78,11 @@ export function readConfig(file: string): DevcontainerConfig {
   };
   if (text.length > SIZE_LIMIT) throw invalid(0, 'the file is larger than 1 MiB');
   if (text.includes('\0')) throw invalid(0, 'the file is not UTF-8 text', 'Save it as UTF-8.');
+  let depth = 0;
+  const enter = (offset: number): void => {
+    if (++depth > DEPTH_LIMIT) throw invalid(offset, `nested more than ${DEPTH_LIMIT} deep`);
+  };
+  visit(text, { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: () => depth--, onArrayEnd: () => depth-- });
   const errors: ParseError[] = [];
   const config: unknown = parse(text, errors, { allowTrailingComma: true });
   if (errors[0]) throw invalid(errors[0].offset, inWords(printParseErrorCode(errors[0].error)));
