@@ -1,0 +1,181 @@
+import { symlinkSync } from 'node:fs';
+import path from 'node:path';
+import fc from 'fast-check';
+import { beforeEach, expect, test, vi } from 'vitest';
+import { canAsk, confirm } from '../../../lib/system/questions.ts';
+import { approveProject } from '../../../lib/workspace/devcontainer/approval.ts';
+import { shown } from '../../../lib/workspace/devcontainer/powers.ts';
+import { findProject } from '../../../lib/workspace/devcontainer/project.ts';
+import { enterHost, UNATTENDED, YES } from '../../support/devcontainer.ts';
+import { describeWithDocker } from '../../support/docker.ts';
+
+vi.mock('../../../lib/system/questions.ts', () => ({ canAsk: vi.fn(), confirm: vi.fn() }));
+beforeEach(() => vi.resetAllMocks());
+
+const approve = async (folder, options = UNATTENDED, action = 'start') =>
+  approveProject(await findProject(folder), { ...options }, action);
+const SECRETS = { ONE: 'made-up-1', TWO: 'made-up-2' };
+
+test('a harmless configuration asks nothing', async () => {
+  const host = enterHost(SECRETS);
+  canAsk.mockReturnValue(true);
+  const folder = host.project({
+    build: { dockerfile: 'Dockerfile', context: '..', options: ['--no-cache', '--build-arg', 'A=1'] },
+    runArgs: ['--init', '--name', 'x', '-it', '--shm-size=1g', '-e', 'ONE=1', '--network', 'hosting', '-v', 'data:/d'],
+    securityOpt: ['no-new-privileges'],
+    mounts: ['source=${localWorkspaceFolder}/a,target=/a,type=bind', { type: 'volume', source: 'v', target: '/v' }],
+    remoteEnv: { A: '${localEnv:NOT_SET:fallback}', PATH: '${containerEnv:PATH}:/x' },
+    customizations: { vscode: { settings: { a: '${env:ONE}' } } },
+  });
+  expect(await approve(folder)).toEqual({});
+  expect(confirm).not.toHaveBeenCalled();
+  expect(host.said()).toBe('');
+});
+
+test.each([
+  [{ initializeCommand: 'make\nsetup' }, String.raw`run on the host: make\u{a}setup`],
+  [{ initializeCommand: { a: ['make'] } }, 'run on the host: {"a":["make"]}'],
+  [{ privileged: true }, 'run with --privileged'],
+  [{ capAdd: ['cap_sys_admin'] }, '--cap-add=SYS_ADMIN'],
+  [{ securityOpt: ['seccomp:unconfined'] }, '--security-opt=seccomp=unconfined'],
+  [{ runArgs: ['--privileged=true'] }, 'run with --privileged'],
+  [{ runArgs: ['--net', 'host'] }, '--network=host'],
+  [{ runArgs: ['--pid=container:other'] }, '--pid=container:other'],
+  [{ runArgs: ['--device', '/dev/kvm'] }, '--device=/dev/kvm'],
+  [{ runArgs: ['--env-host'] }, '--env-host'],
+  [{ runArgs: ['-itv', '/srv:/x'] }, '-itv=/srv:/x'],
+  [{ runArgs: ['-v/srv:/x:ro'] }, 'mount /srv from the host'],
+  [{ runArgs: ['--env-file', '/srv/env'] }, 'read /srv/env'],
+  [{ mounts: ['type=bind,src=/srv/docker.sock,dst=/s'] }, 'control of the container engine'],
+  [{ mounts: ['Type=bind,"Source=/srv/a,b",target=/x'] }, 'mount /srv/a,b '],
+  [{ mounts: [{ type: 'volume', source: 'v', target: '/x,type=bind,src=/srv' }] }, 'mount /srv '],
+  [{ mounts: ['type=volume,dst=/x,volume-opt=o=bind,volume-opt=device=/srv'] }, 'device=/srv'],
+  [{ mounts: ['type=bind,src=${localEnv:HOME}/.ssh,dst=/x'] }, '/home/.ssh from the host'],
+  [{ mounts: ['type=bind,src=${localWorkspaceFolder}/link/new,dst=/x'] }, '/home/new from the host'],
+  [{ mounts: ['type=bind,src=${localWorkspaceFolder}/link/../bin,dst=/x'] }, '/bin from the host'],
+  [{ workspaceMount: 'type=bind,src=/srv,dst=/x' }, 'mount /srv '],
+  [{ build: { dockerfile: 'Dockerfile', context: '/srv' } }, 'read /srv '],
+  [{ build: { options: ['--ssh', 'default'] } }, 'build with --ssh=default'],
+  [{ containerEnv: { A: '${localEnv:HOME}' } }, 'read the host variable HOME'],
+])('an unattended start stops for %j, until it has been allowed once', async (config, item) => {
+  const host = enterHost();
+  const folder = host.project(config);
+  symlinkSync(host.home, path.join(folder, 'link'));
+  await expect(approve(folder)).rejects.toMatchObject({
+    message: expect.stringContaining(item),
+    fix: expect.stringContaining('--yes'),
+  });
+  await approve(folder, YES);
+  await approve(folder);
+});
+
+test('the git repository around a project, and a project that holds the home folder, count as outside', async () => {
+  const host = enterHost();
+  host.write({ 'repo/.git/config': '' });
+  await expect(approve(host.project({}, {}, 'repo/app'))).rejects.toThrow(`mount ${host.root}/repo from`);
+  await expect(approve(host.project({}, {}, 'home'))).rejects.toThrow(`mount ${host.home} from`);
+});
+
+test.each([
+  { remoteEnv: { A: '${localEnv:ONE}' } },
+  { containerEnv: { A: 'x${env:ONE:fallback}' } },
+  { runArgs: ['-e', 'ONE'] },
+  { runArgs: ['--env-file', 'names'] },
+  { build: { options: ['--build-arg=ONE'] } },
+])('unattended, the variable in %j is withheld and named', async (config) => {
+  const host = enterHost(SECRETS);
+  const folder = host.project(config, { names: 'ONE\r\nTWO=2\r\n' });
+  expect(await approve(folder)).toEqual({});
+  expect(host.said()).toMatch(/Not passing ONE to my app.*--yes/);
+  expect(await approve(folder, YES)).toEqual({ ONE: SECRETS.ONE });
+  expect(host.said()).not.toContain(SECRETS.ONE);
+});
+
+test('withholding a variable cannot turn a mount into one from outside', async () => {
+  const host = enterHost();
+  const folder = host.project({ mounts: ['type=bind,src=${localEnv:BASE}/srv,dst=/x'] });
+  vi.stubEnv('BASE', folder);
+  await expect(approve(folder)).rejects.toThrow('mount /srv from the host');
+});
+
+test('asks one question, and again only about what is new or changed', async () => {
+  const host = enterHost(SECRETS);
+  canAsk.mockReturnValue(true);
+  confirm.mockResolvedValue(true);
+  const config = { privileged: true, initializeCommand: 'sh ./init.sh', remoteEnv: { A: '${localEnv:ONE}' } };
+  const folder = host.project(config, { 'init.sh': 'true' });
+  await approve(folder);
+  expect(host.said()).toMatch(/ONE[^]*--privileged[^]*init\.sh/);
+  expect(await approve(folder)).toEqual({ ONE: SECRETS.ONE });
+  expect(confirm).toHaveBeenCalledTimes(1);
+
+  await approve(host.project(config, { 'init.sh': 'false' }));
+  await approve(host.project({ ...config, initializeCommand: 'make' }));
+  expect(await approve(host.project({ ...config, name: '${env:TWO}' }))).toEqual(SECRETS);
+  expect(confirm).toHaveBeenCalledTimes(4);
+  expect(host.said().match(/--privileged/g)).toHaveLength(1);
+});
+
+test('"no" goes on without variables, but not with a privilege', async () => {
+  const host = enterHost(SECRETS);
+  canAsk.mockReturnValue(true);
+  confirm.mockResolvedValue(false);
+  expect(await approve(host.project({ name: '${env:ONE}' }))).toEqual({});
+  await expect(approve(host.project({ privileged: true }), UNATTENDED, 'attach')).rejects.toThrow('did not allow');
+});
+
+test('while Codex owns the terminal nothing new is allowed or printed, even with --yes', async () => {
+  const host = enterHost(SECRETS);
+  expect(await approve(host.project({ name: '${env:ONE}' }), { yes: true, mayStart: false }, 'attach')).toEqual({});
+  expect(host.said()).toBe('');
+});
+
+test('a start is judged by the file as it is now', async () => {
+  const host = enterHost();
+  const project = await findProject(host.project({}));
+  host.project({ privileged: true });
+  await expect(approveProject(project, { ...UNATTENDED }, 'start')).rejects.toThrow('--privileged');
+});
+
+test('what a project wrote is shown on one line, with no control character', () => {
+  const isPlain = (text) => !/[\p{C}\u2028\u2029]/u.test(shown(text));
+  fc.assert(fc.property(fc.string({ unit: 'binary' }), isPlain), { seed: 1 });
+});
+
+describeWithDocker('Compose', () => {
+  const compose = (host, service, files = {}, top = '') =>
+    host.project(
+      { dockerComposeFile: 'compose.yaml', service: 'app' },
+      { '.devcontainer/compose.yaml': `${top}\nservices:\n  app: {image: a, ${service}}\n`, ...files },
+    );
+
+  test('lists the variables that are interpolated or passed through, in included files too', async () => {
+    const set = Object.fromEntries([...'ABCDEFGH'].map((name) => [`V${name}`, 'made-up']));
+    const files = {
+      '.devcontainer/.env': 'X=${VC}\n# $VG',
+      '.devcontainer/more.yaml': 'services: {db: {image: b, environment: {VD: , VH: 1}}}',
+    };
+    const service = 'environment: [VA, "Y=${VB:-$VF}", "Z=$$VG"], volumes: ["..:/w"]';
+    const folder = compose(enterHost(set), service, files, 'include: [more.yaml]\nsecrets: {s: {environment: VE}}');
+    expect(Object.keys(await approve(folder))).toEqual([]);
+    expect(Object.keys(await approve(folder, YES)).sort()).toEqual(['VA', 'VB', 'VC', 'VD', 'VE', 'VF']);
+  });
+
+  test('lists privileges and mounts as Compose resolves them', async () => {
+    const host = enterHost();
+    const files = {
+      '.devcontainer/.env': 'DATA=/srv',
+      '.devcontainer/base.yaml': 'services: {base: {privileged: true, pid: host, devices: [/dev/kvm]}}',
+    };
+    const service = 'extends: {file: base.yaml, service: base}, volumes: ["${DATA}:/d", "~/.ssh:/s", "../..:/w"]';
+    const { message } = await approve(compose(host, service, files)).catch((error) => error);
+    const mounts = ['/srv', `${host.home}/.ssh`, host.root].map((source) => `mount ${source} from`);
+    for (const item of ['--privileged', '--pid=host', '/dev/kvm', ...mounts]) expect(message).toContain(item);
+  });
+
+  test('files that cannot be checked need approval, and broken ones are located', async () => {
+    const host = enterHost();
+    await expect(approve(compose(host, '', {}, 'include: ["${WHICH}.yaml"]'))).rejects.toThrow('not be checked');
+    await expect(approve(compose(host, 'image: b'))).rejects.toThrow(/compose\.yaml:3:\d+: /);
+  });
+});
