@@ -32,7 +32,7 @@ export default defineConfig(
   {
     languageOptions: { globals: globals.nodeBuiltin },
     rules: {
-      eqeqeq: 'error',
+      eqeqeq: ['error', 'always', { null: 'ignore' }],
       '@typescript-eslint/no-unused-vars': ['error', { argsIgnorePattern: '^_', ignoreRestSiblings: true }],
     },
   },
