@@ -12,12 +12,12 @@ sha256() {
   if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi
 }
 
-# Linux refuses to open a running program for writing, even one that runs in another container.
 is_running() {
   [ -f "$1" ] || return 1
-  ! (: >>"$1") 2>/dev/null && return 0
-  case $(ps -A -ww -o args 2>/dev/null) in *"$1"*) return 0 ;; esac
-  return 1
+  # Slim images have no ps, and macOS has no /proc.
+  case $(ps -A -ww -o args; cat /proc/[0-9]*/cmdline | tr '\0' ' ') in *"$1"*) return 0 ;; esac
+  # Another container may share this folder. Linux refuses to open a running program for writing.
+  ! (: >>"$1")
 }
 
 # Keeps this version, the other that was used last, and any that is running.

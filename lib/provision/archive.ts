@@ -9,8 +9,8 @@ export type Contents = [name: string, file: string][];
 
 const BLOCK_BYTES = 512;
 const PIECE_BYTES = 2 ** 20;
-/** Higher levels save a few percent and take much longer than a fast link does. */
-const LEVEL = 1;
+/** As quick as level 1, and smaller. Higher levels would hold up a fast link. */
+const LEVEL = 2;
 
 /** A tar archive that depends only on the files' names and bytes, so that its checksum identifies them. */
 export async function* tarPieces(contents: Contents): AsyncGenerator<Buffer> {

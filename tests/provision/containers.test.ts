@@ -29,6 +29,8 @@ else
         const rg = codex.replace('bin/codex', 'codex-path/rg');
         expect(shell(w.id, 'dev', `cd; echo planted >file; ${rg} -l planted .`)).toBe('./file');
 
+        // Slim images have no ps.
+        shell(w.id, 'root', 'rm -f /usr/bin/ps');
         docker('exec', '--detach', '--user', 'dev', w.id, codex, 'exec-server', '--listen', 'ws://127.0.0.1:0');
         for (const version of ['0.1.0', '0.2.0', '0.3.0']) {
           w.publish(version);
