@@ -1,4 +1,4 @@
-import { Agent, type IncomingMessage, request } from 'node:http';
+import { Agent, type AgentOptions, type IncomingMessage, request } from 'node:http';
 import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { withDeadline } from '../system/deadline.ts';
@@ -95,7 +95,8 @@ class Pool extends Agent {
   readonly #idleTimers = new WeakMap<Duplex, NodeJS.Timeout>();
 
   constructor(endpoint: Endpoint) {
-    super({ keepAlive: true });
+    // Without a server name, Node spends milliseconds compiling the pattern that tells it from an IPv6 address.
+    super({ keepAlive: true, servername: '' } as AgentOptions);
     this.#endpoint = endpoint;
   }
 
