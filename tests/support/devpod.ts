@@ -4,6 +4,7 @@ import path from 'node:path';
 import { onTestFinished } from 'vitest';
 import { quoteCommand } from '../../lib/system/quote.ts';
 import { docker, IMAGES } from './docker.ts';
+import type { Host } from './host.ts';
 
 const STAND_IN = path.join(import.meta.dirname, 'devpod-stand-in.js');
 
@@ -19,7 +20,7 @@ defaultContext: default
 `;
 
 /** Puts the DevPod stand-in on this host's PATH, with the Docker provider and no workspace. */
-export function installDevpod(host) {
+export function installDevpod(host: Host) {
   const home = path.join(host.home, '.devpod');
   const log = host.write({
     [`${home}/calls.jsonl`]: '',
@@ -49,7 +50,7 @@ export function installDevpod(host) {
         .filter(Boolean)
         .map((line) => JSON.parse(line)),
     /** Runs `devpod` as the user would have earlier, and forgets the calls so far. */
-    run(...args) {
+    run(...args: string[]) {
       execFileSync(executable, args, { env: { HOME, PATH, DOCKER_HOST }, stdio: 'pipe' });
       host.write({ [log]: '' });
     },
@@ -60,7 +61,10 @@ export function installDevpod(host) {
  * A running DevPod workspace. `project` is a folder with a devcontainer.json; without it, one is made for `image`
  * and the user `dev`, with the properties in `config`.
  */
-export function devpodWorkspace(host, { image = IMAGES.debian, project = undefined, config = {} } = {}) {
+export function devpodWorkspace(
+  host: Host,
+  { image = IMAGES.debian, project = undefined as string | undefined, config = {} } = {},
+) {
   const devpod = installDevpod(host);
   const folder = project ?? path.join(host.root, 'project');
   if (!project) host.write({ 'project/.devcontainer/devcontainer.json': { image, remoteUser: 'dev', ...config } });

@@ -1,4 +1,4 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { onTestFinished, vi } from 'vitest';
@@ -8,11 +8,15 @@ export const CLI = path.join(ROOT, 'dist/codex-devpod.cjs');
 
 const vendor = path.join(ROOT, `node_modules/@openai/codex-${process.platform}-${process.arch}/vendor`);
 /** The real Codex package for this machine, and its executable. */
-export const CODEX_PACKAGE = path.join(vendor, readdirSync(vendor)[0]);
+export const CODEX_PACKAGE = path.join(vendor, readdirSync(vendor)[0]!);
 export const CODEX = path.join(CODEX_PACKAGE, 'bin/codex');
 
+export type Host = ReturnType<typeof makeHost>;
+export type RunOptions = { cwd?: string; input?: string | Buffer; env?: NodeJS.ProcessEnv };
+export type Finished = { status: number | null; signal: string | null; stdout: string; stderr: string };
+
 /** A user's machine for one test: an empty home, and an environment with nothing of the real user's. */
-export function makeHost(extraEnv = {}) {
+export function makeHost(extraEnv: NodeJS.ProcessEnv = {}) {
   // Not /tmp: Codex refuses to keep its helpers there.
   const root = realpathSync(mkdtempSync('/var/tmp/codex-devpod-test-'));
   const home = path.join(root, 'home');
@@ -26,7 +30,7 @@ export function makeHost(extraEnv = {}) {
     ...(process.env.DOCKER_HOST && { DOCKER_HOST: process.env.DOCKER_HOST }),
     ...extraEnv,
   };
-  const children = new Set();
+  const children = new Set<ChildProcess>();
   onTestFinished(() => {
     for (const child of children) child.kill('SIGKILL');
     vi.unstubAllEnvs();
@@ -34,31 +38,31 @@ export function makeHost(extraEnv = {}) {
   });
 
   /** Writes files below the host's root and returns the first one's path. Objects become JSON. */
-  function write(files, mode = 0o644) {
+  function write(files: Record<string, unknown>, mode = 0o644) {
     return Object.entries(files).map(([name, content]) => {
       const file = path.resolve(root, name);
       mkdirSync(path.dirname(file), { recursive: true });
       const isRaw = typeof content === 'string' || Buffer.isBuffer(content);
       writeFileSync(file, isRaw ? content : JSON.stringify(content), { mode });
       return file;
-    })[0];
+    })[0]!;
   }
 
   /** Starts a program unattended: in a session of its own, so with no terminal to ask on. */
-  function startProgram(command, args, { cwd = root, input = '', env: more = {} } = {}) {
+  function startProgram(command: string, args: string[], { cwd = root, input = '', env: more = {} }: RunOptions = {}) {
     const child = spawn(command, args, { cwd, env: { ...env, ...more }, detached: true });
     children.add(child);
     const output = { stdout: '', stderr: '' };
-    for (const name of ['stdout', 'stderr'])
+    for (const name of ['stdout', 'stderr'] as const)
       child[name].setEncoding('utf8').on('data', (text) => (output[name] += text));
     child.stdin.on('error', () => {}).end(input);
-    const done = new Promise((resolve, reject) => {
+    const done = new Promise<Finished>((resolve, reject) => {
       child.on('error', reject).on('close', (status, signal) => resolve({ status, signal, ...output }));
     });
     return { child, output, done };
   }
 
-  const startCli = (args, options) => startProgram(process.execPath, [CLI, ...args], options);
+  const startCli = (args: string[], options?: RunOptions) => startProgram(process.execPath, [CLI, ...args], options);
 
   return {
     root,
@@ -70,8 +74,8 @@ export function makeHost(extraEnv = {}) {
     write,
     startProgram,
     startCli,
-    run: (command, args, options) => startProgram(command, args, options).done,
-    cli: (args, options) => startCli(args, options).done,
+    run: (command: string, args: string[], options?: RunOptions) => startProgram(command, args, options).done,
+    cli: (args: string[], options?: RunOptions) => startCli(args, options).done,
     /** Makes this host the test process's own, for tests that call modules directly. */
     enter() {
       for (const name of Object.keys(process.env)) if (/^(XDG|CODEX)_/.test(name)) vi.stubEnv(name, undefined);

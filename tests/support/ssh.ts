@@ -4,14 +4,18 @@ import path from 'node:path';
 import { findOnPath } from '../../lib/system/processes.ts';
 import { quote } from '../../lib/system/quote.ts';
 import { docker, IMAGES, startContainer } from './docker.ts';
+import type { Host } from './host.ts';
 
-const SSH = findOnPath('ssh');
+const SSH = findOnPath('ssh')!;
 
 /**
  * A real OpenSSH server in a container, known to this host as `box`, with a key and a trusted host key.
  * `config` lines go first in the host's SSH config. The image needs sshd.
  */
-export function sshWorkspace(host, { image = IMAGES.debian, config = '', sshdOptions = [], passphrase = '' } = {}) {
+export function sshWorkspace(
+  host: Host,
+  { image = IMAGES.debian, config = '', sshdOptions = [] as string[], passphrase = '' } = {},
+) {
   // With a network but no route out, each sign-in waits seconds for a name server.
   const container = startContainer(image, '--network', 'none');
   const directory = '/home/dev/my project';
