@@ -1,0 +1,78 @@
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { stringify } from 'smol-toml';
+import { findOnPath } from '../../lib/system/processes.ts';
+import { devpodWorkspace } from '../../tests/support/devpod.ts';
+import { IMAGES } from '../../tests/support/docker.ts';
+import { CODEX, type Host } from '../../tests/support/host.ts';
+import type { Group } from '../group.ts';
+import { interleave, timeProgram } from '../measure.ts';
+import { onTestFinished } from '../scope.ts';
+import { answerFrom, MOUNT_CODEX, MOUNTED_CODEX, ourTurn, PLAIN_EXEC, serveModel } from '../turn.ts';
+
+const NAME = 'pod';
+const CONFIG = {
+  image: IMAGES.debian,
+  remoteUser: 'dev',
+  updateRemoteUserUID: false,
+  runArgs: [...MOUNT_CODEX, '--network', 'none'],
+};
+/** As DevPod's own SSH alias connects, less the services that we do not start either. */
+const SSH_ARGS = [
+  ...['-F', 'none', '-o', 'StrictHostKeyChecking=no', '-o', 'UserKnownHostsFile=/dev/null', '-o', 'LogLevel=error'],
+  ...['-o', `ProxyCommand=devpod ssh --stdio --start-services=false --agent-forwarding=false --user dev ${NAME}`],
+  `dev@${NAME}.devpod`,
+];
+
+export const devpod: Group = {
+  needsDocker: true,
+  async measure(host) {
+    const model = await serveModel(host);
+    const isReal = findOnPath('devpod') !== undefined;
+    const container = isReal ? await startRealWorkspace(host) : devpodWorkspace(host, { config: CONFIG }).container;
+    const environment = {
+      id: NAME,
+      program: 'ssh',
+      args: [...SSH_ARGS, `${MOUNTED_CODEX} exec-server --listen stdio`],
+    };
+    const configFile = host.write({
+      'baseline/config.toml': model.config,
+      'baseline/environments.toml': stringify({ default: NAME, include_local: false, environments: [environment] }),
+    });
+    // Plain Codex gives the workspace its own directory, so that must exist on both sides.
+    const options = { cwd: '/usr', env: { CODEX_HOME: path.dirname(configFile) } };
+    const answer = answerFrom(container);
+    const samples = await interleave(
+      {
+        ours: ourTurn(host, container, ['-w', `devpod:${NAME}`]),
+        theirs: async () =>
+          (await timeProgram(host, ['ssh', ...SSH_ARGS, `${MOUNTED_CODEX} --version`], 'codex')) +
+          (await timeProgram(host, [CODEX, ...PLAIN_EXEC], answer, options)),
+      },
+      { runs: 7 },
+    );
+    const baseline = 'one `devpod ssh` check, then Codex with exec-server over a second';
+    return [
+      {
+        path: `\`exec\`, DevPod (${isReal ? 'real' : 'stand-in'})`,
+        baseline,
+        unit: 'ms',
+        target: { atMost: 0.5 },
+        ...samples,
+      },
+    ];
+  },
+};
+
+/** Uses a DevPod home of its own, so the user's providers and workspaces are left alone. Gives the container. */
+async function startRealWorkspace(host: Host): Promise<string> {
+  const home = path.join(host.home, '.devpod');
+  Object.assign(host.env, { DEVPOD_HOME: home, DEVPOD_DISABLE_TELEMETRY: 'true', DEVPOD_SKIP_VERSION_CHECK: 'true' });
+  const run = (...args: string[]): Promise<number> => timeProgram(host, ['devpod', ...args], '');
+  const folder = path.dirname(host.write({ 'project/.devcontainer.json': CONFIG }));
+  await run('provider', 'add', 'docker');
+  onTestFinished(() => run('delete', NAME, '--force'));
+  await run('up', folder, '--id', NAME, '--ide', 'none', '--configure-ssh=false');
+  const result = readFileSync(path.join(home, 'contexts/default/workspaces', NAME, 'workspace_result.json'), 'utf8');
+  return (JSON.parse(result) as { ContainerDetails: { ID: string } }).ContainerDetails.ID;
+}

@@ -1,0 +1,67 @@
+import { availableParallelism, cpus, loadavg, type } from 'node:os';
+import { Failure, messageOf } from '../lib/system/errors.ts';
+import { docker, IMAGES } from '../tests/support/docker.ts';
+import { CODEX, type Host, makeHost } from '../tests/support/host.ts';
+import type { Group } from './group.ts';
+import { devcontainer } from './groups/devcontainer.ts';
+import { devpod } from './groups/devpod.ts';
+import { install } from './groups/install.ts';
+import { relay } from './groups/relay.ts';
+import { ssh } from './groups/ssh.ts';
+import { start } from './groups/start.ts';
+import { endEveryScope, inScope } from './scope.ts';
+import { markdownTable, type Row } from './table.ts';
+
+const GROUPS: Record<string, Group> = { devcontainer, devpod, ssh, relay, install, start };
+
+const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
+const unknown = names.find((name) => !Object.hasOwn(GROUPS, name));
+if (unknown !== undefined) {
+  console.error(`There is no group "${unknown}". Choose from: ${Object.keys(GROUPS).join(', ')}.`);
+  process.exit(2);
+}
+
+let isInterrupted = false;
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) {
+  process.on(signal, () => {
+    isInterrupted = true;
+    void endEveryScope().then(() => process.exit(130));
+  });
+}
+
+await inScope(async () => {
+  const shared = makeHost();
+  const machine = await describeMachine(shared);
+  const rows: Row[] = [];
+  for (const [name, group] of Object.entries(GROUPS)) {
+    if (!names.includes(name) || isInterrupted) continue;
+    console.error(`Measuring ${name}…`);
+    try {
+      if (group.needsDocker) requireDocker();
+      // One cache, so that Codex is compressed once for all the workspaces.
+      rows.push(...(await inScope(() => group.measure(makeHost({ XDG_CACHE_HOME: shared.root })))));
+    } catch (error) {
+      console.error(`No figures for ${name}. ${messageOf(error)}${error instanceof Failure ? `\n${error.fix}` : ''}`);
+      process.exitCode = 1;
+    }
+  }
+  if (rows.length > 0) console.log(`${markdownTable(rows)}\n\n${machine}`);
+});
+
+function requireDocker(): void {
+  const fix = 'The Tests section of CONTRIBUTING.md shows how to get an engine and the images.';
+  if (process.platform !== 'linux') {
+    throw new Failure('bench-needs', "It needs Linux: the baselines run the host's Codex in a container.", { fix });
+  }
+  try {
+    docker('image', 'inspect', IMAGES.debian);
+  } catch (cause) {
+    throw new Failure('bench-needs', `It needs Docker and the image ${IMAGES.debian}. ${messageOf(cause)}`, { fix });
+  }
+}
+
+async function describeMachine(host: Host): Promise<string> {
+  const codex = (await host.run(CODEX, ['--version'])).stdout.trim();
+  const cores = `${availableParallelism()} cores of ${cpus()[0]?.model ?? process.arch}`;
+  return `${type()}, ${cores}, load ${loadavg()[0]?.toFixed(1)} at the start; Node ${process.version}; ${codex}.`;
+}
