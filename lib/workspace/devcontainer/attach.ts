@@ -34,13 +34,12 @@ export async function attach(
   }
   const { remoteUser, remoteEnv = {}, userEnvProbe } = substitute(settings, sources);
   const variables = Object.entries(remoteEnv).filter(([name]) => isShellName(name));
-  const isDevcontainer = project !== undefined || metadata.length > 0;
   return {
     runtime: engine.name,
     link: engine.link(container.id, request.user ?? (remoteUser || undefined)),
     directory: workspacePath(sources.containerFolder ?? '/', request.workdir ?? '.'),
     environment: Object.fromEntries(variables.map(([name, value]) => [name, value === null ? null : String(value)])),
-    environmentProbe: userEnvProbe ?? (isDevcontainer ? 'loginInteractiveShell' : 'none'),
+    environmentProbe: userEnvProbe ?? 'loginInteractiveShell',
     hostFolder: project?.folder,
   };
 }

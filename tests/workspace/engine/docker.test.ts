@@ -16,7 +16,7 @@ describeWithDocker('docker:CONTAINER', () => {
     enterHost();
     const workspace = `docker:${startContainer(IMAGES.busybox, '--user=dev', '--workdir=/home')}`;
     const plain = await openWorkspace({ workspace });
-    expect(plain).toMatchObject({ runtime: 'docker', directory: '/home', environmentProbe: 'none' });
+    expect(plain).toMatchObject({ runtime: 'docker', directory: '/home', environmentProbe: 'loginInteractiveShell' });
     expect(await plain.sh('id -un')).toBe('dev');
     await expectWorkingLink(plain.link);
 
@@ -89,7 +89,8 @@ describeWithDocker('docker:CONTAINER', () => {
     const host = enterHost();
     const workspace = `docker:${startContainer(IMAGES.busybox)}`;
     // Docker runs `ssh … HOST docker system dial-stdio`; this one stays on the machine.
-    const ssh = `case $* in *far.invalid*) exec docker -H ${address} system dial-stdio;; esac; echo no route >&2; exit 255`;
+    // It fails only after reading: Docker loses the complaint of one that has gone before it could write.
+    const ssh = `case $* in *far.invalid*) exec docker -H ${address} system dial-stdio;; esac; read -r _; echo no route >&2; exit 255`;
     host.write({ 'bin/ssh': `#!/bin/sh\n${ssh}\n` }, 0o755);
     onTestFinished(() => void vi.stubEnv('DOCKER_HOST', address));
     vi.stubEnv('DOCKER_HOST', 'ssh://far.invalid');
