@@ -4,10 +4,7 @@
 
 report() { printf '\n%s %s\n' "$tag" "$*"; }
 
-if [ -z "$codex" ]; then
-  report not-installed
-  exit
-fi
+[ -n "$codex" ] || exit
 if [ -n "$directory" ] && ! cd "$directory" 2>/dev/null; then
   report no-directory
   exit

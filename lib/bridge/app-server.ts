@@ -2,9 +2,9 @@ import { stripVTControlCharacters } from 'node:util';
 import type { Cleanup } from '../system/cleanup.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
-import { keepTail } from '../system/processes.ts';
+import { keepTail, type Process } from '../system/processes.ts';
 import { newToken, sha256 } from '../system/secrets.ts';
-import { startTethered, type Tethered } from '../system/tether.ts';
+import { startTethered } from '../system/tether.ts';
 import { type Fields, parseMessage, Requests } from './rpc.ts';
 import { connectWebSocket, type Endpoint } from './sockets.ts';
 
@@ -31,11 +31,11 @@ export interface AppServer extends Endpoint {
 export async function startAppServer(launch: AppServerLaunch, cleanup: Cleanup): Promise<AppServer> {
   const token = newToken();
   const server = startTethered(launch.executable, commandLine(launch, token), {
-    foreground: false,
     cwd: launch.anchor,
     env: { ...launch.env, CODEX_EXEC_SERVER_URL: 'none', RUST_BACKTRACE: '0' },
   });
   cleanup.add(() => server.stop());
+  server.stdout.resume();
   const { listening, ended } = watch(server);
   const ready = listening.then(async (url) => {
     const requests = await connect({ url, token }, launch.client, ended, cleanup);
@@ -63,8 +63,7 @@ function commandLine({ anchor, configArgs }: AppServerLaunch, token: string): st
   ];
 }
 
-function watch({ stderr, exited }: Tethered): { listening: Promise<string>; ended: Promise<Failure> } {
-  if (!stderr) throw new TypeError('The app-server runs in the background');
+function watch({ stderr, exited }: Process): { listening: Promise<string>; ended: Promise<Failure> } {
   const log = keepTail(stderr);
   const listening = new Promise<string>((resolve) => {
     stderr.on('data', function lookForAddress() {

@@ -12,8 +12,8 @@ import { prepareAnchor } from './anchor.ts';
 import { startAppServer } from './app-server.ts';
 import { appServerHome } from './codex-home.ts';
 import { ConversationTracker } from './conversation-tracker.ts';
-import { launchExecServer } from './exec-server-launch.ts';
-import { ExecServer } from './exec-server.ts';
+import { startExecServer } from './exec-server-start.ts';
+import type { ExecServer } from './exec-server.ts';
 import { serveFrontProxy } from './front-proxy.ts';
 import { addEnvironment, type CodexSettings, inspectHost } from './host-checks.ts';
 import { RelayFilter } from './relay-filter.ts';
@@ -24,6 +24,7 @@ import type { Endpoint } from './sockets.ts';
 
 /** A model provider of our own, which needs no login. */
 export interface Provider {
+  id: string;
   configArgs: string[];
   env: Record<string, string>;
 }
@@ -35,6 +36,8 @@ export interface BridgeOptions {
   codexHome: string;
   /** The user's `-c`, `--enable` and `--disable` options. */
   configArgs: string[];
+  /** The settings of the user's `--profile`, which the app-server cannot load by itself. */
+  profile: Fields;
   provider: Provider | undefined;
   /** Codex's name for the kind of client. */
   clientName: 'codex-tui' | 'codex_exec';
@@ -75,7 +78,10 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
   const hostSide = startAppServer(
     { executable: hostCodex.executable, anchor, env: clientEnv, configArgs, client },
     cleanup,
-  ).then(async (appServer) => ({ appServer, settings: await inspectHost(appServer, anchor) }));
+  ).then(async (appServer) => ({
+    appServer,
+    settings: { ...(await inspectHost(appServer, anchor)), ...options.profile },
+  }));
   // The two sides start together, unless the host may be signed out: that is told before a container is touched.
   if (!provider && !existsSync(path.join(options.codexHome, 'auth.json'))) await hostSide;
   const [{ appServer, settings }, { workspace, execServer, sandboxProblem }] = await Promise.all([
@@ -95,9 +101,15 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
 
   const permissions = await choosePermissions(options, settings, workspace, await sandboxProblem);
   // The environment was learnt once, and a login shell would reset PATH for each command.
-  const config = workspace.runtime === 'local' ? {} : { allow_login_shell: false };
+  const config = { ...options.profile, ...(workspace.runtime !== 'local' && { allow_login_shell: false }) };
   const { directory } = execServer;
-  const pins = { anchor, directory, permissions, config, modelProvider: settings.model_provider ?? 'openai' };
+  const pins = {
+    anchor,
+    directory,
+    permissions,
+    config,
+    modelProvider: provider?.id ?? settings.model_provider ?? 'openai',
+  };
   const conversations = new ConversationTracker(target.key, warnOnce);
   const front = await serveFrontProxy(appServer, pins, (...request) => conversations.observe(...request));
   cleanup.add(() => front.close());
@@ -121,7 +133,7 @@ async function openWorkspaceSide(
   const workspace = await target.open(openOptions);
   cleanup.add(() => workspace.link.close());
   for (const [name, value] of Object.entries(forwarded)) if (value !== undefined) workspace.environment[name] = value;
-  const execServer = await ExecServer.greet(await launchExecServer(workspace, hostCodex, codexPolicy, openOptions));
+  const execServer = await startExecServer(workspace, hostCodex, codexPolicy, openOptions);
   cleanup.add(() => execServer.close());
   const needsProbe = sandbox === undefined || sandbox === 'workspace-write';
   const sandboxProblem = needsProbe ? findSandboxProblem(execServer) : undefined;

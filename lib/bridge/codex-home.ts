@@ -2,9 +2,10 @@ import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { Failure, hasCode } from '../system/errors.ts';
-import { readText, saving } from '../system/files.ts';
+import { saving } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
 import { sha256 } from '../system/secrets.ts';
+import { readToml } from '../system/toml.ts';
 
 const ENVIRONMENTS_FILE = 'environments.toml';
 // Linked even before they exist, so that Codex creates them in the real home.
@@ -45,6 +46,13 @@ export async function appServerHome(home: string): Promise<NodeJS.ProcessEnv> {
   return { CODEX_HOME: view, CODEX_SQLITE_HOME: process.env.CODEX_SQLITE_HOME ?? home };
 }
 
+export async function readProfile(home: string, name: string): Promise<Record<string, unknown>> {
+  const file = path.join(home, `${name}.config.toml`);
+  const settings = await readToml(file);
+  if (!settings) throw new Failure('no-profile', `There is no profile ${file}.`, { fix: "Check Codex's --profile." });
+  return settings;
+}
+
 /** What Codex created in the view belongs in the real home. */
 function adoptNewFiles(view: string, home: string): void {
   for (const name of readdirSync(view)) {
@@ -68,9 +76,8 @@ function link(target: string, name: string): void {
 
 /** A keyring files the login under the home's path, so no view can reach it. */
 async function refuseKeyringLogin(home: string): Promise<void> {
-  const { parseToml } = await import('../system/toml.ts');
   const file = path.join(home, 'config.toml');
-  const store = parseToml(readText(file) ?? '', file).cli_auth_credentials_store;
+  const store = (await readToml(file))?.cli_auth_credentials_store;
   if (store === 'keyring' || (store === 'auto' && !existsSync(path.join(home, 'auth.json')))) {
     throw new Failure(
       'environments-with-keyring',

@@ -3,16 +3,13 @@ import environmentScript from '../../remote-scripts/environment.sh';
 import prepareScript from '../../remote-scripts/prepare.sh';
 import serveScript from '../../remote-scripts/serve.sh';
 import { type Script, startScript } from '../link/link.ts';
-import type { HostCodex } from '../provision/host-codex.ts';
-import { locateCodex } from '../provision/locate.ts';
-import type { CodexPolicy } from '../provision/policy.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
-import { cachePath, type WorkspacePath, workspacePath } from '../system/paths.ts';
+import { type WorkspacePath, workspacePath } from '../system/paths.ts';
 import { keepTail, type Process } from '../system/processes.ts';
 import { isShellName, quote } from '../system/quote.ts';
 import { warn } from '../system/terminal.ts';
-import type { EnvironmentProbe, OpenOptions, Workspace } from '../workspace/workspace.ts';
+import type { EnvironmentProbe, Workspace } from '../workspace/workspace.ts';
 
 const PROBE_FLAGS: Record<EnvironmentProbe, string> = {
   none: '',
@@ -33,30 +30,8 @@ export interface Launched {
   log(): string;
 }
 
-/** Starts exec-server in the workspace: in one command if Codex is there already, else after installing it. */
-export async function launchExecServer(
-  workspace: Workspace,
-  host: HostCodex,
-  policy: CodexPolicy,
-  options: OpenOptions,
-): Promise<Launched> {
-  const launched = await tryLaunch(
-    workspace,
-    workspace.runtime === 'local' ? codexAt(host.executable, cachePath('local')) : locateCodex(host, policy),
-  );
-  if (launched) return launched;
-  const { provisionCodex } = await import('../provision/install.ts');
-  const { codex, place } = await provisionCodex(workspace.link, host, policy, options);
-  const installed = await tryLaunch(workspace, codexAt(codex, place));
-  if (!installed) throw new TypeError('Provisioning named no executable');
-  return installed;
-}
-
-function codexAt(codex: string, place: string): Script {
-  return { text: '', variables: { codex, codex_place: place } };
-}
-
-async function tryLaunch(workspace: Workspace, locate: Script): Promise<Launched | undefined> {
+/** Runs the start script. `locate` is its beginning, which says where Codex is. */
+export async function launchExecServer(workspace: Workspace, locate: Script): Promise<Launched> {
   const tag = randomBytes(12).toString('hex');
   const running = await startScript(workspace.link, {
     text: [locate.text, prepareScript, configureFunction(workspace), environmentScript, serveScript].join('\n'),
@@ -81,7 +56,6 @@ async function tryLaunch(workspace: Workspace, locate: Script): Promise<Launched
     warn(`The start-up files of ${slowShell} ran for 10 s without ending; going on without their variables.`);
   if (ready) return { process: running, tag, directory: workspacePath(ready), codex, log };
   running.stop();
-  if ('not-installed' in reports) return undefined;
   if (!('no-directory' in reports)) throw failure('could not start');
   throw new Failure('no-directory', `The workspace has no directory ${workspace.directory} that its user can enter.`, {
     fix: 'Name another with --workdir, or another user with --user.',

@@ -74,5 +74,8 @@ function join(client: WebSocket, upstream: WebSocket, pins: Pins, observe: Obser
 
 /** Codex warns when the host has no bubblewrap, though it is the workspace's sandbox that counts. */
 function isAboutHostSandbox({ method, params }: Message): boolean {
-  return method === 'configWarning' && String(params?.summary).includes('bubblewrap');
+  return (
+    (method === 'configWarning' || method === 'warning') &&
+    String(params?.summary ?? params?.message).includes('bubblewrap')
+  );
 }

@@ -16,8 +16,8 @@ export interface Pins {
 
 /** Points every host-side folder in a request at the anchor. */
 export function pinFolders(params: Fields, { anchor }: Pins): void {
-  if (params.cwd != null) params.cwd = anchor;
-  if (params.cwds != null) params.cwds = [anchor];
+  if (params.cwd) params.cwd = anchor;
+  if (params.cwds) params.cwds = [anchor];
 }
 
 /** Host-side work happens in the anchor, and commands in the workspace. */
@@ -33,7 +33,7 @@ export function pinEnvironment(params: Fields, { anchor, directory }: Pins): voi
 export function pinSettings(params: Fields, pins: Pins): void {
   params.cwd = pins.anchor;
   if (params.experimentalPredictionMode) return;
-  params.config = { ...fieldsOf(params.config), ...pins.config };
+  params.config = { ...pins.config, ...fieldsOf(params.config) };
   params.modelProvider ??= pins.modelProvider;
   if (isHelperThread(params)) return;
   Object.assign(params, { sandbox: null, permissions: null }, pins.permissions);

@@ -1,7 +1,7 @@
 import type { Options } from 'yargs';
 import { usageFailure } from '../system/errors.ts';
-import { readText } from '../system/files.ts';
 import { configPath } from '../system/paths.ts';
+import { readToml } from '../system/toml.ts';
 import { SETTINGS, type Settings } from './options.ts';
 
 const DECLARED = new Map<string, Options>(Object.entries(SETTINGS));
@@ -22,11 +22,8 @@ export async function configuredSettings(): Promise<Partial<Settings>> {
 }
 
 async function fromFile(file: string): Promise<Record<string, unknown>> {
-  const text = readText(file);
-  if (text === undefined) return {};
-  const { parseToml } = await import('../system/toml.ts');
   const settings: Record<string, unknown> = {};
-  for (const [key, value] of Object.entries(parseToml(text, file))) {
+  for (const [key, value] of Object.entries((await readToml(file)) ?? {})) {
     // Codex's own config.toml spells names with underscores.
     const name = key.toLowerCase().replaceAll('_', '-');
     const option = DECLARED.get(name);

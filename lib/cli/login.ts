@@ -1,6 +1,6 @@
 import { userCodexHome } from '../bridge/codex-home.ts';
 import { findHostCodex } from '../provision/host-codex.ts';
-import { startTethered } from '../system/tether.ts';
+import { startInForeground } from '../system/tether.ts';
 import type { Invocation, Settings } from './options.ts';
 import { withScope } from './signals.ts';
 
@@ -12,5 +12,5 @@ export function run({ options, operands, rest }: Invocation): Promise<number> {
 export async function runOnHost(options: Settings, args: string[]): Promise<number> {
   const env = { ...process.env, CODEX_HOME: userCodexHome(options['codex-home']) };
   const { executable } = await findHostCodex(options.codex);
-  return withScope((scope) => scope.attend(startTethered(executable, args, { foreground: true, cwd: '/', env })));
+  return withScope((scope) => scope.attend(startInForeground(executable, args, { cwd: '/', env })));
 }

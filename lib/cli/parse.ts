@@ -4,7 +4,7 @@ import { configuredSettings } from './configured.ts';
 import { COMMAND_OPTIONS, type Invocation, SETTINGS } from './options.ts';
 import type { Split } from './split.ts';
 
-export async function parseInvocation({ command, workspace, own, forwarded }: Split): Promise<Invocation> {
+export async function parseInvocation({ command, workspace, own, operands, forwarded }: Split): Promise<Invocation> {
   const declared: Record<string, Options> = { ...SETTINGS };
   for (const name of command.options ?? []) declared[name] = COMMAND_OPTIONS[name];
   const parsed = yargs(own)
@@ -15,11 +15,9 @@ export async function parseInvocation({ command, workspace, own, forwarded }: Sp
       'camel-case-expansion': false,
       'dot-notation': false,
       'greedy-arrays': false,
-      'nargs-eats-options': true,
-      'parse-positional-numbers': false,
     })
     .options(declared)
-    .strictOptions()
+    .strict()
     .fail((message) => {
       const fix = message.startsWith('Unknown')
         ? "See `codex-devpod --help`. Codex's own options go after --."
@@ -36,7 +34,6 @@ export async function parseInvocation({ command, workspace, own, forwarded }: Sp
   if (workspace !== undefined && 'workspace' in typed)
     throw usageFailure(`Both ${workspace} and --workspace name a workspace.`);
   if (workspace !== undefined) typed.workspace = workspace;
-  const operands = parsed._.map(String);
   if (operands.length > command.mostOperands) {
     throw usageFailure(
       `Too many words for \`${command.usage}\`: ${operands.join(' ')}`,

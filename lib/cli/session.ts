@@ -1,14 +1,14 @@
 import path from 'node:path';
 import { type Bridge, openBridge } from '../bridge/bridge.ts';
-import { userCodexHome } from '../bridge/codex-home.ts';
+import { readProfile, userCodexHome } from '../bridge/codex-home.ts';
 import type { FixtureModel } from '../providers/fixture/server.ts';
-import { findHostCodex } from '../provision/host-codex.ts';
+import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { usageFailure } from '../system/errors.ts';
 import { isShellName, quoteCommand } from '../system/quote.ts';
 import { sayLast } from '../system/terminal.ts';
-import { startTethered } from '../system/tether.ts';
+import { startInForeground } from '../system/tether.ts';
 import { selectWorkspace } from '../workspace/select.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
 import { type CodexArguments, sortCodexArguments } from './codex-arguments.ts';
@@ -30,18 +30,18 @@ export async function runClient(invocation: Invocation, client: Client): Promise
   const { options, rest } = invocation;
   const codexArgs = sortCodexArguments([...(options['codex-arg'] ?? []), ...rest]);
   return withScope(async (scope) => {
-    const { bridge, executable, fixture } = await open(options, codexArgs, client, scope.cleanup);
+    const { bridge, hostCodex, fixture } = await open(options, codexArgs, client, scope.cleanup);
     scope.cleanup.add(() => {
       const id = bridge.conversations.latestId;
-      if (id) sayLast(`To continue this conversation, run:\n${resumeCommand(invocation, id)}`);
+      if (id) sayLast(`The bridge has closed. To continue this conversation, run:\n${resumeCommand(invocation, id)}`);
     });
     const args = client.commandLine({
       connection: ['--remote', bridge.url, '--remote-auth-token-env', TOKEN_VARIABLE],
       forwarded: [...(options.model ? [`--model=${options.model}`] : []), ...codexArgs.clientArgs],
       bridge,
     });
-    const env = { ...bridge.clientEnv, [TOKEN_VARIABLE]: bridge.token };
-    const program = startTethered(executable, args, { foreground: true, cwd: bridge.anchor, env });
+    const env = { ...bridge.clientEnv, PATH: clientPath(hostCodex), [TOKEN_VARIABLE]: bridge.token };
+    const program = startInForeground(hostCodex.executable, args, { cwd: bridge.anchor, env });
     const status = await Promise.race([
       scope.attend(program),
       bridge.broken.then((failure) => Promise.reject(failure)),
@@ -60,7 +60,7 @@ async function open(
   codexArgs: CodexArguments,
   { kind, request }: Client,
   cleanup: Cleanup,
-): Promise<{ bridge: Bridge; executable: string; fixture: FixtureModel | undefined }> {
+): Promise<{ bridge: Bridge; hostCodex: HostCodex; fixture: FixtureModel | undefined }> {
   const codexPolicy = validatePolicy({
     version: options.version ?? DEFAULT_POLICY.version,
     sync: options.sync ?? DEFAULT_POLICY.sync,
@@ -79,6 +79,7 @@ async function open(
       codexPolicy,
       codexHome,
       configArgs: codexArgs.configArgs,
+      profile: codexArgs.profile === undefined ? {} : await readProfile(codexHome, codexArgs.profile),
       provider: fixture,
       clientName: kind === 'tui' ? 'codex-tui' : 'codex_exec',
       sandbox: codexArgs.sandbox ?? options.sandbox,
@@ -89,7 +90,14 @@ async function open(
     },
     cleanup,
   );
-  return { bridge, executable: hostCodex.executable, fixture };
+  return { bridge, hostCodex, fixture };
+}
+
+/** Shows the TUI its own bubblewrap. Otherwise it asks the user to install one, though nothing runs on the host. */
+function clientPath(codex: HostCodex): string {
+  return [process.env.PATH, codex.package && path.join(codex.package.folder, 'codex-resources')]
+    .filter(Boolean)
+    .join(path.delimiter);
 }
 
 async function startFixture(file: string, cleanup: Cleanup): Promise<FixtureModel> {

@@ -1,19 +1,19 @@
 import { constants } from 'node:os';
 import { Cleanup } from '../system/cleanup.ts';
-import type { Tethered } from '../system/tether.ts';
+import type { ForegroundProcess } from '../system/tether.ts';
 
 const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 export interface Scope {
   cleanup: Cleanup;
   /** Waits for a program that has the terminal. Until it ends, the signals that we get are its to act on. */
-  attend(program: Tethered): Promise<number>;
+  attend(program: ForegroundProcess): Promise<number>;
 }
 
 /** Runs a command's work, and cleans up after it however it ends. A signal gives a shell's status: 128 + N. */
 export async function withScope(work: (scope: Scope) => Promise<number>): Promise<number> {
   const cleanup = new Cleanup();
-  let attended: Tethered | undefined;
+  let attended: ForegroundProcess | undefined;
   const signalled = new Promise<number>((resolve) => {
     for (const name of ENDING_SIGNALS) {
       process.on(name, () => {
@@ -22,7 +22,7 @@ export async function withScope(work: (scope: Scope) => Promise<number>): Promis
       });
     }
   });
-  const attend = (program: Tethered): Promise<number> => {
+  const attend = (program: ForegroundProcess): Promise<number> => {
     attended = program;
     cleanup.add(() => {
       program.stop();

@@ -10,32 +10,43 @@ import {
 import { COMMAND_OPTIONS, SETTINGS } from './options.ts';
 
 const CODEX_COMMANDS = [...HOST_COMMANDS, ...BRIDGED_COMMANDS, ...UNBRIDGED_COMMANDS];
+// A prompt may begin with a dash too, as a list does.
+const OPTION = /^--?\w[\w-]*(=|$)|^-\S+$/;
 const ALL_OPTIONS: Record<string, Options> = { ...SETTINGS, ...COMMAND_OPTIONS };
 
 export interface Split {
   command: Command;
   workspace: string | undefined;
+  /** Our options, with their values. */
   own: string[];
+  operands: string[];
   forwarded: string[];
 }
 
-/** Takes out what yargs cannot: a workspace before the command's name, and the words that are Codex's. */
+/** Leaves yargs only the options: a workspace may come before the command's name, and some words are Codex's. */
 export function splitCommandLine(argv: string[]): Split {
-  const dashes = argv.includes('--') ? argv.indexOf('--') : argv.length;
-  const split: Split = { command: DEFAULT_COMMAND, workspace: undefined, own: [], forwarded: argv.slice(dashes + 1) };
-  const words = argv.slice(0, dashes);
+  const split: Split = { command: DEFAULT_COMMAND, workspace: undefined, own: [], operands: [], forwarded: [] };
+  const words = [...argv];
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
-    const command = COMMANDS.get(word);
-    if (word.startsWith('-')) split.own.push(word, ...words.splice(0, takesValue(word) ? 1 : 0));
-    else if (command) return { ...split, command, own: [...split.own, ...words] };
-    else if (CODEX_COMMANDS.includes(word)) return { ...split, forwarded: [word, ...words, ...argv.slice(dashes)] };
-    else if (split.workspace === undefined) split.workspace = word;
-    else split.own.push(word);
+    const isOpen = split.command === DEFAULT_COMMAND;
+    const command = isOpen ? COMMANDS.get(word) : undefined;
+    if (word === '--') {
+      // `-- resume` and `-- exec` are Codex's spelling of our own commands.
+      if (!isOpen || !['resume', 'exec'].includes(words[0] ?? '')) split.forwarded = words.splice(0);
+    } else if (OPTION.test(word)) split.own.push(...withValue(word, words));
+    else if (command) split.command = command;
+    else if (isOpen && CODEX_COMMANDS.includes(word)) split.forwarded = [word, ...words.splice(0)];
+    else if (isOpen && split.workspace === undefined) split.workspace = word;
+    else split.operands.push(word);
   }
-  // `-- resume` and `-- exec` are Codex's spelling of our own commands.
-  const [first = '', ...others] = split.forwarded;
-  const command = COMMANDS.get(first);
-  return command ? { ...split, command, own: [...split.own, ...others], forwarded: [] } : split;
+  return split;
+}
+
+/** Joins an option to a value that looks like one itself, as in `--codex-arg --oss`. */
+function withValue(option: string, following: string[]): string[] {
+  const value = takesValue(option) ? following.shift() : undefined;
+  if (value === undefined) return [option];
+  return value.startsWith('-') ? [`${option}=${value}`] : [option, value];
 }
 
 function takesValue(word: string): boolean {

@@ -8,10 +8,10 @@ import { findOnPath, keepTail, type Process, start } from '../system/processes.t
 import { canAsk } from '../system/questions.ts';
 import { quoteCommand } from '../system/quote.ts';
 import { note } from '../system/terminal.ts';
+import { startTethered } from '../system/tether.ts';
 import { type Link, LOADER } from './link.ts';
 import { serveAskpass } from './ssh-askpass.ts';
 import { explainSshFailure, hasHostKeyChanged, type SshDestination, sshArguments } from './ssh-destination.ts';
-import { startTunnelProcess } from './tunnel-process.ts';
 
 const CONNECTED = 'codex-devpod-connected';
 const UNATTENDED_LIMIT_MS = 60_000;
@@ -53,8 +53,9 @@ export async function sshLink(destination: SshDestination, { mayAsk }: { mayAsk:
   const socket = ['-S', path.join(folder, 'ssh')];
   const askpass = mayAsk && canAsk() ? await serveAskpass(folder) : undefined;
   const options = [...MASTER_OPTIONS, ...(askpass ? [] : ['BatchMode=yes'])].flatMap((option) => ['-o', option]);
-  const master = startTunnelProcess(ssh, ['-N', ...socket, ...options, ...sshArguments(destination)], {
+  const master = startTethered(ssh, ['-N', ...socket, ...options, ...sshArguments(destination)], {
     env: { ...process.env, SSH_ASKPASS_REQUIRE: 'never', ...askpass?.environment },
+    withChildren: true,
     scratchFolder: folder,
   });
   const close = async (): Promise<void> => {

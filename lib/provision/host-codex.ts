@@ -16,6 +16,10 @@ export interface HostCodex {
   package?: CodexPackage;
 }
 
+export function versionDifference(workspaceVersion: string, host: HostCodex): string {
+  return `The workspace runs Codex ${workspaceVersion} and the host ${host.version}; they may not work together.`;
+}
+
 /** Each command, and what its help must offer. */
 const ABILITIES = [
   { command: [], options: ['--remote', '--remote-auth-token-env'] },

@@ -7,7 +7,7 @@ import { cachePath } from '../system/paths.ts';
 import { canAsk, confirm } from '../system/questions.ts';
 import type { OpenOptions } from '../workspace/workspace.ts';
 import type { Bundle } from './bundle.ts';
-import type { HostCodex } from './host-codex.ts';
+import { type HostCodex, versionDifference } from './host-codex.ts';
 import { type CodexPolicy, validatePolicy } from './policy.ts';
 import { bundleFor, versionsAtHand } from './sources.ts';
 import { choosePlace, type Survey, surveyWorkspace, type WorkingCodex } from './survey.ts';
@@ -41,7 +41,7 @@ export async function provisionCodex(
   const voice = options.mayStart ? ALOUD : SILENT;
   const chosen = await choose({ ...options, link, host, policy, voice, survey: await surveyWorkspace(link, policy) });
   if (chosen.version !== host.version) {
-    voice.warn(`The workspace runs Codex ${chosen.version} and the host ${host.version}; they may not work together.`);
+    voice.warn(versionDifference(chosen.version, host));
   }
   return { ...chosen, place: chosen.place ?? (await choosePlace(link, policy, 0, chosen)) };
 }

@@ -1,8 +1,9 @@
-import { findNodeAtLocation, parse, type ParseError, parseTree, printParseErrorCode } from 'jsonc-parser';
+import { findNodeAtLocation, parse, type ParseError, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 import { Failure } from './errors.ts';
 import { readText } from './files.ts';
 
 const SIZE_LIMIT = 2 ** 20;
+const DEPTH_LIMIT = 100;
 
 export interface JsoncFile {
   value: unknown;
@@ -20,6 +21,11 @@ export function readJsonc(file: string, failureCode: string): JsoncFile | undefi
   };
   if (text.length > SIZE_LIMIT) throw invalidAt(0, 'the file is larger than 1 MiB');
   if (text.includes('\0')) throw invalidAt(0, 'the file is not UTF-8 text', 'Save it as UTF-8.');
+  let depth = 0;
+  const enter = (offset: number): void => {
+    if (++depth > DEPTH_LIMIT) throw invalidAt(offset, `nested more than ${DEPTH_LIMIT} deep`);
+  };
+  visit(text, { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: () => depth--, onArrayEnd: () => depth-- });
   const errors: ParseError[] = [];
   const value: unknown = parse(text, errors, { allowTrailingComma: true });
   if (errors[0]) throw invalidAt(errors[0].offset, inWords(printParseErrorCode(errors[0].error)));

@@ -41,16 +41,6 @@ export function start(command: string, args: readonly string[], options: StartOp
   return { stdin, stdout, stderr, exited: exitStatus(child), stop: () => terminate(child) };
 }
 
-/** Starts a command on our own stdin, stdout and stderr. */
-export function startInForeground(
-  command: string,
-  args: readonly string[],
-  options: StartOptions = {},
-): Pick<Process, 'exited' | 'stop'> {
-  const child = spawn(command, args, { ...options, stdio: 'inherit' });
-  return { exited: exitStatus(child), stop: () => terminate(child) };
-}
-
 /** Runs a host command to its end. A status other than 0 is the caller's to judge. */
 export function run(
   command: string,

@@ -11,5 +11,7 @@ export function sha256(text: string): Buffer {
 
 /** Whether a request carries the token, and does not come from a browser page: those always name an origin. */
 export function isAuthorized({ headers }: IncomingMessage, token: string): boolean {
-  return headers.origin === undefined && timingSafeEqual(sha256(headers.authorization ?? ''), sha256(`Bearer ${token}`));
+  return (
+    headers.origin === undefined && timingSafeEqual(sha256(headers.authorization ?? ''), sha256(`Bearer ${token}`))
+  );
 }

@@ -1,41 +1,57 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
-import { exitStatus, type StartOptions } from './processes.ts';
+import { exitStatus, type Process, type StartOptions } from './processes.ts';
 
-// A watcher waits on a pipe that only we hold. If the pipe closes without a word, we stopped the command or we died.
-const WATCHER = `(
+// A watcher waits on a pipe that only we hold. A line means that the command ended by itself; the pipe's end means
+// that we stopped it or died, even by SIGKILL.
+const TETHER = `
+target=\${1:-$$} scratch=$2 stopped=
+shift 2
+(
   trap '' HUP INT QUIT TERM
-  read -r _ <&3 && exit
-  kill $$ && sleep 2 && kill -9 $$
+  read -r _ <&3 || { kill "$target" && stopped=1; }
+  [ -z "$scratch" ] || rm -rf -- "$scratch"
+  [ -z "$stopped" ] || { sleep 2; kill -KILL "$target"; }
 ) </dev/null >/dev/null 2>&1 &
 exec "$@" 3<&-`;
 
-export interface Tethered {
-  /** Undefined in the foreground. */
-  stderr: Readable | undefined;
-  exited: Promise<number>;
-  signal(name: NodeJS.Signals): void;
-  /** Asks it to end, and makes it after two seconds. */
-  stop(): void;
+interface TetherOptions extends Omit<StartOptions, 'detached'> {
+  /** Whether what it has started is ended with it. */
+  withChildren?: boolean;
+  /** Removed when it ends. */
+  scratchFolder?: string;
 }
 
-/** Starts a command that cannot outlive us, even if we are killed. In the foreground it has our terminal and stdio. */
-export function startTethered(
+export interface ForegroundProcess extends Pick<Process, 'exited' | 'stop'> {
+  signal(name: NodeJS.Signals): void;
+}
+
+/** Starts a command, out of the terminal's reach, that cannot outlive us. */
+export function startTethered(command: string, args: readonly string[], options: TetherOptions): Process {
+  const { child, ...control } = tether([command, ...args], 'pipe', options);
+  const stdin = (child.stdin as Writable).on('error', () => undefined);
+  return { ...control, stdin, stdout: child.stdout as Readable, stderr: child.stderr as Readable };
+}
+
+/** Starts a command on our own terminal, stdin, stdout and stderr. It cannot outlive us. */
+export function startInForeground(
   command: string,
   args: readonly string[],
-  { foreground, ...options }: Omit<StartOptions, 'detached'> & { foreground: boolean },
-): Tethered {
-  const child = spawn('/bin/sh', ['-c', WATCHER, 'codex-devpod', command, ...args], {
-    ...options,
-    detached: !foreground,
-    stdio: foreground ? ['inherit', 'inherit', 'inherit', 'pipe'] : ['ignore', 'ignore', 'pipe', 'pipe'],
-  });
-  const tether = (child.stdio[3] as Writable).on('error', () => undefined);
-  child.once('exit', () => tether.end('\n'));
-  return {
-    stderr: child.stderr ?? undefined,
-    exited: exitStatus(child),
-    signal: (name) => void child.kill(name),
-    stop: () => void tether.end(),
-  };
+  options: Omit<StartOptions, 'detached'> = {},
+): ForegroundProcess {
+  const { child, ...control } = tether([command, ...args], 'inherit', options);
+  return { ...control, signal: (name) => void child.kill(name) };
+}
+
+function tether(
+  words: string[],
+  streams: 'pipe' | 'inherit',
+  { withChildren, scratchFolder = '', ...options }: TetherOptions,
+): Pick<Process, 'exited' | 'stop'> & { child: ChildProcess } {
+  const stdio: StdioOptions = [streams, streams, streams, 'pipe'];
+  const args = ['-c', TETHER, 'sh', withChildren ? '0' : '', scratchFolder, ...words];
+  const child = spawn('/bin/sh', args, { ...options, stdio, detached: streams === 'pipe' });
+  const pipe = (child.stdio[3] as Writable).on('error', () => undefined);
+  child.once('exit', () => pipe.end('\n', () => pipe.destroy()));
+  return { child, exited: exitStatus(child), stop: () => pipe.destroy() };
 }

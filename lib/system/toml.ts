@@ -1,7 +1,11 @@
-import { parse, TomlError } from 'smol-toml';
 import { Failure } from './errors.ts';
+import { readText } from './files.ts';
 
-export function parseToml(text: string, file: string): Record<string, unknown> {
+/** Undefined if there is no such file. */
+export async function readToml(file: string): Promise<Record<string, unknown> | undefined> {
+  const text = readText(file);
+  if (text === undefined) return undefined;
+  const { parse, TomlError } = await import('smol-toml');
   try {
     return parse(text);
   } catch (cause) {

@@ -1,6 +1,6 @@
-import { findNodeAtLocation, parse, type ParseError, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
+import { parse } from 'jsonc-parser';
 import { Failure } from '../../system/errors.ts';
-import { readText } from '../../system/files.ts';
+import { readJsonc } from '../../system/jsonc.ts';
 import type { EnvironmentProbe } from '../workspace.ts';
 
 /** What a `devcontainer.json`, an image's label and a Feature can each say. Only what we act on is listed. */
@@ -34,8 +34,6 @@ export interface DevcontainerConfig extends Settings {
 type Shape = [description: string, fits: (value: unknown) => boolean];
 
 const PROBES = ['none', 'loginShell', 'interactiveShell', 'loginInteractiveShell'];
-const SIZE_LIMIT = 2 ** 20;
-const DEPTH_LIMIT = 100;
 
 const isText = (value: unknown): boolean => typeof value === 'string';
 const isListOf = (value: unknown, fits: Shape[1]): boolean => Array.isArray(value) && value.every(fits);
@@ -67,31 +65,15 @@ const SHAPES: Record<string, Shape> = {
 };
 
 export function readConfig(file: string): DevcontainerConfig {
-  const text = readText(file);
-  if (text === undefined) {
+  const source = readJsonc(file, 'invalid-devcontainer');
+  if (!source) {
     throw new Failure('no-devcontainer', `There is no file ${file}.`, { fix: 'Check the path given to --config.' });
   }
-  const invalid = (offset: number, problem: string, fix = 'Correct the file, then try again.'): Failure => {
-    const lines = text.slice(0, offset).split(/\r\n?|\n/);
-    const place = `${file}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}`;
-    return new Failure('invalid-devcontainer', `${place}: ${problem}.`, { fix });
-  };
-  if (text.length > SIZE_LIMIT) throw invalid(0, 'the file is larger than 1 MiB');
-  if (text.includes('\0')) throw invalid(0, 'the file is not UTF-8 text', 'Save it as UTF-8.');
-  let depth = 0;
-  const enter = (offset: number): void => {
-    if (++depth > DEPTH_LIMIT) throw invalid(offset, `nested more than ${DEPTH_LIMIT} deep`);
-  };
-  visit(text, { onObjectBegin: enter, onArrayBegin: enter, onObjectEnd: () => depth--, onArrayEnd: () => depth-- });
-  const errors: ParseError[] = [];
-  const config: unknown = parse(text, errors, { allowTrailingComma: true });
-  if (errors[0]) throw invalid(errors[0].offset, inWords(printParseErrorCode(errors[0].error)));
-  if (!isObject(config)) throw invalid(0, 'expected an object, such as {"image": "debian"}');
+  const config = source.value;
+  if (!isObject(config)) throw source.invalid([], 'expected an object, such as {"image": "debian"}');
   const misfit = findMisfit(config);
   if (misfit === undefined) return config;
-  const tree = parseTree(text);
-  const offset = (tree && findNodeAtLocation(tree, misfit.split('.'))?.offset) ?? 0;
-  throw invalid(offset, `"${misfit}" must be ${SHAPES[misfit]?.[0]}`);
+  throw source.invalid(misfit.split('.'), `"${misfit}" must be ${SHAPES[misfit]?.[0]}`);
 }
 
 /** The entries of a `devcontainer.metadata` label: the base image's, then each Feature's, then the configuration's. */
@@ -109,9 +91,4 @@ function findMisfit(settings: object): string | undefined {
   return Object.entries(SHAPES).find(
     ([name, [, fits]]) => (valueAt(name) ?? null) !== null && !fits(valueAt(name)),
   )?.[0];
-}
-
-/** `CommaExpected` becomes `comma expected`. */
-function inWords(code: string): string {
-  return code.replaceAll(/(?<=.)[A-Z]/g, ' $&').toLowerCase();
 }

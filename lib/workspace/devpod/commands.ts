@@ -2,8 +2,8 @@ import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import type { Link } from '../../link/link.ts';
 import { sshStreamLink } from '../../link/ssh-stream-link.ts';
-import { startTunnelProcess } from '../../link/tunnel-process.ts';
 import { withDeadline } from '../../system/deadline.ts';
+import { startTethered } from '../../system/tether.ts';
 import { Failure, hasCode } from '../../system/errors.ts';
 import { finish, keepTail, type Process } from '../../system/processes.ts';
 import type { Progress } from '../../system/terminal.ts';
@@ -65,7 +65,11 @@ export async function connect(devpod: Devpod, user: string, progress?: Progress)
 function startDevpod(devpod: Devpod, command: 'up' | 'ssh' | 'status', args: string[]): Process {
   const env = devpodEnvironment(command, devpod.configFile, devpod);
   // Not from the project: DevPod takes a name for a folder if there is one.
-  return startTunnelProcess(devpod.executable, [command, '--log-output', 'raw', ...args], { env, cwd: '/' });
+  return startTethered(devpod.executable, [command, '--log-output', 'raw', ...args], {
+    env,
+    cwd: '/',
+    withChildren: true,
+  });
 }
 
 /** Shows each line of a log as it comes, and keeps the end. */

@@ -1,0 +1,41 @@
+import type { Script } from '../link/link.ts';
+import { type HostCodex, versionDifference } from '../provision/host-codex.ts';
+import { locateCodex } from '../provision/locate.ts';
+import type { CodexPolicy } from '../provision/policy.ts';
+import { hasCode } from '../system/errors.ts';
+import { cachePath } from '../system/paths.ts';
+import { warn } from '../system/terminal.ts';
+import type { OpenOptions, Workspace } from '../workspace/workspace.ts';
+import { launchExecServer } from './exec-server-launch.ts';
+import { ExecServer } from './exec-server.ts';
+import { fieldsOf } from './rpc.ts';
+
+/** Starts exec-server in the workspace: in one command if Codex is there already, else after installing it. */
+export async function startExecServer(
+  workspace: Workspace,
+  host: HostCodex,
+  policy: CodexPolicy,
+  options: OpenOptions,
+): Promise<ExecServer> {
+  const start = async (locate: Script): Promise<ExecServer> =>
+    ExecServer.greet(await launchExecServer(workspace, locate));
+  if (workspace.runtime === 'local') return start(codexAt(host.executable, cachePath('local')));
+  try {
+    const server = await start(locateCodex(host, policy));
+    const { executorVersion } = fieldsOf(server.greeting.environmentInfo);
+    if (options.mayStart && typeof executorVersion === 'string' && executorVersion !== host.version) {
+      warn(versionDifference(executorVersion, host));
+    }
+    return server;
+  } catch (error) {
+    // Provisioning probes what is there, so it also replaces a damaged copy.
+    if (!hasCode(error, 'exec-server')) throw error;
+  }
+  const { provisionCodex } = await import('../provision/install.ts');
+  const { codex, place } = await provisionCodex(workspace.link, host, policy, options);
+  return start(codexAt(codex, place));
+}
+
+function codexAt(codex: string, place: string): Script {
+  return { text: '', variables: { codex, codex_place: place } };
+}

@@ -1,0 +1,134 @@
+import fc from 'fast-check';
+import { describe, expect, it } from 'vitest';
+import { sortCodexArguments } from '../../lib/cli/codex-arguments.ts';
+import { parseInvocation } from '../../lib/cli/parse.ts';
+import { splitCommandLine } from '../../lib/cli/split.ts';
+import { version } from '../../package.json';
+import { makeHost } from '../support/host.ts';
+
+async function parse(...argv) {
+  const split = splitCommandLine(argv);
+  return { command: split.command.usage.split(' ')[0], ...(await parseInvocation(split)) };
+}
+
+describe('the command line', () => {
+  it.each([
+    ['pod resume 0123', { command: 'resume', options: { workspace: 'pod' }, operands: ['0123'] }],
+    [
+      '--user exec pod exec --json 1e3',
+      { command: 'exec', options: { user: 'exec', workspace: 'pod', json: true }, operands: ['1e3'] },
+    ],
+    ['-- resume --last', { command: 'resume', options: { last: true } }],
+    ['pod -y fork --last', { options: { workspace: 'pod', yes: true }, rest: ['fork', '--last'] }],
+    [
+      '--version=latest -w a -w b -- --model m',
+      { options: { version: 'latest', workspace: 'b' }, rest: ['--model', 'm'] },
+    ],
+    ['--forward env:A --forward env:B pod', { options: { forward: ['env:A', 'env:B'], workspace: 'pod' } }],
+    ['--codex-arg --oss exec -', { options: { 'codex-arg': ['--oss'] }, operands: ['-'] }],
+  ])('reads %s', async (line, expected) => {
+    makeHost().enter();
+    expect(await parse(...line.split(' '))).toMatchObject(expected);
+  });
+
+  it('keeps any prompt as it was typed', async () => {
+    makeHost().enter();
+    const prompts = fc.string({ unit: 'grapheme', minLength: 1 }).filter((text) => !/^-\S*$|^--[\w-]+=/.test(text));
+    const examples = [['- a list item'], ['"quoted"'], ['007'], ['true'], ['--- a heading']];
+    const keepsPrompt = async (prompt) => expect((await parse('exec', '--json', prompt)).operands).toEqual([prompt]);
+    await fc.assert(
+      fc.asyncProperty(prompts, async (prompt) => void (await keepsPrompt(prompt))),
+      { seed: 1, examples },
+    );
+  });
+
+  it('takes an option over a variable over config.toml, however that was saved', async () => {
+    const host = makeHost({
+      CODEX_DEVPOD_USER: 'variable',
+      CODEX_DEVPOD_WORKDIR: 'variable',
+      CODEX_DEVPOD_YES: 'False',
+    });
+    const lines = [
+      '\uFEFF# Mine',
+      'user = "file"',
+      'workdir = "file"',
+      'Remote_Dir = "/caf\u00e9"',
+      'yes = true',
+      'forward = "env:A"',
+    ];
+    host.write({ 'home/.config/codex-devpod/config.toml': lines.join('\r\n') });
+    host.enter();
+    const { options } = await parse('--user', 'option');
+    expect(options).toEqual({
+      user: 'option',
+      workdir: 'variable',
+      'remote-dir': '/caf\u00e9',
+      yes: false,
+      forward: ['env:A'],
+    });
+  });
+
+  it.each([
+    [['--sandbox', 'none'], {}, 'danger-full-access'],
+    [['--oss'], {}, "Codex's own options go after --"],
+    [['exec', 'two', 'words'], {}, 'Put quotes around'],
+    [['exec', ' '], {}, 'needs a prompt'],
+    [['a', '-w', 'b'], {}, 'Both a and --workspace'],
+    [['--version=1.x'], {}, 'Use host, latest'],
+    [['--forward', 'everything'], {}, 'env:NAME'],
+    [['review'], {}, 'Use /review'],
+    [['--', '--cloud'], {}, 'out of the workspace'],
+    [[], { CODEX_DEVPOD_RUNTIME: 'dokcer' }, 'CODEX_DEVPOD_RUNTIME must be one of'],
+  ])('exits 2 for %j %j', async (args, env, message) => {
+    const { status, stdout, stderr } = await makeHost(env).cli(args);
+    expect({ status, stdout, stderr }).toEqual({ status: 2, stdout: '', stderr: expect.stringContaining(message) });
+    expect(stderr).not.toContain('\x1b');
+  });
+
+  it.each([
+    ['sandbox = read-only', /config\.toml:1:\d+: /],
+    ['sandbx = "read-only"', /sets sandbx, which is not an option/],
+  ])('names the fault in a config.toml with %s', async (text, message) => {
+    const host = makeHost();
+    host.write({ 'home/.config/codex-devpod/config.toml': text });
+    expect((await host.cli([])).stderr).toMatch(message);
+  });
+
+  it('prints its version and help', async () => {
+    const host = makeHost();
+    for (const flag of ['-V', '--version']) expect((await host.cli([flag])).stdout).toBe(`codex-devpod ${version}\n`);
+    expect((await host.cli(['exec', '--help'])).stdout).toMatch(
+      /^Usage: codex-devpod exec[^]*--session-id[^]*--sandbox/,
+    );
+  });
+
+  it("runs Codex's management commands on the host, with no workspace", async () => {
+    const host = makeHost();
+    expect((await host.cli(['login', '--', '--with-api-key'], { input: 'made-up-key-1234567890' })).status).toBe(0);
+    expect((await host.cli(['login', 'status'])).stderr).toContain('API key configured');
+    expect((await host.cli(['mcp', 'list', '--json'])).stdout).toBe('[]\n');
+  });
+});
+
+describe("Codex's arguments", () => {
+  it('go to the app-server, the bridge or the client', () => {
+    const args = [
+      '-c',
+      'a=b c',
+      '-sread-only',
+      '--ask-for-approval=never',
+      '--add-dir',
+      '/x',
+      '-i',
+      '/a.png,/b.png',
+      '--',
+      '-s',
+    ];
+    expect(sortCodexArguments(args)).toEqual({
+      configArgs: ['--config=a=b c'],
+      sandbox: 'read-only',
+      approvalPolicy: 'never',
+      clientArgs: ['--add-dir', '/x', '--image=/a.png', '--image=/b.png', '--', '-s'],
+    });
+  });
+});
