@@ -15,7 +15,7 @@ interface Message {
   error?: { message: string };
 }
 
-/** Runs a command that must succeed and print this many bytes. Gives the milliseconds until its streams closed. */
+/** Runs a command that must succeed and print this many bytes. Gives the milliseconds until it has ended. */
 export type RunCommand = (argv: string[], expectedBytes: number) => Promise<number>;
 
 /** Speaks to exec-server as Codex does, one command at a time. */
@@ -43,12 +43,15 @@ export async function greetExecServer(channel: Channel): Promise<RunCommand> {
     const processId = `bench-${count}`;
     let bytes = 0;
     let status: number | undefined;
+    let isClosed = false;
     const startedAt = performance.now();
     await exchange('process/start', { processId, argv, cwd: 'file:///', env: {}, tty: false }, ({ method, params }) => {
       if (params?.processId !== processId) return false;
       if (method === 'process/output') bytes += Buffer.byteLength(params.chunk ?? '', 'base64');
       if (method === 'process/exited') status = params.exitCode;
-      return method === 'process/closed';
+      if (method === 'process/closed') isClosed = true;
+      // These two arrive in either order.
+      return isClosed && status !== undefined;
     });
     const elapsed = performance.now() - startedAt;
     if (status === 0 && bytes === expectedBytes) return elapsed;
