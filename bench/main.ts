@@ -41,6 +41,7 @@ await inScope(async () => {
       // One cache, so that Codex is compressed once for all the workspaces.
       rows.push(...(await inScope(() => group.measure(makeHost({ XDG_CACHE_HOME: shared.root })))));
     } catch (error) {
+      if (isInterrupted) return;
       console.error(`No figures for ${name}. ${messageOf(error)}${error instanceof Failure ? `\n${error.fix}` : ''}`);
       process.exitCode = 1;
     }

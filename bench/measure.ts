@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { withDeadline } from '../lib/system/deadline.ts';
 import { Failure } from '../lib/system/errors.ts';
 import type { Host, RunOptions } from '../tests/support/host.ts';
+import { onTestFinished } from './scope.ts';
 
 const RUN_LIMIT_MS = 300_000;
 
@@ -42,6 +43,8 @@ export async function timeProgram(
   const { child, done } = host.startProgram(command, args, options);
   let exitedAt = NaN;
   child.once('exit', () => (exitedAt = performance.now()));
+  // After an interrupt it must end before its containers are removed, or it could make another.
+  onTestFinished(() => Number.isNaN(exitedAt) && child.pid && process.kill(-child.pid) && inTime(done, command));
   const { status, stdout, stderr } = await inTime(done, command);
   if (status === 0 && stdout.includes(expected)) return exitedAt - startedAt;
   const outcome = `ended with status ${status}, and should have printed "${expected}"`;

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { stringify } from 'smol-toml';
 import { findOnPath } from '../../lib/system/processes.ts';
 import { devpodWorkspace } from '../../tests/support/devpod.ts';
-import { IMAGES } from '../../tests/support/docker.ts';
+import { docker, IMAGES } from '../../tests/support/docker.ts';
 import { CODEX, type Host } from '../../tests/support/host.ts';
 import type { Group } from '../group.ts';
 import { interleave, timeProgram } from '../measure.ts';
@@ -11,11 +11,13 @@ import { onTestFinished } from '../scope.ts';
 import { answerFrom, MOUNT_CODEX, MOUNTED_CODEX, ourTurn, PLAIN_EXEC, serveModel } from '../turn.ts';
 
 const NAME = 'pod';
+/** Plain Codex has exec-server look up its own name, which would add a name server's timeout to the baseline. */
+const NETWORK = ['--network', 'none', '--hostname', NAME, '--add-host', `${NAME}:127.0.0.1`];
 const CONFIG = {
   image: IMAGES.debian,
   remoteUser: 'dev',
   updateRemoteUserUID: false,
-  runArgs: [...MOUNT_CODEX, '--network', 'none'],
+  runArgs: [...MOUNT_CODEX, ...NETWORK],
 };
 /** As DevPod's own SSH alias connects, less the services that we do not start either. */
 const SSH_ARGS = [
@@ -70,8 +72,10 @@ async function startRealWorkspace(host: Host): Promise<string> {
   Object.assign(host.env, { DEVPOD_HOME: home, DEVPOD_DISABLE_TELEMETRY: 'true', DEVPOD_SKIP_VERSION_CHECK: 'true' });
   const run = (...args: string[]): Promise<number> => timeProgram(host, ['devpod', ...args], '');
   const folder = path.dirname(host.write({ 'project/.devcontainer.json': CONFIG }));
-  await run('provider', 'add', 'docker');
-  onTestFinished(() => run('delete', NAME, '--force'));
+  // `devpod delete` takes the engine from the provider's options, not from the environment.
+  const engine = docker('context', 'inspect', '--format', '{{.Endpoints.docker.Host}}');
+  await run('provider', 'add', 'docker', '--option', `DOCKER_HOST=${engine}`);
+  onTestFinished(() => run('delete', NAME));
   await run('up', folder, '--id', NAME, '--ide', 'none', '--configure-ssh=false');
   const result = readFileSync(path.join(home, 'contexts/default/workspaces', NAME, 'workspace_result.json'), 'utf8');
   return (JSON.parse(result) as { ContainerDetails: { ID: string } }).ContainerDetails.ID;
