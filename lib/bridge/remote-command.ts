@@ -14,14 +14,17 @@ export interface RemoteCommand {
 /** Runs a command of ours where Codex's own run, with the same environment, and returns its exit status. */
 export async function runRemote(server: ExecServer, command: RemoteCommand): Promise<number> {
   const { argv, cwd = server.directory, env = {}, signal } = command;
-  let status = 1;
+  let status: number | undefined;
+  let isClosed = false;
   let finish = (): void => undefined;
   const finished = new Promise<void>((resolve) => (finish = resolve));
   const { processId, unwatch } = server.watchProcess(({ method, params = {} }) => {
     if (method === 'process/output')
       command.onOutput(Buffer.from(String(params.chunk), 'base64'), String(params.stream));
     else if (method === 'process/exited') status = Number(params.exitCode);
-    else if (method === 'process/closed') finish();
+    else if (method === 'process/closed') isClosed = true;
+    // The last two come in either order.
+    if (isClosed && status !== undefined) finish();
   });
   const terminate = (): void => void server.call('process/terminate', { processId }).catch(finish);
   try {
@@ -42,7 +45,7 @@ export async function runRemote(server: ExecServer, command: RemoteCommand): Pro
     if (signal?.aborted) terminate();
     signal?.addEventListener('abort', terminate);
     await Promise.race([finished, server.ended.then((failure) => Promise.reject(failure))]);
-    return status;
+    return status ?? 1;
   } finally {
     signal?.removeEventListener('abort', terminate);
     unwatch();

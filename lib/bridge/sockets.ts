@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { WebSocket, WebSocketServer } from 'ws';
+import type { WebSocket } from 'ws';
 import { serveOnLoopback } from '../system/loopback.ts';
 
 /** The largest single message in either protocol. A file that Codex reads whole travels as one, in base64. */
@@ -13,6 +13,7 @@ export interface Endpoint {
 }
 
 export async function serveWebSockets(accept: (socket: WebSocket) => void): Promise<Endpoint & { close(): void }> {
+  const { WebSocketServer } = await import('ws');
   const sockets = new WebSocketServer({ ...OPTIONS, noServer: true, clientTracking: false });
   const server = await serveOnLoopback({
     upgrade: (request, socket, head) => sockets.handleUpgrade(request, socket, head, (ws) => accept(prepare(ws))),
@@ -21,6 +22,7 @@ export async function serveWebSockets(accept: (socket: WebSocket) => void): Prom
 }
 
 export async function connectWebSocket({ url, token }: Endpoint): Promise<WebSocket> {
+  const { WebSocket } = await import('ws');
   const headers = { authorization: `Bearer ${token}` };
   const socket = prepare(new WebSocket(url, { ...OPTIONS, headers, handshakeTimeout: 10_000 }));
   await once(socket, 'open');
@@ -35,7 +37,7 @@ function prepare(socket: WebSocket): WebSocket {
   let isDue = false;
   const acknowledge = (): void => {
     isDue = false;
-    if (socket.readyState === WebSocket.OPEN) socket.pong();
+    if (socket.readyState === socket.OPEN) socket.pong();
   };
   // An error is always followed by `close`, which is where the owner reacts.
   return socket

@@ -1,14 +1,13 @@
-import type { Options } from 'yargs';
 import { usageFailure } from '../system/errors.ts';
 import { configPath } from '../system/paths.ts';
 import { readToml } from '../system/toml.ts';
-import { SETTINGS, type Settings } from './options.ts';
+import { type Option, SETTINGS, type Settings } from './options.ts';
 
-const DECLARED = new Map<string, Options>(Object.entries(SETTINGS));
+const DECLARED = new Map<string, Option>(Object.entries(SETTINGS));
 const TRUTH = new Map(Object.entries({ 1: true, true: true, yes: true, 0: false, false: false, no: false }));
 
 /** The settings from `config.toml`, and over them those from `CODEX_DEVPOD_<NAME>` variables. */
-export async function configuredSettings(): Promise<Partial<Settings>> {
+export async function configuredSettings(): Promise<Settings> {
   const settings = await fromFile(configPath('config.toml'));
   for (const [name, option] of DECLARED) {
     const variable = `CODEX_DEVPOD_${name.toUpperCase().replaceAll('-', '_')}`;
@@ -34,7 +33,7 @@ async function fromFile(file: string): Promise<Record<string, unknown>> {
   return settings;
 }
 
-function checked(value: unknown, { type, array, choices }: Options, source: string): unknown {
+export function checked(value: unknown, { type, array, choices }: Option, source: string): unknown {
   const values = (array ? [value].flat() : [value]).map((item) => (typeof item === 'number' ? String(item) : item));
   if (values.every((item) => typeof item === type && (choices?.includes(item as string) ?? true))) {
     return array ? values : values[0];

@@ -1,8 +1,6 @@
-import type { Options } from 'yargs';
 import { type Command, COMMANDS, DEFAULT_COMMAND } from './commands.ts';
-import { COMMAND_OPTIONS, SETTINGS } from './options.ts';
+import { COMMAND_OPTIONS, type Option, SETTINGS } from './options.ts';
 
-/** Laid out here: yargs measures text with `Intl`, which takes longer to load than all of the rest. */
 export function helpText(command: Command): string {
   const own = (command.options ?? []).map((name) => optionRow(name, COMMAND_OPTIONS[name]));
   const commands =
@@ -19,8 +17,8 @@ export function helpText(command: Command): string {
     .join('\n\n');
 }
 
-function optionRow(name: string, { alias, describe = '', choices }: Options): string[] {
-  return [`${alias ? `-${String(alias)}, ` : ''}--${name}`, choices ? `${describe}: ${choices.join(', ')}` : describe];
+function optionRow(name: string, { alias, describe, choices }: Option): string[] {
+  return [`${alias ? `-${alias}, ` : ''}--${name}`, choices ? `${describe}: ${choices.join(', ')}` : describe];
 }
 
 function section(title: string, rows: string[][]): string {

@@ -1,8 +1,14 @@
-import type { InferredOptionTypes, Options } from 'yargs';
+export interface Option {
+  type: 'string' | 'boolean';
+  describe: string;
+  alias?: string;
+  array?: boolean;
+  choices?: readonly string[];
+}
 
 // This table is read on every start, so it imports nothing: the compiler checks its choices where they are used.
-const text = (describe: string) => ({ type: 'string', requiresArg: true, describe }) as const;
-const list = (describe: string) => ({ ...text(describe), array: true, nargs: 1 }) as const;
+const text = (describe: string) => ({ type: 'string', describe }) as const;
+const list = (describe: string) => ({ ...text(describe), array: true }) as const;
 const flag = (describe: string) => ({ type: 'boolean', describe }) as const;
 
 /** Each can also be set by a `CODEX_DEVPOD_<NAME>` variable, or in `config.toml`. */
@@ -24,22 +30,29 @@ export const SETTINGS = {
   'codex-home': text('Codex home on the host'),
   'codex-arg': list('One more argument for Codex, as after --'),
   yes: { ...flag('Accept the questions; never lowers isolation'), alias: 'y' },
-} as const satisfies Record<string, Options>;
+} as const satisfies Record<string, Option>;
 
 /** Options of single commands. */
 export const COMMAND_OPTIONS = {
   json: flag('Print JSON'),
   'session-id': text('Continue this conversation'),
   last: flag("This workspace's latest conversation"),
-} as const satisfies Record<string, Options>;
+} as const satisfies Record<string, Option>;
 
-export type Settings = InferredOptionTypes<typeof SETTINGS>;
+type One<Declared> = Declared extends { choices: readonly (infer Choice)[] }
+  ? Choice
+  : Declared extends { type: 'boolean' }
+    ? boolean
+    : string;
+type Values<Table> = { [Name in keyof Table]?: Table[Name] extends { array: true } ? string[] : One<Table[Name]> };
+
+export type Settings = Values<typeof SETTINGS>;
 
 /** What a command is run with. */
 export interface Invocation {
-  options: Settings & InferredOptionTypes<typeof COMMAND_OPTIONS>;
+  options: Settings & Values<typeof COMMAND_OPTIONS>;
   /** The options that were typed, as opposed to configured. */
-  typed: Partial<Settings>;
+  typed: Settings;
   /** The words after the command's name. */
   operands: string[];
   /** The words after `--`. */

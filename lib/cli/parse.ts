@@ -1,38 +1,17 @@
-import yargs, { type Options } from 'yargs';
+// yargs' parser alone: the rest of it takes 30 ms to load, which is a tenth of a whole turn.
+import parser from 'yargs-parser';
 import { usageFailure } from '../system/errors.ts';
-import { configuredSettings } from './configured.ts';
-import { COMMAND_OPTIONS, type Invocation, SETTINGS } from './options.ts';
+import { checked, configuredSettings } from './configured.ts';
+import { COMMAND_OPTIONS, type Invocation, type Option, SETTINGS } from './options.ts';
 import type { Split } from './split.ts';
 
 export async function parseInvocation({ command, workspace, own, operands, forwarded }: Split): Promise<Invocation> {
-  const declared: Record<string, Options> = { ...SETTINGS };
-  for (const name of command.options ?? []) declared[name] = COMMAND_OPTIONS[name];
-  const parsed = yargs(own)
-    .help(false)
-    .version(false)
-    .detectLocale(false)
-    .parserConfiguration({
-      'camel-case-expansion': false,
-      'dot-notation': false,
-      'greedy-arrays': false,
-    })
-    .options(declared)
-    .strict()
-    .fail((message) => {
-      const fix = message.startsWith('Unknown')
-        ? "See `codex-devpod --help`. Codex's own options go after --."
-        : undefined;
-      throw usageFailure(message, fix);
-    })
-    .parseSync();
-
-  const typed: Record<string, unknown> = {};
-  for (const [name, { array }] of Object.entries(declared)) {
-    // Of an option that takes one value, the last wins.
-    if (name in parsed) typed[name] = array ? parsed[name] : [parsed[name]].flat().at(-1);
-  }
-  if (workspace !== undefined && 'workspace' in typed)
+  const declared = new Map<string, Option>(Object.entries(SETTINGS));
+  for (const name of command.options ?? []) declared.set(name, COMMAND_OPTIONS[name]);
+  const typed = parseOptions(own, declared);
+  if (workspace !== undefined && 'workspace' in typed) {
     throw usageFailure(`Both ${workspace} and --workspace name a workspace.`);
+  }
   if (workspace !== undefined) typed.workspace = workspace;
   if (operands.length > command.mostOperands) {
     throw usageFailure(
@@ -42,4 +21,32 @@ export async function parseInvocation({ command, workspace, own, operands, forwa
   }
   const options = { ...(await configuredSettings()), ...typed } as Invocation['options'];
   return { options, typed, operands, rest: forwarded };
+}
+
+function parseOptions(words: string[], declared: Map<string, Option>): Record<string, unknown> {
+  const namesOf = (type: Option['type']): string[] =>
+    [...declared].filter(([, option]) => option.type === type).map(([name]) => name);
+  const { argv, error } = parser.detailed(words, {
+    string: namesOf('string'),
+    boolean: namesOf('boolean'),
+    narg: Object.fromEntries(namesOf('string').map((name) => [name, 1])),
+    alias: Object.fromEntries([...declared].map(([name, { alias }]) => [name, alias ?? []])),
+    configuration: { 'camel-case-expansion': false, 'dot-notation': false, 'strip-aliased': true },
+  });
+  if (error) throw usageFailure(error.message);
+  const { _: strays, ...given } = argv;
+  const unknown = strays[0] ?? Object.keys(given).find((name) => !declared.has(name));
+  if (unknown !== undefined) {
+    throw usageFailure(
+      `There is no option "${unknown}" here.`,
+      "See `codex-devpod --help`. Codex's own options go after --.",
+    );
+  }
+  const typed: Record<string, unknown> = {};
+  for (const [name, option] of declared) {
+    // Of an option that takes one value, the last wins.
+    if (name in given)
+      typed[name] = checked(option.array ? given[name] : [given[name]].flat().at(-1), option, `--${name}`);
+  }
+  return typed;
 }

@@ -51,7 +51,7 @@ export async function runClient(invocation: Invocation, client: Client): Promise
   });
 }
 
-export function requestOf({ workspace, runtime = 'auto', config, user, workdir }: Partial<Settings>): WorkspaceRequest {
+export function requestOf({ workspace, runtime = 'auto', config, user, workdir }: Settings): WorkspaceRequest {
   return { workspace, runtime, config, user, workdir };
 }
 

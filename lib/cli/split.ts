@@ -1,4 +1,3 @@
-import type { Options } from 'yargs';
 import {
   BRIDGED_COMMANDS,
   type Command,
@@ -7,12 +6,12 @@ import {
   HOST_COMMANDS,
   UNBRIDGED_COMMANDS,
 } from './commands.ts';
-import { COMMAND_OPTIONS, SETTINGS } from './options.ts';
+import { COMMAND_OPTIONS, type Option, SETTINGS } from './options.ts';
 
 const CODEX_COMMANDS = [...HOST_COMMANDS, ...BRIDGED_COMMANDS, ...UNBRIDGED_COMMANDS];
 // A prompt may begin with a dash too, as a list does.
 const OPTION = /^--?\w[\w-]*(=|$)|^-\S+$/;
-const ALL_OPTIONS: Record<string, Options> = { ...SETTINGS, ...COMMAND_OPTIONS };
+const ALL_OPTIONS: Record<string, Option> = { ...SETTINGS, ...COMMAND_OPTIONS };
 
 export interface Split {
   command: Command;
@@ -51,6 +50,6 @@ function withValue(option: string, following: string[]): string[] {
 
 function takesValue(word: string): boolean {
   return Object.entries(ALL_OPTIONS).some(
-    ([name, { requiresArg, alias }]) => requiresArg && (word === `--${name}` || word === `-${String(alias)}`),
+    ([name, { type, alias }]) => type === 'string' && (word === `--${name}` || word === `-${alias}`),
   );
 }
