@@ -3,8 +3,8 @@ import { canAsk, choose } from '../system/questions.ts';
 import { note } from '../system/terminal.ts';
 import { recall, remember } from '../workspace/memory.ts';
 import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
-import type { ExecServer } from './exec-server.ts';
-import { runRemote } from './remote-command.ts';
+import type { ExecServer } from './remote/exec-server.ts';
+import { runRemote } from './remote/command.ts';
 
 export const SANDBOX_MODES = ['read-only', 'workspace-write', 'danger-full-access'] as const;
 export type SandboxMode = (typeof SANDBOX_MODES)[number];

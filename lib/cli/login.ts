@@ -1,4 +1,4 @@
-import { userCodexHome } from '../bridge/codex-home.ts';
+import { userCodexHome } from '../bridge/host/codex-home.ts';
 import { findHostCodex } from '../provision/host-codex.ts';
 import { startInForeground } from '../system/tether.ts';
 import type { Invocation, Settings } from './options.ts';

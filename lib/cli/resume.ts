@@ -1,4 +1,4 @@
-import { findConversation } from '../bridge/conversations.ts';
+import { findConversation } from '../bridge/conversations/index-file.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
 import { recall } from '../workspace/memory.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { type Bridge, openBridge } from '../bridge/bridge.ts';
-import { readProfile, userCodexHome } from '../bridge/codex-home.ts';
+import { readProfile, userCodexHome } from '../bridge/host/codex-home.ts';
 import type { FixtureModel } from '../providers/fixture/server.ts';
 import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';

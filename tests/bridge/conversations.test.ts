@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { beforeEach, expect, it } from 'vitest';
-import { findConversation, listConversations, noteConversation } from '../../lib/bridge/conversations.ts';
+import { findConversation, listConversations, noteConversation } from '../../lib/bridge/conversations/index-file.ts';
 import { statePath } from '../../lib/system/paths.ts';
 import { makeHost } from '../support/host.ts';
 

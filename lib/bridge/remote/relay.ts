@@ -1,8 +1,8 @@
 import type { WebSocket } from 'ws';
 import type { ExecServer } from './exec-server.ts';
 import type { RelayFilter } from './relay-filter.ts';
-import { errorReply, type Message, parseMessage } from './rpc.ts';
-import { type Endpoint, serveWebSockets } from './sockets.ts';
+import { errorReply, type Message, parseMessage } from '../rpc.ts';
+import { type Endpoint, serveWebSockets } from '../sockets.ts';
 
 const BACKLOG_LIMIT_BYTES = 2 ** 20;
 

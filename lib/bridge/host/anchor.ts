@@ -1,7 +1,7 @@
 import { realpathSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { saving } from '../system/files.ts';
-import { workspaceStateFolder } from '../workspace/memory.ts';
+import { saving } from '../../system/files.ts';
+import { workspaceStateFolder } from '../../workspace/memory.ts';
 
 /**
  * The folder that Codex on the host takes for the project. Were it given the workspace's path, it would read and

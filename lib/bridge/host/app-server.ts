@@ -1,12 +1,12 @@
 import { stripVTControlCharacters } from 'node:util';
-import type { Cleanup } from '../system/cleanup.ts';
-import { withDeadline } from '../system/deadline.ts';
-import { Failure } from '../system/errors.ts';
-import { keepTail, type Process } from '../system/processes.ts';
-import { newToken, sha256 } from '../system/secrets.ts';
-import { startTethered } from '../system/tether.ts';
-import { type Fields, parseMessage, Requests } from './rpc.ts';
-import { connectWebSocket, type Endpoint } from './sockets.ts';
+import type { Cleanup } from '../../system/cleanup.ts';
+import { withDeadline } from '../../system/deadline.ts';
+import { Failure } from '../../system/errors.ts';
+import { keepTail, type Process } from '../../system/processes.ts';
+import { newToken, sha256 } from '../../system/secrets.ts';
+import { startTethered } from '../../system/tether.ts';
+import { type Fields, parseMessage, Requests } from '../rpc.ts';
+import { connectWebSocket, type Endpoint } from '../sockets.ts';
 
 const START_LIMIT_MS = 60_000;
 

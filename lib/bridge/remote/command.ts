@@ -1,5 +1,5 @@
 import { pathToFileURL } from 'node:url';
-import type { WorkspacePath } from '../system/paths.ts';
+import type { WorkspacePath } from '../../system/paths.ts';
 import type { ExecServer } from './exec-server.ts';
 
 export interface RemoteCommand {

@@ -1,11 +1,11 @@
 import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, symlinkSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { Failure, hasCode } from '../system/errors.ts';
-import { saving } from '../system/files.ts';
-import { statePath } from '../system/paths.ts';
-import { sha256 } from '../system/secrets.ts';
-import { readToml } from '../system/toml.ts';
+import { Failure, hasCode } from '../../system/errors.ts';
+import { saving } from '../../system/files.ts';
+import { statePath } from '../../system/paths.ts';
+import { sha256 } from '../../system/secrets.ts';
+import { readToml } from '../../system/toml.ts';
 
 const ENVIRONMENTS_FILE = 'environments.toml';
 // Linked even before they exist, so that Codex creates them in the real home.

@@ -1,6 +1,6 @@
-import { messageOf } from '../system/errors.ts';
-import { type Conversation, noteConversation } from './conversations.ts';
-import { type Fields, fieldsOf } from './rpc.ts';
+import { messageOf } from '../../system/errors.ts';
+import { type Conversation, noteConversation } from './index-file.ts';
+import { type Fields, fieldsOf } from '../rpc.ts';
 
 const PREVIEW_LENGTH = 100;
 

@@ -1,10 +1,10 @@
-import { withDeadline } from '../system/deadline.ts';
-import { Failure, messageOf } from '../system/errors.ts';
-import { lineSplitter } from '../system/lines.ts';
-import type { WorkspacePath } from '../system/paths.ts';
-import type { Launched } from './exec-server-launch.ts';
-import { type Fields, type Message, parseMessage, Requests } from './rpc.ts';
-import { MESSAGE_LIMIT_BYTES } from './sockets.ts';
+import { withDeadline } from '../../system/deadline.ts';
+import { Failure, messageOf } from '../../system/errors.ts';
+import { lineSplitter } from '../../system/lines.ts';
+import type { WorkspacePath } from '../../system/paths.ts';
+import type { Launched } from './launch.ts';
+import { type Fields, type Message, parseMessage, Requests } from '../rpc.ts';
+import { MESSAGE_LIMIT_BYTES } from '../sockets.ts';
 
 const GREETING_LIMIT_MS = 30_000;
 

@@ -1,8 +1,8 @@
 import type { WebSocket } from 'ws';
 import { pinFolders, type Pins, unpin } from './pins.ts';
 import { type Connection, POLICY } from './policy.ts';
-import { errorReply, type Fields, type Message, parseMessage, Requests } from './rpc.ts';
-import { connectWebSocket, type Endpoint, serveWebSockets } from './sockets.ts';
+import { errorReply, type Fields, type Message, parseMessage, Requests } from '../rpc.ts';
+import { connectWebSocket, type Endpoint, serveWebSockets } from '../sockets.ts';
 
 export interface FrontProxy extends Endpoint {
   /** Shows a warning in every client, which is the only way to reach a user who is in the TUI. */

@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
-import { Failure } from '../system/errors.ts';
-import { readText, saving } from '../system/files.ts';
-import { statePath } from '../system/paths.ts';
+import { Failure } from '../../system/errors.ts';
+import { readText, saving } from '../../system/files.ts';
+import { statePath } from '../../system/paths.ts';
 
 const FORMAT_VERSION = 1;
 

@@ -1,14 +1,14 @@
-import type { Script } from '../link/link.ts';
-import { type HostCodex, versionDifference } from '../provision/host-codex.ts';
-import { locateCodex } from '../provision/locate.ts';
-import type { CodexPolicy } from '../provision/policy.ts';
-import { hasCode } from '../system/errors.ts';
-import { cachePath } from '../system/paths.ts';
-import { warn } from '../system/terminal.ts';
-import type { OpenOptions, Workspace } from '../workspace/workspace.ts';
-import { launchExecServer } from './exec-server-launch.ts';
+import type { Script } from '../../link/link.ts';
+import { type HostCodex, versionDifference } from '../../provision/host-codex.ts';
+import { locateCodex } from '../../provision/locate.ts';
+import type { CodexPolicy } from '../../provision/policy.ts';
+import { hasCode } from '../../system/errors.ts';
+import { cachePath } from '../../system/paths.ts';
+import { warn } from '../../system/terminal.ts';
+import type { OpenOptions, Workspace } from '../../workspace/workspace.ts';
+import { launchExecServer } from './launch.ts';
 import { ExecServer } from './exec-server.ts';
-import { fieldsOf } from './rpc.ts';
+import { fieldsOf } from '../rpc.ts';
 
 /** Starts exec-server in the workspace: in one command if Codex is there already, else after installing it. */
 export async function startExecServer(
@@ -31,7 +31,7 @@ export async function startExecServer(
     // Provisioning probes what is there, so it also replaces a damaged copy.
     if (!hasCode(error, 'exec-server')) throw error;
   }
-  const { provisionCodex } = await import('../provision/install.ts');
+  const { provisionCodex } = await import('../../provision/install.ts');
   const { codex, place } = await provisionCodex(workspace.link, host, policy, options);
   return start(codexAt(codex, place));
 }

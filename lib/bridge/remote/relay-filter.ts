@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, type Message, RpcError } from './rpc.ts';
+import { type Fields, fieldsOf, type Message, RpcError } from '../rpc.ts';
 
 // What Codex itself sets for a command. Every other name comes from the host's configuration or environment.
 const CODEX_VARIABLES =

@@ -1,8 +1,8 @@
-import { Failure, messageOf } from '../system/errors.ts';
+import { Failure, messageOf } from '../../system/errors.ts';
 import type { AppServer } from './app-server.ts';
-import { ENVIRONMENT_ID } from './pins.ts';
-import type { SandboxMode } from './sandbox.ts';
-import type { Endpoint } from './sockets.ts';
+import { ENVIRONMENT_ID } from '../front/pins.ts';
+import type { SandboxMode } from '../sandbox.ts';
+import type { Endpoint } from '../sockets.ts';
 
 /** The user's Codex settings that we look at, with all of Codex's layers applied. */
 export interface CodexSettings {

@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto';
-import environmentScript from '../../remote-scripts/environment.sh';
-import prepareScript from '../../remote-scripts/prepare.sh';
-import serveScript from '../../remote-scripts/serve.sh';
-import { type Script, startScript } from '../link/link.ts';
-import { withDeadline } from '../system/deadline.ts';
-import { Failure } from '../system/errors.ts';
-import { type WorkspacePath, workspacePath } from '../system/paths.ts';
-import { keepTail, type Process } from '../system/processes.ts';
-import { isShellName, quote } from '../system/quote.ts';
-import { warn } from '../system/terminal.ts';
-import type { EnvironmentProbe, Workspace } from '../workspace/workspace.ts';
+import environmentScript from '../../../remote-scripts/environment.sh';
+import prepareScript from '../../../remote-scripts/prepare.sh';
+import serveScript from '../../../remote-scripts/serve.sh';
+import { type Script, startScript } from '../../link/link.ts';
+import { withDeadline } from '../../system/deadline.ts';
+import { Failure } from '../../system/errors.ts';
+import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
+import { keepTail, type Process } from '../../system/processes.ts';
+import { isShellName, quote } from '../../system/quote.ts';
+import { warn } from '../../system/terminal.ts';
+import type { EnvironmentProbe, Workspace } from '../../workspace/workspace.ts';
 
 const PROBE_FLAGS: Record<EnvironmentProbe, string> = {
   none: '',

@@ -1,5 +1,5 @@
-import type { WorkspacePath } from '../system/paths.ts';
-import { type Fields, fieldsOf, isFields } from './rpc.ts';
+import type { WorkspacePath } from '../../system/paths.ts';
+import { type Fields, fieldsOf, isFields } from '../rpc.ts';
 
 export const ENVIRONMENT_ID = 'remote';
 

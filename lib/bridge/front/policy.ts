@@ -1,5 +1,5 @@
 import { hasNoEnvironment, pinEnvironment, pinFolders, type Pins, pinSettings } from './pins.ts';
-import { type Fields, fieldsOf, RpcError } from './rpc.ts';
+import { type Fields, fieldsOf, RpcError } from '../rpc.ts';
 
 /** One client's connection, as a rule sees it. */
 export interface Connection {
