@@ -20,7 +20,7 @@ probe_shell() {
     trap 'kill -9 $!' TERM
     # shellcheck disable=SC2016
     CODEX_DEVPOD_PROBE=$session/environment "$SHELL" "$probe_flags" 'exec /bin/sh -c "export -p" >"$CODEX_DEVPOD_PROBE"' &
-    wait $! 
+    wait $!
     kill "$timer"
   ) </dev/null >/dev/null 2>&1 &
   prober=$!

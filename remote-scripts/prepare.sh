@@ -1,8 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # Checks that exec-server can start, and makes its session folder.
-# In: codex, codex_place, directory, tag. Reports are tagged lines: the user's shell may print things of its own.
-
-report() { printf '\n%s %s\n' "$tag" "$*"; }
+# In: codex, codex_place, directory, tag.
 
 [ -n "$codex" ] || exit
 if [ -n "$directory" ] && ! cd "$directory" 2>/dev/null; then

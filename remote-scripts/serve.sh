@@ -1,11 +1,76 @@
-# shellcheck shell=sh disable=SC2154
-# Runs exec-server on this script's stdin and stdout, with a Codex home that holds no login.
+# shellcheck shell=sh disable=SC2154,SC2034,SC3013
+# Runs exec-server on pipes that outlive the link, with a Codex home that holds no login.
+# Descriptors: 3 the link's input; 4 the session folder; 7 to 5 the pipe into exec-server; 8 to 6 the pipe out of it.
 
 export CODEX_HOME="$codex_place/home"
 # Codex will not put its helpers below the temporary folder.
 case $CODEX_HOME in "${TMPDIR:-/tmp}"/*) mkdir -p "$codex_place/tmp" && export TMPDIR="$codex_place/tmp" ;; esac
 
-rm -rf "$session" &
-report codex "$codex"
-report ready "$PWD"
-exec "$codex" exec-server --listen stdio
+# Holds the pipes open until it is told to end the session, or nothing has been heard for eight hours.
+keep() {
+  trap 'kill "$timer"' TERM
+  while true >"$session/checked"; do
+    sleep 28800 7>&- &
+    timer=$!
+    if ! wait "$timer" || [ ! "$session" -nt "$session/checked" ]; then break; fi
+  done
+  # At the end of its input exec-server stops its commands and exits, provided that its output is read.
+  exec 7>&-
+  stop_listed inward
+  if read -r server <"$session/server"; then
+    cat <&6 >/dev/null &
+    sleep 3 &
+    timer=$!
+    wait "$timer" && kill -9 "$server"
+  fi
+  trap '' TERM
+  rm -rf "$session"
+  # Sessions that ended with their container.
+  find "${session%/*}" -mindepth 1 -maxdepth 1 -mtime +1 -exec rm -rf {} +
+}
+
+# Copies exec-server's output onward and into a log, whose pieces are named for their offsets.
+pump() {
+  offset=$log_origin
+  while :; do
+    piece=$session/log.$offset
+    summary=$({ LC_ALL=C dd bs=65536 count=256 2>&9 | tee "$piece" >&8 || rm -f "$session/wanted"; } 9>&1)
+    case $summary in *[!0-9]'0+0 records out'*) return ;; *'records out'*) ;; *) return ;; esac
+    offset=$((offset + $(wc -c <"$piece") + 0))
+    # 32 MB is more than a link can have in flight.
+    set -- "$session"/log.*
+    while [ $# -gt 1 ] && [ "${2##*.}" -lt $((offset - 32000000)) ] && [ ! -e "$session/hold" ]; do
+      rm -f "$1"
+      shift
+    done
+  done
+}
+
+serve() {
+  (exec 8>&- && keep) >/dev/null 2>&1 &
+  keeper=$!
+  exec 7>&-
+  to_server=${to_server:-/proc/$keeper/fd/7} from_server=${from_server:-/proc/$keeper/fd/6}
+  true >"$session/wanted"
+  for name in codex session keeper to_server from_server; do eval "report $name \"\$$name\""; done
+  report ready "$PWD"
+  (exec 8>&- && attach) &
+  # In the foreground: a background job would hand its commands an ignored SIGINT.
+  # shellcheck disable=SC2016
+  sh -c 'echo $$ >"$1/server" && exec "$2" exec-server --listen stdio --concurrent-requests 16' sh "$session" "$codex" \
+    <&5 3<&- 4<&- 5<&- 6<&- 8>&- | pump 2>/dev/null
+  true >"$session/server"
+  kill "$keeper"
+}
+
+to_server='' from_server=''
+exec 3<&0 4<"$session"
+if [ -d /proc/self/fd ]; then
+  # Nameless pipes. A named one is writable even on a read-only mount, and so from inside Codex's sandbox.
+  : | { : | { exec 6<&0 7>/proc/self/fd/5 8>/proc/self/fd/6 && serve; }; } 5<&0
+else
+  to_server=$session/in from_server=$session/out
+  # shellcheck disable=SC2094
+  mkfifo "$to_server" "$from_server" &&
+    exec 7<>"$to_server" 5<"$to_server" 8<>"$from_server" 6<"$from_server" && serve
+fi

@@ -2,7 +2,8 @@ import { isatty } from 'node:tty';
 import { usageFailure } from '../system/errors.ts';
 import type { Invocation } from './options.ts';
 import { locateConversation } from './resume.ts';
-import { requestOf, runClient } from './session.ts';
+import { runClient } from './client.ts';
+import { requestOf } from './session.ts';
 
 export function run(invocation: Invocation): Promise<number> {
   const { options, operands, rest } = invocation;

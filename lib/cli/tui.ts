@@ -3,7 +3,8 @@ import type { WorkspaceRequest } from '../workspace/workspace.ts';
 import { HOST_COMMANDS, UNBRIDGED_COMMANDS } from './commands.ts';
 import { runOnHost } from './login.ts';
 import type { Invocation } from './options.ts';
-import { requestOf, runClient } from './session.ts';
+import { runClient } from './client.ts';
+import { requestOf } from './session.ts';
 
 export function run(invocation: Invocation): Promise<number> {
   const rest = [...invocation.operands, ...invocation.rest];
@@ -26,7 +27,7 @@ export function runTui(invocation: Invocation, request: WorkspaceRequest, comman
     commandLine: ({ connection, forwarded, bridge }) => [
       ...connection,
       ...bridge.configArgs,
-      `--cd=${bridge.directory}`,
+      `--cd=${bridge.remote.directory}`,
       ...command,
       ...forwarded,
     ],

@@ -1,9 +1,13 @@
+import type { ConversationTracker } from '../conversations/tracker.ts';
+import type { Remote } from '../remote/remote.ts';
 import { hasNoEnvironment, pinEnvironment, pinFolders, type Pins, pinSettings } from './pins.ts';
 import { type Fields, fieldsOf, RpcError } from '../rpc.ts';
 
 /** One client's connection, as a rule sees it. */
 export interface Connection {
   pins: Pins;
+  remote: Remote;
+  conversations: ConversationTracker;
   /** Threads that the client opened with no environment, and that must stay so. */
   detachedThreads: Set<unknown>;
   /** Asks the app-server, on this client's behalf. */

@@ -1,7 +1,10 @@
 import type { WebSocket } from 'ws';
+import { warn as warnOnTerminal } from '../../system/terminal.ts';
+import type { ConversationTracker } from '../conversations/tracker.ts';
+import type { Remote } from '../remote/remote.ts';
 import { pinFolders, type Pins, unpin } from './pins.ts';
 import { type Connection, POLICY } from './policy.ts';
-import { errorReply, type Fields, type Message, parseMessage, Requests } from '../rpc.ts';
+import { errorReply, type Message, parseMessage, Requests } from '../rpc.ts';
 import { connectWebSocket, type Endpoint, serveWebSockets } from '../sockets.ts';
 
 export interface FrontProxy extends Endpoint {
@@ -10,18 +13,22 @@ export interface FrontProxy extends Endpoint {
   close(): void;
 }
 
-/** Told of each request that a rule has carried out. */
-export type Observer = (method: string, params: Fields, result: Fields) => void;
+export interface FrontOptions {
+  appServer: Endpoint;
+  pins: Pins;
+  remote: Remote;
+  conversations: ConversationTracker;
+}
 
 /** The app-server as clients get to see it: each of their requests goes through the policy. */
-export async function serveFrontProxy(appServer: Endpoint, pins: Pins, observe: Observer): Promise<FrontProxy> {
+export async function serveFrontProxy(options: FrontOptions): Promise<FrontProxy> {
   const clients = new Set<WebSocket>();
   const server = await serveWebSockets((client) => {
     clients.add(client.once('close', () => clients.delete(client)));
     client.pause();
-    connectWebSocket(appServer).then(
+    connectWebSocket(options.appServer).then(
       (upstream) => {
-        join(client, upstream, pins, observe);
+        join(client, upstream, options);
         client.resume();
       },
       () => client.terminate(),
@@ -29,19 +36,26 @@ export async function serveFrontProxy(appServer: Endpoint, pins: Pins, observe: 
   });
   const warn = (message: string): void => {
     const notification = JSON.stringify({ method: 'warning', params: { threadId: null, message } });
+    if (clients.size === 0) warnOnTerminal(message);
     for (const client of clients) client.send(notification);
   };
   return { ...server, warn };
 }
 
-function join(client: WebSocket, upstream: WebSocket, pins: Pins, observe: Observer): void {
+function join(client: WebSocket, upstream: WebSocket, { pins, remote, conversations }: FrontOptions): void {
   const toUpstream = (message: Message): void => upstream.send(JSON.stringify(message));
   const toClient = (message: Message): void => {
     unpin(message, pins);
     client.send(JSON.stringify(message));
   };
   const requests = new Requests(toUpstream);
-  const connection: Connection = { pins, detachedThreads: new Set(), call: requests.call.bind(requests) };
+  const connection: Connection = {
+    pins,
+    remote,
+    conversations,
+    detachedThreads: new Set(),
+    call: requests.call.bind(requests),
+  };
 
   client.on('message', (data: Buffer) => {
     const message = parseMessage(data);
@@ -54,7 +68,7 @@ function join(client: WebSocket, upstream: WebSocket, pins: Pins, observe: Obser
     rule(params, connection, method).then(
       (result) => {
         toClient({ id, result });
-        observe(method, params, result);
+        conversations.observe(method, params, result);
       },
       (error: unknown) => toClient(errorReply(id, error)),
     );

@@ -1,88 +1,161 @@
+import { pathToFileURL } from 'node:url';
+import type { Link } from '../../link/link.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
 import { lineSplitter } from '../../system/lines.ts';
 import type { WorkspacePath } from '../../system/paths.ts';
-import type { Launched } from './launch.ts';
 import { type Fields, type Message, parseMessage, Requests } from '../rpc.ts';
 import { MESSAGE_LIMIT_BYTES } from '../sockets.ts';
+import type { Launched } from './launch.ts';
+import { SessionStream } from './session-stream.ts';
 
 const GREETING_LIMIT_MS = 30_000;
+const FAREWELL_LIMIT_MS = 2000;
+const HEARTBEAT_MS = 2000;
+/** Counted in beats and not by the clock, which jumps when a laptop wakes. */
+const SILENT_BEATS = 4;
+const PING = 'environment/status';
+const NEWLINE = Buffer.from('\n');
+
+interface Watcher {
+  onEvent: (event: Message) => void;
+  /** The session has ended. */
+  onEnd: (failure: Failure) => void;
+}
 
 /** One session with exec-server, shared by Codex (through the relay) and by our own requests. */
 export class ExecServer {
   readonly directory: WorkspacePath;
+  /** Codex's executable there. */
   readonly codex: string;
+  /** A private folder there, which is removed with the session. */
+  readonly folder: WorkspacePath;
   /** Why it ended, once it has. */
   readonly ended: Promise<Failure>;
+  isEnded = false;
   /** Its answer to `initialize`. */
   greeting: Fields = {};
   /** Receives, unparsed, every message that is not for us. */
   onForeignMessage: (line: Buffer) => void = () => undefined;
+  /** Called when its link closes, and at each beat while that is silent. */
+  onUnreachable: () => void = () => this.end(this.#failure('has ended'));
 
   readonly #launched: Launched;
+  readonly #stream: SessionStream;
   readonly #requests: Requests;
-  readonly #watchers = new Map<string, (event: Message) => void>();
-  #processCount = 0;
+  readonly #watchers = new Map<string, Watcher>();
+  #resolveEnded: (failure: Failure) => void = () => undefined;
+  #heartbeat: NodeJS.Timeout | undefined;
+  #silentBeats = 0;
+  #count = 0;
 
   static async greet(launched: Launched): Promise<ExecServer> {
     const server = new ExecServer(launched);
-    server.greeting = await withDeadline(
-      server.call('initialize', { clientName: 'codex-devpod' }),
-      GREETING_LIMIT_MS,
-      () => server.#failure('does not answer'),
+    const greeting = server.call('initialize', { clientName: 'codex-devpod' });
+    server.greeting = await withDeadline(greeting, GREETING_LIMIT_MS, () =>
+      server.end(server.#failure('does not answer')),
     );
     server.send({ method: 'initialized', params: {} });
+    server.#startHeartbeat();
     return server;
   }
 
   private constructor(launched: Launched) {
     this.#launched = launched;
-    this.directory = launched.directory;
-    this.codex = launched.codex;
+    ({ directory: this.directory, codex: this.codex, folder: this.folder } = launched);
     this.#requests = new Requests((message) => this.send(message), launched.tag);
-    const { stdout, exited } = launched.process;
+    this.ended = new Promise((resolve) => (this.#resolveEnded = resolve));
     const split = lineSplitter(MESSAGE_LIMIT_BYTES, (line) => this.#receive(line));
-    this.ended = new Promise((resolve) => {
-      void exited.finally(() => resolve(this.#failure('has ended'))).catch(() => undefined);
-      stdout.on('data', (chunk: Buffer) => {
+    this.#stream = new SessionStream(launched, {
+      detached: () => this.onUnreachable(),
+      data: (chunk) => {
+        this.#silentBeats = 0;
         try {
           split(chunk);
         } catch (error) {
-          resolve(this.#failure(`sent what we cannot read (${messageOf(error)})`));
-          launched.process.stop();
+          this.end(this.#failure(`sent what we cannot read (${messageOf(error)})`));
         }
-      });
+      },
     });
-    stdout.resume();
-    void this.ended.then((failure) => this.#requests.end(failure));
+  }
+
+  get isReachable(): boolean {
+    return this.#stream.isAttached && this.#silentBeats < SILENT_BEATS;
   }
 
   call<Result = Fields>(method: string, params?: Fields): Promise<Result> {
     return this.#requests.call(method, params);
   }
 
-  send(message: Message): void {
-    this.#launched.process.stdin.write(`${JSON.stringify(message)}\n`);
+  /** A buffer is one message that is in JSON already, on one line. */
+  send(message: Message | Buffer): void {
+    if (this.isEnded) return;
+    if (!Buffer.isBuffer(message)) return this.#stream.write(Buffer.from(`${JSON.stringify(message)}\n`));
+    this.#stream.write(message);
+    this.#stream.write(NEWLINE);
   }
 
-  /** An id for a process of our own, whose events go to `watcher` and not to Codex. */
-  watchProcess(watcher: (event: Message) => void): { processId: string; unwatch(): void } {
-    const processId = `${this.#launched.tag}-process-${++this.#processCount}`;
-    this.#watchers.set(processId, watcher);
-    return { processId, unwatch: () => this.#watchers.delete(processId) };
+  /** An id for a process of our own. Until `until`, its events go to `onEvent` and not to Codex. */
+  watchProcess(until: AbortSignal, onEnd: Watcher['onEnd'], onEvent: Watcher['onEvent']): string {
+    const processId = `${this.#launched.tag}-process-${++this.#count}`;
+    this.#watchers.set(processId, { onEvent, onEnd });
+    until.addEventListener('abort', () => this.#watchers.delete(processId));
+    return processId;
   }
 
-  pause(): void {
-    this.#launched.process.stdout.pause();
+  /** Holds back all of its output, and with that its commands. */
+  setPaused(isPaused: boolean): void {
+    this.#stream.setPaused(isPaused);
   }
 
-  resume(): void {
-    this.#launched.process.stdout.resume();
+  /** Goes on over another link. False if the session is gone. */
+  async reattach(link: Link, signal: AbortSignal): Promise<boolean> {
+    const ping = (): string => {
+      const id = `${this.#launched.tag}-marker-${++this.#count}`;
+      this.send({ id, method: PING, params: {} });
+      return id;
+    };
+    this.#silentBeats = 0;
+    return !this.isEnded && this.#stream.reattach(link, ping, signal);
   }
 
-  /** At the end of its input exec-server stops its commands and exits. */
-  close(): void {
-    this.#launched.process.stdin.end();
+  /** Gives the session up: every request fails with `failure`. */
+  end(failure: Failure): Failure {
+    this.isEnded = true;
+    clearInterval(this.#heartbeat);
+    this.#stream.detach();
+    this.#requests.end(failure);
+    for (const { onEnd } of this.#watchers.values()) onEnd(failure);
+    this.#resolveEnded(failure);
+    return failure;
+  }
+
+  /** Tells the workspace not to wait for us, so that it stops exec-server and its commands at once. */
+  async close(): Promise<void> {
+    const closed = this.#failure('was closed');
+    if (this.isReachable) {
+      this.onForeignMessage = this.onUnreachable = () => undefined;
+      this.setPaused(false);
+      const farewell = this.call('fs/remove', { path: pathToFileURL(`${this.folder}/wanted`).href, force: true });
+      await withDeadline(farewell, FAREWELL_LIMIT_MS, () => closed).catch(() => undefined);
+    }
+    this.end(closed);
+  }
+
+  #startHeartbeat(): void {
+    let isWaiting = false;
+    this.#heartbeat = setInterval(() => {
+      if (!this.#stream.isPaused && ++this.#silentBeats >= SILENT_BEATS) this.onUnreachable();
+      if (isWaiting) return;
+      isWaiting = true;
+      const { sent } = this.#stream;
+      // Any answer, even an error, shows that all before the question has arrived.
+      const answered = (): void => {
+        isWaiting = false;
+        this.#stream.confirm(sent);
+      };
+      this.call(PING).then(answered, answered);
+    }, HEARTBEAT_MS).unref();
   }
 
   #receive(line: Buffer): void {
@@ -90,9 +163,9 @@ export class ExecServer {
     const { tag } = this.#launched;
     if (line.subarray(0, 120).includes(tag) || line.subarray(-120).includes(tag)) {
       const message = parseMessage(line);
+      const owner = String(message.id ?? message.params?.processId);
       if (this.#requests.settle(message)) return;
-      const processId = message.params?.processId;
-      if (typeof processId === 'string' && processId.startsWith(tag)) return this.#watchers.get(processId)?.(message);
+      if (owner.startsWith(tag)) return this.#watchers.get(owner)?.onEvent(message);
     }
     this.onForeignMessage(line);
   }

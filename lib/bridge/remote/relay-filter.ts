@@ -7,13 +7,19 @@ const PROTOCOL_HEADERS = /^(accept|content-type|last-event-id|user-agent|mcp-.+)
 
 /** Decides what of Codex's requests may cross to the workspace. It is the one place, whatever configured them. */
 export class RelayFilter {
-  readonly #forwarded: Record<string, string | undefined>;
-  readonly #onWithheld: (what: string) => void;
+  readonly #forwarded: string[];
+  readonly #warn: (message: string) => void;
+  readonly #warned = new Set<string>();
 
-  /** `forwarded` has the names that the user let through, with their values on the host. */
-  constructor(forwarded: Record<string, string | undefined>, onWithheld: (what: string) => void) {
+  /** `forwarded` has the names of the host variables that the user let through. */
+  constructor(forwarded: string[], warn: (message: string) => void) {
     this.#forwarded = forwarded;
-    this.#onWithheld = onWithheld;
+    this.#warn = warn;
+  }
+
+  /** Whether a message only writes a file. It may be large, so it is told by its beginning and not parsed. */
+  isPlainFileWrite(data: Buffer): boolean {
+    return /^\{"id":\d+,"method":"fs\/write\w+",/.test(data.toString('latin1', 0, 60));
   }
 
   /** Removes host values from a request, in place, or throws if it may not cross at all. */
@@ -30,6 +36,11 @@ export class RelayFilter {
     return { ...greeting, environmentInfo: { ...info, capabilities } };
   }
 
+  #onWithheld(message: string): void {
+    if (!this.#warned.has(message)) this.#warn(message);
+    this.#warned.add(message);
+  }
+
   #screenVariables(params: Fields): void {
     const policy = fieldsOf(params.envPolicy);
     policy.set = this.#keep(policy.set, () => false);
@@ -39,7 +50,7 @@ export class RelayFilter {
   #keep(variables: unknown, isHarmless: (name: string) => boolean): Fields {
     return Object.fromEntries(
       Object.entries(fieldsOf(variables)).filter(([name]) => {
-        if (isHarmless(name) || Object.hasOwn(this.#forwarded, name)) return true;
+        if (isHarmless(name) || this.#forwarded.includes(name)) return true;
         this.#onWithheld(
           `Your Codex configuration sets ${name}, which stays on the host. To pass it, add --forward env:${name}.`,
         );
@@ -54,7 +65,9 @@ export class RelayFilter {
     if (headers.some(({ value }) => String(value).includes('x-www-form-urlencoded'))) {
       throw new RpcError('OAuth tokens stay on the host: remove environment_id from this MCP server.');
     }
-    const values = Object.values(this.#forwarded).flatMap((value) => (value ? [value, `Bearer ${value}`] : []));
+    const values = this.#forwarded
+      .map((name) => process.env[name])
+      .flatMap((value) => (value ? [value, `Bearer ${value}`] : []));
     params.headers = headers.filter(({ name, value }) => {
       if (PROTOCOL_HEADERS.test(String(name)) || values.includes(String(value))) return true;
       this.#onWithheld(

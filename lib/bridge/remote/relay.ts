@@ -1,39 +1,51 @@
 import type { WebSocket } from 'ws';
+import { errorReply, type Message, parseMessage, RpcError } from '../rpc.ts';
+import { type Endpoint, serveWebSockets } from '../sockets.ts';
 import type { ExecServer } from './exec-server.ts';
 import type { RelayFilter } from './relay-filter.ts';
-import { errorReply, type Message, parseMessage } from '../rpc.ts';
-import { type Endpoint, serveWebSockets } from '../sockets.ts';
+import type { Remote } from './remote.ts';
 
 const BACKLOG_LIMIT_BYTES = 2 ** 20;
 
 /** The address at which the app-server finds the workspace's exec-server. */
-export function serveRelay(server: ExecServer, filter: RelayFilter): Promise<Endpoint & { close(): void }> {
-  let current: WebSocket | undefined;
-  void server.ended.then(() => current?.terminate());
+export function serveRelay(remote: Promise<Remote>, filter: RelayFilter): Promise<Endpoint & { close(): void }> {
   return serveWebSockets((socket) => {
-    current?.terminate();
-    current = socket;
+    let server: ExecServer | undefined;
     const reply = (message: Message): void => socket.send(JSON.stringify(message));
-    const resumeIfDrained = (): void => {
-      if (socket.bufferedAmount <= BACKLOG_LIMIT_BYTES) server.resume();
-    };
-    server.onForeignMessage = (line) => {
-      socket.send(line, { binary: false }, resumeIfDrained);
-      if (socket.readyState === socket.OPEN && socket.bufferedAmount > BACKLOG_LIMIT_BYTES) server.pause();
-    };
-    socket.once('close', () => server.resume());
+
+    // The session is open already: we began it, to run commands of our own.
+    async function greet({ id, params }: Message): Promise<void> {
+      const live = await (await remote).liveServer();
+      const resumed = params?.resumeSessionId;
+      if (resumed && resumed !== live.greeting.sessionId) throw new RpcError('The session in the workspace was lost.');
+      join((server = live), socket);
+      reply({ id, result: filter.screenGreeting(live.greeting) });
+    }
+
     socket.on('message', (data: Buffer) => {
+      if (filter.isPlainFileWrite(data)) return server?.send(data);
       const message = parseMessage(data);
-      // The session is open already: we began it, to run commands of our own.
-      if (message.method === 'initialize')
-        return reply({ id: message.id, result: filter.screenGreeting(server.greeting) });
+      const refuse = (error: unknown): void => reply(errorReply(message.id, error));
+      if (message.method === 'initialize') return void greet(message).catch(refuse);
       if (message.method === 'initialized') return;
       try {
         filter.screen(message);
-        server.send(message);
+        server?.send(message);
       } catch (error) {
-        reply(errorReply(message.id, error));
+        refuse(error);
       }
     });
   });
+}
+
+function join(server: ExecServer, socket: WebSocket): void {
+  const adjustFlow = (): void =>
+    server.setPaused(socket.readyState === socket.OPEN && socket.bufferedAmount > BACKLOG_LIMIT_BYTES);
+  server.onForeignMessage = (line) => {
+    socket.send(line, { binary: false }, adjustFlow);
+    adjustFlow();
+  };
+  socket.once('close', adjustFlow);
+  // Codex then tells the model that its commands were lost, and connects afresh for the next one.
+  void server.ended.then(() => socket.terminate());
 }

@@ -4,27 +4,30 @@ import { locateCodex } from '../../provision/locate.ts';
 import type { CodexPolicy } from '../../provision/policy.ts';
 import { hasCode } from '../../system/errors.ts';
 import { cachePath } from '../../system/paths.ts';
-import { warn } from '../../system/terminal.ts';
 import type { OpenOptions, Workspace } from '../../workspace/workspace.ts';
-import { launchExecServer } from './launch.ts';
-import { ExecServer } from './exec-server.ts';
 import { fieldsOf } from '../rpc.ts';
+import { ExecServer } from './exec-server.ts';
+import { launchExecServer } from './launch.ts';
+
+export interface CodexChoice {
+  hostCodex: HostCodex;
+  codexPolicy: CodexPolicy;
+}
 
 /** Starts exec-server in the workspace: in one command if Codex is there already, else after installing it. */
 export async function startExecServer(
   workspace: Workspace,
-  host: HostCodex,
-  policy: CodexPolicy,
-  options: OpenOptions,
+  { hostCodex, codexPolicy }: CodexChoice,
+  options: OpenOptions & { warn: (message: string) => void },
 ): Promise<ExecServer> {
   const start = async (locate: Script): Promise<ExecServer> =>
-    ExecServer.greet(await launchExecServer(workspace, locate));
-  if (workspace.runtime === 'local') return start(codexAt(host.executable, cachePath('local')));
+    ExecServer.greet(await launchExecServer(workspace, locate, options.warn));
+  if (workspace.runtime === 'local') return start(codexAt(hostCodex.executable, cachePath('local')));
   try {
-    const server = await start(locateCodex(host, policy));
+    const server = await start(locateCodex(hostCodex, codexPolicy));
     const { executorVersion } = fieldsOf(server.greeting.environmentInfo);
-    if (options.mayStart && typeof executorVersion === 'string' && executorVersion !== host.version) {
-      warn(versionDifference(executorVersion, host));
+    if (typeof executorVersion === 'string' && executorVersion !== hostCodex.version) {
+      options.warn(versionDifference(executorVersion, hostCodex));
     }
     return server;
   } catch (error) {
@@ -32,7 +35,7 @@ export async function startExecServer(
     if (!hasCode(error, 'exec-server')) throw error;
   }
   const { provisionCodex } = await import('../../provision/install.ts');
-  const { codex, place } = await provisionCodex(workspace.link, host, policy, options);
+  const { codex, place } = await provisionCodex(workspace.link, hostCodex, codexPolicy, options);
   return start(codexAt(codex, place));
 }
 

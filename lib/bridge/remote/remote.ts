@@ -1,0 +1,167 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Link } from '../../link/link.ts';
+import { withDeadline } from '../../system/deadline.ts';
+import { Failure, hasCode, messageOf } from '../../system/errors.ts';
+import type { WorkspacePath } from '../../system/paths.ts';
+import type { OpenOptions, Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
+import type { ExecServer } from './exec-server.ts';
+import { type CodexChoice, startExecServer } from './start.ts';
+
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 3000;
+/** An attempt that hangs must not use up the time for which the workspace waits. A slow link gets longer. */
+const FIRST_ATTEMPT_LIMIT_MS = 10_000;
+const LONGEST_ATTEMPT_LIMIT_MS = 120_000;
+/** A drop that is mended sooner than this is not worth the user's attention. */
+const QUIET_MS = 2000;
+
+export interface RemoteOptions extends CodexChoice {
+  target: WorkspaceTarget;
+  yes: boolean;
+  /** Adds to the environment that exec-server starts with. */
+  environment(workspace: Workspace): Promise<Record<string, string>>;
+  /** How long an outage may last before `lost` settles. */
+  patienceMs: number;
+  warn(message: string): void;
+}
+
+/** The workspace side of a bridge, kept connected: the same session if it has survived, else a new one. */
+export class Remote {
+  /** The workspace as last opened. Its link changes with each reconnection, so do not keep it. */
+  workspace: Workspace;
+  /** The current session. During an outage its requests wait; once it has ended they fail. */
+  server: ExecServer;
+  readonly directory: WorkspacePath;
+  /** Settles when an outage has outlasted our patience. */
+  readonly lost: Promise<Failure>;
+
+  readonly #options: RemoteOptions;
+  readonly #closing = new AbortController();
+  readonly #listeners: ((isNewSession: boolean) => void)[] = [];
+  #giveUp: (failure: Failure) => void = () => undefined;
+  #recovery: Promise<void> | undefined;
+
+  static async open(options: RemoteOptions): Promise<Remote> {
+    const openOptions = { yes: options.yes, mayStart: true };
+    const workspace = await options.target.open(openOptions);
+    try {
+      return new Remote(options, workspace, await startSession(workspace, options, openOptions));
+    } catch (error) {
+      await workspace.link.close();
+      throw error;
+    }
+  }
+
+  private constructor(options: RemoteOptions, workspace: Workspace, server: ExecServer) {
+    this.#options = options;
+    this.workspace = workspace;
+    this.server = this.#watch(server);
+    this.directory = server.directory;
+    this.lost = new Promise((resolve) => (this.#giveUp = resolve));
+  }
+
+  /** Called after each change of link. */
+  onReconnect(listener: (isNewSession: boolean) => void): void {
+    this.#listeners.push(listener);
+  }
+
+  /** The current session, after a short wait for a new one if that has ended. */
+  async liveServer(): Promise<ExecServer> {
+    if (this.server.isEnded)
+      await Promise.race([this.#recovery, sleep(LONGEST_RETRY_MS * 2, undefined, { ref: false })]);
+    if (this.server.isEnded) throw await this.server.ended;
+    return this.server;
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await this.server.close();
+    await this.workspace.link.close();
+  }
+
+  #watch(server: ExecServer): ExecServer {
+    const recover = (): void => {
+      if (this.server === server) this.#recovery ??= this.#recover().finally(() => (this.#recovery = undefined));
+    };
+    server.onUnreachable = recover;
+    void server.ended.then(recover);
+    return server;
+  }
+
+  async #recover(): Promise<void> {
+    const { target, patienceMs, warn } = this.#options;
+    const before = this.server;
+    let isAnnounced = false;
+    const announcement = setTimeout(() => {
+      isAnnounced = true;
+      warn(`The connection to ${target.name} is down. Reconnecting; commands wait meanwhile.`);
+    }, QUIET_MS).unref();
+    let limitMs = FIRST_ATTEMPT_LIMIT_MS;
+    let waitMs = FIRST_RETRY_MS;
+    const startedAt = performance.now();
+    while (!this.server.isReachable && !this.#closing.signal.aborted) {
+      try {
+        await this.#reconnect(limitMs);
+      } catch (error) {
+        if (hasCode(error, 'timeout')) limitMs = Math.min(limitMs * 1.5, LONGEST_ATTEMPT_LIMIT_MS);
+        if (hasCode(error, 'not-running', 'no-such-container', 'no-such-workspace') && !this.server.isEnded) {
+          clearTimeout(announcement);
+          warn(`${this.server.end(error as Failure).message} Start it again, and this conversation goes on.`);
+        }
+        if (performance.now() - startedAt > patienceMs) this.#giveUp(outage(target, error));
+        await sleep(waitMs, undefined, { ref: false });
+        waitMs = Math.min(waitMs * 2, LONGEST_RETRY_MS);
+      }
+    }
+    clearTimeout(announcement);
+    if (this.#closing.signal.aborted) return;
+    if (this.server !== before) warn(`Reconnected to ${target.name}. Commands that were running there have been lost.`);
+    else if (isAnnounced) warn(`Reconnected to ${target.name}. Nothing was lost.`);
+  }
+
+  async #reconnect(limitMs: number): Promise<void> {
+    const options = { yes: false, mayStart: false };
+    const attempt = new AbortController();
+    const inTime = <Result>(work: Promise<Result>): Promise<Result> =>
+      withDeadline(work, limitMs, () => new Failure('timeout', 'It does not answer.', { fix: 'Check the network.' }));
+    const opening = this.#options.target.open(options);
+    let unused: Promise<{ link: Link }> = opening;
+    try {
+      const workspace = await inTime(opening);
+      // A silent link is kept until there is another, and may have come back by itself.
+      if (this.server.isReachable || this.#closing.signal.aborted) return;
+      const isNewSession = !(await inTime(this.server.reattach(workspace.link, attempt.signal)));
+      if (isNewSession) {
+        this.server.end(new Failure('session-lost', 'The session in the workspace was lost.', { fix: 'Try again.' }));
+        this.server = this.#watch(
+          await startSession({ ...workspace, directory: this.directory }, this.#options, options),
+        );
+      }
+      unused = Promise.resolve(this.workspace);
+      this.workspace = workspace;
+      if (this.#closing.signal.aborted) return await this.close();
+      for (const listener of this.#listeners) listener(isNewSession);
+    } catch (error) {
+      attempt.abort();
+      throw error;
+    } finally {
+      unused.then(({ link }) => link.close()).catch(() => undefined);
+    }
+  }
+}
+
+async function startSession(
+  workspace: Workspace,
+  options: RemoteOptions,
+  openOptions: OpenOptions,
+): Promise<ExecServer> {
+  const environment = { ...workspace.environment, ...(await options.environment(workspace)) };
+  return startExecServer({ ...workspace, environment }, options, { ...openOptions, warn: options.warn });
+}
+
+function outage({ name }: WorkspaceTarget, cause: unknown): Failure {
+  return new Failure('link-lost', `Gave up reconnecting to ${name}: ${messageOf(cause)}`, {
+    fix: 'Check the workspace and the network. The conversation is kept.',
+    cause,
+  });
+}

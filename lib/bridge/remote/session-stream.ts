@@ -1,0 +1,146 @@
+import attachScript from '../../../remote-scripts/attach.sh';
+import reattachScript from '../../../remote-scripts/reattach.sh';
+import replayScript from '../../../remote-scripts/replay.sh';
+import type { Link } from '../../link/link.ts';
+import type { Process } from '../../system/processes.ts';
+import type { Launched } from './launch.ts';
+import { readThrough, startReporting } from './reports.ts';
+
+interface Listener {
+  data(chunk: Buffer): void;
+  /** The link closed, or exec-server ended: from here the two look the same. */
+  detached(): void;
+}
+
+/**
+ * The bytes to and from one exec-server, each delivered exactly once across any number of links. So neither side of
+ * Codex ever sees a link drop, and neither one's own time limit for reconnecting applies.
+ */
+export class SessionStream {
+  /** How many bytes have been written, and how many have been passed to the listener. */
+  sent = 0;
+  received = 0;
+
+  readonly #launched: Launched;
+  readonly #listener: Listener;
+  /** The last of what was sent: all that exec-server is not yet known to have. */
+  #unconfirmed: Buffer[] = [];
+  #confirmed = 0;
+  #attached: Process | undefined;
+  #attempt = 0;
+  #isPaused = false;
+
+  constructor(launched: Launched, listener: Listener) {
+    this.#launched = launched;
+    this.#listener = listener;
+    this.#attach(launched.process);
+  }
+
+  get isAttached(): boolean {
+    return this.#attached !== undefined;
+  }
+
+  get isPaused(): boolean {
+    return this.#isPaused;
+  }
+
+  write(bytes: Buffer): void {
+    this.#unconfirmed.push(bytes);
+    this.sent += bytes.length;
+    this.#attached?.stdin.write(bytes);
+  }
+
+  /** Forgets what exec-server is known to have read. */
+  confirm(offset: number): void {
+    let whole = 0;
+    for (const bytes of this.#unconfirmed) {
+      if (this.#confirmed >= offset) break;
+      const length = Math.min(bytes.length, offset - this.#confirmed);
+      this.#confirmed += length;
+      if (length === bytes.length) whole++;
+      else this.#unconfirmed[whole] = bytes.subarray(length);
+    }
+    this.#unconfirmed = this.#unconfirmed.slice(whole);
+  }
+
+  setPaused(isPaused: boolean): void {
+    this.#isPaused = isPaused;
+    this.#attached?.stdout[isPaused ? 'pause' : 'resume']();
+  }
+
+  detach(): void {
+    const attached = this.#attached;
+    this.#attached = undefined;
+    attached?.stdin.end();
+    attached?.stop();
+  }
+
+  /**
+   * Goes on over another link. False if the session is gone; throws if this link fails too. `ping` writes a request
+   * and gives its id. The answer marks one point in both the live output and the log, and we switch over there.
+   */
+  async reattach(link: Link, ping: () => string, signal: AbortSignal): Promise<boolean> {
+    this.detach();
+    const { tag, handles } = this.#launched;
+    const start = async (text: string, variables: Record<string, string>): ReturnType<typeof startReporting> => {
+      const started = await startReporting(link, tag, { text, variables: { ...handles, ...variables } });
+      signal.addEventListener('abort', () => started.process.stop());
+      if (signal.aborted) started.process.stop();
+      return started;
+    };
+
+    const live = await start(`${attachScript}\n${reattachScript}`, { attempt: String(++this.#attempt) });
+    const { ready: delivered, gone } = await live.reports;
+    if (gone !== undefined) return false;
+    if (delivered === undefined) throw new Error(`the link closed again. ${live.log()}`);
+    const marker = `"${ping()}"`;
+    this.confirm(Number(delivered));
+    const written = this.#sendUnconfirmed(live.process, this.#confirmed);
+    if (!(await readThrough(live.process.stdout, marker, () => undefined))) throw new Error('the link closed again');
+
+    const replay = await start(replayScript, { from: String(Number(handles.log_origin) + this.received) });
+    const isWhole =
+      (await replay.reports).ready !== undefined &&
+      (await readThrough(replay.process.stdout, marker, (bytes) => signal.aborted || this.#deliver(bytes)));
+    replay.process.stdout.resume();
+    replay.process.stdin.end();
+    signal.throwIfAborted();
+    if (!isWhole) {
+      live.process.stop();
+      // A link's failure has a status above the shell's own. Otherwise the log has a gap, as after a full disk.
+      if ((await replay.process.exited) > 1) throw new Error('the link closed again');
+      return false;
+    }
+    this.#sendUnconfirmed(live.process, written);
+    this.#attach(live.process);
+    return true;
+  }
+
+  /** Writes all from `offset` on, and gives the offset reached. */
+  #sendUnconfirmed({ stdin }: Process, offset: number): number {
+    let position = this.#confirmed;
+    for (const bytes of this.#unconfirmed) {
+      if (position + bytes.length > offset) stdin.write(bytes.subarray(Math.max(0, offset - position)));
+      position += bytes.length;
+    }
+    return position;
+  }
+
+  #attach(process: Process): void {
+    this.#attached = process;
+    const lose = (): void => {
+      if (this.#attached !== process) return;
+      this.detach();
+      this.#listener.detached();
+    };
+    process.stdout.on('data', (chunk: Buffer) => this.#attached === process && this.#deliver(chunk));
+    process.stdout.once('end', lose);
+    process.exited.then(lose, lose);
+    this.setPaused(this.#isPaused);
+  }
+
+  #deliver(bytes: Buffer): void {
+    this.received += bytes.length;
+    this.#listener.data(bytes);
+  }
+}

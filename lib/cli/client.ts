@@ -1,0 +1,59 @@
+import path from 'node:path';
+import type { Bridge } from '../bridge/bridge.ts';
+import type { HostCodex } from '../provision/host-codex.ts';
+import { quoteCommand } from '../system/quote.ts';
+import { sayLast } from '../system/terminal.ts';
+import { startInForeground } from '../system/tether.ts';
+import { sortCodexArguments } from './codex-arguments.ts';
+import type { Invocation } from './options.ts';
+import { openSession, type Purpose } from './session.ts';
+import { withScope } from './signals.ts';
+
+const TOKEN_VARIABLE = 'CODEX_DEVPOD_BRIDGE_TOKEN';
+
+/** One of Codex's own clients, run against a bridge. */
+export interface Client extends Purpose {
+  /** Its whole argument list, given the options that connect it and the user's own. */
+  commandLine(parts: { connection: string[]; forwarded: string[]; bridge: Bridge }): string[];
+}
+
+/** Opens a bridge, runs the client on it with our terminal, and gives the client's exit status. */
+export async function runClient(invocation: Invocation, client: Client): Promise<number> {
+  const { options, rest } = invocation;
+  const codexArgs = sortCodexArguments([...(options['codex-arg'] ?? []), ...rest]);
+  return withScope(async (scope) => {
+    const { bridge, hostCodex, fixture } = await openSession(options, codexArgs, client, scope.cleanup);
+    scope.cleanup.add(() => {
+      const id = bridge.conversations.latestId;
+      if (id) sayLast(`The bridge has closed. To continue this conversation, run:\n${resumeCommand(invocation, id)}`);
+    });
+    const args = client.commandLine({
+      connection: ['--remote', bridge.url, '--remote-auth-token-env', TOKEN_VARIABLE],
+      forwarded: [...(options.model ? [`--model=${options.model}`] : []), ...codexArgs.clientArgs],
+      bridge,
+    });
+    const env = { ...bridge.clientEnv, PATH: clientPath(hostCodex), [TOKEN_VARIABLE]: bridge.token };
+    const program = startInForeground(hostCodex.executable, args, { cwd: bridge.anchor, env });
+    const status = await Promise.race([
+      scope.attend(program),
+      bridge.broken.then((failure) => Promise.reject(failure)),
+    ]);
+    if (status === 0 && client.kind === 'exec') fixture?.verify();
+    return status;
+  });
+}
+
+/** Shows the TUI its own bubblewrap. Otherwise it asks the user to install one, though nothing runs on the host. */
+function clientPath(codex: HostCodex): string {
+  return [process.env.PATH, codex.package && path.join(codex.package.folder, 'codex-resources')]
+    .filter(Boolean)
+    .join(path.delimiter);
+}
+
+/** Repeats the typed options that a conversation does not remember and cannot go on without. */
+function resumeCommand({ typed }: Invocation, id: string): string {
+  const files = (['codex-home', 'fixture'] as const).flatMap((name) =>
+    typed[name] ? [`--${name}`, path.resolve(typed[name])] : [],
+  );
+  return quoteCommand(['codex-devpod', ...files, ...(typed.sandbox ? ['--sandbox', typed.sandbox] : []), 'resume', id]);
+}

@@ -1,0 +1,37 @@
+# shellcheck shell=sh disable=SC2154,SC3013
+# Joins a new link to a running session, after ending the old link's copies.
+
+is_alive() {
+  # After a container's restart the keeper's id may be another process's.
+  case $to_server in /proc/*) [ "/proc/$keeper/fd/4" -ef "$session" ] ;; *) kill -0 "$keeper" ;; esac
+}
+
+if ! is_alive 2>/dev/null; then
+  rm -rf "$session"
+  report gone
+  exit
+fi
+if [ ! -e "$session/wanted" ]; then
+  kill "$keeper"
+  report gone
+  exit
+fi
+# An attempt that the host gave up on may still arrive.
+read -r latest <"$session/attempt" && [ "$latest" -lt "$attempt" ] || exit
+echo "$attempt" >"$session/attempt"
+true >"$session/hold"
+stop_listed inward outward
+
+# What the old link delivered must reach exec-server before it can be counted, which needs its output to move.
+cat "$from_server" >/dev/null &
+drain=$!
+while [ -s "$session/counting" ] && is_latest_attempt; do sleep 0.02 || sleep 1; done 2>/dev/null
+kill "$drain"
+wait "$drain" 2>/dev/null
+is_latest_attempt || exit
+
+total=0
+while read -r count; do total=$((total + count)); done <"$session/delivered"
+report ready "$total"
+exec 3<&0
+attach
