@@ -33,6 +33,12 @@ export const COMMANDS = new Map<string, Command>(
       mostOperands: 1,
       load: () => import('./exec.ts'),
     },
+    shell: {
+      usage: 'shell [-- COMMAND]',
+      describe: 'Open a shell in the workspace, or run a command there',
+      mostOperands: 0,
+      load: () => import('./shell.ts'),
+    },
     login: {
       usage: 'login',
       describe: 'Sign in to Codex on the host',

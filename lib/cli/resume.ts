@@ -1,4 +1,4 @@
-import { findConversation } from '../bridge/conversations/index-file.ts';
+import { Catalog } from '../bridge/conversations/catalog.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
 import { recall } from '../workspace/memory.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
@@ -28,7 +28,7 @@ export function locateConversation(
   wanted: string,
   { options, typed }: Invocation,
 ): { id: string; request: WorkspaceRequest } {
-  const conversation = findConversation(wanted);
+  const conversation = new Catalog().find(wanted);
   if (!conversation && !WHOLE_ID.test(wanted)) {
     throw new Failure('no-conversation', `No conversation has the id or name "${wanted}".`, {
       fix: 'Run `codex-devpod resume` to pick one. One that began in plain Codex needs its whole id.',

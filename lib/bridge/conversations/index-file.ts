@@ -1,9 +1,13 @@
-import { appendFileSync } from 'node:fs';
-import { Failure } from '../../system/errors.ts';
-import { readText, saving } from '../../system/files.ts';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { readText, writeAtomically } from '../../system/files.ts';
+import { withLock } from '../../system/lock.ts';
 import { statePath } from '../../system/paths.ts';
 
-const FORMAT_VERSION = 1;
+// The index is a list, newest first, and a few changes that are not in it yet. Each change is a file that is never
+// rewritten, so a bridge needs no lock to add one, and whoever folds them into the list removes only those it read.
+
+const FOLD_AT_CHANGES = 32;
+const LIST = 'list.txt';
 
 /** Codex stores the conversation itself. We note where it ran, which Codex cannot know. */
 export interface Conversation {
@@ -14,58 +18,96 @@ export interface Conversation {
   name?: string;
   /** The start of the first prompt. */
   preview?: string;
+  /** Codex's transcript. */
+  file?: string;
   /** Milliseconds since 1970. */
   usedAt: number;
 }
 
-/** Adds a line to the index. Appending is atomic, so any number of bridges can share the file with no lock. */
-export function noteConversation(conversation: Conversation): void {
-  const file = indexFile();
-  // The leading line break cuts off whatever a full disk left of an earlier line.
-  const line = `\n${JSON.stringify({ version: FORMAT_VERSION, ...conversation })}`;
-  saving(file, () => appendFileSync(file, line, { mode: 0o600 }));
+/** One without `workspace` and `usedAt` only amends a conversation that is known. */
+export type Change = Partial<Conversation> & { id: string; isDeleted?: true };
+
+/** Reading is put off, since most commands show a few of many. */
+export interface Entry {
+  id: string;
+  read(): Conversation | undefined;
+}
+
+let lastStamp = 0;
+
+/** The change is stored by the time this returns; the promise is for the folding that may follow. */
+export function noteConversation(change: Change): Promise<void> {
+  lastStamp = Math.max(lastStamp + 1, Date.now());
+  writeAtomically(indexPath(`${lastStamp}-${process.pid}.json`), JSON.stringify(change));
+  if (changeFiles().length < FOLD_AT_CHANGES) return Promise.resolve();
+  return withLock(indexPath(LIST), () => Promise.resolve(fold()), { isQuiet: true, timeoutMs: 60_000 });
 }
 
 /** Most recently used first. */
-export function listConversations(): Conversation[] {
-  const byId = new Map<string, Conversation>();
-  for (const line of (readText(indexFile()) ?? '').split('\n')) {
-    const entry = parseEntry(line);
-    if (!entry) continue;
-    const earlier = byId.get(entry.id);
-    byId.delete(entry.id);
-    byId.set(entry.id, { ...earlier, ...entry, preview: earlier?.preview ?? entry.preview });
+export function readIndex(files = changeFiles()): Entry[] {
+  // The changes first: one that is gone by now is in the list.
+  const changes = files.flatMap((file) => parse<Change>(readText(file) ?? '') ?? []);
+  const touched = new Set(changes.map(({ id }) => id));
+  const changed = new Map<string, Conversation | undefined>();
+  const listed = readList();
+  for (const entry of listed) if (touched.has(entry.id)) changed.set(entry.id, entry.read());
+  const used = new Set<string>();
+  for (const change of changes) {
+    changed.set(change.id, apply(change, changed.get(change.id)));
+    if (change.usedAt === undefined) continue;
+    used.delete(change.id);
+    used.add(change.id);
   }
-  return [...byId.values()].reverse();
+  const current = (id: string): Entry => ({ id, read: () => changed.get(id) });
+  const rest = listed.filter(({ id }) => !used.has(id)).map((old) => (touched.has(old.id) ? current(old.id) : old));
+  return [...used].reverse().map(current).concat(rest);
 }
 
-/** By whole id, by name, or by an id's unique beginning or end. */
-export function findConversation(wanted: string): Conversation | undefined {
-  const all = listConversations();
-  const text = wanted.trim().normalize().toLowerCase();
-  const ways: ((conversation: Conversation) => boolean)[] = [
-    ({ id }) => id === text,
-    ({ name }) => name?.normalize().toLowerCase() === text,
-    ({ id }) => text !== '' && (id.startsWith(text) || id.endsWith(text)),
-  ];
-  const matches = ways.map((way) => all.filter(way)).find((found) => found.length > 0) ?? [];
-  if (matches.length <= 1) return matches[0];
-  const shown = matches.slice(0, 5).map(({ id, name, preview }) => `\n  ${id}  ${name ?? preview ?? ''}`);
-  throw new Failure('ambiguous-conversation', `"${wanted}" fits ${matches.length} conversations:${shown.join('')}`, {
-    fix: 'Give more of the id; its end tells them apart best.',
+function apply({ isDeleted, ...change }: Change, known: Conversation | undefined): Conversation | undefined {
+  if (isDeleted || (!known && change.usedAt === undefined)) return undefined;
+  return { ...known, ...change, preview: known?.preview ?? change.preview } as Conversation;
+}
+
+function fold(): void {
+  const files = changeFiles();
+  if (files.length < FOLD_AT_CHANGES) return;
+  const conversations = readIndex(files).flatMap((entry) => entry.read() ?? []);
+  writeAtomically(indexPath(LIST), conversations.map(({ id, ...rest }) => `${id} ${JSON.stringify(rest)}\n`).join(''));
+  // Oldest first: after a crash, those that are left can be applied again.
+  for (const file of files) rmSync(file, { force: true });
+}
+
+function readList(): Entry[] {
+  if (!existsSync(indexPath(LIST))) return [];
+  // As bytes: only the lines that are read are decoded.
+  const lines = readFileSync(indexPath(LIST), 'latin1').split('\n').slice(0, -1);
+  return lines.map((line) => {
+    const id = line.slice(0, line.indexOf(' '));
+    const read = (): Conversation | undefined => {
+      const rest = parse<Conversation>(Buffer.from(line.slice(id.length), 'latin1').toString());
+      return rest && { ...rest, id };
+    };
+    return { id, read };
   });
 }
 
-function parseEntry(line: string): Conversation | undefined {
-  if (!line) return undefined;
+/** Oldest first. */
+function changeFiles(): string[] {
+  const folder = indexPath();
+  const names = existsSync(folder) ? readdirSync(folder).sort() : [];
+  return names.filter((name) => name.endsWith('.json')).map((name) => `${folder}/${name}`);
+}
+
+/** What a power cut has damaged is passed over. */
+function parse<Content>(text: string): Content | undefined {
   try {
-    const { version, ...entry } = JSON.parse(line) as Conversation & { version: unknown };
-    return version === FORMAT_VERSION ? entry : undefined;
+    return JSON.parse(text) as Content;
   } catch {
     return undefined;
   }
 }
 
-function indexFile(): string {
-  return statePath('conversations.jsonl');
+/** The folder's name carries the version of its format. */
+export function indexPath(...names: string[]): string {
+  return statePath('conversations-v1', ...names);
 }

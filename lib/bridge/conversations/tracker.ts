@@ -1,44 +1,126 @@
-import { messageOf } from '../../system/errors.ts';
-import { type Conversation, noteConversation } from './index-file.ts';
+import { hasCode, messageOf } from '../../system/errors.ts';
 import { type Fields, fieldsOf } from '../rpc.ts';
+import { Claims } from './claims.ts';
+import { type Change, noteConversation } from './index-file.ts';
 
 const PREVIEW_LENGTH = 100;
+/** A resume that has not succeeded by then has failed, and must not keep others out. */
+const ADMISSION_MS = 60_000;
 
-/** Follows a bridge's requests, to index the conversations that can be resumed. */
+/** Follows a bridge's requests, to index the conversations that can be resumed and to keep each open in one place. */
 export class ConversationTracker {
   /** The one that the user was in last. */
   latestId: string | undefined;
   readonly #workspace: string;
   readonly #warn: (message: string) => void;
-  readonly #stored = new Set<string>();
+  readonly #claims = new Claims();
+  /** What we know of each of the user's conversations that was opened here. */
+  readonly #known = new Map<string, Pick<Change, 'file' | 'name'>>();
+  readonly #open = new Set<string>();
 
   constructor(workspaceKey: string, warn: (message: string) => void) {
     this.#workspace = workspaceKey;
     this.#warn = warn;
   }
 
+  /** Call it before `thread/resume`. Throws if the conversation is open elsewhere. */
+  async admit(threadId: string): Promise<void> {
+    const id = threadId.toLowerCase();
+    await this.#claims.contend(id).catch((error: unknown) => {
+      if (!hasCode(error, 'unwritable-file')) throw error;
+      this.#complain(error);
+    });
+    setTimeout(() => this.#open.has(id) || this.#claims.release(id), ADMISSION_MS).unref();
+  }
+
+  /** Call it after a request has succeeded. */
   observe(method: string, params: Fields, result: Fields): void {
     const thread = fieldsOf(result.thread);
     const id = String(thread.id ?? params.threadId);
-    if (thread.id && !thread.ephemeral && !thread.parentThreadId && method !== 'thread/read') this.#stored.add(id);
-    if (!this.#stored.has(id)) return;
-    // Codex writes a new conversation to disk with its first turn, not before.
-    if (method === 'turn/start') this.#note(id, { preview: previewOf(fieldsOf((params.input as unknown[])[0]).text) });
-    if (method === 'thread/name/set') this.#note(id, { name: String(params.name) });
-    if (method === 'thread/resume' || method === 'thread/fork') this.#note(id, { preview: previewOf(thread.preview) });
+    try {
+      this.#follow(method, id, params, thread);
+    } catch (error) {
+      this.#complain(error);
+    }
   }
 
-  #note(id: string, details: Partial<Conversation>): void {
-    if (!details.name) this.latestId = id;
-    try {
-      noteConversation({ id, workspace: this.#workspace, usedAt: Date.now(), ...details });
-    } catch (error) {
-      this.#warn(`${messageOf(error)} To resume this conversation, give its whole id.`);
+  close(): void {
+    this.#claims.releaseAll();
+  }
+
+  #follow(method: string, id: string, params: Fields, thread: Fields): void {
+    switch (method) {
+      // Codex writes a new conversation to disk with its first turn, not before.
+      case 'thread/start':
+        return this.#opened(id, thread);
+      case 'thread/resume':
+      case 'thread/fork':
+        this.#opened(id, thread);
+        return this.#used(id, thread.preview);
+      case 'turn/start':
+        return this.#used(
+          id,
+          [params.input]
+            .flat()
+            .map(fieldsOf)
+            .find(({ text }) => text)?.text,
+        );
+      case 'thread/shellCommand':
+        return this.#used(id, `!${String(params.command)}`);
+      case 'thread/name/set':
+        Object.assign(this.#known.get(id) ?? {}, { name: textOf(params.name) });
+        return this.#note({ id, name: textOf(params.name) });
+      case 'thread/unarchive':
+        return this.#note({ id, file: textOf(thread.path) });
+      case 'thread/unsubscribe':
+        return this.#closed(id);
+      case 'thread/archive':
+      case 'thread/delete':
+        if (this.latestId === id) this.latestId = undefined;
+        if (method === 'thread/delete') this.#note({ id, isDeleted: true });
+        return this.#closed(id);
     }
+  }
+
+  #opened(id: string, { ephemeral, parentThreadId, path, name }: Fields): void {
+    if (ephemeral || parentThreadId) return;
+    this.#known.set(id, { file: textOf(path), name: textOf(name) });
+    this.#open.add(id);
+    this.#claims.take(id);
+  }
+
+  #used(id: string, prompt: unknown): void {
+    const known = this.#known.get(id);
+    if (!known) return;
+    this.latestId = id;
+    this.#note({ id, workspace: this.#workspace, usedAt: Date.now(), preview: previewOf(prompt), ...known });
+  }
+
+  #closed(id: string): void {
+    this.#open.delete(id);
+    this.#claims.release(id);
+  }
+
+  #note(change: Change): void {
+    // The change is stored even if folding fails, and the next one tries again.
+    noteConversation(change).catch(() => undefined);
+  }
+
+  #complain(error: unknown): void {
+    this.#warn(`${messageOf(error)} To resume this conversation, give its whole id.`);
   }
 }
 
-function previewOf(text: unknown): string | undefined {
-  if (typeof text !== 'string') return undefined;
-  return text.trimStart().slice(0, PREVIEW_LENGTH).replaceAll(/\s+/g, ' ').trimEnd() || undefined;
+function textOf(value: unknown): string | undefined {
+  return typeof value === 'string' ? value : undefined;
+}
+
+function previewOf(prompt: unknown): string | undefined {
+  const start = textOf(prompt)?.trimStart().slice(0, PREVIEW_LENGTH);
+  return (
+    start
+      ?.replace(/[\ud800-\udbff]$/, '')
+      .replaceAll(/\s+/g, ' ')
+      .trimEnd() || undefined
+  );
 }
