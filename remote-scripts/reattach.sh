@@ -19,8 +19,7 @@ fi
 # An attempt that the host gave up on may still arrive.
 read -r latest <"$session/attempt" && [ "$latest" -lt "$attempt" ] || exit
 echo "$attempt" >"$session/attempt"
-true >"$session/hold"
-stop_listed inward outward
+stop_listed inward
 
 # What the old link delivered must reach exec-server before it can be counted, which needs its output to move.
 cat "$from_server" >/dev/null &
@@ -29,6 +28,7 @@ while [ -s "$session/counting" ] && is_latest_attempt; do sleep 0.02 || sleep 1;
 kill "$drain"
 wait "$drain" 2>/dev/null
 is_latest_attempt || exit
+stop_listed outward
 
 total=0
 while read -r count; do total=$((total + count)); done <"$session/delivered"

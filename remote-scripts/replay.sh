@@ -1,9 +1,17 @@
 # shellcheck shell=sh disable=SC2154
-# Prints exec-server's output from the offset `from`, out of the session's log.
+# Prints exec-server's output from the offset `from`, out of the session's log, provided that it reaches `marker`.
 
-set -- "$session"/log.*
-while [ $# -gt 1 ] && [ "${2##*.}" -le "$from" ]; do shift; done
-[ "${1##*.}" -le "$from" ] || exit
-report ready
-tail -c "+$((from - ${1##*.} + 1))" "$1" && shift && cat /dev/null "$@"
-rm -f "$session/hold"
+missed() {
+  set -- "$session"/log.*
+  while [ $# -gt 1 ] && [ "${2##*.}" -le "$from" ]; do shift; done
+  [ "${1##*.}" -le "$from" ] && tail -c "+$((from - ${1##*.} + 1))" "$1" && shift && cat /dev/null "$@"
+}
+
+# A full disk leaves a gap.
+if [ -e "$session/wanted" ] && missed | grep -qF "$marker"; then
+  report ready
+  missed
+else
+  kill "$keeper"
+  report gone
+fi

@@ -12,7 +12,7 @@ keep() {
   while true >"$session/checked"; do
     sleep 28800 7>&- &
     timer=$!
-    if ! wait "$timer" || [ ! "$session" -nt "$session/checked" ]; then break; fi
+    if ! wait "$timer" || [ ! "$session/received" -nt "$session/checked" ]; then break; fi
   done
   # At the end of its input exec-server stops its commands and exits, provided that its output is read.
   exec 7>&-
@@ -24,7 +24,8 @@ keep() {
     wait "$timer" && kill -9 "$server"
   fi
   trap '' TERM
-  rm -rf "$session"
+  # Moved first, since the copies may still be writing their last notes into it.
+  mv "$session" "$session.ended" && rm -rf "$session.ended"
   # Sessions that ended with their container.
   find "${session%/*}" -mindepth 1 -maxdepth 1 -mtime +1 -exec rm -rf {} +
 }
@@ -37,9 +38,10 @@ pump() {
     summary=$({ LC_ALL=C dd bs=65536 count=256 2>&9 | tee "$piece" >&8 || rm -f "$session/wanted"; } 9>&1)
     case $summary in *[!0-9]'0+0 records out'*) return ;; *'records out'*) ;; *) return ;; esac
     offset=$((offset + $(wc -c <"$piece") + 0))
-    # 32 MB is more than a link can have in flight.
+    # The host says at each heartbeat how much it has received.
+    read -r received <"$session/received" || continue
     set -- "$session"/log.*
-    while [ $# -gt 1 ] && [ "${2##*.}" -lt $((offset - 32000000)) ] && [ ! -e "$session/hold" ]; do
+    while [ $# -gt 1 ] && [ "${2##*.}" -le $((log_origin + received)) ]; do
       rm -f "$1"
       shift
     done

@@ -14,7 +14,7 @@ const FAREWELL_LIMIT_MS = 2000;
 const HEARTBEAT_MS = 2000;
 /** Counted in beats and not by the clock, which jumps when a laptop wakes. */
 const SILENT_BEATS = 4;
-const PING = 'environment/status';
+const ACKNOWLEDGE_EVERY_BYTES = 8 * 2 ** 20;
 const NEWLINE = Buffer.from('\n');
 
 interface Watcher {
@@ -47,6 +47,8 @@ export class ExecServer {
   #resolveEnded: (failure: Failure) => void = () => undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #silentBeats = 0;
+  #acknowledged = 0;
+  #isAcknowledging = false;
   #count = 0;
 
   static async greet(launched: Launched): Promise<ExecServer> {
@@ -70,6 +72,7 @@ export class ExecServer {
       detached: () => this.onUnreachable(),
       data: (chunk) => {
         this.#silentBeats = 0;
+        if (this.#stream.received - this.#acknowledged > ACKNOWLEDGE_EVERY_BYTES) this.#acknowledge();
         try {
           split(chunk);
         } catch (error) {
@@ -112,7 +115,7 @@ export class ExecServer {
   async reattach(link: Link, signal: AbortSignal): Promise<boolean> {
     const ping = (): string => {
       const id = `${this.#launched.tag}-marker-${++this.#count}`;
-      this.send({ id, method: PING, params: {} });
+      this.send({ id, method: 'environment/status', params: {} });
       return id;
     };
     this.#silentBeats = 0;
@@ -136,26 +139,36 @@ export class ExecServer {
     if (this.isReachable) {
       this.onForeignMessage = this.onUnreachable = () => undefined;
       this.setPaused(false);
-      const farewell = this.call('fs/remove', { path: pathToFileURL(`${this.folder}/wanted`).href, force: true });
+      const farewell = this.call('fs/remove', { path: this.#fileUrl('wanted'), force: true });
       await withDeadline(farewell, FAREWELL_LIMIT_MS, () => closed).catch(() => undefined);
     }
     this.end(closed);
   }
 
   #startHeartbeat(): void {
-    let isWaiting = false;
     this.#heartbeat = setInterval(() => {
       if (!this.#stream.isPaused && ++this.#silentBeats >= SILENT_BEATS) this.onUnreachable();
-      if (isWaiting) return;
-      isWaiting = true;
-      const { sent } = this.#stream;
-      // Any answer, even an error, shows that all before the question has arrived.
-      const answered = (): void => {
-        isWaiting = false;
-        this.#stream.confirm(sent);
-      };
-      this.call(PING).then(answered, answered);
+      this.#acknowledge();
     }, HEARTBEAT_MS).unref();
+  }
+
+  /** Lets both sides drop what they keep for a reconnection: the workspace its log, and we our requests. */
+  #acknowledge(): void {
+    if (this.#isAcknowledging) return;
+    this.#isAcknowledging = true;
+    const { sent, received } = this.#stream;
+    this.#acknowledged = received;
+    // Any answer, even an error, shows that all before the request has arrived.
+    const answered = (): void => {
+      this.#isAcknowledging = false;
+      this.#stream.confirm(sent);
+    };
+    const dataBase64 = btoa(`${received}\n`);
+    this.call('fs/writeFile', { path: this.#fileUrl('received'), dataBase64 }).then(answered, answered);
+  }
+
+  #fileUrl(name: string): string {
+    return pathToFileURL(`${this.folder}/${name}`).href;
   }
 
   #receive(line: Buffer): void {

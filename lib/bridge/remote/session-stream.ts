@@ -89,28 +89,21 @@ export class SessionStream {
       return started;
     };
 
+    const closedAgain = (): Error => new Error('the link closed again');
     const live = await start(`${attachScript}\n${reattachScript}`, { attempt: String(++this.#attempt) });
     const { ready: delivered, gone } = await live.reports;
     if (gone !== undefined) return false;
-    if (delivered === undefined) throw new Error(`the link closed again. ${live.log()}`);
+    if (delivered === undefined) throw closedAgain();
     const marker = `"${ping()}"`;
     this.confirm(Number(delivered));
     const written = this.#sendUnconfirmed(live.process, this.#confirmed);
-    if (!(await readThrough(live.process.stdout, marker, () => undefined))) throw new Error('the link closed again');
+    if (!(await readThrough(live.process.stdout, marker, () => undefined))) throw closedAgain();
 
-    const replay = await start(replayScript, { from: String(Number(handles.log_origin) + this.received) });
-    const isWhole =
-      (await replay.reports).ready !== undefined &&
-      (await readThrough(replay.process.stdout, marker, (bytes) => signal.aborted || this.#deliver(bytes)));
-    replay.process.stdout.resume();
-    replay.process.stdin.end();
-    signal.throwIfAborted();
-    if (!isWhole) {
-      live.process.stop();
-      // A link's failure has a status above the shell's own. Otherwise the log has a gap, as after a full disk.
-      if ((await replay.process.exited) > 1) throw new Error('the link closed again');
-      return false;
-    }
+    const replay = await start(replayScript, { marker, from: String(Number(handles.log_origin) + this.received) });
+    if ('gone' in (await replay.reports)) return false;
+    const isWhole = await readThrough(replay.process.stdout, marker, (bytes) => signal.aborted || this.#deliver(bytes));
+    replay.process.stop();
+    if (!isWhole || signal.aborted) throw closedAgain();
     this.#sendUnconfirmed(live.process, written);
     this.#attach(live.process);
     return true;
