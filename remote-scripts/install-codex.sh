@@ -12,14 +12,6 @@ sha256() {
   if command -v sha256sum >/dev/null; then sha256sum; else shasum -a 256; fi
 }
 
-is_running() {
-  [ -f "$1" ] || return 1
-  # Slim images have no ps, and macOS has no /proc.
-  case $(ps -A -ww -o args; cat /proc/[0-9]*/cmdline | tr '\0' ' ') in *"$1"*) return 0 ;; esac
-  # Another container may share this folder. Linux refuses to open a running program for writing.
-  ! (: >>"$1")
-}
-
 # Keeps this version, the other that was used last, and any that is running.
 prune() {
   previous=''

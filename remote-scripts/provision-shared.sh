@@ -32,3 +32,11 @@ probe() {
   answer="$answer has no exec-server with --listen stdio"
   return 1
 }
+
+is_running() {
+  [ -f "$1" ] || return 1
+  # Slim images have no ps, and macOS has no /proc.
+  case $(ps -A -ww -o args; cat /proc/[0-9]*/cmdline | tr '\0' ' ') in *"$1"*) return 0 ;; esac
+  # Another container may share this folder. Linux refuses to open a running program for writing.
+  ! (: >>"$1")
+}

@@ -91,7 +91,7 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
     config: { ...profile, ...(remote.workspace.runtime !== 'local' && { allow_login_shell: false }) },
     modelProvider: provider?.id ?? settings.model_provider ?? 'openai',
   };
-  const conversations = new ConversationTracker(target.key, warn);
+  const conversations = keep(new ConversationTracker(target.key, warn), cleanup);
   front = keep(await serveFrontProxy({ appServer, pins, remote, conversations }), cleanup);
 
   const broken = Promise.race([appServer.ended, remote.lost]);

@@ -14,11 +14,14 @@ export function bundleFolder(...segments: string[]): string {
 
 /** A folder for unfinished work, on the cache's own disk so that a rename publishes it. */
 export function makeDraftFolder(): string {
-  for (const draft of entriesOf(cachePath('drafts'))) {
-    if (!isRunning(Number.parseInt(path.basename(draft))) || !isRecent(draft)) remove(draft);
-  }
+  abandonedDrafts().forEach(remove);
   const prefix = cachePath('drafts', `${process.pid}-`);
   return saving(prefix, () => mkdtempSync(prefix));
+}
+
+export function abandonedDrafts(): string[] {
+  const drafts = entriesOf(cachePath('drafts'));
+  return drafts.filter((draft) => !isRunning(Number.parseInt(path.basename(draft))) || !isRecent(draft));
 }
 
 export function pruneBundles(): void {

@@ -30,6 +30,26 @@ export async function choose<Value extends string>(message: string, choices: Cho
   return onTerminal<Value>((streams) => select({ message: printable(message), options, ...streams }));
 }
 
+/** Narrows the choices as the user types. `find` gives those that fit the text so far, labelled for this width. */
+export async function search<Value extends string>(
+  message: string,
+  find: (text: string, columns: number) => Choice<Value>[],
+): Promise<Value> {
+  const { autocomplete } = await import('@clack/prompts');
+  return onTerminal<Value>((streams) =>
+    autocomplete<Value>({
+      message: printable(message),
+      options() {
+        return find(this.userInput, streams.output.columns || 80) as Option<Value>[];
+      },
+      filter: () => true,
+      validate: (value) => (value === undefined ? 'Change the search, or press Esc to leave.' : undefined),
+      maxItems: 15,
+      ...streams,
+    }),
+  );
+}
+
 /** Enter means no. */
 export async function confirm(message: string): Promise<boolean> {
   const prompts = await import('@clack/prompts');

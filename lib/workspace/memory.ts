@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { Failure } from '../system/errors.ts';
 import { readText, writeAtomically } from '../system/files.ts';
@@ -6,6 +7,7 @@ import { statePath } from '../system/paths.ts';
 import type { WorkspaceRequest } from './workspace.ts';
 
 const FORMAT_VERSION = 1;
+const FILE_NAME = 'workspace.json';
 
 /** What we remember about one workspace. It lives on the host, out of the workspace's reach. */
 export interface WorkspaceMemory {
@@ -23,7 +25,16 @@ export function workspaceStateFolder(key: string): string {
 }
 
 export function recall(key: string): WorkspaceMemory {
-  const file = memoryFile(key);
+  return readMemory(memoryFile(key));
+}
+
+/** Every workspace that we remember. */
+export function recallAll(): WorkspaceMemory[] {
+  const folder = statePath('workspaces');
+  return (existsSync(folder) ? readdirSync(folder) : []).map((name) => readMemory(path.join(folder, name, FILE_NAME)));
+}
+
+function readMemory(file: string): WorkspaceMemory {
   const text = readText(file);
   if (text === undefined) return {};
   let stored: WorkspaceMemory & { version?: unknown };
@@ -50,5 +61,5 @@ export function remember(key: string, changes: WorkspaceMemory): void {
 }
 
 function memoryFile(key: string): string {
-  return path.join(workspaceStateFolder(key), 'workspace.json');
+  return path.join(workspaceStateFolder(key), FILE_NAME);
 }
