@@ -5,7 +5,12 @@ import type { Failure } from '../system/errors.ts';
 import { withDirectLoopback } from '../system/loopback.ts';
 import { warn as warnOnTerminal } from '../system/terminal.ts';
 import { remember } from '../workspace/memory.ts';
+import { watchForPlantedFiles } from '../workspace/planted/report.ts';
 import { ConversationTracker } from './conversations/tracker.ts';
+import { McpProcesses } from './extensions/mcp-processes.ts';
+import { mcpSettings } from './extensions/mcp-settings.ts';
+import { pluginServers } from './extensions/plugin-servers.ts';
+import { skillDetour } from './extensions/skills.ts';
 import { type FrontProxy, serveFrontProxy } from './front/proxy.ts';
 import { prepareAnchor } from './host/anchor.ts';
 import { startAppServer } from './host/app-server.ts';
@@ -42,6 +47,7 @@ export interface BridgeOptions extends PermissionRequest, Omit<RemoteOptions, 'w
 export interface Bridge extends Endpoint {
   anchor: string;
   remote: Remote;
+  front: FrontProxy;
   /** The environment for Codex's own clients on the host. */
   clientEnv: NodeJS.ProcessEnv;
   /** The app-server's `-c` options. The TUI reads its own settings, so it needs them too. */
@@ -59,43 +65,67 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
   let front: FrontProxy | undefined = undefined;
   const warn = (message: string): void => (front ? front.warn(message) : warnOnTerminal(message));
   const anchor = prepareAnchor(target.key);
-  const home = await appServerHome(options.codexHome);
-  const clientEnv = withDirectLoopback({ ...process.env, ...home, ...provider?.env, PWD: anchor });
-  const configArgs = [...options.configArgs, ...(provider?.configArgs ?? [])];
+  const home = await appServerHome(options.codexHome, cleanup);
+  const clientEnv = withDirectLoopback({ ...process.env, ...home.env, ...provider?.env, PWD: anchor });
+  const configArgs = [...options.configArgs, ...home.configArgs, ...(provider?.configArgs ?? [])];
   const client = { name: options.clientName, version: hostCodex.version };
 
-  const starting = startAppServer(
-    { executable: hostCodex.executable, anchor, env: clientEnv, configArgs, client },
-    cleanup,
-  );
+  const launch = { executable: hostCodex.executable, anchor, env: clientEnv, configArgs, client };
+  const starting = startAppServer(launch, cleanup);
+  watchForPlantedFiles(target.key, target.mountedFolders ?? [], cleanup);
   const inspecting = starting.then((appServer) => inspectHost(appServer, anchor));
   // The two sides start together, unless the host may be signed out: that is told before a container is touched.
   if (!provider && !existsSync(path.join(options.codexHome, 'auth.json'))) await inspecting;
   const opening = Remote.open({ ...options, warn }).then((remote) => keep(remote, cleanup));
-  const serving = serveRelay(opening, new RelayFilter(options.forwardedVariables, warn)).then((relay) =>
+  const mcp = new McpProcesses(launch);
+  const detours = [
+    mcp.openDetour,
+    skillDetour({ appServer: starting, remote: opening, anchor, codexHome: options.codexHome }),
+  ];
+  const serving = serveRelay(opening, new RelayFilter(options.forwardedVariables, warn), detours).then((relay) =>
     keep(relay, cleanup),
   );
   const [appServer, userSettings, remote, relay] = await Promise.all([starting, inspecting, opening, serving]);
   remember(target.key, { name: target.name, request: target.request });
+  const { runtime, hostFolder } = remote.workspace;
+  if (runtime === 'devpod' && hostFolder) watchForPlantedFiles(target.key, [hostFolder], cleanup);
 
   const settings = { ...userSettings, ...profile };
-  const [permissions] = await Promise.all([
+  const [permissions, plugins] = await Promise.all([
     choosePermissions(options, settings, remote),
+    pluginServers(launch, userSettings, warn),
     addEnvironment(appServer, relay),
   ]);
+  const { mcp_servers: profileServers, ...profileSettings } = profile;
+  const servers = { configured: userSettings.mcp_servers, profile: profileServers, plugins };
   const pins = {
     anchor,
     directory: remote.directory,
     permissions,
-    // The environment was learnt once, and a login shell would reset PATH for each command.
-    config: { ...profile, ...(remote.workspace.runtime !== 'local' && { allow_login_shell: false }) },
+    config: {
+      ...profileSettings,
+      ...mcpSettings(servers, mcp, anchor),
+      // The environment was learnt once, and a login shell would reset PATH for each command.
+      ...(remote.workspace.runtime !== 'local' && { allow_login_shell: false }),
+    },
     modelProvider: provider?.id ?? settings.model_provider ?? 'openai',
   };
   const conversations = keep(new ConversationTracker(target.key, warn), cleanup);
   front = keep(await serveFrontProxy({ appServer, pins, remote, conversations }), cleanup);
 
   const broken = Promise.race([appServer.ended, remote.lost]);
-  return { url: front.url, token: front.token, anchor, remote, clientEnv, configArgs, conversations, warn, broken };
+  return {
+    url: front.url,
+    token: front.token,
+    front,
+    anchor,
+    remote,
+    clientEnv,
+    configArgs,
+    conversations,
+    warn,
+    broken,
+  };
 }
 
 function keep<Part extends { close(): unknown }>(part: Part, cleanup: Cleanup): Part {

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import type { Bridge } from '../bridge/bridge.ts';
 import type { HostCodex } from '../provision/host-codex.ts';
+import { workspacePath } from '../system/paths.ts';
 import { quoteCommand } from '../system/quote.ts';
 import { sayLast } from '../system/terminal.ts';
 import { startInForeground } from '../system/tether.ts';
@@ -32,8 +33,22 @@ export async function runClient(invocation: Invocation, client: Client): Promise
       forwarded: [...(options.model ? [`--model=${options.model}`] : []), ...codexArgs.clientArgs],
       bridge,
     });
-    const env = { ...bridge.clientEnv, PATH: clientPath(hostCodex), [TOKEN_VARIABLE]: bridge.token };
-    const program = startInForeground(hostCodex.executable, args, { cwd: bridge.anchor, env });
+    const { front, remote } = bridge;
+    front.pins.addedDirectories = codexArgs.addedDirectories.map((folder) => workspacePath(remote.directory, folder));
+    // A conversation whose id the user typed may come from anywhere.
+    for (const word of args) front.ownThreads.add(word.toLowerCase());
+    const cwd =
+      client.kind === 'tui'
+        ? (await import('../bridge/front/mentions.ts')).serveMentions(front, remote, scope.cleanup)
+        : bridge.anchor;
+    const env = {
+      ...bridge.clientEnv,
+      ...withoutHostGit(bridge),
+      PWD: cwd,
+      PATH: clientPath(hostCodex),
+      [TOKEN_VARIABLE]: bridge.token,
+    };
+    const program = startInForeground(hostCodex.executable, args, { cwd, env });
     const status = await Promise.race([
       scope.attend(program),
       bridge.broken.then((failure) => Promise.reject(failure)),
@@ -41,6 +56,11 @@ export async function runClient(invocation: Invocation, client: Client): Promise
     if (status === 0 && client.kind === 'exec') fixture?.verify();
     return status;
   });
+}
+
+/** For /review's lists the TUI runs git at the workspace's path on the host, which would obey that project's config. */
+function withoutHostGit({ remote, anchor }: Bridge): NodeJS.ProcessEnv {
+  return remote.workspace.runtime === 'local' ? {} : { GIT_DIR: path.join(anchor, '.git') };
 }
 
 /** Shows the TUI its own bubblewrap. Otherwise it asks the user to install one, though nothing runs on the host. */

@@ -10,6 +10,7 @@ const KNOWN = {
   sandbox: { type: 'string', short: 's' },
   'ask-for-approval': { type: 'string', short: 'a' },
   cd: { type: 'string', short: 'C' },
+  'add-dir': { type: 'string' },
   model: { type: 'string', short: 'm' },
   profile: { type: 'string', short: 'p' },
   image: { type: 'string', short: 'i' },
@@ -25,6 +26,8 @@ export interface CodexArguments {
   configArgs: string[];
   /** For the TUI or `codex exec`. */
   clientArgs: string[];
+  /** Paths in the workspace. */
+  addedDirectories: string[];
   sandbox?: SandboxMode;
   approvalPolicy?: string;
   workdir?: string;
@@ -32,7 +35,7 @@ export interface CodexArguments {
 }
 
 export function sortCodexArguments(args: string[]): CodexArguments {
-  const sorted: CodexArguments = { configArgs: [], clientArgs: [] };
+  const sorted: CodexArguments = { configArgs: [], clientArgs: [], addedDirectories: [] };
   const { tokens } = parseArgs({ args, options: KNOWN, strict: false, tokens: true });
   for (const token of tokens) {
     if (token.kind !== 'option') {
@@ -66,6 +69,9 @@ function sortKnown(sorted: CodexArguments, name: keyof typeof KNOWN, value: stri
       break;
     case 'cd':
       sorted.workdir = value;
+      break;
+    case 'add-dir':
+      sorted.addedDirectories.push(value);
       break;
     case 'profile':
       sorted.profile = value;

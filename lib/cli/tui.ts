@@ -13,7 +13,9 @@ export function run(invocation: Invocation): Promise<number> {
     return runOnHost(invocation.options, rest);
   if (UNBRIDGED_COMMANDS.includes(first)) {
     const fix =
-      first === 'review' ? 'Use /review in the TUI.' : `Run plain \`codex ${first}\` if that is what you want.`;
+      first === 'review'
+        ? 'Use /review in the TUI, or /review BRANCH.'
+        : `Run plain \`codex ${first}\` if that is what you want.`;
     throw usageFailure(`\`codex ${first}\` would work on the host, not in the workspace.`, fix);
   }
   return runTui({ ...invocation, rest }, requestOf(invocation.options));

@@ -1,4 +1,5 @@
-import type { WorkspacePath } from '../../system/paths.ts';
+import path from 'node:path';
+import { isWithin, type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import { type Fields, fieldsOf, isFields } from '../rpc.ts';
 
 export const ENVIRONMENT_ID = 'remote';
@@ -7,6 +8,8 @@ export const ENVIRONMENT_ID = 'remote';
 export interface Pins {
   anchor: string;
   directory: WorkspacePath;
+  /** More folders there that commands may write to. */
+  addedDirectories?: WorkspacePath[];
   /** `sandbox` or `permissions`, and `approvalPolicy`. */
   permissions: Fields;
   modelProvider: string | undefined;
@@ -21,12 +24,21 @@ export function pinFolders(params: Fields, { anchor }: Pins): void {
 }
 
 /** Host-side work happens in the anchor, and commands in the workspace. */
-export function pinEnvironment(params: Fields, { anchor, directory }: Pins): void {
-  params.cwd = anchor;
+export function pinEnvironment(params: Fields, pins: Pins): void {
+  params.cwd = pins.anchor;
   if (hasNoEnvironment(params)) return;
-  const roots = Array.isArray(params.runtimeWorkspaceRoots) ? (params.runtimeWorkspaceRoots as unknown[]) : undefined;
-  params.environments = [{ environmentId: ENVIRONMENT_ID, cwd: directory, runtimeWorkspaceRoots: roots }];
+  params.environments = environmentsOf(pins);
   delete params.runtimeWorkspaceRoots;
+}
+
+export function environmentsOf({ directory, addedDirectories = [] }: Pins): Fields[] {
+  return [{ environmentId: ENVIRONMENT_ID, cwd: directory, runtimeWorkspaceRoots: [directory, ...addedDirectories] }];
+}
+
+/** The workspace's path for one that a client gave. Until it has a conversation, the TUI gives its own folder. */
+export function inWorkspace(given: unknown, { anchor, directory }: Pins): WorkspacePath {
+  if (typeof given !== 'string' || isWithin(path.dirname(anchor), path.resolve('/', given))) return directory;
+  return workspacePath(directory, given);
 }
 
 /** Opens a conversation with this run's settings, whatever the client or the stored conversation had. */
@@ -52,7 +64,7 @@ const PATH_FIELDS = new Set(['cwd', 'cwds', 'runtimeWorkspaceRoots', 'writableRo
 
 /** Shows the client the workspace's directory wherever a path field names the anchor. Text is left as it is. */
 export function unpin(value: unknown, pins: Pins): void {
-  const shown = (path: unknown): unknown => (path === pins.anchor ? pins.directory : path);
+  const shown = (folder: unknown): unknown => (folder === pins.anchor ? pins.directory : folder);
   if (Array.isArray(value)) for (const item of value) unpin(item, pins);
   if (!isFields(value)) return;
   for (const [name, field] of Object.entries(value)) {

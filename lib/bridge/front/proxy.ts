@@ -2,14 +2,20 @@ import type { WebSocket } from 'ws';
 import { warn as warnOnTerminal } from '../../system/terminal.ts';
 import type { ConversationTracker } from '../conversations/tracker.ts';
 import type { Remote } from '../remote/remote.ts';
-import { pinFolders, type Pins, unpin } from './pins.ts';
-import { type Connection, POLICY } from './policy.ts';
-import { errorReply, type Message, parseMessage, Requests } from '../rpc.ts';
+import { errorReply, fieldsOf, type Message, parseMessage, Requests, RpcError } from '../rpc.ts';
 import { connectWebSocket, type Endpoint, serveWebSockets } from '../sockets.ts';
+import { type Connection, requireOwnThread } from './connection.ts';
+import { pinFolders, type Pins, unpin } from './pins.ts';
+import { ruleFor } from './policy.ts';
 
 export interface FrontProxy extends Endpoint {
   /** Shows a warning in every client, which is the only way to reach a user who is in the TUI. */
   warn(message: string): void;
+  pins: Pins;
+  /** Add a conversation from elsewhere to let clients open it. */
+  ownThreads: Set<unknown>;
+  /** Has an event for each notification that a client is sent, such as `turn/completed`. */
+  events: EventTarget;
   close(): void;
 }
 
@@ -23,12 +29,13 @@ export interface FrontOptions {
 /** The app-server as clients get to see it: each of their requests goes through the policy. */
 export async function serveFrontProxy(options: FrontOptions): Promise<FrontProxy> {
   const clients = new Set<WebSocket>();
+  const shared = { ownThreads: new Set(), events: new EventTarget() };
   const server = await serveWebSockets((client) => {
     clients.add(client.once('close', () => clients.delete(client)));
     client.pause();
     connectWebSocket(options.appServer).then(
       (upstream) => {
-        join(client, upstream, options);
+        join(client, upstream, { ...options, ...shared });
         client.resume();
       },
       () => client.terminate(),
@@ -39,51 +46,90 @@ export async function serveFrontProxy(options: FrontOptions): Promise<FrontProxy
     if (clients.size === 0) warnOnTerminal(message);
     for (const client of clients) client.send(notification);
   };
-  return { ...server, warn };
+  return { ...server, ...shared, pins: options.pins, warn };
 }
 
-function join(client: WebSocket, upstream: WebSocket, { pins, remote, conversations }: FrontOptions): void {
+function join(
+  client: WebSocket,
+  upstream: WebSocket,
+  options: FrontOptions & Pick<FrontProxy, 'ownThreads' | 'events'>,
+): void {
+  const { pins, remote, conversations, ownThreads, events } = options;
   const toUpstream = (message: Message): void => upstream.send(JSON.stringify(message));
   const toClient = (message: Message): void => {
     unpin(message, pins);
     client.send(JSON.stringify(message));
+    if (message.method) events.dispatchEvent(new Event(message.method));
   };
   const requests = new Requests(toUpstream);
+  const closing = new AbortController();
   const connection: Connection = {
     pins,
     remote,
     conversations,
+    ownThreads,
     detachedThreads: new Set(),
+    activeTurns: new Map(),
+    shellCommands: new Set(),
+    closed: closing.signal,
     call: requests.call.bind(requests),
+    notify: (method, params) => toClient({ method, params }),
   };
+  const reopening = new Set<Promise<void>>();
+
+  async function serve(message: Message, method: string): Promise<void> {
+    const { id, params = {} } = message;
+    const rule = ruleFor(method);
+    if (rule.kind === 'refuse') throw new RpcError(rule.reason, rule.code);
+    const { threadId } = fieldsOf(params);
+    if (threadId && !ownThreads.has(threadId)) await requireOwnThread(threadId, connection);
+    if (rule.kind === 'pass') {
+      pinFolders(fieldsOf(params), pins);
+      return toUpstream(message);
+    }
+    const result = await rule.handle(params, connection, method);
+    toClient({ id, result });
+    conversations.observe(method, params, result);
+  }
 
   client.on('message', (data: Buffer) => {
     const message = parseMessage(data);
-    const { id, method = '', params = {} } = message;
-    const rule = Object.hasOwn(POLICY, method) ? POLICY[method] : undefined;
-    if (!rule) {
-      pinFolders(params, pins);
-      return toUpstream(message);
-    }
-    rule(params, connection, method).then(
-      (result) => {
-        toClient({ id, result });
-        conversations.observe(method, params, result);
-      },
-      (error: unknown) => toClient(errorReply(id, error)),
-    );
+    const { id, method } = message;
+    // The rest are answers to the app-server's questions, and notifications.
+    if (id === undefined || method === undefined) return toUpstream(message);
+    const serving = serve(message, method).catch((error: unknown) => toClient(errorReply(id, error)));
+    if (method !== 'thread/resume' && method !== 'thread/fork') return;
+    reopening.add(serving);
+    void serving.then(() => reopening.delete(serving));
   });
 
+  let delivered: Promise<unknown> = Promise.resolve();
   upstream.on('message', (data: Buffer) => {
     const message = parseMessage(data);
     if (requests.settle(message) || isAboutHostSandbox(message)) return;
-    // A rule's reply takes a few promise steps; what the app-server sent after that reply must not overtake it.
-    setImmediate(toClient, message);
+    followTurns(message, connection);
+    // What the app-server sent after a reply must not overtake it, and a rule takes some steps to pass a reply on.
+    setImmediate(() => {
+      if (reopening.size > 0) delivered = Promise.all([delivered, ...reopening]);
+      delivered = delivered.then(() => toClient(message));
+    });
   });
 
-  client.once('close', () => upstream.close());
-  upstream.once('close', () => setImmediate(() => client.close()));
+  client.once('close', () => {
+    closing.abort();
+    // A resume that is under way has a goal or queued messages to put back.
+    void Promise.all(reopening).then(() => upstream.close());
+  });
+  upstream.once('close', () => {
+    requests.end(new RpcError("Codex's app-server has closed the connection."));
+    setImmediate(() => void delivered.then(() => client.close()));
+  });
   if (client.readyState !== client.OPEN) upstream.close();
+}
+
+function followTurns({ method, params }: Message, { activeTurns }: Connection): void {
+  if (method === 'turn/started') activeTurns.set(params?.threadId, fieldsOf(params?.turn).id);
+  if (method === 'turn/completed') activeTurns.delete(params?.threadId);
 }
 
 /** Codex warns when the host has no bubblewrap, though it is the workspace's sandbox that counts. */

@@ -1,0 +1,44 @@
+import { runRemote } from '../remote/command.ts';
+import { type Fields, fieldsOf, RpcError } from '../rpc.ts';
+import { type Connection, listOf } from './connection.ts';
+import { inWorkspace } from './pins.ts';
+
+const DEFAULT_LIMIT_MS = 10_000;
+const DEFAULT_CAP_BYTES = 2 ** 20;
+const LARGEST_CAP_BYTES = 16 * 2 ** 20;
+const TIMED_OUT = 124;
+
+export interface CommandResult extends Fields {
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** `command/exec`: the git and gh commands behind /diff and the status line. */
+export async function execCommand(params: Fields, { remote, pins, closed }: Connection): Promise<CommandResult> {
+  if (params.tty || params.streamStdin || params.streamStdoutStderr) {
+    throw new RpcError('codex-devpod cannot run an interactive command for the TUI. Use `codex-devpod shell`.');
+  }
+  const cap = params.disableOutputCap ? Infinity : Number(params.outputBytesCap ?? DEFAULT_CAP_BYTES);
+  const deadline = params.disableTimeout ? closed : AbortSignal.timeout(Number(params.timeoutMs ?? DEFAULT_LIMIT_MS));
+  const tooMuch = new AbortController();
+  const streams = { stdout: { chunks: [] as Buffer[], size: 0 }, stderr: { chunks: [] as Buffer[], size: 0 } };
+  const status = await runRemote(await remote.liveServer(), {
+    argv: listOf<string>(params.command),
+    cwd: inWorkspace(params.cwd, pins),
+    env: fieldsOf(params.env) as Record<string, string | null>,
+    signal: AbortSignal.any([closed, deadline, tooMuch.signal]),
+    onOutput(chunk, name) {
+      const stream = name === 'stderr' ? streams.stderr : streams.stdout;
+      if (stream.size >= cap || tooMuch.signal.aborted) return;
+      stream.chunks.push(chunk.subarray(0, cap - stream.size));
+      if ((stream.size += chunk.length) > LARGEST_CAP_BYTES) tooMuch.abort();
+    },
+  });
+  if (tooMuch.signal.aborted) throw new RpcError(`The output is larger than ${LARGEST_CAP_BYTES / 2 ** 20} MiB.`);
+  return {
+    exitCode: deadline.aborted ? TIMED_OUT : status,
+    stdout: Buffer.concat(streams.stdout.chunks).toString(),
+    stderr: Buffer.concat(streams.stderr.chunks).toString(),
+  };
+}

@@ -1,0 +1,35 @@
+import { type Fields, fieldsOf, RpcError } from '../rpc.ts';
+import { execCommand } from './commands.ts';
+import type { Connection, Handler } from './connection.ts';
+
+/**
+ * Codex would look for the merge base on the host. The TUI's lists of branches and commits come from the host too, and
+ * are empty, so `/review NAME` stands in for them.
+ */
+export const startReview: Handler = async (params, connection, method) =>
+  connection.call(method, { ...params, target: await resolveTarget(fieldsOf(params.target), connection) });
+
+async function resolveTarget(target: Fields, connection: Connection): Promise<Fields> {
+  const git = async (...words: string[]): Promise<string | undefined> => {
+    const { exitCode, stdout } = await execCommand({ command: ['git', ...words] }, connection);
+    return exitCode === 0 ? stdout.trim() : undefined;
+  };
+  const commitOf = (name: string): Promise<string | undefined> =>
+    git('rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`).catch(() => undefined);
+
+  async function against(branch: string): Promise<Fields> {
+    // A local branch is often behind the one that it follows, which is what the changes will be merged into.
+    const tips = (await Promise.all([commitOf(branch), commitOf(`${branch}@{upstream}`)])).flatMap((tip) => tip ?? []);
+    const base = tips.length > 0 && (await git('merge-base', 'HEAD', ...tips));
+    if (!base) throw new RpcError(`The workspace has no branch ${branch} that shares history with HEAD.`);
+    const instructions = `Review the changes against ${branch}, which \`git diff ${base}\` shows. List the findings by priority.`;
+    return { type: 'custom', instructions };
+  }
+
+  if (target.type === 'baseBranch') return against(String(target.branch));
+  const name = target.type === 'custom' ? String(target.instructions).trim() : '';
+  const sha = /^[^\s-]\S*$/.test(name) && (await commitOf(name));
+  if (!sha) return target;
+  const isBranch = name !== 'HEAD' && (await git('rev-parse', '--symbolic-full-name', name));
+  return isBranch ? against(name) : { type: 'commit', sha, title: await git('log', '-1', '--format=%s', sha) };
+}

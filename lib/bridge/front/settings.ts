@@ -1,0 +1,18 @@
+import { fieldsOf, RpcError } from '../rpc.ts';
+import { type Handler, listOf } from './connection.ts';
+
+/** The TUI would ask to trust the directory, and write the answer to the user's config, for a path on the host. */
+export const readConfig: Handler = async (params, connection, method) => {
+  const { anchor, directory } = connection.pins;
+  const result = await connection.call(method, { ...params, cwd: anchor });
+  const config = fieldsOf(result.config);
+  config.projects = { ...fieldsOf(config.projects), [directory]: { trust_level: 'trusted' } };
+  return result;
+};
+
+export const writeConfig: Handler = async (params, connection, method) => {
+  if ([params, ...listOf(params.edits)].some(({ keyPath }) => /^"?projects\b/.test(String(keyPath)))) {
+    throw new RpcError("A project's settings are not saved: Codex would apply them to that path on the host.");
+  }
+  return connection.call(method, params);
+};
