@@ -1,11 +1,17 @@
-import type { COMMAND_OPTIONS, Invocation } from './options.ts';
+import type { COMMAND_OPTIONS, Completer, Invocation } from './options.ts';
 
 export interface Command {
-  /** Its name, then its operands. */
+  /** Its name, after that of its parent if it has one, then its operands. */
   usage: string;
   describe: string;
   options?: (keyof typeof COMMAND_OPTIONS)[];
   mostOperands: number;
+  /** What a shell offers for each operand in turn. */
+  completes?: Completer[];
+  /** One of these runs instead when its name is the next word. */
+  subcommands?: Map<string, Command>;
+  /** It runs even when the configured settings are faulty, with the typed ones alone. */
+  toleratesBadSettings?: boolean;
   /** `run` gives the exit status. */
   load(): Promise<{ run(invocation: Invocation): Promise<number> }>;
 }
@@ -17,36 +23,70 @@ export const DEFAULT_COMMAND: Command = {
   load: () => import('./tui.ts'),
 };
 
-export const COMMANDS = new Map<string, Command>(
-  Object.entries({
-    resume: {
-      usage: 'resume [ID]',
-      describe: 'Continue a conversation in its workspace',
-      options: ['last'],
-      mostOperands: 2,
-      load: () => import('./resume.ts'),
-    },
-    exec: {
-      usage: 'exec [PROMPT]',
-      describe: 'Run one turn and print the answer; - reads the prompt from stdin',
-      options: ['json', 'session-id'],
-      mostOperands: 1,
-      load: () => import('./exec.ts'),
-    },
-    shell: {
-      usage: 'shell [-- COMMAND]',
-      describe: 'Open a shell in the workspace, or run a command there',
-      mostOperands: 0,
-      load: () => import('./shell.ts'),
-    },
-    login: {
-      usage: 'login',
-      describe: 'Sign in to Codex on the host',
-      mostOperands: 1,
-      load: () => import('./login.ts'),
-    },
-  } satisfies Record<string, Command>),
-);
+export const COMMANDS = commandTable({
+  resume: {
+    usage: 'resume [ID]',
+    describe: 'Continue a conversation in its workspace',
+    options: ['last'],
+    mostOperands: 2,
+    completes: ['conversations'],
+    load: () => import('./resume.ts'),
+  },
+  exec: {
+    usage: 'exec [PROMPT]',
+    describe: 'Run one turn and print the answer; - reads the prompt from stdin',
+    options: ['json', 'session-id'],
+    mostOperands: 1,
+    load: () => import('./exec.ts'),
+  },
+  sessions: {
+    usage: 'sessions [SEARCH]',
+    describe: 'List conversations, latest first',
+    options: ['json', 'all'],
+    mostOperands: Infinity,
+    load: () => import('./sessions.ts'),
+  },
+  shell: {
+    usage: 'shell [-- COMMAND]',
+    describe: 'Open a shell in the workspace, or run a command there',
+    mostOperands: 0,
+    load: () => import('./shell.ts'),
+  },
+  login: {
+    usage: 'login',
+    describe: 'Sign in to Codex on the host',
+    mostOperands: 1,
+    completes: [['status']],
+    load: () => import('./login.ts'),
+  },
+  doctor: {
+    usage: 'doctor',
+    describe: 'Check each part, from the login to a command in the workspace',
+    options: ['json'],
+    mostOperands: 0,
+    toleratesBadSettings: true,
+    load: () => import('./doctor/doctor.ts'),
+  },
+  clean: {
+    usage: 'clean',
+    describe: 'Remove our downloads and leftovers; with a workspace named, also our Codex there',
+    options: ['dry-run', 'json'],
+    mostOperands: 0,
+    load: () => import('./clean.ts'),
+  },
+  completion: {
+    usage: 'completion SHELL',
+    describe: 'Print the completion script for bash, zsh or fish',
+    mostOperands: 1,
+    completes: [['bash', 'zsh', 'fish']],
+    toleratesBadSettings: true,
+    load: () => import('./completion/scripts.ts'),
+  },
+});
+
+function commandTable(commands: Record<string, Command>): Map<string, Command> {
+  return new Map(Object.entries(commands));
+}
 
 /** Codex's commands that manage its own settings. They touch no project, and run on the host. */
 export const HOST_COMMANDS = ['login', 'logout', 'mcp', 'plugin', 'features', 'help'];

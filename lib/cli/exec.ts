@@ -1,4 +1,5 @@
 import { isatty } from 'node:tty';
+import { holderOf, inUse } from '../bridge/conversations/claims.ts';
 import { usageFailure } from '../system/errors.ts';
 import type { Invocation } from './options.ts';
 import { locateConversation } from './resume.ts';
@@ -15,6 +16,8 @@ export function run(invocation: Invocation): Promise<number> {
     sessionId === undefined
       ? { id: undefined, request: requestOf(options) }
       : locateConversation(sessionId, invocation);
+  const holder = id === undefined ? undefined : holderOf(id);
+  if (holder) throw inUse(holder);
   return runClient(invocation, {
     kind: 'exec',
     request,

@@ -3,8 +3,9 @@ import { COMMAND_OPTIONS, type Option, SETTINGS } from './options.ts';
 
 export function helpText(command: Command): string {
   const own = (command.options ?? []).map((name) => optionRow(name, COMMAND_OPTIONS[name]));
-  const commands =
-    command === DEFAULT_COMMAND ? [...COMMANDS.values()].map(({ usage, describe }) => [usage, describe]) : [];
+  const commands = [...((command === DEFAULT_COMMAND ? COMMANDS : command.subcommands)?.values() ?? [])].map(
+    ({ usage, describe }) => [usage, describe],
+  );
   const settings = Object.entries(SETTINGS).map(([name, option]) => optionRow(name, option));
   return [
     `Usage: codex-devpod ${command.usage}\n\n${command.describe}.`,

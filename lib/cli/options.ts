@@ -1,34 +1,47 @@
+/** A value that a shell may offer, and what it means. */
+export type Candidate = readonly [value: string, meaning?: string];
+/** Where a shell gets the values of an option or operand. */
+export type Completer =
+  'files' | 'folders' | 'workspaces' | 'conversations' | readonly string[] | (() => Promise<Candidate[]>);
+
 export interface Option {
   type: 'string' | 'boolean';
   describe: string;
   alias?: string;
   array?: boolean;
   choices?: readonly string[];
+  /** For one that takes more than its `choices`. */
+  completes?: Completer;
 }
 
 // This table is read on every start, so it imports nothing: the compiler checks its choices where they are used.
-const text = (describe: string) => ({ type: 'string', describe }) as const;
-const list = (describe: string) => ({ ...text(describe), array: true }) as const;
+const text = (describe: string, completes?: Completer) => ({ type: 'string', describe, completes }) as const;
+const list = (describe: string, completes?: Completer) => ({ ...text(describe, completes), array: true }) as const;
 const flag = (describe: string) => ({ type: 'boolean', describe }) as const;
+
+const FORWARDS = ['gh', 'ssh', 'ssh-agent', 'ngrok', 'env-files'];
 
 /** Each can also be set by a `CODEX_DEVPOD_<NAME>` variable, or in `config.toml`. */
 export const SETTINGS = {
-  workspace: { ...text('Folder, DevPod name, devpod:NAME, docker:CONTAINER or ssh://HOST/DIR'), alias: 'w' },
+  workspace: {
+    ...text('Folder, DevPod name, devpod:NAME, docker:CONTAINER or ssh://HOST/DIR', 'workspaces'),
+    alias: 'w',
+  },
   runtime: { ...text('What runs the workspace'), choices: ['auto', 'devpod', 'docker', 'podman', 'local'] },
-  config: text('Which devcontainer.json'),
+  config: text('Which devcontainer.json', 'files'),
   workdir: text('Directory in the workspace'),
   user: text('User in the workspace'),
   sandbox: { ...text("Codex's sandbox there"), choices: ['read-only', 'workspace-write', 'danger-full-access'] },
   port: { ...list('Reach a port of the workspace on loopback: HOST[:CONTAINER]'), alias: 'p' },
-  forward: list('Let something of the host in: gh, ssh, ssh-agent, ngrok, env-files, env:NAME'),
+  forward: list(`Let something of the host in: ${FORWARDS.join(', ')}, env:NAME`, FORWARDS),
   model: text('Model'),
-  fixture: text('Replay a scripted model; needs no login'),
-  version: text('Codex in the workspace: host, latest or X.Y.Z. Alone, or as -V: our version'),
+  fixture: text('Replay a scripted model; needs no login', 'files'),
+  version: text('Codex in the workspace: host, latest or X.Y.Z. Alone, or as -V: our version', ['host', 'latest']),
   sync: { ...text('When to update Codex there'), choices: ['auto', 'always', 'never'] },
   'remote-codex': text('Use this Codex in the workspace as it is'),
   'remote-dir': text('Where to install Codex in the workspace'),
-  codex: text('Codex executable on the host'),
-  'codex-home': text('Codex home on the host'),
+  codex: text('Codex executable on the host', 'files'),
+  'codex-home': text('Codex home on the host', 'folders'),
   'codex-arg': list('One more argument for Codex, as after --'),
   yes: { ...flag('Accept the questions; never lowers isolation'), alias: 'y' },
 } as const satisfies Record<string, Option>;
@@ -36,8 +49,10 @@ export const SETTINGS = {
 /** Options of single commands. */
 export const COMMAND_OPTIONS = {
   json: flag('Print JSON'),
-  'session-id': text('Continue this conversation'),
+  'session-id': text('Continue this conversation', 'conversations'),
   last: flag("This workspace's latest conversation"),
+  all: flag('List every conversation, not only the latest'),
+  'dry-run': flag('Only say what would be removed'),
 } as const satisfies Record<string, Option>;
 
 type One<Declared> = Declared extends { choices: readonly (infer Choice)[] }

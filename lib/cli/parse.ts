@@ -2,13 +2,11 @@
 import parser from 'yargs-parser';
 import { usageFailure } from '../system/errors.ts';
 import { checked, configuredSettings } from './configured.ts';
-import { COMMAND_OPTIONS, type Invocation, type Option, SETTINGS } from './options.ts';
-import type { Split } from './split.ts';
+import type { Invocation, Option } from './options.ts';
+import { optionsOf, type Split } from './split.ts';
 
 export async function parseInvocation({ command, workspace, own, operands, forwarded }: Split): Promise<Invocation> {
-  const declared = new Map<string, Option>(Object.entries(SETTINGS));
-  for (const name of command.options ?? []) declared.set(name, COMMAND_OPTIONS[name]);
-  const typed = parseOptions(own, declared);
+  const typed = parseOptions(own, optionsOf(command));
   if (workspace !== undefined && 'workspace' in typed) {
     throw usageFailure(`Both ${workspace} and --workspace name a workspace.`);
   }
@@ -19,7 +17,10 @@ export async function parseInvocation({ command, workspace, own, operands, forwa
       'Put quotes around text that has spaces.',
     );
   }
-  const options = { ...(await configuredSettings()), ...typed } as Invocation['options'];
+  const configured = await configuredSettings().catch((error: unknown) => {
+    if (!command.toleratesBadSettings) throw error;
+  });
+  const options = { ...configured, ...typed } as Invocation['options'];
   return { options, typed, operands, rest: forwarded };
 }
 

@@ -1,41 +1,60 @@
 import { Catalog } from '../bridge/conversations/catalog.ts';
+import { holderOf } from '../bridge/conversations/claims.ts';
+import type { Conversation } from '../bridge/conversations/index-file.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
+import { warn } from '../system/terminal.ts';
 import { recall } from '../workspace/memory.ts';
+import { selectWorkspace } from '../workspace/select.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
-import type { Invocation } from './options.ts';
+import type { Invocation, Settings } from './options.ts';
 import { requestOf } from './session.ts';
 import { runTui } from './tui.ts';
 
 const WHOLE_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
-export function run(invocation: Invocation): Promise<number> {
+export interface Located {
+  id: string;
+  request: WorkspaceRequest;
+}
+
+export async function run(invocation: Invocation): Promise<number> {
   const [wanted, ...prompt] = invocation.operands;
-  const { last } = invocation.options;
-  if (wanted === undefined) {
-    return runTui(invocation, requestOf(invocation.options), [
-      'resume',
-      '--include-non-interactive',
-      ...(last ? ['--last'] : []),
-    ]);
+  if (wanted !== undefined && invocation.options.last) {
+    throw usageFailure('Give an id or --last, not both.', 'A prompt for the latest conversation goes after --.');
   }
-  if (last) throw usageFailure('Give an id or --last, not both.');
-  const { id, request } = locateConversation(wanted, invocation);
-  return runTui(invocation, request, ['resume', id, ...prompt]);
+  const { id, request } = wanted === undefined ? await choose(invocation) : locateConversation(wanted, invocation);
+  const holder = holderOf(id);
+  if (!holder) return runTui(invocation, request, ['resume', id, ...prompt]);
+  if (prompt.length + invocation.rest.length > 0) {
+    warn(`Not passed on: ${[...prompt, ...invocation.rest].join(' ')}`);
+  }
+  return (await import('./tmux.ts')).switchTo(holder);
 }
 
 /** A conversation goes on where it was, unless the user typed another workspace. */
-export function locateConversation(
-  wanted: string,
-  { options, typed }: Invocation,
-): { id: string; request: WorkspaceRequest } {
+export function locateConversation(wanted: string, { options, typed }: Invocation): Located {
   const conversation = new Catalog().find(wanted);
-  if (!conversation && !WHOLE_ID.test(wanted)) {
+  if (!conversation && !WHOLE_ID.test(wanted.trim())) {
     throw new Failure('no-conversation', `No conversation has the id or name "${wanted}".`, {
-      fix: 'Run `codex-devpod resume` to pick one. One that began in plain Codex needs its whole id.',
+      fix: 'Run `codex-devpod sessions` for the ids. One that is archived, or began in plain Codex, needs its whole id.',
     });
   }
-  const id = conversation?.id ?? wanted;
-  const stored = conversation && recall(conversation.workspace).request;
-  if (!stored || typed.workspace !== undefined) return { id, request: requestOf(options) };
-  return { id, request: requestOf({ ...stored, ...typed }) };
+  if (conversation && typed.workspace === undefined) return inOwnWorkspace(conversation, options, typed);
+  return { id: conversation?.id ?? wanted.trim().toLowerCase(), request: requestOf(options) };
+}
+
+async function choose(invocation: Invocation): Promise<Located> {
+  const { options } = invocation;
+  const { workspace, config, ...typed } = invocation.typed;
+  const { noConversations, pickConversation } = await import('./picker.ts');
+  if (!options.last) return inOwnWorkspace(await pickConversation(invocation), options, typed);
+  const { key, name } = await selectWorkspace(requestOf(options));
+  const [latest] = new Catalog().list((conversation) => conversation.workspace === key);
+  if (!latest) throw noConversations(name);
+  return inOwnWorkspace(latest, options, typed);
+}
+
+function inOwnWorkspace({ id, workspace }: Conversation, options: Settings, typed: Settings): Located {
+  const stored = recall(workspace).request;
+  return { id, request: requestOf(stored ? { ...stored, ...typed } : options) };
 }

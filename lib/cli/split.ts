@@ -28,7 +28,7 @@ export function splitCommandLine(argv: string[]): Split {
   const words = [...argv];
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
     const isOpen = split.command === DEFAULT_COMMAND;
-    const command = isOpen ? COMMANDS.get(word) : undefined;
+    const command = nextCommands(split)?.get(word);
     if (word === '--') {
       // `-- resume` and `-- exec` are Codex's spelling of our own commands.
       if (!isOpen || !['resume', 'exec'].includes(words[0] ?? '')) split.forwarded = words.splice(0);
@@ -41,15 +41,28 @@ export function splitCommandLine(argv: string[]): Split {
   return split;
 }
 
+/** The commands that the next word can name. */
+export function nextCommands({ command, operands }: Split): Map<string, Command> | undefined {
+  if (command === DEFAULT_COMMAND) return COMMANDS;
+  return operands.length === 0 ? command.subcommands : undefined;
+}
+
+/** The settings and the command's own options, by name. */
+export function optionsOf(command: Command): Map<string, Option> {
+  const own = (command.options ?? []).map((name) => [name, COMMAND_OPTIONS[name]] as const);
+  return new Map<string, Option>([...own, ...Object.entries(SETTINGS)]);
+}
+
 /** Joins an option to a value that looks like one itself, as in `--codex-arg --oss`. */
 function withValue(option: string, following: string[]): string[] {
-  const value = takesValue(option) ? following.shift() : undefined;
+  const value = valueOption(option) ? following.shift() : undefined;
   if (value === undefined) return [option];
   return value.startsWith('-') ? [`${option}=${value}`] : [option, value];
 }
 
-function takesValue(word: string): boolean {
-  return Object.entries(ALL_OPTIONS).some(
+/** The option that this word names, if it takes a value. */
+export function valueOption(word: string): Option | undefined {
+  return Object.entries(ALL_OPTIONS).find(
     ([name, { type, alias }]) => type === 'string' && (word === `--${name}` || word === `-${alias}`),
-  );
+  )?.[1];
 }

@@ -12,9 +12,14 @@ export class Catalog {
 
   /** Most recently used first. */
   *list(fits: (conversation: Conversation) => boolean = () => true): Generator<Conversation, undefined> {
+    for (const conversation of this.indexed()) if (fits(conversation) && isResumable(conversation)) yield conversation;
+  }
+
+  /** Also those that Codex has archived or deleted since. */
+  *indexed(): Generator<Conversation, undefined> {
     for (const entry of this.#entries) {
       const conversation = entry.read();
-      if (conversation && fits(conversation) && isResumable(conversation)) yield conversation;
+      if (conversation) yield conversation;
     }
   }
 

@@ -81,14 +81,25 @@ function readList(): Entry[] {
   if (!existsSync(indexPath(LIST))) return [];
   // As bytes: only the lines that are read are decoded.
   const lines = readFileSync(indexPath(LIST), 'latin1').split('\n').slice(0, -1);
-  return lines.map((line) => {
-    const id = line.slice(0, line.indexOf(' '));
-    const read = (): Conversation | undefined => {
-      const rest = parse<Conversation>(Buffer.from(line.slice(id.length), 'latin1').toString());
-      return rest && { ...rest, id };
-    };
-    return { id, read };
-  });
+  return lines.map((line) => new ListedEntry(line));
+}
+
+class ListedEntry implements Entry {
+  readonly id: string;
+  #content: string | Conversation | undefined;
+
+  constructor(line: string) {
+    this.id = line.slice(0, line.indexOf(' '));
+    this.#content = line;
+  }
+
+  read(): Conversation | undefined {
+    if (typeof this.#content === 'string') {
+      this.#content = parse<Conversation>(Buffer.from(this.#content.slice(this.id.length), 'latin1').toString());
+      if (this.#content) this.#content.id = this.id;
+    }
+    return this.#content;
+  }
 }
 
 /** Oldest first. */

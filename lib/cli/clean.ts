@@ -1,0 +1,53 @@
+import { withVoidClaims } from '../bridge/conversations/claims.ts';
+import { entriesOf } from '../provision/cache.ts';
+import { cleanCache, cleanWorkspace, isStaleLock, Sweep } from '../provision/clean.ts';
+import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
+import type { Cleanup } from '../system/cleanup.ts';
+import { statePath } from '../system/paths.ts';
+import { printable } from '../system/terminal.ts';
+import { selectWorkspace } from '../workspace/select.ts';
+import type { Invocation, Settings } from './options.ts';
+import { requestOf } from './session.ts';
+import { withScope } from './signals.ts';
+
+export function run({ options, typed }: Invocation): Promise<number> {
+  return withScope(async ({ cleanup }) => {
+    const sweep = new Sweep(options['dry-run'] ?? false);
+    // First, so that a mistyped name fails before anything is removed.
+    if (typed.workspace !== undefined) await sweepWorkspace(sweep, options, cleanup);
+    await cleanCache(sweep);
+    const locks = entriesOf(statePath('workspaces')).map((folder) => `${folder}/start.lock`);
+    sweep.discard('Stale locks', locks.filter(isStaleLock));
+    await withVoidClaims((files) => sweep.discard('Stale locks', files));
+    process.stdout.write(`${options.json ? asJson(sweep) : printable(asText(sweep))}\n`);
+    return 0;
+  });
+}
+
+async function sweepWorkspace(sweep: Sweep, options: Settings, cleanup: Cleanup): Promise<void> {
+  const { remoteDir } = validatePolicy({ ...DEFAULT_POLICY, remoteDir: options['remote-dir'] });
+  const target = await selectWorkspace(requestOf(options));
+  const { link, runtime } = await target.open({ yes: options.yes ?? false, mayStart: false });
+  cleanup.add(() => link.close());
+  if (runtime !== 'local') await cleanWorkspace(sweep, link, target.name, remoteDir);
+}
+
+function asText({ removed, kept, isDryRun }: Sweep): string {
+  const total = [...removed.values()].reduce((sum, bytes) => sum + bytes, 0);
+  const summary = `${isDryRun ? 'Would free' : 'Freed'} ${sizeText(total)}.`;
+  return [
+    ...[...removed].map(([what, bytes]) => `${sizeText(bytes).padStart(8)}  ${what}`),
+    ...kept.map((what) => `${'kept'.padStart(8)}  ${what}`),
+    removed.size > 0 ? summary : 'There is nothing to remove.',
+  ].join('\n');
+}
+
+function asJson({ removed, kept, isDryRun }: Sweep): string {
+  const entries = [...removed].map(([what, bytes]) => ({ what, bytes }));
+  return JSON.stringify({ dryRun: isDryRun, removed: entries, kept }, undefined, 2);
+}
+
+function sizeText(bytes: number): string {
+  if (bytes >= 1e9) return `${(bytes / 1e9).toFixed(1)} GB`;
+  return bytes >= 1e6 ? `${Math.round(bytes / 1e6)} MB` : `${Math.ceil(bytes / 1e3)} kB`;
+}

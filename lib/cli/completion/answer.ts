@@ -1,0 +1,60 @@
+import { DEFAULT_COMMAND } from '../commands.ts';
+import type { Candidate, Completer, Option } from '../options.ts';
+import { nextCommands, optionsOf, splitCommandLine, valueOption } from '../split.ts';
+import { conversationCandidates, workspaceCandidates } from './sources.ts';
+import { wordsOf } from './words.ts';
+
+interface Offer {
+  candidates: Candidate[];
+  /** Paths are left to the shell, which knows how its user likes them. */
+  paths?: 'files' | 'folders';
+}
+
+/**
+ * What can stand at the end of `line`. The first line of the answer says which paths can, or is `none`; each other has
+ * a word, a tab and its meaning. Bash gives the `part` of the last word that it will replace: it cuts at : and =.
+ */
+export async function answer([line = '', part]: string[]): Promise<string> {
+  const words = wordsOf(line).slice(1);
+  const word = words.pop() ?? '';
+  const { candidates, paths = 'none' } = await offerFor(words, word);
+  const kept = part === undefined ? 0 : word.length - (wordsOf(part).at(-1) ?? '').length;
+  const fitting = [...new Map(candidates.map(([value, meaning = '']) => [value, meaning]))].filter(
+    ([value]) => value.startsWith(word) && !/\p{Cc}/u.test(value),
+  );
+  return [paths, ...fitting.map(([value, meaning]) => `${value.slice(kept)}\t${meaning}`), ''].join('\n');
+}
+
+async function offerFor(before: string[], word: string): Promise<Offer> {
+  // A stand-in for the word shows what it would be taken for.
+  if (splitCommandLine([...before, '\0']).forwarded.length > 0) return { candidates: [], paths: 'files' };
+  const awaiting = valueOption(before.at(-1) ?? '');
+  if (awaiting) return offer(completerOf(awaiting));
+  const [, name] = /^(--[\w-]+)=/.exec(word) ?? [];
+  if (name) {
+    const { candidates, paths } = await offer(completerOf(valueOption(name)));
+    return { candidates: candidates.map(([value, meaning]) => [`${name}=${value}`, meaning]), paths };
+  }
+  const split = splitCommandLine(before);
+  if (word.startsWith('-')) {
+    const options = [...optionsOf(split.command)].map(([name, { describe }]): Candidate => [`--${name}`, describe]);
+    return { candidates: [...options, ['--help', 'Show the options']] };
+  }
+  const commands = [...(nextCommands(split) ?? [])].map(([name, { describe }]): Candidate => [name, describe]);
+  const mayBeWorkspace = split.command === DEFAULT_COMMAND && split.workspace === undefined && word !== '';
+  const { candidates, paths } = await offer(
+    mayBeWorkspace ? 'workspaces' : split.command.completes?.[split.operands.length],
+  );
+  return { candidates: [...commands, ...candidates], paths };
+}
+
+function completerOf(option: Option | undefined): Completer | undefined {
+  return option?.completes ?? option?.choices;
+}
+
+async function offer(completer: Completer = []): Promise<Offer> {
+  if (completer === 'files' || completer === 'folders') return { candidates: [], paths: completer };
+  if (completer === 'workspaces') return { candidates: await workspaceCandidates(), paths: 'folders' };
+  if (completer === 'conversations') return { candidates: conversationCandidates() };
+  return { candidates: typeof completer === 'function' ? await completer() : completer.map((value) => [value]) };
+}

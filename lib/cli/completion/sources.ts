@@ -1,0 +1,32 @@
+import { titleOf } from '../../bridge/conversations/catalog.ts';
+import { findOnPath } from '../../system/processes.ts';
+import { listRecords } from '../../workspace/devpod/records.ts';
+import { devpodSettings } from '../../workspace/devpod/settings.ts';
+import { recallAll } from '../../workspace/memory.ts';
+import { Listing, oneLine, take } from '../listing.ts';
+import type { Candidate } from '../options.ts';
+
+const MOST_CONVERSATIONS = 50;
+
+export function conversationCandidates(): Candidate[] {
+  const listing = new Listing();
+  return take(listing.catalog.list(), MOST_CONVERSATIONS).map((conversation) => [
+    listing.catalog.shortId(conversation.id),
+    oneLine(`${titleOf(conversation)} (${listing.workspaceOf(conversation).name ?? '?'})`),
+  ]);
+}
+
+/** Those used before, and DevPod's. Only files are read: Tab must not wait for an engine. */
+export async function workspaceCandidates(): Promise<Candidate[]> {
+  const used = recallAll().flatMap(({ name = '', request }): Candidate[] =>
+    request?.workspace === undefined ? [] : [[request.workspace, oneLine(name)]],
+  );
+  const records = findOnPath('devpod') ? listRecords(await devpodSettings()) : [];
+  return [
+    ...used,
+    ...records.flatMap(({ id }): Candidate[] => [
+      [id, 'DevPod'],
+      [`devpod:${id}`, 'DevPod'],
+    ]),
+  ];
+}

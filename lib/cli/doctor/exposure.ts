@@ -1,0 +1,46 @@
+import { fieldsOf, parseMessage } from '../../bridge/rpc.ts';
+import { runScript } from '../../link/link.ts';
+import type { Reports } from '../../provision/remote-steps.ts';
+import { recall } from '../../workspace/memory.ts';
+import type { Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
+import { isSecretName } from './redact.ts';
+import { type Finding, ok, skipped, warning } from './report.ts';
+
+// What other tools have opened between the host and the workspace, which we cannot close.
+
+const DEVPOD_RESULT = '/var/run/devpod/result.json';
+
+export function checkGit(seen: Reports, hostFolder: string | undefined): Finding {
+  if (seen('git').length === 0) return skipped('no repository there');
+  const writable = seen('writable').flat();
+  if (writable.length === 0) return ok('.git/config and .git/hooks cannot be changed from the workspace');
+  return warning(
+    `The workspace can change ${writable.join(' and ')}. ${hostFolder ? 'Git' : 'If the folder is mounted from the host, git'} on the host runs what they name.`,
+    'Mount them read-only, as in a container that codex-devpod creates on Docker or Podman. Until then, look at them before you run git on the host.',
+  );
+}
+
+export function checkDevpodConnections(seen: Reports): Finding {
+  const open = seen('devpod-open').flat();
+  const cause = 'A plain `devpod ssh`, or an editor that DevPod opened, offers credentials to all in the container';
+  if (open.length === 0) return ok(`no other is open now. ${cause} while it is.`);
+  return warning(
+    `Reachable from the workspace now: ${open.join('; ')}. ${cause}.`,
+    'Close those connections while Codex works, or open them with --start-services=false --agent-forwarding=false.',
+  );
+}
+
+/** The file holds the values, so only names leave this function. */
+export async function checkDevpodEnvironment({ link }: Workspace, { key, name }: WorkspaceTarget): Promise<Finding> {
+  const { status, stdout } = await runScript(link, { text: `cat ${DEVPOD_RESULT}` });
+  if (status !== 0) return ok(`the workspace's user cannot read ${DEVPOD_RESULT}`);
+  const result = fieldsOf(parseMessage(Buffer.from(stdout.slice(stdout.indexOf('{')))));
+  const approved = (recall(key).approved ?? []).flatMap((entry) => entry.split(/\W+/));
+  const names = Object.keys(fieldsOf(fieldsOf(result.SubstitutionContext).Env));
+  const secrets = names.filter((variable) => isSecretName(variable) && !approved.includes(variable));
+  if (secrets.length === 0) return ok(`none of the ${names.length} in ${DEVPOD_RESULT} is named like a secret`);
+  return warning(
+    `A plain \`devpod up\` left ${names.length} host variables in ${DEVPOD_RESULT}, among them ${secrets.join(', ')}.`,
+    `Run \`devpod delete ${name}\` once its work is saved, let codex-devpod create the workspace, and replace those secrets.`,
+  );
+}

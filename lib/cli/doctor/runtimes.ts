@@ -1,0 +1,51 @@
+import { hasCode } from '../../system/errors.ts';
+import { findOnPath, run } from '../../system/processes.ts';
+import { listRecords } from '../../workspace/devpod/records.ts';
+import { devpodSettings } from '../../workspace/devpod/settings.ts';
+import { dockerEngine } from '../../workspace/engine/docker.ts';
+import type { Engine } from '../../workspace/engine/engine.ts';
+import { podmanEngine } from '../../workspace/engine/podman.ts';
+import { type Finding, findingOf, ok, type Report, skipped, warning } from './report.ts';
+
+const NOT_INSTALLED = skipped('not installed');
+
+/** Any one is enough, so a broken one only warns. The workspace's check fails if it is the one needed. */
+export async function checkRuntimes(report: Report): Promise<void> {
+  const findings = Object.entries({
+    Docker: checkEngine(dockerEngine),
+    Podman: checkEngine(podmanEngine),
+    DevPod: checkDevpod(),
+    ssh: checkSsh(),
+  }).map(([name, finding]) => ({ name, finding: finding.catch(asWarning) }));
+  for (const { name, finding } of findings) report.add(name, await finding);
+}
+
+function asWarning(error: unknown): Finding {
+  return hasCode(error, 'engine-missing') ? NOT_INSTALLED : findingOf(error, 'warning');
+}
+
+async function checkEngine(makeEngine: () => Engine): Promise<Finding> {
+  const engine = makeEngine();
+  const { length } = await engine.list('devcontainer.local_folder');
+  return ok(`answers${engine.address && ` at ${engine.address}`}; devcontainers: ${length}`);
+}
+
+async function checkDevpod(): Promise<Finding> {
+  const devpod = findOnPath('devpod');
+  if (!devpod) return NOT_INSTALLED;
+  const settings = await devpodSettings();
+  const { context, defaultProvider } = settings;
+  const detail = `${devpod}; context ${context}; workspaces: ${listRecords(settings).length}`;
+  if (defaultProvider) return ok(`${detail}; provider ${defaultProvider}`);
+  return warning(`${detail}; no provider`, 'Add one, such as with `devpod provider add docker`.');
+}
+
+async function checkSsh(): Promise<Finding> {
+  const ssh = findOnPath('ssh');
+  if (!ssh) return NOT_INSTALLED;
+  const { stderr } = await run(ssh, ['-V']);
+  const version = /OpenSSH[^\s,]*/.exec(stderr)?.[0];
+  return version
+    ? ok(version)
+    : warning(`${ssh} is not OpenSSH.`, 'For ssh:// workspaces, install the OpenSSH client.');
+}

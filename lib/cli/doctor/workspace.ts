@@ -1,0 +1,61 @@
+import inspectScript from '../../../remote-scripts/inspect.sh';
+import { runScript } from '../../link/link.ts';
+import { brokenStep, type Reports, reportsIn, step } from '../../provision/remote-steps.ts';
+import type { Cleanup } from '../../system/cleanup.ts';
+import { Failure } from '../../system/errors.ts';
+import { selectWorkspace } from '../../workspace/select.ts';
+import type { Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
+import type { Settings } from '../options.ts';
+import { requestOf } from '../session.ts';
+import { checkDevpodConnections, checkDevpodEnvironment, checkGit } from './exposure.ts';
+import { ok, type Report } from './report.ts';
+
+/** Gives the workspace if a command ran there. */
+export async function checkWorkspace(
+  report: Report,
+  options: Settings,
+  cleanup: Cleanup,
+): Promise<WorkspaceTarget | undefined> {
+  // Choosing it reads and checks the project's devcontainer.json.
+  const target = await report.obtain(
+    'Project',
+    () => selectWorkspace(requestOf(options)),
+    ({ name, request }) => ok(`${name}: ${request.config ?? request.workspace}`),
+  );
+  if (!target) return void report.skip(['Workspace', 'Link'], 'a project');
+  const workspace = await report.obtain(
+    'Workspace',
+    () => target.open({ yes: options.yes ?? false, mayStart: true }),
+    ({ runtime }) => ok(`running, on the runtime ${runtime}`),
+  );
+  if (!workspace) return void report.skip(['Link'], 'the workspace');
+  cleanup.add(() => workspace.link.close());
+  const seen = await report.obtain(
+    'Link',
+    () => inspect(workspace),
+    (reports) => {
+      const [user, directory, machine] = reports('place')[0] ?? [];
+      return ok(`${user} in ${directory}, on ${machine}`);
+    },
+  );
+  if (!seen) return undefined;
+  const { runtime, hostFolder } = workspace;
+  if (runtime !== 'local' && runtime !== 'ssh') report.add('Git hooks', checkGit(seen, hostFolder));
+  if (runtime === 'devpod') {
+    report.add('DevPod connections', checkDevpodConnections(seen));
+    await report.check('DevPod variables', () => checkDevpodEnvironment(workspace, target));
+  }
+  return target;
+}
+
+async function inspect({ link, directory }: Workspace): Promise<Reports> {
+  const outcome = await runScript(link, step(inspectScript, { directory: directory ?? '' }));
+  const reports = reportsIn(outcome);
+  if (reports('no-directory').length > 0) {
+    throw new Failure('no-directory', `The workspace's user cannot enter ${directory}.`, {
+      fix: 'Name another directory with --workdir, or another user with --user.',
+    });
+  }
+  if (reports('place').length === 0) throw brokenStep('run a command in the workspace', outcome);
+  return reports;
+}

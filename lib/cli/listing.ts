@@ -1,0 +1,81 @@
+import { Catalog, titleOf } from '../bridge/conversations/catalog.ts';
+import { openConversations } from '../bridge/conversations/claims.ts';
+import type { Conversation } from '../bridge/conversations/index-file.ts';
+import { printable } from '../system/terminal.ts';
+import { recall, type WorkspaceMemory } from '../workspace/memory.ts';
+import { type Column, tabulate } from './table.ts';
+
+const AGE_UNITS = Object.entries({ y: 365 * 86_400, mo: 30 * 86_400, d: 86_400, h: 3600, min: 60 });
+const COLUMNS: Column[] = [{}, { shrinksTo: 12 }, { shrinksTo: 8, most: 30 }, {}, {}];
+const HEADINGS = ['ID', 'TITLE', 'WORKSPACE', 'USED', ''];
+
+/** Conversations as people see them, in `sessions`, the picker and a shell's completions. */
+export class Listing {
+  readonly catalog = new Catalog();
+  readonly holders = openConversations();
+  readonly #workspaces = new Map<string, WorkspaceMemory>();
+  readonly #searchable = new Map<string, string>();
+
+  workspaceOf({ workspace: key }: Conversation): WorkspaceMemory {
+    const memory = this.#workspaces.get(key) ?? recall(key);
+    this.#workspaces.set(key, memory);
+    return memory;
+  }
+
+  /** Every word must be in the title, first prompt or workspace name, or be part of the id. */
+  matcher(search: string): (conversation: Conversation) => boolean {
+    const words = fold(search).split(/\s+/).filter(Boolean);
+    // A shorter word would be in many ids by chance.
+    const isInId = (word: string, id: string): boolean => word.length >= 4 && hasAtAnEnd(id, word);
+    return (conversation) =>
+      words.every((word) => isInId(word, conversation.id) || this.#textOf(conversation).includes(word));
+  }
+
+  /** The headings, then a line for each. */
+  table(conversations: Conversation[], columns: number): string[] {
+    const rows = conversations.map((conversation) => [
+      this.catalog.shortId(conversation.id),
+      oneLine(titleOf(conversation)),
+      oneLine(this.workspaceOf(conversation).name ?? '?'),
+      ageOf(conversation),
+      this.holders.has(conversation.id) ? 'in use' : '',
+    ]);
+    return tabulate([HEADINGS, ...rows], COLUMNS, columns);
+  }
+
+  #textOf(conversation: Conversation): string {
+    const { id, name, preview } = conversation;
+    const text = this.#searchable.get(id) ?? fold([name, preview, this.workspaceOf(conversation).name].join('\n'));
+    this.#searchable.set(id, text);
+    return text;
+  }
+}
+
+/** The first few, without reading the rest. */
+export function take<Item>(items: Iterable<Item>, count: number): Item[] {
+  const taken: Item[] = [];
+  for (const item of items) if (taken.push(item) >= count) break;
+  return taken;
+}
+
+export function oneLine(text: string): string {
+  return printable(text).replaceAll(/\s+/g, ' ');
+}
+
+function hasAtAnEnd(id: string, word: string): boolean {
+  return id.startsWith(word) || id.endsWith(word) || id.slice(-8).startsWith(word);
+}
+
+/** Without letter case and accents. */
+function fold(text: string): string {
+  return text
+    .normalize('NFKD')
+    .replaceAll(/[\u0300-\u036f]/g, '')
+    .toLowerCase();
+}
+
+function ageOf({ usedAt }: Conversation): string {
+  const seconds = (Date.now() - usedAt) / 1000;
+  const unit = AGE_UNITS.find(([, size]) => seconds >= size);
+  return unit ? `${Math.floor(seconds / unit[1])} ${unit[0]} ago` : 'just now';
+}

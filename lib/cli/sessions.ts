@@ -1,0 +1,53 @@
+import { titleOf } from '../bridge/conversations/catalog.ts';
+import type { Conversation } from '../bridge/conversations/index-file.ts';
+import { note } from '../system/terminal.ts';
+import { Listing, take } from './listing.ts';
+import type { Invocation } from './options.ts';
+
+const SHOWN = 30;
+
+export async function run({ options, typed, operands, rest }: Invocation): Promise<number> {
+  const listing = new Listing();
+  const search = [...operands, ...rest].join(' ');
+  const matches = listing.matcher(search);
+  const keys =
+    typed.workspace === undefined
+      ? undefined
+      : await (await import('./workspace-filter.ts')).workspacesMeant(listing, options);
+  const found = listing.catalog.list((one) => (keys?.has(one.workspace) ?? true) && matches(one));
+  const { stdout } = process;
+  if (options.json) {
+    stdout.write(
+      `${JSON.stringify(
+        Array.from(found, (one) => record(one, listing)),
+        undefined,
+        2,
+      )}\n`,
+    );
+    return 0;
+  }
+  const limit = options.all ? Infinity : SHOWN;
+  const latest = take(found, limit + 1);
+  if (latest.length === 0) {
+    note(search || keys ? 'No conversation fits.' : 'There are no conversations yet. Run `codex-devpod` in a project.');
+    return 0;
+  }
+  stdout.write(`${listing.table(latest.slice(0, limit), stdout.columns || Infinity).join('\n')}\n`);
+  if (latest.length > limit) note(`These are the latest ${SHOWN}. For older ones, add words to search for, or --all.`);
+  return 0;
+}
+
+function record(conversation: Conversation, listing: Listing): object {
+  const { id, usedAt } = conversation;
+  const { name, request } = listing.workspaceOf(conversation);
+  return {
+    id,
+    shortId: listing.catalog.shortId(id),
+    title: titleOf(conversation),
+    workspace: name ?? null,
+    location: request?.workspace ?? null,
+    usedAt: new Date(usedAt).toISOString(),
+    inUse: listing.holders.has(id),
+    pid: listing.holders.get(id)?.pid ?? null,
+  };
+}

@@ -1,0 +1,43 @@
+import stringWidth from 'fast-string-width';
+
+const GAP = '  ';
+
+export interface Column {
+  /** It gives up room, down to this, when the table is too wide. */
+  shrinksTo?: number;
+  most?: number;
+}
+
+/** Aligns rows of one-line cells within `room` terminal columns. */
+export function tabulate(rows: string[][], columns: Column[], room: number): string[] {
+  const widths = columns.map(({ most = Infinity }, index) =>
+    Math.min(
+      most,
+      rows.reduce((widest, row) => Math.max(widest, widthOf(row[index] ?? '')), 0),
+    ),
+  );
+  let excess = widths.reduce((sum, width) => sum + (width && width + GAP.length), -GAP.length) - room;
+  const fitted = widths.map((width, index) => {
+    const cut = Math.max(0, Math.min(excess, width - (columns[index]?.shrinksTo ?? width)));
+    excess -= cut;
+    return width - cut;
+  });
+  return rows.map((row) =>
+    fitted
+      .map((width, index) => fit(row[index] ?? '', width))
+      .join(GAP)
+      .trimEnd(),
+  );
+}
+
+function fit(text: string, width: number): string {
+  const letters = [...text].slice(0, width * 4);
+  let shown = text;
+  while (widthOf(shown) > width && letters.pop() !== undefined) shown = `${letters.join('')}…`;
+  return shown + ' '.repeat(Math.max(0, width - widthOf(shown)));
+}
+
+/** The library's patterns take milliseconds to compile, which Latin text can do without. */
+function widthOf(text: string): number {
+  return /^[ -\u02ff…]*$/.test(text) ? text.length : stringWidth(text);
+}

@@ -1,0 +1,51 @@
+import { isatty } from 'node:tty';
+import { type Holder, inUse, tmuxSocket } from '../bridge/conversations/claims.ts';
+import { Failure } from '../system/errors.ts';
+import { findOnPath, run } from '../system/processes.ts';
+import { note } from '../system/terminal.ts';
+import { startInForeground } from '../system/tether.ts';
+import { withScope } from './signals.ts';
+
+/** Takes the user to the tmux pane in which a conversation is open. Throws if there is none to go to. */
+export async function switchTo(holder: Holder): Promise<number> {
+  const tmux = findOnPath('tmux');
+  if (!tmux || !holder.tmuxSocket) throw inUse(holder);
+  const server = ['-S', holder.tmuxSocket];
+  const pane = await findPane(tmux, server, holder.pid);
+  if (!pane) throw inUse(holder);
+  const isSameServer = tmuxSocket() === holder.tmuxSocket;
+  if (isSameServer && process.env.TMUX_PANE === pane.id) {
+    throw new Failure('conversation-in-use', 'This conversation is already open in this pane.', {
+      fix: 'If you suspended it, `fg` brings it back.',
+    });
+  }
+  if (!isatty(0)) throw inUse(holder, `tmux pane ${pane.name} (process ${holder.pid})`);
+
+  note(`This conversation is open in tmux pane ${pane.name}; switching to it.`);
+  const selected = await run(tmux, [...server, 'select-window', '-t', pane.id, ';', 'select-pane', '-t', pane.id]);
+  if (selected.status !== 0) throw inUse(holder, `tmux pane ${pane.name}`);
+  if (isSameServer) {
+    // This fails only when no one is looking at the server.
+    await run(tmux, [...server, 'switch-client', '-t', pane.id]);
+    return 0;
+  }
+  const env = { ...process.env, TMUX: undefined };
+  const attach = [...server, 'attach-session', '-t', pane.id];
+  return withScope((scope) => scope.attend(startInForeground(tmux, attach, { env })));
+}
+
+/** By its terminal, not by TMUX_PANE: an editor that was started in a pane hands that on to its own terminals. */
+async function findPane(
+  tmux: string,
+  server: string[],
+  pid: number,
+): Promise<{ id: string; name: string } | undefined> {
+  const format = '#{pane_tty} #{pane_id} #{session_name}:#{window_index}.#{pane_index}';
+  const [terminal, panes] = await Promise.all([
+    run('ps', ['-o', 'tty=', '-p', String(pid)]),
+    run(tmux, [...server, 'list-panes', '-a', '-F', format]),
+  ]);
+  const line = panes.stdout.split('\n').find((row) => row.startsWith(`/dev/${terminal.stdout.trim()} `));
+  const [, id, ...name] = line?.split(' ') ?? [];
+  return id === undefined ? undefined : { id, name: name.join(' ') };
+}

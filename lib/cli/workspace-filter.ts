@@ -1,0 +1,47 @@
+import { existsSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { Failure } from '../system/errors.ts';
+import { ancestors, realFolder } from '../workspace/devcontainer/project.ts';
+import { recall } from '../workspace/memory.ts';
+import type { Listing } from './listing.ts';
+import type { Settings } from './options.ts';
+
+const PROJECT_MARKS = ['.devcontainer', '.devcontainer.json'];
+
+/**
+ * The keys of the workspaces that these settings mean, among those with a conversation. A folder or a listed name
+ * needs no engine, and works when the container is long gone.
+ */
+export async function workspacesMeant(listing: Listing, settings: Settings): Promise<Set<string>> {
+  const { workspace = '.' } = settings;
+  const keys = [...new Set(Array.from(listing.catalog.indexed(), (conversation) => conversation.workspace))];
+  const named = keys.filter((key) => {
+    const { name, request } = recall(key);
+    return workspace === name || workspace === request?.workspace;
+  });
+  if (statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) return new Set(atOrAbove(workspace, keys));
+  if (named.length > 0) return new Set(named);
+  const [{ selectWorkspace }, { requestOf }] = await Promise.all([
+    import('../workspace/select.ts'),
+    import('./session.ts'),
+  ]);
+  return new Set([(await selectWorkspace(requestOf(settings))).key]);
+}
+
+/** For putting first: a default workspace that cannot be found is just not there. */
+export function workspacesHere(listing: Listing, settings: Settings): Promise<Set<string>> {
+  return workspacesMeant(listing, settings).catch((error: unknown) => {
+    if (error instanceof Failure) return new Set();
+    throw error;
+  });
+}
+
+function atOrAbove(start: string, keys: string[]): string[] {
+  for (const folder of ancestors(realFolder(start))) {
+    const found = keys.filter(
+      (key) => key === `local:${folder}` || key.startsWith(`project:[${JSON.stringify(folder)},`),
+    );
+    if (found.length > 0 || PROJECT_MARKS.some((name) => existsSync(path.join(folder, name)))) return found;
+  }
+  return [];
+}

@@ -1,0 +1,85 @@
+import { existsSync, lstatSync } from 'node:fs';
+import cleanScript from '../../remote-scripts/clean.sh';
+import { type Link, runScript } from '../link/link.ts';
+import { localLink } from '../link/local-link.ts';
+import { cachePath } from '../system/paths.ts';
+import { run } from '../system/processes.ts';
+import { abandonedDrafts, bundleFolder, entriesOf, remove } from './cache.ts';
+import { brokenStep, reportsIn, step } from './remote-steps.ts';
+
+/** A lock's holder renews it every second. */
+const STALE_LOCK_MS = 60_000;
+const CLEAN_LIMIT_MS = 120_000;
+
+/** Adds up what is removed, or in a dry run what would be. */
+export class Sweep {
+  readonly removed = new Map<string, number>();
+  /** What was left, and why. */
+  readonly kept: string[] = [];
+  readonly isDryRun: boolean;
+
+  constructor(isDryRun: boolean) {
+    this.isDryRun = isDryRun;
+  }
+
+  discard(what: string, paths: string[]): void {
+    for (const path of paths.filter(existsSync)) {
+      this.count(what, sizeOf(path));
+      if (!this.isDryRun) remove(path);
+    }
+  }
+
+  count(what: string, bytes: number): void {
+    this.removed.set(what, (this.removed.get(what) ?? 0) + bytes);
+  }
+}
+
+export async function cleanCache(sweep: Sweep): Promise<void> {
+  const hostCodex = cachePath('host-codex');
+  const locks = [...entriesOf(cachePath('locks')), `${hostCodex}.lock`].filter(existsSync);
+  sweep.discard('Stale locks', locks.filter(isStaleLock));
+  sweep.discard('Unfinished downloads', abandonedDrafts());
+  if (locks.some((lock) => existsSync(lock) && !isStaleLock(lock))) {
+    sweep.kept.push('Downloads: Codex is being fetched or installed');
+  } else {
+    sweep.discard('Codex packages for workspaces', entriesOf(bundleFolder()));
+    if (existsSync(hostCodex) && (await isInUse(hostCodex))) sweep.kept.push('Our Codex on the host: it is running');
+    else sweep.discard('Our Codex on the host', [hostCodex]);
+  }
+  sweep.discard('Records of checks', entriesOf(cachePath('checked')));
+  const localPlace = cachePath('local');
+  if (existsSync(localPlace)) await cleanPlaces(sweep, localLink(), 'the local runtime', { only_place: localPlace });
+}
+
+export function cleanWorkspace(sweep: Sweep, link: Link, name: string, remoteDir = ''): Promise<void> {
+  return cleanPlaces(sweep, link, name, { codex_base: remoteDir });
+}
+
+export function isStaleLock(lock: string): boolean {
+  return Date.now() - (lstatSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) > STALE_LOCK_MS;
+}
+
+async function cleanPlaces(sweep: Sweep, link: Link, name: string, where: Record<string, string>): Promise<void> {
+  const variables = { codex_base: '', only_place: '', dry_run: sweep.isDryRun ? '1' : '', ...where };
+  const outcome = await runScript(link, step(cleanScript, variables), CLEAN_LIMIT_MS);
+  const reports = reportsIn(outcome);
+  for (const [kind, kib] of reports('removed')) {
+    sweep.count(`${kind === 'codex' ? 'Our Codex' : 'Leftovers of sessions'} in ${name}`, Number(kib) * 1024 || 0);
+  }
+  for (const [version] of reports('kept')) sweep.kept.push(`Codex ${version} in ${name}: a session uses it`);
+  for (const [path] of reports('stuck')) sweep.kept.push(`${path} in ${name}: it cannot be removed`);
+  if (reports('finished').length === 0) throw brokenStep(`clean ${name}`, outcome);
+}
+
+/** When `ps` cannot tell, it counts as in use. */
+function isInUse(folder: string): Promise<boolean> {
+  return run('ps', ['-A', '-ww', '-o', 'args=']).then(
+    ({ status, stdout }) => status !== 0 || stdout.includes(`${folder}/`),
+    () => true,
+  );
+}
+
+function sizeOf(path: string): number {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  return stats?.isDirectory() ? entriesOf(path).reduce((sum, entry) => sum + sizeOf(entry), 0) : (stats?.size ?? 0);
+}
