@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Failure, hasCode, messageOf } from './errors.ts';
 
@@ -12,6 +12,17 @@ export function readText(file: string): string | undefined {
       fix: 'Check that it is a file and that you may read it.',
       cause: error,
     });
+  }
+}
+
+/** The paths of a folder's entries, in order. None if it is missing, no folder or closed to us. */
+export function listFolder(folder: string): string[] {
+  try {
+    return readdirSync(folder)
+      .sort()
+      .map((name) => path.join(folder, name));
+  } catch {
+    return [];
   }
 }
 

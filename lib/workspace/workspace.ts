@@ -23,6 +23,8 @@ export interface WorkspaceTarget {
   name: string;
   /** Selects this very workspace from any folder, without a question. */
   request: WorkspaceRequest;
+  /** The host's folders that it may be able to write to, where that is known before it is opened. */
+  mountedFolders?: string[];
   /** Finds or starts it and connects. May be called again after the link or the container is gone. */
   open(options: OpenOptions): Promise<Workspace>;
 }
@@ -48,4 +50,8 @@ export interface Workspace {
   environmentProbe: EnvironmentProbe;
   /** The project's folder on the host, if it has one. */
   hostFolder?: string;
+  /** The devcontainer's `forwardPorts`, as written. */
+  forwardPorts?: (number | string)[];
+  /** Shell lines that run once the environment is known, and may add to it. `$session` is a private folder. */
+  setUp?: string;
 }

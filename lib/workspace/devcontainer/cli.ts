@@ -8,7 +8,7 @@ import { withProgress } from '../../system/terminal.ts';
 import type { Engine } from '../engine/engine.ts';
 import { workspaceStateFolder } from '../memory.ts';
 import { linesOf } from './cli-log.ts';
-import { wrapEngineCommand } from './engine-wrapper.ts';
+import { type EngineAdditions, wrapEngineCommand } from './engine-wrapper.ts';
 import { type Project, projectName } from './project.ts';
 import { toolEnvironment } from './tool-environment.ts';
 
@@ -19,6 +19,7 @@ export interface CliCall {
   variables: Record<string, string>;
   /** Shown while it runs. */
   title: string;
+  additions?: EngineAdditions;
 }
 
 const LIMIT_MS = 2 * 60 * 60_000;
@@ -26,11 +27,11 @@ const LINES_KEPT = 5000;
 const LINES_SHOWN = 12;
 
 /** Runs a subcommand of the Dev Containers CLI for a project and returns its JSON result. */
-export async function runCli<Result>({ engine, project, variables, title }: CliCall, args: string[]): Promise<Result> {
-  const stateFolder = workspaceStateFolder(project.key);
-  const wrapper = wrapEngineCommand(engine, stateFolder);
+export async function runCli<Result>(call: CliCall, args: string[]): Promise<Result> {
+  const { engine, project, variables, title, additions } = call;
+  const wrapper = wrapEngineCommand(engine, workspaceStateFolder(project.key), additions);
   const entry = createRequire(import.meta.url).resolve('@devcontainers/cli/devcontainer.js');
-  const where = ['--workspace-folder', project.folder, '--config', project.configFile, '--docker-path', wrapper.file];
+  const where = ['--workspace-folder', project.folder, '--config', project.configFile, ...wrapper.options];
   const log: string[] = [];
   const { status, stdout } = await withProgress(title, (progress) => {
     const running = start(process.execPath, [entry, ...args, ...where, '--log-format', 'json'], {
@@ -55,11 +56,16 @@ export async function runCli<Result>({ engine, project, variables, title }: CliC
   }
 
   const { description } = JSON.parse(result ?? '{}') as { description?: string };
-  const logFile = path.join(stateFolder, 'start.log');
+  const logFile = startLogFile(project);
   writeAtomically(logFile, `${log.join('\n')}\n`);
   const lastLines = [...new Set(log.slice(-LINES_SHOWN))].map((line) => `\n  ${line}`);
   const reason = `${description ?? 'The Dev Containers CLI failed.'}${lastLines.join('')}`;
   throw new Failure('start-failed', `Cannot start the devcontainer of ${projectName(project)}. ${reason}`, {
     fix: `Correct the cause and try again. There is more output in ${logFile}.`,
   });
+}
+
+/** Has the output of the last call that failed. */
+export function startLogFile({ key }: Project): string {
+  return path.join(workspaceStateFolder(key), 'start.log');
 }

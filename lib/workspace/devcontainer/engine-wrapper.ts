@@ -7,25 +7,38 @@ import { findOnPath } from '../../system/processes.ts';
 import { quote } from '../../system/quote.ts';
 import type { Engine } from '../engine/engine.ts';
 
+/** What the Dev Containers CLI has no option for. */
+export interface EngineAdditions {
+  runArgs?: string[];
+  /** Merged over the project's own, for `up`. */
+  composeFile?: string;
+}
+
 export interface EngineWrapper {
-  /** For the Dev Containers CLI to run in place of the engine's command. */
-  file: string;
+  /** The options that make the Dev Containers CLI run it in place of the engine's commands. */
+  options: string[];
   /** Ends the `run` client, if there was one. It forwards no signals, so the container runs on. */
   endFollower(): void;
 }
 
 /** `devcontainer up` leaves its `docker run` behind, following the container's output. The wrapper notes its pid. */
-export function wrapEngineCommand(engine: Engine, stateFolder: string): EngineWrapper {
+export function wrapEngineCommand(engine: Engine, stateFolder: string, additions: EngineAdditions = {}): EngineWrapper {
   const command = findOnPath(engine.name);
   if (!command) throw dockerMissing();
   const file = path.join(stateFolder, engine.name);
   const pidFile = `${file}-run.pid`;
   rmSync(pidFile, { force: true });
-  const notePid = `[ "$1 $2" != 'run --sig-proxy=false' ] || echo $$ >${quote(pidFile)}`;
-  writeAtomically(file, `#!/bin/sh\n${notePid}\nexec ${quote(command)} "$@"\n`);
-  chmodSync(file, 0o700);
+  const onRun = `if [ "$1 $2" = 'run --sig-proxy=false' ]; then
+  echo $$ >${quote(pidFile)}
+  shift 2
+  set -- run --sig-proxy=false ${(additions.runArgs ?? []).map(quote).join(' ')} "$@"
+fi`;
+  const onUp = additions.composeFile ? addComposeFile(additions.composeFile) : '';
+  const options = ['--docker-path', writeWrapper(file, command, `${onRun}\n[ "$1" != compose ] || { :\n${onUp}\n}`)];
+  const compose = findOnPath('docker-compose');
+  if (compose) options.push('--docker-compose-path', writeWrapper(`${stateFolder}/docker-compose`, compose, onUp));
   return {
-    file,
+    options,
     endFollower() {
       const pid = Number(readText(pidFile));
       rmSync(pidFile, { force: true });
@@ -36,4 +49,24 @@ export function wrapEngineCommand(engine: Engine, stateFolder: string): EngineWr
       }
     },
   };
+}
+
+/** Puts `-f FILE` before the subcommand `up`. A project, file or service may have that name too. */
+function addComposeFile(file: string): string {
+  return `previous= added=
+for word do
+  shift
+  case $added:$previous:$word in
+    :-f:up | :--project-name:up) ;;
+    :*:up) set -- "$@" -f ${quote(file)} && added=1 ;;
+  esac
+  set -- "$@" "$word"
+  previous=$word
+done`;
+}
+
+function writeWrapper(file: string, command: string, prelude: string): string {
+  writeAtomically(file, `#!/bin/sh\n${prelude}\nexec ${quote(command)} "$@"\n`);
+  chmodSync(file, 0o700);
+  return file;
 }

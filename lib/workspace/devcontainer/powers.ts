@@ -36,12 +36,16 @@ export function hostPath(verb: 'mount' | 'read', file: string, projectFolder: st
     });
 }
 
-/** For the value of `--mount`: comma-separated `key=value` fields, quoted as in CSV. */
-export function mountPowers(mount: string, projectFolder: string): string[] {
-  const fields = [...mount.matchAll(/"((?:[^"]|"")*)"|[^,]+/g)].map(([all, quoted]) => {
+/** The value of `--mount` is comma-separated `key=value` fields, quoted as in CSV. */
+export function mountFields(mount: string): { key: string; value: string }[] {
+  return [...mount.matchAll(/"((?:[^"]|"")*)"|[^,]+/g)].map(([all, quoted]) => {
     const [key = '', ...value] = (quoted?.replaceAll('""', '"') ?? all).split('=');
     return { key: key.trim().toLowerCase(), value: value.join('=') };
   });
+}
+
+export function mountPowers(mount: string, projectFolder: string): string[] {
+  const fields = mountFields(mount);
   const valuesOf = (...keys: string[]): string[] =>
     fields.filter(({ key }) => keys.includes(key)).map(({ value }) => value);
   const types = valuesOf('type').map((type) => type.toLowerCase());

@@ -7,8 +7,10 @@ import { notRunning, requireContainer } from '../engine/container-target.ts';
 import type { Container, Engine } from '../engine/engine.ts';
 import { workspaceStateFolder } from '../memory.ts';
 import type { OpenOptions } from '../workspace.ts';
+import { approve } from './approval.ts';
 import { runCli } from './cli.ts';
 import { findContainer } from './find-container.ts';
+import { isRefusedGitWrite, protectGit, WRITE_GIT } from './git-protection.ts';
 import { type Project, projectName } from './project.ts';
 import { approveStart } from './start-approval.ts';
 
@@ -34,19 +36,22 @@ export function startContainer(
       const composeName = await composeProjectName(engine, project, existing, variables);
       if (composeName) variables.COMPOSE_PROJECT_NAME = composeName;
     }
+    const additions = existing ? undefined : await protectGit(engine, project, variables);
     writeAtomically(unfinishedMark, '');
     try {
-      const call = { engine, project, variables, title: `Starting the devcontainer of ${name}` };
+      const call = { engine, project, variables, additions, title: `Starting the devcontainer of ${name}` };
       const { containerId } = await runCli<{ containerId: string }>(call, upArguments(project, existing));
       return await requireContainer(engine, containerId);
     } catch (error) {
       // Failed lifecycle commands are never run again in the same container, so it would stay half set up.
       const made = existing ? undefined : await findContainer(engine, project);
       if (made) await engine.remove(made.id);
-      throw error;
+      if (!additions || !isRefusedGitWrite(error, project)) throw error;
     } finally {
       rmSync(unfinishedMark, { force: true });
     }
+    await approve({ key: project.key, name }, options, 'start', () => ({ variables: [], powers: [WRITE_GIT] }));
+    return startOnce();
   };
   const lock = path.join(workspaceStateFolder(project.key), 'start');
   return withLock(lock, startOnce, { activity: `starting ${name}`, timeoutMs: 2 * 60 * 60_000 });

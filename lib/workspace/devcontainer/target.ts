@@ -22,6 +22,7 @@ export function devcontainerTarget(
   return {
     key,
     name,
+    mountedFolders: [folder],
     request: { ...request, workspace: folder, config: configFile, runtime: engine.name },
     async open(options) {
       let container = found?.state === 'running' ? found : await findContainer(engine, project);

@@ -19,6 +19,7 @@ export async function containerTarget(
   return {
     key,
     name,
+    mountedFolders: selected.binds.map(({ source }) => source),
     request: { ...request, workspace: `docker:${name}`, runtime: engine.name },
     async open(options) {
       const container = selected?.state === 'running' ? selected : await requireContainer(engine, name);
