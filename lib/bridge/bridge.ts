@@ -15,7 +15,7 @@ import { type FrontProxy, serveFrontProxy } from './front/proxy.ts';
 import { prepareAnchor } from './host/anchor.ts';
 import { startAppServer } from './host/app-server.ts';
 import { addEnvironment, inspectHost } from './host/checks.ts';
-import { appServerHome } from './host/codex-home.ts';
+import { appServerHome, loginStoreArgs } from './host/codex-home.ts';
 import { choosePermissions, type PermissionRequest } from './permissions.ts';
 import { RelayFilter } from './remote/relay-filter.ts';
 import { serveRelay } from './remote/relay.ts';
@@ -66,11 +66,17 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
   const warn = (message: string): void => (front ? front.warn(message) : warnOnTerminal(message));
   const anchor = prepareAnchor(target.key);
   const home = await appServerHome(options.codexHome, cleanup);
-  const clientEnv = withDirectLoopback({ ...process.env, ...home.env, ...provider?.env, PWD: anchor });
-  const configArgs = [...options.configArgs, ...home.configArgs, ...(provider?.configArgs ?? [])];
+  const clientEnv = withDirectLoopback({ ...process.env, ...home, ...provider?.env, PWD: anchor });
+  const configArgs = [
+    ...options.configArgs,
+    ...(await loginStoreArgs(options.codexHome)),
+    ...(provider?.configArgs ?? []),
+  ];
   const client = { name: options.clientName, version: hostCodex.version };
 
-  const launch = { executable: hostCodex.executable, anchor, env: clientEnv, configArgs, client };
+  // Remote control that the user turned on in plain Codex would let its clients in past the front proxy.
+  const env = { ...clientEnv, CODEX_INTERNAL_APP_SERVER_REMOTE_CONTROL_DISABLED: '1' };
+  const launch = { executable: hostCodex.executable, anchor, env, configArgs, client };
   const starting = startAppServer(launch, cleanup);
   watchForPlantedFiles(target.key, target.mountedFolders ?? [], cleanup);
   const inspecting = starting.then((appServer) => inspectHost(appServer, anchor));

@@ -10,6 +10,8 @@ export interface CodexSettings {
   default_permissions?: string | null;
   approval_policy?: unknown;
   model_provider?: string | null;
+  mcp_servers?: unknown;
+  plugins?: unknown;
 }
 
 /** Makes sure that the app-server is signed in and cannot run anything on the host, and reads its settings. */

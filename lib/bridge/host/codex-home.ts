@@ -1,16 +1,13 @@
-import { existsSync, lstatSync, mkdirSync, readdirSync, realpathSync, renameSync, symlinkSync } from 'node:fs';
+import { existsSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { Failure, hasCode } from '../../system/errors.ts';
+import { Cleanup } from '../../system/cleanup.ts';
+import { Failure } from '../../system/errors.ts';
 import { saving } from '../../system/files.ts';
-import { statePath } from '../../system/paths.ts';
-import { sha256 } from '../../system/secrets.ts';
 import { readToml } from '../../system/toml.ts';
+import { openHomeView } from './home-view.ts';
 
 const ENVIRONMENTS_FILE = 'environments.toml';
-// Linked even before they exist, so that Codex creates them in the real home.
-const SHARED_FILES = ['auth.json', 'config.toml', 'history.jsonl', 'session_index.jsonl'];
-const SHARED_FOLDERS = ['sessions', 'archived_sessions'];
 
 /** The user's own Codex home, made if this is their first use of Codex. */
 export function userCodexHome(explicit: string | undefined): string {
@@ -27,23 +24,21 @@ export function userCodexHome(explicit: string | undefined): string {
 }
 
 /**
- * The variables that give the app-server its home. That is the real one, unless it has an `environments.toml`: any
+ * What gives the app-server its home. That is the real one, unless it has an `environments.toml`: any
  * such file turns on execution on the host. Then it is a lasting folder of links to everything else. Nothing is ever
  * copied, since a refresh token works once.
  */
-export async function appServerHome(home: string): Promise<NodeJS.ProcessEnv> {
-  if (!existsSync(path.join(home, ENVIRONMENTS_FILE))) return { CODEX_HOME: home };
+export async function appServerHome(home: string, cleanup = new Cleanup()): Promise<NodeJS.ProcessEnv> {
+  if (!needsView(home)) return { CODEX_HOME: home };
   await refuseKeyringLogin(home);
-  const view = statePath('codex-homes', sha256(home).toString('hex').slice(0, 16));
-  saving(path.join(view, 'auth.json'), () => {
-    for (const name of SHARED_FOLDERS) mkdirSync(path.join(home, name), { recursive: true, mode: 0o700 });
-    adoptNewFiles(view, home);
-    for (const name of new Set([...SHARED_FILES, ...readdirSync(home)])) {
-      if (name !== ENVIRONMENTS_FILE && !name.includes('.sqlite')) link(path.join(home, name), path.join(view, name));
-    }
-  });
+  const view = openHomeView(home, ENVIRONMENTS_FILE, cleanup);
   // SQLite keeps its journal beside the path that it was given, so the databases are opened in place.
   return { CODEX_HOME: view, CODEX_SQLITE_HOME: process.env.CODEX_SQLITE_HOME ?? home };
+}
+
+/** With "auto", a refreshed login would move to the keyring under the view's path, out of plain Codex's sight. */
+export async function loginStoreArgs(home: string): Promise<string[]> {
+  return needsView(home) && (await loginStore(home)) === 'auto' ? ['-c', 'cli_auth_credentials_store="file"'] : [];
 }
 
 export async function readProfile(home: string, name: string): Promise<Record<string, unknown>> {
@@ -53,31 +48,10 @@ export async function readProfile(home: string, name: string): Promise<Record<st
   return settings;
 }
 
-/** What Codex created in the view belongs in the real home. */
-function adoptNewFiles(view: string, home: string): void {
-  for (const name of readdirSync(view)) {
-    if (lstatSync(path.join(view, name)).isSymbolicLink() || existsSync(path.join(home, name))) continue;
-    try {
-      renameSync(path.join(view, name), path.join(home, name));
-    } catch (error) {
-      // On another file system it stays in the view, which lasts. Or another start has just moved it.
-      if (!hasCode(error, 'EXDEV', 'ENOENT')) throw error;
-    }
-  }
-}
-
-function link(target: string, name: string): void {
-  try {
-    symlinkSync(target, name);
-  } catch (error) {
-    if (!hasCode(error, 'EEXIST')) throw error;
-  }
-}
-
 /** A keyring files the login under the home's path, so no view can reach it. */
 async function refuseKeyringLogin(home: string): Promise<void> {
   const file = path.join(home, 'config.toml');
-  const store = (await readToml(file))?.cli_auth_credentials_store;
+  const store = await loginStore(home);
   if (store === 'keyring' || (store === 'auto' && !existsSync(path.join(home, 'auth.json')))) {
     throw new Failure(
       'environments-with-keyring',
@@ -85,4 +59,12 @@ async function refuseKeyringLogin(home: string): Promise<void> {
       { fix: `Rename that file, or set cli_auth_credentials_store = "file" in ${file} and sign in again.` },
     );
   }
+}
+
+async function loginStore(home: string): Promise<unknown> {
+  return (await readToml(path.join(home, 'config.toml')))?.cli_auth_credentials_store;
+}
+
+function needsView(home: string): boolean {
+  return existsSync(path.join(home, ENVIRONMENTS_FILE));
 }

@@ -1,6 +1,7 @@
 import type { WebSocket } from 'ws';
 import { errorReply, type Message, parseMessage, RpcError } from '../rpc.ts';
 import { type Endpoint, serveWebSockets } from '../sockets.ts';
+import type { OpenDetour } from './detour.ts';
 import type { ExecServer } from './exec-server.ts';
 import type { RelayFilter } from './relay-filter.ts';
 import type { Remote } from './remote.ts';
@@ -8,17 +9,33 @@ import type { Remote } from './remote.ts';
 const BACKLOG_LIMIT_BYTES = 2 ** 20;
 
 /** The address at which the app-server finds the workspace's exec-server. */
-export function serveRelay(remote: Promise<Remote>, filter: RelayFilter): Promise<Endpoint & { close(): void }> {
+export function serveRelay(
+  remote: Promise<Remote>,
+  filter: RelayFilter,
+  openDetours: OpenDetour[] = [],
+): Promise<Endpoint & { close(): void }> {
   return serveWebSockets((socket) => {
     let server: ExecServer | undefined;
-    const reply = (message: Message): void => socket.send(JSON.stringify(message));
+    const { reply, forward } = writerFor(socket);
+
+    const detours = openDetours.map((open) => open({ toCodex: reply, toWorkspace: pass }));
+    socket.once('close', () => detours.forEach((detour) => detour.close?.()));
+
+    function pass(message: Message): void {
+      try {
+        filter.screen(message);
+        server?.send(message);
+      } catch (error) {
+        reply(errorReply(message.id, error));
+      }
+    }
 
     // The session is open already: we began it, to run commands of our own.
     async function greet({ id, params }: Message): Promise<void> {
       const live = await (await remote).liveServer();
       const resumed = params?.resumeSessionId;
       if (resumed && resumed !== live.greeting.sessionId) throw new RpcError('The session in the workspace was lost.');
-      join((server = live), socket);
+      join((server = live), socket, forward);
       reply({ id, result: filter.screenGreeting(live.greeting) });
     }
 
@@ -28,21 +45,41 @@ export function serveRelay(remote: Promise<Remote>, filter: RelayFilter): Promis
       const refuse = (error: unknown): void => reply(errorReply(message.id, error));
       if (message.method === 'initialize') return void greet(message).catch(refuse);
       if (message.method === 'initialized') return;
-      try {
-        filter.screen(message);
-        server?.send(message);
-      } catch (error) {
-        refuse(error);
-      }
+      if (!detours.some((detour) => detour.take(message))) pass(message);
     });
   });
 }
 
-function join(server: ExecServer, socket: WebSocket): void {
+interface Writer {
+  reply: (message: Message) => void;
+  forward: (part: Buffer, isLast: boolean, onWritten: () => void) => void;
+}
+
+/** A large message goes out as fragments, between which no reply of ours may come. */
+function writerFor(socket: WebSocket): Writer {
+  const waiting: string[] = [];
+  let isMidMessage = false;
+  const flush = (): void => {
+    if (!isMidMessage) for (const text of waiting.splice(0)) socket.send(text);
+  };
+  return {
+    reply(message) {
+      waiting.push(JSON.stringify(message));
+      flush();
+    },
+    forward(part, isLast, onWritten) {
+      socket.send(part, { binary: false, fin: isLast }, onWritten);
+      isMidMessage = !isLast;
+      flush();
+    },
+  };
+}
+
+function join(server: ExecServer, socket: WebSocket, forward: Writer['forward']): void {
   const adjustFlow = (): void =>
     server.setPaused(socket.readyState === socket.OPEN && socket.bufferedAmount > BACKLOG_LIMIT_BYTES);
-  server.onForeignMessage = (line) => {
-    socket.send(line, { binary: false }, adjustFlow);
+  server.onForeignMessage = (part, isLast) => {
+    forward(part, isLast, adjustFlow);
     adjustFlow();
   };
   socket.once('close', adjustFlow);

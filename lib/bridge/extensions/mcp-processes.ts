@@ -1,0 +1,90 @@
+import { lineSplitter } from '../../system/lines.ts';
+import { type Process, start } from '../../system/processes.ts';
+import { newToken } from '../../system/secrets.ts';
+import { ENVIRONMENT_ID } from '../front/pins.ts';
+import type { AppServerLaunch } from '../host/app-server.ts';
+import type { Detour, DetourEnds } from '../remote/detour.ts';
+import { type Fields, fieldsOf, type Message, parseMessage } from '../rpc.ts';
+import { MESSAGE_LIMIT_BYTES } from '../sockets.ts';
+
+const MARK = 'CODEX_DEVPOD_HOST_TOKEN';
+const GREETING_ID = 'codex-devpod';
+
+// What plain Codex gives every server, besides its `env` and `env_vars`.
+const INHERITED = new RegExp(
+  `^(${[
+    'HOME|LOGNAME|PATH|SHELL|USER|LANG|LC_ALL|TERM|TMPDIR|TZ|__CF_USER_TEXT_ENCODING',
+    'SSL_CERT_FILE|NODE_EXTRA_CA_CERTS|(REQUESTS|CURL)_CA_BUNDLE|(GIT_SSL|CARGO_HTTP)_CAINFO|PIP_CERT|npm_config_cafile',
+  ].join('|')})$`,
+);
+
+/**
+ * Runs stdio MCP servers on the host, though Codex has no environment there. Codex takes them for servers in the
+ * workspace, and the relay turns aside the starts that carry this run's token. So Codex's own client speaks to each
+ * server, under its own name: turning one into an HTTP server would need another, since Codex's settings only merge.
+ */
+export class McpProcesses {
+  readonly #token = newToken();
+  readonly #launch: AppServerLaunch;
+
+  constructor(launch: AppServerLaunch) {
+    this.#launch = launch;
+  }
+
+  /** The settings that make Codex start a stdio server here. */
+  onHost(server: Fields): Fields {
+    return { ...server, environment_id: ENVIRONMENT_ID, env: { ...fieldsOf(server.env), [MARK]: this.#token } };
+  }
+
+  readonly openDetour = ({ toCodex }: DetourEnds): Detour => {
+    const processes = new Set<unknown>();
+    let runner: Promise<Process> | undefined;
+    const take = (request: Message): boolean => {
+      const { id, method } = request;
+      const params = fieldsOf(request.params);
+      const { [MARK]: token, ...env } = fieldsOf(params.env);
+      if (token !== undefined && token !== this.#token) {
+        toCodex({ id, error: { code: -32600, message: 'This MCP server was set up by another run.' } });
+        return true;
+      }
+      if (method === 'process/start' && token === this.#token) {
+        processes.add(params.processId);
+        const inherited = Object.entries(this.#launch.env).filter(([name]) => INHERITED.test(name));
+        Object.assign(params, { env: { ...Object.fromEntries(inherited), ...env }, envPolicy: null });
+      } else if (!processes.has(params.processId)) return false;
+      (runner ??= this.#startRunner(toCodex)).then(
+        ({ stdin }) => (stdin.writable ? stdin.write(lineOf(request)) : toCodex({ id, error: RUNNER_ENDED })),
+        () => toCodex({ id, error: RUNNER_ENDED }),
+      );
+      return true;
+    };
+    return { take, close: () => void runner?.then(({ stdin }) => stdin.end()).catch(() => undefined) };
+  };
+
+  /** An exec-server that only we can reach. When its stdin closes, as it does if we are killed, it ends its processes. */
+  #startRunner(toCodex: DetourEnds['toCodex']): Promise<Process> {
+    const args = ['exec-server', '--listen', 'stdio', '--concurrent-requests', '32'];
+    const { executable, anchor, env } = this.#launch;
+    const runner = start(executable, args, { cwd: anchor, env, detached: true });
+    runner.stderr.resume();
+    runner.stdin.write(lineOf({ id: GREETING_ID, method: 'initialize', params: { clientName: 'codex-devpod' } }));
+    return new Promise((resolve, reject) => {
+      let isGreeted = false;
+      const onLine = (line: Buffer): void => {
+        if (isGreeted) return toCodex(parseMessage(line));
+        isGreeted = parseMessage(line).id === GREETING_ID;
+        if (!isGreeted) return;
+        runner.stdin.write(lineOf({ method: 'initialized', params: {} }));
+        resolve(runner);
+      };
+      runner.stdout.on('data', lineSplitter(MESSAGE_LIMIT_BYTES, onLine));
+      runner.exited.then(() => reject(new Error(RUNNER_ENDED.message)), reject);
+    });
+  }
+}
+
+const RUNNER_ENDED = { code: -32603, message: 'The process that runs MCP servers on the host has ended.' };
+
+function lineOf(message: Message): string {
+  return `${JSON.stringify(message)}\n`;
+}
