@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
-# Gives this shell the environment that the user's own terminal would have there.
-# In: configure (a function that exports the configured variables), probe_flags, session (a private folder).
+# Gives this shell the directory and environment that the user's own terminal would have there.
+# In: configure (a function that exports the configured variables), directory, probe_flags, session (a private folder).
 
 login_shell() {
   [ -x "$SHELL" ] && return
@@ -33,6 +33,12 @@ probe_shell() {
   fi
   unset CODEX_DEVPOD_PROBE
 }
+
+if [ -n "$directory" ] && ! cd "$directory" 2>/dev/null; then
+  rm -rf "$session"
+  report no-directory
+  exit
+fi
 
 # Configured values win over the probe's. PATH keeps both: /etc/profile often drops what the image had put there.
 configure

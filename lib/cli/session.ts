@@ -1,11 +1,10 @@
 import { type Bridge, openBridge } from '../bridge/bridge.ts';
+import { prepareForwarding } from '../bridge/forwarding/forwarding.ts';
 import { readProfile, userCodexHome } from '../bridge/host/codex-home.ts';
 import type { FixtureModel } from '../providers/fixture/server.ts';
 import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
 import type { Cleanup } from '../system/cleanup.ts';
-import { usageFailure } from '../system/errors.ts';
-import { isShellName } from '../system/quote.ts';
 import { selectWorkspace } from '../workspace/select.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
 import type { CodexArguments } from './codex-arguments.ts';
@@ -40,14 +39,14 @@ export async function openSession(
     remoteCodex: options['remote-codex'],
     remoteDir: options['remote-dir'],
   });
-  const forwardedVariables = (options.forward ?? []).map(forwardedVariable);
   const codexHome = userCodexHome(options['codex-home']);
   const fixture = options.fixture === undefined ? undefined : await startFixture(options.fixture, cleanup);
   const target = await selectWorkspace({ ...request, workdir: codexArgs.workdir ?? request.workdir });
+  const forwarding = await prepareForwarding(target, options, cleanup);
   const hostCodex = await findHostCodex(options.codex);
   const bridge = await openBridge(
     {
-      target,
+      target: forwarding.target,
       hostCodex,
       codexPolicy,
       codexHome,
@@ -58,19 +57,20 @@ export async function openSession(
       sandbox: codexArgs.sandbox ?? options.sandbox,
       // As in plain `codex exec`, there is no one to ask.
       approvalPolicy: kind === 'exec' ? 'never' : codexArgs.approvalPolicy,
-      forwardedVariables,
-      environment: () =>
-        Promise.resolve(
-          Object.fromEntries(
-            forwardedVariables.flatMap((name) => (process.env[name] === undefined ? [] : [[name, process.env[name]]])),
-          ),
-        ),
+      forwardedVariables: forwarding.variables,
       // Someone at the TUI can decide for themselves when to give up.
       patienceMs: kind === 'exec' ? 5 * 60_000 : Infinity,
       yes: options.yes ?? false,
     },
     cleanup,
   );
+  const { remote, warn } = bridge;
+  await forwarding.serve({
+    workspace: () => remote.workspace,
+    folder: () => remote.server.folder,
+    onReconnect: (listener) => remote.onReconnect(listener),
+    warn,
+  });
   return { bridge, hostCodex, fixture };
 }
 
@@ -80,10 +80,4 @@ async function startFixture(file: string, cleanup: Cleanup): Promise<FixtureMode
   const fixture = await serveFixture(readFixture(file));
   cleanup.add(() => fixture.close());
   return fixture;
-}
-
-function forwardedVariable(what: string): string {
-  const name = what.replace(/^env:/, '');
-  if (name === what || !isShellName(name)) throw usageFailure(`--forward cannot be ${what}.`, 'Use env:NAME.');
-  return name;
 }

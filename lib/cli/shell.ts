@@ -1,3 +1,27 @@
-export function run(): Promise<number> {
-  return Promise.resolve(1);
+import { isatty } from 'node:tty';
+import { prepareForwarding } from '../bridge/forwarding/forwarding.ts';
+import { openShellSession } from '../bridge/shell-session.ts';
+import { warn } from '../system/terminal.ts';
+import { selectWorkspace } from '../workspace/select.ts';
+import type { Invocation } from './options.ts';
+import { requestOf } from './session.ts';
+import { withScope } from './signals.ts';
+
+export function run({ options, rest }: Invocation): Promise<number> {
+  return withScope(async ({ cleanup, attend }) => {
+    const forwarding = await prepareForwarding(await selectWorkspace(requestOf(options)), options, cleanup);
+    const workspace = await forwarding.target.open({ yes: options.yes ?? false, mayStart: true });
+    cleanup.add(() => workspace.link.close());
+    const onTerminal = isatty(0) && isatty(1);
+    const session = await openShellSession(workspace, { command: rest, onTerminal }, cleanup);
+    await forwarding.serve({
+      workspace: () => workspace,
+      folder: () => session.folder,
+      onReconnect: () => undefined,
+      warn,
+    });
+    if (!onTerminal) return session.runOnPipes();
+    // Ctrl-C is the command's, also in a local workspace, where the terminal sends it to us too.
+    return attend({ ...(await session.startOnTerminal()), signal: () => undefined });
+  });
 }

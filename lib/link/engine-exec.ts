@@ -4,12 +4,14 @@ import { Failure } from '../system/errors.ts';
 import type { Process } from '../system/processes.ts';
 import type { EngineApi } from './engine-api.ts';
 import { splitFrames } from './engine-frames.ts';
+import { LINK_LOST, type TerminalProcess } from './link.ts';
+import { joinTerminal } from './terminal.ts';
 
-/** As with `ssh`: the connection ended and the command's own status is unknown. */
-const LINK_LOST = 255;
 const STATUS_RETRIES_MS = [1, 5, 20, 100, 400, 1500];
 const BUFFER_BYTES = 256 * 1024;
 const REASON_BYTES = 1000;
+/** Docker must have some, and holds back their first until the next key. Its own begin with the much used Ctrl-P. */
+const DETACH_KEYS = 'ctrl-q,ctrl-^,ctrl-_,ctrl-],ctrl-q';
 
 interface ExecState {
   Running: boolean;
@@ -24,18 +26,11 @@ export async function startExec(
   command: readonly string[],
   user: string | undefined,
 ): Promise<Process> {
-  const { Id } = await api.call<{ Id: string }>('POST', `/containers/${container}/exec`, {
-    Cmd: command,
-    User: user,
-    AttachStdin: true,
-    AttachStdout: true,
-    AttachStderr: true,
-  });
-  const connection = await api.upgrade(`/exec/${Id}/start`, { Detach: false, Tty: false });
+  const { id, connection } = await openExec(api, container, { Cmd: command, User: user, Tty: false });
   const { stdout, stderr, firstWords } = readOutput(connection);
   let isStopped = false;
   const exited = new Promise((closed) => connection.once('close', closed)).then(async () => {
-    const state = isStopped ? undefined : await finalState(api, Id).catch(() => undefined);
+    const state = isStopped ? undefined : await finalState(api, id).catch(() => undefined);
     // An engine reports a command that it could not start as that command's output.
     if (state?.Pid === 0 && state.ExitCode === 126) {
       throw new Failure('cannot-start', `Cannot run a command in the container: ${firstWords()}`, {
@@ -51,6 +46,31 @@ export async function startExec(
     connection.destroy();
   };
   return { stdin: writeInput(connection), stdout, stderr, exited, stop };
+}
+
+export async function startExecOnTerminal(
+  api: EngineApi,
+  container: string,
+  command: readonly string[],
+  user: string | undefined,
+): Promise<TerminalProcess> {
+  const settings = { Cmd: command, User: user, Tty: true, DetachKeys: DETACH_KEYS };
+  const { id, connection } = await openExec(api, container, settings);
+  connection.on('error', () => undefined).once('end', () => connection.destroy());
+  const exited = joinTerminal({ input: connection, output: connection }, ({ rows, columns }) => {
+    api.call('POST', `/exec/${id}/resize?h=${rows}&w=${columns}`).catch(() => undefined);
+  }).then(async () => (await finalState(api, id).catch(() => undefined))?.ExitCode ?? LINK_LOST);
+  return { exited, stop: () => connection.destroy() };
+}
+
+async function openExec(
+  api: EngineApi,
+  container: string,
+  settings: { Cmd: readonly string[]; User: string | undefined; Tty: boolean },
+): Promise<{ id: string; connection: Duplex }> {
+  const body = { ...settings, AttachStdin: true, AttachStdout: true, AttachStderr: true };
+  const { Id: id } = await api.call<{ Id: string }>('POST', `/containers/${container}/exec`, body);
+  return { id, connection: await api.upgrade(`/exec/${id}/start`, { Detach: false, Tty: settings.Tty }) };
 }
 
 /** Ending it closes only our half of the connection. A command that stops reading has its say through its status. */

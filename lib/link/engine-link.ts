@@ -3,7 +3,11 @@ import type { Process } from '../system/processes.ts';
 import { type Link, LOADER } from './link.ts';
 
 /** A Link over any engine's way to start a command in a container. Closing it closes every command's streams. */
-export function engineLink(exec: (command: readonly string[]) => Promise<Process>, release?: () => void): Link {
+export function engineLink(
+  exec: (command: readonly string[]) => Promise<Process>,
+  startOnTerminal: Link['startOnTerminal'],
+  release?: () => void,
+): Link {
   const running = new Set<Process>();
   let isClosed = false;
   return {
@@ -18,6 +22,7 @@ export function engineLink(exec: (command: readonly string[]) => Promise<Process
       started.exited.then(forget, forget);
       return started;
     },
+    startOnTerminal,
     close() {
       isClosed = true;
       for (const started of running) started.stop();

@@ -5,11 +5,18 @@ import { assignments } from '../system/quote.ts';
 export interface Link {
   /** Starts `LOADER` there, as the workspace's user, with byte-clean streams. Callers use `startScript`. */
   startLoader(): Promise<Process>;
+  /** Runs a command there on a terminal that is joined to ours. Its words are visible to others. */
+  startOnTerminal(command: readonly string[]): Promise<TerminalProcess>;
   close(): Promise<void>;
 }
 
+/** As with `ssh`: the status of a command whose connection ended, or whose server did not say how it ended. */
+export const LINK_LOST = 255;
+
+export type TerminalProcess = Pick<Process, 'exited' | 'stop'>;
+
 /**
- * The only command line that a Link ever runs: it reads one line from stdin and runs it as a script.
+ * The command line of every script: it reads one line from stdin and runs it as a script.
  * So no value shows in a process list, and no login shell (fish, csh) has to parse anything of the user's.
  */
 export const LOADER = ['sh', '-c', 'IFS= read -r script && eval "$(printf %b "$script")"'] as const;

@@ -1,4 +1,5 @@
 import { start } from '../system/processes.ts';
+import { startInForeground } from '../system/tether.ts';
 import { type Link, LOADER } from './link.ts';
 
 /** The host itself as a workspace. */
@@ -6,6 +7,7 @@ export function localLink(env: NodeJS.ProcessEnv = process.env): Link {
   const [shell, ...args] = LOADER;
   return {
     startLoader: () => Promise.resolve(start(shell, args, { env, detached: true })),
+    startOnTerminal: ([program = '', ...words]) => Promise.resolve(startInForeground(program, words, { env })),
     close: () => Promise.resolve(),
   };
 }

@@ -8,7 +8,7 @@ import { findOnPath, keepTail, type Process, start } from '../system/processes.t
 import { canAsk } from '../system/questions.ts';
 import { quoteCommand } from '../system/quote.ts';
 import { note } from '../system/terminal.ts';
-import { startTethered } from '../system/tether.ts';
+import { startInForeground, startTethered } from '../system/tether.ts';
 import { type Link, LOADER } from './link.ts';
 import { serveAskpass } from './ssh-askpass.ts';
 import { explainSshFailure, hasHostKeyChanged, type SshDestination, sshArguments } from './ssh-destination.ts';
@@ -81,9 +81,17 @@ export async function sshLink(destination: SshDestination, { mayAsk }: { mayAsk:
   }
 
   // No config and no variables, so nothing to forward; and with the master gone it fails instead of dialling.
-  const channel = ['-F', '/dev/null', ...socket, '-o', 'ProxyCommand=false', '-T', 'workspace', quoteCommand(LOADER)];
+  const channel = (flags: string[], command: readonly string[]): string[] => [
+    ...['-F', '/dev/null', ...socket, '-o', 'ProxyCommand=false', ...flags],
+    ...['workspace', quoteCommand(command)],
+  ];
   const env = { PATH: process.env.PATH };
-  return { startLoader: () => Promise.resolve(start(ssh, channel, { env, detached: true })), close };
+  return {
+    startLoader: () => Promise.resolve(start(ssh, channel(['-T'], LOADER), { env, detached: true })),
+    startOnTerminal: (command) =>
+      Promise.resolve(startInForeground(ssh, channel(['-tt', '-q', '-e', 'none'], command), { env })),
+    close,
+  };
 }
 
 function makeSocketFolder(): string {

@@ -1,16 +1,19 @@
 import { Duplex, PassThrough } from 'node:stream';
 import { constants } from 'node:os';
-import type { Client, ClientChannel } from 'ssh2';
+import type { Client, ClientChannel, ExecOptions } from 'ssh2';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import type { Process } from '../system/processes.ts';
 import { quoteCommand } from '../system/quote.ts';
-import { type Link, LOADER } from './link.ts';
+import { type Link, LINK_LOST, LOADER } from './link.ts';
+import { joinTerminal, type TerminalSize, terminalSize } from './terminal.ts';
 
-/** As with OpenSSH: the link died, or the server did not say how the command ended. */
-const UNKNOWN_STATUS = 255;
 const KEEPALIVE_MS = 10_000;
 const CHANNEL_LIMIT_MS = 30_000;
+
+interface Channel extends Process {
+  resize: (size: TerminalSize) => void;
+}
 
 /**
  * SSH over the stdin and stdout of `tunnel`, which the link then owns. The tunnel has already authenticated both
@@ -36,10 +39,18 @@ export async function sshStreamLink(tunnel: Process, username: string): Promise<
   await Promise.race([ready, ended]);
   if (sock.destroyed) throw linkFailure('it has closed');
 
+  const exec = async (command: readonly string[], options: ExecOptions): Promise<Channel> => {
+    if (sock.destroyed) throw linkFailure('it has closed');
+    const opening = openChannel(client, command, options, running);
+    return withDeadline(opening, CHANNEL_LIMIT_MS, () => linkFailure('it does not answer'));
+  };
   return {
-    async startLoader() {
-      if (sock.destroyed) throw linkFailure('it has closed');
-      return withDeadline(execLoader(client, running), CHANNEL_LIMIT_MS, () => linkFailure('it does not answer'));
+    startLoader: () => exec(LOADER, {}),
+    async startOnTerminal(command) {
+      const { rows, columns } = terminalSize();
+      const { stdin, stdout, exited, stop, resize } = await exec(command, { pty: { rows, cols: columns } });
+      const left = joinTerminal({ input: stdin, output: stdout }, resize);
+      return { exited: left.then(() => exited), stop };
     },
     async close() {
       tunnel.stop();
@@ -48,10 +59,15 @@ export async function sshStreamLink(tunnel: Process, username: string): Promise<
   };
 }
 
-async function execLoader(client: Client, running: Set<() => void>): Promise<Process> {
+async function openChannel(
+  client: Client,
+  command: readonly string[],
+  options: ExecOptions,
+  running: Set<() => void>,
+): Promise<Channel> {
   try {
     return await new Promise((resolve, reject) => {
-      client.exec(quoteCommand(LOADER), (error, channel) =>
+      client.exec(quoteCommand(command), options, (error, channel) =>
         error ? reject(error) : resolve(asProcess(channel, running)),
       );
     });
@@ -61,21 +77,21 @@ async function execLoader(client: Client, running: Set<() => void>): Promise<Pro
 }
 
 /** Three separate streams, so that closing one leaves the others, as with a host process. */
-function asProcess(channel: ClientChannel, running: Set<() => void>): Process {
+function asProcess(channel: ClientChannel, running: Set<() => void>): Channel {
   const stdin = new PassThrough().on('error', () => undefined);
   stdin.pipe(channel).on('error', () => undefined);
   const stdout = channel.pipe(new PassThrough());
   const stderr = channel.stderr.pipe(new PassThrough());
   let settle: (status: number) => void;
   const exited = new Promise<number>((resolve) => (settle = resolve));
-  const end = (status = UNKNOWN_STATUS): void => {
+  const end = (status = LINK_LOST): void => {
     running.delete(end);
     stdin.destroy();
     settle(status);
   };
   running.add(end);
   channel.once('exit', (code: number | null, signal?: NodeJS.Signals) => {
-    end(Math.min(code ?? 128 + (constants.signals[signal ?? 'SIGKILL'] || UNKNOWN_STATUS), UNKNOWN_STATUS));
+    end(Math.min(code ?? 128 + (constants.signals[signal ?? 'SIGKILL'] || LINK_LOST), LINK_LOST));
   });
   channel.once('close', () => end());
 
@@ -90,7 +106,7 @@ function asProcess(channel: ClientChannel, running: Set<() => void>): Process {
     }
     end();
   };
-  return { stdin, stdout, stderr, exited, stop };
+  return { stdin, stdout, stderr, exited, stop, resize: ({ rows, columns }) => channel.setWindow(rows, columns, 0, 0) };
 }
 
 function linkFailure(reason: string, cause?: unknown): Failure {

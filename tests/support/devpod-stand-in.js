@@ -135,17 +135,31 @@ async function ssh() {
     client.on('authentication', (attempt) => attempt.accept());
     for (const event of ['close', 'error']) client.on(event, () => process.exit(0));
     client.on('session', (acceptSession) => {
-      acceptSession().on('exec', (accept, _reject, request) =>
-        serveCommand(accept(), [...exec, 'sh', '-c', request.command]),
-      );
+      const session = acceptSession();
+      let serve = serveCommand;
+      session.on('pty', (accept) => {
+        serve = (channel, words) => serveOnTerminal(session, channel, words);
+        accept?.();
+      });
+      session.on('exec', (accept, _reject, request) => serve(accept(), [...exec, 'sh', '-c', request.command]));
     });
   });
   server.injectSocket(Duplex.from({ readable: process.stdin, writable: process.stdout }));
   process.stdin.on('end', () => process.exit(0));
 }
 
-function serveCommand(channel, dockerArguments) {
-  const child = spawn('docker', dockerArguments);
+/** `script` lends the terminal that `docker exec -t` needs, and resizing that one resizes the container's. */
+function serveOnTerminal(session, channel, [exec, ...words]) {
+  const nameFile = path.join(folder, 'terminal');
+  const line = ['docker', exec, '-t', ...words].map((word) => `'${word.replaceAll("'", `'\\''`)}'`).join(' ');
+  session.on('window-change', (_accept, _reject, { rows, cols }) =>
+    execFileSync('stty', ['-F', readFileSync(nameFile, 'utf8').trim(), 'rows', rows, 'cols', cols]),
+  );
+  serveCommand(channel, ['-qec', `tty >'${nameFile}'; exec ${line}`, '/dev/null'], 'script');
+}
+
+function serveCommand(channel, words, program = 'docker') {
+  const child = spawn(program, words);
   channel.pipe(child.stdin).on('error', () => channel.resume());
   child.stdout.pipe(channel, { end: false });
   child.stderr.pipe(channel.stderr, { end: false });

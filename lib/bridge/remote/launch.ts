@@ -1,6 +1,5 @@
 import { randomBytes } from 'node:crypto';
 import attachScript from '../../../remote-scripts/attach.sh';
-import environmentScript from '../../../remote-scripts/environment.sh';
 import prepareScript from '../../../remote-scripts/prepare.sh';
 import serveScript from '../../../remote-scripts/serve.sh';
 import type { Script } from '../../link/link.ts';
@@ -8,16 +7,10 @@ import { withDeadline } from '../../system/deadline.ts';
 import { Failure } from '../../system/errors.ts';
 import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import type { Process } from '../../system/processes.ts';
-import { isShellName, quote } from '../../system/quote.ts';
-import type { EnvironmentProbe, Workspace } from '../../workspace/workspace.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { checkEnvironment, inEnvironment } from './environment.ts';
 import { startReporting } from './reports.ts';
 
-const PROBE_FLAGS: Record<EnvironmentProbe, string> = {
-  none: '',
-  loginShell: '-lc',
-  interactiveShell: '-ic',
-  loginInteractiveShell: '-lic',
-};
 const START_LIMIT_MS = 60_000;
 /** How long a session outlives a link that has closed. With the time to stop, nothing is left after 45 s. */
 const GRACE_SECONDS = 35;
@@ -50,23 +43,10 @@ export async function launchExecServer(
     grace_seconds: String(workspace.runtime === 'local' ? 0 : GRACE_SECONDS),
     log_origin: String(LOG_ORIGIN),
   };
-  const parts = [
-    locate.text,
-    prepareScript,
-    configureFunction(workspace),
-    environmentScript,
-    attachScript,
-    serveScript,
-  ];
+  const script = inEnvironment(workspace, [locate.text, prepareScript], [attachScript, serveScript], warn);
   const { process, reports, log } = await startReporting(workspace.link, tag, {
-    text: parts.join('\n'),
-    variables: {
-      ...locate.variables,
-      ...limits,
-      attempt: '0',
-      directory: workspace.directory ?? '',
-      probe_flags: PROBE_FLAGS[workspace.environmentProbe],
-    },
+    text: script.text,
+    variables: { ...locate.variables, ...script.variables, ...limits, attempt: '0' },
   });
   const failure = (problem: string): Failure => {
     process.stop();
@@ -83,28 +63,8 @@ export async function launchExecServer(
     from_server = '',
     ...problems
   } = await withDeadline(reports, START_LIMIT_MS, () => failure('did not start within a minute'));
-  if (problems['slow-shell']) {
-    warn(
-      `The start-up files of ${problems['slow-shell']} ran for 10 s without ending; going on without their variables.`,
-    );
-  }
-  if ('no-directory' in problems) {
-    throw new Failure(
-      'no-directory',
-      `The workspace has no directory ${workspace.directory} that its user can enter.`,
-      {
-        fix: 'Name another with --workdir, or another user with --user.',
-      },
-    );
-  }
+  checkEnvironment(workspace, problems, warn);
   if (!ready) throw failure('could not start');
   const handles = { ...limits, session, keeper, to_server, from_server };
   return { process, tag, directory: workspacePath(ready), codex, folder: workspacePath(session), handles, log };
-}
-
-function configureFunction({ environment }: Workspace): string {
-  const lines = Object.entries(environment)
-    .filter(([name]) => isShellName(name))
-    .map(([name, value]) => (value === null ? `unset ${name}` : `export ${name}=${quote(value)}`));
-  return ['configure() { :', ...lines, '}'].join('\n');
 }

@@ -18,8 +18,6 @@ const QUIET_MS = 2000;
 export interface RemoteOptions extends CodexChoice {
   target: WorkspaceTarget;
   yes: boolean;
-  /** Adds to the environment that exec-server starts with. */
-  environment(workspace: Workspace): Promise<Record<string, string>>;
   /** How long an outage may last before `lost` settles. */
   patienceMs: number;
   warn(message: string): void;
@@ -155,8 +153,7 @@ async function startSession(
   options: RemoteOptions,
   openOptions: OpenOptions,
 ): Promise<ExecServer> {
-  const environment = { ...workspace.environment, ...(await options.environment(workspace)) };
-  return startExecServer({ ...workspace, environment }, options, { ...openOptions, warn: options.warn });
+  return startExecServer(workspace, options, { ...openOptions, warn: options.warn });
 }
 
 function outage({ name }: WorkspaceTarget, cause: unknown): Failure {

@@ -32,7 +32,7 @@ export async function attach(
   if (namesRead(settings, 'containerEnv').length > 0) {
     sources.containerEnv = ('environment' in container ? container : await engine.inspect(container.id))?.environment;
   }
-  const { remoteUser, remoteEnv = {}, userEnvProbe } = substitute(settings, sources);
+  const { remoteUser, remoteEnv = {}, userEnvProbe, forwardPorts } = substitute(settings, sources);
   const variables = Object.entries(remoteEnv).filter(([name]) => isShellName(name));
   return {
     runtime: engine.name,
@@ -41,14 +41,16 @@ export async function attach(
     environment: Object.fromEntries(variables.map(([name, value]) => [name, value === null ? null : String(value)])),
     environmentProbe: userEnvProbe ?? 'loginInteractiveShell',
     hostFolder: project?.folder,
+    forwardPorts,
   };
 }
 
-/** Later entries win. */
+/** Later entries win, and ports add up. */
 function mergeSettings(entries: Settings[]): Settings {
   return {
     remoteUser: entries.findLast((entry) => entry.remoteUser)?.remoteUser,
     userEnvProbe: entries.findLast((entry) => entry.userEnvProbe)?.userEnvProbe,
+    forwardPorts: entries.flatMap((entry) => entry.forwardPorts ?? []),
     remoteEnv: Object.fromEntries(entries.flatMap((entry) => Object.entries(entry.remoteEnv ?? {}))),
   };
 }

@@ -8,6 +8,7 @@ export interface Settings {
   remoteUser?: string;
   remoteEnv?: Record<string, string | null>;
   userEnvProbe?: EnvironmentProbe;
+  forwardPorts?: (number | string)[];
   privileged?: boolean;
   capAdd?: string[];
   securityOpt?: string[];
@@ -36,6 +37,7 @@ type Shape = [description: string, fits: (value: unknown) => boolean];
 const PROBES = ['none', 'loginShell', 'interactiveShell', 'loginInteractiveShell'];
 
 const isText = (value: unknown): boolean => typeof value === 'string';
+export const isPort = (value: unknown): value is number | string => isText(value) || typeof value === 'number';
 const isListOf = (value: unknown, fits: Shape[1]): boolean => Array.isArray(value) && value.every(fits);
 const isObject = (value: unknown): value is object => !!value && typeof value === 'object' && !Array.isArray(value);
 const TEXT: Shape = ['a string', isText];
@@ -59,6 +61,7 @@ const SHAPES: Record<string, Shape> = {
   remoteUser: TEXT,
   remoteEnv: ['an object of strings', (value) => isObject(value) && !Object.values(value).some(isObject)],
   userEnvProbe: [`one of ${PROBES.join(', ')}`, (value) => PROBES.includes(value as string)],
+  forwardPorts: ['a list of numbers or strings', (value) => isListOf(value, isPort)],
   capAdd: LIST,
   securityOpt: LIST,
   mounts: ['a list of strings or objects', (value) => isListOf(value, (mount) => isText(mount) || isObject(mount))],

@@ -66,6 +66,7 @@ export async function openDevpodWorkspace(choice: DevpodChoice, options: OpenOpt
     directory: workspacePath(result.directory, workdir),
     environment: withheldVariables(project, approved),
     environmentProbe: result.environmentProbe,
+    forwardPorts: [...result.forwardPorts, ...(project?.config.forwardPorts ?? [])],
     hostFolder: createFrom || record?.source?.localFolder ? project?.folder : undefined,
   };
 }

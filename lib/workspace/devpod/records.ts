@@ -2,6 +2,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { readText } from '../../system/files.ts';
 import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
+import { isPort } from '../devcontainer/config.ts';
 import type { EnvironmentProbe } from '../workspace.ts';
 import type { DevpodSettings } from './settings.ts';
 
@@ -22,13 +23,14 @@ export interface UpResult {
   user: string;
   directory: WorkspacePath;
   environmentProbe: EnvironmentProbe;
+  forwardPorts: (number | string)[];
   /** The sources, on the machine where DevPod's agent ran. */
   contentFolder: string | undefined;
   savedAtMs: number;
 }
 
 interface ResultFile {
-  MergedConfig?: { remoteUser?: string; userEnvProbe?: string };
+  MergedConfig?: { remoteUser?: string; userEnvProbe?: string; forwardPorts?: unknown };
   SubstitutionContext?: { ContainerWorkspaceFolder?: string; LocalWorkspaceFolder?: string };
   ContainerDetails?: { Config?: { Labels?: Record<string, string> } };
 }
@@ -58,6 +60,7 @@ export function readUpResult({ contextFolder }: DevpodSettings, record: DevpodRe
     user: result.MergedConfig?.remoteUser || result.ContainerDetails?.Config?.Labels?.['devpod.user'] || 'root',
     directory: workspacePath(folder, `./${record.source?.gitSubDir ?? ''}`),
     environmentProbe: PROBES.find((probe) => probe === result.MergedConfig?.userEnvProbe) ?? 'loginInteractiveShell',
+    forwardPorts: [result.MergedConfig?.forwardPorts].flat().filter(isPort),
     contentFolder: result.SubstitutionContext?.LocalWorkspaceFolder,
     savedAtMs: statSync(file).mtimeMs,
   };

@@ -1,6 +1,6 @@
 import { EngineApi } from '../../link/engine-api.ts';
 import { dockerEndpoint } from '../../link/engine-endpoint.ts';
-import { startExec } from '../../link/engine-exec.ts';
+import { startExec, startExecOnTerminal } from '../../link/engine-exec.ts';
 import { engineLink } from '../../link/engine-link.ts';
 import { hasCode } from '../../system/errors.ts';
 import type { Engine } from './engine.ts';
@@ -31,6 +31,7 @@ export function dockerEngine(): Engine {
     link: (id, user) =>
       engineLink(
         (command) => startExec(api, id, command, user),
+        (command) => startExecOnTerminal(api, id, command, user),
         () => api.closeIdle(),
       ),
   };

@@ -1,6 +1,7 @@
 import { engineLink } from '../../link/engine-link.ts';
 import { Failure } from '../../system/errors.ts';
 import { findOnPath, type Process, run, start } from '../../system/processes.ts';
+import { startInForeground } from '../../system/tether.ts';
 import type { Engine } from './engine.ts';
 import { fromInspectReport, type ImageReport, type InspectReport } from './reports.ts';
 
@@ -17,14 +18,22 @@ export function podmanEngine(): Engine {
     inspect: async (container) => (await inspect<InspectReport>('container', [container])).map(fromInspectReport)[0],
     imageLabels: async (image) => (await inspect<ImageReport>('image', [image]))[0]?.Config?.Labels ?? {},
     remove: async (id) => void (await podman('rm', '--force', '--volumes', '--time', '0', id)),
-    link: (id, user) => engineLink((command) => Promise.resolve(exec(id, user, command))),
+    link: (id, user) =>
+      engineLink(
+        (command) => Promise.resolve(exec(id, user, command)),
+        (command) =>
+          Promise.resolve(startInForeground(executable(), ['exec', '--tty', ...execArguments(id, user, command)])),
+      ),
   };
 }
 
-function exec(id: string, user: string | undefined, command: readonly string[]): Process {
+function execArguments(id: string, user: string | undefined, command: readonly string[]): string[] {
   // Without an empty --detach-keys, Ctrl-P Ctrl-Q in the data would end the connection.
-  const args = ['exec', '--interactive', '--detach-keys=', ...(user ? [`--user=${user}`] : []), id, ...command];
-  const running = start(executable(), args, { detached: true });
+  return ['--interactive', '--detach-keys=', ...(user ? [`--user=${user}`] : []), id, ...command];
+}
+
+function exec(id: string, user: string | undefined, command: readonly string[]): Process {
+  const running = start(executable(), ['exec', ...execArguments(id, user, command)], { detached: true });
   const stop = (): void => {
     running.stdin.destroy();
     running.stop();

@@ -1,0 +1,47 @@
+import { readdirSync, realpathSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { parseEnv } from 'node:util';
+import { readText } from '../../system/files.ts';
+import { isWithin } from '../../system/paths.ts';
+import { isShellName } from '../../system/quote.ts';
+import { warn } from '../../system/terminal.ts';
+import { type Gift, hostLacks } from './gift.ts';
+
+const LARGEST_FILE_BYTES = 2 ** 20;
+const SAMPLE = /\.(example|sample|template|dist|defaults?|bak|swp)$|~$/i;
+/** These would change how codex-devpod's own programs start, which is outside Codex's sandbox. */
+const RESERVED = /^(PATH|HOME|SHELL|IFS|TMPDIR|BASH_ENV|(LD|DYLD|CODEX)_.*)$/;
+
+/** The variables of a project's `.env` files. Nothing in them is expanded or run. */
+export function envFiles(folder: string | undefined): Gift {
+  if (!folder) throw lacks('this workspace has no project folder on the host', 'Use --forward env:NAME');
+  const names = readdirSync(folder)
+    .filter((name) => /^\.env($|[._-])/.test(name) && !SAMPLE.test(name))
+    .filter((name) => statSync(path.join(folder, name), { throwIfNoEntry: false })?.isFile())
+    .sort((a, b) => Number(a.endsWith('.local')) - Number(b.endsWith('.local')) || depth(a) - depth(b));
+  if (names.length === 0) throw lacks(`${folder} has no .env file`, 'Add one');
+  const variables = names.flatMap((name) => readVariables(folder, name));
+  return { name: `the variables in ${names.join(', ')}`, environment: Object.fromEntries(variables) };
+}
+
+function depth(name: string): number {
+  return name.split(/[._-]/).length;
+}
+
+function readVariables(folder: string, name: string): [string, string][] {
+  const file = realpathSync(path.join(folder, name));
+  // The workspace can plant such a link, to have any file of the host read to it.
+  if (!isWithin(realpathSync(folder), file)) throw lacks(`${name} is a link to outside the project`, 'Make it a copy');
+  if (statSync(file).size > LARGEST_FILE_BYTES) throw lacks(`${name} is larger than 1 MiB`, 'Shorten it');
+  const text = readText(file) ?? '';
+  if (text.includes('\0')) throw lacks(`${name} is not UTF-8 text`, 'Save it as UTF-8');
+  return Object.entries(parseEnv(text)).flatMap(([variable, value = '']): [string, string][] => {
+    if (isShellName(variable) && !RESERVED.test(variable)) return [[variable, value]];
+    warn(`${isShellName(variable) ? variable : 'A line that is not NAME=VALUE'} in ${name} is not forwarded.`);
+    return [];
+  });
+}
+
+function lacks(problem: string, remedy: string): Error {
+  return hostLacks('env-files', problem, remedy);
+}

@@ -1,0 +1,27 @@
+import gitDefaultsScript from '../../../remote-scripts/git-defaults.sh';
+import { findOnPath, run } from '../../system/processes.ts';
+import { assignments } from '../../system/quote.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+
+const LOOK_UP_LIMIT_MS = 3000;
+
+export interface GitIdentity {
+  name: string;
+  email: string;
+}
+
+/** What the host's git would commit as in this folder. `git config` only reads: no hook or fsmonitor runs. */
+export async function gitIdentity(folder: string): Promise<GitIdentity> {
+  const git = findOnPath('git');
+  const args = ['-C', folder, 'config', '--null', '--get-regexp', String.raw`^user\.(name|email)$`];
+  const outcome = git ? await run(git, args, { timeoutMs: LOOK_UP_LIMIT_MS }).catch(() => undefined) : undefined;
+  const entries = outcome?.stdout.split('\0').map((entry) => entry.split('\n')) ?? [];
+  const valueOf = (name: string): string => entries.findLast(([key]) => key === name)?.[1] ?? '';
+  return { name: valueOf('user.name'), email: valueOf('user.email') };
+}
+
+export function gitSetUp({ runtime }: Workspace, { name, email }: GitIdentity): string {
+  // On an SSH host nothing is mounted, and another owner is another person.
+  const variables = { git_name: name, git_email: email, git_trusts_project: runtime === 'ssh' ? '' : 'yes' };
+  return assignments(variables) + gitDefaultsScript;
+}

@@ -1,0 +1,49 @@
+import environmentScript from '../../../remote-scripts/environment.sh';
+import type { Script } from '../../link/link.ts';
+import { Failure } from '../../system/errors.ts';
+import { isShellName, quote } from '../../system/quote.ts';
+import type { EnvironmentProbe, Workspace } from '../../workspace/workspace.ts';
+
+const PROBE_FLAGS: Record<EnvironmentProbe, string> = {
+  none: '',
+  loginShell: '-lc',
+  interactiveShell: '-ic',
+  loginInteractiveShell: '-lic',
+};
+
+/** A script whose `rest` runs in the workspace's directory and environment. `first` makes the folder `$session`. */
+export function inEnvironment(
+  { environment, environmentProbe, directory, setUp = '' }: Workspace,
+  first: string[],
+  rest: string[],
+  warn: (message: string) => void,
+): Script {
+  const later = [environmentScript, setUp, ...rest].join('\n');
+  const lines = Object.entries(environment).flatMap(([name, value]) => {
+    if (!isShellName(name)) return [];
+    // The scripts' own variables are in lower case. Another `session` would have them remove the wrong folder.
+    if (name === name.toLowerCase() && new RegExp(`\\$\\{?${name}\\b`).test(later)) {
+      warn(`The variable "${name}" is left out: codex-devpod needs that name in the workspace.`);
+      return [];
+    }
+    return value === null ? `unset ${name}` : `export ${name}=${quote(value)}`;
+  });
+  return {
+    text: [...first, 'configure() { :', ...lines, '}', later].join('\n'),
+    variables: { directory: directory ?? '', probe_flags: PROBE_FLAGS[environmentProbe] },
+  };
+}
+
+/** Acts on what such a script has reported. */
+export function checkEnvironment(
+  { directory }: Workspace,
+  reports: Partial<Record<string, string>>,
+  warn: (message: string) => void,
+): void {
+  const shell = reports['slow-shell'];
+  if (shell) warn(`The start-up files of ${shell} ran for 10 s without ending; going on without their variables.`);
+  if (!('no-directory' in reports)) return;
+  throw new Failure('no-directory', `The workspace has no directory ${directory} that its user can enter.`, {
+    fix: 'Name another with --workdir, or another user with --user.',
+  });
+}

@@ -1,0 +1,40 @@
+# shellcheck shell=sh disable=SC2154
+# Gives git a system configuration for this session alone. Every other configuration beats it, and it is one of the few
+# places from which git accepts safe.directory.
+# In: session, git_name, git_email, git_trusts_project.
+
+git_setting() {
+  [ -n "$2" ] || return 0
+  case $2 in *[\\\"]*) set -- "$1" "$(printf '%s\n' "$2" | sed 's/[\\"]/\\&/g')" ;; esac
+  printf '%s = "%s"\n' "$1" "$2"
+}
+
+git_trust_project() (
+  cd -P . || exit
+  while [ ! -e .git ] && [ "$PWD" != / ]; do cd -P .. || exit; done
+  # Git would take the first for a pattern, and the second for more settings.
+  case $PWD in */\* | *'
+'*) exit ;; esac
+  # shellcheck disable=SC3067
+  [ ! -e .git ] || { [ -O . ] && [ -O .git ] && [ -d .git ]; } || git_setting '[safe] directory' "$PWD"
+)
+
+git_system_file() {
+  case $1 in
+    /usr/bin/git | /bin/git) git_system=${GIT_CONFIG_SYSTEM:-/etc/gitconfig} ;;
+    *) git_system=$(GIT_EDITOR='printf %s' git -C / config --system --edit 2>/dev/null) ;;
+  esac
+}
+
+if git_program=$(command -v git); then
+  git_system_file "$git_program"
+  {
+    git_setting '[user] name' "$git_name"
+    [ -n "${EMAIL-}" ] || git_setting '[user] email' "$git_email"
+    [ -z "$git_trusts_project" ] || git_trust_project
+  } >"$session/gitconfig"
+  if [ -s "$session/gitconfig" ]; then
+    git_setting '[include] path' "$git_system" >>"$session/gitconfig"
+    export GIT_CONFIG_SYSTEM="$session/gitconfig"
+  fi
+fi
