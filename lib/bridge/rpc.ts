@@ -30,7 +30,9 @@ export function fieldsOf(value: unknown): Fields {
 /** An empty message for anything that is not one. */
 export function parseMessage(data: Buffer): Message {
   try {
-    return fieldsOf(JSON.parse(data.toString()));
+    const message = fieldsOf(JSON.parse(data.toString()));
+    if (message.params === null) delete message.params;
+    return message;
   } catch {
     return {};
   }

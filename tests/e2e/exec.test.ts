@@ -51,6 +51,7 @@ describe('exec', () => {
     ['an unmet expectation', [{ run: 'echo cat', expect: 'dog' }], 'Fixture step 1: expected "dog" in the output: cat'],
     ['rejected text', [{ run: 'echo cat', reject: 'cat' }], 'Fixture step 1: did not expect "cat"'],
     ['a failing command', [{ run: 'true' }, { run: 'exit 7' }], 'Fixture step 2: status 7 instead of 0'],
+    ['a failing command with long output', [{ run: 'seq 100000; exit 7' }], 'Fixture step 1: status 7 instead of 0'],
     ['a patch that does not apply', [{ patch: 'nonsense' }], 'Fixture step 1: it did not run'],
     ['steps left over', [{ say: 'one' }, { say: 'two' }], 'stopped at step 1 of 2'],
   ])('exits 1 after %s', async (_name, steps, message) => {

@@ -1,8 +1,8 @@
 import { pathToFileURL } from 'node:url';
 import type { Link } from '../../link/link.ts';
 import { withDeadline } from '../../system/deadline.ts';
-import { Failure, messageOf } from '../../system/errors.ts';
-import { lineSplitter } from '../../system/lines.ts';
+import { Failure } from '../../system/errors.ts';
+import { partSplitter } from '../../system/lines.ts';
 import type { WorkspacePath } from '../../system/paths.ts';
 import { type Fields, type Message, parseMessage, Requests } from '../rpc.ts';
 import { MESSAGE_LIMIT_BYTES } from '../sockets.ts';
@@ -15,6 +15,7 @@ const HEARTBEAT_MS = 2000;
 /** Counted in beats and not by the clock, which jumps when a laptop wakes. */
 const SILENT_BEATS = 4;
 const ACKNOWLEDGE_EVERY_BYTES = 8 * 2 ** 20;
+const PART_BYTES = 256 * 1024;
 const NEWLINE = Buffer.from('\n');
 
 interface Watcher {
@@ -35,8 +36,8 @@ export class ExecServer {
   isEnded = false;
   /** Its answer to `initialize`. */
   greeting: Fields = {};
-  /** Receives, unparsed, every message that is not for us. */
-  onForeignMessage: (line: Buffer) => void = () => undefined;
+  /** Receives, unparsed, every message that is not for us: a large one in parts. */
+  onForeignMessage: (part: Buffer, isLast: boolean) => void = () => undefined;
   /** Called when its link closes, and at each beat while that is silent. */
   onUnreachable: () => void = () => this.end(this.#failure('has ended'));
 
@@ -47,6 +48,8 @@ export class ExecServer {
   #resolveEnded: (failure: Failure) => void = () => undefined;
   #heartbeat: NodeJS.Timeout | undefined;
   #silentBeats = 0;
+  #isMidMessage = false;
+  #ownParts: Buffer[] | undefined;
   #acknowledged = 0;
   #isAcknowledging = false;
   #count = 0;
@@ -67,17 +70,13 @@ export class ExecServer {
     ({ directory: this.directory, codex: this.codex, folder: this.folder } = launched);
     this.#requests = new Requests((message) => this.send(message), launched.tag);
     this.ended = new Promise((resolve) => (this.#resolveEnded = resolve));
-    const split = lineSplitter(MESSAGE_LIMIT_BYTES, (line) => this.#receive(line));
+    const split = partSplitter(PART_BYTES, (part, isLast) => this.#receive(part, isLast));
     this.#stream = new SessionStream(launched, {
       detached: () => this.onUnreachable(),
       data: (chunk) => {
         this.#silentBeats = 0;
         if (this.#stream.received - this.#acknowledged > ACKNOWLEDGE_EVERY_BYTES) this.#acknowledge();
-        try {
-          split(chunk);
-        } catch (error) {
-          this.end(this.#failure(`sent what we cannot read (${messageOf(error)})`));
-        }
+        split(chunk);
       },
     });
   }
@@ -171,16 +170,24 @@ export class ExecServer {
     return pathToFileURL(`${this.folder}/${name}`).href;
   }
 
-  #receive(line: Buffer): void {
+  #receive(part: Buffer, isLast: boolean): void {
     // Ids come first or last in a message, so bulk output is passed on without being searched or parsed.
     const { tag } = this.#launched;
-    if (line.subarray(0, 120).includes(tag) || line.subarray(-120).includes(tag)) {
-      const message = parseMessage(line);
-      const owner = String(message.id ?? message.params?.processId);
-      if (this.#requests.settle(message)) return;
-      if (owner.startsWith(tag)) return this.#watchers.get(owner)?.onEvent(message);
-    }
-    this.onForeignMessage(line);
+    const isOurs = (): boolean => part.subarray(0, 120).includes(tag) || part.subarray(-120).includes(tag);
+    if (!this.#isMidMessage) this.#ownParts = isOurs() ? [] : undefined;
+    this.#isMidMessage = !isLast;
+    if (!this.#ownParts) return this.onForeignMessage(part, isLast);
+    if (this.#ownParts.push(part) * PART_BYTES > MESSAGE_LIMIT_BYTES)
+      this.end(this.#failure('sent too large a message'));
+    else if (isLast) this.#receiveOwn(Buffer.concat(this.#ownParts.splice(0)));
+  }
+
+  #receiveOwn(line: Buffer): void {
+    const message = parseMessage(line);
+    const owner = String(message.id ?? message.params?.processId);
+    if (this.#requests.settle(message)) return;
+    if (owner.startsWith(this.#launched.tag)) this.#watchers.get(owner)?.onEvent(message);
+    else this.onForeignMessage(line, true);
   }
 
   #failure(problem: string): Failure {
