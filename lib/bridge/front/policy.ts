@@ -1,5 +1,5 @@
 import type { Handler, Rule } from './connection.ts';
-import { readConfig, writeConfig } from './settings.ts';
+import { greet, listForAnchor, readConfig, writeConfig } from './settings.ts';
 import * as threads from './threads.ts';
 
 const pass: Rule = { kind: 'pass' };
@@ -24,6 +24,8 @@ const TABLE: [Rule, ...string[]][] = [
   [rewrite(threads.startTurn), 'turn/start'],
   [rewrite(threads.updateTurn), 'turn/settings/update'],
   [rewrite(threads.interruptTurn), 'turn/interrupt'],
+  [rewrite(greet), 'initialize'],
+  [rewrite(listForAnchor), 'skills/list', 'hooks/list'],
   [rewrite(readConfig), 'config/read'],
   [rewrite(writeConfig), 'config/{value/write,batchWrite}'],
   [indexed, 'thread/{name/set,archive,unarchive,delete,unsubscribe}'],
@@ -68,10 +70,10 @@ const TABLE: [Rule, ...string[]][] = [
     'model/list', 'modelProvider/{list,config/write,default/set,capabilities/read}'],
   // The user's own Codex on the host: its settings, extensions and upkeep.
   [pass,
-    'initialize', 'server/diagnostics', 'configRequirements/read', 'mock/experimentalMethod',
+    'server/diagnostics', 'configRequirements/read', 'mock/experimentalMethod',
     'environment/{info,status}', 'windowsSandbox/readiness', 'permissionProfile/list', 'collaborationMode/list',
     'experimentalFeature/{list,enablement/set}', 'memory/{status,reset}', 'rollout/compress', 'feedback/{upload,save}',
-    'skills/{list,config/write}', 'hooks/list', 'app/{read,list,installed}', 'marketplace/{add,remove,upgrade}',
+    'skills/config/write', 'app/{read,list,installed}', 'marketplace/{add,remove,upgrade}',
     'plugin/{list,search,installed,reconcile,read,skill/read,install,uninstall}',
     'plugin/share/{save,updateTargets,list,checkout,delete}', 'config/mcpServer/reload', 'mcpServerStatus/list',
     'mcpServer/{oauth/login,resource/read,event/stream/start,event/stream/stop,tool/call}',

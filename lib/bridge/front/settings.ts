@@ -1,5 +1,20 @@
+import { workspacePath } from '../../system/paths.ts';
 import { fieldsOf, RpcError } from '../rpc.ts';
 import { type Handler, listOf } from './connection.ts';
+
+/** The TUI puts long goals and approved plans in files in this home, for the model to read. */
+export const greet: Handler = async (params, connection, method) => ({
+  ...(await connection.call(method, params)),
+  codexHome: workspacePath(connection.remote.server.folder, '../../home'),
+});
+
+/** The TUI looks in the answer for the folder that it asked about. */
+export const listForAnchor: Handler = async (params, connection, method) => {
+  const [asked] = listOf<string>(params.cwds);
+  const result = await connection.call(method, { ...params, cwds: [connection.pins.anchor] });
+  for (const entry of listOf(result.data)) entry.cwd = asked ?? entry.cwd;
+  return result;
+};
 
 /** The TUI would ask to trust the directory, and write the answer to the user's config, for a path on the host. */
 export const readConfig: Handler = async (params, connection, method) => {

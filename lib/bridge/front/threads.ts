@@ -70,7 +70,8 @@ export const searchThreads: Handler = async (params, connection) => {
   for (let { cursor } = params; ;) {
     const page = await connection.call('thread/search', { ...params, cursor });
     const data = listOf(page.data).filter(({ thread }) => fieldsOf(thread).cwd === connection.pins.anchor);
-    cursor = page.nextCursor;
-    if (data.length > 0 || !cursor) return { ...page, data };
+    // In ascending order, Codex can give the same page for ever.
+    cursor = page.nextCursor === cursor ? null : page.nextCursor;
+    if (data.length > 0 || !cursor) return { ...page, data, nextCursor: cursor };
   }
 };
