@@ -27,7 +27,7 @@ export function listFolder(folder: string): string[] {
 }
 
 /** Replaces a private file in one step, so that no reader or crash sees half of it. */
-export function writeAtomically(file: string, text: string): void {
+export function writeAtomically(file: string, text: string | Buffer): void {
   const draft = `${file}.${process.pid}.tmp`;
   saving(file, () => {
     try {
