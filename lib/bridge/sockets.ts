@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { WebSocket } from 'ws';
 import { serveOnLoopback } from '../system/loopback.ts';
+import { gatherLargeFrames } from './large-frames.ts';
 
 /** The largest single message in either protocol. A file that Codex reads whole travels as one, in base64. */
 export const MESSAGE_LIMIT_BYTES = 256 * 2 ** 20;
@@ -16,7 +17,13 @@ export async function serveWebSockets(accept: (socket: WebSocket) => void): Prom
   const { WebSocketServer } = await import('ws');
   const sockets = new WebSocketServer({ ...OPTIONS, noServer: true, clientTracking: false });
   const server = await serveOnLoopback({
-    upgrade: (request, socket, head) => sockets.handleUpgrade(request, socket, head, (ws) => accept(prepare(ws))),
+    upgrade: (request, socket, head) =>
+      sockets.handleUpgrade(request, socket, head, (ws) => {
+        for (const feed of socket.listeners('data') as ((bytes: Buffer) => void)[]) {
+          socket.off('data', feed).on('data', gatherLargeFrames(MESSAGE_LIMIT_BYTES, feed.bind(socket)));
+        }
+        accept(prepare(ws));
+      }),
   });
   return { url: `ws://${server.address}`, token: server.token, close: () => server.close() };
 }

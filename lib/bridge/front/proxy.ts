@@ -5,6 +5,7 @@ import type { Remote } from '../remote/remote.ts';
 import { errorReply, fieldsOf, type Message, parseMessage, Requests, RpcError } from '../rpc.ts';
 import { connectWebSocket, type Endpoint, serveWebSockets } from '../sockets.ts';
 import { type Connection, requireOwnThread } from './connection.ts';
+import { showOutage } from './outage-status.ts';
 import { pinFolders, type Pins, unpin } from './pins.ts';
 import { ruleFor } from './policy.ts';
 
@@ -45,6 +46,7 @@ export async function serveFrontProxy(options: FrontOptions): Promise<FrontProxy
     const notification = JSON.stringify({ method: 'warning', params: { threadId: null, message } });
     if (clients.size === 0) warnOnTerminal(message);
     for (const client of clients) client.send(notification);
+    shared.events.dispatchEvent(new Event('warning'));
   };
   return { ...server, ...shared, pins: options.pins, warn };
 }
@@ -75,6 +77,9 @@ function join(
     call: requests.call.bind(requests),
     notify: (method, params) => toClient({ method, params }),
   };
+  for (const name of ['warning', 'turn/started']) {
+    events.addEventListener(name, () => showOutage(connection), { signal: closing.signal });
+  }
   const reopening = new Set<Promise<void>>();
 
   async function serve(message: Message, method: string): Promise<void> {
@@ -108,6 +113,7 @@ function join(
     const message = parseMessage(data);
     if (requests.settle(message) || isAboutHostSandbox(message)) return;
     followTurns(message, connection);
+    if (message.method === 'thread/closed') conversations.observe(message.method, fieldsOf(message.params), {});
     // What the app-server sent after a reply must not overtake it, and a rule takes some steps to pass a reply on.
     setImmediate(() => {
       if (reopening.size > 0) delivered = Promise.all([delivered, ...reopening]);

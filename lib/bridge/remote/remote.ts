@@ -30,6 +30,8 @@ export class Remote {
   /** The current session. During an outage its requests wait; once it has ended they fail. */
   server: ExecServer;
   readonly directory: WorkspacePath;
+  /** A few words on why the workspace cannot be reached, while that lasts. */
+  outage: string | undefined;
   /** Settles when an outage has outlasted our patience. */
   readonly lost: Promise<Failure>;
 
@@ -89,9 +91,8 @@ export class Remote {
   async #recover(): Promise<void> {
     const { target, patienceMs, warn } = this.#options;
     const before = this.server;
-    let isAnnounced = false;
     const announcement = setTimeout(() => {
-      isAnnounced = true;
+      this.outage = `Reconnecting to ${target.name}`;
       warn(`The connection to ${target.name} is down. Reconnecting; commands wait meanwhile.`);
     }, QUIET_MS).unref();
     let limitMs = FIRST_ATTEMPT_LIMIT_MS;
@@ -104,17 +105,20 @@ export class Remote {
         if (hasCode(error, 'timeout')) limitMs = Math.min(limitMs * 1.5, LONGEST_ATTEMPT_LIMIT_MS);
         if (hasCode(error, 'not-running', 'no-such-container', 'no-such-workspace') && !this.server.isEnded) {
           clearTimeout(announcement);
+          this.outage = `${target.name} is not running`;
           warn(`${this.server.end(error as Failure).message} Start it again, and this conversation goes on.`);
         }
-        if (performance.now() - startedAt > patienceMs) this.#giveUp(outage(target, error));
+        if (performance.now() - startedAt > patienceMs) this.#giveUp(givenUp(target, error));
         await sleep(waitMs, undefined, { ref: false });
         waitMs = Math.min(waitMs * 2, LONGEST_RETRY_MS);
       }
     }
     clearTimeout(announcement);
+    const wasAnnounced = this.outage !== undefined;
+    this.outage = undefined;
     if (this.#closing.signal.aborted) return;
     if (this.server !== before) warn(`Reconnected to ${target.name}. Commands that were running there have been lost.`);
-    else if (isAnnounced) warn(`Reconnected to ${target.name}. Nothing was lost.`);
+    else if (wasAnnounced) warn(`Reconnected to ${target.name}. Nothing was lost.`);
   }
 
   async #reconnect(limitMs: number): Promise<void> {
@@ -156,7 +160,7 @@ async function startSession(
   return startExecServer(workspace, options, { ...openOptions, warn: options.warn });
 }
 
-function outage({ name }: WorkspaceTarget, cause: unknown): Failure {
+function givenUp({ name }: WorkspaceTarget, cause: unknown): Failure {
   return new Failure('link-lost', `Gave up reconnecting to ${name}: ${messageOf(cause)}`, {
     fix: 'Check the workspace and the network. The conversation is kept.',
     cause,
