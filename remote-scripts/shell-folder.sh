@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2034,SC2154
+# shellcheck shell=sh disable=SC2034,SC2154,SC3013,SC3067
 # Makes a shell's session folder, if possible where programs can run. It is removed when this script ends.
 
 make_session() {
@@ -21,3 +21,10 @@ if [ -z "$session" ]; then
 fi
 trap 'rm -rf "$session"' EXIT
 trap exit HUP PIPE TERM
+
+# Folders of shells that ended with their container may hold forwarded keys. A live one is held open by its keeper.
+[ -d /proc/self/fd ] && exec 4<"$session" && machine=$(uname -n) && echo "$$ $machine" >"$session/keeper" &&
+  for other in "$base"/codex-devpod-shell.*; do
+    [ -O "$other" ] && read -r other_keeper other_machine <"$other/keeper" && [ "$other_machine" = "$machine" ] &&
+      [ ! "/proc/$other_keeper/fd/4" -ef "$other" ] && rm -rf "$other"
+  done 2>/dev/null

@@ -20,7 +20,7 @@ printf '%s\n' 'command . "${0%/*}/environment" 2>/dev/null' \
   'cd "$CODEX_DEVPOD_DIRECTORY" && unset CODEX_DEVPOD_DIRECTORY || exit' \
   "$terminal_set_up" \
   'echo $$ >"${0%/*}/pid"' \
-  'trap : INT QUIT' \
+  'trap : HUP INT QUIT TERM' \
   "(exec $command_line)" \
   'set -- $?' \
   'true 2>/dev/null >"${0%/*}/pid"' \

@@ -48,15 +48,17 @@ export async function openShellSession(
     new Failure('no-shell', `The shell ${problem} in the workspace. ${keeper.log()}`.trim(), {
       fix: 'Check that the workspace is running, has a POSIX sh, and has free disk space.',
     });
+  const ended = (): Promise<number> => withDeadline(keeper.process.exited, STOP_LIMIT_MS, () => failure('hangs'));
   cleanup.add(async () => {
     keeper.process.stdin.end();
     keeper.process.stdout.resume();
-    await withDeadline(keeper.process.exited, STOP_LIMIT_MS, () => failure('did not end'));
+    await ended().catch(() => undefined);
   });
   const reports = await withDeadline(keeper.reports, START_LIMIT_MS, () => failure('did not start within a minute'));
   checkEnvironment(workspace, reports, warn);
   const { ready, session } = reports;
-  if (!ready || !session) throw failure('could not start');
+  // An engine that could not start the script says why through its status.
+  if (!ready || !session) throw await ended().then(() => failure('could not start'));
 
   const enter = ['env', '-i', '/bin/sh', `${session}/enter`];
   return {

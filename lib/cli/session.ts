@@ -42,7 +42,7 @@ export async function openSession(
   const codexHome = userCodexHome(options['codex-home']);
   const fixture = options.fixture === undefined ? undefined : await startFixture(options.fixture, cleanup);
   const target = await selectWorkspace({ ...request, workdir: codexArgs.workdir ?? request.workdir });
-  const forwarding = await prepareForwarding(target, options, cleanup);
+  const forwarding = await prepareForwarding(target, { ...options, configArgs: codexArgs.configArgs }, cleanup);
   const hostCodex = await findHostCodex(options.codex);
   const bridge = await openBridge(
     {

@@ -1,8 +1,9 @@
 import { expect, it } from 'vitest';
-import { describeWithDocker, IMAGES } from '../support/docker.ts';
+import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
 import { holdShell, RUNTIMES } from '../support/forwarding.ts';
 import { CLI, makeHost } from '../support/host.ts';
 import { canRunPodman } from '../support/podman.ts';
+import { childrenOf, stillRunning } from '../support/processes.ts';
 import { openTerminal, PATIENCE } from '../support/terminal.ts';
 import { devcontainerProject } from '../support/turns.ts';
 
@@ -48,6 +49,39 @@ describeWithDocker('shell', () => {
     expect(sh(LEFTOVERS)).toMatch(/codex-devpod.*sleep 601/s);
     child.kill(signal);
     await expect.poll(() => sh(LEFTOVERS), PATIENCE).toBe('');
+  });
+
+  it.each(['docker', 'local'])('ends the shell and gives the terminal back after SIGTERM on %s', async (runtime) => {
+    const host = makeHost();
+    const { select, sh } = RUNTIMES[runtime](host);
+    const terminal = openTerminal(host);
+    terminal.start(...select, 'shell');
+    await terminal.waitFor(/^(?!.*codex-devpod ).*[$#]$/s);
+    terminal.type('sh -c "echo start\\$0; exec sleep 601" ed\n');
+    await terminal.waitFor('started');
+    const family = childrenOf(Number(terminal.tmux('display', '-p', '#{pane_pid}')));
+    process.kill(family[0], 'SIGTERM');
+    await terminal.waitFor(/\[143\] \$$/);
+    await expect.poll(() => stillRunning(family), PATIENCE).toEqual([]);
+    if (sh) expect(sh(LEFTOVERS)).toBe('');
+    terminal.enter('stty -a');
+    await terminal.waitFor(/^opost.*^isig icanon/ms);
+  });
+
+  it('clears what a killed container kept, and names a user that it lacks', async () => {
+    const host = makeHost();
+    const { select, container, sh } = RUNTIMES.busybox();
+    const { done } = await holdShell(host, select);
+    docker('restart', '--time', '0', container);
+    expect((await done).status).not.toBe(0);
+    const stale = sh('ls /tmp');
+    await holdShell(host, select);
+    const live = sh('ls /tmp');
+    await host.cli([...select, 'shell', '--', 'true']);
+    expect(live).not.toContain(stale);
+    expect(sh('ls /tmp')).toBe(live);
+    const { stderr } = await host.cli([...select, '--user', 'nobody-here', 'shell']);
+    expect(stderr).toMatch(/^[^\n]*nobody-here.*\n.*--user.*\n$/);
   });
 
   it("has the devcontainer's user, directory and environment, with no login and no Codex", async () => {

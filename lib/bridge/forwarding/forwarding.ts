@@ -4,6 +4,7 @@ import { usageFailure } from '../../system/errors.ts';
 import { isShellName } from '../../system/quote.ts';
 import { note } from '../../system/terminal.ts';
 import type { Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
+import { userCodexHome } from '../host/codex-home.ts';
 import type { Gift } from './gift.ts';
 import { gitIdentity, gitSetUp } from './git.ts';
 import type { Ports } from './ports.ts';
@@ -24,6 +25,14 @@ export interface Place {
   warn: (message: string) => void;
 }
 
+interface ForwardingRequest {
+  forward?: string[];
+  port?: string[];
+  'codex-home'?: string;
+  /** The user's `-c` options for Codex. */
+  configArgs?: string[];
+}
+
 export interface Forwarding {
   /** Opens workspaces that have what is forwarded in their `environment` and `setUp`. */
   target: WorkspaceTarget;
@@ -36,15 +45,16 @@ export interface Forwarding {
 /** Gathers what `--forward` names and takes the `--port` ports, so that either fails before a workspace is touched. */
 export async function prepareForwarding(
   target: WorkspaceTarget,
-  { forward = [], port = [] }: { forward?: string[]; port?: string[] },
+  request: ForwardingRequest,
   cleanup: Cleanup,
 ): Promise<Forwarding> {
+  const { forward = [], port = [] } = request;
   const isLocal = target.request.runtime === 'local';
   const wanted = [...new Set(forward.map((what) => what.trim().replace(/^[^:]+/, (kind) => kind.toLowerCase())))];
   // Asked now, to have the answer by the time the workspace is open. Only a DevPod name does not tell its folder.
   const expectedFolder = path.isAbsolute(target.request.workspace ?? '') ? String(target.request.workspace) : '/';
   const expectedIdentity = isLocal ? undefined : gitIdentity(expectedFolder);
-  const gifts = await Promise.all(wanted.filter((what) => what !== ENV_FILES).map(findGift));
+  const gifts = await Promise.all(wanted.filter((what) => what !== ENV_FILES).map((what) => findGift(what, request)));
   let ports = port.length > 0 ? await forwardPortOptions(port, isLocal, cleanup) : undefined;
   let fromFiles: Gift[] | undefined;
 
@@ -80,9 +90,10 @@ function variableName(what: string): string | undefined {
   return what.startsWith('env:') && isShellName(name) ? name : undefined;
 }
 
-async function findGift(what: string): Promise<Gift> {
+async function findGift(what: string, request: ForwardingRequest): Promise<Gift> {
   const name = variableName(what);
-  if (name) return (await import('./tokens.ts')).variable(name);
+  if (name)
+    return (await import('./tokens.ts')).variable(name, userCodexHome(request['codex-home']), request.configArgs ?? []);
   const find = GIFTS.get(what);
   if (find) return find();
   throw usageFailure(`--forward cannot be ${what}.`, `Use ${[...GIFTS.keys(), ENV_FILES].join(', ')} or env:NAME.`);

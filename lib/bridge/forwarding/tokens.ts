@@ -1,3 +1,4 @@
+import { existsSync, readdirSync } from 'node:fs';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { readText } from '../../system/files.ts';
@@ -5,10 +6,14 @@ import { findOnPath, run } from '../../system/processes.ts';
 import { quote } from '../../system/quote.ts';
 import { type Gift, hostLacks } from './gift.ts';
 
-export function variable(name: string): Gift {
+/** One that the host lacks may still be set by Codex's configuration, whose values cross only if they are named. */
+export function variable(name: string, codexHome: string, codexArgs: string[]): Gift {
   const value = process.env[name];
-  if (value === undefined) throw hostLacks(`env:${name}`, `${name} is not set on the host`, 'Export it');
-  return { name, environment: { [name]: value } };
+  if (value !== undefined) return { name, environment: { [name]: value } };
+  const files = existsSync(codexHome) ? readdirSync(codexHome).filter((file) => file.endsWith('config.toml')) : [];
+  const settings = [...codexArgs, ...files.map((file) => readText(path.join(codexHome, file)) ?? '')];
+  if (settings.some((text) => new RegExp(`\\b${name}["']?\\s*=`).test(text))) return { name };
+  throw hostLacks(`env:${name}`, `${name} is not set on the host`, 'Export it');
 }
 
 /** The token that `gh` would use on the host, for `gh` and for git over HTTPS. */
