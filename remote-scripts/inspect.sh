@@ -8,14 +8,6 @@ if [ -n "$directory" ] && ! cd "$directory" 2>/dev/null; then
 fi
 report place "$(id -un 2>/dev/null || id -u)" "$PWD" "$codex_machine"
 
-top=$PWD
-while [ -n "$top" ] && [ ! -e "$top/.git" ]; do top=${top%/*}; done
-[ ! -e "$top/.git" ] || report git ''
-for name in .git/config .git/hooks; do
-  # BusyBox's `test -w` does not see a read-only mount.
-  [ -w "$top/$name" ] && ! touch -c -a "$top/$name" 2>&1 | grep -q Read-only && report writable "$name"
-done
-
 # DevPod serves credentials on port 12049 while a default connection is open.
 grep -q ':2F11 [0:]* 0A ' /proc/net/tcp /proc/net/tcp6 2>/dev/null && report devpod-open 'git and Docker credentials'
 for socket in /tmp/auth-agent*/*; do

@@ -1,15 +1,25 @@
+import { randomUUID } from 'node:crypto';
+import { noteConversation } from '../../lib/bridge/conversations/index-file.ts';
+import { remember } from '../../lib/workspace/memory.ts';
 import { version } from '../../package.json';
-import { CLI } from '../../tests/support/host.ts';
+import { CLI, type Host } from '../../tests/support/host.ts';
 import type { Group } from '../group.ts';
-import { interleave, timeProgram } from '../measure.ts';
+import { type Contender, interleave, timeProgram } from '../measure.ts';
 
 export const start: Group = {
   needsDocker: false,
   async measure(host) {
-    const { help, ourVersion, node } = await interleave(
+    const listing = async (count: number): Promise<Contender> => {
+      const env = { XDG_STATE_HOME: `${host.root}/state-${count}` };
+      await fillIndex(host, env.XDG_STATE_HOME, count);
+      return () => timeProgram(host, [process.execPath, CLI, 'sessions'], `Conversation ${count},`, { env });
+    };
+    const { help, ourVersion, few, many, node } = await interleave(
       {
         help: () => timeProgram(host, [process.execPath, CLI, '--help'], '--workspace'),
         ourVersion: () => timeProgram(host, [process.execPath, CLI, '--version'], version),
+        few: await listing(10),
+        many: await listing(10_000),
         node: () => timeProgram(host, [process.execPath, '-e', '0'], ''),
       },
       { runs: 31, restMs: 0 },
@@ -18,6 +28,29 @@ export const start: Group = {
     return [
       { path: '`--help`', ours: help, ...against },
       { path: '`--version`', ours: ourVersion, ...against },
+      { path: '`sessions`, 10 conversations', ours: few, ...against },
+      { path: '`sessions`, 10,000 conversations', ours: many, ...against },
     ];
   },
 };
+
+/** Titles and paths are of the usual length, and the last few changes are not folded into the list yet. */
+async function fillIndex(host: Host, stateHome: string, count: number): Promise<void> {
+  const before = process.env.XDG_STATE_HOME;
+  process.env.XDG_STATE_HOME = stateHome;
+  try {
+    const file = host.write({
+      [`home/.codex/sessions/2027/01/01/rollout-2027-01-01T00-00-00-${randomUUID()}.jsonl`]: '',
+    });
+    const workspaceOf = (n: number): string =>
+      `project:["${host.root}/app-${n % 20}",".devcontainer/devcontainer.json"]`;
+    for (let n = 0; n < 20; n++) remember(workspaceOf(n), { name: `app-${n}` });
+    for (let n = 1; n <= count; n++) {
+      const preview = `Conversation ${n}, ${'about the café menu '.repeat(4)}`;
+      await noteConversation({ id: randomUUID(), workspace: workspaceOf(n), preview, file, usedAt: Date.now() });
+    }
+  } finally {
+    if (before === undefined) delete process.env.XDG_STATE_HOME;
+    else process.env.XDG_STATE_HOME = before;
+  }
+}

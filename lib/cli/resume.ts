@@ -1,8 +1,9 @@
 import { Catalog } from '../bridge/conversations/catalog.ts';
 import { holderOf } from '../bridge/conversations/claims.ts';
 import type { Conversation } from '../bridge/conversations/index-file.ts';
+import { COPY_NOTICE } from '../bridge/conversations/tracker.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
-import { warn } from '../system/terminal.ts';
+import { note, warn } from '../system/terminal.ts';
 import { recall } from '../workspace/memory.ts';
 import { selectWorkspace } from '../workspace/select.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
@@ -15,6 +16,7 @@ const WHOLE_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 export interface Located {
   id: string;
   request: WorkspaceRequest;
+  provider?: string;
 }
 
 export async function run(invocation: Invocation): Promise<number> {
@@ -22,9 +24,14 @@ export async function run(invocation: Invocation): Promise<number> {
   if (wanted !== undefined && invocation.options.last) {
     throw usageFailure('Give an id or --last, not both.', 'A prompt for the latest conversation goes after --.');
   }
-  const { id, request } = wanted === undefined ? await choose(invocation) : locateConversation(wanted, invocation);
+  const { id, request, provider } =
+    wanted === undefined ? await choose(invocation) : locateConversation(wanted, invocation);
   const holder = holderOf(id);
-  if (!holder) return runTui(invocation, request, ['resume', id, ...prompt]);
+  if (!holder) {
+    const needsCopy = provider !== undefined && (provider === 'fixture') !== (invocation.options.fixture !== undefined);
+    if (needsCopy) note(COPY_NOTICE);
+    return runTui(invocation, request, [needsCopy ? 'fork' : 'resume', id, ...prompt]);
+  }
   if (prompt.length + invocation.rest.length > 0) {
     warn(`Not passed on: ${[...prompt, ...invocation.rest].join(' ')}`);
   }
@@ -40,7 +47,11 @@ export function locateConversation(wanted: string, { options, typed }: Invocatio
     });
   }
   if (conversation && typed.workspace === undefined) return inOwnWorkspace(conversation, options, typed);
-  return { id: conversation?.id ?? wanted.trim().toLowerCase(), request: requestOf(options) };
+  return {
+    id: conversation?.id ?? wanted.trim().toLowerCase(),
+    request: requestOf(options),
+    provider: conversation?.provider,
+  };
 }
 
 async function choose(invocation: Invocation): Promise<Located> {
@@ -54,7 +65,7 @@ async function choose(invocation: Invocation): Promise<Located> {
   return inOwnWorkspace(latest, options, typed);
 }
 
-function inOwnWorkspace({ id, workspace }: Conversation, options: Settings, typed: Settings): Located {
+function inOwnWorkspace({ id, workspace, provider }: Conversation, options: Settings, typed: Settings): Located {
   const stored = recall(workspace).request;
-  return { id, request: requestOf(stored ? { ...stored, ...typed } : options) };
+  return { id, provider, request: requestOf(stored ? { ...stored, ...typed } : options) };
 }

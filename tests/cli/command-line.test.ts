@@ -75,7 +75,7 @@ describe('the command line', () => {
     [['exec', ' '], {}, 'needs a prompt'],
     [['a', '-w', 'b'], {}, 'Both a and --workspace'],
     [['--version=1.x'], {}, 'Use host, latest'],
-    [['--forward', 'everything'], {}, 'env:NAME'],
+    [['--runtime=local', '--forward', 'everything'], {}, 'env:NAME'],
     [['review'], {}, 'Use /review'],
     [['--', '--cloud'], {}, 'out of the workspace'],
     [[], { CODEX_DEVPOD_RUNTIME: 'dokcer' }, 'CODEX_DEVPOD_RUNTIME must be one of'],
@@ -128,7 +128,8 @@ describe("Codex's arguments", () => {
       configArgs: ['--config=a=b c'],
       sandbox: 'read-only',
       approvalPolicy: 'never',
-      clientArgs: ['--add-dir', '/x', '--image=/a.png', '--image=/b.png', '--', '-s'],
+      addedDirectories: ['/x'],
+      clientArgs: ['--image=/a.png', '--image=/b.png', '--', '-s'],
     });
   });
 });

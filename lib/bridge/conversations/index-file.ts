@@ -20,6 +20,8 @@ export interface Conversation {
   preview?: string;
   /** Codex's transcript. */
   file?: string;
+  /** Codex's id for the model provider, to which it ties the conversation. */
+  provider?: string;
   /** Milliseconds since 1970. */
   usedAt: number;
 }
@@ -71,10 +73,16 @@ function apply({ isDeleted, ...change }: Change, known: Conversation | undefined
 function fold(): void {
   const files = changeFiles();
   if (files.length < FOLD_AT_CHANGES) return;
-  const conversations = readIndex(files).flatMap((entry) => entry.read() ?? []);
-  writeAtomically(indexPath(LIST), conversations.map(({ id, ...rest }) => `${id} ${JSON.stringify(rest)}\n`).join(''));
+  writeAtomically(indexPath(LIST), Buffer.from(readIndex(files).map(lineOf).join(''), 'latin1'));
   // Oldest first: after a crash, those that are left can be applied again.
   for (const file of files) rmSync(file, { force: true });
+}
+
+/** As bytes. A line that did not change is not decoded. */
+function lineOf(entry: Entry): string {
+  if (entry instanceof ListedEntry) return `${entry.line}\n`;
+  const { id, ...rest } = entry.read() ?? {};
+  return id === undefined ? '' : Buffer.from(`${id} ${JSON.stringify(rest)}\n`).toString('latin1');
 }
 
 function readList(): Entry[] {
@@ -86,19 +94,17 @@ function readList(): Entry[] {
 
 class ListedEntry implements Entry {
   readonly id: string;
-  #content: string | Conversation | undefined;
+  readonly line: string;
+  #content: Conversation | undefined;
 
   constructor(line: string) {
     this.id = line.slice(0, line.indexOf(' '));
-    this.#content = line;
+    this.line = line;
   }
 
   read(): Conversation | undefined {
-    if (typeof this.#content === 'string') {
-      this.#content = parse<Conversation>(Buffer.from(this.#content.slice(this.id.length), 'latin1').toString());
-      if (this.#content) this.#content.id = this.id;
-    }
-    return this.#content;
+    this.#content ??= parse<Conversation>(Buffer.from(this.line.slice(this.id.length), 'latin1').toString());
+    return this.#content && Object.assign(this.#content, { id: this.id });
   }
 }
 

@@ -3,6 +3,8 @@ import { type Fields, fieldsOf } from '../rpc.ts';
 import { Claims } from './claims.ts';
 import { type Change, noteConversation } from './index-file.ts';
 
+export const COPY_NOTICE = 'Codex cannot switch a conversation to or from a fixture, so this is a copy with a new id.';
+
 const PREVIEW_LENGTH = 100;
 /** A resume that has not succeeded by then has failed, and must not keep others out. */
 const ADMISSION_MS = 60_000;
@@ -15,7 +17,7 @@ export class ConversationTracker {
   readonly #warn: (message: string) => void;
   readonly #claims = new Claims();
   /** What we know of each of the user's conversations that was opened here. */
-  readonly #known = new Map<string, Pick<Change, 'file' | 'name'>>();
+  readonly #known = new Map<string, Pick<Change, 'file' | 'name' | 'provider'>>();
   readonly #open = new Set<string>();
 
   constructor(workspaceKey: string, warn: (message: string) => void) {
@@ -30,10 +32,10 @@ export class ConversationTracker {
       if (!hasCode(error, 'unwritable-file')) throw error;
       this.#complain(error);
     });
-    setTimeout(() => this.#open.has(id) || this.#claims.release(id), ADMISSION_MS).unref();
+    setTimeout(() => this.#withdraw(id), ADMISSION_MS).unref();
   }
 
-  /** Call it after a request has succeeded. */
+  /** Call it after a request has succeeded, and for the notification `thread/closed`. */
   observe(method: string, params: Fields, result: Fields): void {
     const thread = fieldsOf(result.thread);
     const id = String(thread.id ?? params.threadId);
@@ -55,6 +57,7 @@ export class ConversationTracker {
         return this.#opened(id, thread);
       case 'thread/resume':
       case 'thread/fork':
+        this.#withdraw(String(params.threadId), id);
         this.#opened(id, thread);
         return this.#used(id, thread.preview);
       case 'turn/start':
@@ -72,7 +75,8 @@ export class ConversationTracker {
         return this.#note({ id, name: textOf(params.name) });
       case 'thread/unarchive':
         return this.#note({ id, file: textOf(thread.path) });
-      case 'thread/unsubscribe':
+      // Codex keeps a conversation loaded and locked for a while after its last client has unsubscribed.
+      case 'thread/closed':
         return this.#closed(id);
       case 'thread/archive':
       case 'thread/delete':
@@ -82,9 +86,9 @@ export class ConversationTracker {
     }
   }
 
-  #opened(id: string, { ephemeral, parentThreadId, path, name }: Fields): void {
+  #opened(id: string, { ephemeral, parentThreadId, path, name, modelProvider }: Fields): void {
     if (ephemeral || parentThreadId) return;
-    this.#known.set(id, { file: textOf(path), name: textOf(name) });
+    this.#known.set(id, { file: textOf(path), name: textOf(name), provider: textOf(modelProvider) });
     this.#open.add(id);
     this.#claims.take(id);
   }
@@ -94,6 +98,11 @@ export class ConversationTracker {
     if (!known) return;
     this.latestId = id;
     this.#note({ id, workspace: this.#workspace, usedAt: Date.now(), preview: previewOf(prompt), ...known });
+  }
+
+  /** Gives up an admission that did not lead to this conversation being open. */
+  #withdraw(id: string, opening?: string): void {
+    if (id !== opening && !this.#open.has(id)) this.#claims.release(id);
   }
 
   #closed(id: string): void {

@@ -1,6 +1,11 @@
+import { messageOf } from '../../system/errors.ts';
+import { COPY_NOTICE } from '../conversations/tracker.ts';
 import { type Fields, fieldsOf } from '../rpc.ts';
 import { type Connection, type Handler, listOf } from './connection.ts';
 import { environmentsOf, hasNoEnvironment, pinEnvironment, pinFolders, pinSettings } from './pins.ts';
+
+/** Codex's most. Its cursor skips conversations of the same second, so the fewer pages the better. */
+const SEARCH_PAGE = 100;
 
 export const startThread: Handler = async (params, connection, method) => {
   pinSettings(params, connection.pins);
@@ -15,7 +20,16 @@ export const startThread: Handler = async (params, connection, method) => {
 export const resumeThread: Handler = async (params, connection, method) => {
   await connection.conversations.admit(String(params.threadId));
   const { holdingPendingWork } = await import('./pending-work.ts');
-  return holdingPendingWork(params.threadId, connection, () => reopen(params, connection, method));
+  try {
+    return await holdingPendingWork(params.threadId, connection, () => reopen(params, connection, method));
+  } catch (error) {
+    // Codex ties a conversation to its provider for good. Only ours is swapped: a user's may be chosen for privacy.
+    if (!/model provider .*[`“]fixture[`”]/.test(messageOf(error))) throw error;
+    // `codex exec` has no fork of its own through a bridge.
+    const copy = await reopen(params, connection, 'thread/fork');
+    connection.notify('warning', { threadId: null, message: COPY_NOTICE });
+    return copy;
+  }
 };
 
 export const forkThread: Handler = (params, connection, method) => reopen(params, connection, method);
@@ -68,7 +82,7 @@ export const listThreads: Handler = (params, connection, method) =>
 /** Codex searches every project's conversations. A streamed search gets its results at once, with no early ones. */
 export const searchThreads: Handler = async (params, connection) => {
   for (let { cursor } = params; ;) {
-    const page = await connection.call('thread/search', { ...params, cursor });
+    const page = await connection.call('thread/search', { ...params, cursor, limit: SEARCH_PAGE });
     const data = listOf(page.data).filter(({ thread }) => fieldsOf(thread).cwd === connection.pins.anchor);
     // In ascending order, Codex can give the same page for ever.
     cursor = page.nextCursor === cursor ? null : page.nextCursor;

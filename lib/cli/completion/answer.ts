@@ -29,10 +29,10 @@ async function offerFor(before: string[], word: string): Promise<Offer> {
   // A stand-in for the word shows what it would be taken for.
   if (splitCommandLine([...before, '\0']).forwarded.length > 0) return { candidates: [], paths: 'files' };
   const awaiting = valueOption(before.at(-1) ?? '');
-  if (awaiting) return offer(completerOf(awaiting));
+  if (awaiting) return offer(word, completerOf(awaiting));
   const [, name] = /^(--[\w-]+)=/.exec(word) ?? [];
   if (name) {
-    const { candidates, paths } = await offer(completerOf(valueOption(name)));
+    const { candidates, paths } = await offer(word, completerOf(valueOption(name)));
     return { candidates: candidates.map(([value, meaning]) => [`${name}=${value}`, meaning]), paths };
   }
   const split = splitCommandLine(before);
@@ -43,6 +43,7 @@ async function offerFor(before: string[], word: string): Promise<Offer> {
   const commands = [...(nextCommands(split) ?? [])].map(([name, { describe }]): Candidate => [name, describe]);
   const mayBeWorkspace = split.command === DEFAULT_COMMAND && split.workspace === undefined && word !== '';
   const { candidates, paths } = await offer(
+    word,
     mayBeWorkspace ? 'workspaces' : split.command.completes?.[split.operands.length],
   );
   return { candidates: [...commands, ...candidates], paths };
@@ -52,9 +53,12 @@ function completerOf(option: Option | undefined): Completer | undefined {
   return option?.completes ?? option?.choices;
 }
 
-async function offer(completer: Completer = []): Promise<Offer> {
+async function offer(word: string, completer: Completer = []): Promise<Offer> {
   if (completer === 'files' || completer === 'folders') return { candidates: [], paths: completer };
-  if (completer === 'workspaces') return { candidates: await workspaceCandidates(), paths: 'folders' };
+  if (completer === 'workspaces') {
+    // After `docker:`, bash and fish would offer folders as if a new word began.
+    return { candidates: await workspaceCandidates(), paths: word.includes(':') ? undefined : 'folders' };
+  }
   if (completer === 'conversations') return { candidates: conversationCandidates() };
   return { candidates: typeof completer === 'function' ? await completer() : completer.map((value) => [value]) };
 }

@@ -33,9 +33,14 @@ export async function checkChain(
   const proof = randomUUID();
   const open = async (): Promise<Session> => {
     // The one command is our own `echo`, and the sandbox has its own check.
-    const settings: Settings = { ...options, fixture: writeFixture(proof, cleanup), sandbox: 'danger-full-access' };
+    const settings: Settings = {
+      ...options,
+      fixture: writeFixture(proof, cleanup),
+      sandbox: 'danger-full-access',
+      port: [],
+    };
     const codexArgs = { ...sortCodexArguments(options['codex-arg'] ?? []), sandbox: undefined };
-    return openSession({ ...settings, port: [] }, codexArgs, { kind: 'exec', request: target.request }, cleanup);
+    return openSession(settings, codexArgs, { kind: 'exec', request: target.request }, cleanup);
   };
   const session = await report.obtain('Codex there', open, describeCodex);
   if (!session) return report.skip(CHAIN_CHECKS.slice(1), 'Codex there');

@@ -2,18 +2,19 @@ import { fieldsOf, parseMessage } from '../../bridge/rpc.ts';
 import { runScript } from '../../link/link.ts';
 import type { Reports } from '../../provision/remote-steps.ts';
 import { recall } from '../../workspace/memory.ts';
+import { writableGitFiles } from '../../workspace/planted/git-access.ts';
 import type { Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { isSecretName } from './redact.ts';
-import { type Finding, ok, skipped, warning } from './report.ts';
+import { type Finding, ok, warning } from './report.ts';
 
 // What other tools have opened between the host and the workspace, which we cannot close.
 
 const DEVPOD_RESULT = '/var/run/devpod/result.json';
 
-export function checkGit(seen: Reports, hostFolder: string | undefined): Finding {
-  if (seen('git').length === 0) return skipped('no repository there');
-  const writable = seen('writable').flat();
-  if (writable.length === 0) return ok('.git/config and .git/hooks cannot be changed from the workspace');
+export async function checkGit(workspace: Workspace): Promise<Finding> {
+  const { hostFolder } = workspace;
+  const writable = await writableGitFiles(workspace);
+  if (writable.length === 0) return ok('the workspace has no .git/config or .git/hooks that it can change');
   return warning(
     `The workspace can change ${writable.join(' and ')}. ${hostFolder ? 'Git' : 'If the folder is mounted from the host, git'} on the host runs what they name.`,
     'Mount them read-only, as in a container that codex-devpod creates on Docker or Podman. Until then, look at them before you run git on the host.',

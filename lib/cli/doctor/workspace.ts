@@ -39,8 +39,8 @@ export async function checkWorkspace(
     },
   );
   if (!seen) return undefined;
-  const { runtime, hostFolder } = workspace;
-  if (runtime !== 'local' && runtime !== 'ssh') report.add('Git hooks', checkGit(seen, hostFolder));
+  const { runtime } = workspace;
+  if (runtime !== 'local' && runtime !== 'ssh') await report.check('Git hooks', () => checkGit(workspace));
   if (runtime === 'devpod') {
     report.add('DevPod connections', checkDevpodConnections(seen));
     await report.check('DevPod variables', () => checkDevpodEnvironment(workspace, target));

@@ -6,7 +6,8 @@ const PROBE = `
 [ -z "$directory" ] || cd "$directory" || exit
 until [ -e .git ] || [ "$PWD" = / ]; do cd .. || exit; done
 for name in .git/config .git/hooks; do
-  [ ! -w "$name" ] || printf '%s\\n' "$name"
+  # BusyBox's test does not see a read-only mount.
+  [ ! -w "$name" ] || LC_ALL=C touch -c -a "$name" 2>&1 | grep -q Read-only || printf '%s\\n' "$name"
 done`;
 
 /** Which of `.git/config` and `.git/hooks` the workspace's user can write. */
