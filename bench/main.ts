@@ -7,12 +7,13 @@ import { devcontainer } from './groups/devcontainer.ts';
 import { devpod } from './groups/devpod.ts';
 import { install } from './groups/install.ts';
 import { relay } from './groups/relay.ts';
+import { search } from './groups/search.ts';
 import { ssh } from './groups/ssh.ts';
 import { start } from './groups/start.ts';
 import { endEveryScope, inScope } from './scope.ts';
 import { markdownTable, type Row } from './table.ts';
 
-const GROUPS: Record<string, Group> = { devcontainer, devpod, ssh, relay, install, start };
+const GROUPS: Record<string, Group> = { devcontainer, devpod, ssh, relay, search, install, start };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
 const unknown = names.find((name) => !Object.hasOwn(GROUPS, name));

@@ -85,7 +85,7 @@ describeWithDocker('the real TUI, on a project that is not on the host', () => {
       ...where('side'),
       ...where('fork', { expect: 'init: dev' }),
       ...where('new', { reject: 'init: dev' }),
-      { run: 'tail -c 9 ~/.cache/codex-devpod.*/home/attachments/*/*', expect: 'objective' },
+      { run: 'tail -c 9 ~/.cache/codex-devpod.*/home/attachments/*/*', expect: 'at last' },
       { expect: '/home/dev/.cache/', fail: 'the goal was read' },
     ];
     const terminal = openTerminal(host);
@@ -102,6 +102,9 @@ describeWithDocker('the real TUI, on a project that is not on the host', () => {
     await expectAfter('and now', `fork: dev in ${directory}`);
     await expectAfter('/pwd', new RegExp(`directory.*${directory}`));
     await expectAfter('/cd /tmp', 'Changing directories is not supported');
+    await expectAfter('/ps', 'No background terminals');
+    await expectAfter('/hooks', 'PreToolUse');
+    await close(terminal, 'PreToolUse');
     await expectAfter('/rc', 'Remote control requires');
     await close(terminal, 'Remote control requires');
     await expectAfter('/daemon', 'Not connected to the local background server');
@@ -117,7 +120,9 @@ describeWithDocker('the real TUI, on a project that is not on the host', () => {
     await terminal.say('/new');
     await expect.poll(terminal.screen, PATIENCE).not.toContain('fork: dev');
     await expectAfter('once more', `new: dev in ${directory}`);
-    terminal.tmux('set-buffer', `/goal ${'a long objective '.repeat(300)}`);
+    terminal.tmux('set-buffer', 'a long objective '.repeat(300));
+    terminal.type('/goal ');
+    await terminal.waitFor('› /goal');
     terminal.tmux('paste-buffer', '-p');
     await expectAfter(' at last', 'the goal was read');
     expect(existsSync(`${host.codexHome}/attachments`)).toBe(false);
@@ -136,11 +141,21 @@ describeWithDocker('the real TUI, on a project that is not on the host', () => {
       { ...read(foreign), expect: 'not from this workspace' },
     ];
     const terminal = openTerminal(host);
-    terminal.start(...args, ...fixture(host, [...steps, ...where('forked', { reject: 'walrus' })]), 'fork', own);
+    terminal.start(
+      ...args,
+      ...fixture(host, [...where('forked', { expect: 'seal' }), ...steps, { reject: 'walrus', say: 'looked' }]),
+      'fork',
+      own,
+    );
     await terminal.ready(directory);
+    await terminal.say('and here');
+    await terminal.waitFor(`forked: dev in ${directory}`);
+    // Only a conversation that began in the TUI has its tools.
+    await terminal.say('/new');
+    await expect.poll(terminal.screen, PATIENCE).not.toContain('forked: dev');
     await terminal.say('look around');
-    await terminal.waitFor(/forked: dev|Fixture step/);
-    expect(terminal.screen()).toContain(`forked: dev in ${directory}`);
+    await terminal.waitFor(/looked|Fixture step/);
+    expect(terminal.screen()).toContain('looked');
   });
 
   it('leaves a host folder of the same name alone, in new and resumed runs', async () => {

@@ -1,6 +1,7 @@
 import { workspacePath } from '../../system/paths.ts';
 import { fieldsOf, RpcError } from '../rpc.ts';
 import { type Handler, listOf } from './connection.ts';
+import { pinFolders } from './pins.ts';
 
 /** The TUI puts long goals and approved plans in files in this home, for the model to read. */
 export const greet: Handler = async (params, connection, method) => ({
@@ -11,7 +12,8 @@ export const greet: Handler = async (params, connection, method) => ({
 /** The TUI looks in the answer for the folder that it asked about. */
 export const listForAnchor: Handler = async (params, connection, method) => {
   const [asked] = listOf<string>(params.cwds);
-  const result = await connection.call(method, { ...params, cwds: [connection.pins.anchor] });
+  pinFolders(params, connection.pins);
+  const result = await connection.call(method, params);
   for (const entry of listOf(result.data)) entry.cwd = asked ?? entry.cwd;
   return result;
 };
