@@ -21,9 +21,10 @@ printf '%s\n' 'command . "${0%/*}/environment" 2>/dev/null' \
   "$terminal_set_up" \
   'echo $$ >"${0%/*}/pid"' \
   'trap : HUP INT QUIT TERM' \
-  "(exec $command_line)" \
+  'exec 9>&2 2>/dev/null' \
+  "(exec $command_line 2>&9 9>&-)" \
   'set -- $?' \
-  'true 2>/dev/null >"${0%/*}/pid"' \
+  'true >"${0%/*}/pid"' \
   'exit "$1"' >"$session/enter"
 report session "$session"
 report ready "$PWD"

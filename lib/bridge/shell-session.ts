@@ -9,8 +9,8 @@ import { Failure } from '../system/errors.ts';
 import { quote, quoteCommand } from '../system/quote.ts';
 import { warn } from '../system/terminal.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { checkEnvironment, inEnvironment } from './remote/environment.ts';
-import { readThrough, startReporting } from './remote/reports.ts';
+import { checkEnvironment, startInEnvironment } from './remote/environment.ts';
+import { readThrough } from './remote/reports.ts';
 
 const START_LIMIT_MS = 60_000;
 const STOP_LIMIT_MS = 5000;
@@ -35,15 +35,13 @@ export async function openShellSession(
   cleanup: Cleanup,
 ): Promise<ShellSession> {
   const tag = randomBytes(12).toString('hex');
-  const { text, variables } = inEnvironment(workspace, [folderScript], [shellScript], warn);
-  const keeper = await startReporting(workspace.link, tag, {
-    text,
-    variables: {
-      ...variables,
-      command_line: quoteCommand(command),
-      terminal_set_up: onTerminal ? terminalSetUp() : '',
-    },
-  });
+  const variables = { command_line: quoteCommand(command), terminal_set_up: onTerminal ? terminalSetUp() : '' };
+  const keeper = await startInEnvironment(
+    workspace,
+    tag,
+    { first: [folderScript], rest: [shellScript], variables },
+    warn,
+  );
   const failure = (problem: string): Failure =>
     new Failure('no-shell', `The shell ${problem} in the workspace. ${keeper.log()}`.trim(), {
       fix: 'Check that the workspace is running, has a POSIX sh, and has free disk space.',
@@ -63,7 +61,7 @@ export async function openShellSession(
   const enter = ['env', '-i', '/bin/sh', `${session}/enter`];
   return {
     folder: session,
-    runOnPipes: () => runOnPipes(workspace, enter, tag),
+    runOnPipes: () => runOnPipes(workspace, enter, tag, cleanup),
     async startOnTerminal() {
       const running = await workspace.link.startOnTerminal(enter);
       const stop = (): void => {
@@ -83,9 +81,11 @@ function terminalSetUp(): string {
   return [...exports, `stty rows ${rows} cols ${columns} 2>/dev/null`].join('\n');
 }
 
-async function runOnPipes({ link }: Workspace, command: string[], tag: string): Promise<number> {
+async function runOnPipes({ link }: Workspace, command: string[], tag: string, cleanup: Cleanup): Promise<number> {
   // What an SSH user's start-up files print comes before the tag, and is no part of the command's output.
   const running = await startScript(link, { text: `printf ${tag}; printf ${tag} >&2; exec ${quoteCommand(command)}` });
+  // Docker reports no command's end while another's output lies unread.
+  cleanup.add(() => running.stop());
   process.stdin.on('error', () => running.stdin.end()).pipe(running.stdin);
   const copies = (['stdout', 'stderr'] as const).map(async (name) => {
     const source = running[name];

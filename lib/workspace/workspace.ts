@@ -52,6 +52,6 @@ export interface Workspace {
   hostFolder?: string;
   /** The devcontainer's `forwardPorts`, as written. */
   forwardPorts?: (number | string)[];
-  /** Shell lines that run once the environment is known, and may add to it. `$session` is a private folder. */
-  setUp?: string;
+  /** Gives shell lines that run once the environment is known, and may add to it. `$session` is a private folder. */
+  setUp?: () => Promise<string>;
 }

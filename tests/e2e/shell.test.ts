@@ -100,6 +100,10 @@ describeWithDocker('shell', () => {
     expect((await host.cli([folder, 'shell'], { input: 'ls -d ~/.profile' })).stdout).toBe('/home/dev/.profile\n');
     expect((await host.cli([folder, 'shell', '--', 'no-such-program'])).status).toBe(127);
     expect((await host.run('sh', ['-c', `${CLI} shell -- yes | head -n 1`], { cwd: folder })).stdout).toBe('y\n');
+    expect(await host.cli([folder, 'shell', '--', 'sh', '-c', 'kill -9 $$'])).toMatchObject({
+      status: 137,
+      stderr: expect.not.stringContaining('Killed'),
+    });
     expect((await host.cli([folder, '--workdir', '/none', 'shell'])).stderr).toContain('no directory /none');
   });
 });

@@ -1,4 +1,3 @@
-import path from 'node:path';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { isShellName } from '../../system/quote.ts';
@@ -51,15 +50,11 @@ export async function prepareForwarding(
   const { forward = [], port = [] } = request;
   const isLocal = target.request.runtime === 'local';
   const wanted = [...new Set(forward.map((what) => what.trim().replace(/^[^:]+/, (kind) => kind.toLowerCase())))];
-  // Asked now, to have the answer by the time the workspace is open. Only a DevPod name does not tell its folder.
-  const expectedFolder = path.isAbsolute(target.request.workspace ?? '') ? String(target.request.workspace) : '/';
-  const expectedIdentity = isLocal ? undefined : gitIdentity(expectedFolder);
   const gifts = await Promise.all(wanted.filter((what) => what !== ENV_FILES).map((what) => findGift(what, request)));
   let ports = port.length > 0 ? await forwardPortOptions(port, isLocal, cleanup) : undefined;
   let fromFiles: Gift[] | undefined;
 
   const furnish = async (workspace: Workspace): Promise<Workspace> => {
-    const { hostFolder = '/' } = workspace;
     if (!fromFiles) {
       fromFiles = wanted.includes(ENV_FILES) ? [(await import('./env-files.ts')).envFiles(workspace.hostFolder)] : [];
       gifts.unshift(...fromFiles);
@@ -67,9 +62,12 @@ export async function prepareForwarding(
     }
     const environment = Object.assign({}, workspace.environment, ...gifts.map((gift) => gift.environment));
     // The host's own files and agent are within a local workspace's reach already.
-    if (!expectedIdentity) return { ...workspace, environment };
-    const identity = await (hostFolder === expectedFolder ? expectedIdentity : gitIdentity(hostFolder));
-    const setUp = [gitSetUp(workspace, identity), ...gifts.flatMap((gift) => gift.setUp ?? [])].join('\n');
+    if (isLocal) return { ...workspace, environment };
+    const setUp = async (): Promise<string> =>
+      [
+        gitSetUp(workspace, await gitIdentity(workspace.hostFolder ?? '/')),
+        ...gifts.flatMap((gift) => gift.setUp ?? []),
+      ].join('\n');
     return { ...workspace, environment, setUp };
   };
 

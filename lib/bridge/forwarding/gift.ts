@@ -7,7 +7,7 @@ export interface Gift {
   /** For the note at start-up. */
   name: string;
   environment?: Record<string, string>;
-  /** As in `Workspace`. */
+  /** Shell lines, as in `Workspace`. */
   setUp?: string;
   /** Runs once the session has started. */
   serve?(place: Place, cleanup: Cleanup): Promise<void>;

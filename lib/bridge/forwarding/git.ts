@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import gitDefaultsScript from '../../../remote-scripts/git-defaults.sh';
 import { findOnPath, run } from '../../system/processes.ts';
 import { assignments } from '../../system/quote.ts';
@@ -12,6 +13,8 @@ export interface GitIdentity {
 
 /** What the host's git would commit as in this folder. `git config` only reads: no hook or fsmonitor runs. */
 export async function gitIdentity(folder: string): Promise<GitIdentity> {
+  // Starting a process blocks us for milliseconds, so the request that starts the workspace's command goes first.
+  await sleep(0);
   const git = findOnPath('git');
   const args = ['-C', folder, 'config', '--null', '--get-regexp', String.raw`^user\.(name|email)$`];
   const outcome = git ? await run(git, args, { timeoutMs: LOOK_UP_LIMIT_MS }).catch(() => undefined) : undefined;

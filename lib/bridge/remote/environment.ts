@@ -3,6 +3,7 @@ import type { Script } from '../../link/link.ts';
 import { Failure } from '../../system/errors.ts';
 import { isShellName, quote } from '../../system/quote.ts';
 import type { EnvironmentProbe, Workspace } from '../../workspace/workspace.ts';
+import { type Reporting, startReporting } from './reports.ts';
 
 const PROBE_FLAGS: Record<EnvironmentProbe, string> = {
   none: '',
@@ -11,14 +12,22 @@ const PROBE_FLAGS: Record<EnvironmentProbe, string> = {
   loginInteractiveShell: '-lic',
 };
 
-/** A script whose `rest` runs in the workspace's directory and environment. `first` makes the folder `$session`. */
-export function inEnvironment(
-  { environment, environmentProbe, directory, setUp = '' }: Workspace,
-  first: string[],
-  rest: string[],
+interface Parts extends Pick<Script, 'variables'> {
+  /** These make the folder `$session`. */
+  first: string[];
+  /** These run in the workspace's directory and environment. */
+  rest: string[];
+}
+
+export async function startInEnvironment(
+  { link, environment, environmentProbe, directory, setUp }: Workspace,
+  tag: string,
+  { first, rest, variables }: Parts,
   warn: (message: string) => void,
-): Script {
-  const later = [environmentScript, setUp, ...rest].join('\n');
+): Promise<Reporting> {
+  // The script is put together while the command that will read it starts.
+  const [loader, ownLines = ''] = await Promise.all([link.startLoader(), setUp?.()]);
+  const later = [environmentScript, ownLines, ...rest].join('\n');
   const lines = Object.entries(environment).flatMap(([name, value]) => {
     if (!isShellName(name)) return [];
     // The scripts' own variables are in lower case. Another `session` would have them remove the wrong folder.
@@ -28,10 +37,10 @@ export function inEnvironment(
     }
     return value === null ? `unset ${name}` : `export ${name}=${quote(value)}`;
   });
-  return {
+  return startReporting({ ...link, startLoader: () => Promise.resolve(loader) }, tag, {
     text: [...first, 'configure() { :', ...lines, '}', later].join('\n'),
-    variables: { directory: directory ?? '', probe_flags: PROBE_FLAGS[environmentProbe] },
-  };
+    variables: { ...variables, directory: directory ?? '', probe_flags: PROBE_FLAGS[environmentProbe] },
+  });
 }
 
 /** Acts on what such a script has reported. */

@@ -8,8 +8,7 @@ import { Failure } from '../../system/errors.ts';
 import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import type { Process } from '../../system/processes.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { checkEnvironment, inEnvironment } from './environment.ts';
-import { startReporting } from './reports.ts';
+import { checkEnvironment, startInEnvironment } from './environment.ts';
 
 const START_LIMIT_MS = 60_000;
 /** How long a session outlives a link that has closed. With the time to stop, nothing is left after 45 s. */
@@ -43,11 +42,12 @@ export async function launchExecServer(
     grace_seconds: String(workspace.runtime === 'local' ? 0 : GRACE_SECONDS),
     log_origin: String(LOG_ORIGIN),
   };
-  const script = inEnvironment(workspace, [locate.text, prepareScript], [attachScript, serveScript], warn);
-  const { process, reports, log } = await startReporting(workspace.link, tag, {
-    text: script.text,
-    variables: { ...locate.variables, ...script.variables, ...limits, attempt: '0' },
-  });
+  const parts = {
+    first: [locate.text, prepareScript],
+    rest: [attachScript, serveScript],
+    variables: { ...locate.variables, ...limits, attempt: '0' },
+  };
+  const { process, reports, log } = await startInEnvironment(workspace, tag, parts, warn);
   const failure = (problem: string): Failure => {
     process.stop();
     return new Failure('exec-server', `Codex ${problem} in the workspace. ${log()}`.trim(), {
