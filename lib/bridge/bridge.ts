@@ -102,14 +102,19 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
     pluginServers(launch, userSettings, warn),
     addEnvironment(appServer, relay),
   ]);
-  const { mcp_servers: profileServers, ...profileSettings } = profile;
-  const servers = { configured: userSettings.mcp_servers, profile: profileServers, plugins };
+  const servers = {
+    configured: userSettings.mcp_servers,
+    plugins,
+    profile: profile.mcp_servers,
+    options: userSettings.fromOptions?.mcp_servers,
+  };
+  mcp.attend(appServer, remote, cleanup);
   const pins = {
     anchor,
     directory: remote.directory,
     permissions,
     config: {
-      ...profileSettings,
+      ...profile,
       ...mcpSettings(servers, mcp, anchor),
       // The environment was learnt once, and a login shell would reset PATH for each command.
       ...(remote.workspace.runtime !== 'local' && { allow_login_shell: false }),

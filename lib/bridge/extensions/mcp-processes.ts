@@ -1,9 +1,11 @@
+import type { Cleanup } from '../../system/cleanup.ts';
 import { lineSplitter } from '../../system/lines.ts';
 import { type Process, start } from '../../system/processes.ts';
 import { newToken } from '../../system/secrets.ts';
 import { ENVIRONMENT_ID } from '../front/pins.ts';
-import type { AppServerLaunch } from '../host/app-server.ts';
+import type { AppServer, AppServerLaunch } from '../host/app-server.ts';
 import type { Detour, DetourEnds } from '../remote/detour.ts';
+import type { Remote } from '../remote/remote.ts';
 import { type Fields, fieldsOf, type Message, parseMessage } from '../rpc.ts';
 import { MESSAGE_LIMIT_BYTES } from '../sockets.ts';
 
@@ -26,6 +28,7 @@ const INHERITED = new RegExp(
 export class McpProcesses {
   readonly #token = newToken();
   readonly #launch: AppServerLaunch;
+  #isUsed = false;
 
   constructor(launch: AppServerLaunch) {
     this.#launch = launch;
@@ -34,6 +37,15 @@ export class McpProcesses {
   /** The settings that make Codex start a stdio server here. */
   onHost(server: Fields): Fields {
     return { ...server, environment_id: ENVIRONMENT_ID, env: { ...fieldsOf(server.env), [MARK]: this.#token } };
+  }
+
+  /** Makes up for Codex taking these servers for the workspace's. Call it once the relay is registered with `cleanup`. */
+  attend(appServer: AppServer, remote: Remote, cleanup: Cleanup): void {
+    remote.onReconnect((isNewSession) => {
+      if (isNewSession && this.#isUsed) appServer.call('config/mcpServer/reload').catch(() => undefined);
+    });
+    // It stops them through the relay. Without that it would hang, and keep its conversations locked.
+    cleanup.add(() => this.#isUsed && appServer.stop());
   }
 
   readonly openDetour = ({ toCodex }: DetourEnds): Detour => {
@@ -48,6 +60,7 @@ export class McpProcesses {
         return true;
       }
       if (method === 'process/start' && token === this.#token) {
+        this.#isUsed = true;
         processes.add(params.processId);
         const inherited = Object.entries(this.#launch.env).filter(([name]) => INHERITED.test(name));
         Object.assign(params, { env: { ...Object.fromEntries(inherited), ...env }, envPolicy: null });

@@ -2,35 +2,34 @@ import path from 'node:path';
 import { type Fields, fieldsOf, isFields } from '../rpc.ts';
 import type { McpProcesses } from './mcp-processes.ts';
 
+/** Each is a table like `mcp_servers`. */
 export interface McpSources {
-  /** `mcp_servers` as the app-server sees it: config.toml and `-c`. */
+  /** As the app-server sees it, with all of its layers applied. */
   configured: unknown;
+  plugins: Fields;
   profile: unknown;
-  plugins: Record<string, Fields>;
+  /** From `-c`. A conversation's own table replaces this one, and is merged over the files. */
+  options: unknown;
 }
 
-/** The conversation settings, by dotted name, that add the profile's servers and run every stdio one on the host. */
+/** The conversation setting that adds the profile's servers, and runs every stdio server on the host. */
 export function mcpSettings(sources: McpSources, processes: McpProcesses, anchor: string): Fields {
-  const configured = fieldsOf(sources.configured);
-  const profile = fieldsOf(sources.profile);
-  const settings: [string, unknown][] = [];
-  for (const name of Object.keys({ ...sources.plugins, ...configured, ...profile })) {
-    const added = { ...sources.plugins[name], ...fieldsOf(profile[name]) };
-    const { command, args, cwd, environment_id: place = 'local' } = { ...fieldsOf(configured[name]), ...added };
+  const servers = merge(sources.plugins, sources.profile, sources.options);
+  for (const [name, server] of Object.entries(merge(sources.configured, servers))) {
+    const { command, args = [], cwd, environment_id: place = 'local' } = fieldsOf(server);
+    if (!command || place !== 'local') continue;
     const folder = path.resolve(anchor, typeof cwd === 'string' ? cwd : '.');
     // With its command repeated, a server that is removed from config.toml meanwhile leaves no invalid half behind.
-    const server = command && place === 'local' ? processes.onHost({ ...added, command, args, cwd: folder }) : added;
-    settings.push(...leaves(`mcp_servers.${keyOf(name)}`, server));
+    servers[name] = processes.onHost({ ...fieldsOf(servers[name]), command, args, cwd: folder });
   }
-  return Object.fromEntries(settings);
+  return Object.keys(servers).length > 0 ? { mcp_servers: servers } : {};
 }
 
-/** A whole table would replace what `-c` has set in it. */
-function leaves(name: string, value: unknown): [string, unknown][] {
-  if (!isFields(value)) return value == null ? [] : [[name, value]];
-  return Object.entries(value).flatMap(([key, inner]) => leaves(`${name}.${keyOf(key)}`, inner));
-}
-
-function keyOf(name: string): string {
-  return name.includes('.') ? JSON.stringify(name) : name;
+/** As Codex merges its layers. TOML has no null. */
+function merge(...tables: unknown[]): Fields {
+  const merged = new Map<string, unknown>();
+  for (const [name, value] of tables.flatMap((table) => Object.entries(fieldsOf(table)))) {
+    if (value != null) merged.set(name, isFields(value) ? merge(merged.get(name), value) : value);
+  }
+  return Object.fromEntries(merged);
 }

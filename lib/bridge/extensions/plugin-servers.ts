@@ -19,7 +19,7 @@ export async function pluginServers(
   settings: CodexSettings,
   warn: (message: string) => void,
 ): Promise<Record<string, Fields>> {
-  const plugins = Object.entries(fieldsOf(settings.plugins)).filter(([, plugin]) => fieldsOf(plugin).enabled);
+  const plugins = Object.values(fieldsOf(settings.plugins)).map(fieldsOf);
   const ask = async <Result>(...words: string[]): Promise<Result> => {
     const args = ['mcp', ...configArgs, ...words];
     const { status, stdout, stderr } = await run(executable, args, { cwd: anchor, env, timeoutMs: LIST_LIMIT_MS });
@@ -30,12 +30,12 @@ export async function pluginServers(
   const describe = async ({ name }: Listed): Promise<[string, Fields]> => {
     const server = await ask<Listed>('get', '--json', '--', name);
     const { startup_timeout_sec, tool_timeout_sec, enabled_tools, disabled_tools } = server;
-    const choices = plugins.map(([, plugin]) => fieldsOf(fieldsOf(plugin).mcp_servers)[name]).find(Boolean);
+    const choices = plugins.map((plugin) => fieldsOf(plugin.mcp_servers)[name]).find(Boolean);
     const limits = { startup_timeout_sec, tool_timeout_sec, enabled_tools, disabled_tools };
     return [name, { ...server.transport, type: undefined, ...limits, ...fieldsOf(choices) }];
   };
   try {
-    if (!plugins.some(([id]) => mayHaveCommand(env.CODEX_HOME ?? '', id))) return {};
+    if (!mayHaveCommand(path.join(env.CODEX_HOME ?? '', 'plugins/cache'))) return {};
     const servers = (await ask<Listed[]>('list', '--json')).filter(
       ({ name, enabled, transport }) => enabled && transport.command && !(name in fieldsOf(settings.mcp_servers)),
     );
@@ -47,9 +47,9 @@ export async function pluginServers(
 }
 
 /** Spares a start the wait for Codex's list. */
-function mayHaveCommand(codexHome: string, id: string): boolean {
-  const [name = '', marketplace = ''] = id.split('@');
-  return listFolder(path.join(codexHome, 'plugins/cache', marketplace, name))
+function mayHaveCommand(cache: string): boolean {
+  return listFolder(cache)
+    .flatMap((marketplace) => listFolder(marketplace).flatMap(listFolder))
     .flatMap((version) => [...listFolder(version), ...listFolder(path.join(version, '.codex-plugin'))])
     .some((file) => file.endsWith('.json') && readText(file)?.includes('"command"'));
 }

@@ -25,6 +25,8 @@ export interface AppServer extends Endpoint {
   call<Result = Fields>(method: string, params?: Fields): Promise<Result>;
   /** Why it ended, once it has. */
   ended: Promise<Failure>;
+  /** Settles once it has ended, which takes 2 s at most. */
+  stop(): Promise<unknown>;
 }
 
 /** Starts Codex's app-server on the host, with no environment to run anything in. */
@@ -39,7 +41,11 @@ export async function startAppServer(launch: AppServerLaunch, cleanup: Cleanup):
   const { listening, ended } = watch(server);
   const ready = listening.then(async (url) => {
     const requests = await connect({ url, token }, launch.client, ended, cleanup);
-    return { url, token, ended, call: requests.call.bind(requests) };
+    const stop = (): Promise<unknown> => {
+      server.stop();
+      return server.exited;
+    };
+    return { url, token, ended, stop, call: requests.call.bind(requests) };
   });
   return withDeadline(
     Promise.race([ready, ended.then((failure) => Promise.reject(failure))]),

@@ -12,14 +12,21 @@ export interface CodexSettings {
   model_provider?: string | null;
   mcp_servers?: unknown;
   plugins?: unknown;
+  /** What `-c` alone has set. */
+  fromOptions?: { mcp_servers?: unknown };
+}
+
+interface Configuration {
+  config: CodexSettings;
+  layers?: { name: { type: string }; config: CodexSettings }[];
 }
 
 /** Makes sure that the app-server is signed in and cannot run anything on the host, and reads its settings. */
 export async function inspectHost(appServer: AppServer, anchor: string): Promise<CodexSettings> {
-  const [login, local, { config }] = await Promise.all([
+  const [login, local, { config, layers }] = await Promise.all([
     appServer.call('account/read'),
     appServer.call('environment/status', { environmentId: 'local' }).catch(tooOld),
-    appServer.call<{ config: CodexSettings }>('config/read', { cwd: anchor }).catch((cause: unknown) => {
+    appServer.call<Configuration>('config/read', { cwd: anchor, includeLayers: true }).catch((cause: unknown) => {
       throw new Failure('codex-config', `Codex cannot load its configuration: ${messageOf(cause)}`, {
         fix: 'Correct it, then try again.',
         cause,
@@ -36,7 +43,7 @@ export async function inspectHost(appServer: AppServer, anchor: string): Promise
       fix: 'Run `codex-devpod login` (or `codex login`) here. The login never enters the workspace.',
     });
   }
-  return config;
+  return { ...config, fromOptions: layers?.find(({ name }) => name.type === 'sessionFlags')?.config };
 }
 
 /** Gives the app-server its one environment. The token goes in a header: Codex quotes the URL to the model. */

@@ -8,9 +8,11 @@ import { sha256 } from '../../system/secrets.ts';
 
 const SETTLE_MS = 200;
 const LOGIN = 'auth.json';
+// These keep two Codexes from spending one refresh token.
+const LOCK_FILES = ['auth.json.lock', 'auth.lock'];
 // Linked even before they exist, so that Codex creates them in the real home.
-const SHARED_FILES = [LOGIN, '.credentials.json', 'config.toml', 'history.jsonl', 'session_index.jsonl'];
-const SHARED_FOLDERS = ['sessions', 'archived_sessions'];
+const SHARED_FILES = [LOGIN, '.credentials.json', 'config.toml', 'history.jsonl', 'session_index.jsonl', ...LOCK_FILES];
+const SHARED_FOLDERS = ['sessions', 'archived_sessions', 'thread-writer-locks', 'mcp-oauth-locks'];
 
 /** A lasting folder of links to all that is in a Codex home, but for `hidden`. */
 export function openHomeView(home: string, hidden: string, cleanup: Cleanup): string {

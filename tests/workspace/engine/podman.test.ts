@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { expect, test, vi } from 'vitest';
 import { findProject } from '../../../lib/workspace/devcontainer/project.ts';
 import { enterHost, openWorkspace } from '../../support/devcontainer.ts';
@@ -25,9 +26,11 @@ describeWithDocker('Podman', () => {
         },
         { file: 'from the host' },
       );
+      execFileSync('git', ['init', '--quiet', folder]);
       const started = await openWorkspace({ workspace: folder, runtime: 'podman' });
       expect(started).toMatchObject({ directory: '/workspaces/my app', environment: { B: 'x=y' } });
       expect(await started.sh('id -un; cat /workspaces/*/file')).toBe('dev\nfrom the host');
+      expect(await started.sh('touch /workspaces/*/.git/config 2>&1')).toContain('Read-only');
       await expectWorkingLink(started.link);
 
       const found = await openWorkspace({ workspace: folder }, { mayStart: false });
