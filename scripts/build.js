@@ -7,7 +7,7 @@ const root = path.join(import.meta.dirname, '..');
 const { dependencies } = JSON.parse(await readFile(path.join(root, 'package.json'), 'utf8'));
 
 // Every start needs these, and one file loads faster than many. The rest load from node_modules on use.
-const BUNDLED = ['fast-string-width', 'jsonc-parser', 'semver', 'smol-toml', 'ws', 'yargs-parser'];
+const BUNDLED = ['jsonc-parser', 'semver', 'smol-toml', 'ws', 'yargs-parser'];
 
 const { outputFiles } = await build({
   absWorkingDir: root,

@@ -1,6 +1,10 @@
-import stringWidth from 'fast-string-width';
+import { createRequire } from 'node:module';
+
+type WidthLibrary = typeof import('fast-string-width');
 
 const GAP = '  ';
+
+let library: WidthLibrary | undefined;
 
 export interface Column {
   /** It gives up room, down to this, when the table is too wide. */
@@ -37,7 +41,9 @@ function fit(text: string, width: number): string {
   return shown + ' '.repeat(Math.max(0, width - widthOf(shown)));
 }
 
-/** The library's patterns take milliseconds to compile, which Latin text can do without. */
+/** The library takes milliseconds to load, which Latin text can do without. */
 function widthOf(text: string): number {
-  return /^[ -\u02ff…]*$/.test(text) ? text.length : stringWidth(text);
+  if (/^[ -\u02ff…]*$/.test(text)) return text.length;
+  library ??= createRequire(import.meta.url)('fast-string-width') as WidthLibrary;
+  return library.default(text);
 }

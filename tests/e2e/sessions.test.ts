@@ -137,6 +137,7 @@ describe('resume', () => {
     await terminal.waitFor(/PENG.*\n.*● \w{8} +about penguins.*\n.*to select/);
     terminal.press('Enter');
     await terminal.ready(`${host.root}/blog`);
+    expect(await terminal.quit()).toBe(0);
   });
 
   it('switches to the tmux pane in which the conversation is open', async () => {
@@ -157,6 +158,7 @@ describe('resume', () => {
     await elsewhere.ready(`${host.root}/shop`);
     elsewhere.press('C-b', 'd');
     expect(await elsewhere.status()).toBe(0);
+    expect(await terminal.quit()).toBe(0);
   });
 
   it('opens a conversation in one place at a time, until its holder leaves or is killed', async () => {
@@ -198,6 +200,7 @@ describe('resume', () => {
     await terminal.say('again');
     await terminal.waitFor('scripted two');
     expect((await sessions(host)).map(({ inUse }) => inUse)).toEqual([true, false, false]);
+    expect(await terminal.quit()).toBe(0);
   });
 });
 
