@@ -45,7 +45,7 @@ describe('the index', () => {
     expect(results.map(({ stderr }) => stderr).join('')).toBe('');
     expect(listed().filter(({ usedAt }) => usedAt >= 50)).toHaveLength(400);
     expect(readdirSync(indexPath()).length).toBeLessThanOrEqual(32);
-    expect(readFileSync(indexPath('list.txt'), 'utf8').trim().split('\n').length).toBeLessThanOrEqual(400);
+    expect(readFileSync(indexPath('list.txt'), 'utf8').trim().split('\n').length).toBeLessThanOrEqual(401);
   });
 
   it('finds one by id, name, beginning or end, and names an ambiguity', async () => {

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
 import { Failure } from '../../system/errors.ts';
-import { type Conversation, type Entry, readIndex } from './index-file.ts';
+import { type Conversation, Index } from './index-file.ts';
 
 /** Ids begin with the time, and end with 32 random bits. */
 const SHORT_ID_LENGTH = 8;
 
 /** The conversations that can be resumed, as they were when this was made. */
 export class Catalog {
-  readonly #entries: Entry[] = readIndex();
+  readonly #index = new Index();
   #sharedEnds: Set<string> | undefined;
 
   /** Most recently used first. */
@@ -17,8 +17,8 @@ export class Catalog {
 
   /** Also those that Codex has archived or deleted since. */
   *indexed(): Generator<Conversation, undefined> {
-    for (const entry of this.#entries) {
-      const conversation = entry.read();
+    for (const position of this.#index.ids.keys()) {
+      const conversation = this.#index.at(position);
       if (conversation) yield conversation;
     }
   }
@@ -28,7 +28,7 @@ export class Catalog {
     const text = wanted.trim().normalize().toLowerCase();
     if (text === '') return undefined;
     const withId = (fits: (id: string) => boolean): Conversation[] =>
-      this.#entries.flatMap((entry) => (fits(entry.id) ? (entry.read() ?? []) : [])).filter(isResumable);
+      this.#index.ids.flatMap((id, position) => (fits(id) ? (this.#index.at(position) ?? []) : [])).filter(isResumable);
     const ways = [
       () => withId((id) => id === text || (text.length >= SHORT_ID_LENGTH && id.endsWith(text))),
       () => [...this.list(({ name }) => name?.normalize().toLowerCase() === text)],
@@ -50,13 +50,9 @@ export class Catalog {
   }
 
   #findSharedEnds(): Set<string> {
-    const seen = new Set<string>();
-    const shared = new Set<string>();
-    for (const { id } of this.#entries) {
-      const end = id.slice(-SHORT_ID_LENGTH);
-      (seen.has(end) ? shared : seen).add(end);
-    }
-    return shared;
+    const ends = this.#index.ids.map((id) => id.slice(-SHORT_ID_LENGTH));
+    const unseen = new Set(ends);
+    return new Set(unseen.size === ends.length ? [] : ends.filter((end) => !unseen.delete(end)));
   }
 }
 

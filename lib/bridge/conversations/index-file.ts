@@ -29,12 +29,6 @@ export interface Conversation {
 /** One without `workspace` and `usedAt` only amends a conversation that is known. */
 export type Change = Partial<Conversation> & { id: string; isDeleted?: true };
 
-/** Reading is put off, since most commands show a few of many. */
-export interface Entry {
-  id: string;
-  read(): Conversation | undefined;
-}
-
 let lastStamp = 0;
 
 /** The change is stored by the time this returns; the promise is for the folding that may follow. */
@@ -45,67 +39,56 @@ export function noteConversation(change: Change): Promise<void> {
   return withLock(indexPath(LIST), () => Promise.resolve(fold()), { isQuiet: true, timeoutMs: 60_000 });
 }
 
-/** Most recently used first. */
-export function readIndex(files = changeFiles()): Entry[] {
-  // The changes first: one that is gone by now is in the list.
-  const changes = files.flatMap((file) => parse<Change>(readText(file) ?? '') ?? []);
-  const touched = new Set(changes.map(({ id }) => id));
-  const changed = new Map<string, Conversation | undefined>();
-  const listed = readList();
-  for (const entry of listed) if (touched.has(entry.id)) changed.set(entry.id, entry.read());
-  const used = new Set<string>();
-  for (const change of changes) {
-    changed.set(change.id, apply(change, changed.get(change.id)));
-    if (change.usedAt === undefined) continue;
-    used.delete(change.id);
-    used.add(change.id);
-  }
-  const current = (id: string): Entry => ({ id, read: () => changed.get(id) });
-  const rest = listed.filter(({ id }) => !used.has(id)).map((old) => (touched.has(old.id) ? current(old.id) : old));
-  return [...used].reverse().map(current).concat(rest);
-}
+/** The list with the changes applied. A line stays bytes until it is read, since most commands show a few of many. */
+export class Index {
+  /** Most recently used first. */
+  readonly ids: string[];
+  readonly #lines: string[];
+  readonly #read = new Map<number, Conversation | undefined>();
 
-function apply({ isDeleted, ...change }: Change, known: Conversation | undefined): Conversation | undefined {
-  if (isDeleted || (!known && change.usedAt === undefined)) return undefined;
-  return { ...known, ...change, preview: known?.preview ?? change.preview } as Conversation;
+  constructor(files = changeFiles()) {
+    // The changes first: one that is gone by now is in the list.
+    const changes = files.flatMap((file) => parse<Change>(readText(file) ?? '') ?? []);
+    const list = existsSync(indexPath(LIST)) ? readFileSync(indexPath(LIST), 'latin1') : '';
+    this.#lines = list.split('\n');
+    const ids = this.#lines.shift();
+    this.ids = ids ? ids.split(' ') : [];
+    for (const change of changes) this.#apply(change);
+  }
+
+  at(position: number): Conversation | undefined {
+    if (!this.#read.has(position)) this.#read.set(position, this.#decode(position));
+    return this.#read.get(position);
+  }
+
+  /** A line with all the ids, then a line of JSON for each. */
+  toBytes(): Buffer {
+    return Buffer.from([this.ids.join(' '), ...this.#lines].join('\n'), 'latin1');
+  }
+
+  #apply({ isDeleted, ...change }: Change): void {
+    const position = this.ids.indexOf(change.id);
+    const known = position === -1 ? undefined : this.#decode(position);
+    if (position !== -1) for (const column of [this.ids, this.#lines]) column.splice(position, 1);
+    if (isDeleted || (!known && change.usedAt === undefined)) return;
+    const { id, ...details } = { ...known, ...change, preview: known?.preview ?? change.preview };
+    const place = change.usedAt === undefined ? position : 0;
+    this.ids.splice(place, 0, id);
+    this.#lines.splice(place, 0, Buffer.from(JSON.stringify(details)).toString('latin1'));
+  }
+
+  #decode(position: number): Conversation | undefined {
+    const details = parse<Conversation>(Buffer.from(this.#lines[position] ?? '', 'latin1').toString());
+    return details && Object.assign(details, { id: this.ids[position] });
+  }
 }
 
 function fold(): void {
   const files = changeFiles();
   if (files.length < FOLD_AT_CHANGES) return;
-  writeAtomically(indexPath(LIST), Buffer.from(readIndex(files).map(lineOf).join(''), 'latin1'));
+  writeAtomically(indexPath(LIST), new Index(files).toBytes());
   // Oldest first: after a crash, those that are left can be applied again.
   for (const file of files) rmSync(file, { force: true });
-}
-
-/** As bytes. A line that did not change is not decoded. */
-function lineOf(entry: Entry): string {
-  if (entry instanceof ListedEntry) return `${entry.line}\n`;
-  const { id, ...rest } = entry.read() ?? {};
-  return id === undefined ? '' : Buffer.from(`${id} ${JSON.stringify(rest)}\n`).toString('latin1');
-}
-
-function readList(): Entry[] {
-  if (!existsSync(indexPath(LIST))) return [];
-  // As bytes: only the lines that are read are decoded.
-  const lines = readFileSync(indexPath(LIST), 'latin1').split('\n').slice(0, -1);
-  return lines.map((line) => new ListedEntry(line));
-}
-
-class ListedEntry implements Entry {
-  readonly id: string;
-  readonly line: string;
-  #content: Conversation | undefined;
-
-  constructor(line: string) {
-    this.id = line.slice(0, line.indexOf(' '));
-    this.line = line;
-  }
-
-  read(): Conversation | undefined {
-    this.#content ??= parse<Conversation>(Buffer.from(this.line.slice(this.id.length), 'latin1').toString());
-    return this.#content && Object.assign(this.#content, { id: this.id });
-  }
 }
 
 /** Oldest first. */
