@@ -7,6 +7,7 @@ import { warn as warnOnTerminal } from '../system/terminal.ts';
 import { remember } from '../workspace/memory.ts';
 import { watchForPlantedFiles } from '../workspace/planted/report.ts';
 import { ConversationTracker } from './conversations/tracker.ts';
+import { routeHooks } from './extensions/hooks.ts';
 import { McpProcesses } from './extensions/mcp-processes.ts';
 import { mcpSettings } from './extensions/mcp-settings.ts';
 import { pluginServers } from './extensions/plugin-servers.ts';
@@ -97,14 +98,15 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
   if (runtime === 'devpod' && hostFolder) watchForPlantedFiles(target.key, [hostFolder], cleanup);
 
   const settings = { ...userSettings, ...profile };
-  const [permissions, plugins] = await Promise.all([
+  const [permissions, plugins, hooks] = await Promise.all([
     choosePermissions(options, settings, remote),
     pluginServers(launch, userSettings, warn),
+    runtime === 'local' ? undefined : routeHooks(appServer, launch, warn, cleanup),
     addEnvironment(appServer, relay),
   ]);
   const servers = {
     configured: userSettings.mcp_servers,
-    plugins,
+    added: { ...plugins, ...hooks?.servers },
     profile: profile.mcp_servers,
     options: userSettings.fromOptions?.mcp_servers,
   };
@@ -115,6 +117,7 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
     permissions,
     config: {
       ...profile,
+      ...hooks?.config,
       ...mcpSettings(servers, mcp, anchor),
       // The environment was learnt once, and a login shell would reset PATH for each command.
       ...(remote.workspace.runtime !== 'local' && { allow_login_shell: false }),

@@ -6,7 +6,8 @@ import type { McpProcesses } from './mcp-processes.ts';
 export interface McpSources {
   /** As the app-server sees it, with all of its layers applied. */
   configured: unknown;
-  plugins: Fields;
+  /** Plugins' servers, and ours. */
+  added: Fields;
   profile: unknown;
   /** From `-c`. A conversation's own table replaces this one, and is merged over the files. */
   options: unknown;
@@ -14,7 +15,7 @@ export interface McpSources {
 
 /** The conversation setting that adds the profile's servers, and runs every stdio server on the host. */
 export function mcpSettings(sources: McpSources, processes: McpProcesses, anchor: string): Fields {
-  const servers = merge(sources.plugins, sources.profile, sources.options);
+  const servers = merge(sources.added, sources.profile, sources.options);
   for (const [name, server] of Object.entries(merge(sources.configured, servers))) {
     const { command, args = [], cwd, environment_id: place = 'local' } = fieldsOf(server);
     if (!command || place !== 'local') continue;

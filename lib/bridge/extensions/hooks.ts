@@ -1,0 +1,98 @@
+import type { Cleanup } from '../../system/cleanup.ts';
+import { sha256 } from '../../system/secrets.ts';
+import type { AppServer, AppServerLaunch } from '../host/app-server.ts';
+import { type Fields, fieldsOf } from '../rpc.ts';
+import { type Hook, runHook } from './hook-command.ts';
+import { serveMcpEndpoint } from './mcp-endpoint.ts';
+
+const SERVER = 'codex-devpod-hooks';
+const SETTINGS_SOURCE = '/<session-flags>/config.toml';
+
+// A hook that calls a tool must name each field that it wants, and fails on one that its event lacks.
+const COMMON = ['session_id', 'transcript_path', 'hook_event_name', 'model'];
+const TURN = ['turn_id', 'permission_mode'];
+const TOOL = [...TURN, 'tool_name', 'tool_input'];
+const STOP = [...TURN, 'stop_hook_active', 'last_assistant_message'];
+const INPUT_FIELDS: Record<string, string[] | undefined> = {
+  sessionStart: ['permission_mode', 'source'],
+  userPromptSubmit: [...TURN, 'prompt'],
+  preToolUse: [...TOOL, 'tool_use_id'],
+  permissionRequest: TOOL,
+  postToolUse: [...TOOL, 'tool_use_id', 'tool_response'],
+  preCompact: ['turn_id', 'trigger'],
+  postCompact: ['turn_id', 'trigger'],
+  subagentStart: [...TURN, 'agent_id', 'agent_type'],
+  subagentStop: [...STOP, 'agent_id', 'agent_type', 'agent_transcript_path'],
+  stop: STOP,
+  interrupt: TURN,
+};
+
+export interface HookRouting {
+  /** Conversation settings. */
+  config: Fields;
+  /** Entries for `mcp_servers`. */
+  servers: Fields;
+}
+
+/**
+ * Codex runs a command hook on the host, in the workspace's path: where that is missing the hook fails, and where it
+ * exists the hook could run the project's code. So each is turned off, and replaced by one that asks us to run it.
+ */
+export async function routeHooks(
+  appServer: AppServer,
+  launch: AppServerLaunch,
+  warn: (message: string) => void,
+  cleanup: Cleanup,
+): Promise<HookRouting> {
+  const list = async (): Promise<Hook[]> => {
+    const { data } = await appServer.call<{ data: { hooks: Hook[] }[] }>('hooks/list', { cwds: [launch.anchor] });
+    return data.flatMap(({ hooks }) => hooks).filter((hook) => hook.handlerType === 'command' && !hook.isManaged);
+  };
+  const hooks = await list();
+  if (hooks.length === 0) return { config: {}, servers: {} };
+
+  const state: Fields = {};
+  const events: Record<string, Fields[]> = {};
+  for (const hook of hooks) {
+    // One from `-c` is replaced by our table, and a stand-in may take its key.
+    if (!hook.key.startsWith(SETTINGS_SOURCE)) state[hook.key] = { enabled: false };
+    const fields = INPUT_FIELDS[hook.eventName];
+    if (!fields && isActive(hook)) warn(`Your ${hook.eventName} hook cannot run with a workspace.`);
+    if (!fields) continue;
+    const group = standIn(hook, [...COMMON, ...fields]);
+    const position = (events[hook.eventName.replace(/^./, (first) => first.toUpperCase())] ??= []).push(group) - 1;
+    const event = hook.eventName.replaceAll(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+    const hash = sha256(JSON.stringify({ event_name: event, ...group })).toString('hex');
+    state[`${SETTINGS_SOURCE}:${event}:${position}:0`] = { enabled: true, trusted_hash: `sha256:${hash}` };
+  }
+
+  // Trust is looked up each time, so an answer in /hooks counts at once.
+  async function call({ name, arguments: input }: Fields): Promise<Fields> {
+    const hook = (await list()).find(({ key }) => toolName(key) === name);
+    const running = hook && isActive(hook) ? runHook(hook, fieldsOf(input), launch) : Promise.resolve('');
+    if (hook?.async) running.catch(() => undefined);
+    return { content: [{ type: 'text', text: hook?.async ? '' : await running }] };
+  }
+  // No tool is listed, so the model is offered none.
+  const server = await serveMcpEndpoint(SERVER, { 'tools/list': () => ({ tools: [] }), 'tools/call': call }, cleanup);
+  const longest = Math.max(...hooks.map(({ timeoutSec }) => timeoutSec));
+  return {
+    config: { hooks: { ...events, state } },
+    servers: { [SERVER]: { ...server, required: true, tool_timeout_sec: longest } },
+  };
+}
+
+/** Codex trusts a hook by the hash of this JSON, with its keys in order. */
+function standIn({ key, matcher, statusMessage, timeoutSec }: Hook, fields: string[]): Fields {
+  const input = Object.fromEntries(fields.sort().map((name) => [name, `\${${name}}`]));
+  const handler = { input, server: SERVER, statusMessage: statusMessage ?? undefined, timeout: timeoutSec };
+  return { hooks: [{ ...handler, tool: toolName(key), type: 'mcp_tool' }], matcher: matcher ?? undefined };
+}
+
+function toolName(key: string): string {
+  return sha256(key).toString('hex').slice(0, 32);
+}
+
+function isActive({ enabled, trustStatus }: Hook): boolean {
+  return enabled && trustStatus === 'trusted';
+}
