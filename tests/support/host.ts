@@ -1,5 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 
@@ -31,10 +32,11 @@ export function makeHost(extraEnv: NodeJS.ProcessEnv = {}) {
     ...extraEnv,
   };
   const children = new Set<ChildProcess>();
-  onTestFinished(() => {
+  onTestFinished(async () => {
     for (const child of children) child.kill('SIGKILL');
     vi.unstubAllEnvs();
-    rmSync(root, { recursive: true, force: true, maxRetries: 10 });
+    // A local session writes while it ends. Unlike this looks for new files each time that it retries.
+    await rm(root, { recursive: true, force: true, maxRetries: 10 });
   });
 
   /** Writes files below the host's root and returns the first one's path. Objects become JSON. */
