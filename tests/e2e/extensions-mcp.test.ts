@@ -49,9 +49,12 @@ describeWithDocker("the user's stdio MCP servers", () => {
 
   it('come from -c and a profile too, show in /mcp, and are there after a resume', async () => {
     const host = makeHost();
-    host.write({ 'home/.codex/config.toml': server('with.dot'), 'home/.codex/work.config.toml': server('profiled') });
+    host.write({
+      'home/.codex/config.toml': server('with.dot', 'required = true'),
+      'home/.codex/work.config.toml': server('profiled', 'required = true'),
+    });
     const { args, directory } = await containerWorkspace();
-    const option = `mcp_servers.optioned={command="node",args=["${SERVER}"]}`;
+    const option = `mcp_servers.optioned={required=true,command="node",args=["${SERVER}"]}`;
     const calls = ['with_dot', 'profiled', 'optioned'].map((name) => ({
       call: `mcp__${name}__where`,
       expect: 'anchor',
@@ -64,10 +67,10 @@ describeWithDocker("the user's stdio MCP servers", () => {
       const steps = [...calls, { say: `${word} answer` }];
       terminal.start(...args, ...fixture(host, steps), ...command, '--', '-c', option, '--profile', 'work');
       await terminal.ready(directory);
-      await terminal.say('/mcp');
-      await terminal.waitFor(/optioned: connected \(6 tools\)[^]*profiled: connected[^]*with.dot: connected/);
       await terminal.say(`${word} question`);
       await terminal.waitFor(`${word} answer`);
+      await terminal.say('/mcp');
+      await terminal.waitFor(/optioned: connected \(6 tools\)[^]*profiled: connected[^]*with.dot: connected/);
       expect(await terminal.quit()).toBe(0);
     }
   });

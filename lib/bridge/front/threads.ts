@@ -45,8 +45,6 @@ async function reopen(params: Fields, connection: Connection, method: string): P
   // A sub-agent's settings are its parent's to change.
   if (params.experimentalPredictionMode || thread.canAcceptDirectInput === false) return result;
   await connection.call('thread/settings/update', { threadId: thread.id, environments: environmentsOf(pins) });
-  // The user's stdio MCP servers start only with an environment.
-  if (pins.config.mcp_servers) await connection.call('config/mcpServer/reload');
   return result;
 }
 
