@@ -1,0 +1,101 @@
+import { Failure } from './errors.ts';
+import { findOnPath, type Outcome, run } from './processes.ts';
+
+// A workspace may have written a repository's configuration and hooks. The user's own configuration is trusted.
+
+type Setting = [key: string, value: string];
+
+const ALWAYS: Setting[] = Object.entries({
+  'core.hooksPath': '/dev/null',
+  'core.fsmonitor': '',
+  'gc.auto': '0',
+  'maintenance.auto': 'false',
+  'log.showSignature': 'false',
+  'protocol.ext.allow': 'never',
+  'submodule.recurse': 'false',
+  'status.submoduleSummary': 'false',
+  'diff.ignoreSubmodules': 'dirty',
+});
+
+/** The keys that name a program, and what replaces a repository's value unless the user has one of their own. */
+const PROGRAMS: [keys: RegExp, harmless: string][] = [
+  [/^filter\..*\.(clean|smudge|process)$/s, ''],
+  [/^filter\..*\.required$/s, 'false'],
+  [/^diff\..*\.textconv$/s, 'cat'],
+  [/^gpg\.(openpgp\.)?program$/, 'gpg'],
+  [/^gpg\.ssh\.program$/, 'ssh-keygen'],
+  [/^gpg\.x509\.program$/, 'gpgsm'],
+  [/^(diff\.external|(diff|hook|trailer)\..*\.(command|cmd)|core\.alternaterefscommand)$/s, 'true'],
+  [
+    /^(merge\..*\.driver|gpg\.ssh\.defaultkeycommand|lfs\.(extension|customtransfer)\..*\.(clean|smudge|path))$/s,
+    'false',
+  ],
+  [/^(core\.askpass|credential\.(.*\.)?helper)$/s, ''],
+  [/^core\.sshcommand$/, 'ssh'],
+];
+/** A later value does not replace these, so a repository that has one may reach no remote. */
+const TRANSPORT_PROGRAMS = /^(core\.gitproxy|remote\..*\.(uploadpack|receivepack|vcs))$/s;
+/** A git hook or alias that started us sets these for its own repository. */
+const LOCATION = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|NAMESPACE|PREFIX|CONFIG(_PARAMETERS)?)$/;
+
+export interface GitOptions {
+  timeoutMs?: number;
+}
+
+/**
+ * Runs git in `folder` without any program that the repository names. A status other than 0 is the caller's to judge.
+ * Give `status` and `diff` the option `--ignore-submodules=dirty`: a submodule has a configuration of its own.
+ */
+export async function tryGit(
+  folder: string,
+  args: string[],
+  { timeoutMs = 120_000 }: GitOptions = {},
+): Promise<Outcome> {
+  const program = findOnPath('git');
+  if (!program) throw new Failure('no-git', 'This needs git, which is not on PATH.', { fix: 'Install git.' });
+  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATION.test(name)));
+  const env: NodeJS.ProcessEnv = { ...inherited, GIT_OPTIONAL_LOCKS: '0', GIT_EDITOR: ':', LC_ALL: 'C' };
+  const listing = await run(program, ['-C', folder, 'config', '--list', '--show-scope', '--null'], { env });
+  if (listing.status !== 0) return listing;
+  const { own, repository } = byOrigin(listing.stdout);
+  if (repository.some((key) => TRANSPORT_PROGRAMS.test(key))) env.GIT_ALLOW_PROTOCOL = 'none';
+  const replaced = repository.flatMap((key): Setting[] => {
+    const harmless = PROGRAMS.find(([keys]) => keys.test(key))?.[1];
+    if (harmless === undefined) return [];
+    // The empty value clears a list, such as that of the credential helpers.
+    return [[key, harmless], ...own.filter(([ownKey]) => ownKey === key)];
+  });
+  // Unlike `-c`, these variables can carry a key with `=` in it.
+  let count = Number(env.GIT_CONFIG_COUNT ?? 0);
+  for (const [key, value] of [...ALWAYS, ...replaced]) {
+    env[`GIT_CONFIG_KEY_${count}`] = key;
+    env[`GIT_CONFIG_VALUE_${count}`] = value;
+    env.GIT_CONFIG_COUNT = String(++count);
+  }
+  return run(program, ['-C', folder, ...args], { env, timeoutMs });
+}
+
+/** As `tryGit`, for a command that must succeed. Gives its output. */
+export async function git(folder: string, args: string[], options?: GitOptions): Promise<string> {
+  const { status, stdout, stderr } = await tryGit(folder, args, options);
+  if (status === 0) return stdout;
+  const said = (stderr || stdout).trim().slice(-2000) || `status ${status}`;
+  throw new Failure('git-failed', `\`git ${args[0]}\` failed in ${folder}: ${said}`, {
+    fix: 'Correct the cause, then try again.',
+  });
+}
+
+function byOrigin(listing: string): { own: Setting[]; repository: string[] } {
+  const own: Setting[] = [];
+  const repository = new Set<string>();
+  for (const [, scope, key = '', value = 'true'] of listing.matchAll(/([^\0]*)\0([^\0\n]*)(?:\n([^\0]*))?\0/g)) {
+    if (scope === 'local' || scope === 'worktree') repository.add(key);
+    else own.push([key, value]);
+  }
+  // Such a key could not be spelt back to git, and so not be replaced.
+  const garbled = [...repository].find((key) => key.includes('\ufffd') && PROGRAMS.some(([keys]) => keys.test(key)));
+  if (garbled === undefined) return { own, repository: [...repository] };
+  throw new Failure('git-failed', `The repository's git configuration has a key that is not UTF-8: ${garbled}`, {
+    fix: 'Read .git/config, and remove that section.',
+  });
+}
