@@ -1,7 +1,7 @@
 import type { Link } from '../link/link.ts';
 import type { WorkspacePath } from '../system/paths.ts';
 
-export const RUNTIMES = ['auto', 'devpod', 'docker', 'podman', 'local'] as const;
+export const RUNTIMES = ['auto', 'devpod', 'docker', 'podman', 'container', 'local'] as const;
 
 /** What the user asked for. It is stored as JSON, so that `resume` finds the workspace again from any folder. */
 export interface WorkspaceRequest {

@@ -5,6 +5,7 @@ import { engineLink } from '../../link/engine-link.ts';
 import { hasCode } from '../../system/errors.ts';
 import type { Engine } from './engine.ts';
 import { fromInspectReport, fromListReport, type ImageReport, type InspectReport, type ListReport } from './reports.ts';
+import { IMAGE_COMMANDS, STOP_GRACE_SECONDS } from './spec.ts';
 
 /** Docker, through its API: starting the `docker` command would cost more than the requests do. */
 export function dockerEngine(): Engine {
@@ -27,6 +28,11 @@ export function dockerEngine(): Engine {
       return report && fromInspectReport(report);
     },
     imageLabels: async (image) => (await lookUp<ImageReport>('images', image))?.Config?.Labels ?? {},
+    imageId: async (image) => (await lookUp<ImageReport>('images', image))?.Id,
+    imageCommands: IMAGE_COMMANDS,
+    create: async (spec) => (await import('./docker-create.ts')).createContainer(api, spec),
+    start: (id) => api.call('POST', `/containers/${id}/start`),
+    stop: (id) => api.call('POST', `/containers/${id}/stop?t=${STOP_GRACE_SECONDS}`),
     remove: (id) => api.call('DELETE', `/containers/${id}?force=1&v=1`),
     link: (id, user) =>
       engineLink(

@@ -1,9 +1,10 @@
 import type { Link } from '../../link/link.ts';
+import type { ContainerSpec, ImageCommands } from './spec.ts';
 
 /** A container engine. Each has one file; nothing else knows how it is spoken to. */
 export interface Engine {
   /** Also the name of its command. */
-  name: 'docker' | 'podman';
+  name: 'docker' | 'podman' | 'container';
   /** Tells this engine from others of its kind. */
   address: string;
   /** Containers, running or not, that have this label (`NAME` or `NAME=VALUE`). Newest first. */
@@ -12,6 +13,15 @@ export interface Engine {
   inspect(container: string): Promise<ContainerDetails | undefined>;
   /** Empty if the image has not been pulled. */
   imageLabels(image: string): Promise<Labels>;
+  /** Changes when the image is rebuilt. Undefined if it has not been built or pulled. */
+  imageId(image: string): Promise<string | undefined>;
+  /** The arguments of the engine's command for these. They take long, so the caller runs them and shows progress. */
+  imageCommands: ImageCommands;
+  /** Gives the id of a container that is not started yet. Refuses a spec that it cannot honour in full. */
+  create(spec: ContainerSpec): Promise<string>;
+  start(id: string): Promise<void>;
+  /** Keeps the container and its files. One that is not running is left as it is. */
+  stop(id: string): Promise<void>;
   /** Removes it even while it runs. */
   remove(id: string): Promise<void>;
   /** No user: the container's own. */

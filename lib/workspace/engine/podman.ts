@@ -4,6 +4,7 @@ import { findOnPath, type Process, run, start } from '../../system/processes.ts'
 import { startInForeground } from '../../system/tether.ts';
 import type { Engine } from './engine.ts';
 import { fromInspectReport, type ImageReport, type InspectReport } from './reports.ts';
+import { IMAGE_COMMANDS, STOP_GRACE_SECONDS } from './spec.ts';
 
 /** Podman, through its command: its API service is usually off, and the command knows the user's machine or remote. */
 export function podmanEngine(): Engine {
@@ -17,6 +18,11 @@ export function podmanEngine(): Engine {
     },
     inspect: async (container) => (await inspect<InspectReport>('container', [container])).map(fromInspectReport)[0],
     imageLabels: async (image) => (await inspect<ImageReport>('image', [image]))[0]?.Config?.Labels ?? {},
+    imageId: async (image) => (await inspect<ImageReport>('image', [image]))[0]?.Id,
+    imageCommands: IMAGE_COMMANDS,
+    create: async (spec) => (await podman(...(await import('./podman-create.ts')).createArguments(spec))).trim(),
+    start: async (id) => void (await podman('start', id)),
+    stop: async (id) => void (await podman('stop', '--time', String(STOP_GRACE_SECONDS), id)),
     remove: async (id) => void (await podman('rm', '--force', '--volumes', '--time', '0', id)),
     link: (id, user) =>
       engineLink(
@@ -49,7 +55,7 @@ async function inspect<Report>(kind: string, names: string[]): Promise<Report[]>
 }
 
 async function podman(...args: string[]): Promise<string> {
-  const { status, stdout, stderr } = await run(executable(), args);
+  const { status, stdout, stderr } = await run(executable(), args, { timeoutMs: 120_000 });
   if (status !== 0) throw notWorking(stderr);
   return stdout;
 }

@@ -16,6 +16,7 @@ export interface InspectReport extends Pick<ListReport, 'Id' | 'Mounts'> {
 }
 
 export interface ImageReport {
+  Id: string;
   Config?: { Labels?: Labels | null } | null;
 }
 

@@ -1,0 +1,9 @@
+/** The labels of a managed container. We change no container that lacks them. */
+export const LABELS = {
+  /** The project's folder on the host. */
+  folder: 'codex-devpod.folder',
+  /** A digest of the settings that it was made with. */
+  settings: 'codex-devpod.settings',
+  /** A digest of all else that it was made from, such as the image's id. */
+  makeup: 'codex-devpod.makeup',
+} as const;
