@@ -60,6 +60,11 @@ resolve_source() {
     [ -f "$0" ] || fail 'There is nothing to install from.' 'Name a checkout, a git URL or a tarball.' 2
     source=$(cat "$(dirname -- "$0")/.source" 2>/dev/null || dirname -- "$0")
   fi
+  case $source in
+  github:* | http*://*.json | http*://*.json\?*)
+    fail 'This script does not read release feeds.' 'Run codex-devpod update, or name a checkout, a git URL or a tarball.'
+    ;;
+  esac
   if [ -d "$source" ]; then
     source=$(cd -- "$source" && pwd)
   elif [ -f "$source" ]; then
@@ -119,6 +124,7 @@ fetch_source() {
     check_package "$source"
     (cd "$source" && tar --exclude ./.git --exclude ./node_modules -czf - .) >"$staging/source.tgz"
     unpack "$staging/source.tgz"
+    note_commit "$source"
   elif [ -f "$source" ]; then
     unpack "$source"
   else
@@ -127,9 +133,13 @@ fetch_source() {
     *\#*) git clone --depth 1 --branch "${url##*#}" -- "${url%#*}" "$package" ;;
     *) git clone --depth 1 -- "$url" "$package" ;;
     esac
+    note_commit "$package"
   fi
   check_package "$package"
 }
+
+# Between releases, only the commit tells two copies apart.
+note_commit() { git --git-dir="$1/.git" rev-parse --verify --quiet HEAD >"$staging/commit" || true; }
 
 check_package() {
   if grep -qs '"name": *"codex-devpod"' "$1/package.json"; then return; fi
@@ -162,13 +172,20 @@ install_libraries() {
   npm_here install --omit=optional
 }
 
-check_start() { node "$package/$ENTRY" --version >"$staging/version"; }
+check_start() {
+  node "$package/$ENTRY" --version >"$staging/version"
+  read -r reported <"$staging/version"
+  if [ -z "$expected" ] || [ "${reported##* }" = "$expected" ]; then return; fi
+  say "It was published as version $expected, but calls itself $reported."
+  return 1
+}
 
 # The launcher names one version's folder, so a running copy keeps loading its own files after an update.
 publish() {
   mkdir -p "$versions" "$bin"
   previous=$(cat "$launcher" 2>/dev/null || true)
-  printf '%s\n' "$source" >"$package/.source"
+  printf '%s\n' "$origin" >"$package/.source"
+  if [ -s "$staging/commit" ]; then mv "$staging/commit" "$package/.commit"; fi
   folder=$versions/$(date +%Y%m%d-%H%M%S)-$$
   # shellcheck disable=SC2016 # These lines are the launcher's to expand.
   printf '%s\n' '#!/bin/sh' "$MARK" \
@@ -214,8 +231,10 @@ advise_on_path() {
 install() {
   check_node
   resolve_source
+  # `codex-devpod update` hands over what it has fetched and verified, and says in these what that is.
+  origin=${CODEX_DEVPOD_INSTALL_ORIGIN:-$source} expected=${CODEX_DEVPOD_INSTALL_VERSION:-}
   # A URL may hold a password.
-  shown=$(printf %s "$source" | sed 's|//[^/]*@|//|')
+  shown=$(printf %s "$origin" | sed 's|//[^/]*@|//|; /:\/\//s|?.*||')
   if is_ours; then
     confirm "Update $launcher from $shown?"
   elif [ -e "$launcher" ] || [ -L "$launcher" ]; then

@@ -52,6 +52,22 @@ export const COMMANDS = commandTable({
     mostOperands: 0,
     load: () => import('./shell.ts'),
   },
+  image: {
+    usage: 'image COMMAND',
+    describe: 'Images for projects that have no devcontainer',
+    mostOperands: 0,
+    subcommands: commandTable({
+      build: {
+        usage: 'image build [VARIANT]',
+        describe: 'Build the default image, or the desktop one',
+        options: ['tag', 'push'],
+        mostOperands: 1,
+        completes: [['default', 'desktop']],
+        load: () => import('./image.ts'),
+      },
+    }),
+    load: async () => ({ run: (await import('./image.ts')).refuseBareCommand }),
+  },
   login: {
     usage: 'login',
     describe: 'Sign in to Codex on the host',
@@ -66,6 +82,21 @@ export const COMMANDS = commandTable({
     mostOperands: 0,
     toleratesBadSettings: true,
     load: () => import('./doctor/doctor.ts'),
+  },
+  harness: {
+    usage: 'harness [SOURCE]',
+    describe: 'Import a project template from a git URL or folder; offer AGENTS.md and a plans file',
+    options: ['overwrite'],
+    mostOperands: 1,
+    completes: ['folders'],
+    load: () => import('./harness.ts'),
+  },
+  update: {
+    usage: 'update [VERSION]',
+    describe: 'Install the latest codex-devpod, or this version of it',
+    options: ['check'],
+    mostOperands: 1,
+    load: () => import('./update.ts'),
   },
   clean: {
     usage: 'clean',

@@ -1,6 +1,8 @@
 import { version } from '../../package.json';
 import { Failure, hasCode } from '../system/errors.ts';
 import { printError } from '../system/terminal.ts';
+import { type Command, COMMANDS } from './commands.ts';
+import type { Settings } from './options.ts';
 import { splitCommandLine } from './split.ts';
 
 /** Runs a command line and exits. This is the one place that prints a failure and picks its status. */
@@ -15,12 +17,24 @@ export async function main(argv: string[]): Promise<never> {
 
 async function dispatch(argv: string[]): Promise<number> {
   if (argv[0] === '__complete') return print(await (await import('./completion/answer.ts')).answer(argv.slice(1)));
+  if (argv[0] === '__check-update') return (await import('../update/notice.ts')).checkInBackground();
   const split = splitCommandLine(argv);
   if (split.own.includes('-V') || split.own.at(-1) === '--version') return print(`codex-devpod ${version}\n`);
   if (split.own.includes('-h') || split.own.includes('--help'))
     return print((await import('./help.ts')).helpText(split.command));
   const invocation = await (await import('./parse.ts')).parseInvocation(split);
-  return (await split.command.load()).run(invocation);
+  const status = await (await split.command.load()).run(invocation);
+  // Here it costs the start nothing, the TUI has left the screen, and the line about resuming is still to come.
+  if (wantsNotice(split.command, invocation.options))
+    (await import('../update/notice.ts')).mentionUpdate(invocation.options['update-source']);
+  return status;
+}
+
+function wantsNotice(command: Command, options: Settings): boolean {
+  const isWatched = process.stderr.isTTY && !process.env.CI;
+  // One that tolerates bad settings may not have seen the one that turns this off.
+  const isExempt = command.toleratesBadSettings || command === COMMANDS.get('update');
+  return isWatched && !isExempt && options['update-check'] !== false;
 }
 
 function print(text: string): number {

@@ -1,0 +1,73 @@
+import { createHash } from 'node:crypto';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { list } from 'tar';
+import { Failure } from '../system/errors.ts';
+import { fetchRevision, findRevision, listRefs, type Remote, withoutSecrets } from '../system/git-remote.ts';
+import { git } from '../system/git.ts';
+import { admit, type Entry, shownName, type Template } from './template.ts';
+
+const AS_COMMITTED = '* -text -ident -filter -working-tree-encoding -export-ignore -export-subst\n';
+const KINDS: Record<string, Entry['kind']> = { 120000: 'link', 160000: 'submodule' };
+
+export interface TreeEntry extends Entry {
+  mode: number;
+  id: string;
+}
+
+/** One commit's files. It is never checked out, so git writes none of its names and runs none of its filters. */
+export async function gitTemplate(remote: Remote, draft: string): Promise<Template> {
+  const commit = await fetchRevision(remote.url, findRevision(remote, await listRefs(remote.url)), draft);
+  const { taken, leftOut } = admit(parseTree(await git(draft, ['ls-tree', '-r', '-z', '--long', commit])));
+  const contents = await readBlobs(draft, commit, new Set(taken.map(({ id }) => id)));
+  const files = taken.map(({ name, mode, id }) => {
+    const bytes = contents.get(id);
+    if (bytes) return { name, mode, bytes };
+    throw new Failure('bad-template', `Git gave other bytes for ${shownName(name)} than were committed.`, {
+      fix: 'Clone the template, and name its folder.',
+    });
+  });
+  return { origin: `${withoutSecrets(remote.url)}#${commit}`, files, leftOut };
+}
+
+/** Reads the output of `git ls-tree -z`. */
+export function parseTree(listing: string): TreeEntry[] {
+  return [...listing.matchAll(/(\d+) \w+ (\w+) *(\S*)\t([^\0]*)\0/g)].map(
+    ([, mode = '', id = '', size, name = '']) => ({
+      name,
+      kind: KINDS[mode] ?? 'file',
+      size: Number(size) || 0,
+      mode: mode === '100755' ? 0o777 : 0o666,
+      id,
+    }),
+  );
+}
+
+/** Git's id for these bytes, by the same hash as the id `like`. */
+export function blobId(bytes: Buffer, like: string): string {
+  const hash = createHash(like.length === 64 ? 'sha256' : 'sha1');
+  return hash.update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
+}
+
+/** The archive's names are not used: its files are known by their ids. */
+async function readBlobs(repository: string, commit: string, ids: Set<string>): Promise<Map<string, Buffer>> {
+  const file = path.join(repository, 'template.tar');
+  mkdirSync(path.join(repository, '.git/info'), { recursive: true });
+  writeFileSync(path.join(repository, '.git/info/attributes'), AS_COMMITTED);
+  await git(repository, ['archive', '--worktree-attributes', '--format=tar', `--output=${file}`, commit]);
+  const contents = new Map<string, Buffer>();
+  await list({
+    file,
+    onReadEntry(entry) {
+      const chunks: Buffer[] = [];
+      entry
+        .on('data', (chunk) => chunks.push(chunk))
+        .on('end', () => {
+          const bytes = Buffer.concat(chunks);
+          const id = blobId(bytes, commit);
+          if (ids.has(id)) contents.set(id, bytes);
+        });
+    },
+  });
+  return contents;
+}

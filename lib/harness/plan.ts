@@ -1,0 +1,49 @@
+import { lstatSync, readFileSync, type Stats } from 'node:fs';
+import path from 'node:path';
+import { Failure, messageOf } from '../system/errors.ts';
+import { type LeftOut, pathsTo, shownName, type Template, type TemplateFile } from './template.ts';
+
+/** A file to write. */
+export interface Step extends TemplateFile {
+  /** The file that it would replace, as it was when we looked. */
+  present?: Stats;
+}
+
+export interface Plan {
+  steps: Step[];
+  identical: string[];
+  leftOut: LeftOut[];
+}
+
+/** Compares a template with what the project has. */
+export function planImport({ files, leftOut }: Pick<Template, 'files' | 'leftOut'>, project: string): Plan {
+  const plan: Plan = { steps: [], identical: [], leftOut: [...leftOut] };
+  for (const file of files) {
+    const { name, bytes } = file;
+    try {
+      const obstacle = obstacleTo(project, name);
+      const target = path.join(project, name);
+      const present = obstacle ? undefined : lstatSync(target, { throwIfNoEntry: false });
+      if (obstacle) plan.leftOut.push({ name, reason: obstacle.reason });
+      else if (present?.size === bytes.length && readFileSync(target).equals(bytes)) plan.identical.push(name);
+      else plan.steps.push({ ...file, present });
+    } catch (cause) {
+      const fix = 'Nothing was changed. Check that name and its permissions, then try again.';
+      throw new Failure('unreadable-file', `Cannot check ${shownName(name)}: ${messageOf(cause)}`, { fix, cause });
+    }
+  }
+  return plan;
+}
+
+/** What keeps `name` from being a plain file below plain folders. */
+export function obstacleTo(folder: string, name: string): { reason: string; isLink: boolean } | undefined {
+  for (const part of pathsTo(name)) {
+    const stats = lstatSync(path.join(folder, part), { throwIfNoEntry: false });
+    if (!stats) return undefined;
+    if (part === name ? stats.isFile() : stats.isDirectory()) continue;
+    const isLink = stats.isSymbolicLink();
+    const what = isLink ? 'a link' : part === name ? 'not a file' : 'not a folder';
+    return { reason: `your ${shownName(part)} is ${what}`, isLink };
+  }
+  return undefined;
+}

@@ -1,0 +1,24 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { makeDraftFolder, remove } from '../provision/cache.ts';
+import type { Cleanup } from '../system/cleanup.ts';
+import { Failure } from '../system/errors.ts';
+import { isGitUrl, parseRemote, withoutSecrets } from '../system/git-remote.ts';
+import { withHome } from '../system/home-path.ts';
+import { withProgress } from '../system/terminal.ts';
+import { folderTemplate } from './folder-template.ts';
+import { gitTemplate } from './git-template.ts';
+import type { Template } from './template.ts';
+
+/** Reads a whole template into memory: a folder, a git URL, or either with `#REF`. */
+export async function readTemplate(given: string, cleanup: Cleanup): Promise<Template> {
+  const source = withHome(given);
+  if (existsSync(source)) return folderTemplate(realpathSync(source));
+  const remote = parseRemote(source);
+  if (existsSync(remote.url)) remote.url = realpathSync(remote.url);
+  else if (!isGitUrl(remote.url)) {
+    throw new Failure('no-template', `There is no folder at ${remote.url}.`, { fix: 'Name a folder or a git URL.' });
+  }
+  const draft = makeDraftFolder();
+  cleanup.add(() => remove(draft));
+  return withProgress(`Fetching ${withoutSecrets(source)}`, () => gitTemplate(remote, draft));
+}

@@ -1,0 +1,48 @@
+import { renameSync } from 'node:fs';
+import path from 'node:path';
+import compare from 'semver/functions/compare.js';
+import { withFetchedPackage } from '../provision/fetch-package.ts';
+import { findHostCodex } from '../provision/host-codex.ts';
+import { EXECUTABLE } from '../provision/package-layout.ts';
+import { latestVersion, LOOK_UP_MS } from '../provision/releases.ts';
+import { HOST_TARGET } from '../provision/targets.ts';
+import { ALOUD } from '../provision/voice.ts';
+import { Failure } from '../system/errors.ts';
+import { withLock } from '../system/lock.ts';
+import { cachePath } from '../system/paths.ts';
+import { isExecutable, run } from '../system/processes.ts';
+
+const NAME = 'Our Codex on the host';
+
+/** Brings the Codex that we downloaded for the host up to date, and says how it stands. Nothing if there is none. */
+export async function refreshHostCodex(isCheck: boolean): Promise<string | undefined> {
+  const folder = cachePath('host-codex');
+  const executable = path.join(folder, EXECUTABLE);
+  const target = HOST_TARGET;
+  if (!target || !isExecutable(executable)) return undefined;
+  const refresh = async (): Promise<string> => {
+    // One that no longer works is replaced, whatever its version.
+    const present = (await findHostCodex(executable).catch(() => undefined))?.version;
+    const version = await latestVersion(LOOK_UP_MS);
+    if (present && compare(version, present) <= 0) return `${NAME}, ${present}, is up to date.`;
+    if (isCheck) return `${NAME} can be updated to ${version}.`;
+    await expectUnused(folder);
+    await withFetchedPackage({ version, target }, ALOUD, async (fetched) => {
+      await findHostCodex(path.join(fetched, EXECUTABLE));
+      await expectUnused(folder);
+      // The old one goes into the download's folder, and is removed with it.
+      renameSync(folder, `${fetched}.old`);
+      renameSync(fetched, folder);
+    });
+    return `${NAME} is now ${version}.`;
+  };
+  return withLock(folder, refresh, { activity: 'downloading Codex' });
+}
+
+/** A running Codex starts its helpers from its folder, and needs them to be of its own version. */
+async function expectUnused(folder: string): Promise<void> {
+  if (!(await run('ps', ['-A', '-ww', '-o', 'args='])).stdout.includes(`${folder}/`)) return;
+  throw new Failure('in-use', `${NAME} is running, so it was not updated.`, {
+    fix: 'End its sessions, then run `codex-devpod update` again.',
+  });
+}

@@ -1,0 +1,37 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { version } from '../../package.json';
+import { readText } from '../system/files.ts';
+import { quoteCommand } from '../system/quote.ts';
+
+/** The program that is running: the build is one file, in `dist`. */
+export const PROGRAM = fileURLToPath(import.meta.url);
+export const FOLDER = path.resolve(PROGRAM, '../..');
+
+export interface Installation {
+  version: string;
+  /** What install.sh recorded. A copy that it did not install has neither. */
+  origin?: string;
+  commit?: string;
+}
+
+export function thisInstallation(): Installation {
+  const recorded = (name: string): string | undefined => readText(path.join(FOLDER, name))?.replace(/\n$/, '');
+  return { version, origin: recorded('.source'), commit: recorded('.commit') };
+}
+
+/** For a copy that install.sh did not install: what manages it, and how that updates it. */
+export function otherManager(): { name: string; advice: string } {
+  if (existsSync(path.join(FOLDER, 'scripts/build.js'))) {
+    const commands = [
+      ['git', '-C', FOLDER, 'pull'],
+      ['npm', '--prefix', FOLDER, 'run', 'prepare'],
+    ];
+    return { name: `the checkout ${FOLDER}`, advice: `Run: ${commands.map(quoteCommand).join(' && ')}` };
+  }
+  const project = path.resolve(FOLDER, '../..');
+  const place = existsSync(path.join(project, 'package.json')) ? ['--prefix', project] : ['--global'];
+  const install = quoteCommand(['npm', 'install', ...place]);
+  return { name: 'npm', advice: `Run: ${install} --ignore-scripts TARBALL\n or: ${install} --install-links git+URL` };
+}

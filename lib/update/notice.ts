@@ -1,0 +1,77 @@
+import { spawn } from 'node:child_process';
+import { version } from '../../package.json';
+import { readText, writeAtomically } from '../system/files.ts';
+import { cachePath } from '../system/paths.ts';
+import { note } from '../system/terminal.ts';
+import { FOLDER, PROGRAM, thisInstallation } from './installation.ts';
+
+const DAY_MS = 24 * 3600_000;
+const CHECK_LIMIT_MS = 8000;
+/** A credential helper or an SSH agent may open a window, so a source that needs one goes unchecked. */
+const NO_PROMPTS = {
+  GIT_TERMINAL_PROMPT: '0',
+  GIT_ASKPASS: '',
+  GIT_SSH_COMMAND: 'ssh -o BatchMode=yes -o IdentityAgent=none',
+  GIT_CONFIG_COUNT: '1',
+  GIT_CONFIG_KEY_0: 'credential.helper',
+  GIT_CONFIG_VALUE_0: '',
+};
+
+interface LastCheck {
+  at: number;
+  /** The copy and the setting that it was made for. */
+  subject: string;
+  newer?: string;
+}
+
+// The name carries the version of its format.
+const recordFile = (): string => cachePath('update-check-v1.json');
+const subjectOf = (setting = ''): string => JSON.stringify([FOLDER, version, setting]);
+
+/** Prints what the last check found, and starts the next if it is due. It never waits and never fails. */
+export function mentionUpdate(setting: string | undefined): void {
+  try {
+    const last = lastCheck();
+    const subject = subjectOf(setting);
+    const newer = last?.subject === subject ? last.newer : undefined;
+    if (newer) note(`An update is available: ${newer}. To install it, run: codex-devpod update`);
+    if (last && Math.abs(Date.now() - last.at) < DAY_MS) return;
+    if (thisInstallation().origin === undefined) return;
+    // Recorded first, so that a check that fails is not repeated either.
+    record(subject, newer);
+    const env = { ...process.env, ...NO_PROMPTS, CODEX_DEVPOD_UPDATE_SOURCE: setting };
+    spawn(process.execPath, [PROGRAM, '__check-update'], { cwd: '/', env, detached: true, stdio: 'ignore' })
+      .on('error', () => undefined)
+      .unref();
+  } catch {
+    // A cache that cannot be written only means no notice.
+  }
+}
+
+/** The work of the process that `mentionUpdate` starts. */
+export async function checkInBackground(): Promise<number> {
+  // It leads a process group, so this ends git and SSH too.
+  process.once('exit', () => process.kill(-process.pid, 'SIGKILL'));
+  setTimeout(() => process.exit(1), CHECK_LIMIT_MS);
+  const [{ findOffer, sourceOf }, { isNewer, labelOf }] = await Promise.all([
+    import('./sources.ts'),
+    import('./offer.ts'),
+  ]);
+  const setting = process.env.CODEX_DEVPOD_UPDATE_SOURCE;
+  const installed = thisInstallation();
+  const offer = await findOffer(sourceOf(setting, installed), { timeoutMs: CHECK_LIMIT_MS });
+  record(subjectOf(setting), isNewer(offer, installed) ? labelOf(offer) : undefined);
+  return 0;
+}
+
+function lastCheck(): LastCheck | undefined {
+  try {
+    return JSON.parse(readText(recordFile()) ?? '') as LastCheck;
+  } catch {
+    return undefined;
+  }
+}
+
+function record(subject: string, newer: string | undefined): void {
+  writeAtomically(recordFile(), JSON.stringify({ at: Date.now(), subject, newer } satisfies LastCheck));
+}

@@ -1,0 +1,69 @@
+import path from 'node:path';
+import { z } from 'zod';
+import { download, fetchJson } from '../system/download.ts';
+import { Failure, hasCode } from '../system/errors.ts';
+import { withoutSecrets } from '../system/git-remote.ts';
+import { withProgress } from '../system/terminal.ts';
+import { asVersion, noRelease, type Offer, pickRelease, type Query } from './offer.ts';
+
+const Feed = z.object({
+  format: z.literal(1),
+  releases: z.array(
+    z.object({
+      version: z.string().transform(asVersion).pipe(z.string()),
+      url: z.string(),
+      sha256: z.string().optional(),
+    }),
+  ),
+});
+const GitHubRelease = z.object({
+  tag_name: z.string().transform(asVersion).pipe(z.string()),
+  assets: z.array(z.object({ name: z.string(), browser_download_url: z.string(), digest: z.string().nullish() })),
+});
+
+export async function feedOffer(url: string, { wanted, timeoutMs }: Query): Promise<Offer> {
+  const { releases } = understood(Feed, await fetchJson({ url }, timeoutMs), url);
+  const release = pickRelease(releases, wanted);
+  if (!release) throw noRelease(withoutSecrets(url), wanted);
+  return tarballOffer(release.version, new URL(release.url, url).href, release.sha256);
+}
+
+export async function gitHubOffer(repository: string, { wanted, timeoutMs }: Query): Promise<Offer> {
+  const api = (process.env.CODEX_DEVPOD_GITHUB_API || 'https://api.github.com').replace(/\/+$/, '');
+  const url = `${api}/repos/${repository}/releases/${wanted ? `tags/v${wanted}` : 'latest'}`;
+  const answer = await fetchJson({ url, headers: { accept: 'application/vnd.github+json' } }, timeoutMs).catch(
+    (error: unknown) => Promise.reject(hasCode(error, 'not-found') ? noRelease(`github:${repository}`, wanted) : error),
+  );
+  const { tag_name: version, assets } = understood(GitHubRelease, answer, url);
+  const asset = assets.find(({ name }) => name === `codex-devpod-${version}.tgz`);
+  return tarballOffer(version, asset?.browser_download_url, /^sha256:(.*)/.exec(asset?.digest ?? '')?.[1]);
+}
+
+function tarballOffer(version: string, url: string | undefined, sha256 = ''): Offer {
+  if (!url || !/^[\da-f]{64}$/i.test(sha256)) {
+    throw new Failure('no-checksum', `Release ${version} has no codex-devpod-${version}.tgz with a SHA-256 checksum.`, {
+      fix: 'Ask its publisher to add one, or name another source with --update-source.',
+    });
+  }
+  return {
+    version,
+    async fetch(draft) {
+      const file = path.join(draft, 'package.tgz');
+      await withProgress(`Downloading codex-devpod ${version}`, (progress) =>
+        download({ url }, { algorithm: 'sha256', hex: sha256.toLowerCase() }, file, (bytes) =>
+          progress.update(`${Math.ceil(bytes / 1e3)} kB`),
+        ),
+      );
+      return { path: file, version };
+    },
+  };
+}
+
+function understood<Shape>(schema: z.ZodType<Shape>, answer: unknown, url: string): Shape {
+  const { data, error } = schema.safeParse(answer);
+  if (!error) return data;
+  const field = error.issues[0]?.path.join('.') || 'the answer';
+  throw new Failure('bad-feed', `${withoutSecrets(url)} does not describe releases: ${field} is missing or wrong.`, {
+    fix: 'Check the update-source setting, or tell its publisher.',
+  });
+}

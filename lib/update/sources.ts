@@ -1,0 +1,92 @@
+import { existsSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { list } from 'tar';
+import { Failure, usageFailure } from '../system/errors.ts';
+import { readText } from '../system/files.ts';
+import { fetchRevision, findRevision, isGitUrl, listRefs, parseRemote, withoutSecrets } from '../system/git-remote.ts';
+import { git, tryGit } from '../system/git.ts';
+import { withHome } from '../system/home-path.ts';
+import { withProgress } from '../system/terminal.ts';
+import type { Installation } from './installation.ts';
+import { asVersion, noRelease, type Offer, pickRelease, type Query } from './offer.ts';
+
+const OTHER_SOURCE = 'Name a checkout, a git URL, a release feed or github:OWNER/REPO with --update-source.';
+
+/** The setting, else where this copy came from. One that was installed from a release's tag follows the releases. */
+export function sourceOf(setting: string | undefined, { origin = '' }: Installation): string {
+  const source = setting ? withHome(setting) : origin;
+  if (!isGitUrl(source) || existsSync(source)) return path.resolve(source);
+  const { url, ref } = parseRemote(source);
+  return !setting && asVersion(ref) ? url : source;
+}
+
+export async function findOffer(source: string, query: Query): Promise<Offer> {
+  if (path.isAbsolute(source)) return localOffer(source, query);
+  if (/^(git\+)?(http|git|ftp):\/\/(?!([^/]*@)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?\/)/i.test(source)) {
+    throw usageFailure(`Anyone on the way could change what ${withoutSecrets(source)} sends.`, 'Use HTTPS or SSH.');
+  }
+  if (source.startsWith('github:')) {
+    const repository = /^github:([\w-]+\/[\w.-]+)$/.exec(source)?.[1];
+    if (!repository) throw usageFailure(`${source} is not of the form github:OWNER/REPO.`, OTHER_SOURCE);
+    return (await import('./published.ts')).gitHubOffer(repository, query);
+  }
+  if (/^https?:\/\/.*\.json(\?|$)/.test(source)) return (await import('./published.ts')).feedOffer(source, query);
+  return gitOffer(source, query);
+}
+
+async function localOffer(source: string, { wanted }: Query): Promise<Offer> {
+  const stats = statSync(source, { throwIfNoEntry: false });
+  if (!stats) throw new Failure('no-source', `There is no folder or file at ${source}.`, { fix: OTHER_SOURCE });
+  const version = stats.isDirectory() ? versionInFolder(source, source) : await versionInTarball(source);
+  if (wanted && wanted !== version) throw noRelease(source, wanted);
+  const head = existsSync(path.join(source, '.git')) ? await tryGit(source, ['rev-parse', 'HEAD']) : undefined;
+  const commit = head?.status === 0 ? head.stdout.trim() : undefined;
+  return { version, commit, fetch: () => Promise.resolve({ path: source, version }) };
+}
+
+/** The release tags, unless the URL names a ref or there are none: then that ref, or the default branch. */
+async function gitOffer(source: string, { wanted, timeoutMs }: Query): Promise<Offer> {
+  const remote = parseRemote(source);
+  const shown = withoutSecrets(source);
+  const refs = await listRefs(remote.url, timeoutMs);
+  const releases = [...refs].flatMap(([name, commit]) => {
+    const version = asVersion(/^refs\/tags\/(.*)/.exec(name)?.[1]);
+    return version ? [{ version, name, commit }] : [];
+  });
+  const release = remote.ref ? undefined : pickRelease(releases, wanted);
+  const revision = release ?? findRevision(remote, refs);
+  const fetch: Offer['fetch'] = async (draft) => {
+    const commit = await withProgress(`Fetching ${shown}`, () => fetchRevision(remote.url, revision, draft));
+    await git(draft, ['checkout', '--quiet', '--detach', commit]);
+    const version = release?.version ?? versionInFolder(draft, shown);
+    if (wanted && wanted !== version) throw noRelease(shown, wanted);
+    return { path: draft, version };
+  };
+  if (release) return { version: release.version, fetch };
+  if (wanted && !remote.ref && releases.length > 0) throw noRelease(shown, wanted);
+  return { commit: revision.commit, fetch };
+}
+
+function versionInFolder(folder: string, shown: string): string {
+  return versionIn(readText(path.join(folder, 'package.json')), shown);
+}
+
+async function versionInTarball(file: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  const filter = (name: string): boolean => /^[^/]+\/package\.json$/.test(name);
+  // What is no tarball has no manifest, and is reported as that.
+  await list({ file, filter, onReadEntry: (entry) => entry.on('data', (chunk) => chunks.push(chunk)) }).catch(() => {});
+  return versionIn(Buffer.concat(chunks).toString(), file);
+}
+
+function versionIn(manifest: string | undefined, shown: string): string {
+  const failure = new Failure('no-source', `${shown} holds no package.json of codex-devpod.`, { fix: OTHER_SOURCE });
+  try {
+    const { name, version } = JSON.parse(manifest ?? '') as Record<string, unknown>;
+    const found = name === 'codex-devpod' && asVersion(version);
+    if (found) return found;
+  } catch (cause) {
+    failure.cause = cause;
+  }
+  throw failure;
+}
