@@ -22,7 +22,12 @@ async function dispatch(argv: string[]): Promise<number> {
   if (split.own.includes('-V') || split.own.at(-1) === '--version') return print(`codex-devpod ${version}\n`);
   if (split.own.includes('-h') || split.own.includes('--help'))
     return print((await import('./help.ts')).helpText(split.command));
-  const invocation = await (await import('./parse.ts')).parseInvocation(split);
+  let invocation = await (await import('./parse.ts')).parseInvocation(split);
+  const { worktree } = invocation.options;
+  if (worktree !== undefined && split.command.worktree !== 'ignores') {
+    const { inWorktree } = await import('./worktree/select.ts');
+    invocation = await inWorktree(invocation, worktree, split.command.worktree !== 'finds');
+  }
   const status = await (await split.command.load()).run(invocation);
   // Here it costs the start nothing, the TUI has left the screen, and the line about resuming is still to come.
   if (wantsNotice(split.command, invocation.options))

@@ -22,7 +22,7 @@ export function sourceOf(setting: string | undefined, { origin = '' }: Installat
 
 export async function findOffer(source: string, query: Query): Promise<Offer> {
   if (path.isAbsolute(source)) return localOffer(source, query);
-  if (/^(git\+)?(http|git|ftp):\/\/(?!([^/]*@)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?\/)/i.test(source)) {
+  if (/^(git\+)?(http|git|ftp):\/\/(?!([^/?#]*@)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?\/)/i.test(source)) {
     throw usageFailure(`Anyone on the way could change what ${withoutSecrets(source)} sends.`, 'Use HTTPS or SSH.');
   }
   if (source.startsWith('github:')) {
