@@ -5,7 +5,15 @@ import path from 'node:path';
 export const ROOT = path.join(import.meta.dirname, '..');
 export const CLI = path.join(ROOT, 'dist/codex-devpod.cjs');
 
-const BUILD_INPUTS = ['bin', 'lib', 'remote-scripts', 'scripts/build.js', 'package.json', 'package-lock.json'];
+const BUILD_INPUTS = [
+  'bin',
+  'images',
+  'lib',
+  'remote-scripts',
+  'scripts/build.js',
+  'package.json',
+  'package-lock.json',
+];
 
 /** Installs and builds whatever is missing or out of date. Leaves stdin and stdout to what runs next. */
 export function makeReady() {

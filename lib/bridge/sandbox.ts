@@ -1,7 +1,7 @@
 import { Failure } from '../system/errors.ts';
 import { canAsk, choose } from '../system/questions.ts';
 import { note } from '../system/terminal.ts';
-import { recall, remember } from '../workspace/memory.ts';
+import { answersKey, recall, remember } from '../workspace/memory.ts';
 import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
 import type { ExecServer } from './remote/exec-server.ts';
 import { runRemote } from './remote/command.ts';
@@ -35,11 +35,12 @@ interface Situation {
 export async function chooseFallback({ target, runtime, problem, isRequired }: Situation): Promise<SandboxMode> {
   const explanation = `Codex's own sandbox cannot start in ${target.name} (${problem}).`;
   const failure = (fix: string): Failure => new Failure('no-sandbox', explanation, { fix });
-  const repair = runtime === 'ssh' || runtime === 'local' ? HOST_REPAIR : CONTAINER_REPAIR;
+  const containerRepair = target.isManaged ? MANAGED_REPAIR : CONTAINER_REPAIR;
+  const repair = runtime === 'ssh' || runtime === 'local' ? HOST_REPAIR : containerRepair;
   if (isRequired || runtime === 'local') throw failure(repair);
 
   const boundary = runtime === 'ssh' ? 'the remote account' : 'the container';
-  const remembered = recall(target.key).sandboxFallback;
+  const remembered = recall(answersKey(target.key)).sandboxFallback;
   if (remembered) return remembered;
   if (!canAsk()) {
     throw failure(`Add --sandbox danger-full-access to rely on ${boundary} alone, or --sandbox read-only.\n${repair}`);
@@ -53,11 +54,13 @@ export async function chooseFallback({ target, runtime, problem, isRequired }: S
     { value: 'read-only', label: 'Read-only, with approvals', hint: 'Codex asks before it runs or changes anything' },
   ]);
   if (answer === 'stop') throw failure(repair);
-  remember(target.key, { sandboxFallback: answer });
+  remember(answersKey(target.key), { sandboxFallback: answer });
   return answer;
 }
 
 const CONTAINER_REPAIR = `To make the sandbox work, add "securityOpt": ["seccomp=unconfined"] to devcontainer.json (or --security-opt to docker run) and recreate the container.
 A narrower way is Docker's default seccomp profile plus clone, unshare, mount, umount2 and pivot_root.`;
+
+const MANAGED_REPAIR = `To make the sandbox work, the engine's machine must let unprivileged users create user namespaces and mount in them. AppArmor's default profile for containers forbids that, and so may a profile given to --seccomp.`;
 
 const HOST_REPAIR = `To make the sandbox work, let unprivileged users create user namespaces there: see the sysctls user.max_user_namespaces and kernel.apparmor_restrict_unprivileged_userns.`;

@@ -5,6 +5,8 @@ import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { statePath } from '../system/paths.ts';
 import { printable } from '../system/terminal.ts';
+import { abandonedProjects, removeManaged } from '../workspace/managed/clean.ts';
+import { type ManagedProject, managedProject } from '../workspace/managed/project.ts';
 import { selectWorkspace } from '../workspace/select.ts';
 import type { Invocation, Settings } from './options.ts';
 import { requestOf } from './session.ts';
@@ -15,6 +17,7 @@ export function run({ options, typed }: Invocation): Promise<number> {
     const sweep = new Sweep(options['dry-run'] ?? false);
     // First, so that a mistyped name fails before anything is removed.
     if (typed.workspace !== undefined) await sweepWorkspace(sweep, options, cleanup);
+    for (const project of abandonedProjects()) await sweepManaged(sweep, project);
     await cleanCache(sweep);
     const locks = entriesOf(statePath('workspaces')).map((folder) => `${folder}/start.lock`);
     sweep.discard('Stale locks', locks.filter(isStaleLock));
@@ -27,9 +30,17 @@ export function run({ options, typed }: Invocation): Promise<number> {
 async function sweepWorkspace(sweep: Sweep, options: Settings, cleanup: Cleanup): Promise<void> {
   const { remoteDir } = validatePolicy({ ...DEFAULT_POLICY, remoteDir: options['remote-dir'] });
   const target = await selectWorkspace(requestOf(options));
+  if (target.isManaged) return sweepManaged(sweep, managedProject(target.request.workspace ?? ''));
   const { link, runtime } = await target.open({ yes: options.yes ?? false, mayStart: false });
   cleanup.add(() => link.close());
   if (runtime !== 'local') await cleanWorkspace(sweep, link, target.name, remoteDir);
+}
+
+async function sweepManaged(sweep: Sweep, project: ManagedProject): Promise<void> {
+  const what = `The managed container of ${project.name}, with its home`;
+  const discardHome = (home: string): void => sweep.discard(what, [home]);
+  if (!(await removeManaged(project, { isDryRun: sweep.isDryRun, discardHome })))
+    sweep.kept.push(`${what}: a session uses it`);
 }
 
 function asText({ removed, kept, isDryRun }: Sweep): string {

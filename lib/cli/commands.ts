@@ -12,6 +12,8 @@ export interface Command {
   subcommands?: Map<string, Command>;
   /** It runs even when the configured settings are faulty, with the typed ones alone. */
   toleratesBadSettings?: boolean;
+  /** What --worktree does for it, where that is less than making the worktree if need be. */
+  worktree?: 'finds' | 'ignores';
   /** `run` gives the exit status. */
   load(): Promise<{ run(invocation: Invocation): Promise<number> }>;
 }
@@ -21,6 +23,15 @@ export const DEFAULT_COMMAND: Command = {
   describe: "Codex's TUI, working in the project's devcontainer",
   mostOperands: Infinity,
   load: () => import('./tui.ts'),
+};
+
+const LIST_WORKTREES: Command = {
+  usage: 'worktree list',
+  describe: "List the repository's worktrees",
+  options: ['json'],
+  mostOperands: 0,
+  worktree: 'ignores',
+  load: () => import('./worktree/list.ts'),
 };
 
 export const COMMANDS = commandTable({
@@ -43,6 +54,7 @@ export const COMMANDS = commandTable({
     usage: 'sessions [SEARCH]',
     describe: 'List conversations, latest first',
     options: ['json', 'all'],
+    worktree: 'finds',
     mostOperands: Infinity,
     load: () => import('./sessions.ts'),
   },
@@ -68,11 +80,45 @@ export const COMMANDS = commandTable({
     }),
     load: async () => ({ run: (await import('./image.ts')).refuseBareCommand }),
   },
+  worktree: {
+    ...LIST_WORKTREES,
+    usage: 'worktree COMMAND',
+    describe: 'A branch, worktree and container for each task: open, list, close, kill',
+    subcommands: commandTable({
+      open: {
+        usage: 'worktree open NAME [ID]',
+        describe: 'Make or reuse the worktree and open Codex there; with ID, continue that conversation',
+        mostOperands: 2,
+        completes: ['worktrees', 'conversations'],
+        worktree: 'ignores',
+        load: () => import('./worktree/open.ts'),
+      },
+      list: LIST_WORKTREES,
+      close: {
+        usage: 'worktree close NAME',
+        describe: 'Remove the worktree, its container and its branch, unless work would be lost',
+        options: ['keep-branch'],
+        mostOperands: 1,
+        completes: ['worktrees'],
+        worktree: 'ignores',
+        load: () => import('./worktree/close.ts'),
+      },
+      kill: {
+        usage: 'worktree kill NAME',
+        describe: "Stop the worktree's container and keep its files",
+        mostOperands: 1,
+        completes: ['worktrees'],
+        worktree: 'ignores',
+        load: () => import('./worktree/kill.ts'),
+      },
+    }),
+  },
   login: {
     usage: 'login',
     describe: 'Sign in to Codex on the host',
     mostOperands: 1,
     completes: [['status']],
+    worktree: 'ignores',
     load: () => import('./login.ts'),
   },
   doctor: {
@@ -81,6 +127,7 @@ export const COMMANDS = commandTable({
     options: ['json'],
     mostOperands: 0,
     toleratesBadSettings: true,
+    worktree: 'finds',
     load: () => import('./doctor/doctor.ts'),
   },
   harness: {
@@ -102,6 +149,7 @@ export const COMMANDS = commandTable({
     usage: 'clean',
     describe: 'Remove our downloads and leftovers; with a workspace named, also our Codex there',
     options: ['dry-run', 'json'],
+    worktree: 'finds',
     mostOperands: 0,
     load: () => import('./clean.ts'),
   },
@@ -111,6 +159,7 @@ export const COMMANDS = commandTable({
     mostOperands: 1,
     completes: [['bash', 'zsh', 'fish']],
     toleratesBadSettings: true,
+    worktree: 'ignores',
     load: () => import('./completion/scripts.ts'),
   },
 });

@@ -2,7 +2,7 @@
 export type Candidate = readonly [value: string, meaning?: string];
 /** Where a shell gets the values of an option or operand. */
 export type Completer =
-  'files' | 'folders' | 'workspaces' | 'conversations' | readonly string[] | (() => Promise<Candidate[]>);
+  'files' | 'folders' | 'workspaces' | 'worktrees' | 'conversations' | readonly string[] | (() => Promise<Candidate[]>);
 
 export interface Option {
   type: 'string' | 'boolean';
@@ -27,7 +27,11 @@ export const SETTINGS = {
     ...text('Folder, DevPod name, devpod:NAME, docker:CONTAINER or ssh://HOST/DIR', 'workspaces'),
     alias: 'w',
   },
-  runtime: { ...text('What runs the workspace'), choices: ['auto', 'devpod', 'docker', 'podman', 'container', 'local'] },
+  worktree: text('Work in this worktree of the repository, making it if need be', 'worktrees'),
+  runtime: {
+    ...text('What runs the workspace'),
+    choices: ['auto', 'devpod', 'docker', 'podman', 'container', 'local'],
+  },
   config: text('Which devcontainer.json', 'files'),
   workdir: text('Directory in the workspace'),
   user: text('User in the workspace'),
@@ -72,6 +76,7 @@ export const COMMAND_OPTIONS = {
   check: flag('Only say whether there is an update'),
   tag: text('Name the image'),
   push: flag('Push it to the registry that --tag names'),
+  'keep-branch': flag('Keep the branch, merged or not'),
   'dry-run': flag('Only say what would be removed'),
 } as const satisfies Record<string, Option>;
 

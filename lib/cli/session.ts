@@ -5,6 +5,7 @@ import type { FixtureModel } from '../providers/fixture/server.ts';
 import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
 import type { Cleanup } from '../system/cleanup.ts';
+import { containerSettingsOf } from '../workspace/managed/settings.ts';
 import { selectWorkspace } from '../workspace/select.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
 import type { CodexArguments } from './codex-arguments.ts';
@@ -22,8 +23,9 @@ export interface Session {
   fixture: FixtureModel | undefined;
 }
 
-export function requestOf({ workspace, runtime = 'auto', config, user, workdir }: Settings): WorkspaceRequest {
-  return { workspace, runtime, config, user, workdir };
+export function requestOf(options: Settings): WorkspaceRequest {
+  const { workspace, runtime = 'auto', config, user, workdir } = options;
+  return { workspace, runtime, config, user, workdir, container: containerSettingsOf(options) };
 }
 
 /** Turns the command line into a running bridge. */

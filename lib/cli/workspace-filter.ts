@@ -39,7 +39,10 @@ export function workspacesHere(listing: Listing, settings: Settings): Promise<Se
 function atOrAbove(start: string, keys: string[]): string[] {
   for (const folder of ancestors(realFolder(start))) {
     const found = keys.filter(
-      (key) => key === `local:${folder}` || key.startsWith(`project:[${JSON.stringify(folder)},`),
+      (key) =>
+        key === `local:${folder}` ||
+        key === `managed:${folder}` ||
+        key.startsWith(`project:[${JSON.stringify(folder)},`),
     );
     if (found.length > 0 || PROJECT_MARKS.some((name) => existsSync(path.join(folder, name)))) return found;
   }

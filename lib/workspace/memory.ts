@@ -4,6 +4,8 @@ import path from 'node:path';
 import { Failure } from '../system/errors.ts';
 import { readText, writeAtomically } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
+import { inMainCheckout } from './planted/linked-worktree.ts';
+import type { ContainerSettings } from './managed/settings.ts';
 import type { WorkspaceRequest } from './workspace.ts';
 
 const FORMAT_VERSION = 1;
@@ -15,6 +17,10 @@ export interface WorkspaceMemory {
   request?: WorkspaceRequest;
   /** What the user allowed the project's `devcontainer.json` to do. */
   approved?: string[];
+  /** The settings of its managed container. They are there once the user has agreed to one. */
+  container?: ContainerSettings;
+  /** The folder that a managed container was made for. */
+  managedFolder?: string;
   /** The user's answer for when Codex's sandbox cannot work there. */
   sandboxFallback?: 'danger-full-access' | 'read-only';
 }
@@ -32,6 +38,14 @@ export function recall(key: string): WorkspaceMemory {
 export function recallAll(): WorkspaceMemory[] {
   const folder = statePath('workspaces');
   return (existsSync(folder) ? readdirSync(folder) : []).map((name) => readMemory(path.join(folder, name, FILE_NAME)));
+}
+
+/** The key under which the user's answers are kept: a worktree shares those of its main checkout. */
+export function answersKey(key: string): string {
+  return key.replace(/"\/(?:[^"\\]|\\.)*"/, (quoted) => {
+    const folder = JSON.parse(quoted) as string;
+    return JSON.stringify(inMainCheckout(folder) ?? folder);
+  });
 }
 
 function readMemory(file: string): WorkspaceMemory {

@@ -2,19 +2,28 @@ import { statSync } from 'node:fs';
 import { Failure, hasCode, usageFailure } from '../system/errors.ts';
 import { findOnPath } from '../system/processes.ts';
 import { findContainer } from './devcontainer/find-container.ts';
-import { findProject, ownerOf, type Project } from './devcontainer/project.ts';
+import { findProject, ownerOf, type Project, realFolder } from './devcontainer/project.ts';
 import { devcontainerTarget } from './devcontainer/target.ts';
 import { containerTarget } from './engine/container-target.ts';
-import { dockerEngine } from './engine/docker.ts';
-import type { Container, Engine } from './engine/engine.ts';
-import { podmanEngine } from './engine/podman.ts';
+import type { Container } from './engine/engine.ts';
+import { DEVCONTAINER_ENGINES, ENGINES, survey } from './engine/engines.ts';
 import { localTarget } from './local.ts';
+import { refuseToReconnect, selectManaged } from './managed/select.ts';
+import { notManaged } from './managed/settings.ts';
 import type { WorkspaceRequest, WorkspaceTarget } from './workspace.ts';
-
-const ENGINES = { docker: dockerEngine, podman: podmanEngine };
 
 /** Decides which workspace a request means. It only looks: nothing is started until the target is opened. */
 export async function selectWorkspace(request: WorkspaceRequest): Promise<WorkspaceTarget> {
+  const target = await findTarget(request);
+  // The other settings may be meant for other projects, but these two promise isolation.
+  const unmet = (['network', 'seccomp'] as const).find(
+    (name) => (request.container?.[name] ?? 'default') !== 'default',
+  );
+  if (unmet && !target.isManaged) throw notManaged(unmet, target.name);
+  return target;
+}
+
+async function findTarget(request: WorkspaceRequest): Promise<WorkspaceTarget> {
   const { workspace, runtime } = request;
   if (workspace?.trim() === '') throw usageFailure('The workspace name is empty.');
   const [, scheme = '', name = ''] = /^(ssh(?=:\/\/)|devpod|docker):(.*)$/is.exec(workspace ?? '') ?? [];
@@ -38,7 +47,16 @@ export async function selectWorkspace(request: WorkspaceRequest): Promise<Worksp
   if (workspace !== undefined && isDevpodName(workspace, request)) {
     return (await import('./devpod.ts')).devpodTargetByName(workspace, request);
   }
-  const project = await findProject(workspace ?? (request.config && ownerOf(request.config)) ?? '.', request.config);
+  const start = workspace ?? (request.config && ownerOf(request.config)) ?? '.';
+  const project = await findProject(start, request.config).catch((error: unknown) => {
+    if (!hasCode(error, 'no-devcontainer') || request.config !== undefined || runtime === 'devpod') throw error;
+  });
+  if (!project) return selectManaged(realFolder(start), request);
+  refuseToReconnect(realFolder(start), request);
+  if (runtime === 'container') {
+    const fix = "Leave out --runtime. Apple's runtime is for projects that have no devcontainer.";
+    throw usageFailure(`The Dev Containers tools cannot run ${project.configFile} with Apple's runtime.`, fix);
+  }
   if (runtime === 'auto') return detectTarget(project, request);
   if (runtime === 'devpod') {
     const devpod = await import('./devpod.ts');
@@ -66,24 +84,15 @@ function isDevpodName(word: string, { runtime, config }: WorkspaceRequest): bool
 
 /** What exists for the project, else the first engine that is ready. A running Docker container ends the search. */
 async function detectTarget(project: Project, request: WorkspaceRequest): Promise<WorkspaceTarget> {
-  const ready: { engine: Engine; container: Container | undefined }[] = [];
-  const problems: Failure[] = [];
-  for (const makeEngine of Object.values(ENGINES)) {
-    try {
-      const engine = makeEngine();
-      const container = await findContainer(engine, project);
-      if (container?.state === 'running') return devcontainerTarget(engine, project, request, container);
-      ready.push({ engine, container });
-    } catch (error) {
-      if (!(error instanceof Failure)) throw error;
-      if (!hasCode(error, 'engine-missing')) problems.push(error);
-    }
-  }
+  const isRunning = (container: Container | undefined): boolean => container?.state === 'running';
+  const engines = Object.values(DEVCONTAINER_ENGINES);
+  const { ready, problems } = await survey(engines, (engine) => findContainer(engine, project), isRunning);
+  const chosen = ready.find(({ found }) => found) ?? ready[0];
+  if (chosen && isRunning(chosen.found)) return devcontainerTarget(chosen.engine, project, request, chosen.found);
   const devpod = findOnPath('devpod') ? await import('./devpod.ts') : undefined;
   const existing = await devpod?.findDevpodTarget(project, request);
   if (existing) return existing;
-  const chosen = ready.find(({ container }) => container) ?? ready[0];
-  if (chosen) return devcontainerTarget(chosen.engine, project, request, chosen.container);
+  if (chosen) return devcontainerTarget(chosen.engine, project, request, chosen.found);
   // An engine that is merely down is no reason to have DevPod create a machine somewhere.
   if (problems[0]) throw problems[0];
   if (devpod) return devpod.newDevpodTarget(project, request);

@@ -1,5 +1,6 @@
 import type { Link } from '../link/link.ts';
 import type { WorkspacePath } from '../system/paths.ts';
+import type { ContainerSettings } from './managed/settings.ts';
 
 export const RUNTIMES = ['auto', 'devpod', 'docker', 'podman', 'container', 'local'] as const;
 
@@ -13,6 +14,8 @@ export interface WorkspaceRequest {
   user?: string;
   /** A relative one counts from the workspace's own directory. */
   workdir?: string;
+  /** For a managed container: laid over those that its project remembers. */
+  container?: ContainerSettings;
 }
 
 /** A workspace that has been chosen. Choosing only looks: it starts nothing and runs nothing there. */
@@ -25,6 +28,8 @@ export interface WorkspaceTarget {
   request: WorkspaceRequest;
   /** The host's folders that it may be able to write to, where that is known before it is opened. */
   mountedFolders?: string[];
+  /** Its container is one that we make, for a project that has no devcontainer. */
+  isManaged?: boolean;
   /** Finds or starts it and connects. May be called again after the link or the container is gone. */
   open(options: OpenOptions): Promise<Workspace>;
 }

@@ -2,9 +2,11 @@ import { hasCode } from '../../system/errors.ts';
 import { findOnPath, run } from '../../system/processes.ts';
 import { listRecords } from '../../workspace/devpod/records.ts';
 import { devpodSettings } from '../../workspace/devpod/settings.ts';
+import { appleEngine, suitsApple } from '../../workspace/engine/apple.ts';
 import { dockerEngine } from '../../workspace/engine/docker.ts';
 import type { Engine } from '../../workspace/engine/engine.ts';
 import { podmanEngine } from '../../workspace/engine/podman.ts';
+import { LABELS } from '../../workspace/managed/labels.ts';
 import { type Finding, findingOf, ok, type Report, skipped, warning } from './report.ts';
 
 const NOT_INSTALLED = skipped('not installed');
@@ -14,6 +16,7 @@ export async function checkRuntimes(report: Report): Promise<void> {
   const findings = Object.entries({
     Docker: checkEngine(dockerEngine),
     Podman: checkEngine(podmanEngine),
+    ...(suitsApple() && { 'Apple container': checkEngine(appleEngine) }),
     DevPod: checkDevpod(),
     ssh: checkSsh(),
   }).map(([name, finding]) => ({ name, finding: finding.catch(asWarning) }));
@@ -26,8 +29,10 @@ function asWarning(error: unknown): Finding {
 
 async function checkEngine(makeEngine: () => Engine): Promise<Finding> {
   const engine = makeEngine();
-  const { length } = await engine.list('devcontainer.local_folder');
-  return ok(`answers${engine.address && ` at ${engine.address}`}; devcontainers: ${length}`);
+  const [own, managed] = await Promise.all([engine.list('devcontainer.local_folder'), engine.list(LABELS.folder)]);
+  return ok(
+    `answers${engine.address && ` at ${engine.address}`}; devcontainers: ${own.length}; managed containers: ${managed.length}`,
+  );
 }
 
 async function checkDevpod(): Promise<Finding> {

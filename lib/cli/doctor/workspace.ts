@@ -20,7 +20,8 @@ export async function checkWorkspace(
   const target = await report.obtain(
     'Project',
     () => selectWorkspace(requestOf(options)),
-    ({ name, request }) => ok(`${name}: ${request.config ?? request.workspace}`),
+    ({ name, request, isManaged }) =>
+      ok(`${name}: ${request.config ?? request.workspace}${isManaged ? ', in a managed container' : ''}`),
   );
   if (!target) return void report.skip(['Workspace', 'Link'], 'a project');
   const workspace = await report.obtain(

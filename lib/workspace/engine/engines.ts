@@ -2,14 +2,20 @@ import { Failure, hasCode } from '../../system/errors.ts';
 import { isDevpods } from '../devcontainer/find-container.ts';
 import { realPath } from '../devcontainer/layout.ts';
 import { LABELS } from '../managed/labels.ts';
+import { appleEngine, suitsApple } from './apple.ts';
 import { dockerEngine } from './docker.ts';
 import type { Container, Engine } from './engine.ts';
 import { podmanEngine } from './podman.ts';
 
 /** Those that can run a devcontainer, in the order that `auto` prefers. */
 export const DEVCONTAINER_ENGINES = { docker: dockerEngine, podman: podmanEngine };
-/** Those that can run a managed container, likewise. */
-export const ENGINES = { ...DEVCONTAINER_ENGINES };
+/** Those that can run a managed container. */
+export const ENGINES = { container: appleEngine, ...DEVCONTAINER_ENGINES };
+
+/** Those that this machine may have, in the order that `auto` prefers for a managed container. */
+export function possibleEngines(): (() => Engine)[] {
+  return Object.values(suitsApple() ? ENGINES : DEVCONTAINER_ENGINES);
+}
 
 export interface FoundContainer {
   engine: Engine;
@@ -37,7 +43,7 @@ export async function listEverywhere(labels: string[]): Promise<FoundContainer[]
     if (error instanceof Failure) return [];
     throw error;
   };
-  return (await Promise.all(Object.values(ENGINES).map((make) => listIn(make).catch(noneIfUnready)))).flat();
+  return (await Promise.all(possibleEngines().map((make) => listIn(make).catch(noneIfUnready)))).flat();
 }
 
 /** Looks in one engine after another, until `isFinal` accepts what was found. Missing engines are no problem. */

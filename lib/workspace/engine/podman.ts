@@ -1,10 +1,9 @@
-import { engineLink } from '../../link/engine-link.ts';
 import { Failure } from '../../system/errors.ts';
-import { findOnPath, type Process, run, start } from '../../system/processes.ts';
-import { startInForeground } from '../../system/tether.ts';
+import { findOnPath, run } from '../../system/processes.ts';
+import { commandLink } from './command-link.ts';
 import type { Engine } from './engine.ts';
 import { fromInspectReport, type ImageReport, type InspectReport } from './reports.ts';
-import { IMAGE_COMMANDS, STOP_GRACE_SECONDS } from './spec.ts';
+import { IMAGE_COMMANDS, optional, STOP_GRACE_SECONDS } from './spec.ts';
 
 /** Podman, through its command: its API service is usually off, and the command knows the user's machine or remote. */
 export function podmanEngine(): Engine {
@@ -24,27 +23,9 @@ export function podmanEngine(): Engine {
     start: async (id) => void (await podman('start', id)),
     stop: async (id) => void (await podman('stop', '--time', String(STOP_GRACE_SECONDS), id)),
     remove: async (id) => void (await podman('rm', '--force', '--volumes', '--time', '0', id)),
-    link: (id, user) =>
-      engineLink(
-        (command) => Promise.resolve(exec(id, user, command)),
-        (command) =>
-          Promise.resolve(startInForeground(executable(), ['exec', '--tty', ...execArguments(id, user, command)])),
-      ),
+    // Without an empty --detach-keys, Ctrl-P Ctrl-Q in the data would end the connection.
+    link: (id, user) => commandLink(executable, ['--interactive', '--detach-keys=', ...optional('--user', user), id]),
   };
-}
-
-function execArguments(id: string, user: string | undefined, command: readonly string[]): string[] {
-  // Without an empty --detach-keys, Ctrl-P Ctrl-Q in the data would end the connection.
-  return ['--interactive', '--detach-keys=', ...(user ? [`--user=${user}`] : []), id, ...command];
-}
-
-function exec(id: string, user: string | undefined, command: readonly string[]): Process {
-  const running = start(executable(), ['exec', ...execArguments(id, user, command)], { detached: true });
-  const stop = (): void => {
-    running.stdin.destroy();
-    running.stop();
-  };
-  return { ...running, stop };
 }
 
 /** Podman prints those that exist even when it fails for the others. */

@@ -28,14 +28,18 @@ export function fromListReport({ Id, State, Labels, Mounts }: ListReport): Conta
 }
 
 export function fromInspectReport({ Id, Name, State, Config, Mounts }: InspectReport): ContainerDetails {
-  const variables = (Config.Env ?? []).map((entry): [string, string] => {
-    const [name = '', ...value] = entry.split('=');
-    return [name, value.join('=')];
-  });
   return {
     ...fromListReport({ Id, State: State.Status, Labels: Config.Labels, Mounts }),
     name: Name.replace(/^\//, ''),
-    environment: Object.fromEntries(variables),
+    environment: environmentOf(Config.Env ?? []),
     directory: Config.WorkingDir || '/',
   };
+}
+
+export function environmentOf(entries: string[]): Record<string, string> {
+  const variables = entries.map((entry): [string, string] => {
+    const [name = '', ...value] = entry.split('=');
+    return [name, value.join('=')];
+  });
+  return Object.fromEntries(variables);
 }

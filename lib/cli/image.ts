@@ -1,0 +1,26 @@
+import { usageFailure } from '../system/errors.ts';
+import { chooseEngine } from '../workspace/managed/select.ts';
+import { imageOf, variantOf } from '../workspace/managed/image-names.ts';
+import { buildImage, pushImage } from '../workspace/managed/image.ts';
+import { containerSettingsOf, mergeSettings } from '../workspace/managed/settings.ts';
+import type { Invocation } from './options.ts';
+import { withScope } from './signals.ts';
+
+export function run({ options, operands: [image = 'default'] }: Invocation): Promise<number> {
+  const variant = variantOf({ image });
+  if (!variant) throw usageFailure(`There is no variant "${image}".`, 'Choose default or desktop.');
+  const settings = mergeSettings(containerSettingsOf({ ...options, image }));
+  if (options.push && !options.tag) throw usageFailure('--push needs a tag.', 'Add --tag REGISTRY/NAME:TAG.');
+  const tag = options.tag ?? imageOf(settings);
+  return withScope(async () => {
+    const engine = await chooseEngine(options.runtime ?? 'auto');
+    await buildImage(engine, variant, tag, settings);
+    if (options.push) await pushImage(engine, tag);
+    process.stdout.write(`${tag}\n`);
+    return 0;
+  });
+}
+
+export function refuseBareCommand(): never {
+  throw usageFailure('`image` needs a command.', 'Run `codex-devpod image build`.');
+}

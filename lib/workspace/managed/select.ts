@@ -1,0 +1,57 @@
+import { Failure, usageFailure } from '../../system/errors.ts';
+import type { Container, Engine } from '../engine/engine.ts';
+import { ENGINES, possibleEngines, survey } from '../engine/engines.ts';
+import { recall, remember } from '../memory.ts';
+import type { WorkspaceRequest, WorkspaceTarget } from '../workspace.ts';
+import { LABELS } from './labels.ts';
+import { findManagedProject } from './project.ts';
+import { mergeSettings } from './settings.ts';
+import { findManaged, managedTarget } from './target.ts';
+
+type Runtime = WorkspaceRequest['runtime'];
+
+/** The engine that has the project's container, else the first that is ready. */
+export async function selectManaged(start: string, request: WorkspaceRequest): Promise<WorkspaceTarget> {
+  const project = findManagedProject(start);
+  const isRunning = (container: Container | undefined): boolean => container?.state === 'running';
+  const { ready, problems } = await survey(enginesFor(request.runtime), (at) => findManaged(at, project), isRunning);
+  const { gpus, seccomp } = mergeSettings(undefined, request.container);
+  const isBeyondApple = Boolean(gpus ?? seccomp) || /[:=]/.test(project.folder);
+  const able = ready.find(({ engine }) => engine.name !== 'container' || !isBeyondApple);
+  const chosen = ready.find(({ found }) => found) ?? able ?? ready[0];
+  if (chosen) return managedTarget(chosen.engine, project, request, chosen.found);
+  throw problems[0] ?? noEngine(`There is no devcontainer.json in ${start} or a folder above it, and no`);
+}
+
+/** A container without a network could write a devcontainer.json, and have one from the next start on. */
+export function refuseToReconnect(start: string, { container: given }: WorkspaceRequest): void {
+  const { key, name } = findManagedProject(start);
+  const { container } = recall(key);
+  if (container?.network !== 'none') return;
+  if (given?.network === 'default') return remember(key, { container: mergeSettings(container, given) });
+  throw new Failure('network-changed', `${name} last ran with --network none, and now has a devcontainer.json.`, {
+    fix: 'Read that file: its container has a network. If you want it, add `--network default` once.',
+  });
+}
+
+export async function chooseEngine(runtime: Runtime): Promise<Engine> {
+  const { ready, problems } = await survey(
+    enginesFor(runtime),
+    (engine) => engine.list(LABELS.folder),
+    () => true,
+  );
+  if (ready[0]) return ready[0].engine;
+  throw problems[0] ?? noEngine('There is no');
+}
+
+function enginesFor(runtime: Runtime): (() => Engine)[] {
+  if (runtime === 'auto') return possibleEngines();
+  if (runtime !== 'devpod' && runtime !== 'local') return [ENGINES[runtime]];
+  throw usageFailure(`--runtime ${runtime} has no images of ours.`, 'Choose docker, podman or container.');
+}
+
+function noEngine(opening: string): Failure {
+  return new Failure('no-runtime', `${opening} Docker, Podman or Apple container to make a container with.`, {
+    fix: 'Install one of them, or name a remote host with ssh://HOST.',
+  });
+}

@@ -1,0 +1,98 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { Failure } from '../../system/errors.ts';
+import { workspacePath } from '../../system/paths.ts';
+import type { Container, Engine } from '../engine/engine.ts';
+import { recall } from '../memory.ts';
+import type { OpenOptions, Workspace, WorkspaceRequest, WorkspaceTarget } from '../workspace.ts';
+import { imageOf } from './image-names.ts';
+import { LABELS } from './labels.ts';
+import { takeLease } from './leases.ts';
+import { digestOf, type ManagedProject } from './project.ts';
+import { type ContainerSettings, mergeSettings } from './settings.ts';
+
+/** Raise it when containers are made differently, so that idle ones are made anew. */
+const RECIPE_VERSION = 1;
+
+/** A container, and the lease that keeps it from being replaced. */
+export interface Held {
+  container: Container;
+  release: () => void;
+}
+
+export async function findManaged(engine: Engine, { folder }: ManagedProject): Promise<Container | undefined> {
+  const found = (await engine.list(`${LABELS.folder}=${folder}`)).filter(({ state }) => state !== 'removing');
+  return found.find(({ state }) => state === 'running') ?? found[0];
+}
+
+/** The labels that a container made now would have. */
+export function labelsFor(
+  { folder }: ManagedProject,
+  settings: ContainerSettings,
+  imageId = '',
+): Record<string, string> {
+  return {
+    [LABELS.folder]: folder,
+    [LABELS.settings]: digestOf(settings),
+    // A folder that has become a repository needs the mounts that protect its hooks.
+    [LABELS.makeup]: digestOf([RECIPE_VERSION, imageId, existsSync(path.join(folder, '.git'))]),
+  };
+}
+
+/** Exists while the container is being started or replaced. */
+export function startingMark({ stateFolder }: ManagedProject): string {
+  return path.join(stateFolder, 'starting');
+}
+
+/** The container that we make for a project with no devcontainer. `found` spares the first `open` a second search. */
+export function managedTarget(
+  engine: Engine,
+  project: ManagedProject,
+  { container: given, ...request }: WorkspaceRequest,
+  found: Container | undefined,
+): WorkspaceTarget {
+  const { key, name, folder } = project;
+
+  async function hold(options: OpenOptions): Promise<Held> {
+    const remembered = recall(key).container;
+    const settings = mergeSettings(remembered, given);
+    const [container, imageId] = await Promise.all([
+      found ?? findManaged(engine, project),
+      engine.imageId(imageOf(settings)),
+    ]);
+    found = undefined;
+    const wanted = labelsFor(project, settings, imageId);
+    const compared = options.mayStart ? [LABELS.settings, LABELS.makeup] : [LABELS.settings];
+    if (remembered && container?.state === 'running' && compared.every((at) => container.labels[at] === wanted[at])) {
+      // In this order: whoever replaces it makes the mark, then looks for leases.
+      const release = takeLease(project);
+      if (!existsSync(startingMark(project))) return { container, release };
+      release();
+    }
+    if (options.mayStart) return (await import('./start.ts')).startManaged(engine, project, given, options);
+    throw new Failure('not-running', `The container of ${name} is not running with these settings.`, {
+      fix: 'Run codex-devpod again to start it.',
+    });
+  }
+
+  return {
+    key,
+    name,
+    isManaged: true,
+    mountedFolders: [folder],
+    // The settings are remembered apart, so that `resume` does not bring back older ones.
+    request: { ...request, workspace: folder, runtime: engine.name },
+    async open(options): Promise<Workspace> {
+      const { container, release } = await hold(options);
+      const link = engine.link(container.id, request.user);
+      return {
+        runtime: engine.name,
+        link: { ...link, close: () => link.close().finally(release) },
+        directory: workspacePath(project.directory, request.workdir ?? '.'),
+        environment: {},
+        environmentProbe: 'loginInteractiveShell',
+        hostFolder: folder,
+      };
+    },
+  };
+}
