@@ -142,6 +142,7 @@ export const COMMANDS = commandTable({
     usage: 'update [VERSION]',
     describe: 'Install the latest codex-devpod, or this version of it',
     options: ['check'],
+    worktree: 'ignores',
     mostOperands: 1,
     load: () => import('./update.ts'),
   },
