@@ -2,7 +2,7 @@ import { usageFailure } from '../system/errors.ts';
 import { chooseEngine } from '../workspace/managed/select.ts';
 import { imageOf, variantOf } from '../workspace/managed/image-names.ts';
 import { buildImage, pushImage } from '../workspace/managed/image.ts';
-import { containerSettingsOf, mergeSettings } from '../workspace/managed/settings.ts';
+import { containerSettingsOf, IMAGE_NAME, mergeSettings } from '../workspace/managed/settings.ts';
 import type { Invocation } from './options.ts';
 import { withScope } from './signals.ts';
 
@@ -12,6 +12,7 @@ export function run({ options, operands: [image = 'default'] }: Invocation): Pro
   const settings = mergeSettings(containerSettingsOf({ ...options, image }));
   if (options.push && !options.tag) throw usageFailure('--push needs a tag.', 'Add --tag REGISTRY/NAME:TAG.');
   const tag = options.tag ?? imageOf(settings);
+  if (!IMAGE_NAME.test(tag)) throw usageFailure(`--tag cannot be "${tag}".`, 'Give a name such as my-image:1.');
   return withScope(async () => {
     const engine = await chooseEngine(options.runtime ?? 'auto');
     await buildImage(engine, variant, tag, settings);

@@ -5,10 +5,12 @@ import type { FixtureModel } from '../providers/fixture/server.ts';
 import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
 import type { Cleanup } from '../system/cleanup.ts';
-import { containerSettingsOf } from '../workspace/managed/settings.ts';
+import { warn as warnOnTerminal } from '../system/terminal.ts';
+import { type ContainerSettings, containerSettingsOf } from '../workspace/managed/settings.ts';
 import { selectWorkspace } from '../workspace/select.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
 import type { CodexArguments } from './codex-arguments.ts';
+import { configuredSettings } from './configured.ts';
 import type { Settings } from './options.ts';
 
 export interface Purpose {
@@ -44,6 +46,7 @@ export async function openSession(
   const codexHome = userCodexHome(options['codex-home']);
   const fixture = options.fixture === undefined ? undefined : await startFixture(options.fixture, cleanup);
   const target = await selectWorkspace({ ...request, workdir: codexArgs.workdir ?? request.workdir });
+  if (request.container && !target.isManaged) await warnOfUnused(request.container, target.name);
   const forwarding = await prepareForwarding(target, { ...options, configArgs: codexArgs.configArgs }, cleanup);
   const hostCodex = await findHostCodex(options.codex);
   const bridge = await openBridge(
@@ -74,6 +77,16 @@ export async function openSession(
     warn,
   });
   return { bridge, hostCodex, fixture };
+}
+
+/** Configured settings are meant for other projects too, but a typed one was meant for this. */
+async function warnOfUnused(given: ContainerSettings, workspace: string): Promise<void> {
+  const configured = await configuredSettings().catch(() => ({}));
+  const typed = Object.entries(given).filter(([name, value]) => !(name in configured) && value !== 'default');
+  if (typed.length === 0) return;
+  warnOnTerminal(
+    `Not using ${typed.map(([name]) => `--${name}`).join(', ')}: ${workspace} is not a managed container.`,
+  );
 }
 
 async function startFixture(file: string, cleanup: Cleanup): Promise<FixtureModel> {

@@ -11,7 +11,7 @@ import { versionDifference } from '../../provision/host-codex.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { Failure } from '../../system/errors.ts';
-import { recall } from '../../workspace/memory.ts';
+import { answersKey, recall } from '../../workspace/memory.ts';
 import type { WorkspaceTarget } from '../../workspace/workspace.ts';
 import { sortCodexArguments } from '../codex-arguments.ts';
 import type { Settings } from '../options.ts';
@@ -80,7 +80,7 @@ async function checkSandbox({ remote }: Bridge, target: WorkspaceTarget, { sandb
   const problem = await findSandboxProblem(remote.server);
   if (problem === undefined) return ok('works');
   const { runtime } = remote.workspace;
-  const chosen = sandbox ?? recall(target.key).sandboxFallback;
+  const chosen = sandbox ?? recall(answersKey(target.key)).sandboxFallback;
   // When the sandbox is required, this asks nothing and explains the repair.
   const { detail, fix } = findingOf(
     await chooseFallback({ target, runtime, problem, isRequired: true }).catch((error: unknown) => error),

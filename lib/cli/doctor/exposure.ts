@@ -1,7 +1,7 @@
 import { fieldsOf, parseMessage } from '../../bridge/rpc.ts';
 import { runScript } from '../../link/link.ts';
 import type { Reports } from '../../provision/remote-steps.ts';
-import { recall } from '../../workspace/memory.ts';
+import { answersKey, recall } from '../../workspace/memory.ts';
 import { writableGitFiles } from '../../workspace/planted/git-access.ts';
 import type { Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { isSecretName } from './redact.ts';
@@ -36,7 +36,7 @@ export async function checkDevpodEnvironment({ link }: Workspace, { key, name }:
   const { status, stdout } = await runScript(link, { text: `cat ${DEVPOD_RESULT}` });
   if (status !== 0) return ok(`the workspace's user cannot read ${DEVPOD_RESULT}`);
   const result = fieldsOf(parseMessage(Buffer.from(stdout.slice(stdout.indexOf('{')))));
-  const approved = (recall(key).approved ?? []).flatMap((entry) => entry.split(/\W+/));
+  const approved = (recall(answersKey(key)).approved ?? []).flatMap((entry) => entry.split(/\W+/));
   const names = Object.keys(fieldsOf(fieldsOf(result.SubstitutionContext).Env));
   const secrets = names.filter((variable) => isSecretName(variable) && !approved.includes(variable));
   if (secrets.length === 0) return ok(`none of the ${names.length} in ${DEVPOD_RESULT} is named like a secret`);

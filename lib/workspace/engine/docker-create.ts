@@ -1,6 +1,6 @@
 import type { EngineApi } from '../../link/engine-api.ts';
 import { readText } from '../../system/files.ts';
-import { type ContainerSpec, refuseRosetta } from './spec.ts';
+import { type ContainerSpec, memoryLimit, refuseRosetta } from './spec.ts';
 
 /** Through the API, because `docker create` would add the proxies from its settings, passwords included. */
 export async function createContainer(api: EngineApi, spec: ContainerSpec): Promise<string> {
@@ -41,7 +41,7 @@ function hostConfig({ mounts, temporaryFolders, limits, network, seccomp, gpus, 
     Tmpfs: Object.fromEntries(temporaryFolders.map((folder) => [folder, tmpfs])),
     PidsLimit: limits.processes,
     ShmSize: limits.sharedMemoryBytes,
-    Memory: limits.memoryBytes,
+    Memory: memoryLimit(limits),
     NanoCpus: limits.cpus && Math.round(limits.cpus * 1e9),
     NetworkMode: network,
     DnsSearch: dnsSearch,

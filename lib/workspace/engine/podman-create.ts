@@ -1,5 +1,5 @@
 import type { Bind } from '../planted/git-mounts.ts';
-import { type ContainerSpec, optional, pairs, refuseRosetta } from './spec.ts';
+import { type ContainerSpec, memoryLimit, optional, pairs, refuseRosetta } from './spec.ts';
 
 export function createArguments(spec: ContainerSpec): string[] {
   refuseRosetta(spec);
@@ -32,7 +32,7 @@ export function createArguments(spec: ContainerSpec): string[] {
     ),
     `--pids-limit=${limits.processes}`,
     `--shm-size=${limits.sharedMemoryBytes}`,
-    ...optional('--memory', limits.memoryBytes),
+    `--memory=${memoryLimit(limits)}`,
     ...optional('--cpus', limits.cpus),
     ...optional('--network', spec.network),
     ...optional('--platform', spec.platform),

@@ -1,3 +1,4 @@
+import { totalmem } from 'node:os';
 import { usageFailure } from '../../system/errors.ts';
 import type { Bind } from '../planted/git-mounts.ts';
 
@@ -64,6 +65,11 @@ export const IMAGE_COMMANDS: ImageCommands = {
   pull: (image, platform) => ['pull', ...optional('--platform', platform), image],
   push: (image) => ['push', image],
 };
+
+/** For an engine that shares this machine's memory: by default, a container leaves the host a quarter. */
+export function memoryLimit({ memoryBytes }: ContainerSpec['limits']): number {
+  return memoryBytes ?? Math.floor(totalmem() * 0.75);
+}
 
 export function optional(option: string, value: string | number | undefined): string[] {
   return value === undefined ? [] : [`${option}=${value}`];

@@ -29,8 +29,8 @@ export function removeManaged(
   return withContainerLock(project, async () => {
     if (leaseHolders(project).length > 0) return false;
     if (!isDryRun) {
-      for (const { engine, container } of await listEverywhere([`${LABELS.folder}=${project.folder}`])) {
-        await engine.remove(container.id);
+      for (const { engine, container } of await listEverywhere([LABELS.folder])) {
+        if (container.labels[LABELS.folder] === project.folder) await engine.remove(container.id);
       }
       // Go, for one, leaves its cache read-only.
       await run('chmod', ['-R', 'u+rwX', homeOf(project)], { timeoutMs: 120_000 });

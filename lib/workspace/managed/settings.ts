@@ -23,14 +23,18 @@ type Form = [isValid: (text: string) => boolean, example: string];
 
 /** As a value, it takes back a remembered one. */
 const DEFAULT = 'default';
+export const IMAGE_NAME = /^[a-z\d][\w.:/@-]*$/i;
 const SIZE = /^(\d+(?:\.\d+)?) ?([kmgt])(?:i?b)?$/i;
 
 const matching = (pattern: RegExp, example: string): Form => [(text) => pattern.test(text), example];
-const IMAGE_FORM = matching(/^[a-z\d][\w.:/@-]*$/i, 'an image, such as debian:13');
 const SIZE_FORM: Form = [(text) => bytesOf(text) >= 2 ** 20, 'a size of 1m or more with its unit, such as 512m or 4g'];
 const FORMS: Record<Name, Form> = {
-  image: IMAGE_FORM,
-  'base-image': IMAGE_FORM,
+  // Codex has an --image too.
+  image: [
+    (text) => IMAGE_NAME.test(text) && !/\.(png|jpe?g|gif|webp)$/i.test(text),
+    'default, desktop or a container image. A picture for Codex goes after --',
+  ],
+  'base-image': matching(IMAGE_NAME, 'an image, such as debian:13'),
   // The host's network holds our own listeners, and every service that trusts loopback.
   network: matching(/^(?!host$)[a-z\d][\w.-]*$/i, "none, or the name of a network other than the host's"),
   cpus: [(text) => /^\d*\.?\d+$/.test(text) && Number(text) >= 0.01, 'a number, such as 4 or 1.5'],

@@ -10,7 +10,7 @@ import type { Container, Engine } from '../engine/engine.ts';
 import { remember, workspaceStateFolder } from '../memory.ts';
 import type { OpenOptions } from '../workspace.ts';
 import { agreeOnContainer } from './consent.ts';
-import { imageOf } from './image-names.ts';
+import { imageOf, variantOf } from './image-names.ts';
 import { provideImage } from './image.ts';
 import { LABELS } from './labels.ts';
 import { leaseHolders, takeLease } from './leases.ts';
@@ -21,6 +21,8 @@ import { findManaged, type Held, labelsFor, startingMark } from './target.ts';
 import { needsAccessList, openToContainer } from './user.ts';
 
 const START_LIMIT_MS = 90_000;
+const DESKTOP_HINT =
+  "Codex's sandbox counts the display and sound as network. To open them to every command, add: -- -c sandbox_workspace_write.network_access=true";
 
 /** Runs `work` while nobody else starts, replaces or begins to use the project's container. */
 export function withContainerLock<Result>(project: ManagedProject, work: () => Promise<Result>): Promise<Result> {
@@ -84,6 +86,7 @@ async function provideContainer(
     id = await engine.create(spec);
     await engine.start(id);
     await awaitStart(engine, id, name);
+    if (variantOf(settings) === 'desktop') note(DESKTOP_HINT);
     return await requireContainer(engine, id);
   } catch (cause) {
     if (id) await engine.remove(id);

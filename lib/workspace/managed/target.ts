@@ -21,7 +21,9 @@ export interface Held {
 }
 
 export async function findManaged(engine: Engine, { folder }: ManagedProject): Promise<Container | undefined> {
-  const found = (await engine.list(`${LABELS.folder}=${folder}`)).filter(({ state }) => state !== 'removing');
+  // Podman's filters cannot hold every path.
+  const all = await engine.list(LABELS.folder);
+  const found = all.filter(({ state, labels }) => state !== 'removing' && labels[LABELS.folder] === folder);
   return found.find(({ state }) => state === 'running') ?? found[0];
 }
 
