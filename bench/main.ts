@@ -10,10 +10,11 @@ import { relay } from './groups/relay.ts';
 import { search } from './groups/search.ts';
 import { ssh } from './groups/ssh.ts';
 import { start } from './groups/start.ts';
+import { worktree } from './groups/worktree.ts';
 import { endEveryScope, inScope } from './scope.ts';
 import { markdownTable, type Row } from './table.ts';
 
-const GROUPS: Record<string, Group> = { devcontainer, devpod, ssh, relay, search, install, start };
+const GROUPS: Record<string, Group> = { devcontainer, worktree, devpod, ssh, relay, search, install, start };
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
 const unknown = names.find((name) => !Object.hasOwn(GROUPS, name));

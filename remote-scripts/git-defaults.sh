@@ -17,6 +17,10 @@ git_trust_project() (
 '*) exit ;; esac
   # shellcheck disable=SC3067
   [ ! -e .git ] || { [ -O . ] && [ -O .git ] && [ -d .git ]; } || git_setting '[safe] directory' "$PWD"
+  # Other worktrees' records are read-only here, and gc would stop at them. The host's gc does this part.
+  if [ -f .git ] || [ -d .git/worktrees ]; then
+    for git_key in reflogExpire reflogExpireUnreachable worktreePruneExpire; do git_setting "[gc] $git_key" never; done
+  fi
 )
 
 git_system_file() {

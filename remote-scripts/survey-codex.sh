@@ -15,6 +15,14 @@ survey_under() {
 
 [ -n "$codex_given" ] || codex_each_base survey_under
 
+# The host's copies, in a container that mounts them.
+if [ -z "$codex_given$codex_base" ] && [ -d "$codex_shared" ]; then
+  report shared
+  for codex in "$codex_shared"/*/bin/codex; do
+    [ -x "$codex" ] && probe "$codex" && report working "$codex" "$answer"
+  done
+fi
+
 case $codex_given in
   /*) codex=$codex_given ;;
   \~/*) codex=$HOME${codex_given#?} ;;

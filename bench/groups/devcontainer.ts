@@ -17,7 +17,7 @@ import {
   serveModel,
 } from '../turn.ts';
 
-const DEVCONTAINER_CLI = [process.execPath, path.join(ROOT, 'node_modules/@devcontainers/cli/devcontainer.js')];
+export const DEVCONTAINER_CLI = [process.execPath, path.join(ROOT, 'node_modules/@devcontainers/cli/devcontainer.js')];
 const NPM_CODEX = path.join(ROOT, 'node_modules/.bin/codex');
 
 export const devcontainer: Group = {
@@ -66,7 +66,7 @@ export const devcontainer: Group = {
  * A container network whose loopback has the model at the host's address for it, through an SSH tunnel over
  * `docker exec`. Unlike `--network host`, that also holds for an engine in a network namespace of its own.
  */
-async function networkWithModel(host: Host, { address }: Model): Promise<string> {
+export async function networkWithModel(host: Host, { address }: Model): Promise<string> {
   const { container } = sshWorkspace(host);
   const forward = ['-o', 'ExitOnForwardFailure=yes', '-R', `${address}:${address}`];
   const { child, done } = host.startProgram('ssh', [...forward, 'box', 'echo ready && exec sleep 3600']);

@@ -10,6 +10,7 @@ import type { WorkspaceRequest } from '../workspace/workspace.ts';
 import type { Invocation, Settings } from './options.ts';
 import { requestOf } from './session.ts';
 import { runTui } from './tui.ts';
+import { refuseClosedWorktree } from './worktree/select.ts';
 
 const WHOLE_ID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 
@@ -67,5 +68,6 @@ async function choose(invocation: Invocation): Promise<Located> {
 
 function inOwnWorkspace({ id, workspace, provider }: Conversation, options: Settings, typed: Settings): Located {
   const stored = recall(workspace).request;
+  refuseClosedWorktree(id, stored?.workspace);
   return { id, provider, request: requestOf(stored ? { ...stored, ...typed } : options) };
 }

@@ -4,6 +4,8 @@ import { type Link, runScript } from '../link/link.ts';
 import { localLink } from '../link/local-link.ts';
 import { cachePath } from '../system/paths.ts';
 import { run } from '../system/processes.ts';
+import { liveRuns } from '../workspace/planted/report.ts';
+import { sharedCodexFolder } from '../workspace/shared-codex.ts';
 import { abandonedDrafts, bundleFolder, entriesOf, remove } from './cache.ts';
 import { brokenStep, reportsIn, step } from './remote-steps.ts';
 
@@ -46,6 +48,9 @@ export async function cleanCache(sweep: Sweep): Promise<void> {
     if (existsSync(hostCodex) && (await isInUse(hostCodex))) sweep.kept.push('Our Codex on the host: it is running');
     else sweep.discard('Our Codex on the host', [hostCodex]);
   }
+  const shared = entriesOf(sharedCodexFolder());
+  if (shared.length > 0 && liveRuns().length > 0) sweep.kept.push('Codex that containers mount: a session may use it');
+  else sweep.discard('Codex that containers mount', shared);
   sweep.discard('Records of checks', entriesOf(cachePath('checked')));
   const localPlace = cachePath('local');
   if (existsSync(localPlace)) await cleanPlaces(sweep, localLink(), 'the local runtime', { only_place: localPlace });

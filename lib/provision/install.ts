@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import compare from 'semver/functions/compare.js';
 import type { Link } from '../link/link.ts';
-import { Failure, hasCode } from '../system/errors.ts';
+import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
 import { cachePath } from '../system/paths.ts';
 import { canAsk, confirm } from '../system/questions.ts';
@@ -58,7 +58,7 @@ async function choose(job: Job): Promise<WorkingCodex> {
   }
   try {
     const version = pin ?? (policy.version === 'host' ? host.version : await chooseLatest(job, fallback?.version));
-    return withVersion(survey, version) ?? (await install(job, version));
+    return withVersion(survey, version) ?? (await viaSharedFolder(job, version)) ?? (await install(job, version));
   } catch (error) {
     if (!fallback || !(error instanceof Failure) || error.code === 'cancelled') throw error;
     job.voice.warn(`${error.message}\nKeeping Codex ${fallback.version}, which works in the workspace.`);
@@ -89,6 +89,23 @@ async function chooseLatest(job: Job, current: string | undefined): Promise<stri
   if (canAsk()) return (await confirm(`${news} Update?`)) ? latest : current;
   job.voice.note(`${news} To update, use --sync always.`);
   return current;
+}
+
+/** Undefined if the workspace does not mount that folder, or cannot run Codex from it. */
+async function viaSharedFolder(job: Job, version: string): Promise<WorkingCodex | undefined> {
+  const { link, host, policy, survey, voice } = job;
+  if (!survey.hasSharedCodex) return undefined;
+  const target = targetFor(survey);
+  const { shareCodex } = await import('./share.ts');
+  try {
+    await shareCodex(`${version}-${target.triple}`, () => bundleFor(host, version, target, voice), voice);
+  } catch (error) {
+    if (error instanceof Failure && error.code !== 'damaged-upload') throw error;
+    // Sending it repairs a damaged cache, and needs no room on the host.
+    voice.warn(`Cannot unpack Codex on the host, so it is sent instead. ${messageOf(error)}`);
+    return undefined;
+  }
+  return withVersion(await surveyWorkspace(link, policy), version);
 }
 
 function install(job: Job, version: string): Promise<WorkingCodex> {

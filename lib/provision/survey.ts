@@ -2,6 +2,7 @@ import choosePlaceScript from '../../remote-scripts/choose-place.sh';
 import surveyScript from '../../remote-scripts/survey-codex.sh';
 import { type Link, runScript } from '../link/link.ts';
 import { Failure } from '../system/errors.ts';
+import { SHARED_CODEX_TARGET } from '../workspace/shared-codex.ts';
 import { type CodexPolicy, versionIn } from './policy.ts';
 import { brokenStep, reportsIn, step } from './remote-steps.ts';
 import { megabytes } from './voice.ts';
@@ -24,12 +25,15 @@ export interface Survey {
   /** Why `--remote-codex`, or the `codex` on PATH, is no use. */
   problem?: string;
   missingTools: string[];
+  /** It mounts the host's folder of unpacked versions. */
+  hasSharedCodex: boolean;
   /** Why each bundle failed its probe, by checksum. */
   rejections: Map<string, { record: string; reason: string }>;
 }
 
 export async function surveyWorkspace(link: Link, { remoteCodex = '', remoteDir = '' }: CodexPolicy): Promise<Survey> {
-  const outcome = await runScript(link, step(surveyScript, { codex_given: remoteCodex, codex_base: remoteDir }));
+  const variables = { codex_given: remoteCodex, codex_base: remoteDir, codex_shared: SHARED_CODEX_TARGET };
+  const outcome = await runScript(link, step(surveyScript, variables));
   const reports = reportsIn(outcome);
   const [machine, identity] = reports('machine')[0] ?? [];
   if (!machine || !identity) throw brokenStep('look for Codex in the workspace', outcome);
@@ -41,6 +45,7 @@ export async function surveyWorkspace(link: Link, { remoteCodex = '', remoteDir 
       return version ? [{ codex, version, place }] : [];
     }),
     problem: reports('unusable')[0]?.[0],
+    hasSharedCodex: reports('shared').length > 0,
     missingTools: reports('missing').flat(),
     rejections: new Map(
       reports('rejected').map(([checksum = '', record = '', reason = '']) => [checksum, { record, reason }]),

@@ -42,6 +42,8 @@ export function recallAll(): WorkspaceMemory[] {
 
 /** The key under which the user's answers are kept: a worktree shares those of its main checkout. */
 export function answersKey(key: string): string {
+  const managed = /^managed:(.*)/s.exec(key)?.[1];
+  if (managed) return `managed:${inMainCheckout(managed) ?? managed}`;
   return key.replace(/"\/(?:[^"\\]|\\.)*"/, (quoted) => {
     const folder = JSON.parse(quoted) as string;
     return JSON.stringify(inMainCheckout(folder) ?? folder);

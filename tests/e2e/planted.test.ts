@@ -48,7 +48,7 @@ describeWithDocker('in a container that we start', () => {
     ];
     expect(await succeeding(workspace.sh, inside, attempts)).toBe('');
     const work = `cd '${inside}' && ${GIT} switch -qc topic && echo 1 >file && git add file && ${GIT} commit -qm Inside &&
-      echo 2 >file && ${GIT} stash -q && git fetch -q . topic:fetched && git gc -q && git worktree add -q /tmp/tree fetched &&
+      echo 2 >file && ${GIT} stash -q && git fetch -q . topic:fetched && git gc -q &&
       git -C vendor/library status -s && echo worked`;
     expect(await workspace.sh(work)).toBe('worked');
     expect(git(top, 'log', '-1', '--format=%s', 'fetched')).toBe('Inside\n');

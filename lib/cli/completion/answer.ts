@@ -1,7 +1,7 @@
 import { DEFAULT_COMMAND } from '../commands.ts';
 import type { Candidate, Completer, Option } from '../options.ts';
 import { nextCommands, optionsOf, splitCommandLine, valueOption } from '../split.ts';
-import { conversationCandidates, workspaceCandidates } from './sources.ts';
+import { conversationCandidates, workspaceCandidates, worktreeCandidates } from './sources.ts';
 import { wordsOf } from './words.ts';
 
 interface Offer {
@@ -59,6 +59,7 @@ async function offer(word: string, completer: Completer = []): Promise<Offer> {
     // After `docker:`, bash and fish would offer folders as if a new word began.
     return { candidates: await workspaceCandidates(), paths: word.includes(':') ? undefined : 'folders' };
   }
+  if (completer === 'worktrees') return { candidates: worktreeCandidates() };
   if (completer === 'conversations') return { candidates: conversationCandidates() };
   return { candidates: typeof completer === 'function' ? await completer() : completer.map((value) => [value]) };
 }

@@ -3,6 +3,8 @@ import { findOnPath } from '../../system/processes.ts';
 import { listRecords } from '../../workspace/devpod/records.ts';
 import { devpodSettings } from '../../workspace/devpod/settings.ts';
 import { recallAll } from '../../workspace/memory.ts';
+import { topOf } from '../../workspace/planted/git-paths.ts';
+import { findRepository, listWorktrees } from '../../worktree/repository.ts';
 import { Listing, oneLine, take } from '../listing.ts';
 import type { Candidate } from '../options.ts';
 
@@ -13,6 +15,15 @@ export function conversationCandidates(): Candidate[] {
   return take(listing.catalog.list(), MOST_CONVERSATIONS).map((conversation) => [
     listing.catalog.shortId(conversation.id),
     oneLine(`${titleOf(conversation)} (${listing.workspaceOf(conversation).name ?? '?'})`),
+  ]);
+}
+
+/** Those of the repository that the shell is in. */
+export function worktreeCandidates(): Candidate[] {
+  if (topOf(process.cwd()) === undefined) return [];
+  return listWorktrees(findRepository('.')).map(({ name, branch }) => [
+    name,
+    branch === name ? '' : oneLine(branch ?? 'detached'),
   ]);
 }
 

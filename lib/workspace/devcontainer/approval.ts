@@ -1,9 +1,13 @@
+import path from 'node:path';
 import { Failure } from '../../system/errors.ts';
+import { isWithin } from '../../system/paths.ts';
 import { canAsk, confirm } from '../../system/questions.ts';
 import { note, warn } from '../../system/terminal.ts';
-import { recall, remember } from '../memory.ts';
+import { answersKey, recall, remember } from '../memory.ts';
+import { findLinkedWorktree, mainFolderOf } from '../planted/linked-worktree.ts';
 import type { OpenOptions } from '../workspace.ts';
 import { type Additions, type Needs, projectNeeds } from './needs.ts';
+import { shown } from './powers.ts';
 import { loadProject, type Project, projectName } from './project.ts';
 import { isToolVariable } from './tool-environment.ts';
 import { hostValues } from './variables.ts';
@@ -14,6 +18,7 @@ export type Action = 'attach' | 'start';
 export interface Owner {
   key: string;
   name: string;
+  folder?: string;
 }
 
 /** What is needed depends on the variables given: one may hold the path of a mount. */
@@ -31,12 +36,12 @@ export function approveProject(
 ): Promise<Record<string, string>> {
   // Whatever starts the container reads the file anew.
   const current = action === 'start' ? loadProject(project.folder, project.configFile) : project;
-  const owner = { key: project.key, name: projectName(project) };
+  const owner = { key: project.key, name: projectName(project), folder: project.folder };
   return approve(owner, options, action, (localEnv) => projectNeeds(current, action, localEnv, additions));
 }
 
 export async function approve(
-  { key, name }: Owner,
+  { key, name, folder }: Owner,
   options: OpenOptions,
   action: Action,
   findNeeds: FindNeeds,
@@ -48,10 +53,13 @@ export async function approve(
   const items = [...new Set([...names.map(variableItem), ...powers])];
   if (items.length === 0) return {};
 
-  const approved = new Set(recall(key).approved);
+  const answers = answersKey(key);
+  const stored = asInMainCheckout(folder);
+  const given = new Set(recall(answers).approved);
+  const isApproved = (item: string): boolean => given.has(stored(item));
   const passedOver = withheld.get(options) ?? new Set();
   withheld.set(options, passedOver);
-  const missing = items.filter((item) => !approved.has(item));
+  const missing = items.filter((item) => !isApproved(item));
   if (missing.length === 0) return wanted;
   const isNews = options.mayStart && missing.some((item) => !passedOver.has(item));
   const isAsked = isNews && !options.yes && canAsk();
@@ -59,14 +67,14 @@ export async function approve(
   if (isAsked) note(wish);
   if (isAsked ? await confirm('Allow this, now and from now on?') : isNews && options.yes) {
     if (!isAsked) note(`${wish}\nAllowed by --yes.`);
-    remember(key, { approved: [...new Set([...(recall(key).approved ?? []), ...missing])] });
+    remember(answers, { approved: [...new Set([...(recall(answers).approved ?? []), ...missing.map(stored)])] });
     return wanted;
   }
 
-  const granted = hostValues(names.filter((variable) => approved.has(variableItem(variable))));
+  const granted = hostValues(names.filter((variable) => isApproved(variableItem(variable))));
   const unavoidable = [...names.filter(isToolVariable).map(variableItem), ...powers];
   if (action === 'start') unavoidable.push(...(await findNeeds(granted)).powers);
-  const blocking = [...new Set(action === 'start' ? unavoidable : powers)].filter((item) => !approved.has(item));
+  const blocking = [...new Set(action === 'start' ? unavoidable : powers)].filter((item) => !isApproved(item));
   if (blocking.length > 0 && isAsked) {
     throw new Failure('not-approved', `You did not allow what the devcontainer ${name} needs.`, {
       fix: 'Take it out of the configuration, or run again and allow it.',
@@ -90,8 +98,27 @@ export async function approve(
 
 /** Of the host's variables, those that this workspace has been allowed so far. */
 export function approvedVariables(key: string): Record<string, string> {
-  const approved = new Set(recall(key).approved);
+  const approved = new Set(recall(answersKey(key)).approved);
   return hostValues(Object.keys(process.env).filter((name) => approved.has(variableItem(name))));
+}
+
+/** Words a worktree's wish as its main checkout's would be, where the two differ only in being at their own paths. */
+function asInMainCheckout(folder: string | undefined): (item: string) => string {
+  const linked = folder === undefined ? undefined : findLinkedWorktree(folder);
+  if (!linked) return (item) => item;
+  const main = mainFolderOf(linked.common);
+  // A mount of the project's parent shows a worktree only its fellows, which is less than the main checkout gets.
+  const fellows = path.dirname(linked.top);
+  const isOurs = fellows === `${main}-worktrees`;
+  return (item) => {
+    if (isOurs && item === `mount ${shown(fellows)} from the host`)
+      return `mount ${shown(path.dirname(main))} from the host`;
+    return item.replace(/^(mount|read) (.*) from the host$/s, (all, verb: string, file: string) =>
+      isWithin(linked.top, file)
+        ? `${verb} ${shown(path.join(main, path.relative(linked.top, file)))} from the host`
+        : all,
+    );
+  };
 }
 
 function warnOf(name: string, variables: string[], powers: string[]): void {

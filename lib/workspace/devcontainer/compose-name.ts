@@ -1,13 +1,14 @@
 import { createHash } from 'node:crypto';
 import path from 'node:path';
 import type { Container, Engine } from '../engine/engine.ts';
+import { findLinkedWorktree } from '../planted/linked-worktree.ts';
 import { texts } from './compose-files.ts';
 import { mergedModel } from './compose-needs.ts';
 import { projectSources } from './layout.ts';
 import type { Project } from './project.ts';
 import { substitute } from './variables.ts';
 
-const PROJECT_LABEL = 'com.docker.compose.project';
+export const PROJECT_LABEL = 'com.docker.compose.project';
 
 /**
  * The Compose project name to insist on, if any. The usual name comes from the folder's base name,
@@ -20,15 +21,17 @@ export async function composeProjectName(
   localEnv: Record<string, string>,
 ): Promise<string | undefined> {
   if (existing) return existing.labels[PROJECT_LABEL];
-  const others = await engine.list(`com.docker.compose.service=${project.config.service}`);
-  if (others.length === 0) return undefined;
-  const config = substitute(project.config, projectSources(project, localEnv));
-  const model = await mergedModel({ ...project, config }, localEnv, engine.name);
   const base = path
     .basename(project.folder)
     .toLowerCase()
     .replaceAll(/^[^a-z\d]+|[^\w-]/g, '');
+  const ownName = `${base || 'project'}_${createHash('sha256').update(project.key).digest('hex').slice(0, 8)}`;
+  // Worktrees may start at the same moment, and must not share volumes with a stack that is down.
+  if (findLinkedWorktree(project.folder)) return ownName;
+  const others = await engine.list(`com.docker.compose.service=${project.config.service}`);
+  if (others.length === 0) return undefined;
+  const config = substitute(project.config, projectSources(project, localEnv));
+  const model = await mergedModel({ ...project, config }, localEnv, engine.name);
   const usual = [...texts(model?.name), base, `${base}_devcontainer`];
-  if (!others.some(({ labels }) => usual.includes(labels[PROJECT_LABEL] ?? ''))) return undefined;
-  return `${base || 'project'}_${createHash('sha256').update(project.key).digest('hex').slice(0, 8)}`;
+  return others.some(({ labels }) => usual.includes(labels[PROJECT_LABEL] ?? '')) ? ownName : undefined;
 }

@@ -2,9 +2,11 @@ import path from 'node:path';
 import { hasCode } from '../../system/errors.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
 import type { Engine } from '../engine/engine.ts';
-import { recall, workspaceStateFolder } from '../memory.ts';
+import { answersKey, recall, workspaceStateFolder } from '../memory.ts';
 import { type Bind, gitMounts } from '../planted/git-mounts.ts';
 import { findGitPaths } from '../planted/git-paths.ts';
+import { findLinkedWorktree } from '../planted/linked-worktree.ts';
+import { sharedCodexMount } from '../shared-codex.ts';
 import { startLogFile } from './cli.ts';
 import type { EngineAdditions } from './engine-wrapper.ts';
 import { composeFiles, defaultMountSource, projectSources } from './layout.ts';
@@ -20,24 +22,36 @@ export const WRITE_GIT =
 const REFUSED_WRITE =
   /could not (write|lock) config file (\S*|.*\/)\.git\/|\.git\/.*(read-only file system|resource busy)|(read-only file system|EROFS).*\.git\//i;
 
-/** What makes git's configuration and hooks read-only in the project's new container. */
+/** What makes git work in the project's new container, with its configuration and hooks read-only. */
 export async function protectGit(
   engine: Engine,
   project: Project,
   localEnv: Record<string, string>,
 ): Promise<EngineAdditions | undefined> {
-  if (recall(project.key).approved?.includes(WRITE_GIT) || !findGitPaths(project.folder)) return undefined;
+  if (!findGitPaths(project.folder)) return undefined;
   const resolved = { ...project, config: substitute(project.config, projectSources(project, localEnv)) };
   if (project.config.dockerComposeFile !== undefined) {
     return { composeFile: await writeComposeOverride(engine, resolved, localEnv) };
   }
-  const mounts = gitMounts(project.folder, [workspaceBind(resolved), ...declaredBinds(resolved)]);
+  const mounts = addedMounts(project, [workspaceBind(resolved), ...declaredBinds(resolved)]);
   return { runArgs: mounts.flatMap((mount) => ['--mount', mountOption(mount)]) };
 }
 
 /** Whether a start failed because a lifecycle command, such as `pre-commit install`, met the protection. */
 export function isRefusedGitWrite(error: unknown, project: Project): boolean {
-  return hasCode(error, 'start-failed') && REFUSED_WRITE.test(readText(startLogFile(project)) ?? '');
+  if (mayConfigureGit(project) || !hasCode(error, 'start-failed')) return false;
+  return REFUSED_WRITE.test(readText(startLogFile(project)) ?? '');
+}
+
+function mayConfigureGit({ key }: Project): boolean {
+  return recall(answersKey(key)).approved?.includes(WRITE_GIT) ?? false;
+}
+
+function addedMounts(project: Project, binds: Bind[], runsCodex = true): Bind[] {
+  const mounts = gitMounts(project.folder, binds, { mayConfigure: mayConfigureGit(project) });
+  // Worktrees' containers come and go. That the repository is mounted shows that the engine sees our files.
+  const sharesCodex = runsCodex && mounts.length > 0 && findLinkedWorktree(project.folder);
+  return sharesCodex ? [...mounts, sharedCodexMount()] : mounts;
 }
 
 function workspaceBind({ folder, config }: Project): Bind {
@@ -79,12 +93,14 @@ async function writeComposeOverride(
   const services: Record<string, unknown> = {};
   for (const [name, service] of models.flatMap((model) => Object.entries(treeOf(model.services)))) {
     const binds = [...bindsOf(service), ...(name === project.config.service ? declaredBinds(project) : [])];
-    const volumes = gitMounts(project.folder, binds).map(({ source, target, isReadOnly }) => ({
-      type: 'bind',
-      source: literal(source),
-      target: literal(target),
-      read_only: isReadOnly,
-    }));
+    const volumes = addedMounts(project, binds, name === project.config.service).map(
+      ({ source, target, isReadOnly }) => ({
+        type: 'bind',
+        source: literal(source),
+        target: literal(target),
+        read_only: isReadOnly,
+      }),
+    );
     if (volumes.length > 0) services[name] = { volumes };
   }
   const file = path.join(workspaceStateFolder(project.key), 'git-mounts.compose.json');

@@ -1,5 +1,7 @@
 import { hasCode } from '../../system/errors.ts';
 import type { Container, Engine } from '../engine/engine.ts';
+import { findGitPaths, valuesOf } from '../planted/git-paths.ts';
+import { findLinkedWorktree } from '../planted/linked-worktree.ts';
 import type { OpenOptions } from '../workspace.ts';
 import { approvedVariables, approveProject } from './approval.ts';
 import { type CliCall, runCli } from './cli.ts';
@@ -53,6 +55,8 @@ export async function approveStart(
 
 /** Pulls the image and downloads the Features, but runs nothing of theirs or of the project's. */
 async function resolveAdditions(call: CliCall): Promise<Additions> {
+  const plain = await plainImageAdditions(call);
+  if (plain) return plain;
   const args = ['read-configuration', '--include-merged-configuration'];
   const { configuration, workspace, featuresConfiguration, mergedConfiguration } = await runCli<Resolved>(call, args);
   const labels = configuration.image ? await call.engine.imageLabels(configuration.image) : {};
@@ -70,6 +74,21 @@ async function resolveAdditions(call: CliCall): Promise<Additions> {
     workspaceMount: call.project.config.workspaceMount ?? workspace.workspaceMount,
     variables: [...namesRead(written, 'localEnv'), ...leaked.map(([name]) => name)],
   };
+}
+
+/** An image that is here, with no Features to add, says all in its label. That spares a start of the CLI. */
+async function plainImageAdditions({ engine, project }: CliCall): Promise<Additions | undefined> {
+  const { image, features = {}, build, dockerFile, dockerComposeFile } = project.config;
+  const isPlain = !(build ?? dockerFile ?? dockerComposeFile) && Object.keys(features ?? {}).length === 0;
+  if (!isPlain || !image || image.includes('$') || !(await engine.imageId(image))) return undefined;
+  // The CLI asks git what to mount, and git's answer may not be the folder that has `.git`.
+  if (!findLinkedWorktree(project.folder) || findGitPaths(project.folder)?.configFiles.some(movesWorkTree))
+    return undefined;
+  return { settings: parseMetadata((await engine.imageLabels(image))['devcontainer.metadata']) };
+}
+
+function movesWorkTree(configFile: string): boolean {
+  return valuesOf('worktree', configFile).length > 0;
 }
 
 /** The project's own mounts are judged from its file, where their variables can still be told. */

@@ -46,7 +46,9 @@ export function startContainer(
       // Failed lifecycle commands are never run again in the same container, so it would stay half set up.
       const made = existing ? undefined : await findContainer(engine, project);
       if (made) await engine.remove(made.id);
-      if (!additions || !isRefusedGitWrite(error, project)) throw error;
+      if (!additions || !isRefusedGitWrite(error, project)) {
+        throw (await import('./collisions.ts')).explainCollision(error, project) ?? error;
+      }
     } finally {
       rmSync(unfinishedMark, { force: true });
     }

@@ -5,9 +5,11 @@ import type { Workspace } from '../workspace.ts';
 const PROBE = `
 [ -z "$directory" ] || cd "$directory" || exit
 until [ -e .git ] || [ "$PWD" = / ]; do cd .. || exit; done
-for name in .git/config .git/hooks; do
+common=.git
+[ -d .git ] || { IFS= read -r line <.git && common=\${line#gitdir: } && common=\${common%/worktrees/*}; }
+for name in config hooks; do
   # BusyBox's test does not see a read-only mount.
-  [ ! -w "$name" ] || LC_ALL=C touch -c -a "$name" 2>&1 | grep -q Read-only || printf '%s\\n' "$name"
+  [ ! -w "$common/$name" ] || LC_ALL=C touch -c -a "$common/$name" 2>&1 | grep -q Read-only || echo ".git/$name"
 done`;
 
 /** Which of `.git/config` and `.git/hooks` the workspace's user can write. */

@@ -1,6 +1,7 @@
 import { closeSync, constants, existsSync, fstatSync, openSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { listFolder } from '../../system/files.ts';
+import { realPath } from '../devcontainer/layout.ts';
 import { expandHome } from '../devcontainer/powers.ts';
 import { ancestors } from '../devcontainer/project.ts';
 
@@ -15,7 +16,9 @@ export const NEUTRAL_COMMONDIR = './\n';
 export interface GitPaths {
   /** The work tree's top folder. */
   top: string;
-  /** The repository's git folder, then its submodules'. */
+  /** The git folder that all of the repository's worktrees share. */
+  common: string;
+  /** The work tree's git folder, then the shared one and the submodules'. */
   gitFolders: string[];
   /** Configuration files and what they include, whether they exist or not. */
   configFiles: string[];
@@ -24,20 +27,22 @@ export interface GitPaths {
 
 /** Of the repository that `folder` is in, if any. */
 export function findGitPaths(folder: string): GitPaths | undefined {
-  const top = ancestors(folder).find((candidate) => existsSync(path.join(candidate, '.git')));
+  const top = topOf(folder);
   if (top === undefined) return undefined;
-  const pointer = /^gitdir: (.+)/.exec(peek(path.join(top, '.git'))?.toString() ?? '')?.[1];
-  const own = path.resolve(top, pointer ?? '.git');
+  const pointer = gitPointer(top);
+  const own = pointer === undefined ? path.join(top, '.git') : realPath(path.resolve(top, pointer));
   const common = path.resolve(own, peek(path.join(own, 'commondir'))?.toString().trim() ?? '.');
-  const gitFolders = [...new Set([own, common, ...submoduleFolders(common)])];
+  const gitFolders = [...new Set([own, common, ...submoduleFolders(own), ...submoduleFolders(common)])];
   const configFiles = new Set<string>();
   const hookFolders = new Set<string>();
   for (const gitFolder of gitFolders) {
     const config = path.join(gitFolder, 'config');
-    const files = new Set([config]);
+    // A linked worktree takes the rest from the shared folder. The host may turn this file on at any time.
+    const isLinked = gitFolder === own && own !== common;
+    const files = new Set([isLinked ? `${config}.worktree` : config]);
     if (valuesOf('worktreeConfig', config).length > 0) files.add(`${config}.worktree`);
     const workTree = path.resolve(gitFolder, valuesOf('worktree', config)[0] ?? top);
-    hookFolders.add(path.join(gitFolder, 'hooks'));
+    if (!isLinked) hookFolders.add(path.join(gitFolder, 'hooks'));
     for (const file of files) {
       configFiles.add(file);
       for (const hooks of valuesOf('hooksPath', file)) hookFolders.add(path.resolve(workTree, hooks));
@@ -45,7 +50,17 @@ export function findGitPaths(folder: string): GitPaths | undefined {
         for (const name of valuesOf('path', file)) files.add(path.resolve(file, '..', name));
     }
   }
-  return { top, gitFolders, configFiles: [...configFiles], hookFolders: [...hookFolders] };
+  return { top, common, gitFolders, configFiles: [...configFiles], hookFolders: [...hookFolders] };
+}
+
+/** The top folder of the work tree that `folder` is in. */
+export function topOf(folder: string): string | undefined {
+  return ancestors(folder).find((candidate) => existsSync(path.join(candidate, '.git')));
+}
+
+/** The path in a work tree's `.git`, where that is a file. */
+export function gitPointer(top: string): string | undefined {
+  return /^gitdir: (.+)/.exec(peek(path.join(top, '.git'))?.toString() ?? '')?.[1];
 }
 
 /** A plain file's bytes. The workspace may have put a pipe or something endless in its place. */
@@ -71,7 +86,7 @@ export function valuesOf(key: string, configFile: string): string[] {
 }
 
 /** A submodule's name may have slashes, and it may have submodules of its own. */
-function submoduleFolders(gitFolder: string): string[] {
+export function submoduleFolders(gitFolder: string): string[] {
   const found: string[] = [];
   const queue = listFolder(path.join(gitFolder, 'modules'));
   for (const folder of queue) {

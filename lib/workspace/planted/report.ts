@@ -3,6 +3,7 @@ import path from 'node:path';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { hasCode } from '../../system/errors.ts';
 import { listFolder, readText, writeAtomically } from '../../system/files.ts';
+import { statePath } from '../../system/paths.ts';
 import { warn } from '../../system/terminal.ts';
 import { shown } from '../devcontainer/powers.ts';
 import { workspaceStateFolder } from '../memory.ts';
@@ -35,6 +36,17 @@ export function watchForPlantedFiles(workspaceKey: string, folders: string[], cl
     report(watch, 'during this run');
     rmSync(file, { force: true });
   });
+}
+
+/** The runs that are attached now, each with the host's folders that its workspace mounts. */
+export function liveRuns(): { pid: number; folders: string[] }[] {
+  const files = listFolder(statePath('workspaces')).flatMap((folder) => listFolder(path.join(folder, 'watches')));
+  return files
+    .filter((file) => file.endsWith('.json') && !isAbandoned(file))
+    .map((file) => ({
+      pid: Number.parseInt(path.basename(file)),
+      folders: (JSON.parse(readText(file) ?? '{}') as Partial<Watch>).folders ?? [],
+    }));
 }
 
 function report({ folders, snapshot: before }: Watch, when: string): void {

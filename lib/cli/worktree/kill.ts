@@ -1,0 +1,21 @@
+import { note } from '../../system/terminal.ts';
+import { containersByFolder, stopContainers } from '../../worktree/containers.ts';
+import { requireWorktree } from '../../worktree/repository.ts';
+import type { Invocation } from '../options.ts';
+import { getConsent, liveFindings } from './consent.ts';
+import { nameIn, repositoryOf } from './select.ts';
+
+export async function run(invocation: Invocation): Promise<number> {
+  const { options } = invocation;
+  const wanted = nameIn(invocation, 'kill');
+  const { name, folder } = requireWorktree(repositoryOf(options), wanted);
+  const containers = (await containersByFolder())(folder);
+  if (containers.every(({ container }) => ['exited', 'created', 'stopped'].includes(container.state))) {
+    note(`Found no running container of ${name}.`);
+    return 0;
+  }
+  await getConsent(`Stopping ${name}`, liveFindings(folder), options.yes);
+  await stopContainers(containers);
+  note(`Stopped ${name}. Its files are kept in ${folder}.`);
+  return 0;
+}

@@ -1,0 +1,13 @@
+import type { Invocation } from '../options.ts';
+import { locateConversation, run as resume } from '../resume.ts';
+import { run as openTui } from '../tui.ts';
+import { inWorktree, nameIn } from './select.ts';
+
+export async function run(invocation: Invocation): Promise<number> {
+  const name = nameIn(invocation, 'open');
+  const [, id] = invocation.operands;
+  // A mistyped id must not leave a worktree behind.
+  if (id !== undefined) locateConversation(id, { ...invocation, typed: { workspace: '.' } });
+  const moved = await inWorktree(invocation, name, true);
+  return id === undefined ? openTui({ ...moved, operands: [] }) : resume({ ...moved, operands: [id] });
+}

@@ -1,0 +1,45 @@
+import { existsSync } from 'node:fs';
+import { Failure, usageFailure } from '../../system/errors.ts';
+import { quoteCommand } from '../../system/quote.ts';
+import { ownerOf } from '../../workspace/devcontainer/project.ts';
+import { enterWorktree } from '../../worktree/enter.ts';
+import { findRepository, type Repository } from '../../worktree/repository.ts';
+import type { Invocation, Settings } from '../options.ts';
+
+/** The same command, as if the user had named the worktree's folder for its workspace. */
+export async function inWorktree(invocation: Invocation, name: string, mayMake: boolean): Promise<Invocation> {
+  const { options, typed } = invocation;
+  if (options.runtime === 'devpod') {
+    throw usageFailure("Git would not work in a worktree's DevPod workspace.", 'Use --runtime docker or podman.');
+  }
+  const place = await enterWorktree(repositoryOf(options), {
+    name,
+    mayMake,
+    config: options.config,
+    withEnvFiles: options.forward?.includes('env-files') ?? false,
+    needsContainer: mayMake && options.runtime !== 'local',
+  });
+  return { ...invocation, options: { ...options, ...place }, typed: { ...typed, workspace: place.workspace } };
+}
+
+export function repositoryOf({ workspace, config }: Settings): Repository {
+  if (workspace !== undefined && /^(ssh|devpod|docker):/i.test(workspace)) {
+    throw usageFailure(`Worktrees need a repository on this machine, not ${workspace}.`, 'Name its folder.');
+  }
+  return findRepository(workspace ?? (config && ownerOf(config)) ?? '.');
+}
+
+export function nameIn({ operands: [name] }: Invocation, command: string): string {
+  if (name) return name;
+  throw usageFailure(`worktree ${command} needs a name.`, 'Run `codex-devpod worktree list` for those that exist.');
+}
+
+/** Throws if a conversation's folder was in a worktree that is gone. */
+export function refuseClosedWorktree(id: string, folder = ''): void {
+  const [top, main, name, subfolder] = /^(\/.*)-worktrees\/([^/]+)(?=(.*))/s.exec(folder) ?? [];
+  if (!top || !name || existsSync(top)) return;
+  const command = ['codex-devpod', '-w', `${main}${subfolder}`, 'worktree', 'open', name.replaceAll('__', '/'), id];
+  throw new Failure('closed-worktree', `This conversation ran in the worktree ${top}, which has been closed.`, {
+    fix: `To make it again and go on there, run:\n${quoteCommand(command)}`,
+  });
+}

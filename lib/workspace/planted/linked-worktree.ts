@@ -1,0 +1,50 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { isWithin } from '../../system/paths.ts';
+import { realPath } from '../devcontainer/layout.ts';
+import { gitPointer, peek, topOf } from './git-paths.ts';
+
+/** A work tree that `git worktree add` made. */
+export interface LinkedWorktree {
+  top: string;
+  /** What its `.git` file says: the path of `admin`, absolute or from `top`. */
+  pointer: string;
+  /** Its own folder in `common`, with its HEAD and index. */
+  admin: string;
+  /** The repository's git folder. */
+  common: string;
+}
+
+/** The one that `folder` is in. A workspace can write a `.git` file, so the repository must point back at it. */
+export function findLinkedWorktree(folder: string): LinkedWorktree | undefined {
+  const top = topOf(folder);
+  const pointer = top && gitPointer(top);
+  if (!top || !pointer) return undefined;
+  const admin = realPath(path.resolve(top, pointer));
+  const common = path.resolve(admin, '../..');
+  const isInRepository = path.basename(path.dirname(admin)) === 'worktrees' && existsSync(path.join(common, 'objects'));
+  const isGenuine = isInRepository && !isWithin(realPath(top), admin) && topNamedBy(admin) === realPath(top);
+  return isGenuine ? { top, pointer, admin, common } : undefined;
+}
+
+/** The path of the worktree's `.git` file, absolute or from `admin`. */
+export function backPointer(admin: string): string {
+  return peek(path.join(admin, 'gitdir'))?.toString().trimEnd() ?? '';
+}
+
+/** Where the worktree with this admin folder is, or was. */
+export function topNamedBy(admin: string): string | undefined {
+  const dotGit = backPointer(admin);
+  return dotGit ? realPath(path.resolve(admin, dotGit, '..')) : undefined;
+}
+
+/** The main checkout of the repository with this git folder. A bare repository stands for itself. */
+export function mainFolderOf(common: string): string {
+  return path.basename(common) === '.git' ? path.dirname(common) : common;
+}
+
+/** The same place in the main checkout, for a folder in a linked worktree. */
+export function inMainCheckout(folder: string): string | undefined {
+  const linked = findLinkedWorktree(folder);
+  return linked && path.join(mainFolderOf(linked.common), path.relative(linked.top, folder));
+}

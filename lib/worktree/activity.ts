@@ -1,0 +1,31 @@
+import path from 'node:path';
+import { Catalog, titleOf } from '../bridge/conversations/catalog.ts';
+import { openConversations } from '../bridge/conversations/claims.ts';
+import type { Conversation } from '../bridge/conversations/index-file.ts';
+import { isWithin } from '../system/paths.ts';
+import { recall } from '../workspace/memory.ts';
+import { liveRuns } from '../workspace/planted/report.ts';
+
+/** The conversations that ran in a worktree, latest first. */
+export function conversationsIn(folder: string, catalog = new Catalog()): Generator<Conversation, undefined> {
+  const verdicts = new Map<string, boolean>();
+  return catalog.list(({ workspace: key }) => {
+    if (!verdicts.has(key)) {
+      const place = recall(key).request?.workspace ?? '';
+      verdicts.set(key, path.isAbsolute(place) && isWithin(folder, place));
+    }
+    return verdicts.get(key) === true;
+  });
+}
+
+/** A line for each process that has Codex open there. */
+export function liveConversations(folder: string): string[] {
+  const runs = liveRuns().filter(({ folders }) => folders.some((mounted) => isWithin(folder, mounted)));
+  const titles = new Map(runs.map(({ pid }) => [pid, 'a new conversation']));
+  const holders = openConversations();
+  for (const conversation of holders.size > 0 ? conversationsIn(folder) : []) {
+    const holder = holders.get(conversation.id);
+    if (holder) titles.set(holder.pid, `"${titleOf(conversation)}"`);
+  }
+  return [...titles].map(([pid, title]) => `${title}, in process ${pid}`);
+}

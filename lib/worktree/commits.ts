@@ -1,0 +1,75 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { git, tryGit } from '../system/git.ts';
+import { peek, submoduleFolders } from '../workspace/planted/git-paths.ts';
+import type { Repository, Worktree } from './repository.ts';
+
+const LOG = ['log', '--format=%h %s', '--max-count=1000'];
+/** Where a task's branch may have been merged to. */
+const BASES = ['HEAD', 'HEAD@{upstream}', 'refs/remotes/origin/HEAD'];
+
+/** Undefined if there is no such commit. */
+export async function commitOf({ main }: Repository, revision: string): Promise<string | undefined> {
+  const { status, stdout } = await tryGit(main, ['rev-parse', '--quiet', '--verify', `${revision}^{commit}`]);
+  return status === 0 ? stdout.trim() : undefined;
+}
+
+/** How the main checkout names a worktree's HEAD, even once its folder is gone. */
+export function headOf({ admin }: Worktree): string {
+  return `worktrees/${path.basename(admin)}/HEAD`;
+}
+
+/** The commits that only this branch has. Its own copy on a remote is no merge, but a squash or a rebase is. */
+export async function unmergedCommits(repository: Repository, branch: string): Promise<string[]> {
+  const tip = await commitOf(repository, `refs/heads/${branch}`);
+  if (!tip) return [];
+  const others = [`--exclude=${branch}`, '--branches', `--exclude=*/${branch}`, '--remotes', 'HEAD'];
+  const commits = linesOf(await git(repository.main, [...LOG, '--ignore-missing', tip, '--not', ...others, '--']));
+  if (commits.length === 0) return [];
+  for (const base of BASES) if (await addsNothing(repository, base, tip)) return [];
+  return commits;
+}
+
+/** Whether the branch made changes, and `base` has every one of them. */
+async function addsNothing({ main }: Repository, base: string, tip: string): Promise<boolean> {
+  const merged = await tryGit(main, ['merge-tree', '--write-tree', base, tip]);
+  if (merged.status !== 0 || merged.stdout !== (await git(main, ['rev-parse', `${base}^{tree}`]))) return false;
+  return (await git(main, ['diff-tree', '--name-only', '--merge-base', base, tip, '--'])) !== '';
+}
+
+/** Those of these commits and their ancestors that no branch or tag keeps. */
+export async function commitsOnNoBranch({ main }: Repository, revisions: string[]): Promise<string[]> {
+  const kept = ['--not', '--branches', '--remotes', '--tags', '--'];
+  return revisions.length === 0 ? [] : linesOf(await git(main, [...LOG, '--ignore-missing', ...revisions, ...kept]));
+}
+
+/** The detached commits that the worktree has switched away from. Only its own reflog still names them. */
+export function abandonedHeads({ admin }: Worktree): string[] {
+  const reflog = peek(path.join(admin, 'logs/HEAD'), 64 * 2 ** 20)?.toString() ?? '';
+  const moves = [...reflog.matchAll(/\tcheckout: moving from ([\da-f]{40,64}) to /g)];
+  return [...new Set(moves.map(([, commit = '']) => commit))].slice(-1000);
+}
+
+/** A worktree's submodules are clones of its own, which go with it. */
+export async function submoduleCommits({ admin }: Worktree, checkouts: string[]): Promise<string[]> {
+  const embedded = checkouts.map((folder) => `${folder}/.git`).filter((dotGit) => existsSync(`${dotGit}/HEAD`));
+  const found: string[] = [];
+  for (const gitFolder of [...submoduleFolders(admin), ...embedded]) {
+    const name = path.relative(path.join(admin, 'modules'), gitFolder);
+    const commits = await git(gitFolder, [
+      '--git-dir=.',
+      '--work-tree=.',
+      ...LOG,
+      '--all',
+      '--not',
+      '--remotes',
+      '--tags',
+    ]);
+    found.push(...linesOf(commits).map((line) => `${embedded.includes(gitFolder) ? gitFolder : name}: ${line}`));
+  }
+  return found;
+}
+
+function linesOf(output: string): string[] {
+  return output.split('\n').filter(Boolean);
+}

@@ -1,0 +1,70 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { Failure } from '../system/errors.ts';
+import { isWithin } from '../system/paths.ts';
+import { quote } from '../system/quote.ts';
+import { realPath } from '../workspace/devcontainer/layout.ts';
+import { ancestors } from '../workspace/devcontainer/project.ts';
+import { copyUncommitted, DEVCONTAINER_NAMES } from './copies.ts';
+import {
+  findWorktree,
+  listWorktrees,
+  OUR_LOCK,
+  type Repository,
+  requireConnected,
+  requireWorktree,
+  type Worktree,
+} from './repository.ts';
+
+export interface Entry {
+  name: string;
+  /** False for a command that only looks: nothing is made or copied. */
+  mayMake: boolean;
+  withEnvFiles: boolean;
+  /** A `devcontainer.json`, as the user named it. */
+  config: string | undefined;
+  /** False where the worktree itself is the workspace, with no container. */
+  needsContainer: boolean;
+}
+
+/** Makes or finds a worktree, and gives the folder and configuration in it that match those in the user's checkout. */
+export async function enterWorktree(
+  repository: Repository,
+  { name, mayMake, withEnvFiles, config, needsContainer }: Entry,
+): Promise<{ workspace: string; config: string | undefined }> {
+  const { top, main, subfolder } = repository;
+  const worktree = mayMake ? await findOrMake(repository, name) : requireWorktree(repository, name);
+  const { folder } = worktree;
+  if (worktree.isMissing) {
+    throw new Failure('broken-worktree', `The folder of the worktree ${worktree.name} is gone: ${folder}`, {
+      fix: `Bring it back, or run \`codex-devpod worktree close --keep-branch ${quote(worktree.name)}\` and open it again.`,
+    });
+  }
+  requireConnected(worktree);
+  const places = ancestors(path.join(folder, subfolder)).filter((place) => isWithin(folder, place));
+  const subfolders = places.map((place) => path.relative(folder, place));
+  if (mayMake) copyUncommitted({ from: main, to: folder, subfolders, withEnvFiles });
+  const workspace = places.find((place) => existsSync(place) && realPath(place) === place) ?? folder;
+  if (config === undefined) {
+    if (needsContainer) refuseOuterProject(workspace, folder);
+    return { workspace, config };
+  }
+  const file = realPath(path.resolve(config));
+  return { workspace, config: isWithin(top, file) ? path.join(folder, path.relative(top, file)) : config };
+}
+
+async function findOrMake(repository: Repository, name: string): Promise<Worktree> {
+  const found = findWorktree(listWorktrees(repository), name);
+  const isHalfMade = found?.lock === OUR_LOCK && !found.origin && !existsSync(path.join(found.admin, 'index'));
+  if (found && (found.isMissing || !isHalfMade)) return found;
+  return (await import('./create.ts')).createWorktree(repository, name);
+}
+
+/** That project's one container would be used, and Codex would work outside the worktree. */
+function refuseOuterProject(workspace: string, folder: string): void {
+  const owner = ancestors(workspace).find((place) => DEVCONTAINER_NAMES.some((name) => existsSync(`${place}/${name}`)));
+  if (owner === undefined || isWithin(folder, owner)) return;
+  throw new Failure('no-devcontainer', `The nearest devcontainer is that of ${owner}, outside the repository.`, {
+    fix: 'Add one to the repository, so that each worktree gets a container of its own.',
+  });
+}

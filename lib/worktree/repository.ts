@@ -1,0 +1,134 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { Failure } from '../system/errors.ts';
+import { listFolder, writeAtomically } from '../system/files.ts';
+import { withLock } from '../system/lock.ts';
+import { statePath } from '../system/paths.ts';
+import { realPath } from '../workspace/devcontainer/layout.ts';
+import { realFolder } from '../workspace/devcontainer/project.ts';
+import { gitPointer, peek, topOf, valuesOf } from '../workspace/planted/git-paths.ts';
+import { findLinkedWorktree, mainFolderOf, topNamedBy } from '../workspace/planted/linked-worktree.ts';
+import { folderName } from './names.ts';
+
+// All of this is read from files, so that reopening a worktree and Tab need no process.
+
+/** Keeps `git worktree prune` off our worktrees in containers that others made. */
+export const OUR_LOCK = 'codex-devpod: remove it with `codex-devpod worktree close`';
+const RECORD = 'codex-devpod-v1.json';
+
+export interface Repository {
+  /** The main checkout. */
+  main: string;
+  /** The git folder that every worktree shares. */
+  common: string;
+  /** The checkout that we were pointed at, and the way from its top to the very folder. */
+  top: string;
+  subfolder: string;
+}
+
+/** What we note in the admin folder once a worktree is ready. */
+export interface Origin {
+  name: string;
+  madeBranch: boolean;
+}
+
+export interface Worktree {
+  /** What it was opened as; for a hand-made one, its branch or folder. */
+  name: string;
+  folder: string;
+  admin: string;
+  /** The one checked out now. */
+  branch: string | undefined;
+  /** The reason of a lock, which may be empty. */
+  lock: string | undefined;
+  origin: Origin | undefined;
+  isMissing: boolean;
+}
+
+export function findRepository(start: string): Repository {
+  const folder = realFolder(start);
+  const top = topOf(folder);
+  if (top === undefined) {
+    throw new Failure('no-repository', `${folder} is not in a git repository, so it can have no worktrees.`, {
+      fix: 'Run this in a repository, or name one with --workspace.',
+    });
+  }
+  const here = { top, subfolder: path.relative(top, folder) };
+  const linked = findLinkedWorktree(top);
+  if (linked) {
+    const { common } = linked;
+    // A submodule's git folder is not in its checkout.
+    const [checkout] = path.basename(common) === '.git' ? [] : valuesOf('worktree', path.join(common, 'config'));
+    return { ...here, common, main: checkout ? path.resolve(common, checkout) : mainFolderOf(common) };
+  }
+  const common = realPath(path.resolve(top, gitPointer(top) ?? '.git'));
+  if (!existsSync(path.join(common, 'objects'))) throw disconnected(top);
+  return { ...here, common, main: top };
+}
+
+export function folderFor({ main }: Repository, name: string): string {
+  return path.join(realPath(`${main}-worktrees`), folderName(name));
+}
+
+/** Every linked worktree, hand-made ones too. */
+export function listWorktrees(repository: Repository): Worktree[] {
+  return listFolder(path.join(repository.common, 'worktrees')).flatMap((admin) => {
+    const folder = topNamedBy(admin);
+    if (folder === undefined) return [];
+    const read = (file: string): string | undefined => peek(path.join(admin, file))?.toString().replace(/\n$/, '');
+    // With reftable, HEAD says `.invalid`.
+    const branch = /^ref: refs\/heads\/([^.].*)/s.exec(read('HEAD') ?? '')?.[1];
+    const noted = parseOrigin(read(RECORD));
+    // The container can write the note.
+    const origin = noted && folderFor(repository, noted.name) === folder ? noted : undefined;
+    const name = origin?.name ?? branch ?? path.basename(folder);
+    return { name, folder, admin, branch, origin, lock: read('locked'), isMissing: !existsSync(folder) };
+  });
+}
+
+export function findWorktree(worktrees: Worktree[], name: string): Worktree | undefined {
+  const wanted = name.normalize();
+  return worktrees.find((one) => one.name.normalize() === wanted) ?? worktrees.find((one) => one.branch === wanted);
+}
+
+/** By name, branch or path. */
+export function requireWorktree(repository: Repository, name: string): Worktree {
+  const worktrees = listWorktrees(repository);
+  const found = findWorktree(worktrees, name) ?? worktrees.find((one) => one.folder === realPath(path.resolve(name)));
+  if (found) return found;
+  const names = worktrees.map((one) => one.name).join(', ');
+  throw new Failure('no-such-worktree', `${repository.main} has no worktree ${name}.`, {
+    fix: names ? `Name one of: ${names}.` : 'Make one with `codex-devpod worktree open NAME`.',
+  });
+}
+
+/** Git must not be run in a folder whose `.git` leads somewhere else. */
+export function requireConnected({ folder, admin }: Worktree): void {
+  if (findLinkedWorktree(folder)?.admin !== realPath(admin)) throw disconnected(folder);
+}
+
+export function noteOrigin({ admin }: Worktree, origin: Origin): void {
+  writeAtomically(path.join(admin, RECORD), JSON.stringify(origin));
+}
+
+/** One process at a time makes or removes a repository's worktrees. */
+export function exclusively<Result>({ common }: Repository, work: () => Promise<Result>): Promise<Result> {
+  const lock = statePath('locks', `worktrees-${createHash('sha256').update(common).digest('hex').slice(0, 16)}`);
+  return withLock(lock, work, { activity: 'making or closing a worktree' });
+}
+
+function parseOrigin(text = ''): Origin | undefined {
+  try {
+    const { name, madeBranch } = JSON.parse(text) as Partial<Origin>;
+    return typeof name === 'string' ? { name, madeBranch: madeBranch === true } : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function disconnected(folder: string): Failure {
+  return new Failure('broken-worktree', `${folder}/.git does not lead to the repository that lists this worktree.`, {
+    fix: 'If either was moved, run `git worktree repair` with its path, in the main checkout.',
+  });
+}
