@@ -3,7 +3,7 @@ import cleanScript from '../../remote-scripts/clean.sh';
 import { type Link, runScript } from '../link/link.ts';
 import { localLink } from '../link/local-link.ts';
 import { cachePath } from '../system/paths.ts';
-import { run } from '../system/processes.ts';
+import { isInUse } from '../system/processes.ts';
 import { liveRuns } from '../workspace/planted/report.ts';
 import { sharedCodexFolder } from '../workspace/shared-codex.ts';
 import { abandonedDrafts, bundleFolder, entriesOf, remove } from './cache.ts';
@@ -74,14 +74,6 @@ async function cleanPlaces(sweep: Sweep, link: Link, name: string, where: Record
   for (const [version] of reports('kept')) sweep.kept.push(`Codex ${version} in ${name}: a session uses it`);
   for (const [path] of reports('stuck')) sweep.kept.push(`${path} in ${name}: it cannot be removed`);
   if (reports('finished').length === 0) throw brokenStep(`clean ${name}`, outcome);
-}
-
-/** When `ps` cannot tell, it counts as in use. */
-function isInUse(folder: string): Promise<boolean> {
-  return run('ps', ['-A', '-ww', '-o', 'args=']).then(
-    ({ status, stdout }) => status !== 0 || stdout.includes(`${folder}/`),
-    () => true,
-  );
 }
 
 function sizeOf(path: string): number {

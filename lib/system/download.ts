@@ -78,7 +78,7 @@ async function request<Result>(
     // A request does not notice its signal while it is still connecting.
     signal.addEventListener('abort', () => void agent?.destroy());
     const response = await undici.request(resource.url, {
-      dispatcher: agent.compose(undici.interceptors.redirect({ maxRedirections: 5 })),
+      dispatcher: agent.compose(stayingSecure(resource), undici.interceptors.redirect({ maxRedirections: 5 })),
       headers: { 'user-agent': 'codex-devpod', ...resource.headers },
       headersTimeout: SILENCE_LIMIT_MS,
       bodyTimeout: SILENCE_LIMIT_MS,
@@ -94,6 +94,16 @@ async function request<Result>(
   } finally {
     await agent?.destroy();
   }
+}
+
+/** Checksums come this way too, so a redirect may not lead from HTTPS to plain HTTP. */
+function stayingSecure({ url }: Resource): Dispatcher.DispatcherComposeInterceptor {
+  return (dispatch) => (options, handler) => {
+    if (String(url).startsWith('https:') && String(options.origin).startsWith('http:')) {
+      throw new Error('it redirects to an address that is not HTTPS');
+    }
+    return dispatch(options, handler);
+  };
 }
 
 function refusal(resource: Resource, { statusCode, headers }: Dispatcher.ResponseData): Failure {

@@ -52,6 +52,14 @@ export function run(
   return finish(running, command, timeoutMs);
 }
 
+/** Whether a running process names a file in this folder. When `ps` cannot tell, it counts as in use. */
+export function isInUse(folder: string): Promise<boolean> {
+  return run('ps', ['-A', '-ww', '-o', 'args=']).then(
+    ({ status, stdout }) => status !== 0 || stdout.includes(`${folder}/`),
+    () => true,
+  );
+}
+
 /** Collects a process's output, and stops it past the time or size limit. `name` is for messages. */
 export function finish(running: Process, name: string, timeoutMs: number): Promise<Outcome> {
   return new Promise((resolve, reject) => {

@@ -10,7 +10,7 @@ import { ALOUD } from '../provision/voice.ts';
 import { Failure } from '../system/errors.ts';
 import { withLock } from '../system/lock.ts';
 import { cachePath } from '../system/paths.ts';
-import { isExecutable, run } from '../system/processes.ts';
+import { isExecutable, isInUse } from '../system/processes.ts';
 
 const NAME = 'Our Codex on the host';
 
@@ -41,7 +41,7 @@ export async function refreshHostCodex(isCheck: boolean): Promise<string | undef
 
 /** A running Codex starts its helpers from its folder, and needs them to be of its own version. */
 async function expectUnused(folder: string): Promise<void> {
-  if (!(await run('ps', ['-A', '-ww', '-o', 'args='])).stdout.includes(`${folder}/`)) return;
+  if (!(await isInUse(folder))) return;
   throw new Failure('in-use', `${NAME} is running, so it was not updated.`, {
     fix: 'End its sessions, then run `codex-devpod update` again.',
   });

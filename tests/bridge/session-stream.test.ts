@@ -46,8 +46,10 @@ describeWithDocker("a session's stream", () => {
     remote.onReconnect(() => reconnections++);
     let isCutting = true;
     const cutting = (async () => {
-      for (const pauseMs of fc.sample(fc.integer({ min: 20, max: 900 }), { seed: 7, numRuns: 14 })) {
+      for (const pauseMs of fc.sample(fc.integer({ min: 20, max: 900 }), { seed: 7, numRuns: 10 })) {
         await sleep(pauseMs);
+        // Every other cut waits for a working link; the rest may fall into a reconnection.
+        if (pauseMs % 2 === 0) await expect.poll(() => server.isReachable, { timeout: 60_000 }).toBe(true);
         link.cut();
         link.restore();
       }

@@ -9,7 +9,7 @@ import { devcontainerProject, fixture, FULL_ACCESS, turn } from '../support/turn
 
 const WITHIN_45_S = { timeout: 45_000, interval: 500 };
 const SESSIONS = 'ls ~/.cache/codex-devpod.*/sessions';
-const servers = (processes) => processes().filter((row) => row.includes('exec-server --listen'));
+const servers = async (processes) => (await processes()).filter((row) => row.includes('exec-server --listen'));
 
 describeWithDocker('what is left', () => {
   it("after each signal is only the other conversations' own, and then nothing", () =>
@@ -25,17 +25,17 @@ describeWithDocker('what is left', () => {
         child.kill(signal);
         if (signal === 'SIGKILL') onHost.killedAt = Date.now();
       }
-      const left = () => [
+      const left = async () => [
         ...stillRunning(onHost),
-        ...processes().filter((row) => /sleep 50[01]/.test(row)),
-        ...servers(processes).slice(1),
+        ...(await processes()).filter((row) => /sleep 50[01]/.test(row)),
+        ...(await servers(processes)).slice(1),
       ];
       await expect.poll(left, { ...WITHIN_45_S, timeout: onHost.killedAt + 45_000 - Date.now() }).toEqual([]);
 
       expect(await bystander.turn(threadId)).toBe('untouched');
       bystander.child.kill();
       await expect.poll(processes, WITHIN_45_S).toEqual([]);
-      expect(sh(SESSIONS)).toBe('');
+      expect(await sh(SESSIONS)).toBe('');
     }));
 
   it('after 20 reconnections is one exec-server, the first', () =>
@@ -50,7 +50,7 @@ describeWithDocker('what is left', () => {
         parents.add(await bridge.turn(threadId));
       }
       expect(parents.size).toBe(1);
-      expect(servers(processes)).toHaveLength(1);
+      expect(await servers(processes)).toHaveLength(1);
       expect(childrenOf(bridge.child.pid).length).toBeLessThan(20);
       bridge.child.kill();
       await expect.poll(processes, WITHIN_45_S).toEqual([]);
@@ -64,7 +64,7 @@ describeWithDocker('what is left', () => {
       const turns = await Promise.all(Array.from({ length: 10 }, (_, index) => turn(host, args, together(index))));
       expect(turns.map(({ answer }) => answer).join('')).toBe('0123456789');
       await expect.poll(processes, WITHIN_45_S).toEqual([]);
-      expect(sh(SESSIONS)).toBe('');
+      expect(await sh(SESSIONS)).toBe('');
     }));
 });
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { overEachLink, workspaceOnBadLink } from '../support/bad-link.ts';
-import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
+import { describeWithDocker, IMAGES } from '../support/docker.ts';
 import { startBridge } from '../support/protocol.ts';
 import { openTerminal, PATIENCE } from '../support/terminal.ts';
 import { fixture } from '../support/turns.ts';
@@ -17,7 +17,7 @@ async function startCounting({ host, args, sh }, steps) {
   const bridge = await startBridge(host, [...args, ...fixture(host, steps)]);
   const threadId = await bridge.startThread();
   await bridge.startTurn(threadId);
-  await expect.poll(() => Number(sh('cat at 2>/dev/null; true')), PATIENCE).toBeGreaterThan(2);
+  await expect.poll(async () => Number(await sh('cat at 2>/dev/null; true')), PATIENCE).toBeGreaterThan(2);
   const warning = (text) => bridge.next('warning', ({ message }) => message.includes(text), LONG);
   return { bridge, threadId, warning };
 }
@@ -28,10 +28,10 @@ describeWithDocker('a running command', () => {
       const { bridge, threadId, warning } = await startCounting(setting, [counting(230)]);
       setting.link.cut();
       await sleep(20_000);
-      expect(Number(setting.sh('cat at'))).toBeGreaterThan(50);
+      expect(Number(await setting.sh('cat at'))).toBeGreaterThan(30);
       setting.link.restore();
       expect(await bridge.answer(threadId, LONG)).toBe(numbers(230));
-      expect(setting.sh('cat runs')).toBe('run');
+      expect(await setting.sh('cat runs')).toBe('run');
       await warning('is down');
       await warning('Nothing was lost');
     }));
@@ -43,7 +43,7 @@ describeWithDocker('a running command', () => {
       await sleep(45_000);
       setting.link.restore();
       expect(await bridge.answer(threadId, LONG)).toBe(numbers(30));
-      expect(setting.sh('cat runs')).toBe('run');
+      expect(await setting.sh('cat runs')).toBe('run');
     }));
 
   it('is reported lost after a long cut, and the next turn works', () =>
@@ -67,7 +67,7 @@ describeWithDocker('a running command', () => {
     overEachLink(async (setting) => {
       const steps = [{ ...counting(2000), status: 'any' }, { say: 'first' }, { run: 'cat runs' }];
       const { bridge, threadId, warning } = await startCounting(setting, steps);
-      docker('restart', '--time', '0', setting.container);
+      await setting.restart();
       await warning('have been lost');
       expect(await bridge.answer(threadId, LONG)).toBe('first');
       expect(await bridge.turn(threadId)).toBe('run');

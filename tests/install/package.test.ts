@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { version } from '../../package.json';
 import { describeWithDocker, IMAGES, removeContainersOf } from '../support/docker.ts';
 import { CODEX } from '../support/host.ts';
+import { imageWithCodex } from '../support/provision.ts';
 import { makeHostWithNpm, useFreshClone } from './sources.ts';
 
 // The first test to need it installs into the clone, and the rest reuse that.
@@ -29,9 +30,10 @@ async function installGlobally(host, ...args) {
 
 /** Starts a new project's devcontainer and runs a turn in it, with stdout holding nothing but the answer. */
 async function expectTurn(host, command, args = []) {
+  const image = await imageWithCodex(IMAGES.busybox);
   symlinkSync(CODEX, path.join(host.bin, 'codex'));
   host.write({
-    'project/.devcontainer.json': { image: IMAGES.busybox, remoteUser: 'dev', userEnvProbe: 'none' },
+    'project/.devcontainer.json': { image, remoteUser: 'dev', userEnvProbe: 'none' },
     'project/turn.json': { version: 1, steps: [{ run: 'echo "$(id -un) in $PWD"' }, { say: '{{output}}' }] },
   });
   const cwd = path.join(host.root, 'project');
@@ -84,7 +86,7 @@ test('the package holds only what runs, and the licences of the libraries in the
   const files = readdirSync(unpacked, { recursive: true }).filter((file) => !['README.md', 'dist'].includes(file));
   expect(files.sort()).toEqual(['LICENSE', 'dist/NOTICES.txt', 'dist/codex-devpod.cjs', 'install.sh', 'package.json']);
   const notices = readFileSync(path.join(unpacked, 'dist/NOTICES.txt'), 'utf8');
-  for (const licence of ['ws/LICENSE', 'jsonc-parser/LICENSE.md', 'cliui/LICENSE.txt']) {
+  for (const licence of ['ws/LICENSE', 'jsonc-parser/LICENSE.md', 'yargs-parser/LICENSE.txt']) {
     expect(notices).toContain(readFileSync(path.join(clone, 'node_modules', licence), 'utf8').trim());
   }
 });
@@ -102,9 +104,10 @@ describeWithDocker('a turn in a devcontainer, outside the checkout', () => {
   test('from a git URL, installed by npm', SLOW, async () => {
     const host = makeHostWithNpm();
     await succeed(host, 'git', ['clone', '--bare', clone, 'origin.git']);
-    await installGlobally(host, '--install-links', `git+file://${host.root}/origin.git`);
+    const cwd = path.dirname(host.write({ 'home/.local/tools/package.json': {} }));
+    await succeed(host, 'npm', ['install', '--save-dev', `git+file://${host.root}/origin.git`], { cwd });
     expectNoDevelopmentTools(host);
-    await expectTurn(host, host.launcher);
+    await expectTurn(host, path.join(cwd, 'node_modules/.bin/codex-devpod'));
   });
 
   test('from a checkout, installed by its install.sh', SLOW, async () => {

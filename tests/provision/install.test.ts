@@ -84,7 +84,9 @@ test.each([
 ])('an upload that %s installs nothing', async (_name, change, message) => {
   const w = await setUp(LARGE);
   await expect(w.provision({}, { over: meddling(w.link, change) })).rejects.toThrow(message);
-  expect([w.installed(), w.leftInPlace(), await w.locate()]).toEqual([[], [], '|']);
+  // With its link gone, the script clears up by itself, a moment later.
+  await expect.poll(w.leftInPlace, { timeout: 20_000 }).toEqual([]);
+  expect([w.installed(), await w.locate()]).toEqual([[], '|']);
   await expect(w.provision()).resolves.toMatchObject({ version: '0.200.0' });
 });
 

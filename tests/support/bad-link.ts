@@ -1,5 +1,7 @@
+import { execFile } from 'node:child_process';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
+import { promisify } from 'node:util';
 import { onTestFinished } from 'vitest';
 import { docker, IMAGES } from './docker.ts';
 import { makeHost } from './host.ts';
@@ -31,21 +33,25 @@ export async function workspaceOnBadLink(kind, base = IMAGES.debian) {
     link,
     container,
     args: selection.args ?? [selection.workspace, ...FULL_ACCESS],
-    sh: (script) => docker('exec', '--user', 'dev', '--workdir', directory, container, 'sh', '-c', script),
+    sh: (script) => dockerAsync('exec', '--user', 'dev', '--workdir', directory, container, 'sh', '-c', script),
+    restart: () => dockerAsync('restart', '--time', '0', container),
     /** The commands that run there, other than the container's own. */
-    processes: () =>
-      docker('top', container, '-o', 'pid,stat,args')
-        .split('\n')
-        .slice(1)
-        .filter((row) => !/sleep 3600$|^\S+\s+Z/.test(row)),
+    async processes() {
+      const [, ...rows] = (await dockerAsync('top', container, '-o', 'pid,stat,args')).split('\n');
+      return rows.filter((row) => !/sleep 3600$|^\S+\s+Z/.test(row));
+    },
   };
+}
+
+/** The link runs through this process, and would stall during a blocking call. */
+async function dockerAsync(...args) {
+  return (await promisify(execFile)('docker', args)).stdout.trim();
 }
 
 async function standBeforeEngine(socketPath) {
   const engine = docker('context', 'inspect', '--format', '{{.Endpoints.docker.Host}}').replace('unix://', '');
   const sockets = new Set();
   let state = 'up';
-  let delivered = 0;
   const track = (socket) => {
     sockets.add(socket);
     return socket.on('error', () => {}).once('close', () => sockets.delete(socket));
@@ -56,7 +62,6 @@ async function standBeforeEngine(socketPath) {
     if (state !== 'up') return;
     const far = track(connect({ path: engine, allowHalfOpen: true }));
     near.pipe(far).pipe(near);
-    far.on('data', (chunk) => (delivered += chunk.length));
     near.once('close', () => near.isLost || far.destroy());
     far.once('close', () => far.isLost || near.end());
   });
@@ -64,8 +69,6 @@ async function standBeforeEngine(socketPath) {
   const destroyAll = () => sockets.forEach((socket) => socket.destroy());
   onTestFinished(() => (destroyAll(), void server.close()));
   return {
-    /** How many bytes have come from the workspace. */
-    delivered: () => delivered,
     /** Closes every connection, and refuses new ones. */
     cut() {
       state = 'cut';
