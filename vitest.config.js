@@ -4,20 +4,17 @@ import { BaseSequencer } from 'vitest/node';
 
 const shellScriptsAsText = {
   name: 'shell-scripts-as-text',
-  load: (file) =>
-    file.endsWith('.sh')
-      ? `// These mostly wait, for an outage to end or a limit to pass. Started first, they do so beside the others' work.
-const WAITING = /survival|leftovers|bulk|package/;
+  load: (file) => (file.endsWith('.sh') ? `export default ${JSON.stringify(readFileSync(file, 'utf8'))}` : undefined),
+};
+
+// These mostly wait, for an outage to end or a limit to pass. Started first, they do so beside the others' work.
+const WAITING = /survival|leftovers/;
 
 class WaitingFirst extends BaseSequencer {
   async sort(files) {
     return (await super.sort(files)).toSorted((a, b) => WAITING.test(b.moduleId) - WAITING.test(a.moduleId));
   }
 }
-
-export default ${JSON.stringify(readFileSync(file, 'utf8'))}`
-      : undefined,
-};
 
 export default defineConfig({
   plugins: [shellScriptsAsText],
