@@ -14,4 +14,15 @@ codex_locate_under() {
   done
   return 1
 }
-codex_each_base codex_locate_under 2>/dev/null || codex='' codex_place=''
+
+# A container that mounts the host's copy needs only a private folder. Where that is not plain, provisioning finds one.
+codex_locate_shared() {
+  codex=$codex_shared/$codex_version-$codex_machine/bin/codex
+  [ -z "$codex_given$codex_base" ] && [ -x "$codex" ] || return
+  set -- "${XDG_CACHE_HOME:-${HOME-}/.cache}"
+  codex_place=$1/codex-devpod.$(id -u)
+  codex_is_ours "$codex_place" && return
+  # shellcheck disable=SC3067
+  [ -z "${1##/*}" ] && mkdir -p "$1" && [ -O "$1" ] && mkdir -m 700 "$codex_place" && codex_is_ours "$codex_place"
+}
+{ codex_each_base codex_locate_under || codex_locate_shared; } 2>/dev/null || codex='' codex_place=''

@@ -71,6 +71,7 @@ export const COMMANDS = commandTable({
     subcommands: commandTable({
       build: {
         usage: 'image build [VARIANT]',
+        worktree: 'ignores',
         describe: 'Build the default image, or the desktop one',
         options: ['tag', 'push'],
         mostOperands: 1,

@@ -98,7 +98,7 @@ async function viaSharedFolder(job: Job, version: string): Promise<WorkingCodex 
   const target = targetFor(survey);
   const { shareCodex } = await import('./share.ts');
   try {
-    await shareCodex(`${version}-${target.triple}`, () => bundleFor(host, version, target, voice), voice);
+    await shareCodex(`${version}-${survey.machine}`, { host, version, target }, voice);
   } catch (error) {
     if (error instanceof Failure && error.code !== 'damaged-upload') throw error;
     // Sending it repairs a damaged cache, and needs no room on the host.

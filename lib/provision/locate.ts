@@ -1,6 +1,7 @@
 import locate from '../../remote-scripts/locate-codex.sh';
 import places from '../../remote-scripts/places.sh';
 import type { Script } from '../link/link.ts';
+import { SHARED_CODEX_TARGET } from '../workspace/shared-codex.ts';
 import type { HostCodex } from './host-codex.ts';
 import { type CodexPolicy, validatePolicy } from './policy.ts';
 
@@ -17,6 +18,7 @@ export function locateCodex(host: HostCodex, policy: CodexPolicy): Script {
       codex_version: version === 'host' ? host.version : version,
       codex_given: remoteCodex,
       codex_base: remoteDir,
+      codex_shared: SHARED_CODEX_TARGET,
     },
   };
 }

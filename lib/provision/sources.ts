@@ -16,7 +16,8 @@ import type { Voice } from './voice.ts';
 /** One version for one target: from the host's own package, else the cache, else a download. */
 export async function bundleFor(host: HostCodex, version: string, target: Target, voice: Voice): Promise<Bundle> {
   const isHostVersion = version === host.version;
-  if (isHostVersion && host.package?.triple === target.triple) return hostBundle(contentsOf(host.package.folder));
+  const own = hostContents(host, version, target);
+  if (own) return hostBundle(own);
   try {
     return cachedBundle(releaseName(version, target)) ?? (await downloadBundle(version, target, voice));
   } catch (error) {
@@ -26,6 +27,12 @@ export async function bundleFor(host: HostCodex, version: string, target: Target
     voice.warn(`Codex ${version} cannot be downloaded, so the host's executable is sent alone.`);
     return hostBundle([[EXECUTABLE, host.executable]]);
   }
+}
+
+/** The files of the host's own package, if that is this version for this target. */
+export function hostContents(host: HostCodex, version: string, target: Target): Contents | undefined {
+  const fits = version === host.version && host.package?.triple === target.triple;
+  return fits && host.package ? contentsOf(host.package.folder) : undefined;
 }
 
 /** The versions that need no download. */

@@ -48,7 +48,7 @@ async function addWorktree(repository: Repository, name: string): Promise<boolea
   const isNew = !refs.includes(`refs/heads/${name}`);
   const twin = isNew && refs.find((ref) => areAlike(ref, `refs/heads/${name}`));
   if (twin) throw taken(`Some disks cannot tell ${name} from the branch ${shortName(twin)}.`, 'Use that spelling');
-  const start = isNew ? await startingPoint(main, name, refs) : undefined;
+  const start = isNew ? await startingPoint(main, name, refs, /^\*/m.test(listing)) : undefined;
   // Tracking would rewrite .git/config, which on Linux lifts its protection in running containers.
   const what = start ? ['--no-track', '-b', name, '--', folder, start] : ['--', folder, name];
   await git(main, ['worktree', 'add', '--no-checkout', '--lock', '--reason', OUR_LOCK, ...what]);
@@ -63,11 +63,11 @@ function refuseTakenFolder(repository: Repository, name: string, folder: string)
 }
 
 /** A remote's branch of that name, else where the main checkout is. */
-async function startingPoint(main: string, name: string, refs: string[]): Promise<string> {
+async function startingPoint(main: string, name: string, refs: string[], isOnBranch: boolean): Promise<string> {
   const remote = refs.filter((ref) => /^refs\/remotes\/[^/]+\/(.*)/s.exec(ref)?.[1] === name);
   const chosen = remote.find((ref) => ref.startsWith('refs/remotes/origin/')) ?? remote[0];
   if (chosen) return chosen;
-  if ((await tryGit(main, ['rev-parse', '--quiet', '--verify', 'HEAD'])).status === 0) return 'HEAD';
+  if (isOnBranch || (await tryGit(main, ['rev-parse', '--quiet', '--verify', 'HEAD'])).status === 0) return 'HEAD';
   throw new Failure('no-commit', `${main} has no commit for a worktree to start from.`, {
     fix: 'Commit something first.',
   });

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
-import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
+import { describeWithDocker, docker, IMAGES, startContainer } from '../support/docker.ts';
 import { openTerminal } from '../support/terminal.ts';
 import { imageWithCodex } from '../support/provision.ts';
 import { fixture, FULL_ACCESS, turn } from '../support/turns.ts';
@@ -33,7 +33,7 @@ describeWithDocker('worktrees in containers', () => {
     expect(names.map((name) => sh(main, `git log -1 --format=%s ${name}`))).toEqual(['by-0', 'by-1', 'by-2']);
     expect(containers()).toHaveLength(3);
     const said = turns.map(({ stderr }) => stderr).join('');
-    expect(said.match(/Unpacking Codex|Installing Codex|Sending|Files that can run/g)).toEqual(['Unpacking Codex']);
+    expect(said.match(/Preparing Codex|Installing Codex|Sending|Files that can run/g)).toEqual(['Preparing Codex']);
     const [{ id }] = turns;
     expect((await list()).find(({ name }) => name === 'one')).toMatchObject({
       container: { state: 'running' },
@@ -102,6 +102,22 @@ describeWithDocker('worktrees in containers', () => {
     expect(readFileSync(`${host.home}/.gitconfig`, 'utf8')).toBe(userConfig);
   });
 
+  it('git works in the managed container of a worktree, which goes with it', async () => {
+    const { main, sh, ok, list, inside } = project({});
+    let id = '';
+    onTestFinished(() => void spawnSync('docker', ['rm', '--force', id]));
+    await inside('task', 'true', ['--yes', '--image', IMAGES.debian]);
+    [
+      {
+        container: { id },
+      },
+    ] = await list();
+    await inside('task', commit('managed'));
+    sh(main, 'git merge -q task; test -e managed');
+    await ok(['worktree', 'close', 'task']);
+    expect(docker('ps', '--all', '--quiet', '--filter', `id=${id}`)).toBe('');
+  });
+
   it('each gets a Compose project of its own, which goes with it; a fixed name or port is named', async () => {
     const app = { image: IMAGES.debian, command: 'sleep 600', init: true, network_mode: 'none', volumes: ['..:/w'] };
     const compose = (db) => ({
@@ -139,6 +155,14 @@ describeWithDocker('worktrees in containers', () => {
     write(await make(c), { '.devcontainer/compose.yaml': compose({ container_name: taken }) });
     expect((await cli(['--worktree', c, 'shell', '--', 'true'])).stderr).toContain(
       `services.db.container_name: "${taken}"`,
+    );
+
+    const port = `127.0.0.1:${20_000 + (process.pid % 10_000)}:80`;
+    startContainer(IMAGES.busybox, '--publish', port);
+    docker('rm', '--force', ...containers());
+    write(await make(c), { '.devcontainer/compose.yaml': compose({ network_mode: 'bridge', ports: [port, '81'] }) });
+    expect((await cli(['--worktree', c, 'shell', '--', 'true'])).stderr).toContain(
+      `have:\n  services.db.ports: "${port}"\nRemove`,
     );
   });
 
