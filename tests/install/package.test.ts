@@ -84,7 +84,14 @@ test('the package holds only what runs, and the licences of the libraries in the
   await succeed(host, 'tar', ['-xzf', await pack(host)]);
   const unpacked = path.join(host.root, 'package');
   const files = readdirSync(unpacked, { recursive: true }).filter((file) => !['README.md', 'dist'].includes(file));
-  expect(files.sort()).toEqual(['LICENSE', 'dist/NOTICES.txt', 'dist/codex-devpod.cjs', 'install.sh', 'package.json']);
+  expect(files.sort()).toEqual([
+    'LICENSE',
+    'dist/NOTICES.txt',
+    'dist/codex-devpod.cjs',
+    'dist/program.js',
+    'install.sh',
+    'package.json',
+  ]);
   const notices = readFileSync(path.join(unpacked, 'dist/NOTICES.txt'), 'utf8');
   for (const licence of ['ws/LICENSE', 'jsonc-parser/LICENSE.md', 'yargs-parser/LICENSE.txt']) {
     expect(notices).toContain(readFileSync(path.join(clone, 'node_modules', licence), 'utf8').trim());

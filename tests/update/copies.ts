@@ -10,7 +10,8 @@ import { CLI, ROOT } from '../support/host.ts';
 export function writeCopy(host, name, version) {
   const files = {
     'package.json': { name: 'codex-devpod', version },
-    'dist/codex-devpod.cjs': readFileSync(CLI, 'utf8').replace(
+    'dist/codex-devpod.cjs': readFileSync(CLI),
+    'dist/program.js': readFileSync(CLI.replace('codex-devpod.cjs', 'program.js'), 'utf8').replace(
       `version = "${manifest.version}"`,
       `version = "${version}"`,
     ),
