@@ -170,6 +170,8 @@ install_libraries() {
   cd "$package"
   npm_here pkg delete devDependencies
   npm_here install --omit=optional
+  # The one library with a native part. Only automation needs it, and says how to get it.
+  npm --global=false rebuild better-sqlite3 || true
 }
 
 check_start() {

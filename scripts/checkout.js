@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 
 export const ROOT = path.join(import.meta.dirname, '..');
@@ -23,6 +23,7 @@ export function makeReady() {
     const everything = ['--include=dev', '--include=optional', '--global=false', '--dry-run=false'];
     runStep('npm', ['install', '--no-save', '--ignore-scripts', '--loglevel=warn', ...everything]);
   }
+  buildSqlite();
   if (!isBuilt()) runStep(process.execPath, ['scripts/build.js']);
 }
 
@@ -30,6 +31,16 @@ export function makeReady() {
 export function lockedPackages(lockfile = 'package-lock.json') {
   const { packages } = JSON.parse(readFileSync(path.join(ROOT, lockfile), 'utf8'));
   return Object.entries(packages).filter(([folder]) => folder !== '');
+}
+
+/** Only automation needs it, and says how to get it, so a failure here stops nothing. */
+function buildSqlite() {
+  const binary = path.join(ROOT, 'node_modules/better-sqlite3/build/Release/better_sqlite3.node');
+  const tried = path.join(ROOT, 'node_modules/better-sqlite3/.tried');
+  if (existsSync(binary) || existsSync(tried) || process.env.npm_config_ignore_scripts === 'true') return;
+  console.error('Fetching or compiling SQLite…');
+  spawnSync('npm', ['rebuild', 'better-sqlite3', '--global=false'], { cwd: ROOT, stdio: ['ignore', 2, 2] });
+  writeFileSync(tried, '');
 }
 
 function isInstalled() {

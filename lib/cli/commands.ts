@@ -114,6 +114,24 @@ export const COMMANDS = commandTable({
       },
     }),
   },
+  runs: {
+    usage: 'runs [show ID]',
+    describe: 'List the runs of triggers, monitors and the gateway, latest first',
+    options: ['json', 'limit', 'before', 'state', 'source'],
+    mostOperands: 0,
+    worktree: 'ignores',
+    load: async () => ({ run: (await import('./runs.ts')).list }),
+    subcommands: commandTable({
+      show: {
+        usage: 'runs show ID',
+        describe: "Show a run's prompt, outcome and answer",
+        options: ['json'],
+        mostOperands: 1,
+        worktree: 'ignores',
+        load: async () => ({ run: (await import('./runs.ts')).show }),
+      },
+    }),
+  },
   login: {
     usage: 'login',
     describe: 'Sign in to Codex on the host',

@@ -63,6 +63,7 @@ export const SETTINGS = {
   platform: text('Managed container: its platform', ['linux/amd64', 'linux/arm64']),
   rosetta: flag("Managed container: run x86-64 programs on Apple's runtime"),
   'dns-search': list('Managed container: a DNS search domain'),
+  parallel: text('Automation: how many runs at once; default 4'),
   yes: { ...flag('Accept the questions; never lowers isolation'), alias: 'y' },
 } as const satisfies Record<string, Option>;
 
@@ -77,7 +78,14 @@ export const COMMAND_OPTIONS = {
   tag: text('Name the image'),
   push: flag('Push it to the registry that --tag names'),
   'keep-branch': flag('Keep the branch, merged or not'),
-  'dry-run': flag('Only say what would be removed'),
+  'dry-run': flag('Only say what would be done'),
+  limit: text('How many to list'),
+  before: text('Only runs with a lower id'),
+  source: text('Only the runs of this source, such as trigger:ID'),
+  state: {
+    ...text('Only runs in this state'),
+    choices: ['queued', 'running', 'succeeded', 'failed', 'timed-out', 'cancelled', 'interrupted', 'skipped'],
+  },
 } as const satisfies Record<string, Option>;
 
 type One<Declared> = Declared extends { choices: readonly (infer Choice)[] }

@@ -14,8 +14,8 @@ import { configuredSettings } from './configured.ts';
 import type { Settings } from './options.ts';
 
 export interface Purpose {
-  /** `exec` is unattended. */
-  kind: 'tui' | 'exec';
+  /** All but `tui` are unattended. */
+  kind: 'tui' | 'exec' | 'automation';
   request: WorkspaceRequest;
 }
 
@@ -64,7 +64,7 @@ export async function openSession(
       approvalPolicy: kind === 'exec' ? 'never' : codexArgs.approvalPolicy,
       forwardedVariables: forwarding.variables,
       // Someone at the TUI can decide for themselves when to give up.
-      patienceMs: kind === 'exec' ? 5 * 60_000 : Infinity,
+      patienceMs: kind === 'tui' ? Infinity : 5 * 60_000,
       yes: options.yes ?? false,
     },
     cleanup,

@@ -1,4 +1,5 @@
 import type { Option } from '@clack/prompts';
+import { AsyncLocalStorage } from 'node:async_hooks';
 import { closeSync, openSync } from 'node:fs';
 import { ReadStream, WriteStream } from 'node:tty';
 import { Failure } from './errors.ts';
@@ -13,8 +14,16 @@ export interface Choice<Value extends string> {
   hint?: string;
 }
 
+const unattended = new AsyncLocalStorage<true>();
+
+/** Work in the background must not wait for an answer, even if we have a terminal. */
+export function withoutQuestions<Result>(work: () => Result): Result {
+  return unattended.run(true, work);
+}
+
 /** False when we run unattended. */
 export function canAsk(): boolean {
+  if (unattended.getStore()) return false;
   try {
     closeSync(openSync(TERMINAL, 'r+'));
     return true;

@@ -1,0 +1,75 @@
+import type { Bridge } from '../../bridge/bridge.ts';
+import type { TurnClient } from '../../bridge/turn-client.ts';
+import { Cleanup } from '../../system/cleanup.ts';
+import type { Launch } from './run.ts';
+
+export interface WarmBridge {
+  bridge: Bridge;
+  client: TurnClient;
+}
+
+export type OpenBridge = (launch: Launch, cleanup: Cleanup) => Promise<WarmBridge>;
+
+interface Entry {
+  opening: Promise<WarmBridge>;
+  cleanup: Cleanup;
+  users: number;
+  idle?: NodeJS.Timeout;
+}
+
+/** One warm bridge for each launch, closed when it has been idle for a while. */
+export class BridgePool {
+  readonly #open: OpenBridge;
+  readonly #idleMs: number;
+  readonly #current = new Map<string, Entry>();
+  readonly #unclosed = new Set<Entry>();
+
+  constructor(open: OpenBridge, idleMs: number) {
+    this.#open = open;
+    this.#idleMs = idleMs;
+  }
+
+  /** Lends a bridge whose workspace is reachable. Throws if there is none to be had. */
+  async use<Result>(launch: Launch, work: (warm: WarmBridge) => Promise<Result>): Promise<Result> {
+    const key = JSON.stringify(launch);
+    const isNew = !this.#current.has(key);
+    const entry = this.#current.get(key) ?? this.#add(key, launch);
+    entry.users++;
+    clearTimeout(entry.idle);
+    try {
+      const warm = await entry.opening;
+      if (isNew || warm.bridge.remote.outage === undefined) return await work(warm);
+      // A bridge waits for its workspace to come back. A new one also starts it.
+      this.#retire(key, entry);
+      return await this.use(launch, work);
+    } finally {
+      entry.users--;
+      if (this.#current.get(key) !== entry) this.#retire(key, entry);
+      else if (entry.users === 0) entry.idle = setTimeout(() => this.#retire(key, entry), this.#idleMs).unref();
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#unclosed].map(({ cleanup }) => cleanup.run()));
+  }
+
+  #add(key: string, launch: Launch): Entry {
+    const cleanup = new Cleanup();
+    const entry: Entry = { opening: this.#open(launch, cleanup), cleanup, users: 0 };
+    this.#current.set(key, entry);
+    this.#unclosed.add(entry);
+    const discard = (): void => {
+      this.#retire(key, entry);
+      void cleanup.run();
+    };
+    entry.opening.then(({ bridge }) => bridge.broken).then(discard, discard);
+    return entry;
+  }
+
+  /** Takes no more work, and closes once the work that it has is done. */
+  #retire(key: string, entry: Entry): void {
+    if (this.#current.get(key) === entry) this.#current.delete(key);
+    clearTimeout(entry.idle);
+    if (entry.users === 0) void entry.cleanup.run().then(() => this.#unclosed.delete(entry));
+  }
+}

@@ -1,0 +1,4 @@
+import { QUEUE_TABLES } from './queue/tables.ts';
+
+/** Entry N takes the database from format N to N + 1. Once released, an entry never changes: add another. */
+export const MIGRATIONS: string[] = [[QUEUE_TABLES].join('\n')];

@@ -1,0 +1,101 @@
+import path from 'node:path';
+import { BridgePool, type WarmBridge } from '../automation/queue/bridge-pool.ts';
+import { Queue } from '../automation/queue/queue.ts';
+import type { Launch, Run } from '../automation/queue/run.ts';
+import { Worker, type WorkerOptions } from '../automation/queue/worker.ts';
+import { Store } from '../automation/store.ts';
+import { TurnClient } from '../bridge/turn-client.ts';
+import type { Cleanup } from '../system/cleanup.ts';
+import { usageFailure } from '../system/errors.ts';
+import { withoutQuestions } from '../system/questions.ts';
+import { note, warn } from '../system/terminal.ts';
+import { selectWorkspace } from '../workspace/select.ts';
+import { sortCodexArguments } from './codex-arguments.ts';
+import type { Invocation, Settings } from './options.ts';
+import { openSession, requestOf } from './session.ts';
+
+const DEFAULT_PARALLEL = 4;
+const IDLE_MS = 10 * 60_000;
+/** What shapes a bridge, beyond its workspace. `--yes` is not kept: it covers what was asked for then, not later. */
+const KEPT = ['sandbox', 'forward', 'model', 'version', 'sync', 'remote-codex', 'remote-dir', 'codex-arg'] as const;
+const KEPT_PATHS = ['fixture', 'codex', 'codex-home'] as const;
+
+/** The workspace and settings of a command line, in a form that a run can carry to another process. */
+export async function launchOf({ options, rest }: Pick<Invocation, 'options' | 'rest'>): Promise<Launch> {
+  const { key, name, request } = await selectWorkspace(requestOf(options));
+  const given = {
+    'codex-home': process.env.CODEX_HOME || undefined,
+    ...options,
+    'codex-arg': [...(options['codex-arg'] ?? []), ...rest],
+  };
+  sortCodexArguments(given['codex-arg']);
+  const settings: Record<string, unknown> = {};
+  for (const setting of KEPT) if (given[setting]?.length) settings[setting] = given[setting];
+  for (const setting of KEPT_PATHS)
+    if (given[setting])
+      settings[setting] =
+        setting === 'codex' && !given.codex?.includes('/') ? given.codex : path.resolve(given[setting]);
+  return { key, name, request, settings };
+}
+
+export function openQueue(cleanup: Cleanup): Queue {
+  const store = new Store();
+  cleanup.add(() => store.close());
+  return new Queue(store);
+}
+
+export interface Automation {
+  /** Not started yet. */
+  worker: Worker;
+  /** Opens a launch's bridge now, while the user is there to answer its questions and see its failures. */
+  warmUp(launch: Launch): Promise<void>;
+}
+
+/** A worker for this process, which logs each run's end. */
+export function prepareWorker(
+  options: Invocation['options'],
+  adopts: WorkerOptions['adopts'],
+  cleanup: Cleanup,
+): Automation {
+  const parallel = Number(options.parallel ?? DEFAULT_PARALLEL);
+  if (!Number.isInteger(parallel) || parallel < 1 || parallel > 256)
+    throw usageFailure('--parallel must be a number from 1 to 256.');
+  const attended = new Set<Launch>();
+  const open = (launch: Launch, scope: Cleanup): Promise<WarmBridge> =>
+    attended.has(launch)
+      ? openLaunch(launch, options.yes, scope)
+      : withoutQuestions(() => openLaunch(launch, false, scope));
+  const worker = new Worker(openQueue(cleanup), new BridgePool(open, IDLE_MS), { parallel, adopts });
+  cleanup.add(() => worker.close());
+  worker.on('ended', (run) => (run.state === 'succeeded' ? note : warn)(summaryOf(run)));
+  worker.on('postponed', (run) => warn(`Run ${run.id} (${run.title}) waits: ${run.error}`));
+  worker.on('trouble', (message) => warn(`Cannot use the queue: ${message}`));
+  return {
+    worker,
+    async warmUp(launch) {
+      attended.add(launch);
+      await worker.pool.use(launch, () => Promise.resolve()).finally(() => attended.delete(launch));
+    },
+  };
+}
+
+async function openLaunch(
+  { request, settings }: Launch,
+  yes: boolean | undefined,
+  cleanup: Cleanup,
+): Promise<WarmBridge> {
+  const options = { ...(settings as Settings), yes };
+  const codexArgs = sortCodexArguments(options['codex-arg'] ?? []);
+  if (options.model) codexArgs.configArgs.push(`--config=model=${JSON.stringify(options.model)}`);
+  const { bridge, hostCodex } = await openSession(options, codexArgs, { kind: 'automation', request }, cleanup);
+  const client = await TurnClient.connect(bridge, hostCodex.version);
+  cleanup.add(() => client.close());
+  return { bridge, client };
+}
+
+function summaryOf({ id, title, state, error, declined = [], startedAt, endedAt = 0 }: Run): string {
+  const took = startedAt === undefined ? '' : ` in ${((endedAt - startedAt) / 1000).toFixed(1)} s`;
+  return [`Run ${id} (${title}): ${state}${took}.`, error, ...declined.map((what) => `Declined: ${what}`)]
+    .filter(Boolean)
+    .join(' ');
+}

@@ -1,0 +1,95 @@
+import { listRuns, recordOf } from '../automation/queue/history.ts';
+import type { Run } from '../automation/queue/run.ts';
+import { Failure, usageFailure } from '../system/errors.ts';
+import { note, printable } from '../system/terminal.ts';
+import { openQueue } from './automation.ts';
+import type { Invocation } from './options.ts';
+import { withScope } from './signals.ts';
+import { tabulate } from './table.ts';
+
+const SHOWN = 30;
+const MOST = 10_000;
+
+export function list({ options }: Invocation): Promise<number> {
+  const limit = wholeNumber(options.limit ?? String(SHOWN), '--limit', MOST);
+  const before = options.before === undefined ? undefined : wholeNumber(options.before, '--before');
+  return withScope(({ cleanup }) => {
+    const runs = listRuns(openQueue(cleanup).store, { limit, before, state: options.state, source: options.source });
+    if (options.json) print(JSON.stringify(runs.map(recordOf), undefined, 2));
+    else if (runs.length === 0) note('There are no such runs. `trigger add`, `monitor` and `serve` make them.');
+    else print(table(runs));
+    if (runs.length === limit && !options.json) note(`For older ones, add --before ${runs.at(-1)?.id}.`);
+    return Promise.resolve(0);
+  });
+}
+
+export function show({ options, operands: [id = ''] }: Invocation): Promise<number> {
+  const wanted = wholeNumber(id, "A run's id");
+  return withScope(({ cleanup }) => {
+    const run = openQueue(cleanup).get(wanted);
+    if (!run)
+      throw new Failure('no-run', `There is no run ${wanted}.`, { fix: 'Run `codex-devpod runs` for the ids.' });
+    print(options.json ? JSON.stringify(recordOf(run), undefined, 2) : printable(details(run)));
+    return Promise.resolve(0);
+  });
+}
+
+function table(runs: Run[]): string {
+  const rows = runs.map((run) =>
+    [String(run.id), run.state, localTime(run.queuedAt), duration(run), run.launch.name, run.cause, run.title].map(
+      (cell) => printable(cell).replaceAll(/\s+/g, ' '),
+    ),
+  );
+  const columns = [{}, {}, {}, {}, { most: 24, shrinksTo: 12 }, {}, { shrinksTo: 20 }];
+  return tabulate(
+    [['ID', 'STATE', 'QUEUED', 'TOOK', 'WORKSPACE', 'CAUSE', 'TITLE'], ...rows],
+    columns,
+    process.stdout.columns || Infinity,
+  ).join('\n');
+}
+
+function details(run: Run): string {
+  const facts = {
+    State: run.state,
+    Cause: `${run.title} (${run.source})`,
+    Workspace: run.launch.name,
+    Queued: localTime(run.queuedAt),
+    Started: run.startedAt && localTime(run.startedAt),
+    Took: duration(run),
+    'Retry of': run.retryOf,
+    Tokens:
+      run.inputTokens === undefined
+        ? ''
+        : `${run.inputTokens} in (${run.cachedInputTokens} cached), ${run.outputTokens} out`,
+    Resume: run.conversationId && `codex-devpod resume ${run.conversationId}`,
+  };
+  const texts = {
+    [run.state === 'queued' ? 'Waits for' : 'Problem']: run.error,
+    Declined: run.declined?.join('\n'),
+    Prompt: run.prompt,
+    Answer: run.answer,
+  };
+  const present = (record: Record<string, unknown>): [string, string][] =>
+    Object.entries(record).flatMap(([name, value]) => (value ? [[name, String(value as string)]] : []));
+  return [
+    ...present(facts).map(([name, value]) => `${name.padEnd(10)} ${value}`),
+    ...present(texts).map(([name, value]) => `\n${name}:\n${value}`),
+  ].join('\n');
+}
+
+function localTime(at: number): string {
+  return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');
+}
+
+function duration({ startedAt, endedAt = Date.now() }: Run): string {
+  return startedAt === undefined ? '' : `${((endedAt - startedAt) / 1000).toFixed(1)} s`;
+}
+
+function wholeNumber(text: string, what: string, most = Number.MAX_SAFE_INTEGER): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
+  throw usageFailure(`${what} must be a whole number${most === MOST ? ` up to ${MOST}` : ''}, not "${text}".`);
+}
+
+function print(text: string): void {
+  process.stdout.write(`${text}\n`);
+}

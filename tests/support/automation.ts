@@ -1,0 +1,49 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { onTestFinished } from 'vitest';
+import { BridgePool } from '../../lib/automation/queue/bridge-pool.ts';
+import { Queue } from '../../lib/automation/queue/queue.ts';
+import { Worker } from '../../lib/automation/queue/worker.ts';
+import { Store } from '../../lib/automation/store.ts';
+
+export const LAUNCH = { key: 'test', name: 'test', request: { runtime: 'auto' }, settings: {} };
+
+/** The host's real store, closed when the test ends. */
+export function openQueue(host) {
+  const store = new Store(`${host.home}/.local/state/codex-devpod/automation.sqlite`);
+  onTestFinished(() => store.close());
+  return new Queue(store);
+}
+
+export function newRun(prompt, more = {}) {
+  return { cause: 'gateway', source: 'test', title: prompt, prompt, launch: LAUNCH, timeoutMs: 60_000, ...more };
+}
+
+let conversations = 0;
+
+/** A worker whose turns are `answer(request)` in place of Codex's, for tests of what is around a turn. */
+export function startWorker(
+  queue,
+  {
+    answer = ({ prompt }) => sleep(5, prompt),
+    open = () => {},
+    parallel = 4,
+    adopts = () => true,
+    idleMs = 60_000,
+  } = {},
+) {
+  const client = {
+    open: async (threadId) => threadId ?? `conversation-${++conversations}`,
+    run: async (request) => ({ status: 'completed', answer: await answer(request), usage: {}, declined: [] }),
+  };
+  const bridge = { remote: {}, broken: new Promise(() => {}) };
+  const pool = new BridgePool(async (launch, cleanup) => (await open(launch, cleanup), { bridge, client }), idleMs);
+  const worker = new Worker(queue, pool, { parallel, adopts });
+  onTestFinished(() => worker.close());
+  worker.start();
+  return worker;
+}
+
+/** The runs that the built CLI lists, oldest first. */
+export async function runsOf(host, ...args) {
+  return JSON.parse((await host.cli(['runs', '--json', '--limit', '10000', ...args])).stdout).reverse();
+}
