@@ -17,7 +17,17 @@ import { openSession, requestOf } from './session.ts';
 const DEFAULT_PARALLEL = 4;
 const IDLE_MS = 10 * 60_000;
 /** What shapes a bridge, beyond its workspace. `--yes` is not kept: it covers what was asked for then, not later. */
-const KEPT = ['sandbox', 'forward', 'model', 'version', 'sync', 'remote-codex', 'remote-dir', 'codex-arg'] as const;
+const KEPT = [
+  'sandbox',
+  'forward',
+  'model',
+  'version',
+  'sync',
+  'remote-codex',
+  'remote-dir',
+  'codex-arg',
+  'tools',
+] as const;
 const KEPT_PATHS = ['fixture', 'codex', 'codex-home'] as const;
 
 /** The workspace and settings of a command line, in a form that a run can carry to another process. */
@@ -36,6 +46,12 @@ export async function launchOf({ options, rest }: Pick<Invocation, 'options' | '
       settings[setting] =
         setting === 'codex' && !given.codex?.includes('/') ? given.codex : path.resolve(given[setting]);
   return { key, name, request, settings };
+}
+
+/** Monitor and trigger runs may schedule themselves. */
+export function withScheduler(launch: Launch): Launch {
+  const { tools = [] } = launch.settings as Settings;
+  return { ...launch, settings: { ...launch.settings, tools: [...new Set([...tools, 'scheduler'])] } };
 }
 
 export function openQueue(cleanup: Cleanup): Queue {
