@@ -101,11 +101,18 @@ test('the package holds only what runs, and the licences of the libraries in the
 describeWithDocker('a turn in a devcontainer, outside the checkout', () => {
   test('with npm start', SLOW, () => expectTurn(makeHostWithNpm(), 'npm', START));
 
-  test('from the tarball, installed with --ignore-scripts', SLOW, async () => {
+  test('from the tarball, installed with --ignore-scripts, where only automation needs a rebuild', SLOW, async () => {
     const host = makeHostWithNpm();
     await installGlobally(host, '--ignore-scripts', await pack(host));
     expectNoDevelopmentTools(host);
     await expectTurn(host, host.launcher);
+    expect(await succeed(host, host.launcher, ['--help'])).toContain('Usage');
+    expect((await host.run(host.launcher, ['doctor'])).stdout).toMatch(/ok +Node/);
+    const { status, stderr } = await host.run(host.launcher, ['runs']);
+    const [, rebuild] = /^codex-devpod: SQLite is not built.*\nRun: (.*)\n$/.exec(stderr);
+    expect(status).toBe(1);
+    await succeed(host, 'sh', ['-c', rebuild]);
+    expect(await succeed(host, host.launcher, ['runs', '--json'])).toBe('[]\n');
   });
 
   test('from a git URL, installed by npm', SLOW, async () => {
@@ -122,5 +129,6 @@ describeWithDocker('a turn in a devcontainer, outside the checkout', () => {
     await succeed(host, 'sh', [path.join(clone, 'install.sh'), '--yes']);
     expectNoDevelopmentTools(host);
     await expectTurn(host, host.launcher);
+    expect(await succeed(host, host.launcher, ['runs', '--json'])).toBe('[]\n');
   });
 });

@@ -1,7 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdtempSync, realpathSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, mkdtempSync, realpathSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
+import { create } from 'tar';
 import { afterAll, beforeAll } from 'vitest';
+import { dependencies } from '../../package.json';
 import { makeHost, ROOT } from '../support/host.ts';
 
 export const INSTALLER = path.join(ROOT, 'install.sh');
@@ -40,9 +42,22 @@ const npmAccess = {
   PATH: process.env.PATH.replaceAll(/[^:]*node_modules[^:]*:/g, ''),
 };
 
+/** Stands in for better-sqlite3's download with the binary that we have, or each install would compile it anew. */
+function sqlitePrebuilds() {
+  const cwd = path.join(ROOT, 'node_modules/better-sqlite3');
+  const folder = path.join(ROOT, 'node_modules/.cache/codex-devpod');
+  const target = `node-v${process.versions.modules}-${process.platform}-${process.arch}`;
+  const file = path.join(folder, `better-sqlite3-v${dependencies['better-sqlite3']}-${target}.tar.gz`);
+  if (existsSync(file)) return folder;
+  mkdirSync(folder, { recursive: true });
+  create({ cwd, file: `${file}.${process.pid}`, gzip: true, sync: true }, ['build/Release/better_sqlite3.node']);
+  renameSync(`${file}.${process.pid}`, file);
+  return folder;
+}
+
 /** A host whose npm reaches the real user's registry and cache. Its `bin` is first on PATH, and has no Codex. */
 export function makeHostWithNpm(extraEnv = {}) {
-  const host = makeHost({ ...npmAccess, ...extraEnv });
+  const host = makeHost({ ...npmAccess, npm_config_better_sqlite3_local_prebuilds: sqlitePrebuilds(), ...extraEnv });
   host.env.PATH = `${host.bin}:${host.env.PATH}`;
   return {
     ...host,
