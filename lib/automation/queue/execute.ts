@@ -23,7 +23,7 @@ export async function execute(
   { queue, run, control, onEvent }: Execution,
 ): Promise<Outcome | undefined> {
   const { signal } = control;
-  const stored = queue.conversationOf(run);
+  const stored = run.startsAfresh ? undefined : queue.conversationOf(run);
   let threadId: string;
   try {
     threadId = await client.open(stored, run.model);

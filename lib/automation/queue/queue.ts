@@ -147,10 +147,11 @@ export class Queue {
       model,
       conversationId,
       prompt,
+      run.startsAfresh ? 1 : null,
     ];
     return this.store.get<{ id: number }>(
-      `INSERT INTO runs (cause, source, title, uniqueKey, launch, lane, owner, retries, timeoutMs, model, conversationId, prompt, queuedAt, state)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued') ON CONFLICT (uniqueKey) DO NOTHING RETURNING id`,
+      `INSERT INTO runs (cause, source, title, uniqueKey, launch, lane, owner, retries, timeoutMs, model, conversationId, prompt, startsAfresh, queuedAt, state)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued') ON CONFLICT (uniqueKey) DO NOTHING RETURNING id`,
       ...values.map((value) => value ?? null),
       Date.now(),
     )?.id;

@@ -24,6 +24,8 @@ export interface NewRun {
   uniqueKey?: string;
   /** Runs of one lane are serial, in order, and share a conversation. With none, a run has a new one to itself. */
   lane?: string;
+  /** Keeps its turn in its lane, but starts a new conversation. */
+  startsAfresh?: boolean;
   /** Continues this conversation, in turn with every other run that does. */
   conversationId?: string;
   model?: string;

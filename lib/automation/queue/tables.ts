@@ -7,6 +7,7 @@ CREATE TABLE runs (
   uniqueKey TEXT UNIQUE,
   launch TEXT NOT NULL,
   lane TEXT,
+  startsAfresh INTEGER,
   -- A retry keeps the place of the run that it repeats.
   place INTEGER,
   -- Queued, with no earlier run of its lane unfinished.
