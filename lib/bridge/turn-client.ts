@@ -106,7 +106,9 @@ export class TurnClient {
     });
     try {
       if (signal.aborted) return result;
-      const started = this.call('turn/start', { threadId, model, input: [{ type: 'text', text: prompt }] });
+      // Codex drops a message with half of a surrogate pair, and never answers it.
+      const input = [{ type: 'text', text: prompt.toWellFormed() }];
+      const started = this.call('turn/start', { threadId, model, input });
       await Promise.race([started.then(() => completed), stopped]);
       if (result.status === 'interrupted') this.#closed.signal.throwIfAborted();
       if (result.status === 'interrupted') await this.#stop(threadId, started, completed);
@@ -115,8 +117,13 @@ export class TurnClient {
       done.abort();
       this.#listeners.delete(threadId);
       for (const [child, root] of this.#roots) if (root === threadId) this.#roots.delete(child);
-      this.call('thread/unsubscribe', { threadId }).catch(() => undefined);
+      this.release(threadId);
     }
+  }
+
+  /** Lets Codex unload a conversation. `run` does this itself. */
+  release(threadId: string): void {
+    this.call('thread/unsubscribe', { threadId }).catch(() => undefined);
   }
 
   /** An interrupted turn leaves its commands running in the background, and its sub-agents at work. */

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { packNames } from '../../mcp/packs.ts';
 import { BridgePool, type WarmBridge } from '../automation/queue/bridge-pool.ts';
 import { Queue } from '../automation/queue/queue.ts';
 import type { Launch, Run } from '../automation/queue/run.ts';
@@ -7,9 +8,11 @@ import { Store } from '../automation/store.ts';
 import { TurnClient } from '../bridge/turn-client.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { usageFailure } from '../system/errors.ts';
+import { workspacePath } from '../system/paths.ts';
 import { withoutQuestions } from '../system/questions.ts';
 import { note, warn } from '../system/terminal.ts';
 import { selectWorkspace } from '../workspace/select.ts';
+import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { sortCodexArguments } from './codex-arguments.ts';
 import type { Invocation, Settings } from './options.ts';
 import { openSession, requestOf } from './session.ts';
@@ -31,11 +34,18 @@ const KEPT = [
 const KEPT_PATHS = ['fixture', 'codex', 'codex-home'] as const;
 
 /** The workspace and settings of a command line, in a form that a run can carry to another process. */
-export async function launchOf({ options, rest }: Pick<Invocation, 'options' | 'rest'>): Promise<Launch> {
-  const { key, name, request } = await selectWorkspace(requestOf(options));
+export async function launchOf(invocation: Pick<Invocation, 'options' | 'rest'>): Promise<Launch> {
+  return launchIn(await selectWorkspace(requestOf(invocation.options)), invocation);
+}
+
+export function launchIn(
+  { key, name, request }: WorkspaceTarget,
+  { options, rest }: Pick<Invocation, 'options' | 'rest'>,
+): Launch {
   const given = {
     'codex-home': process.env.CODEX_HOME || undefined,
     ...options,
+    tools: packNames(options.tools ?? []),
     'codex-arg': [...(options['codex-arg'] ?? []), ...rest],
   };
   sortCodexArguments(given['codex-arg']);
@@ -51,7 +61,7 @@ export async function launchOf({ options, rest }: Pick<Invocation, 'options' | '
 /** Monitor and trigger runs may schedule themselves. */
 export function withScheduler(launch: Launch): Launch {
   const { tools = [] } = launch.settings as Settings;
-  return { ...launch, settings: { ...launch.settings, tools: [...new Set([...tools, 'scheduler'])] } };
+  return { ...launch, settings: { ...launch.settings, tools: packNames([...tools, 'scheduler']) } };
 }
 
 export function openQueue(cleanup: Cleanup): Queue {
@@ -104,6 +114,9 @@ async function openLaunch(
   const codexArgs = sortCodexArguments(options['codex-arg'] ?? []);
   if (options.model) codexArgs.configArgs.push(`--config=model=${JSON.stringify(options.model)}`);
   const { bridge, hostCodex } = await openSession(options, codexArgs, { kind: 'automation', request }, cleanup);
+  bridge.front.pins.addedDirectories = codexArgs.addedDirectories.map((folder) =>
+    workspacePath(bridge.remote.directory, folder),
+  );
   const client = await TurnClient.connect(bridge, hostCodex.version);
   cleanup.add(() => client.close());
   return { bridge, client };

@@ -36,7 +36,7 @@ export async function runClient(invocation: Invocation, client: Client): Promise
     const { front, remote } = bridge;
     front.pins.addedDirectories = codexArgs.addedDirectories.map((folder) => workspacePath(remote.directory, folder));
     // A conversation whose id the user typed may come from anywhere.
-    for (const word of args) front.ownThreads.add(word.toLowerCase());
+    for (const word of args) front.guestThreads.add(word.toLowerCase());
     const cwd =
       client.kind === 'tui'
         ? (await import('../bridge/front/mentions.ts')).serveMentions(front, remote, scope.cleanup)

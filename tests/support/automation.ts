@@ -33,6 +33,7 @@ export function startWorker(
 ) {
   const client = {
     open: async (threadId) => threadId ?? `conversation-${++conversations}`,
+    release() {},
     run: async (request) => ({ status: 'completed', answer: await answer(request), usage: {}, declined: [] }),
   };
   const bridge = { remote: {}, broken: new Promise(() => {}) };

@@ -33,8 +33,10 @@ export async function execute(
     // The lane's conversation was deleted. That is no reason to stop serving it.
     threadId = await client.open(undefined, run.model);
   }
-  if (signal.aborted || !queue.start(run, threadId, run.lane !== undefined && run.conversationId === undefined))
+  if (signal.aborted || !queue.start(run, threadId, run.lane !== undefined && run.conversationId === undefined)) {
+    client.release(threadId);
     return undefined;
+  }
 
   const timedOut: Stop = { state: 'timed-out', error: `It was stopped after ${run.timeoutMs / 1000} s.` };
   const timer = setTimeout(() => control.abort(timedOut), run.timeoutMs);

@@ -8,6 +8,7 @@ const PRUNED_AT_ONCE = 2000;
 
 export interface RunFilter {
   source?: string;
+  workspaceKey?: string;
   state?: Run['state'];
   /** Only runs with a lower id: the next page. */
   before?: number;
@@ -16,7 +17,7 @@ export interface RunFilter {
 
 /** Latest first. */
 export function listRuns(store: Store, { limit, before = Number.MAX_SAFE_INTEGER, ...wanted }: RunFilter): Run[] {
-  const columns = (['source', 'state'] as const).filter((column) => wanted[column] !== undefined);
+  const columns = (['source', 'state', 'workspaceKey'] as const).filter((column) => wanted[column] !== undefined);
   const conditions = ['id < ?', ...columns.map((column) => `${column} = ?`)].join(' AND ');
   const values = columns.map((column) => wanted[column]);
   return store

@@ -55,7 +55,7 @@ export interface Run extends NewRun, Omit<Outcome, 'state'> {
 
 export type Row = Record<string, unknown>;
 
-const INTERNAL_COLUMNS = ['place', 'isNext', 'owner', 'notBefore'];
+const INTERNAL_COLUMNS = ['place', 'isNext', 'owner', 'notBefore', 'workspaceKey'];
 const JSON_COLUMNS = ['launch', 'declined'];
 
 export function runOf(row: Row): Run {

@@ -6,6 +6,7 @@ CREATE TABLE runs (
   title TEXT NOT NULL,
   uniqueKey TEXT UNIQUE,
   launch TEXT NOT NULL,
+  workspaceKey TEXT AS (launch ->> 'key'),
   lane TEXT,
   startsAfresh INTEGER,
   -- A retry keeps the place of the run that it repeats.
@@ -36,6 +37,7 @@ CREATE INDEX nextRuns ON runs (place) WHERE isNext;
 CREATE INDEX unfinishedRuns ON runs (lane, place) WHERE endedAt IS NULL;
 CREATE INDEX runningRuns ON runs (owner) WHERE state = 'running';
 CREATE INDEX runsBySource ON runs (source, id);
+CREATE INDEX runsByWorkspace ON runs (workspaceKey, id);
 CREATE INDEX runsByState ON runs (state, id);
 
 -- The conversation that a lane's runs share.

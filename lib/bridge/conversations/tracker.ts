@@ -16,9 +16,8 @@ export class ConversationTracker {
   readonly #workspace: string;
   readonly #warn: (message: string) => void;
   readonly #claims = new Claims();
-  /** What we know of each of the user's conversations that was opened here. */
+  /** What we know of each of the user's conversations that is open here. */
   readonly #known = new Map<string, Pick<Change, 'file' | 'name' | 'provider'>>();
-  readonly #open = new Set<string>();
 
   constructor(workspaceKey: string, warn: (message: string) => void) {
     this.#workspace = workspaceKey;
@@ -89,7 +88,6 @@ export class ConversationTracker {
   #opened(id: string, { ephemeral, parentThreadId, path, name, modelProvider }: Fields): void {
     if (ephemeral || parentThreadId) return;
     this.#known.set(id, { file: textOf(path), name: textOf(name), provider: textOf(modelProvider) });
-    this.#open.add(id);
     this.#claims.take(id);
   }
 
@@ -102,11 +100,11 @@ export class ConversationTracker {
 
   /** Gives up an admission that did not lead to this conversation being open. */
   #withdraw(id: string, opening?: string): void {
-    if (id !== opening && !this.#open.has(id)) this.#claims.release(id);
+    if (id !== opening && !this.#known.has(id)) this.#claims.release(id);
   }
 
   #closed(id: string): void {
-    this.#open.delete(id);
+    this.#known.delete(id);
     this.#claims.release(id);
   }
 

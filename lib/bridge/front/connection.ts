@@ -8,7 +8,7 @@ export interface Connection {
   pins: Pins;
   remote: Remote;
   conversations: ConversationTracker;
-  /** Threads known to be this workspace's, and any that the user named on the command line. */
+  /** Threads known to be this workspace's, until Codex unloads them. */
   ownThreads: Set<unknown>;
   /** Threads that the client opened with no environment, and that must stay so. */
   detachedThreads: Set<unknown>;

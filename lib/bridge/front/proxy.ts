@@ -14,7 +14,7 @@ export interface FrontProxy extends Endpoint {
   warn(message: string): void;
   pins: Pins;
   /** Add a conversation from elsewhere to let clients open it. */
-  ownThreads: Set<unknown>;
+  guestThreads: Set<unknown>;
   /** Has an event for each notification that a client is sent, such as `turn/completed`. */
   events: EventTarget;
   close(): void;
@@ -30,13 +30,14 @@ export interface FrontOptions {
 /** The app-server as clients get to see it: each of their requests goes through the policy. */
 export async function serveFrontProxy(options: FrontOptions): Promise<FrontProxy> {
   const clients = new Set<WebSocket>();
-  const shared = { ownThreads: new Set(), events: new EventTarget() };
+  const shared = { guestThreads: new Set(), events: new EventTarget() };
+  const ownThreads = new Set();
   const server = await serveWebSockets((client) => {
     clients.add(client.once('close', () => clients.delete(client)));
     client.pause();
     connectWebSocket(options.appServer).then(
       (upstream) => {
-        join(client, upstream, { ...options, ...shared });
+        join(client, upstream, { ...options, ...shared, ownThreads });
         client.resume();
       },
       () => client.terminate(),
@@ -54,9 +55,9 @@ export async function serveFrontProxy(options: FrontOptions): Promise<FrontProxy
 function join(
   client: WebSocket,
   upstream: WebSocket,
-  options: FrontOptions & Pick<FrontProxy, 'ownThreads' | 'events'>,
+  options: FrontOptions & Pick<FrontProxy, 'guestThreads' | 'events'> & Pick<Connection, 'ownThreads'>,
 ): void {
-  const { pins, remote, conversations, ownThreads, events } = options;
+  const { pins, remote, conversations, ownThreads, guestThreads, events } = options;
   const toUpstream = (message: Message): void => upstream.send(JSON.stringify(message));
   const toClient = (message: Message): void => {
     unpin(message, pins);
@@ -87,7 +88,8 @@ function join(
     const rule = ruleFor(method);
     if (rule.kind === 'refuse') throw new RpcError(rule.reason, rule.code);
     const { threadId } = fieldsOf(params);
-    if (threadId && !ownThreads.has(threadId)) await requireOwnThread(threadId, connection);
+    if (threadId && !ownThreads.has(threadId) && !guestThreads.has(threadId))
+      await requireOwnThread(threadId, connection);
     if (rule.kind === 'pass') {
       pinFolders(fieldsOf(params), pins);
       return toUpstream(message);
@@ -113,7 +115,7 @@ function join(
     const message = parseMessage(data);
     if (requests.settle(message) || isAboutHostSandbox(message)) return;
     followTurns(message, connection);
-    if (message.method === 'thread/closed') conversations.observe(message.method, fieldsOf(message.params), {});
+    if (message.method === 'thread/closed') forgetThread(fieldsOf(message.params).threadId, connection);
     // What the app-server sent after a reply must not overtake it, and a rule takes some steps to pass a reply on.
     setImmediate(() => {
       if (reopening.size > 0) delivered = Promise.all([delivered, ...reopening]);
@@ -136,6 +138,13 @@ function join(
 function followTurns({ method, params }: Message, { activeTurns }: Connection): void {
   if (method === 'turn/started') activeTurns.set(params?.threadId, fieldsOf(params?.turn).id);
   if (method === 'turn/completed') activeTurns.delete(params?.threadId);
+}
+
+/** A bridge may serve any number of conversations, so it keeps nothing of one that Codex has unloaded. */
+function forgetThread(threadId: unknown, { conversations, ownThreads, activeTurns }: Connection): void {
+  ownThreads.delete(threadId);
+  activeTurns.delete(threadId);
+  conversations.observe('thread/closed', { threadId }, {});
 }
 
 /** Codex warns when the host has no bubblewrap, though it is the workspace's sandbox that counts. */
