@@ -114,6 +114,14 @@ export const COMMANDS = commandTable({
       },
     }),
   },
+  serve: {
+    usage: 'serve [WORKSPACE...]',
+    describe: "Answer prompts over HTTP, also for OpenAI's clients",
+    options: ['gateway-host', 'gateway-port'],
+    mostOperands: Infinity,
+    completes: ['workspaces'],
+    load: () => import('./serve.ts'),
+  },
   runs: {
     usage: 'runs [show ID]',
     describe: 'List the runs of triggers, monitors and the gateway, latest first',

@@ -80,6 +80,8 @@ export const COMMAND_OPTIONS = {
   push: flag('Push it to the registry that --tag names'),
   'keep-branch': flag('Keep the branch, merged or not'),
   'dry-run': flag('Only say what would be done'),
+  'gateway-host': text('Address to listen on; default 127.0.0.1'),
+  'gateway-port': text('Port to listen on; default 4000, and 0 for a free one'),
   limit: text('How many to list'),
   before: text('Only runs with a lower id'),
   source: text('Only the runs of this source, such as trigger:ID'),
