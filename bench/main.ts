@@ -5,16 +5,30 @@ import { CODEX, type Host, makeHost } from '../tests/support/host.ts';
 import type { Group } from './group.ts';
 import { devcontainer } from './groups/devcontainer.ts';
 import { devpod } from './groups/devpod.ts';
+import { gateway, gatewayMemory } from './groups/gateway.ts';
 import { install } from './groups/install.ts';
 import { relay } from './groups/relay.ts';
 import { search } from './groups/search.ts';
 import { ssh } from './groups/ssh.ts';
 import { start } from './groups/start.ts';
+import { tools } from './groups/tools.ts';
 import { worktree } from './groups/worktree.ts';
 import { endEveryScope, inScope } from './scope.ts';
 import { markdownTable, type Row } from './table.ts';
 
-const GROUPS: Record<string, Group> = { devcontainer, worktree, devpod, ssh, relay, search, install, start };
+const GROUPS: Record<string, Group> = {
+  devcontainer,
+  worktree,
+  gateway,
+  'gateway-memory': gatewayMemory,
+  devpod,
+  ssh,
+  relay,
+  search,
+  install,
+  tools,
+  start,
+};
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(GROUPS);
 const unknown = names.find((name) => !Object.hasOwn(GROUPS, name));

@@ -4,7 +4,7 @@ export type Target = { atMost: number } | { atLeast: number } | { plus: number }
 export interface Row {
   path: string;
   baseline: string;
-  unit: 'ms' | 's' | 'MB/s';
+  unit: 'ms' | 's' | 'MB' | 'MB/s';
   ours: number[];
   theirs: number[];
   target?: Target;

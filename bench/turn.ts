@@ -6,7 +6,6 @@ import { hostname } from 'node:os';
 import { type Contender, timeProgram } from './measure.ts';
 import { onTestFinished } from './scope.ts';
 
-const TURNS = 1000;
 /** The answer is the command's output, so it shows both that the command ran and where. */
 const TURN = [{ run: 'echo "ran on $(uname -n)."' }, { say: '{{output}}' }];
 
@@ -27,7 +26,7 @@ export interface Model {
 
 /** Serves the scripted model from the benchmark's own process, and makes it this host's. */
 export async function serveModel(host: Host): Promise<Model> {
-  const server = await serveFixture({ version: 1, steps: Array.from({ length: TURNS }, () => TURN).flat() });
+  const server = await serveFixture({ version: 1, steps: TURN, repeat: true });
   onTestFinished(() => server.close());
   const config = `${server.configArgs.filter((word) => word !== '-c').join('\n')}\n`;
   host.write({ [path.join(host.codexHome, 'config.toml')]: config });

@@ -106,9 +106,7 @@ export class TurnClient {
     });
     try {
       if (signal.aborted) return result;
-      // Codex drops a message with half of a surrogate pair, and never answers it.
-      const input = [{ type: 'text', text: prompt.toWellFormed() }];
-      const started = this.call('turn/start', { threadId, model, input });
+      const started = this.call('turn/start', { threadId, model, input: [{ type: 'text', text: prompt }] });
       await Promise.race([started.then(() => completed), stopped]);
       if (result.status === 'interrupted') this.#closed.signal.throwIfAborted();
       if (result.status === 'interrupted') await this.#stop(threadId, started, completed);

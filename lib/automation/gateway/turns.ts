@@ -62,7 +62,7 @@ export class Turns {
     const { messages, conversation_id: conversationId, timeout_ms: timeoutMs = this.#settings.timeoutMs } = order;
     const workspace = chooseWorkspace(this.#served, order.workspace);
     requireOwnDirectory(workspace, order.cwd);
-    const prompt = promptOf(messages, conversationId !== undefined);
+    const prompt = promptOf(messages, conversationId !== undefined).toWellFormed();
     this.#admit(prompt, timeoutMs);
     const { launch } = workspace;
     const model = order.model && order.model !== DEFAULT_MODEL ? order.model : undefined;
