@@ -9,6 +9,7 @@ const BUILD_INPUTS = [
   'bin',
   'images',
   'lib',
+  'mcp',
   'remote-scripts',
   'scripts/build.js',
   'package.json',

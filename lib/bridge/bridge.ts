@@ -42,6 +42,8 @@ export interface BridgeOptions extends PermissionRequest, Omit<RemoteOptions, 'w
   clientName: 'codex-tui' | 'codex_exec';
   /** Names that Codex's own configuration may send to the workspace. */
   forwardedVariables: string[];
+  /** More entries for `mcp_servers`. */
+  mcpServers: Fields;
 }
 
 /** A workspace with Codex running behind it. Clients connect to `url` with `token`. */
@@ -106,7 +108,7 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
   ]);
   const servers = {
     configured: userSettings.mcp_servers,
-    added: { ...plugins, ...hooks?.servers },
+    added: { ...plugins, ...hooks?.servers, ...options.mcpServers },
     profile: profile.mcp_servers,
     options: userSettings.fromOptions?.mcp_servers,
   };

@@ -1,4 +1,3 @@
-import path from 'node:path';
 import { packNames } from '../../mcp/packs.ts';
 import { BridgePool, type WarmBridge } from '../automation/queue/bridge-pool.ts';
 import { Queue } from '../automation/queue/queue.ts';
@@ -12,50 +11,17 @@ import { workspacePath } from '../system/paths.ts';
 import { withoutQuestions } from '../system/questions.ts';
 import { note, warn } from '../system/terminal.ts';
 import { selectWorkspace } from '../workspace/select.ts';
-import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { sortCodexArguments } from './codex-arguments.ts';
+import { launchIn } from './launch.ts';
 import type { Invocation, Settings } from './options.ts';
 import { openSession, requestOf } from './session.ts';
 
 const DEFAULT_PARALLEL = 4;
 const IDLE_MS = 10 * 60_000;
-/** What shapes a bridge, beyond its workspace. `--yes` is not kept: it covers what was asked for then, not later. */
-const KEPT = [
-  'sandbox',
-  'forward',
-  'model',
-  'version',
-  'sync',
-  'remote-codex',
-  'remote-dir',
-  'codex-arg',
-  'tools',
-] as const;
-const KEPT_PATHS = ['fixture', 'codex', 'codex-home'] as const;
 
 /** The workspace and settings of a command line, in a form that a run can carry to another process. */
 export async function launchOf(invocation: Pick<Invocation, 'options' | 'rest'>): Promise<Launch> {
   return launchIn(await selectWorkspace(requestOf(invocation.options)), invocation);
-}
-
-export function launchIn(
-  { key, name, request }: WorkspaceTarget,
-  { options, rest }: Pick<Invocation, 'options' | 'rest'>,
-): Launch {
-  const given = {
-    'codex-home': process.env.CODEX_HOME || undefined,
-    ...options,
-    tools: packNames(options.tools ?? []),
-    'codex-arg': [...(options['codex-arg'] ?? []), ...rest],
-  };
-  sortCodexArguments(given['codex-arg']);
-  const settings: Record<string, unknown> = {};
-  for (const setting of KEPT) if (given[setting]?.length) settings[setting] = given[setting];
-  for (const setting of KEPT_PATHS)
-    if (given[setting])
-      settings[setting] =
-        setting === 'codex' && !given.codex?.includes('/') ? given.codex : path.resolve(given[setting]);
-  return { key, name, request, settings };
 }
 
 /** Monitor and trigger runs may schedule themselves. */

@@ -34,6 +34,15 @@ const LIST_WORKTREES: Command = {
   load: () => import('./worktree/list.ts'),
 };
 
+const TOOLS_LOG: Command = {
+  usage: 'tools log',
+  describe: 'List what agents have changed with tool packs, or were refused',
+  options: ['json', 'limit'],
+  mostOperands: 0,
+  worktree: 'ignores',
+  load: () => import('./tools-log.ts'),
+};
+
 export const COMMANDS = commandTable({
   resume: {
     usage: 'resume [ID]',
@@ -140,6 +149,7 @@ export const COMMANDS = commandTable({
       },
     }),
   },
+  tools: { ...TOOLS_LOG, subcommands: commandTable({ log: TOOLS_LOG }) },
   login: {
     usage: 'login',
     describe: 'Sign in to Codex on the host',

@@ -8,7 +8,7 @@ import { withScope } from './signals.ts';
 import { tabulate } from './table.ts';
 
 const SHOWN = 30;
-const MOST = 10_000;
+export const MOST = 10_000;
 
 export function list({ options }: Invocation): Promise<number> {
   const limit = wholeNumber(options.limit ?? String(SHOWN), '--limit', MOST);
@@ -77,7 +77,7 @@ function details(run: Run): string {
   ].join('\n');
 }
 
-function localTime(at: number): string {
+export function localTime(at: number): string {
   return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');
 }
 
@@ -85,7 +85,7 @@ function duration({ startedAt, endedAt = Date.now() }: Run): string {
   return startedAt === undefined ? '' : `${((endedAt - startedAt) / 1000).toFixed(1)} s`;
 }
 
-function wholeNumber(text: string, what: string, most = Number.MAX_SAFE_INTEGER): number {
+export function wholeNumber(text: string, what: string, most = Number.MAX_SAFE_INTEGER): number {
   if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
   throw usageFailure(`${what} must be a whole number${most === MOST ? ` up to ${MOST}` : ''}, not "${text}".`);
 }

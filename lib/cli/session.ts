@@ -1,6 +1,7 @@
 import { type Bridge, openBridge } from '../bridge/bridge.ts';
 import { prepareForwarding } from '../bridge/forwarding/forwarding.ts';
 import { readProfile, userCodexHome } from '../bridge/host/codex-home.ts';
+import type { Fields } from '../bridge/rpc.ts';
 import type { FixtureModel } from '../providers/fixture/server.ts';
 import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
@@ -49,7 +50,11 @@ export async function openSession(
   if (request.container && !target.isManaged) await warnOfUnused(request.container, target.name);
   const forwarding = await prepareForwarding(target, { ...options, configArgs: codexArgs.configArgs }, cleanup);
   const hostCodex = await findHostCodex(options.codex);
-  const bridge = await openBridge(
+  const permissions = (): Fields => bridge.front.pins.permissions;
+  const mcpServers = options.tools?.length
+    ? await (await import('./tools.ts')).serveTools({ options, codexArgs, target, permissions }, cleanup)
+    : {};
+  const bridge: Bridge = await openBridge(
     {
       target: forwarding.target,
       hostCodex,
@@ -63,6 +68,7 @@ export async function openSession(
       // As in plain `codex exec`, there is no one to ask.
       approvalPolicy: kind === 'exec' ? 'never' : codexArgs.approvalPolicy,
       forwardedVariables: forwarding.variables,
+      mcpServers,
       // Someone at the TUI can decide for themselves when to give up.
       patienceMs: kind === 'tui' ? Infinity : 5 * 60_000,
       yes: options.yes ?? false,

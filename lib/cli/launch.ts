@@ -1,0 +1,41 @@
+import path from 'node:path';
+import { packNames } from '../../mcp/packs.ts';
+import type { Launch } from '../automation/queue/run.ts';
+import type { WorkspaceTarget } from '../workspace/workspace.ts';
+import { sortCodexArguments } from './codex-arguments.ts';
+import type { Invocation } from './options.ts';
+
+/** What shapes a bridge, beyond its workspace. `--yes` is not kept: it covers what was asked for then, not later. */
+const KEPT = [
+  'sandbox',
+  'forward',
+  'model',
+  'version',
+  'sync',
+  'remote-codex',
+  'remote-dir',
+  'codex-arg',
+  'tools',
+] as const;
+const KEPT_PATHS = ['fixture', 'codex', 'codex-home'] as const;
+
+/** The settings of a command line that a run carries, for a workspace that has been chosen. */
+export function launchIn(
+  { key, name, request }: WorkspaceTarget,
+  { options, rest }: Pick<Invocation, 'options' | 'rest'>,
+): Launch {
+  const given = {
+    'codex-home': process.env.CODEX_HOME || undefined,
+    ...options,
+    tools: packNames(options.tools ?? []),
+    'codex-arg': [...(options['codex-arg'] ?? []), ...rest],
+  };
+  sortCodexArguments(given['codex-arg']);
+  const settings: Record<string, unknown> = {};
+  for (const setting of KEPT) if (given[setting]?.length) settings[setting] = given[setting];
+  for (const setting of KEPT_PATHS)
+    if (given[setting])
+      settings[setting] =
+        setting === 'codex' && !given.codex?.includes('/') ? given.codex : path.resolve(given[setting]);
+  return { key, name, request, settings };
+}

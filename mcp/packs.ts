@@ -1,0 +1,26 @@
+import { usageFailure } from '../lib/system/errors.ts';
+import type { MakeTools } from './tool.ts';
+
+export interface Pack {
+  /** Its tools keep to limits of their own, so Codex calls them without asking. */
+  isPreapproved: boolean;
+  /** Its answer to `tools/list`, which tests/mcp/catalog.test.ts writes. */
+  catalog(): Promise<{ default: { name: string }[] }>;
+  load(): Promise<{ makeTools: MakeTools }>;
+}
+
+export const PACKS: Record<string, Pack> = {
+  scheduler: {
+    isPreapproved: true,
+    catalog: () => import('./scheduler/catalog.json'),
+    load: () => import('./scheduler/pack.ts'),
+  },
+};
+
+/** The names in the values of `--tools`, each once. */
+export function packNames(values: string[]): string[] {
+  const names = [...new Set(values.flatMap((value) => value.toLowerCase().split(/[\s,]+/)))].filter(Boolean);
+  const unknown = names.find((name) => !Object.hasOwn(PACKS, name));
+  if (unknown === undefined) return names.sort();
+  throw usageFailure(`There is no tool pack "${unknown}".`, `--tools takes these: ${Object.keys(PACKS).join(', ')}.`);
+}

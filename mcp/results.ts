@@ -1,0 +1,16 @@
+export const RESULT_LIMIT_CHARACTERS = 32_000;
+/** Leaves room for what is around the items. */
+const PAGE_CHARACTERS = RESULT_LIMIT_CHARACTERS / 2;
+
+export function bounded(text: string): string {
+  const excess = text.length - RESULT_LIMIT_CHARACTERS;
+  return excess > 0 ? `${text.slice(0, -excess)}\n[Cut: ${excess} more characters.]` : text;
+}
+
+/** As many items from `offset` on as fit in a result, and at least one. */
+export function pageOf<Item>(all: Item[], offset: number): { items: Item[]; next_offset?: number } {
+  let size = 0;
+  const rest = all.slice(offset);
+  const count = rest.findIndex((item, index) => (size += JSON.stringify(item).length) > PAGE_CHARACTERS && index > 0);
+  return count < 0 ? { items: rest } : { items: rest.slice(0, count), next_offset: offset + count };
+}

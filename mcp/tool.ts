@@ -1,0 +1,47 @@
+import type { z } from 'zod';
+import type { Launch } from '../lib/automation/queue/run.ts';
+import type { Fields } from '../lib/bridge/rpc.ts';
+import type { Cleanup } from '../lib/system/cleanup.ts';
+
+/** The session that packs serve. */
+export interface ToolSession {
+  workspace: { key: string; name: string };
+  /** Throws if the caller's permissions cannot be handed on. */
+  authorityOf(call: Call): Authority;
+  cleanup: Cleanup;
+}
+
+/** What an agent may hand on to later runs. */
+export interface Authority {
+  /** All that it has, and no more. */
+  launch: Launch;
+  /** Another launch, made to stay within the agent's for good. Throws if it has more. */
+  takeOver(launch: Launch): Launch;
+}
+
+export interface Call {
+  tool: string;
+  input: Fields;
+  /** Codex gives this and the sandbox of the calling turn. The model has no say in them. */
+  conversationId: string | undefined;
+  sandbox: string | undefined;
+}
+
+export interface Tool<Input extends z.ZodObject = z.ZodObject> {
+  name: string;
+  /** For a model: what it does, when to use it, and what it gives. */
+  description: string;
+  input: Input;
+  /** `destroys` is for a change that loses something. */
+  effect: 'reads' | 'changes' | 'destroys';
+  /** The model gets the result as JSON, or a `Failure`'s message and fix. */
+  run(input: z.output<Input>, call: Call): Fields | Promise<Fields>;
+}
+
+/** What a pack's folder exports from pack.ts. It is called once for a session, and opens nothing until a tool runs. */
+export type MakeTools = (session: ToolSession) => Tool[];
+
+/** Gives `run` the type of its schema. */
+export function tool<Input extends z.ZodObject>(definition: Tool<Input>): Tool {
+  return definition;
+}
