@@ -131,6 +131,37 @@ export const COMMANDS = commandTable({
     completes: ['workspaces'],
     load: () => import('./serve.ts'),
   },
+  monitor: {
+    usage: 'monitor [--dry-run FILE]',
+    describe: "Run Codex when a folder's files change; list and remove monitors",
+    options: [
+      ...(['watch-path', 'watch-pattern', 'watch-ignore', 'monitor-prompt', 'watch-template'] as const),
+      ...(['watch-include-content', 'watch-content-bytes', 'watch-debounce', 'watch-interval', 'watch-batch'] as const),
+      ...(['watch-max-runs', 'watch-timeout', 'watch-retries', 'watch-existing', 'watch-once'] as const),
+      ...(['watch-state-file', 'new-session', 'save', 'dry-run'] as const),
+    ],
+    mostOperands: 1,
+    completes: ['files'],
+    load: () => import('./monitor.ts'),
+    subcommands: commandTable({
+      list: {
+        usage: 'monitor list',
+        describe: 'List the monitors, and what waits in each',
+        options: ['json'],
+        mostOperands: 0,
+        worktree: 'ignores',
+        load: async () => ({ run: (await import('./monitor-list.ts')).list }),
+      },
+      remove: {
+        usage: 'monitor remove DIR',
+        describe: "End a folder's monitor, and forget what it has seen",
+        mostOperands: 1,
+        completes: ['folders'],
+        worktree: 'ignores',
+        load: async () => ({ run: (await import('./monitor-list.ts')).remove }),
+      },
+    }),
+  },
   runs: {
     usage: 'runs [show ID]',
     describe: 'List the runs of triggers, monitors and the gateway, latest first',

@@ -2,14 +2,16 @@ export const MONITOR_TABLES = `
 CREATE TABLE monitors (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   folder TEXT NOT NULL UNIQUE,
-  launch TEXT NOT NULL,
-  settings TEXT NOT NULL,
-  -- The service runs it.
-  isSaved INTEGER NOT NULL DEFAULT 0,
-  -- The process that watches the folder, if it is still alive.
+  -- How it runs, or ran last.
+  plan TEXT NOT NULL,
+  -- How the service is to run it.
+  savedPlan TEXT,
+  -- The process that watches the folder, if that is still alive.
   owner TEXT,
-  -- The globs that seenFiles was filled with. NULL before the first scan.
-  scope TEXT,
+  -- The globs of the last complete scan.
+  scannedGlobs TEXT,
+  -- When the globs were chosen. What they add from before then is not news.
+  chosenAt INTEGER NOT NULL,
   waitingFiles INTEGER NOT NULL DEFAULT 0,
   problem TEXT
 ) STRICT;

@@ -1,0 +1,87 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import path from 'node:path';
+import type { MonitorSettings } from '../automation/monitor/plan.ts';
+import { loadTemplate } from '../automation/monitor/prompt.ts';
+import { readStateFile } from '../automation/monitor/state-file.ts';
+import { Failure, usageFailure } from '../system/errors.ts';
+import { isWithin } from '../system/paths.ts';
+import type { Invocation } from './options.ts';
+
+type Options = Invocation['options'];
+
+const DAY_SECONDS = 86_400;
+const CONTENT_BYTES = 65_536;
+
+/** Checks all that can be checked before a workspace is started. */
+export function monitorSettingsOf(options: Options): MonitorSettings {
+  const number = (name: keyof Options, least: number, most: number): number | undefined => {
+    const text = options[name] as string | undefined;
+    const isFraction = !Number.isInteger(least);
+    if (text === undefined) return undefined;
+    if ((isFraction ? /^\d*\.?\d+$/ : /^\d+$/).test(text.trim()) && +text >= least && +text <= most) return +text;
+    throw usageFailure(
+      `--${name} must be ${isFraction ? 'seconds' : 'a whole number'} from ${least} to ${most}, not "${text}".`,
+    );
+  };
+  const milliseconds = (name: keyof Options): number | undefined => {
+    const seconds = number(name, 0.01, DAY_SECONDS);
+    return seconds && Math.round(seconds * 1000);
+  };
+  const folder = watchedFolder(options);
+  const stateFile = options['watch-state-file'];
+  const settings: MonitorSettings = {
+    folder,
+    globs: { patterns: globsOf(options, 'watch-pattern'), ignores: globsOf(options, 'watch-ignore') },
+    template: templateOf(options, folder),
+    settleMs: milliseconds('watch-debounce') ?? 2000,
+    intervalMs: milliseconds('watch-interval'),
+    contentBytes: number('watch-content-bytes', 1, 2 ** 19) ?? (options['watch-include-content'] ? CONTENT_BYTES : 0),
+    batchFiles: number('watch-batch', 1, 1000) ?? 50,
+    runsPerHour: number('watch-max-runs', 1, 100_000) ?? 120,
+    timeoutMs: milliseconds('watch-timeout') ?? 30 * 60_000,
+    retries: number('watch-retries', 0, 10) ?? 2,
+    reportsExisting: options['watch-existing'] ?? options['watch-once'] ?? false,
+    stateFile: stateFile === undefined ? undefined : inRealFolder(stateFile),
+  };
+  loadTemplate(settings);
+  if (settings.stateFile !== undefined) readStateFile(settings.stateFile);
+  return settings;
+}
+
+/** The path with no link in its folder's part. The file itself may be a link, or missing. */
+export function inRealFolder(file: string): string {
+  return path.join(existingFolder(path.dirname(file)), path.basename(file));
+}
+
+function watchedFolder({ 'watch-path': given, workspace }: Options): string {
+  return existingFolder(given ?? (workspace !== undefined && existsSync(workspace) ? workspace : '.'));
+}
+
+function existingFolder(given: string): string {
+  if (existsSync(given) && statSync(given).isDirectory()) return realpathSync.native(given);
+  throw new Failure('no-folder', `${path.resolve(given)} is not a folder on this machine.`, {
+    fix: 'Check the name, or make the folder first. To watch one file, name its folder and add --watch-pattern.',
+  });
+}
+
+function globsOf(options: Options, name: 'watch-pattern' | 'watch-ignore'): string[] {
+  const globs = options[name] ?? [];
+  const unfit = globs.find((glob) => /^\s*$|^[!/]|(^|\/)\.\.(\/|$)/.test(glob));
+  if (unfit === undefined) return globs;
+  throw usageFailure(
+    `--${name} "${unfit}" is not a glob below the watched folder.`,
+    "Write it as '*.wav' or 'inbox/**'. To leave files out, use --watch-ignore.",
+  );
+}
+
+function templateOf(options: Options, folder: string): MonitorSettings['template'] {
+  const { 'watch-template': text, 'monitor-prompt': name = 'MONITOR.md' } = options;
+  if (text !== undefined && 'monitor-prompt' in options)
+    throw usageFailure('Both --watch-template and --monitor-prompt give the prompt.', 'Leave one of them out.');
+  if (text?.trim() === '') throw usageFailure('--watch-template is empty.');
+  if (text !== undefined) return { text };
+  const isElsewhere = 'monitor-prompt' in options && !existsSync(path.resolve(folder, name)) && existsSync(name);
+  const given = isElsewhere ? path.resolve(name) : path.resolve(folder, name);
+  const file = isWithin(folder, given) ? given : inRealFolder(given);
+  return { file, boundary: isWithin(folder, file) ? folder : path.dirname(file) };
+}

@@ -1,0 +1,103 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { inspect } from '../automation/monitor/confined.ts';
+import { locateFolder } from '../automation/monitor/locate.ts';
+import { Monitor } from '../automation/monitor/monitor.ts';
+import type { MonitorSettings, Plan } from '../automation/monitor/plan.ts';
+import { promptFor } from '../automation/monitor/prompt.ts';
+import { claimMonitor, refuseIfWatched, saveMonitor, sourceOf } from '../automation/monitor/registry.ts';
+import { Scope } from '../automation/monitor/scope.ts';
+import { listRuns } from '../automation/queue/history.ts';
+import type { Launch, Run } from '../automation/queue/run.ts';
+import { liveService } from '../automation/triggers/presence.ts';
+import type { Cleanup } from '../system/cleanup.ts';
+import { usageFailure } from '../system/errors.ts';
+import { isWithin } from '../system/paths.ts';
+import { quote } from '../system/quote.ts';
+import { note, printable, warn } from '../system/terminal.ts';
+import { selectWorkspace } from '../workspace/select.ts';
+import { launchOf, prepareWorker, withScheduler } from './automation.ts';
+import { inRealFolder, monitorSettingsOf } from './monitor-settings.ts';
+import type { Invocation } from './options.ts';
+import { withScope } from './signals.ts';
+
+const TRIGGER_FILE = '.codex-monitor-triggers.json';
+
+export function run(invocation: Invocation): Promise<number> {
+  const { options, operands } = invocation;
+  const modes = (['dry-run', 'save', 'watch-once'] as const).filter((name) => options[name]);
+  if (modes.length > 1) throw usageFailure(`--${modes.join(' and --')} do not go together.`, 'Give one of them.');
+  if (operands.length !== Number(options['dry-run'] ?? false))
+    throw usageFailure('A file goes with --dry-run, and only with it.', 'Name the folder with --watch-path DIR.');
+  const settings = monitorSettingsOf(options);
+  return withScope(({ cleanup }) => (options['dry-run'] ? printPrompt : watch)(invocation, settings, cleanup));
+}
+
+async function watch(invocation: Invocation, settings: MonitorSettings, cleanup: Cleanup): Promise<number> {
+  const { options } = invocation;
+  const { folder } = settings;
+  const isOnce = options['watch-once'] ?? false;
+  const launch = withScheduler(await launchOf(invocation));
+  const adopts = ({ cause, source }: Pick<Run, 'cause' | 'source'>): boolean =>
+    source === sourceOf(row) ||
+    (cause === 'trigger' && !isOnce && listRuns(store, { source, limit: 1 })[0]?.launch.key === launch.key);
+  const automation = prepareWorker(options, adopts, cleanup);
+  const { worker } = automation;
+  const { store } = worker.queue;
+  if (!options.save) refuseIfWatched(store, folder);
+  await automation.warmUp(launch);
+  const plan = await planOf(settings, launch, options.yes);
+  // A container may have taken minutes to build. What arrived meanwhile is news.
+  const row = (options.save ? saveMonitor : claimMonitor)(store, plan, performance.timeOrigin);
+  if (options['new-session']) worker.queue.forgetConversation(sourceOf(row));
+  const triggerFile = path.join(folder, TRIGGER_FILE);
+  if (existsSync(triggerFile))
+    note(
+      `${TRIGGER_FILE} is not in use. Read it, then take it in with: codex-devpod trigger import ${quote(triggerFile)}`,
+    );
+  if (options.save) {
+    note(`Saved the monitor of ${folder} for the service.`);
+    if (!liveService(store)) warn('The service is not running. Start it with `codex-devpod service install`.');
+    return 0;
+  }
+
+  const monitor = new Monitor(worker, plan, row, { isOnce });
+  cleanup.add(() => monitor.close());
+  let status = 0;
+  worker.on('ended', ({ source, state, retries, answer }) => {
+    if (source !== sourceOf(row)) return;
+    if (state === 'succeeded' && answer) process.stdout.write(`${printable(answer)}\n`);
+    if (state !== 'succeeded' && (retries === 0 || state === 'timed-out')) status = 1;
+  });
+  worker.start();
+  if (!isOnce) {
+    (await import('../automation/triggers/scheduler.ts')).startScheduler(worker, cleanup, { workspaceKey: launch.key });
+    void monitor.ready.then(() => note(`Watching ${folder}, which is ${plan.directory} in ${launch.name}.`));
+  }
+  await monitor.done;
+  return isOnce ? status : 0;
+}
+
+async function printPrompt(invocation: Invocation, settings: MonitorSettings): Promise<number> {
+  const { folder } = settings;
+  const [given = ''] = invocation.operands;
+  const whole = inRealFolder(existsSync(given) ? given : path.resolve(folder, given));
+  const stats = inspect(whole);
+  if (!isWithin(folder, whole) || !stats?.isFile())
+    throw usageFailure(`${whole} is not a file in ${folder}.`, 'Name a file in the watched folder.');
+  const file = path.relative(folder, whole);
+  if (!new Scope(settings.globs).includes(file)) warn(`${file} is left out by the globs, so it would start no run.`);
+  const plan = await planOf(settings, await launchOf(invocation), invocation.options.yes);
+  const prompt = promptFor(plan, [{ action: 'created', file, at: stats.ctimeMs }]);
+  process.stdout.write(`${process.stdout.isTTY ? printable(prompt) : prompt}\n`);
+  return 0;
+}
+
+async function planOf(settings: MonitorSettings, launch: Launch, yes = false): Promise<Plan> {
+  const workspace = await (await selectWorkspace(launch.request)).open({ yes, mayStart: true });
+  try {
+    return { ...settings, launch, directory: await locateFolder(settings.folder, workspace, launch.name) };
+  } finally {
+    await workspace.link.close();
+  }
+}
