@@ -1,4 +1,6 @@
 import type { COMMAND_OPTIONS, Completer, Invocation } from './options.ts';
+import { SERVICE_COMMAND } from './service/commands.ts';
+import { TRIGGER_COMMAND } from './trigger/commands.ts';
 
 export interface Command {
   /** Its name, after that of its parent if it has one, then its operands. */
@@ -162,6 +164,8 @@ export const COMMANDS = commandTable({
       },
     }),
   },
+  trigger: TRIGGER_COMMAND,
+  service: SERVICE_COMMAND,
   runs: {
     usage: 'runs [show ID]',
     describe: 'List the runs of triggers, monitors and the gateway, latest first',

@@ -1,0 +1,31 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Cleanup } from '../../system/cleanup.ts';
+import { runSavedMonitors } from '../monitor/monitors.ts';
+import type { Run } from '../queue/run.ts';
+import type { Worker } from '../queue/worker.ts';
+import { liveService } from '../triggers/presence.ts';
+import { startScheduler } from '../triggers/scheduler.ts';
+
+const STANDBY_POLL_MS = 1000;
+
+/** A dead gateway's runs have no client any more. */
+export function serviceAdopts({ cause }: Pick<Run, 'cause'>): boolean {
+  return cause !== 'gateway';
+}
+
+/** Settles once this process is the service. While another one is, it stands by, to take over when that one ends. */
+export async function becomeService(worker: Worker, cleanup: Cleanup, onStandBy: (pid: number) => void): Promise<void> {
+  const { store } = worker.queue;
+  const stopping = new AbortController();
+  cleanup.add(() => stopping.abort());
+  const claim = (): ReturnType<typeof liveService> =>
+    store.transaction(() => liveService(store) ?? void startScheduler(worker, cleanup));
+  const other = claim();
+  if (other) {
+    onStandBy(other.pid);
+    do await sleep(STANDBY_POLL_MS, undefined, { signal: stopping.signal });
+    while (liveService(store) ?? claim());
+  }
+  worker.start();
+  runSavedMonitors(worker, cleanup);
+}

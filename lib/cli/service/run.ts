@@ -1,0 +1,16 @@
+import { becomeService, serviceAdopts } from '../../automation/service/service.ts';
+import { note } from '../../system/terminal.ts';
+import { prepareWorker } from '../automation.ts';
+import type { Invocation } from '../options.ts';
+import { withScope } from '../signals.ts';
+
+export function run({ options }: Invocation): Promise<number> {
+  return withScope(async ({ cleanup }) => {
+    const { worker } = prepareWorker(options, serviceAdopts, cleanup);
+    await becomeService(worker, cleanup, (pid) =>
+      note(`The service is running already, as process ${pid}. This one will take over if that one ends.`),
+    );
+    note(`The service is running, as process ${process.pid}.`);
+    return new Promise<never>(() => undefined);
+  });
+}

@@ -1,0 +1,51 @@
+import { text } from 'node:stream/consumers';
+import type { Launch } from '../../automation/queue/run.ts';
+import type { Schedule, WrittenSchedule } from '../../automation/triggers/schedule.ts';
+import { FIRE_ON_RELOAD, type Trigger, type TriggerChanges } from '../../automation/triggers/trigger.ts';
+import { usageFailure } from '../../system/errors.ts';
+import { launchOf, withScheduler } from '../automation.ts';
+import { type Invocation, SETTINGS, type Settings } from '../options.ts';
+import { durationOf } from './duration.ts';
+
+type Options = Invocation['options'];
+
+/** What a command line says about a trigger, apart from where it runs. */
+export async function changesOf(
+  options: Options,
+  prompt: string | undefined,
+  before?: Trigger,
+): Promise<TriggerChanges> {
+  const { title, description, conversation, timeout, retries, 'fire-on-reload': firesOnReload } = options;
+  const tags = before?.tags.filter((tag) => tag !== FIRE_ON_RELOAD) ?? [];
+  return {
+    ...{ title, description, conversation },
+    schedule: writtenSchedule(options, before?.schedule),
+    catchUp: options['catch-up'],
+    timeoutMs: timeout === undefined ? undefined : durationOf(timeout, '--timeout'),
+    retries: retries === undefined ? undefined : Number(retries),
+    tags: firesOnReload === undefined ? undefined : [...tags, ...(firesOnReload ? [FIRE_ON_RELOAD] : [])],
+    prompt: prompt === '-' ? await text(process.stdin) : prompt,
+  };
+}
+
+/** A stored launch with the typed settings laid over it. Undefined if none is typed. */
+export async function editedLaunch({ options, typed, rest }: Invocation, before: Launch): Promise<Launch | undefined> {
+  const isShaping = (name: string): boolean => name in SETTINGS && name !== 'yes' && name !== 'parallel';
+  if (!Object.keys(typed).some(isShaping) && rest.length === 0) return undefined;
+  const { container, ...place } = before.request;
+  const kept = { ...before.settings, ...(rest.length > 0 && { 'codex-arg': [] }) } as Settings;
+  const base = typed.workspace === undefined ? ({ ...container, ...place } as Settings) : options;
+  return withScheduler(await launchOf({ options: { ...base, ...kept, ...typed }, rest }));
+}
+
+function writtenSchedule(options: Options, before: Schedule | undefined): WrittenSchedule | undefined {
+  const { at, every, daily, cron, timezone = before?.timezone } = options;
+  if ([at, every, daily, cron].filter((given) => given !== undefined).length > 1)
+    throw usageFailure('A trigger has one schedule.', 'Give only one of --at, --every, --daily and --cron.');
+  if (at !== undefined) return { mode: 'once', at, timezone };
+  if (every !== undefined)
+    return { mode: 'interval', interval_minutes: durationOf(every, '--every') / 60_000, timezone };
+  if (daily !== undefined) return { mode: 'daily', time: daily, timezone };
+  if (cron !== undefined) return { mode: 'cron', expression: cron, timezone };
+  return before && options.timezone !== undefined ? { ...before, timezone } : undefined;
+}

@@ -1,0 +1,94 @@
+import { userInfo } from 'node:os';
+import { draftTrigger, reviseTrigger } from '../../automation/triggers/draft.ts';
+import type { NewTrigger, Trigger, TriggerChanges } from '../../automation/triggers/trigger.ts';
+import { Triggers } from '../../automation/triggers/triggers.ts';
+import { usageFailure } from '../../system/errors.ts';
+import { note } from '../../system/terminal.ts';
+import { launchOf, prepareWorker, withScheduler } from '../automation.ts';
+import type { Invocation } from '../options.ts';
+import { withScope } from '../signals.ts';
+import { changesOf, editedLaunch } from './arguments.ts';
+import { checkLaunch } from './check.ts';
+import { namedTrigger, openTriggers, shortId } from './lookup.ts';
+import { report } from './report.ts';
+
+const TITLE_CHARACTERS = 50;
+const EXAMPLE = 'For example: codex-devpod trigger add --daily 03:00 "Update the dependencies"';
+
+export async function add(invocation: Invocation): Promise<number> {
+  const { options, operands } = invocation;
+  const { schedule, prompt, title, ...details } = await changesOf(options, operands[0]);
+  if (!schedule) throw usageFailure('Say when, with --at, --every, --daily or --cron.', EXAMPLE);
+  if (prompt === undefined) throw usageFailure('A trigger needs a prompt.', EXAMPLE);
+  const given: NewTrigger = {
+    ...{ ...details, schedule, prompt, creator: 'user', createdBy: thisUser(), enabled: !options.disabled },
+    title: title ?? [...(prompt.trim().split(/[\r\n]/, 1)[0] ?? '')].slice(0, TITLE_CHARACTERS).join('').trim(),
+    launch: withScheduler(await launchOf(invocation)),
+  };
+  const askedAt = Date.now();
+  draftTrigger(given, askedAt);
+  return withScope(async ({ cleanup }) => {
+    const automation = prepareWorker(options, () => false, cleanup);
+    const { queue } = automation.worker;
+    const folder = given.enabled ? await checkLaunch(automation, given.launch) : undefined;
+    // A one-off whose time came during the check is due, not past.
+    const trigger = new Triggers(queue).create({ ...given, folder }, schedule.mode === 'once' ? askedAt : Date.now());
+    report(queue.store, trigger, options.json);
+    return 0;
+  });
+}
+
+export function edit(invocation: Invocation): Promise<number> {
+  return revise(invocation, async (before) => {
+    const changes = await changesOf(invocation.options, invocation.operands[1], before);
+    const launch = await editedLaunch(invocation, before.launch);
+    if (!launch && Object.values(changes).every((value) => value === undefined))
+      throw usageFailure('There is nothing to change.', 'Run `codex-devpod trigger edit --help` for the options.');
+    const isMoved = launch && JSON.stringify(launch.request) !== JSON.stringify(before.launch.request);
+    return { ...changes, launch, folder: isMoved ? '.' : undefined };
+  });
+}
+
+export function enable(invocation: Invocation): Promise<number> {
+  return revise(invocation, () => Promise.resolve({ enabled: true }));
+}
+
+export function disable(invocation: Invocation): Promise<number> {
+  return revise(invocation, () => Promise.resolve({ enabled: false }));
+}
+
+export function remove(invocation: Invocation): Promise<number> {
+  return withScope(({ cleanup }) => {
+    const triggers = openTriggers(cleanup);
+    const trigger = namedTrigger(triggers, invocation);
+    triggers.remove(trigger.id);
+    note(`Removed ${shortId(trigger)} (${trigger.title}). Its runs stay in the history.`);
+    return Promise.resolve(0);
+  });
+}
+
+function revise(invocation: Invocation, changesTo: (before: Trigger) => Promise<TriggerChanges>): Promise<number> {
+  return withScope(async ({ cleanup }) => {
+    const automation = prepareWorker(invocation.options, () => false, cleanup);
+    const triggers = new Triggers(automation.worker.queue);
+    const before = namedTrigger(triggers, invocation);
+    const changes = await changesTo(before);
+    const after = reviseTrigger(before, changes, Date.now());
+    if (after.enabled && (changes.enabled ?? changes.launch)) {
+      const directory = await checkLaunch(automation, after.launch);
+      if (after.folder === '.') changes.folder = directory;
+    }
+    report(triggers.queue.store, triggers.update(before.id, changes), invocation.options.json);
+    return 0;
+  });
+}
+
+function thisUser(): Trigger['createdBy'] | undefined {
+  try {
+    const { username } = userInfo();
+    return { id: username, name: username };
+  } catch {
+    // A user with no entry in the password database has no name.
+    return undefined;
+  }
+}

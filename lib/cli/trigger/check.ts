@@ -1,0 +1,24 @@
+import path from 'node:path';
+import type { Launch } from '../../automation/queue/run.ts';
+import { isWithin, type WorkspacePath, workspacePath } from '../../system/paths.ts';
+import { note, warn } from '../../system/terminal.ts';
+import type { Automation } from '../automation.ts';
+import type { Settings } from '../options.ts';
+
+/**
+ * Opens the workspace as a run will, so that its questions are asked and its failures seen while the user is there.
+ * Gives the path there of a folder of the host, or else the directory that Codex works in.
+ */
+export async function checkLaunch(automation: Automation, launch: Launch, hostFolder?: string): Promise<WorkspacePath> {
+  note(`Checking that Codex can work in ${launch.name}.`);
+  await automation.warmUp(launch);
+  const { forward = [] } = launch.settings as Settings;
+  const borrowed = forward.flatMap((list) => list.split(',')).filter((what) => /^(env:|ssh-agent$)/.test(what));
+  if (borrowed.length > 0)
+    warn(`--forward ${borrowed.join(', ')} is taken from the service's environment, not from this shell's.`);
+  return automation.worker.pool.use(launch, ({ bridge: { remote } }) => {
+    const project = launch.request.workdir === undefined ? remote.workspace.hostFolder : undefined;
+    const below = project && hostFolder && isWithin(project, hostFolder) ? path.relative(project, hostFolder) : '.';
+    return Promise.resolve(workspacePath(remote.directory, below));
+  });
+}

@@ -1,0 +1,81 @@
+import { listRuns, recordOf } from '../../automation/queue/history.ts';
+import type { Run } from '../../automation/queue/run.ts';
+import type { Store } from '../../automation/store.ts';
+import { describeSchedule } from '../../automation/triggers/schedule.ts';
+import { sourceOf, type Trigger, triggerRecordOf } from '../../automation/triggers/trigger.ts';
+import { note, printable } from '../../system/terminal.ts';
+import { selectWorkspace } from '../../workspace/select.ts';
+import type { Invocation } from '../options.ts';
+import { requestOf } from '../session.ts';
+import { withScope } from '../signals.ts';
+import { tabulate } from '../table.ts';
+import { namedTrigger, openTriggers, shortId } from './lookup.ts';
+import { localTime, nextRuns, print, printJson, warnIfUnscheduled } from './report.ts';
+
+export function list({ options, typed }: Invocation): Promise<number> {
+  return withScope(async ({ cleanup }) => {
+    const key = typed.workspace === undefined ? undefined : (await selectWorkspace(requestOf(options))).key;
+    const stored = openTriggers(cleanup);
+    const { store } = stored.queue;
+    const triggers = stored.list(key);
+    if (options.json) printJson(triggers.map(triggerRecordOf));
+    else if (triggers.length === 0) note('There are no triggers. `codex-devpod trigger add` makes one.');
+    else print(table(store, triggers));
+    warnIfUnscheduled(store, triggers);
+    return 0;
+  });
+}
+
+export function show(invocation: Invocation): Promise<number> {
+  return withScope(({ cleanup }) => {
+    const triggers = openTriggers(cleanup);
+    const { store } = triggers.queue;
+    const trigger = namedTrigger(triggers, invocation);
+    const last = lastRun(store, trigger);
+    if (invocation.options.json) printJson({ ...triggerRecordOf(trigger), last_run: last ? recordOf(last) : null });
+    else print(details(trigger, last));
+    warnIfUnscheduled(store, [trigger]);
+    return Promise.resolve(0);
+  });
+}
+
+function lastRun(store: Store, trigger: Trigger): Run | undefined {
+  return listRuns(store, { source: sourceOf(trigger), limit: 1 })[0];
+}
+
+function table(store: Store, triggers: Trigger[]): string {
+  const rows = triggers.map((trigger) => {
+    const { nextDueAt, enabled, schedule, launch, creator, title } = trigger;
+    const next = nextDueAt === undefined ? (enabled ? 'never' : 'disabled') : localTime(nextDueAt);
+    const last = lastRun(store, trigger)?.state ?? '';
+    return [shortId(trigger), describeSchedule(schedule), next, last, launch.name, creator, title].map((cell) =>
+      printable(cell).replaceAll(/\s+/g, ' '),
+    );
+  });
+  const columns = [{}, { shrinksTo: 16 }, {}, {}, { most: 24, shrinksTo: 10 }, {}, { shrinksTo: 16 }];
+  const headings = ['ID', 'SCHEDULE', 'NEXT', 'LAST', 'WORKSPACE', 'BY', 'TITLE'];
+  return tabulate([headings, ...rows], columns, process.stdout.columns || Infinity).join('\n');
+}
+
+function details(trigger: Trigger, last: Run | undefined): string {
+  const { launch, createdBy } = trigger;
+  const settings = Object.entries(launch.settings).map(([name, value]) => `--${name} ${[value].flat().join(',')}`);
+  const facts = {
+    Id: trigger.id,
+    Title: trigger.title,
+    Description: trigger.description,
+    Schedule: describeSchedule(trigger.schedule),
+    Workspace: launch.name,
+    Settings: settings.join(' '),
+    'Catch-up': trigger.catchUp,
+    Conversation: trigger.conversation,
+    Timeout: `${trigger.timeoutMs / 1000} s`,
+    Retries: trigger.retries,
+    Tags: trigger.tags.join(', '),
+    Created: `${localTime(trigger.createdAt)} by ${createdBy.name} (${trigger.creator})`,
+    'Last run': last && `${last.id}, ${last.state}. ${last.error ?? ''}`.trim(),
+    History: last && `codex-devpod runs --source ${sourceOf(trigger)}`,
+  };
+  const lines = Object.entries(facts).flatMap(([name, value]) => (value ? [`${name.padEnd(13)} ${value}`] : []));
+  return [...lines, '', ...nextRuns(trigger), '', 'Prompt:', trigger.prompt].join('\n');
+}

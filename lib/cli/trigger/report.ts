@@ -1,0 +1,52 @@
+import type { Store } from '../../automation/store.ts';
+import { isScheduled } from '../../automation/triggers/presence.ts';
+import { describeSchedule, slotsAfter } from '../../automation/triggers/schedule.ts';
+import { zoned } from '../../automation/triggers/times.ts';
+import { type Trigger, triggerRecordOf } from '../../automation/triggers/trigger.ts';
+import { printable, warn } from '../../system/terminal.ts';
+import { shortId } from './lookup.ts';
+
+const SHOWN_RUNS = 3;
+
+/** What `add`, `edit` and `enable` answer. */
+export function report(store: Store, trigger: Trigger, asJson = false): void {
+  const heading = `${shortId(trigger)}  ${trigger.title}: ${describeSchedule(trigger.schedule)}, in ${trigger.launch.name}`;
+  if (asJson) printJson(triggerRecordOf(trigger));
+  else print([heading, ...nextRuns(trigger)].join('\n'));
+  warnIfUnscheduled(store, [trigger]);
+}
+
+/** Each in the trigger's zone, in the user's if its clocks differ, and in UTC. */
+export function nextRuns({ schedule, nextDueAt, enabled, owesRun }: Trigger): string[] {
+  const slots = nextDueAt === undefined ? [] : [nextDueAt, ...slotsAfter(schedule, nextDueAt, SHOWN_RUNS - 1)];
+  const lines = slots.map((at) => {
+    const own = wallTime(at, schedule.timezone);
+    const elsewhere = [localTime(at) !== own && `${localTime(at)} here`, `${wallTime(at, 'UTC')} UTC`];
+    return `${own} ${schedule.timezone}  (${elsewhere.filter(Boolean).join(', ')})`;
+  });
+  if (owesRun) lines.unshift('at once (fire_on_reload)');
+  if (lines.length === 0) return [enabled ? 'It has no more runs.' : 'It is disabled.'];
+  return ['Next runs:', ...lines.map((line) => `  ${line}`)];
+}
+
+export function warnIfUnscheduled(store: Store, triggers: Trigger[]): void {
+  const waiting = triggers.filter(({ nextDueAt, owesRun }) => nextDueAt !== undefined || owesRun);
+  if ([...new Set(waiting.map(({ launch }) => launch.key))].every((key) => isScheduled(store, key))) return;
+  warn('No scheduler is running, so nothing will fire yet. Run `codex-devpod service install`, or `service run`.');
+}
+
+export function localTime(at: number): string {
+  return wallTime(at - new Date(at).getTimezoneOffset() * 60_000, 'UTC');
+}
+
+function wallTime(at: number, zone: string): string {
+  return zoned(at, zone).toString().slice(0, 19).replace('T', ' ');
+}
+
+export function print(text: string): void {
+  process.stdout.write(`${printable(text)}\n`);
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, undefined, 2)}\n`);
+}

@@ -1,0 +1,69 @@
+import { existsSync, statSync } from 'node:fs';
+import path from 'node:path';
+import {
+  importTrigger,
+  readTriggerFile,
+  TRIGGER_FILE,
+  triggerFileText,
+} from '../../automation/triggers/trigger-file.ts';
+import { Triggers } from '../../automation/triggers/triggers.ts';
+import { Failure } from '../../system/errors.ts';
+import { writeAtomically } from '../../system/files.ts';
+import { note, printError } from '../../system/terminal.ts';
+import { launchOf, prepareWorker, withScheduler } from '../automation.ts';
+import type { Invocation } from '../options.ts';
+import { withScope } from '../signals.ts';
+import { checkLaunch } from './check.ts';
+import { openTriggers, shortId } from './lookup.ts';
+import { localTime, print, warnIfUnscheduled } from './report.ts';
+
+export async function importFile(invocation: Invocation): Promise<number> {
+  const { options, operands } = invocation;
+  const file = fileAt(operands[0] ?? '.');
+  const launch = withScheduler(await launchOf(invocation));
+  const { good, bad } = readTriggerFile(file, launch, Date.now());
+  for (const problem of bad) printError(problem);
+  return withScope(async ({ cleanup }) => {
+    const automation = prepareWorker(options, () => false, cleanup);
+    const triggers = new Triggers(automation.worker.queue);
+    const wanted = options.disabled ? good.map((given) => ({ ...given, enabled: false })) : good;
+    const willRun = wanted.some(({ enabled = true }) => enabled);
+    const folder = willRun ? await checkLaunch(automation, launch, path.dirname(file)) : undefined;
+    const { store } = triggers.queue;
+    const results = store.transaction(() => wanted.map((given) => importTrigger(triggers, { ...given, folder })));
+    for (const { trigger, isNew } of results) {
+      const { nextDueAt, enabled, title } = trigger;
+      const idle = enabled ? 'its time is past, so it will not run' : 'disabled';
+      const next = nextDueAt === undefined ? idle : `next at ${localTime(nextDueAt)}`;
+      print(`${shortId(trigger)}  ${title}: ${isNew ? next : 'here already, and left as it is'}`);
+    }
+    const count = results.filter(({ isNew }) => isNew).length;
+    note(`Imported ${count} of ${good.length + bad.length} into ${launch.name}.`);
+    if (bad.length > 0) note('Correct the records named above and import again: none is added twice.');
+    warnIfUnscheduled(
+      store,
+      results.map(({ trigger }) => trigger),
+    );
+    return bad.length > 0 ? 1 : 0;
+  });
+}
+
+export function exportFile(invocation: Invocation): Promise<number> {
+  const [target = '-'] = invocation.operands;
+  return withScope(async ({ cleanup }) => {
+    const { key, name } = await launchOf(invocation);
+    const triggers = openTriggers(cleanup).list(key);
+    const text = triggerFileText(triggers, Date.now());
+    const file = target === '-' ? undefined : fileAt(target);
+    if (file && existsSync(file) && !invocation.options.overwrite)
+      throw new Failure('file-exists', `${file} exists.`, { fix: 'Add --overwrite to replace it, or name another.' });
+    if (file) writeAtomically(file, text);
+    else process.stdout.write(`${text}\n`);
+    note(`Exported ${triggers.length} from ${name}${file ? ` to ${file}` : ''}.`);
+    return 0;
+  });
+}
+
+function fileAt(place: string): string {
+  return path.resolve(place, existsSync(place) && statSync(place).isDirectory() ? TRIGGER_FILE : '');
+}
