@@ -1,7 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { listActions } from '../../lib/automation/agent-log.ts';
+import { claimMonitor, sourceOf } from '../../lib/automation/monitor/registry.ts';
 import { answersKey, remember } from '../../lib/workspace/memory.ts';
-import { LAUNCH } from '../support/automation.ts';
+import { LAUNCH, newRun } from '../support/automation.ts';
 import { connectAgent, inMinutes, once, pass, setUp } from './setup.ts';
 
 describe('the scheduler tools', () => {
@@ -61,6 +62,20 @@ describe('the scheduler tools', () => {
     expect(triggers.list()).toEqual([]);
     await expect(agent.update(await agent.create(), { launch: {} })).rejects.toThrow(/updates_json.*launch/);
     expect((await fetch(agent.url, { method: 'POST', body: '{}' })).status).toBe(401);
+  });
+
+  it("report this workspace's monitors as they are", async () => {
+    const { queue } = setUp();
+    const row = claimMonitor(queue.store, { folder: '/home/me/inbox', launch: LAUNCH });
+    claimMonitor(queue.store, { folder: '/home/me/other', launch: { ...LAUNCH, key: 'other' } });
+    const source = sourceOf(row);
+    const [first] = ['a', 'b', 'c'].map((prompt) => queue.add(newRun(prompt, { source, lane: source })));
+    queue.start(queue.get(first), 'c1', true);
+    const agent = await connectAgent();
+    const status = { is_running: true, processing: true, queued_runs: 2, session_id: 'c1' };
+    expect(await agent.call('check_monitor_status')).toMatchObject({ ...status, monitors: [{ folder: 'inbox' }] });
+    queue.store.run('UPDATE monitors SET owner = NULL');
+    expect(await agent.call('check_monitor_status')).toMatchObject({ is_running: false, processing: false });
   });
 
   it('page a long list and cut a long result', async () => {
