@@ -7,6 +7,7 @@ import { devcontainer } from './groups/devcontainer.ts';
 import { devpod } from './groups/devpod.ts';
 import { gateway, gatewayMemory } from './groups/gateway.ts';
 import { install } from './groups/install.ts';
+import { monitor } from './groups/monitor.ts';
 import { relay } from './groups/relay.ts';
 import { search } from './groups/search.ts';
 import { ssh } from './groups/ssh.ts';
@@ -21,6 +22,7 @@ const GROUPS: Record<string, Group> = {
   worktree,
   gateway,
   'gateway-memory': gatewayMemory,
+  monitor,
   devpod,
   ssh,
   relay,

@@ -75,6 +75,7 @@ async function watch(invocation: Invocation, settings: MonitorSettings, cleanup:
     void monitor.ready.then(() => note(`Watching ${folder}, which is ${plan.directory} in ${launch.name}.`));
   }
   await monitor.done;
+  if (!isOnce) note(`The monitor of ${folder} was removed.`);
   return isOnce ? status : 0;
 }
 

@@ -14,7 +14,7 @@ const HARMLESS_ITEMS = ['userMessage', 'agentMessage', 'reasoning', 'plan', 'web
 const REDIRECTION = /(?:>|\btee(?: -a)? )\s*(?:\\?"([^"$`\\]+)\\?"|'([^']+)'|([^\s"'$`\\;&|<>()]+))/g;
 
 /** From a run's first command or tool to its end: a time in which the agent may have written anything. */
-interface Spell {
+export interface Spell {
   from: number;
   to: number;
   /** How many runs in a row, up to this one, were about nothing but doubtful changes. */
@@ -29,10 +29,14 @@ export interface Writes {
 
 /** Tells the agent's changes from other people's, as far as that can be known. */
 export class Authorship {
-  readonly #spells: Spell[] = [];
+  readonly #spells: Spell[];
   readonly #starts = new Map<unknown, number>();
   #current: Spell | undefined;
   #depth = 0;
+
+  constructor(earlier: Spell[]) {
+    this.#spells = earlier;
+  }
 
   /** The next run is about these. */
   begin(changes: Change[]): void {
@@ -55,10 +59,13 @@ export class Authorship {
     return isBrief ? { files: redirectedFiles(item), since } : undefined;
   }
 
-  end(): void {
-    if (this.#current) this.#current.to = Date.now() + CLOCK_SLACK_MS;
+  /** Gives all that must outlast this process, if the run has added to it. */
+  end(): Spell[] | undefined {
+    const spell = this.#current;
+    if (spell) spell.to = Date.now() + CLOCK_SLACK_MS;
     this.#current = undefined;
     this.#starts.clear();
+    return spell && this.#spells;
   }
 
   isDoubtful(change: Change): boolean {

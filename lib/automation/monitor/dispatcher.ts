@@ -3,7 +3,7 @@ import type { Fields } from '../../bridge/rpc.ts';
 import { Failure } from '../../system/errors.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { Worker } from '../queue/worker.ts';
-import { Authorship } from './authorship.ts';
+import type { Authorship } from './authorship.ts';
 import type { Change, Changes } from './changes.ts';
 import type { Plan } from './plan.ts';
 import { promptFor, titleOf } from './prompt.ts';
@@ -21,11 +21,11 @@ export interface DispatcherParts {
   source: string;
   scope: Scope;
   changes: Changes;
+  authorship: Authorship;
 }
 
 /** Turns settled changes into runs, one at a time. The rest wait, and gather. */
 export class Dispatcher {
-  readonly authorship = new Authorship();
   readonly #parts: DispatcherParts;
 
   constructor(parts: DispatcherParts) {
@@ -34,7 +34,7 @@ export class Dispatcher {
 
   /** Queues a run if one is due among `waiting`. Gives the milliseconds until it is worth asking again. */
   dispatch(waiting: Iterable<Change>): number {
-    const { worker, plan, source } = this.#parts;
+    const { worker, plan, source, authorship } = this.#parts;
     if (worker.queue.store.get('SELECT 1 FROM runs WHERE lane = ? AND endedAt IS NULL', source)) return BUSY_POLL_MS;
     const [now, today] = [performance.now(), Date.now()];
     const settled: Change[] = [];
@@ -43,7 +43,7 @@ export class Dispatcher {
       const settlesInMs = change.stillSince + plan.settleMs - now;
       if (settlesInMs <= 0) settled.push(change);
       lastSettlingMs = Math.max(lastSettlingMs, settlesInMs);
-      firstDueMs = Math.min(firstDueMs, Math.max(settlesInMs, this.authorship.heldUntil(change) - today));
+      firstDueMs = Math.min(firstDueMs, Math.max(settlesInMs, authorship.heldUntil(change) - today));
     }
     // The rest of a burst is worth waiting for, but not for ever.
     const gatheringMs = settled.length < plan.batchFiles ? Math.min(lastSettlingMs, firstDueMs + plan.settleMs) : 0;
@@ -55,8 +55,8 @@ export class Dispatcher {
 
   /** Takes what the agent has certainly written as seen, unless someone had changed the file before it did. */
   observe(method: string, params: Fields): void {
-    const { plan, scope, changes } = this.#parts;
-    const { files = [], since = 0 } = this.authorship.observe(method, params) ?? {};
+    const { plan, scope, changes, authorship } = this.#parts;
+    const { files = [], since = 0 } = authorship.observe(method, params) ?? {};
     const own = files
       .filter((file) => isWithin(plan.directory, file))
       .map((file) => path.relative(plan.directory, file))
@@ -77,19 +77,19 @@ export class Dispatcher {
   }
 
   #submit(settled: Change[]): void {
-    const { worker, plan, source, changes } = this.#parts;
+    const { worker, plan, source, changes, authorship } = this.#parts;
     const { launch, timeoutMs, retries } = plan;
     for (let most = plan.batchFiles; ; most = Math.ceil(most / 2)) {
       const { events, changes: used } = changes.batch(settled, most);
       if (events.length === 0) return;
-      const doubtful = used.filter((change) => this.authorship.isDoubtful(change)).map(({ file }) => file);
+      const doubtful = used.filter((change) => authorship.isDoubtful(change)).map(({ file }) => file);
       const prompt = promptFor(plan, events, new Set(doubtful));
       if (most > 1 && prompt.length > BATCH_LIMIT_CHARACTERS) continue;
       const run = { source, lane: source, title: titleOf(events), prompt, launch, timeoutMs, retries };
       changes.consume(used, (record) =>
         worker.queue.store.transaction(() => (record(), worker.submit({ cause: 'file', ...run }))),
       );
-      this.authorship.begin(used);
+      authorship.begin(used);
       if (plan.stateFile !== undefined) updateStateFile(plan.stateFile, plan.folder, events);
       return;
     }

@@ -4,6 +4,7 @@ import { Failure, messageOf } from '../../system/errors.ts';
 import { warn } from '../../system/terminal.ts';
 import type { Run } from '../queue/run.ts';
 import type { Worker } from '../queue/worker.ts';
+import { Authorship, type Spell } from './authorship.ts';
 import { baselineOf } from './baseline.ts';
 import { Changes } from './changes.ts';
 import { Dispatcher } from './dispatcher.ts';
@@ -30,6 +31,7 @@ export class Monitor {
   readonly #plan: Plan;
   readonly #row: MonitorRow;
   readonly #changes: Changes;
+  readonly #authorship: Authorship;
   readonly #tree: Tree;
   readonly #dispatcher: Dispatcher;
   readonly #closing = new AbortController();
@@ -54,7 +56,8 @@ export class Monitor {
     this.#plan = plan;
     this.#row = row;
     this.#changes = changes;
-    this.#dispatcher = new Dispatcher({ worker, plan, source: sourceOf(row), scope, changes });
+    const authorship = (this.#authorship = new Authorship(JSON.parse(row.spells) as Spell[]));
+    this.#dispatcher = new Dispatcher({ worker, plan, source: sourceOf(row), scope, changes, authorship });
     this.#tree = new Tree({
       ...{ folder, scope, seen, changes, intervalMs, signal: this.#closing.signal },
       onHint: () => this.#wake(),
@@ -105,12 +108,19 @@ export class Monitor {
       const sql = 'UPDATE monitors SET scannedGlobs = ? WHERE id = ?';
       this.#worker.queue.store.run(sql, JSON.stringify(this.#plan.globs), id);
       this.#isScanned = true;
-      if (isOnce) this.#only = new Set(this.#changes.waiting.keys());
+      if (isOnce) this.#only = this.#dueFiles();
       this.#markReady();
     } else await this.#tree.refresh();
     this.#closing.signal.throwIfAborted();
     const waiting = this.#changes.waiting.values();
     return this.#dispatcher.dispatch(this.#only ? [...waiting].filter(({ file }) => this.#only?.has(file)) : waiting);
+  }
+
+  #dueFiles(): Set<string> {
+    const due = [...this.#changes.waiting.values()].filter(
+      (change) => this.#authorship.heldUntil(change) <= Date.now(),
+    );
+    return new Set(due.map(({ file }) => file));
   }
 
   /** For `describeMonitors`. A store that cannot be written may itself be the problem. */
@@ -135,7 +145,9 @@ export class Monitor {
 
   readonly #onEnded = ({ source }: Run): void => {
     if (source !== sourceOf(this.#row)) return;
-    this.#dispatcher.authorship.end();
+    const spells = this.#authorship.end();
+    const sql = 'UPDATE monitors SET spells = ? WHERE id = ?';
+    if (spells) this.#guarded(() => this.#worker.queue.store.run(sql, JSON.stringify(spells), this.#row.id));
     this.#wake();
   };
 

@@ -46,7 +46,7 @@ export function promptFor(plan: Plan, events: FileEvent[], doubtful = new Set<st
     const { action, timestamp, path, old_container_path } = variablesOf(event, plan.directory);
     const facts = { action, path, old_path: old_container_path || undefined, timestamp };
     return [
-      JSON.stringify({ ...facts, maybe_yours: doubtful.has(event.file) || undefined }),
+      oneLine(JSON.stringify({ ...facts, maybe_yours: doubtful.has(event.file) || undefined })),
       ...contentOf(plan, event),
     ];
   });

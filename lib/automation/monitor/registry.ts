@@ -12,6 +12,7 @@ export interface MonitorRow {
   owner: string | null;
   scannedGlobs: string | null;
   chosenAt: number;
+  spells: string;
   waitingFiles: number;
   problem: string | null;
 }
@@ -52,7 +53,13 @@ export function claimMonitor(store: Store, plan: Plan, askedAt = Date.now()): Mo
 export function saveMonitor(store: Store, plan: Plan, askedAt = Date.now()): MonitorRow {
   return store.transaction(() => {
     const row = enrol(store, plan, askedAt);
-    store.run('UPDATE monitors SET savedPlan = ? WHERE id = ?', JSON.stringify(plan), row.id);
+    const saved = JSON.stringify(plan);
+    store.run(
+      'UPDATE monitors SET savedPlan = ?, plan = ? WHERE id = ?',
+      saved,
+      isWatched(row) ? row.plan : saved,
+      row.id,
+    );
     return row;
   });
 }

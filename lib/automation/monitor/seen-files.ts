@@ -26,11 +26,9 @@ export class SeenFiles {
   /** Those that hold files, from `top` down. */
   directories(top: string): string[] {
     const sql = 'SELECT DISTINCT directory FROM seenFiles WHERE monitor = ?';
-    const range = ' AND directory >= ? AND directory < ?';
     // `0` is the character after `/`.
-    const rows = this.#store.all<{ directory: string }>(
-      ...(top === '.' ? ([sql, this.#monitor] as const) : ([sql + range, this.#monitor, top, `${top}0`] as const)),
-    );
+    const [range, bounds] = top === '.' ? ['', []] : [' AND directory >= ? AND directory < ?', [top, `${top}0`]];
+    const rows = this.#store.all<{ directory: string }>(sql + range, this.#monitor, ...bounds);
     return rows.map(({ directory }) => directory).filter((directory) => isBelow(top, directory));
   }
 

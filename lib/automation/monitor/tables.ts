@@ -12,6 +12,8 @@ CREATE TABLE monitors (
   scannedGlobs TEXT,
   -- When the globs were chosen. What they add from before then is not news.
   chosenAt INTEGER NOT NULL,
+  -- When the agent's latest commands ran.
+  spells TEXT NOT NULL DEFAULT '[]',
   waitingFiles INTEGER NOT NULL DEFAULT 0,
   problem TEXT
 ) STRICT;

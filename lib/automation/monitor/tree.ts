@@ -36,7 +36,7 @@ export class Tree {
   readonly #notifier: Notifier;
   readonly #directories = new Set<string>();
   #hints = new Set<string>();
-  #records: [string, string | undefined][] = [];
+  #records: [file: string, stamp: string][] = [];
   #entries = 0;
 
   constructor(parts: TreeParts) {
@@ -156,7 +156,6 @@ export class Tree {
     for (const name of stamps.keys()) {
       if (++this.#entries % ENTRIES_PER_TURN === 0) await this.#pause();
       if (scope.includes(prefix + name)) changes.check(prefix + name);
-      else this.#records.push([prefix + name, undefined]);
     }
   }
 

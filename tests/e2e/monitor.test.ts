@@ -1,0 +1,113 @@
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { expect, it } from 'vitest';
+import { eventsIn } from '../automation/monitor/setup.ts';
+import { runsOf } from '../support/automation.ts';
+import { describeWithDocker } from '../support/docker.ts';
+import { makeHost } from '../support/host.ts';
+import { PATIENCE } from '../support/terminal.ts';
+import { addFile, containerWorkspace, fixture } from '../support/turns.ts';
+
+const QUICK = ['--watch-debounce', '0.05'];
+
+describeWithDocker('monitor, in a container', () => {
+  it("keeps one conversation through a kill, skips the agent's output, and misses no one else's", async () => {
+    const host = makeHost();
+    const folder = `${host.root}/drop box/inbox`;
+    host.write({
+      [`${folder}/MONITOR.md`]: 'Look at {{container_path}}',
+      [`${folder}/.codex-monitor-triggers.json`]: '{}',
+    });
+    chmodSync(folder, 0o777);
+    const { args } = await containerWorkspace({ runArgs: ['--volume', `${host.root}/drop box:/srv/my data`] });
+    const inside = '/srv/my data/inbox';
+    const monitor = [...args, 'monitor', '--watch-path', folder, ...QUICK];
+    const write = (name) => host.write({ [`${folder}/${name}`]: `text of ${name}` });
+
+    const first = host.startCli([
+      ...monitor,
+      ...fixture(host, [
+        { run: `cat '${inside}/one.txt'`, expect: 'text of one.txt' },
+        addFile(`${inside}/summary.md`, 'done'),
+        { run: 'echo done >> log.txt', arguments: { workdir: inside } },
+        { run: 'touch .busy; until [ -e theirs.txt ]; do sleep 0.1; done', arguments: { workdir: inside } },
+        { say: 'First answer', expect: `Look at ${inside}/one.txt` },
+        { say: 'Second answer', expect: ['First answer', `Look at ${inside}/theirs.txt`] },
+      ]),
+    ]);
+    await expect.poll(() => first.output.stderr, PATIENCE).toContain(`which is ${inside} in`);
+    expect(first.output.stderr).toContain('trigger import');
+    write('one.txt');
+    await expect.poll(() => existsSync(`${folder}/.busy`), PATIENCE).toBe(true);
+    write('theirs.txt');
+    await expect.poll(() => first.output.stdout, PATIENCE).toBe('First answer\nSecond answer\n');
+    expect((await host.cli(monitor)).stderr).toContain(`Process ${first.child.pid} is watching`);
+    first.child.kill('SIGKILL');
+    await first.done;
+
+    write('while-down.txt');
+    const once = (steps, ...more) => host.cli([...monitor, '--watch-once', ...fixture(host, steps), ...more]);
+    const restarted = await once([{ say: 'Third answer', expect: ['First answer', 'while-down.txt'] }]);
+    expect(restarted, restarted.stderr).toMatchObject({ status: 0, stdout: 'Third answer\n' });
+    const runs = await runsOf(host);
+    // On a slow machine the redirection may take too long to be sure of, and then comes marked.
+    const reported = runs
+      .flatMap(({ prompt }) => eventsIn(prompt))
+      .filter((e) => !(e.maybe_yours && /log/.test(e.path)));
+    expect(reported.map(({ path }) => path)).toEqual(['one', 'theirs', 'while-down'].map((n) => `${inside}/${n}.txt`));
+    expect(new Set(runs.map(({ conversationId }) => conversationId)).size).toBe(1);
+
+    write('afresh.txt');
+    const steps = [{ say: 'Anew', expect: 'Speak like a pirate', reject: 'First answer' }];
+    const anew = await once(
+      steps,
+      '--new-session',
+      '--codex-arg',
+      '--config=developer_instructions="Speak like a pirate"',
+    );
+    expect(anew, anew.stderr).toMatchObject({ status: 0, stdout: 'Anew\n' });
+
+    const dry = await host.cli([...monitor, '--dry-run', 'one.txt', '--watch-include-content']);
+    expect(dry.stdout).toMatch(new RegExp(`^Look at ${inside}/one.txt\n[^]*text of one.txt`));
+    const elsewhere = `${host.root}/inbox`;
+    host.write({ [`${elsewhere}/a`]: '' });
+    const unseen = await host.cli([...monitor, '--watch-path', elsewhere, '--watch-template', 'x', '--dry-run', 'a']);
+    expect(unseen).toMatchObject({ status: 1, stderr: expect.stringContaining(`cannot see ${elsewhere}`) });
+    expect(readdirSync(elsewhere)).toEqual(['a']);
+  });
+});
+
+it('takes a state file, repeats a failed run, and saves, lists and removes a monitor', async () => {
+  const host = makeHost();
+  const folder = `${host.root}/project`;
+  host.write({ 'project/done.txt': '', 'project/new.txt': '', 'state.json': { [`${folder}/done.txt`]: 4e9 } });
+  const monitor = ['--runtime', 'local', '-w', folder, 'monitor', '--watch-template', 'Do {name}', ...QUICK];
+  const steps = [{ fail: 'Overloaded' }, { say: 'Done', expect: 'Do new.txt', reject: 'done.txt' }];
+  const once = await host.cli([
+    ...monitor,
+    ...fixture(host, steps),
+    '--watch-once',
+    '--watch-state-file',
+    'state.json',
+  ]);
+  expect(once, once.stderr).toMatchObject({ status: 0, stdout: 'Done\n' });
+  expect((await runsOf(host)).map(({ state }) => state)).toEqual(['failed', 'succeeded']);
+  expect(JSON.parse(readFileSync(`${host.root}/state.json`, 'utf8'))[`${folder}/new.txt`]).toBeGreaterThan(0);
+
+  expect((await host.cli([...monitor, ...fixture(host, steps), '--save'])).stderr).toContain('service is not running');
+  expect((await host.cli(['monitor', 'list'])).stdout).toMatch(/project +monitor:1 +stopped +yes +0/);
+  expect((await host.cli(['monitor', 'remove', 'project'])).status).toBe(0);
+  expect((await host.cli(['monitor', 'list', '--json'])).stdout).toBe('[]\n');
+});
+
+it.each([
+  [[], 'MONITOR.md as the prompt: there is no such file'],
+  [['--watch-template', '{{filenmae}}'], 'unknown variable, {{filenmae}}'],
+  [['--watch-template', 'x', '--watch-debounce', '2,5'], '--watch-debounce must be seconds'],
+  [['--watch-path', 'nowhere'], 'nowhere is not a folder'],
+])('refuses %j before it starts anything', async (args, message) => {
+  const host = makeHost();
+  mkdirSync(`${host.root}/empty`);
+  const { status, stderr } = await host.cli(['monitor', ...args], { cwd: `${host.root}/empty` });
+  expect(stderr).toContain(message);
+  expect(status).not.toBe(0);
+});
