@@ -10,6 +10,7 @@ import { install } from './groups/install.ts';
 import { monitor } from './groups/monitor.ts';
 import { relay } from './groups/relay.ts';
 import { search } from './groups/search.ts';
+import { service } from './groups/service.ts';
 import { ssh } from './groups/ssh.ts';
 import { start } from './groups/start.ts';
 import { tools } from './groups/tools.ts';
@@ -27,6 +28,7 @@ const GROUPS: Record<string, Group> = {
   ssh,
   relay,
   search,
+  service,
   install,
   tools,
   start,

@@ -4,8 +4,7 @@ import type { Worker } from '../queue/worker.ts';
 import { plan } from './plan.ts';
 import { announceScheduler, BEAT_EVERY_MS } from './presence.ts';
 import { startTicking } from './tick.ts';
-import { isoIn, isoUtc } from './times.ts';
-import { sourceOf, type Trigger } from './trigger.ts';
+import { slotKey, type Trigger } from './trigger.ts';
 import { Triggers } from './triggers.ts';
 
 type Submitter = Pick<Worker, 'queue' | 'submit' | 'emit'>;
@@ -54,18 +53,16 @@ export function fireDue(worker: Submitter, { workspaceKey }: SchedulerOptions, c
 
 function fire(worker: Submitter, triggers: Triggers, trigger: Trigger, now: number): void {
   const { queue } = worker;
-  const keyOf = (slot: number): string => `${sourceOf(trigger)}@${isoUtc(slot)}`;
   // The clock was set back: what was skipped as missed is still to come.
   if (now < trigger.plannedAt) {
     const sql = "DELETE FROM runs WHERE uniqueKey > ? AND uniqueKey <= ? AND +state = 'skipped'";
-    queue.store.run(sql, keyOf(now), keyOf(trigger.plannedAt));
+    queue.store.run(sql, slotKey(trigger, now), slotKey(trigger, trigger.plannedAt));
   }
   const { slots, nextDueAt } = plan({ ...trigger, waitingRun: triggers.waitingRuns(trigger)[0] }, now);
   let { lastFiredAt } = trigger;
   for (const { at, skip } of slots) {
-    const run = { ...triggers.runOf(trigger, now, isoIn(at, trigger.schedule.timezone)), uniqueKey: keyOf(at) };
-    if (skip !== undefined) queue.skip({ ...run, prompt: '' }, skip);
-    else if (worker.submit(run) !== undefined) lastFiredAt = now;
+    if (skip !== undefined) triggers.skipSlot(trigger, at, skip);
+    else if (worker.submit(triggers.slotRun(trigger, at, now)) !== undefined) lastFiredAt = now;
   }
   if (trigger.owesRun && triggers.waitingRuns(trigger).length === 0) {
     worker.submit(triggers.runOf(trigger, now, 'on reload'));

@@ -55,6 +55,11 @@ export function sourceOf({ id }: Pick<Trigger, 'id'>): string {
   return `trigger:${id}`;
 }
 
+/** The unique key of a slot's record. Keys sort by time. */
+export function slotKey(trigger: Pick<Trigger, 'id'>, slot: number): string {
+  return `${sourceOf(trigger)}@${isoUtc(slot)}`;
+}
+
 /** A trigger as `.codex-monitor-triggers.json` has it, with our own settings beside. */
 export function fileRecordOf(trigger: Trigger): Record<string, unknown> {
   const { id, title, description, schedule, enabled, tags, conversation, retries, lastFiredAt } = trigger;

@@ -2,8 +2,10 @@ import { Failure } from '../../system/errors.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { NewRun } from '../queue/run.ts';
 import { draftTrigger, reviseTrigger } from './draft.ts';
+import { plan } from './plan.ts';
 import { promptOf } from './prompt.ts';
-import { type Definition, type NewTrigger, sourceOf, type Trigger, type TriggerChanges } from './trigger.ts';
+import { isoIn } from './times.ts';
+import { type Definition, type NewTrigger, slotKey, sourceOf, type Trigger, type TriggerChanges } from './trigger.ts';
 
 const MOST_TRIGGERS = 10_000;
 
@@ -53,6 +55,10 @@ export class Triggers {
       const before = this.get(id);
       if (!before) throw noSuchTrigger(id);
       const trigger = this.save(reviseTrigger(before, changes, now));
+      if (trigger.nextDueAt !== before.nextDueAt) {
+        for (const { at, skip } of plan(before, now).slots)
+          this.skipSlot(before, at, skip ?? 'Its trigger was changed before a scheduler came to this slot.');
+      }
       if (before.enabled && !trigger.enabled) this.#cancelRuns(trigger, 'Its trigger was disabled.');
       const { prompt, launch, timeoutMs } = this.runOf(trigger, now, '');
       this.queue.store.run(
@@ -97,6 +103,14 @@ export class Triggers {
     const prompt = promptOf(trigger, now, startsAfresh ? '' : this.queue.conversationOf({ lane }));
     const origin = { cause: 'trigger', source: lane, title: `${title}, ${occasion}` } as const;
     return { ...origin, prompt, launch, timeoutMs, retries, lane, startsAfresh };
+  }
+
+  slotRun(trigger: Trigger, slot: number, now: number): NewRun {
+    return { ...this.runOf(trigger, now, isoIn(slot, trigger.schedule.timezone)), uniqueKey: slotKey(trigger, slot) };
+  }
+
+  skipSlot(trigger: Trigger, slot: number, reason: string): void {
+    this.queue.skip({ ...this.slotRun(trigger, slot, slot), prompt: '' }, reason);
   }
 
   /** The ids of its runs that have not started. */

@@ -1,8 +1,9 @@
 import { userInfo } from 'node:os';
+import { isDeepStrictEqual } from 'node:util';
 import { draftTrigger, reviseTrigger } from '../../automation/triggers/draft.ts';
 import type { NewTrigger, Trigger, TriggerChanges } from '../../automation/triggers/trigger.ts';
 import { Triggers } from '../../automation/triggers/triggers.ts';
-import { usageFailure } from '../../system/errors.ts';
+import { Failure, usageFailure } from '../../system/errors.ts';
 import { note } from '../../system/terminal.ts';
 import { launchOf, prepareWorker, withScheduler } from '../automation.ts';
 import type { Invocation } from '../options.ts';
@@ -78,9 +79,21 @@ function revise(invocation: Invocation, changesTo: (before: Trigger) => Promise<
       const directory = await checkLaunch(automation, after.launch);
       if (after.folder === '.') changes.folder = directory;
     }
-    report(triggers.queue.store, triggers.update(before.id, changes), invocation.options.json);
+    const { store } = triggers.queue;
+    const stored = store.transaction(() => {
+      refuseStale(before, triggers.get(before.id) ?? before, changes);
+      return triggers.update(before.id, changes);
+    });
+    report(store, stored, invocation.options.json);
     return 0;
   });
+}
+
+/** These changes were laid over what the trigger had, so they would undo another's. */
+function refuseStale(before: Trigger, current: Trigger, changes: TriggerChanges): void {
+  const parts = ['launch', 'schedule', 'tags'] as const;
+  if (parts.every((part) => !changes[part] || isDeepStrictEqual(before[part], current[part]))) return;
+  throw new Failure('trigger-changed', 'Someone else changed this trigger meanwhile.', { fix: 'Try again.' });
 }
 
 function thisUser(): Trigger['createdBy'] | undefined {
