@@ -28,5 +28,6 @@ export async function servePacks(packs: Pack[], session: ToolSession): Promise<F
   const endpoint = await serveMcpEndpoint(SERVER, methods, session.cleanup);
   const approved = [...owners].filter(([, pack]) => pack.isPreapproved);
   const approvals = Object.fromEntries(approved.map(([name]) => [name, { approval_mode: 'approve' }]));
+  // Codex would start a turn without the tools of an optional server that is slow to answer.
   return { [SERVER]: { ...endpoint, required: true, tools: approvals } };
 }
