@@ -1,19 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Link } from '../../link/link.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { Failure, hasCode, messageOf } from '../../system/errors.ts';
 import type { WorkspacePath } from '../../system/paths.ts';
 import type { OpenOptions, Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
+import { Dialer } from './dialer.ts';
 import type { ExecServer } from './exec-server.ts';
 import { type CodexChoice, startExecServer } from './start.ts';
 
 const FIRST_RETRY_MS = 100;
 const LONGEST_RETRY_MS = 3000;
-/** An attempt that hangs must not use up the time for which the workspace waits. A slow link gets longer. */
+/** Catching up must not use up the time for which the workspace waits. A slow link gets longer. */
 const FIRST_ATTEMPT_LIMIT_MS = 10_000;
 const LONGEST_ATTEMPT_LIMIT_MS = 120_000;
 /** A drop that is mended sooner than this is not worth the user's attention. */
 const QUIET_MS = 2000;
+const UNATTENDED = { yes: false, mayStart: false };
 
 export interface RemoteOptions extends CodexChoice {
   target: WorkspaceTarget;
@@ -98,11 +99,12 @@ export class Remote {
     let limitMs = FIRST_ATTEMPT_LIMIT_MS;
     let waitMs = FIRST_RETRY_MS;
     const startedAt = performance.now();
+    const dialer = new Dialer(() => target.open(UNATTENDED));
     while (!this.server.isReachable && !this.#closing.signal.aborted) {
       try {
-        await this.#reconnect(limitMs);
+        await this.#reconnect(await dialer.next(), limitMs);
       } catch (error) {
-        if (hasCode(error, 'timeout')) limitMs = Math.min(limitMs * 1.5, LONGEST_ATTEMPT_LIMIT_MS);
+        if (hasCode(error, 'slow-link')) limitMs = Math.min(limitMs * 1.5, LONGEST_ATTEMPT_LIMIT_MS);
         if (hasCode(error, 'not-running', 'no-such-container', 'no-such-workspace') && !this.server.isEnded) {
           clearTimeout(announcement);
           this.outage = `${target.name} is not running`;
@@ -113,6 +115,7 @@ export class Remote {
         waitMs = Math.min(waitMs * 2, LONGEST_RETRY_MS);
       }
     }
+    dialer.close();
     clearTimeout(announcement);
     const wasAnnounced = this.outage !== undefined;
     this.outage = undefined;
@@ -121,25 +124,21 @@ export class Remote {
     else if (wasAnnounced) warn(`Reconnected to ${target.name}. Nothing was lost.`);
   }
 
-  async #reconnect(limitMs: number): Promise<void> {
-    const options = { yes: false, mayStart: false };
+  async #reconnect(workspace: Workspace, limitMs: number): Promise<void> {
     const attempt = new AbortController();
-    const inTime = <Result>(work: Promise<Result>): Promise<Result> =>
-      withDeadline(work, limitMs, () => new Failure('timeout', 'It does not answer.', { fix: 'Check the network.' }));
-    const opening = this.#options.target.open(options);
-    let unused: Promise<{ link: Link }> = opening;
+    const slow = (): Failure => new Failure('slow-link', 'It answers too slowly.', { fix: 'Check the network.' });
+    let unused = workspace;
     try {
-      const workspace = await inTime(opening);
       // A silent link is kept until there is another, and may have come back by itself.
       if (this.server.isReachable || this.#closing.signal.aborted) return;
-      const isNewSession = !(await inTime(this.server.reattach(workspace.link, attempt.signal)));
+      const isNewSession = !(await withDeadline(this.server.reattach(workspace.link, attempt.signal), limitMs, slow));
       if (isNewSession) {
         this.server.end(new Failure('session-lost', 'The session in the workspace was lost.', { fix: 'Try again.' }));
         this.server = this.#watch(
-          await startSession({ ...workspace, directory: this.directory }, this.#options, options),
+          await startSession({ ...workspace, directory: this.directory }, this.#options, UNATTENDED),
         );
       }
-      unused = Promise.resolve(this.workspace);
+      unused = this.workspace;
       this.workspace = workspace;
       if (this.#closing.signal.aborted) return await this.close();
       for (const listener of this.#listeners) listener(isNewSession);
@@ -147,7 +146,7 @@ export class Remote {
       attempt.abort();
       throw error;
     } finally {
-      unused.then(({ link }) => link.close()).catch(() => undefined);
+      unused.link.close().catch(() => undefined);
     }
   }
 }

@@ -1,0 +1,43 @@
+import { withDeadline } from '../../system/deadline.ts';
+import { Failure } from '../../system/errors.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+
+const REDIAL_AFTER_MS = 8000;
+const MOST_AT_ONCE = 16;
+
+/**
+ * Opens a workspace on a bad network. A call made while that was down may hang for minutes after it is back, and a
+ * slow one looks the same. So each stays under way beside the next, and the first to get through is taken.
+ */
+export class Dialer {
+  readonly #open: () => Promise<Workspace>;
+  #calls: Promise<Workspace>[] = [];
+
+  constructor(open: () => Promise<Workspace>) {
+    this.#open = open;
+  }
+
+  /** Makes one more call. Throws if that fails, or if none gets through soon. */
+  async next(): Promise<Workspace> {
+    const latest = this.#open();
+    latest.catch(() => this.#forget(latest));
+    if (this.#calls.push(latest) > MOST_AT_ONCE) hangUp(this.#calls.splice(0, 1));
+    const first = Promise.any(this.#calls.map((call) => call.then(() => ({ call }))));
+    const silence = (): Failure => new Failure('timeout', 'It does not answer.', { fix: 'Check the network.' });
+    const { call } = await withDeadline(Promise.race([latest.then(() => first), first]), REDIAL_AFTER_MS, silence);
+    this.#forget(call);
+    return call;
+  }
+
+  close(): void {
+    hangUp(this.#calls.splice(0));
+  }
+
+  #forget(call: Promise<Workspace>): void {
+    this.#calls = this.#calls.filter((other) => other !== call);
+  }
+}
+
+function hangUp(calls: Promise<Workspace>[]): void {
+  for (const call of calls) call.then(({ link }) => link.close()).catch(() => undefined);
+}
