@@ -46,7 +46,7 @@ function hostWithHistory(runs: number): Host {
       title: `Job ${index}`,
       prompt: 'go',
       schedule,
-      launch: LAUNCH,
+      launch: { ...LAUNCH, request: { runtime: 'auto' } },
       creator: 'user',
     });
   queue.store.run(

@@ -1,12 +1,12 @@
 import fc from 'fast-check';
-import { existsSync, readFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { launchd } from '../../lib/automation/service/launchd.ts';
 import { unitOf } from '../../lib/automation/service/systemd.ts';
 import { liveSchedulers } from '../../lib/automation/triggers/presence.ts';
 import { Triggers } from '../../lib/automation/triggers/triggers.ts';
 import { LAUNCH, newRun, openQueue } from '../support/automation.ts';
-import { CLI, makeHost } from '../support/host.ts';
+import { CLI, makeHost, ROOT } from '../support/host.ts';
 
 const eventually = (check) => vi.waitFor(check, { timeout: 60_000, interval: 100 });
 const statusOf = async (host) => JSON.parse((await host.cli(['service', 'status', '--json'])).stdout);
@@ -73,6 +73,21 @@ test.runIf(process.platform === 'linux')('installs a user unit with no secret in
   await host.cli(['service', 'uninstall']);
   expect(read(`${host.home}/calls`)).toContain('--user disable --now codex-devpod.service');
   expect(existsSync(unit)).toBe(false);
+});
+
+test.runIf(process.platform === 'linux')("an installed copy's unit names the launcher, not one version", async () => {
+  const host = makeHost();
+  const launcher = host.write(
+    { 'home/.local/bin/codex-devpod': '', 'bin/systemctl': '#!/bin/sh\n[ "$2" != restart ]' },
+    0o755,
+  );
+  host.write({ 'version/.source': 'somewhere' });
+  cpSync(`${ROOT}/dist`, `${host.root}/version/dist`, { recursive: true });
+  symlinkSync(`${ROOT}/node_modules`, `${host.root}/version/node_modules`);
+  const { stderr } = await host.run(process.execPath, ['version/dist/codex-devpod.cjs', 'service', 'install']);
+  expect(stderr).toContain('systemctl --user restart codex-devpod.service failed');
+  const unit = read(`${host.home}/.config/systemd/user/codex-devpod.service`);
+  expect(wordsOf(unit).slice(3)).toEqual([launcher, 'service', 'run']);
 });
 
 test("any path stays one word of the unit's command", () => {

@@ -21,8 +21,9 @@ export function nextRuns({ schedule, nextDueAt, enabled, owesRun }: Trigger): st
   const slots = nextDueAt === undefined ? [] : [nextDueAt, ...slotsAfter(schedule, nextDueAt, SHOWN_RUNS - 1)];
   const lines = slots.map((at) => {
     const own = wallTime(at, schedule.timezone);
-    const elsewhere = [localTime(at) !== own && `${localTime(at)} here`, `${wallTime(at, 'UTC')} UTC`];
-    return `${own} ${schedule.timezone}  (${elsewhere.filter(Boolean).join(', ')})`;
+    const utc = schedule.timezone !== 'UTC' && `${wallTime(at, 'UTC')} UTC`;
+    const elsewhere = [localTime(at) !== own && `${localTime(at)} here`, utc].filter(Boolean).join(', ');
+    return `${own} ${schedule.timezone}${elsewhere && `  (${elsewhere})`}`;
   });
   if (owesRun) lines.unshift('at once (fire_on_reload)');
   if (lines.length === 0) return [enabled ? 'It has no more runs.' : 'It is disabled.'];

@@ -74,7 +74,10 @@ test('whatever the clock does, every slot up to now has exactly one record, and 
 test('a clock that was a year ahead does not silence the trigger once it is put right', () => {
   const { add, tick, runs, finishAll } = setUp();
   add();
-  for (const hours of [8760, 0.5, 1]) (finishAll(), tick(hours));
+  for (const hours of [8760, 0.5, 1]) {
+    finishAll();
+    tick(hours);
+  }
   expect(runs().map(({ state, title }) => `${state} ${title}`)).toEqual([
     'succeeded Job, 2028-04-30T02:00:00+02:00',
     'queued Job, 2027-05-01T03:00:00+02:00',
@@ -142,8 +145,14 @@ test("fire_on_reload fires on add and on enable only, and a monitor's scheduler 
   const { id } = add({ tags: ['fire_on_reload'] });
   tick(0.1, { workspaceKey: 'another' });
   expect(states()).toEqual([]);
-  for (const hours of [0.1, 0.2]) (tick(hours, { workspaceKey: LAUNCH.key }), finishAll());
-  for (const enabled of [true, false, true]) (triggers.enable(id, enabled, START + 0.3 * HOUR), tick(0.3));
+  for (const hours of [0.1, 0.2]) {
+    tick(hours, { workspaceKey: LAUNCH.key });
+    finishAll();
+  }
+  for (const enabled of [true, false, true]) {
+    triggers.enable(id, enabled, START + 0.3 * HOUR);
+    tick(0.3);
+  }
   expect(states()).toEqual(['succeeded', 'queued']);
 });
 
