@@ -1,7 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Queue } from '../../lib/automation/queue/queue.ts';
+import type { Launch } from '../../lib/automation/queue/run.ts';
+import { Store } from '../../lib/automation/store.ts';
 import { Triggers } from '../../lib/automation/triggers/triggers.ts';
-import { LAUNCH, openQueue } from '../../tests/support/automation.ts';
 import { CLI, type Host, makeHost } from '../../tests/support/host.ts';
 import type { Group } from '../group.ts';
 import { inTime, interleave, notDone, timeProgram } from '../measure.ts';
@@ -10,6 +12,7 @@ import type { Row } from '../table.ts';
 const TRIGGERS = 50;
 const RUNS = 1_000_000;
 const IDLE_MS = 20_000;
+const LAUNCH: Launch = { key: 'bench', name: 'bench', request: { runtime: 'auto' }, settings: {} };
 
 export const service: Group = {
   needsDocker: false,
@@ -34,7 +37,7 @@ export const service: Group = {
 /** Fifty triggers that are not due for hours, and a history of their runs. */
 function hostWithHistory(runs: number): Host {
   const host = makeHost();
-  const queue = openQueue(host);
+  const queue = new Queue(new Store(`${host.home}/.local/state/codex-devpod/automation.sqlite`));
   const schedule = {
     mode: 'daily',
     time: new Date(Date.now() - 3_600_000).toISOString().slice(11, 16),
@@ -46,7 +49,7 @@ function hostWithHistory(runs: number): Host {
       title: `Job ${index}`,
       prompt: 'go',
       schedule,
-      launch: { ...LAUNCH, request: { runtime: 'auto' } },
+      launch: LAUNCH,
       creator: 'user',
     });
   queue.store.run(
@@ -56,7 +59,7 @@ function hostWithHistory(runs: number): Host {
        'List the outdated packages.', 'All is well.' FROM numbers`,
     { runs, launch: JSON.stringify(LAUNCH), now: Date.now() },
   );
-  queue.store.get('PRAGMA wal_checkpoint(TRUNCATE)');
+  queue.store.close();
   return host;
 }
 
