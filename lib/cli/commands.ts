@@ -139,7 +139,7 @@ export const COMMANDS = commandTable({
     options: [
       ...(['watch-path', 'watch-pattern', 'watch-ignore', 'monitor-prompt', 'watch-template'] as const),
       ...(['watch-include-content', 'watch-content-bytes', 'watch-debounce', 'watch-interval', 'watch-batch'] as const),
-      ...(['watch-max-runs', 'watch-timeout', 'watch-retries', 'watch-existing', 'watch-once'] as const),
+      ...(['watch-max-runs', 'timeout', 'retries', 'watch-existing', 'watch-once'] as const),
       ...(['watch-state-file', 'new-session', 'save', 'dry-run'] as const),
     ],
     mostOperands: 1,

@@ -6,6 +6,7 @@ import { readStateFile } from '../automation/monitor/state-file.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
 import { isWithin } from '../system/paths.ts';
 import type { Invocation } from './options.ts';
+import { durationOf } from './trigger/duration.ts';
 
 type Options = Invocation['options'];
 
@@ -38,8 +39,8 @@ export function monitorSettingsOf(options: Options): MonitorSettings {
     contentBytes: number('watch-content-bytes', 1, 2 ** 19) ?? (options['watch-include-content'] ? CONTENT_BYTES : 0),
     batchFiles: number('watch-batch', 1, 1000) ?? 50,
     runsPerHour: number('watch-max-runs', 1, 100_000) ?? 120,
-    timeoutMs: milliseconds('watch-timeout') ?? 30 * 60_000,
-    retries: number('watch-retries', 0, 10) ?? 2,
+    timeoutMs: timeoutOf(options),
+    retries: number('retries', 0, 10) ?? 2,
     reportsExisting: options['watch-existing'] ?? options['watch-once'] ?? false,
     stateFile: stateFile === undefined ? undefined : inRealFolder(stateFile),
   };
@@ -51,6 +52,12 @@ export function monitorSettingsOf(options: Options): MonitorSettings {
 /** The path with no link in its folder's part. The file itself may be a link, or missing. */
 export function inRealFolder(file: string): string {
   return path.join(existingFolder(path.dirname(file)), path.basename(file));
+}
+
+function timeoutOf({ timeout = '30m' }: Options): number {
+  const timeoutMs = durationOf(timeout, '--timeout');
+  if (timeoutMs > DAY_SECONDS * 1000) throw usageFailure('--timeout can be at most 1d.');
+  return timeoutMs;
 }
 
 function watchedFolder({ 'watch-path': given, workspace }: Options): string {

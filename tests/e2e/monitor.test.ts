@@ -1,11 +1,12 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
 import { expect, it } from 'vitest';
 import { eventsIn } from '../automation/monitor/setup.ts';
 import { runsOf } from '../support/automation.ts';
 import { describeWithDocker } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
 import { PATIENCE } from '../support/terminal.ts';
-import { addFile, containerWorkspace, fixture } from '../support/turns.ts';
+import { addFile, containerWorkspace, fixture, FULL_ACCESS } from '../support/turns.ts';
 
 const QUICK = ['--watch-debounce', '0.05'];
 
@@ -68,6 +69,9 @@ describeWithDocker('monitor, in a container', () => {
 
     const dry = await host.cli([...monitor, '--dry-run', 'one.txt', '--watch-include-content']);
     expect(dry.stdout).toMatch(new RegExp(`^Look at ${inside}/one.txt\n[^]*text of one.txt`));
+    chmodSync(folder, 0o555);
+    const unwritable = await host.cli([...monitor, '--dry-run', 'one.txt']).finally(() => chmodSync(folder, 0o777));
+    expect(unwritable.stdout).toContain(`Look at ${inside}/one.txt`);
     const elsewhere = `${host.root}/inbox`;
     host.write({ [`${elsewhere}/a`]: '' });
     const unseen = await host.cli([...monitor, '--watch-path', elsewhere, '--watch-template', 'x', '--dry-run', 'a']);
@@ -97,6 +101,42 @@ it('takes a state file, repeats a failed run, and saves, lists and removes a mon
   expect((await host.cli(['monitor', 'list'])).stdout).toMatch(/project +monitor:1 +stopped +yes +0/);
   expect((await host.cli(['monitor', 'remove', 'project'])).status).toBe(0);
   expect((await host.cli(['monitor', 'list', '--json'])).stdout).toBe('[]\n');
+});
+
+it("fires the workspace's triggers too, gives runs the scheduler tools, and stops one that takes too long", async () => {
+  const host = makeHost();
+  const folder = path.dirname(host.write({ 'project/MONITOR.md': 'Do {{file}}', 'project/waiting.txt': '' }));
+  const steps = [
+    { call: 'mcp__scheduler__check_monitor_status', expect: 'running' },
+    { say: 'Triggered', expect: 'Good morning' },
+  ];
+  const local = ['--runtime', 'local', '-w', folder];
+  const added = await host.cli([
+    ...local,
+    ...fixture(host, steps),
+    'trigger',
+    'add',
+    '--every',
+    '1d',
+    '--fire-on-reload',
+    'Good morning',
+  ]);
+  expect(added.status, added.stderr).toBe(0);
+  const slow = fixture(host, [{ run: 'sleep 600' }]);
+  const monitor = host.startCli([
+    ...local,
+    ...FULL_ACCESS,
+    ...slow,
+    'monitor',
+    ...QUICK,
+    '--watch-existing',
+    '--timeout',
+    '1s',
+  ]);
+  await expect.poll(() => monitor.output.stderr, PATIENCE).toMatch(/created waiting.txt\): timed-out/);
+  await expect.poll(() => runsOf(host), PATIENCE).toContainEqual(expect.objectContaining({ answer: 'Triggered' }));
+  monitor.child.kill();
+  await monitor.done;
 });
 
 it.each([
