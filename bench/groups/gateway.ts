@@ -83,9 +83,8 @@ function atOnce(contender: Contender, count: number): Contender {
   };
 }
 
-/** The newest of the processes that name it: those before it only start it. */
 async function appServerOf(host: Host): Promise<number> {
-  return Number((await host.run('pgrep', ['--newest', '--full', `codex app-server .*${host.root}`])).stdout);
+  return Number((await host.run('pgrep', ['--full', `^[^ ]*/codex app-server .*${host.root}`])).stdout);
 }
 
 function residentMegabytes(pid: number): number {

@@ -46,7 +46,7 @@ describeWithDocker('the gateway, with a container', () => {
     expect(existsSync(directory)).toBe(false);
 
     sh('touch slow');
-    const sleepers = () => docker('top', container).match(/\d sleep 987$/gm)?.length ?? 0;
+    const sleepers = () => docker('top', container).match(/\d +sleep 987$/gm)?.length ?? 0;
     const leaving = new AbortController();
     const left = gateway.complete({ prompt: 'left' }, { signal: leaving.signal }).catch(() => {});
     const late = client.chat.completions.create({ ...chat, timeout_ms: 8000 }).catch((error) => error);
