@@ -1,9 +1,13 @@
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
 import { runRemote } from '../../lib/bridge/remote/command.ts';
+import { RelayFilter } from '../../lib/bridge/remote/relay-filter.ts';
+import { serveRelay } from '../../lib/bridge/remote/relay.ts';
 import { Remote } from '../../lib/bridge/remote/remote.ts';
+import { connectWebSocket } from '../../lib/bridge/sockets.ts';
 import { findHostCodex } from '../../lib/provision/host-codex.ts';
 import { DEFAULT_POLICY } from '../../lib/provision/policy.ts';
 import { selectWorkspace } from '../../lib/workspace/select.ts';
@@ -90,6 +94,25 @@ describeWithDocker("a session's stream", () => {
         `sh -c 'kill -INT $$; echo ignored'; find ${remote.server.folder} -type p; ls /proc/self/fd | xargs`,
       ),
     ).toBe('0 1 2 3');
+  });
+
+  it('drops what Codex asked for during an outage, once Codex has hung up', async () => {
+    const { remote, link } = await openRemote(IMAGES.debian);
+    const relay = await serveRelay(Promise.resolve(remote), new RelayFilter([], () => {}));
+    onTestFinished(() => relay.close());
+    const codex = await connectWebSocket(relay);
+    codex.send(JSON.stringify({ id: 1, method: 'initialize', params: {} }));
+    await once(codex, 'message');
+    const { server } = remote;
+    link.cut();
+    codex.send(
+      JSON.stringify({ id: 2, method: 'fs/writeFile', params: { path: 'file:///home/dev/late', dataBase64: '' } }),
+    );
+    codex.close();
+    await server.ended;
+    link.restore();
+    await expect.poll(() => remote.server.isReachable, { timeout: 60_000 }).toBe(true);
+    expect(await output(remote, 'ls')).toBe('');
   });
 
   it('is replaced when exec-server dies', async () => {

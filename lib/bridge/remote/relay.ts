@@ -32,9 +32,9 @@ export function serveRelay(
 
     // The session is open already: we began it, to run commands of our own.
     async function greet({ id, params }: Message): Promise<void> {
+      if (params?.resumeSessionId) throw new RpcError('The session in the workspace was lost.');
       const live = await (await remote).liveServer();
-      const resumed = params?.resumeSessionId;
-      if (resumed && resumed !== live.greeting.sessionId) throw new RpcError('The session in the workspace was lost.');
+      if (socket.readyState !== socket.OPEN) return;
       join((server = live), socket, forward);
       reply({ id, result: filter.screenGreeting(live.greeting) });
     }
@@ -82,7 +82,8 @@ function join(server: ExecServer, socket: WebSocket, forward: Writer['forward'])
     forward(part, isLast, adjustFlow);
     adjustFlow();
   };
-  socket.once('close', adjustFlow);
+  // When Codex hangs up, it tells the model that its open requests failed. So they must never arrive.
+  socket.once('close', () => void server.close());
   // Codex then tells the model that its commands were lost, and connects afresh for the next one.
   void server.ended.then(() => socket.terminate());
 }
