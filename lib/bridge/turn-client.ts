@@ -7,6 +7,15 @@ const STOP_LIMIT_MS = 5000;
 /** Codex keeps a conversation loaded, and locked, for this long after our last turn in it. */
 const THREAD_SETTINGS = { thread_unload_delay_secs: 3 };
 
+/** These only keep a screen up to date, and are most of what Codex sends. */
+const UNWANTED = [
+  'item/commandExecution/outputDelta',
+  'item/reasoning/summaryTextDelta',
+  'item/reasoning/textDelta',
+  'account/rateLimits/updated',
+  'thread/status/changed',
+];
+
 /** What an unattended client says to each kind of question. */
 const REFUSALS = new Map<string, Fields>([
   ['item/commandExecution/requestApproval', { decision: 'decline' }],
@@ -63,7 +72,7 @@ export class TurnClient {
     });
     await client.call('initialize', {
       clientInfo: { name: 'codex_exec', version },
-      capabilities: { experimentalApi: true },
+      capabilities: { experimentalApi: true, optOutNotificationMethods: UNWANTED },
     });
     send({ method: 'initialized' });
     return client;
@@ -91,6 +100,8 @@ export class TurnClient {
     const usage = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 };
     const result: TurnResult = { status: 'interrupted', answer: undefined, error: undefined, usage, declined: [] };
     const done = new AbortController();
+    let begin = (): void => undefined;
+    const begun = new Promise<void>((resolve) => (begin = resolve));
     const completed = new Promise<void>((resolve) => {
       this.#listeners.set(threadId, (message) => {
         const { id, method = '', params = {} } = message;
@@ -98,6 +109,7 @@ export class TurnClient {
         if (params.threadId !== threadId) return;
         absorb(result, method, params);
         onEvent?.(method, params);
+        if (method === 'turn/started') begin();
         if (method === 'turn/completed') resolve();
       });
     });
@@ -108,8 +120,11 @@ export class TurnClient {
       if (signal.aborted) return result;
       const started = this.call('turn/start', { threadId, model, input: [{ type: 'text', text: prompt }] });
       await Promise.race([started.then(() => completed), stopped]);
-      if (result.status === 'interrupted') this.#closed.signal.throwIfAborted();
-      if (result.status === 'interrupted') await this.#stop(threadId, started, completed);
+      if (result.status !== 'interrupted') return result;
+      this.#closed.signal.throwIfAborted();
+      // Codex accepts a turn a moment before it can be interrupted.
+      const underWay = Promise.race([begun, completed]).then(() => started);
+      await this.#stop(threadId, underWay, completed);
       return result;
     } finally {
       done.abort();

@@ -12,7 +12,7 @@ export function gatewayAt(url: string, token: string) {
   const read = async (response: Response) => ({
     status: response.status,
     headers: response.headers,
-    body: (await response.json()) as any,
+    body: await response.json(),
   });
   const post = (path: string, body: unknown, init: RequestInit = {}) =>
     send(path, { method: 'POST', body: JSON.stringify(body), ...init }).then(read);

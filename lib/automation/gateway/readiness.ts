@@ -1,6 +1,7 @@
 import { withDeadline } from '../../system/deadline.ts';
 import { messageOf } from '../../system/errors.ts';
 import { warn } from '../../system/terminal.ts';
+import type { WarmBridge } from '../queue/bridge-pool.ts';
 import type { Worker } from '../queue/worker.ts';
 import type { Served } from './workspaces.ts';
 
@@ -16,10 +17,7 @@ export function readinessOf({ queue, pool }: Worker, served: Served[]): () => Pr
     const before = problem;
     try {
       queue.store.transaction(() => queue.get(0));
-      const asked = served.map(({ launch }) =>
-        pool.use(launch, ({ client }) => client.call('thread/loaded/list', { limit: 1 })),
-      );
-      await Promise.all(asked);
+      await Promise.all(served.map(({ launch }) => pool.use(launch, askBothSides)));
       problem = undefined;
     } catch (error) {
       problem = messageOf(error);
@@ -31,4 +29,8 @@ export function readinessOf({ queue, pool }: Worker, served: Served[]): () => Pr
 
   return () =>
     withDeadline((latest ??= check()), ANSWER_LIMIT_MS, () => new Error('Still starting')).catch(() => false);
+}
+
+function askBothSides({ bridge, client }: WarmBridge): Promise<unknown> {
+  return Promise.all([client.call('thread/loaded/list', { limit: 1 }), bridge.remote.server.call('environment/info')]);
 }
