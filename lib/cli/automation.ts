@@ -21,7 +21,11 @@ const IDLE_MS = 10 * 60_000;
 
 /** The workspace and settings of a command line, in a form that a run can carry to another process. */
 export async function launchOf(invocation: Pick<Invocation, 'options' | 'rest'>): Promise<Launch> {
-  return launchIn(await selectWorkspace(requestOf(invocation.options)), invocation);
+  const asked = requestOf(invocation.options);
+  const target = await selectWorkspace(asked);
+  // A managed target leaves these out, as it remembers them once it is opened. This one has not been.
+  const request = { ...target.request, ...(target.isManaged && { container: asked.container }) };
+  return launchIn({ ...target, request }, invocation);
 }
 
 /** Monitor and trigger runs may schedule themselves. */
