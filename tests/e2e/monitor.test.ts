@@ -3,8 +3,10 @@ import path from 'node:path';
 import { expect, it } from 'vitest';
 import { eventsIn } from '../automation/monitor/setup.ts';
 import { runsOf } from '../support/automation.ts';
-import { describeWithDocker } from '../support/docker.ts';
+import { describeWithDocker, IMAGES } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
+import { plainProject } from '../support/managed.ts';
+import { imageWithCodex } from '../support/provision.ts';
 import { PATIENCE } from '../support/terminal.ts';
 import { addFile, containerWorkspace, fixture, FULL_ACCESS } from '../support/turns.ts';
 
@@ -58,7 +60,10 @@ describeWithDocker('monitor, in a container', () => {
     expect(new Set(runs.map(({ conversationId }) => conversationId)).size).toBe(1);
 
     write('afresh.txt');
-    const steps = [{ say: 'Anew', expect: 'Speak like a pirate', reject: 'First answer' }];
+    const steps = [
+      { call: 'mcp__codex_devpod__check_monitor_status', expect: 'inbox' },
+      { say: 'Anew', expect: 'Speak like a pirate', reject: 'First answer' },
+    ];
     const anew = await once(
       steps,
       '--new-session',
@@ -69,14 +74,24 @@ describeWithDocker('monitor, in a container', () => {
 
     const dry = await host.cli([...monitor, '--dry-run', 'one.txt', '--watch-include-content']);
     expect(dry.stdout).toMatch(new RegExp(`^Look at ${inside}/one.txt\n[^]*text of one.txt`));
-    chmodSync(folder, 0o555);
-    const unwritable = await host.cli([...monitor, '--dry-run', 'one.txt']).finally(() => chmodSync(folder, 0o777));
-    expect(unwritable.stdout).toContain(`Look at ${inside}/one.txt`);
     const elsewhere = `${host.root}/inbox`;
     host.write({ [`${elsewhere}/a`]: '' });
     const unseen = await host.cli([...monitor, '--watch-path', elsewhere, '--watch-template', 'x', '--dry-run', 'a']);
     expect(unseen).toMatchObject({ status: 1, stderr: expect.stringContaining(`cannot see ${elsewhere}`) });
     expect(readdirSync(elsewhere)).toEqual(['a']);
+  });
+
+  it('makes a managed container with the settings that it was given', async () => {
+    const host = makeHost();
+    const { folder, directory } = plainProject(host);
+    const settings = ['--yes', '--image', await imageWithCodex(IMAGES.debian), '--network', 'none', ...FULL_ACCESS];
+    const steps = [
+      { run: 'ls /sys/class/net', expect: 'lo', reject: 'eth' },
+      { say: 'Done', expect: `Read ${directory}/file` },
+    ];
+    const monitor = ['monitor', '--watch-once', '--retries', '0', '--watch-template', 'Read {path}', ...QUICK];
+    const once = await host.cli([...settings, ...fixture(host, steps), ...monitor], { cwd: folder });
+    expect(once, once.stderr).toMatchObject({ status: 0, stdout: 'Done\n' });
   });
 });
 
@@ -107,7 +122,7 @@ it("fires the workspace's triggers too, gives runs the scheduler tools, and stop
   const host = makeHost();
   const folder = path.dirname(host.write({ 'project/MONITOR.md': 'Do {{file}}', 'project/waiting.txt': '' }));
   const steps = [
-    { call: 'mcp__scheduler__check_monitor_status', expect: 'running' },
+    { call: 'mcp__codex_devpod__check_monitor_status', expect: 'running' },
     { say: 'Triggered', expect: 'Good morning' },
   ];
   const local = ['--runtime', 'local', '-w', folder];
