@@ -5,7 +5,6 @@ import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { IMAGES, startContainer } from '../../tests/support/docker.ts';
 import type { Host } from '../../tests/support/host.ts';
-import { imageWithCodex } from '../../tests/support/provision.ts';
 import { COLD_CONTAINER, coldContainer } from '../cold-container.ts';
 import type { Group } from '../group.ts';
 import { type Contender, interleave, inTime, notDone } from '../measure.ts';
@@ -37,7 +36,7 @@ export const monitor: Group = {
       mkdirSync(path.join(large, `${folder}`), { recursive: true });
       for (let file = 0; file < FILES_IN_EACH; file++) writeFileSync(path.join(large, `${folder}/${file}.txt`), '');
     }
-    const container = startContainer(await imageWithCodex(IMAGES.debian), '--volume', `${host.root}/in:/in`);
+    const container = startContainer(IMAGES.debian, '--volume', `${host.root}/in:/in`);
     const start = (folder: string): Promise<Running> => startMonitor(host, container, folder);
     const timeStart = (folder: string) => async (): Promise<number> => {
       const running = await start(folder);
@@ -45,6 +44,7 @@ export const monitor: Group = {
       return running.startMs;
     };
 
+    // This one installs Codex in the container.
     await timeStart(small)();
     const first = { theirs: [await timeStart(small)()], ours: [await timeStart(large)()] };
     const again = await interleave({ ours: timeStart(large), theirs: timeStart(small) }, { runs: 3, warmUps: 0 });
