@@ -2,6 +2,8 @@ import { statSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, vi } from 'vitest';
 import { listRuns, pruneHistory } from '../../lib/automation/queue/history.ts';
+import { serviceAdopts } from '../../lib/automation/service/service.ts';
+import { birthOf } from '../../lib/system/liveness.ts';
 import { Store } from '../../lib/automation/store.ts';
 import { newRun, openQueue, runsOf, startWorker } from '../support/automation.ts';
 import { makeHost } from '../support/host.ts';
@@ -61,12 +63,23 @@ it("marks a dead process's run interrupted, and repeats it, in its place, only i
 
 it("leaves a living process's runs, and those that it does not adopt, alone", async () => {
   const queue = openQueue(makeHost());
-  const { birthOf } = await import('../../lib/system/liveness.ts');
   queue.add(newRun('theirs'), `${process.ppid} ${birthOf(process.ppid)}`);
   queue.add(newRun('foreign', { source: 'other' }));
   const id = queue.add(newRun('orphan'), DEAD_OWNER);
   await startWorker(queue, { adopts: ({ source }) => source === 'test' }).ending(id);
   expect(states(queue)).toEqual(['queued', 'queued', 'succeeded']);
+});
+
+it("lets the service take a dead gateway's run only where it holds up a trigger's conversation", async () => {
+  const queue = openQueue(makeHost());
+  const first = queue.get(queue.add(newRun('first', { cause: 'trigger', lane: 'trigger:a' })));
+  queue.start(first, 'shared', true);
+  queue.finish(first.id, { state: 'succeeded' });
+  for (const conversationId of [undefined, 'other', 'shared'])
+    queue.add(newRun('asked', { conversationId }), DEAD_OWNER);
+  const behind = queue.add(newRun('second', { cause: 'trigger', lane: 'trigger:a' }));
+  await startWorker(queue, { adopts: serviceAdopts }).ending(behind);
+  expect(states(queue)).toEqual(['succeeded', 'queued', 'queued', 'succeeded', 'succeeded']);
 });
 
 it('keeps runs, in order, while their workspace is down', async () => {

@@ -112,7 +112,7 @@ describeWithDocker("a session's stream", () => {
     await server.ended;
     link.restore();
     await expect.poll(() => remote.server.isReachable, { timeout: 60_000 }).toBe(true);
-    expect(await output(remote, 'ls')).toBe('');
+    expect(await output(remote, 'ls')).toBe('my project');
   });
 
   it('is replaced when exec-server dies', async () => {

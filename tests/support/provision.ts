@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { LOADER } from '../../lib/link/link.ts';
+import { type Link, LOADER } from '../../lib/link/link.ts';
 import { findHostCodex } from '../../lib/provision/host-codex.ts';
 import { provisionCodex } from '../../lib/provision/install.ts';
 import { locateCodex } from '../../lib/provision/locate.ts';
@@ -13,18 +13,18 @@ import { CODEX, ROOT } from './host.ts';
 const SHARED_CACHE = `${ROOT}/node_modules/.cache`;
 let lastImage = Promise.resolve('');
 
-export function dockerLink(container, user = 'dev') {
+export function dockerLink(container: string, user = 'dev'): Link {
   return {
     startLoader: async () => start('docker', ['exec', '--interactive', '--user', user, container, ...LOADER]),
     close: async () => {},
-  };
+  } as Link;
 }
 
 /**
  * The name of an image like `base` in which `user` already has the real Codex, as a first run would leave it.
  * It is made once for each engine, and shared by every test file.
  */
-export function imageWithCodex(base, user = 'dev') {
+export function imageWithCodex(base: string, user = 'dev') {
   const make = async () => {
     // Neither the real user's cache nor one test's: the compressed copy serves the next image too.
     const before = process.env.XDG_CACHE_HOME;
@@ -39,7 +39,7 @@ export function imageWithCodex(base, user = 'dev') {
   return (lastImage = lastImage.then(make, make));
 }
 
-async function makeImage(base, user) {
+async function makeImage(base: string, user: string) {
   const host = await findHostCodex(CODEX);
   const recipe = [docker('image', 'inspect', '--format', '{{.Id}}', base), user, locateCodex(host, DEFAULT_POLICY)];
   const tag = createHash('sha256').update(JSON.stringify(recipe)).digest('hex').slice(0, 12);

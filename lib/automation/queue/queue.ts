@@ -180,6 +180,11 @@ export class Queue {
   }
 }
 
+/** Whether only requests that name its conversation use this lane. */
+export function isConversationLane(lane: string): boolean {
+  return lane.startsWith(conversationLane(''));
+}
+
 function conversationLane(conversationId: string): string {
   return `conversation:${conversationId}`;
 }

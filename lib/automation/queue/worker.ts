@@ -11,11 +11,13 @@ import type { NewRun, Run } from './run.ts';
 const POLL_MS = 1000;
 const PRUNE_EVERY_POLLS = 3600;
 
+export type Origin = Pick<Run, 'cause' | 'source'> & { lane: string | null };
+
 export interface WorkerOptions {
   /** How many runs at once. */
   parallel: number;
   /** Whether to take on a run that no living process has a claim to. */
-  adopts(run: Pick<Run, 'cause' | 'source'>): boolean;
+  adopts(run: Origin): boolean;
 }
 
 interface WorkerEvents {
@@ -28,7 +30,7 @@ interface WorkerEvents {
   trouble: [message: string];
 }
 
-type Candidate = Pick<Run, 'id' | 'cause' | 'source'> & { owner: string | null };
+type Candidate = Origin & { id: number; owner: string | null };
 
 /** Executes queued runs. Any number of processes can each have one on the same store. */
 export class Worker extends EventEmitter<WorkerEvents> {
@@ -133,7 +135,7 @@ export class Worker extends EventEmitter<WorkerEvents> {
     const { parallel } = this.#options;
     if (this.#active.size >= parallel) return;
     const sql =
-      'SELECT id, cause, source, owner FROM runs INDEXED BY nextRuns WHERE isNext AND notBefore <= ? ORDER BY place';
+      'SELECT id, cause, source, lane, owner FROM runs INDEXED BY nextRuns WHERE isNext AND notBefore <= ? ORDER BY place';
     for (const candidate of store.all<Candidate>(sql, Date.now())) {
       const run = this.#claim(candidate);
       if (!run) continue;

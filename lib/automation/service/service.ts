@@ -1,16 +1,16 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { runSavedMonitors } from '../monitor/monitors.ts';
-import type { Run } from '../queue/run.ts';
-import type { Worker } from '../queue/worker.ts';
+import { isConversationLane } from '../queue/queue.ts';
+import type { Origin, Worker } from '../queue/worker.ts';
 import { liveService } from '../triggers/presence.ts';
 import { startScheduler } from '../triggers/scheduler.ts';
 
 const STANDBY_POLL_MS = 1000;
 
-/** A dead gateway's runs have no client any more. */
-export function serviceAdopts({ cause }: Pick<Run, 'cause'>): boolean {
-  return cause !== 'gateway';
+/** A dead gateway's runs are left for the next one, unless a trigger's or a monitor's may be waiting behind them. */
+export function serviceAdopts({ cause, lane }: Origin): boolean {
+  return cause !== 'gateway' || (lane !== null && !isConversationLane(lane));
 }
 
 /** Settles once this process is the service. While another one is, it stands by, to take over when that one ends. */
