@@ -74,8 +74,10 @@ async function watch(invocation: Invocation, settings: MonitorSettings, cleanup:
     (await import('../automation/triggers/scheduler.ts')).startScheduler(worker, cleanup, { workspaceKey: launch.key });
     void monitor.ready.then(() => note(`Watching ${folder}, which is ${plan.directory} in ${launch.name}.`));
   }
+  let isEnding = false;
+  cleanup.add(() => (isEnding = true));
   await monitor.done;
-  if (!isOnce) note(`The monitor of ${folder} was removed.`);
+  if (!isOnce && !isEnding) note(`The monitor of ${folder} was removed.`);
   return isOnce ? status : 0;
 }
 

@@ -77,6 +77,8 @@ export async function openSession(
   );
   const { remote, warn } = bridge;
   await forwarding.serve({
+    // In the background they would take the ports from the user's own session.
+    skipsProjectPorts: kind === 'automation',
     workspace: () => remote.workspace,
     folder: () => remote.server.folder,
     onReconnect: (listener) => remote.onReconnect(listener),

@@ -16,7 +16,7 @@ const LONG = { timeout: 200_000, interval: 50 };
 describeWithDocker('a service that is killed at random moments', () => {
   it('loses none of 1,000 file events and 50 triggers, and records none twice', { timeout: 500_000 }, async () => {
     const host = makeHost();
-    const { folder } = await devcontainerProject(host);
+    const { folder } = await devcontainerProject(host, { forwardPorts: [3000] });
     host.write({ [`${folder}/inbox/MONITOR.md`]: 'Look at {{filename}}' });
     const succeed = async (...args) => {
       const { status, stderr } = await host.cli([...settings, ...args], { cwd: folder });
@@ -94,7 +94,7 @@ describeWithDocker('a service that is killed at random moments', () => {
     await succeed('trigger', 'disable', 'tick');
     await expect.poll(() => runs().filter(({ endedAt }) => !endedAt), { ...LONG, interval: 500 }).toEqual([]);
     last.child.kill();
-    await last.done;
+    expect((await last.done).stderr).not.toContain('leads to port');
 
     expect(reported().sort((a, b) => a - b)).toEqual(Array.from({ length: FILES }, (_, index) => index));
     expect(fired().sort()).toEqual(onceIds.sort());

@@ -22,6 +22,8 @@ export interface Place {
   folder(): string;
   onReconnect(listener: () => void): void;
   warn: (message: string) => void;
+  /** Leaves out the devcontainer's `forwardPorts`. */
+  skipsProjectPorts?: boolean;
 }
 
 interface ForwardingRequest {
@@ -75,7 +77,7 @@ export async function prepareForwarding(
     target: { ...target, open: async (options) => closingOnFailure(await target.open(options), furnish) },
     variables: wanted.flatMap((what) => variableName(what) ?? []),
     async serve(place) {
-      const { forwardPorts = [] } = place.workspace();
+      const forwardPorts = place.skipsProjectPorts ? [] : (place.workspace().forwardPorts ?? []);
       if (forwardPorts.length > 0) ports ??= await newPorts(cleanup);
       await ports?.connect(() => place.workspace().link, forwardPorts, place.warn);
       if (!isLocal) for (const gift of gifts) await gift.serve?.(place, cleanup);
