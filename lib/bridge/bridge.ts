@@ -38,8 +38,8 @@ export interface BridgeOptions extends PermissionRequest, Omit<RemoteOptions, 'w
   /** The settings of the user's `--profile`, which the app-server cannot load by itself. */
   profile: Fields;
   provider: Provider | undefined;
-  /** Codex's name for the kind of client. */
-  clientName: 'codex-tui' | 'codex_exec';
+  /** What connects to it. */
+  kind: 'tui' | 'exec' | 'automation';
   /** Names that Codex's own configuration may send to the workspace. */
   forwardedVariables: string[];
   /** More entries for `mcp_servers`. */
@@ -75,7 +75,7 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
     ...(await loginStoreArgs(options.codexHome)),
     ...(provider?.configArgs ?? []),
   ];
-  const client = { name: options.clientName, version: hostCodex.version };
+  const client = { name: options.kind === 'tui' ? 'codex-tui' : 'codex_exec', version: hostCodex.version };
 
   // Remote control that the user turned on in plain Codex would let its clients in past the front proxy.
   const env = { ...clientEnv, CODEX_INTERNAL_APP_SERVER_REMOTE_CONTROL_DISABLED: '1' };
@@ -126,7 +126,10 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
     },
     modelProvider: provider?.id ?? settings.model_provider ?? 'openai',
   };
-  const conversations = keep(new ConversationTracker(target.key, warn), cleanup);
+  const conversations = keep(
+    new ConversationTracker(target.key, warn, { isIndexed: options.kind !== 'automation' }),
+    cleanup,
+  );
   front = keep(await serveFrontProxy({ appServer, pins, remote, conversations }), cleanup);
 
   const broken = Promise.race([appServer.ended, remote.lost]);

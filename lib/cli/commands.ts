@@ -167,7 +167,7 @@ export const COMMANDS = commandTable({
   trigger: TRIGGER_COMMAND,
   service: SERVICE_COMMAND,
   runs: {
-    usage: 'runs [show ID]',
+    usage: 'runs [show|resume ID]',
     describe: 'List the runs of triggers, monitors and the gateway, latest first',
     options: ['json', 'limit', 'before', 'state', 'source'],
     mostOperands: 0,
@@ -181,6 +181,13 @@ export const COMMANDS = commandTable({
         mostOperands: 1,
         worktree: 'ignores',
         load: async () => ({ run: (await import('./runs.ts')).show }),
+      },
+      resume: {
+        usage: 'runs resume ID',
+        describe: "Continue a run's conversation in the TUI",
+        mostOperands: 1,
+        worktree: 'ignores',
+        load: async () => ({ run: (await import('./runs.ts')).resume }),
       },
     }),
   },

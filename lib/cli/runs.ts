@@ -1,5 +1,6 @@
 import { listRuns, recordOf } from '../automation/queue/history.ts';
 import type { Run } from '../automation/queue/run.ts';
+import { Cleanup } from '../system/cleanup.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
 import { note, printable } from '../system/terminal.ts';
 import { openQueue } from './automation.ts';
@@ -23,15 +24,35 @@ export function list({ options }: Invocation): Promise<number> {
   });
 }
 
-export function show({ options, operands: [id = ''] }: Invocation): Promise<number> {
+export async function show({ options, operands: [id = ''] }: Invocation): Promise<number> {
+  const found = await runWithId(id);
+  print(options.json ? JSON.stringify(recordOf(found), undefined, 2) : printable(details(found)));
+  return 0;
+}
+
+/** Opens a run's conversation in the TUI, with the workspace and settings that the run had. */
+export async function resume(invocation: Invocation): Promise<number> {
+  const { id, conversationId, launch } = await runWithId(invocation.operands[0] ?? '');
+  if (conversationId === undefined) {
+    throw new Failure('no-conversation', `Run ${id} has no conversation: it has not started.`, {
+      fix: `See \`codex-devpod runs show ${id}\`.`,
+    });
+  }
+  const typed = { ...launch.settings, ...invocation.typed };
+  const { runTui } = await import('./tui.ts');
+  return runTui({ ...invocation, typed, options: { ...invocation.options, ...typed } }, launch.request, [
+    'resume',
+    conversationId,
+  ]);
+}
+
+async function runWithId(id: string): Promise<Run> {
   const wanted = wholeNumber(id, "A run's id");
-  return withScope(({ cleanup }) => {
-    const run = openQueue(cleanup).get(wanted);
-    if (!run)
-      throw new Failure('no-run', `There is no run ${wanted}.`, { fix: 'Run `codex-devpod runs` for the ids.' });
-    print(options.json ? JSON.stringify(recordOf(run), undefined, 2) : printable(details(run)));
-    return Promise.resolve(0);
-  });
+  const cleanup = new Cleanup();
+  const found = openQueue(cleanup).get(wanted);
+  await cleanup.run();
+  if (found) return found;
+  throw new Failure('no-run', `There is no run ${wanted}.`, { fix: 'Run `codex-devpod runs` for the ids.' });
 }
 
 function table(runs: Run[]): string {
@@ -61,7 +82,7 @@ function details(run: Run): string {
       run.inputTokens === undefined
         ? ''
         : `${run.inputTokens} in (${run.cachedInputTokens} cached), ${run.outputTokens} out`,
-    Resume: run.conversationId && `codex-devpod resume ${run.conversationId}`,
+    Resume: run.conversationId && `codex-devpod runs resume ${run.id}`,
   };
   const texts = {
     [run.state === 'queued' ? 'Waits for' : 'Problem']: run.error,

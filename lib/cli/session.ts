@@ -63,7 +63,7 @@ export async function openSession(
       configArgs: codexArgs.configArgs,
       profile: codexArgs.profile === undefined ? {} : await readProfile(codexHome, codexArgs.profile),
       provider: fixture,
-      clientName: kind === 'tui' ? 'codex-tui' : 'codex_exec',
+      kind,
       sandbox: codexArgs.sandbox ?? options.sandbox,
       // As in plain `codex exec`, there is no one to ask.
       approvalPolicy: kind === 'exec' ? 'never' : codexArgs.approvalPolicy,

@@ -43,6 +43,33 @@ describeWithDocker('the real TUI', () => {
     expect(readFileSync(`${host.codexHome}/config.toml`, 'utf8')).not.toContain('projects');
   });
 
+  it("continues a trigger's conversation, which until then is not among the user's own", async () => {
+    const host = makeHost();
+    const { args, directory } = await containerWorkspace();
+    const steps = [{ say: 'the night went well' }];
+    const added = await host.cli([
+      ...args,
+      ...fixture(host, steps),
+      'trigger',
+      'add',
+      '--daily',
+      '03:00',
+      '--title',
+      'night',
+      'go',
+    ]);
+    expect(added.status, added.stderr).toBe(0);
+    expect((await host.cli(['trigger', 'run', 'night'])).stdout).toBe('the night went well\n');
+    const sessions = async () => JSON.parse((await host.cli(['sessions', '--json'])).stdout);
+    expect(await sessions()).toEqual([]);
+
+    const terminal = openTerminal(host);
+    terminal.start('runs', 'resume', '1');
+    await terminal.waitFor('the night went well');
+    await terminal.ready(directory);
+    expect(await sessions()).toHaveLength(1);
+  });
+
   it("passes on a prompt, and Codex's own exit status", async () => {
     const host = makeHost();
     const { args } = await containerWorkspace();

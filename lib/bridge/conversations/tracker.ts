@@ -15,11 +15,14 @@ export class ConversationTracker {
   latestId: string | undefined;
   readonly #workspace: string;
   readonly #warn: (message: string) => void;
+  readonly #isIndexed: boolean;
   readonly #claims = new Claims();
   /** What we know of each of the user's conversations that is open here. */
   readonly #known = new Map<string, Pick<Change, 'file' | 'name' | 'provider'>>();
 
-  constructor(workspaceKey: string, warn: (message: string) => void) {
+  /** Automation's are not indexed: they are many, their runs lead to them, and `resume --last` does not mean them. */
+  constructor(workspaceKey: string, warn: (message: string) => void, { isIndexed = true } = {}) {
+    this.#isIndexed = isIndexed;
     this.#workspace = workspaceKey;
     this.#warn = warn;
   }
@@ -110,7 +113,7 @@ export class ConversationTracker {
 
   #note(change: Change): void {
     // The change is stored even if folding fails, and the next one tries again.
-    noteConversation(change).catch(() => undefined);
+    if (this.#isIndexed) noteConversation(change).catch(() => undefined);
   }
 
   #complain(error: unknown): void {
