@@ -9,6 +9,16 @@ const { dependencies } = JSON.parse(await readFile(path.join(root, 'package.json
 // Every start needs these, and one file loads faster than many. The rest load from node_modules on use.
 const BUNDLED = ['jsonc-parser', 'semver', 'smol-toml', 'ws', 'yargs-parser'];
 
+// A shell reads a script from its input one byte at a time, so comments and indentation cost every start.
+const shellScripts = {
+  name: 'shell-scripts',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /remote-scripts.*\.sh$/ }, async ({ path: file }) => ({
+      contents: (await readFile(file, 'utf8')).replaceAll(/^ *(#.*\n|\n)?/gm, ''),
+      loader: 'text',
+    })),
+};
+
 const common = {
   absWorkingDir: root,
   bundle: true,
@@ -27,6 +37,7 @@ const program = await build({
   outfile: 'dist/program.js',
   mainFields: ['module', 'main'],
   loader: { '.sh': 'text' },
+  plugins: [shellScripts],
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
   supported: { 'dynamic-import': false },
   define: { 'import.meta.url': 'bundleUrl' },

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Cleanup } from '../system/cleanup.ts';
 import type { Failure } from '../system/errors.ts';
 import { withDirectLoopback } from '../system/loopback.ts';
@@ -23,6 +24,9 @@ import { serveRelay } from './remote/relay.ts';
 import { Remote, type RemoteOptions } from './remote/remote.ts';
 import type { Fields } from './rpc.ts';
 import type { Endpoint } from './sockets.ts';
+
+/** The workspace takes longer to start than the app-server, so its first requests go out before we get busy. */
+const HEAD_START_MS = 10;
 
 /** A model provider of our own, which needs no login. */
 export interface Provider {
@@ -67,6 +71,12 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
   const { target, hostCodex, provider, profile } = options;
   let front: FrontProxy | undefined = undefined;
   const warn = (message: string): void => (front ? front.warn(message) : warnOnTerminal(message));
+  const openRemote = (): Promise<Remote> => Remote.open({ ...options, warn }).then((remote) => keep(remote, cleanup));
+  // The two sides start together, unless the host may be signed out: that is told before a container is touched.
+  const isSignedIn = provider !== undefined || existsSync(path.join(options.codexHome, 'auth.json'));
+  const early = isSignedIn ? openRemote() : undefined;
+  if (early) await Promise.race([early, sleep(HEAD_START_MS)]);
+
   const anchor = prepareAnchor(target.key);
   const home = await appServerHome(options.codexHome, cleanup);
   const clientEnv = withDirectLoopback({ ...process.env, ...home, ...provider?.env, PWD: anchor });
@@ -83,9 +93,7 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
   const starting = startAppServer(launch, cleanup);
   watchForPlantedFiles(target.key, target.mountedFolders ?? [], cleanup);
   const inspecting = starting.then((appServer) => inspectHost(appServer, anchor));
-  // The two sides start together, unless the host may be signed out: that is told before a container is touched.
-  if (!provider && !existsSync(path.join(options.codexHome, 'auth.json'))) await inspecting;
-  const opening = Remote.open({ ...options, warn }).then((remote) => keep(remote, cleanup));
+  const opening = early ?? inspecting.then(openRemote);
   const mcp = new McpProcesses(launch);
   const detours = [
     mcp.openDetour,

@@ -144,6 +144,6 @@ describeWithDocker("in someone else's container", () => {
     expect(next.stderr).toContain(`did not end normally:\n  added   ${folder}/.git/hooks/pre-push\n`);
     const run = 'git config branch.topic.remote origin && git config branch.topic.merge refs/heads/topic';
     expect((await turn(host, args, [{ run: `${GIT} status && ${run}` }])).stderr).not.toContain('Files that can run');
-    expect(readdirSync(host.home, { recursive: true }).join()).not.toMatch(/watches\/\d/);
+    expect(readdirSync(`${host.home}/.local/state`, { recursive: true }).join()).not.toMatch(/watches\/\d/);
   });
 });
