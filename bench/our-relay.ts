@@ -14,7 +14,11 @@ interface Environment {
   authBearerToken: string;
 }
 
-const RESULTS: Record<string, object> = { 'environment/status': { status: 'unknown' }, 'config/read': { config: {} } };
+const RESULTS: Record<string, object> = {
+  'environment/status': { status: 'unknown' },
+  'config/read': { config: {} },
+  'hooks/list': { data: [] },
+};
 
 /** Starts the built CLI on a workspace that has Codex already, and connects to its relay. */
 export async function connectToOurRelay(host: Host, workspaceArgs: string[]): Promise<Channel> {

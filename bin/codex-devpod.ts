@@ -5,21 +5,25 @@ import path from 'node:path';
 import { Script } from 'node:vm';
 import { cachePath } from '../lib/system/paths.ts';
 
-/** The cache holds what a run has compiled, so a shorter run than this would leave most of the work out. */
-const WORTH_CACHING_MS = 150;
+/** The cache holds what a run has compiled. That of a shorter run than this serves only until there has been a longer one. */
+const LONG_RUN_MS = 200;
 
 const program = path.join(__dirname, 'program.js');
 const { ino, ctimeMs } = statSync(program);
-const cache = cachePath('code', `${process.version}-${ino}-${ctimeMs}`);
-const cachedData = ifPossible(() => readFileSync(cache));
+const fullCache = cachePath('code', `${process.version}-${ino}-${ctimeMs}`);
+const briefCache = `${fullCache}-brief`;
+const full = ifPossible(() => readFileSync(fullCache));
+const cachedData = full ?? ifPossible(() => readFileSync(briefCache));
 const script = new Script(readFileSync(program, 'utf8'), { filename: program, cachedData });
 
-if (!cachedData || script.cachedDataRejected) {
-  process.once('exit', () => process.uptime() * 1000 > WORTH_CACHING_MS && ifPossible(saveCache));
-}
+process.once('exit', () => {
+  const isLong = process.uptime() * 1000 > LONG_RUN_MS;
+  if (!cachedData || script.cachedDataRejected || (isLong && !full))
+    ifPossible(() => save(isLong ? fullCache : briefCache));
+});
 (script.runInThisContext() as (require: NodeJS.Require, filename: string) => void)(require, __filename);
 
-function saveCache(): void {
+function save(cache: string): void {
   const draft = `${cache}.${process.pid}`;
   rmSync(path.dirname(cache), { recursive: true, force: true });
   mkdirSync(path.dirname(cache), { recursive: true, mode: 0o700 });

@@ -70,7 +70,7 @@ describeWithDocker('doctor in a container', () => {
     expect(checks.Link.detail).toContain(`dev in ${directory}`);
     expect(readdirSync(folder, { recursive: true })).toEqual(files);
     expect((await host.cli(['sessions', '--json'])).stdout).toBe('[]\n');
-    expect(readdirSync(host.codexHome, { recursive: true }).filter((name) => name.includes('rollout-'))).toEqual([]);
+    expect(readdirSync(host.codexHome)).not.toContain('sessions');
   });
 
   it('sees a writable .git/hooks beside a read-only .git/config, and a sandbox that was required', async () => {

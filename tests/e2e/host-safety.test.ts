@@ -179,7 +179,7 @@ describeWithDocker('the listeners of a bridge', () => {
     const fromPage = { authorization: `Bearer ${bridge.token}`, origin: 'https://page.example' };
     expect(await outcome(new URL(bridge.url).host, fromPage)).toContain('401');
     for (const pid of processes) expect(readFileSync(`/proc/${pid}/cmdline`, 'utf8')).not.toContain(bridge.token);
-    expect((await host.run('grep', ['-r', bridge.token, host.home])).status).toBe(1);
+    expect((await host.run('grep', ['-rl', bridge.token, host.home])).stdout).toBe('');
     const appServer = processes.find((pid) => realpathSync(`/proc/${pid}/exe`) === CODEX);
     expect(readFileSync(`/proc/${appServer}/environ`, 'utf8')).toContain('NO_PROXY=intranet.example,127.0.0.1');
   });

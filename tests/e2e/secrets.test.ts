@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
@@ -75,7 +74,7 @@ describeWithDocker('made-up secrets on the host', () => {
     const { stderr } = await turn(host, [folder, ...FULL_ACCESS], SNAPSHOT);
     expect(secretsIn(container())).toEqual([]);
     expect(stderr).toContain('--forward env:FROM_POLICY');
-    const copies = execFileSync('grep', ['-rl', 'made-up-secret-login', host.root], { encoding: 'utf8' });
+    const copies = (await host.run('grep', ['-rl', 'made-up-secret-login', host.root])).stdout;
     expect(copies).toBe(`${host.codexHome}/auth.json\n`);
   });
 
