@@ -5,22 +5,30 @@ import path from 'node:path';
 import { Script } from 'node:vm';
 import { cachePath } from '../lib/system/paths.ts';
 
-/** The cache holds what a run has compiled. That of a shorter run than this serves only until there has been a longer one. */
-const LONG_RUN_MS = 200;
+// The cache holds what has been compiled, so only a whole turn makes a final one. V8 drops code that has been idle for
+// some seconds, so a long run saves early.
+const SHORTEST_TURN_MS = 200;
+const SAVE_BY_MS = 2000;
 
 const program = path.join(__dirname, 'program.js');
 const { ino, ctimeMs } = statSync(program);
-const fullCache = cachePath('code', `${process.version}-${ino}-${ctimeMs}`);
-const briefCache = `${fullCache}-brief`;
-const full = ifPossible(() => readFileSync(fullCache));
-const cachedData = full ?? ifPossible(() => readFileSync(briefCache));
+const finalCache = cachePath('code', `${process.version}-${ino}-${ctimeMs}`);
+const interimCache = `${finalCache}-interim`;
+const final = ifPossible(() => readFileSync(finalCache));
+const cachedData = final ?? ifPossible(() => readFileSync(interimCache));
 const script = new Script(readFileSync(program, 'utf8'), { filename: program, cachedData });
 
-process.once('exit', () => {
-  const isLong = process.uptime() * 1000 > LONG_RUN_MS;
-  if (!cachedData || script.cachedDataRejected || (isLong && !full))
-    ifPossible(() => save(isLong ? fullCache : briefCache));
-});
+if (!final || script.cachedDataRejected) {
+  const saveAtExit = (): void => {
+    if (process.uptime() * 1000 > SHORTEST_TURN_MS) ifPossible(() => save(finalCache));
+    else if (!cachedData || script.cachedDataRejected) ifPossible(() => save(interimCache));
+  };
+  process.once('exit', saveAtExit);
+  setTimeout(() => {
+    process.off('exit', saveAtExit);
+    ifPossible(() => save(interimCache));
+  }, SAVE_BY_MS).unref();
+}
 (script.runInThisContext() as (require: NodeJS.Require, filename: string) => void)(require, __filename);
 
 function save(cache: string): void {

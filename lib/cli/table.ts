@@ -43,7 +43,7 @@ function fit(text: string, width: number): string {
 
 /** The library takes milliseconds to load, which Latin text can do without. */
 function widthOf(text: string): number {
-  if (/^[ -\u02ff…]*$/.test(text)) return text.length;
+  if (/^[ -\u02ff\u2026]*$/.test(text)) return text.length;
   library ??= createRequire(import.meta.url)('fast-string-width') as WidthLibrary;
   return library.default(text);
 }

@@ -24,7 +24,7 @@ export const resumeThread: Handler = async (params, connection, method) => {
     return await holdingPendingWork(params.threadId, connection, () => reopen(params, connection, method));
   } catch (error) {
     // Codex ties a conversation to its provider for good. Only ours is swapped: a user's may be chosen for privacy.
-    if (!/model provider .*[`“]fixture[`”]/.test(messageOf(error))) throw error;
+    if (!/model provider .*[`\u201c]fixture[`\u201d]/.test(messageOf(error))) throw error;
     // `codex exec` has no fork of its own through a bridge.
     const copy = await reopen(params, connection, 'thread/fork');
     connection.notify('warning', { threadId: null, message: COPY_NOTICE });
