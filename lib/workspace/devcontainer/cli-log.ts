@@ -11,17 +11,35 @@ interface LogRecord {
 
 const INFO_LEVEL = 3;
 const SHORTEST_SECRET = 8;
+const LONGEST_LINE = 64 * 1024;
 
-/** What one line of the Dev Containers CLI's JSON log tells a user. Its command lines and stack traces bury the cause. */
-export function linesOf(line: string, variables: Record<string, string>): string[] {
-  const record: LogRecord = line.startsWith('{"') ? (parse(line) as LogRecord) : { type: 'text', text: line };
-  const { type, level = 0, text = '' } = record;
-  const isTelling = type === 'raw' || (type === 'text' && (level >= INFO_LEVEL || /^\w*Error\b/.test(text)));
-  if (!isTelling || /^(Error: )?Command failed|^Retrying|^@devcontainers\/cli/.test(text)) return [];
-  return mask(text, variables)
-    .split(/[\r\n]/)
-    .map(printable)
-    .filter((part) => !/^\s*$|^\s+at .*(devContainersSpecCLI|node:)/.test(part));
+/** Turns the Dev Containers CLI's JSON log into the lines that tell a user something. Its command lines and stack traces bury the cause. */
+export function logReader(
+  variables: Record<string, string>,
+  onLine: (line: string) => void,
+): { read(line: string): void; flush(): void } {
+  // Output comes in chunks, which may end in the middle of a line.
+  let unfinished = '';
+  const tell = (text: string): void => {
+    const parts = mask(text, variables)
+      .split(/[\r\n]/)
+      .map(printable);
+    for (const part of parts) if (!/^\s*$|^\s+at .*(devContainersSpecCLI|node:)/.test(part)) onLine(part);
+  };
+  const flush = (): void => {
+    tell(unfinished);
+    unfinished = '';
+  };
+  const read = (line: string): void => {
+    const record: LogRecord = line.startsWith('{"') ? (parse(line) as LogRecord) : { type: 'text', text: line };
+    const { type, level = 0, text = '' } = record;
+    const isTelling = type === 'raw' || (type === 'text' && (level >= INFO_LEVEL || /^\w*Error\b/.test(text)));
+    if (!isTelling || /^(Error: )?Command failed|^Retrying|^@devcontainers\/cli/.test(text)) return;
+    if (type !== 'raw') flush();
+    unfinished += text;
+    if (type !== 'raw' || /[\r\n]$/.test(text) || unfinished.length > LONGEST_LINE) flush();
+  };
+  return { read, flush };
 }
 
 function mask(text: string, variables: Record<string, string>): string {

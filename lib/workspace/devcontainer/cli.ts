@@ -7,7 +7,7 @@ import { finish, start } from '../../system/processes.ts';
 import { withProgress } from '../../system/terminal.ts';
 import type { Engine } from '../engine/engine.ts';
 import { workspaceStateFolder } from '../memory.ts';
-import { linesOf } from './cli-log.ts';
+import { logReader } from './cli-log.ts';
 import { type EngineAdditions, wrapEngineCommand } from './engine-wrapper.ts';
 import { type Project, projectName } from './project.ts';
 import { toolEnvironment } from './tool-environment.ts';
@@ -39,12 +39,13 @@ export async function runCli<Result>(call: CliCall, args: string[]): Promise<Res
       env: toolEnvironment(variables),
     });
     running.stdin.end();
-    createInterface({ input: running.stderr }).on('line', (record) => {
-      for (const line of linesOf(record, variables)) {
-        if (log.push(line) > 2 * LINES_KEPT) log.splice(0, LINES_KEPT);
-        progress.update(line);
-      }
+    const reader = logReader(variables, (line) => {
+      if (log.push(line) > 2 * LINES_KEPT) log.splice(0, LINES_KEPT);
+      progress.update(line);
     });
+    createInterface({ input: running.stderr })
+      .on('line', (record) => reader.read(record))
+      .on('close', () => reader.flush());
     const stop = (): void => running.stop();
     process.once('exit', stop);
     return finish(running, 'The Dev Containers CLI', LIMIT_MS).finally(() => process.off('exit', stop));
