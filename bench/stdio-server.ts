@@ -1,4 +1,5 @@
-import { type Fields, type Message, parseMessage, Requests } from '../lib/bridge/rpc.ts';
+import { type Message, parseMessage, Requests } from '../lib/codex/rpc.ts';
+import type { Fields } from '../lib/system/fields.ts';
 import { lineSplitter } from '../lib/system/lines.ts';
 import { keepTail, start, type StartOptions } from '../lib/system/processes.ts';
 import type { Host } from '../tests/support/host.ts';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { withToolStore } from '../../mcp/frame/tool-store.ts';
-import { Inbox } from '../../mcp/people/inbox.ts';
+import { Inbox } from '../../mcp/packs/people/inbox.ts';
 import { CLI, type Host, type RunOptions } from '../../tests/support/host.ts';
 import { type Contender, interleave, timed, timeProgram } from '../measure.ts';
 import { withStateHome } from '../state-home.ts';

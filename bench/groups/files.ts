@@ -1,10 +1,10 @@
 import { text } from 'node:stream/consumers';
+import { dockerEngine } from '../../lib/engines/docker.ts';
 import { type Link, startScript } from '../../lib/link/link.ts';
 import { keepSpareLoader } from '../../lib/link/spare-loader.ts';
 import { workspacePath } from '../../lib/system/paths.ts';
-import { dockerEngine } from '../../lib/workspace/engine/docker.ts';
-import { searchTools } from '../../mcp/files/search-tools.ts';
 import { WorkspaceFiles } from '../../mcp/frame/workspace-files.ts';
+import { searchTools } from '../../mcp/packs/files/search-tools.ts';
 import { docker, IMAGES, startContainer } from '../../tests/support/docker.ts';
 import { CODEX_PACKAGE } from '../../tests/support/host.ts';
 import type { Group } from '../group.ts';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { fieldsOf } from '../../lib/bridge/rpc.ts';
+import { fieldsOf } from '../../lib/system/fields.ts';
 import { findOnPath } from '../../lib/system/processes.ts';
 import { quote, quoteCommand } from '../../lib/system/quote.ts';
 import { docker, IMAGES } from '../../tests/support/docker.ts';

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Queue } from '../../lib/automation/queue/queue.ts';
-import type { Launch } from '../../lib/automation/queue/run.ts';
-import { Store } from '../../lib/automation/store.ts';
-import { Triggers } from '../../lib/automation/triggers/triggers.ts';
+import { Queue } from '../../lib/runs/queue.ts';
+import type { Launch } from '../../lib/runs/run.ts';
+import { Store } from '../../lib/store/database.ts';
+import { Triggers } from '../../lib/triggers/triggers.ts';
 import { CLI, type Host, makeHost } from '../../tests/support/host.ts';
 import type { Group } from '../group.ts';
 import { inTime, interleave, notDone, timeProgram } from '../measure.ts';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { noteConversation } from '../../lib/bridge/conversations/index-file.ts';
+import { noteConversation } from '../../lib/conversations/index-file.ts';
 import { remember } from '../../lib/workspace/memory.ts';
 import { version } from '../../package.json';
 import { CLI, type Host } from '../../tests/support/host.ts';

@@ -1,8 +1,8 @@
 import { TurnClient } from '../../lib/bridge/turn-client.ts';
-import { sortCodexArguments } from '../../lib/cli/session/codex-arguments.ts';
-import { openSession } from '../../lib/cli/session/session.ts';
+import { sortCodexArguments } from '../../lib/codex/arguments.ts';
+import { openSession } from '../../lib/session/session.ts';
 import { Cleanup } from '../../lib/system/cleanup.ts';
-import { PACKS } from '../../mcp/packs.ts';
+import { PACKS } from '../../mcp/packs/registry.ts';
 import { IMAGES, startContainer } from '../../tests/support/docker.ts';
 import type { Host } from '../../tests/support/host.ts';
 import type { Group } from '../group.ts';

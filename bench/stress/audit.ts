@@ -1,5 +1,5 @@
-import type { Run } from '../../lib/automation/queue/run.ts';
-import { slotKey } from '../../lib/automation/triggers/trigger.ts';
+import type { Run } from '../../lib/runs/run.ts';
+import { slotKey } from '../../lib/triggers/trigger.ts';
 import { type Finding, type Kill, type Ledger, markOf, type Request } from './ledger.ts';
 
 /** A run may start on a bridge that has not yet noticed a kill. */

@@ -1,6 +1,6 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { type Fields, fieldsOf } from '../../lib/bridge/rpc.ts';
+import { type Fields, fieldsOf } from '../../lib/system/fields.ts';
 import { gatewayAt } from '../../tests/support/gateway.ts';
 import type { Daemon } from './daemon.ts';
 import type { Dice } from './dice.ts';

@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { listRuns } from '../../lib/automation/queue/history.ts';
-import type { Run } from '../../lib/automation/queue/run.ts';
-import { Store } from '../../lib/automation/store.ts';
+import { listRuns } from '../../lib/runs/history.ts';
+import type { Run } from '../../lib/runs/run.ts';
+import { Store } from '../../lib/store/database.ts';
 import { onTestFinished } from '../scope.ts';
 import { audit, filesOf } from './audit.ts';
 import { Dice } from './dice.ts';

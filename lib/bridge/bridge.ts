@@ -1,13 +1,16 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { appServerHome, loginStoreArgs } from '../codex/home.ts';
+import { ConversationTracker } from '../conversations/tracker.ts';
+import { withDirectLoopback } from '../http/loopback.ts';
+import type { Endpoint } from '../http/web-sockets.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import type { Failure } from '../system/errors.ts';
-import { withDirectLoopback } from '../system/loopback.ts';
+import type { Fields } from '../system/fields.ts';
 import { warn as warnOnTerminal } from '../system/terminal.ts';
 import { remember } from '../workspace/memory.ts';
 import type { Guard } from '../workspace/planted/guard.ts';
-import { ConversationTracker } from './conversations/tracker.ts';
 import { generatedImages } from './extensions/generated-images.ts';
 import { routeHooks } from './extensions/hooks.ts';
 import { hostFileDetour } from './extensions/host-files.ts';
@@ -20,15 +23,12 @@ import { type FrontProxy, serveFrontProxy } from './front/proxy.ts';
 import { prepareAnchor } from './host/anchor.ts';
 import { startAppServer } from './host/app-server.ts';
 import { addEnvironment, inspectHost } from './host/checks.ts';
-import { appServerHome, loginStoreArgs } from './host/codex-home.ts';
 import { MEMORIES_NOTICE, memoryFeatures, SKILL_INSTALLS } from './host/features.ts';
 import { hookShellVariables } from './host/hook-shell.ts';
 import { choosePermissions, type PermissionRequest } from './permissions.ts';
 import { RelayFilter } from './remote/relay-filter.ts';
 import { serveRelay } from './remote/relay.ts';
 import { Remote, type RemoteOptions } from './remote/remote.ts';
-import type { Fields } from './rpc.ts';
-import type { Endpoint } from './sockets.ts';
 
 /** The workspace takes longer to start than the app-server, so its first requests go out before we get busy. */
 const HEAD_START_MS = 10;

@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf } from './rpc.ts';
+import { type Fields, fieldsOf } from '../system/fields.ts';
 
 /** Codex's names for errors that are no fault of the turn, and that end with time, payment or a new login. */
 const OUTAGES = new Set<unknown>([

@@ -1,8 +1,9 @@
+import type { SandboxMode } from '../codex/sandbox-modes.ts';
+import type { Fields } from '../system/fields.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import type { CodexSettings } from './host/checks.ts';
 import type { Remote } from './remote/remote.ts';
-import type { Fields } from './rpc.ts';
-import { chooseFallback, findSandboxProblem, type SandboxMode } from './sandbox.ts';
+import { chooseFallback, findSandboxProblem } from './sandbox.ts';
 
 /** What the user asked for in this run. */
 export interface PermissionRequest {

@@ -1,13 +1,11 @@
+import type { SandboxMode } from '../codex/sandbox-modes.ts';
 import { Failure } from '../system/errors.ts';
 import { canAsk, choose } from '../system/questions.ts';
 import { note } from '../system/terminal.ts';
 import { answersKey, recall, remember } from '../workspace/memory.ts';
 import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
-import type { ExecServer } from './remote/exec-server.ts';
 import { runRemote } from './remote/command.ts';
-
-export const SANDBOX_MODES = ['read-only', 'workspace-write', 'danger-full-access'] as const;
-export type SandboxMode = (typeof SANDBOX_MODES)[number];
+import type { ExecServer } from './remote/exec-server.ts';
 
 const PROBE_LIMIT_MS = 20_000;
 

@@ -1,8 +1,9 @@
+import { errorReply, type Message, parseMessage, Requests, RpcError } from '../codex/rpc.ts';
+import { connectWebSocket, type Endpoint } from '../http/web-sockets.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
+import { type Fields, fieldsOf } from '../system/fields.ts';
 import { limitResetOf, ModelOutage } from './model-outage.ts';
-import { errorReply, type Fields, fieldsOf, type Message, parseMessage, Requests, RpcError } from './rpc.ts';
-import { connectWebSocket, type Endpoint } from './sockets.ts';
 
 const STOP_LIMIT_MS = 5000;
 /** Codex keeps a conversation loaded, and locked, for this long after our last turn in it. */

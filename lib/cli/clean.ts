@@ -1,19 +1,19 @@
-import { withVoidClaims } from '../bridge/conversations/claims.ts';
+import { withVoidClaims } from '../conversations/claims.ts';
 import { entriesOf } from '../provision/cache.ts';
 import { cleanCache, cleanWorkspace, isStaleLock, sizeText, Sweep } from '../provision/clean.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
+import { abandonedProjects, removeManaged } from '../runtimes/managed/clean.ts';
+import { type ManagedProject, managedProject } from '../runtimes/managed/project.ts';
+import { selectWorkspace } from '../runtimes/select.ts';
+import { requestOf } from '../session/session.ts';
+import type { Invocation, Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { statePath } from '../system/paths.ts';
 import { printable } from '../system/terminal.ts';
 import { cleanModels } from '../transcription/clean.ts';
-import { abandonedProjects, removeManaged } from '../workspace/managed/clean.ts';
-import { type ManagedProject, managedProject } from '../workspace/managed/project.ts';
 import { damagedRecords } from '../workspace/memory.ts';
-import { selectWorkspace } from '../workspace/select.ts';
 import { sweepOwnGit } from './clean-own-git.ts';
-import type { Invocation, Settings } from './options.ts';
 import { jsonText, printAsIs } from './output.ts';
-import { requestOf } from './session/session.ts';
 import { withScope } from './signals.ts';
 import { sweepClosed } from './worktree/held.ts';
 

@@ -1,5 +1,11 @@
+import {
+  type COMMAND_OPTIONS,
+  type Completer,
+  type Invocation,
+  SETTING_GROUPS,
+  type SettingName,
+} from '../settings/table.ts';
 import { INBOX_COMMAND } from './inbox/commands.ts';
-import { type COMMAND_OPTIONS, type Completer, type Invocation, SETTING_GROUPS, type SettingName } from './options.ts';
 import { QUARANTINE_COMMAND } from './quarantine/commands.ts';
 import { REMORY_COMMAND } from './remory/commands.ts';
 import { RUNS_COMMAND } from './runs-commands.ts';
@@ -170,7 +176,7 @@ export const COMMANDS = commandTable({
     mostOperands: 0,
     toleratesBadSettings: true,
     worktree: 'finds',
-    load: () => import('./doctor/doctor.ts'),
+    load: () => import('./doctor.ts'),
   },
   harness: {
     usage: 'harness [SOURCE]',

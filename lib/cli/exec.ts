@@ -1,11 +1,11 @@
 import { isatty } from 'node:tty';
-import { holderOf, inUse } from '../bridge/conversations/claims.ts';
+import { holderOf, inUse } from '../conversations/claims.ts';
+import { requestOf } from '../session/session.ts';
+import { withRemembered } from '../settings/remembered.ts';
+import type { Invocation } from '../settings/table.ts';
 import { usageFailure } from '../system/errors.ts';
+import { runClient } from './client/client.ts';
 import { type Located, locateConversation } from './conversations/resume.ts';
-import type { Invocation } from './options.ts';
-import { runClient } from './session/client.ts';
-import { withRemembered } from './session/remembered.ts';
-import { requestOf } from './session/session.ts';
 
 export function run(invocation: Invocation): Promise<number> {
   const { options, operands, rest } = invocation;

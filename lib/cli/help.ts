@@ -1,6 +1,6 @@
 import { styleText } from 'node:util';
+import { COMMAND_OPTIONS, type Option, SETTING_GROUPS, SETTINGS } from '../settings/table.ts';
 import { type Command, COMMANDS, DEFAULT_COMMAND } from './commands.ts';
-import { COMMAND_OPTIONS, type Option, SETTING_GROUPS, SETTINGS } from './options.ts';
 
 type Row = [term: string, meaning: string];
 

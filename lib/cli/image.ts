@@ -1,9 +1,9 @@
+import { imageOf, variantOf } from '../runtimes/managed/image-names.ts';
+import { buildImage, pushImage } from '../runtimes/managed/image.ts';
+import { chooseEngine } from '../runtimes/managed/select.ts';
+import { containerSettingsOf, IMAGE_NAME, mergeSettings } from '../runtimes/managed/settings.ts';
+import type { Invocation } from '../settings/table.ts';
 import { usageFailure } from '../system/errors.ts';
-import { chooseEngine } from '../workspace/managed/select.ts';
-import { imageOf, variantOf } from '../workspace/managed/image-names.ts';
-import { buildImage, pushImage } from '../workspace/managed/image.ts';
-import { containerSettingsOf, IMAGE_NAME, mergeSettings } from '../workspace/managed/settings.ts';
-import type { Invocation } from './options.ts';
 import { printAsIs } from './output.ts';
 import { withScope } from './signals.ts';
 

@@ -1,7 +1,7 @@
-import { userCodexHome } from '../bridge/host/codex-home.ts';
+import { userCodexHome } from '../codex/home.ts';
 import { findHostCodex } from '../provision/host-codex.ts';
+import type { Invocation, Settings } from '../settings/table.ts';
 import { startInForeground } from '../system/tether.ts';
-import type { Invocation, Settings } from './options.ts';
 import { withScope } from './signals.ts';
 
 export function run({ options, operands, rest }: Invocation): Promise<number> {

@@ -1,9 +1,9 @@
 import { version } from '../../package.json';
+import type { Invocation, Settings } from '../settings/table.ts';
 import { adviceOf, Failure, hasCode } from '../system/errors.ts';
 import { diskFault } from '../system/files.ts';
 import { printError } from '../system/terminal.ts';
 import { type Command, COMMANDS } from './commands.ts';
-import type { Invocation, Settings } from './options.ts';
 import { type Split, splitCommandLine } from './split.ts';
 
 /** Runs a command line and exits. This is the one place that prints a failure and picks its status. */

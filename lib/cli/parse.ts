@@ -3,9 +3,9 @@ import parser from 'yargs-parser';
 import { usageFailure } from '../system/errors.ts';
 import { withHome } from '../system/paths.ts';
 import type { Command } from './commands.ts';
-import { checked, configuredSettings } from './configured.ts';
-import type { Invocation, Option } from './options.ts';
-import { layered, withResearchPacks } from './session/remembered.ts';
+import { checked, configuredSettings } from '../settings/configured.ts';
+import type { Invocation, Option } from '../settings/table.ts';
+import { layered, withResearchPacks } from '../settings/remembered.ts';
 import { optionsOf, type Split } from './split.ts';
 
 export async function parseInvocation({ command, workspace, own, operands, forwarded }: Split): Promise<Invocation> {

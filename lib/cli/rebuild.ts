@@ -1,14 +1,14 @@
-import { Catalog } from '../bridge/conversations/catalog.ts';
-import { openConversations } from '../bridge/conversations/claims.ts';
+import { Catalog } from '../conversations/catalog.ts';
+import { openConversations } from '../conversations/claims.ts';
+import { selectWorkspace } from '../runtimes/select.ts';
+import { requestOf } from '../session/session.ts';
+import type { Invocation } from '../settings/table.ts';
 import { Failure } from '../system/errors.ts';
 import { canAsk, confirm } from '../system/questions.ts';
 import { note } from '../system/terminal.ts';
 import { startGitSync } from '../workspace/git-access.ts';
 import { guardWorkspace } from '../workspace/planted/guard.ts';
-import { selectWorkspace } from '../workspace/select.ts';
 import { lossesText, type Rebuild, type WorkspaceTarget } from '../workspace/workspace.ts';
-import type { Invocation } from './options.ts';
-import { requestOf } from './session/session.ts';
 import { withScope } from './signals.ts';
 
 export function run({ options, typed }: Invocation): Promise<number> {

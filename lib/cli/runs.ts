@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cancelRun, refuseIfRepeated, requireRun, retryRun } from '../automation/queue/by-hand.ts';
-import { listRuns, recordOf } from '../automation/queue/history.ts';
-import type { Run } from '../automation/queue/run.ts';
-import { liveService } from '../automation/triggers/presence.ts';
+import { cancelRun, refuseIfRepeated, requireRun, retryRun } from '../runs/by-hand.ts';
+import { listRuns, recordOf } from '../runs/history.ts';
+import type { Run } from '../runs/run.ts';
+import type { Invocation } from '../settings/table.ts';
 import { Cleanup } from '../system/cleanup.ts';
 import { Failure } from '../system/errors.ts';
 import { note } from '../system/terminal.ts';
+import { liveService } from '../triggers/presence.ts';
 import { openQueue } from './automation.ts';
 import { limitOf, wholeNumber } from './numbers.ts';
-import type { Invocation } from './options.ts';
 import { localTime, print, printJson } from './output.ts';
 import { withScope } from './signals.ts';
 import { printTable } from './table.ts';
@@ -50,10 +50,10 @@ export async function resume(invocation: Invocation): Promise<number> {
       fix: `See \`codex-devpod runs show ${id}\`.`,
     });
   }
-  const { layered, withRemembered } = await import('./session/remembered.ts');
+  const { layered, withRemembered } = await import('../settings/remembered.ts');
   const { runTui } = await import('./tui.ts');
   const settings = layered({ oss: false }, launch.settings);
-  const { withOpenWorktree } = await import('./session/reopen-worktree.ts');
+  const { withOpenWorktree } = await import('../session/reopen-worktree.ts');
   return runTui(withRemembered(invocation, settings), await withOpenWorktree(launch), ['resume', conversationId]);
 }
 

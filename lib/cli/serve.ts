@@ -1,14 +1,14 @@
-import { serveGateway } from '../automation/gateway/server.ts';
-import { type GatewaySettings, gatewaySettings } from '../automation/gateway/settings.ts';
-import { takeToken } from '../automation/gateway/token.ts';
-import { type Served, sourceOf } from '../automation/gateway/workspaces.ts';
-import type { Launch } from '../automation/queue/run.ts';
+import { sortCodexArguments } from '../codex/arguments.ts';
+import { serveGateway } from '../gateway/server.ts';
+import { type GatewaySettings, gatewaySettings } from '../gateway/settings.ts';
+import { takeToken } from '../gateway/token.ts';
+import { type Served, sourceOf } from '../gateway/workspaces.ts';
+import type { Launch } from '../runs/run.ts';
+import type { Invocation } from '../settings/table.ts';
 import { usageFailure } from '../system/errors.ts';
 import { note, warn } from '../system/terminal.ts';
 import { type Automation, launchOf, prepareWorker } from './automation.ts';
-import type { Invocation } from './options.ts';
 import { printAsIs } from './output.ts';
-import { sortCodexArguments } from './session/codex-arguments.ts';
 import { withScope } from './signals.ts';
 
 /** What clients of gateways that serve one mounted folder call it. */

@@ -1,12 +1,12 @@
 import { isatty } from 'node:tty';
-import { prepareForwarding } from '../bridge/forwarding/forwarding.ts';
-import { openShellSession } from '../bridge/shell-session.ts';
+import { prepareForwarding } from '../access/forwarding.ts';
+import { selectWorkspace } from '../runtimes/select.ts';
+import { requestOf } from '../session/session.ts';
+import { openShellSession } from '../session/shell-process.ts';
+import type { Invocation } from '../settings/table.ts';
 import { warn } from '../system/terminal.ts';
 import { startGitSync } from '../workspace/git-access.ts';
 import { guardWorkspace } from '../workspace/planted/guard.ts';
-import { selectWorkspace } from '../workspace/select.ts';
-import type { Invocation } from './options.ts';
-import { requestOf } from './session/session.ts';
 import { withScope } from './signals.ts';
 
 /** We cannot see where a shell's commands end. */

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { COMMAND_OPTIONS, type Option, SETTINGS } from '../settings/table.ts';
 import {
   BRIDGED_COMMANDS,
   type Command,
@@ -7,7 +8,6 @@ import {
   HOST_COMMANDS,
   UNBRIDGED_COMMANDS,
 } from './commands.ts';
-import { COMMAND_OPTIONS, type Option, SETTINGS } from './options.ts';
 import { CODEX_MCP_COMMANDS, MCP_COMMAND } from './tools/commands.ts';
 
 const CODEX_COMMANDS = [...HOST_COMMANDS, ...BRIDGED_COMMANDS, ...UNBRIDGED_COMMANDS];

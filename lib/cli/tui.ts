@@ -1,11 +1,11 @@
+import { requestOf } from '../session/session.ts';
+import type { Invocation } from '../settings/table.ts';
 import { usageFailure } from '../system/errors.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
+import { runClient } from './client/client.ts';
 import { HOST_COMMANDS, UNBRIDGED_COMMANDS } from './commands.ts';
 import { runOnHost } from './login.ts';
-import type { Invocation } from './options.ts';
 import { remoryInTui } from './remory/in-tui.ts';
-import { runClient } from './session/client.ts';
-import { requestOf } from './session/session.ts';
 
 export function run(invocation: Invocation): Promise<number> {
   const { operands, rest } = invocation;

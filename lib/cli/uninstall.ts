@@ -1,8 +1,8 @@
 import path from 'node:path';
+import type { Invocation } from '../settings/table.ts';
 import { Failure } from '../system/errors.ts';
 import { startInForeground } from '../system/tether.ts';
 import { DATA_HOME, FOLDER, otherManager, thisInstallation } from '../update/installation.ts';
-import type { Invocation } from './options.ts';
 import { withScope } from './signals.ts';
 
 /** Runs this copy's own install.sh, as the checkout that it came from may be gone. */

@@ -1,7 +1,7 @@
+import { type Invocation, SETTINGS, type SettingName, type Settings } from '../settings/table.ts';
 import { usageFailure } from '../system/errors.ts';
 import { warn } from '../system/terminal.ts';
 import { type Command, DEFAULT_COMMAND, HOST_COMMANDS } from './commands.ts';
-import { type Invocation, SETTINGS, type SettingName, type Settings } from './options.ts';
 import { nameOf } from './parse.ts';
 
 /** Every command may mention an update, and one that asks no question has done what --yes asks. */
@@ -58,7 +58,7 @@ export async function checkUnusedOptions(command: Command, invocation: Invocatio
 }
 
 async function clientArgumentsIn(words: string[]): Promise<string[]> {
-  const { clientArgs } = (await import('./session/codex-arguments.ts')).sortCodexArguments(words);
+  const { clientArgs } = (await import('../codex/arguments.ts')).sortCodexArguments(words);
   return clientArgs.filter((word) => !word.startsWith('--model=')).map((word) => `Codex's ${word.split('=')[0]}`);
 }
 

@@ -1,4 +1,5 @@
 import { withoutSecrets } from '../git/remote.ts';
+import type { Invocation } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { Failure, messageOf, usageFailure } from '../system/errors.ts';
 import { printable, warn } from '../system/terminal.ts';
@@ -7,7 +8,6 @@ import { install } from '../update/install.ts';
 import { otherManager, thisInstallation } from '../update/installation.ts';
 import { asVersion, isNewer, labelOf } from '../update/offer.ts';
 import { findOffer, sourceOf } from '../update/sources.ts';
-import type { Invocation } from './options.ts';
 import { withScope } from './signals.ts';
 
 const LOOK_UP_MS = 120_000;

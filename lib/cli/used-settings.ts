@@ -1,4 +1,4 @@
-import { SETTING_GROUPS as GROUPS, type SettingName } from './options.ts';
+import { SETTING_GROUPS as GROUPS, type SettingName } from '../settings/table.ts';
 
 /** For a command that reaches a workspace, and starts it if need be. */
 export const OF_WORKSPACE: SettingName[] = [...GROUPS.Workspace, ...GROUPS['Managed container'], 'yes'];

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import path from 'node:path';
+import { readStored, type StoredFormat, writeStored } from '../store/stored.ts';
 import { hexDigest } from '../system/digest.ts';
 import { statePath } from '../system/paths.ts';
-import { readStored, type StoredFormat, writeStored } from '../system/stored.ts';
 import type { Checkout } from './checkout.ts';
 import type { Location } from './exchange/side.ts';
 

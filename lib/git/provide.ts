@@ -1,8 +1,8 @@
 import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { withLock } from '../store/lock.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import { saving } from '../system/files.ts';
-import { withLock } from '../system/lock.ts';
 import { run } from '../system/processes.ts';
 import { warn } from '../system/terminal.ts';
 import { type Checkout, handBack } from './checkout.ts';

@@ -1,8 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
-import { type Fields, fieldsOf, objectsOf } from '../bridge/rpc.ts';
 import type { HostCodex } from '../provision/host-codex.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
+import { type Fields, fieldsOf, objectsOf } from '../system/fields.ts';
 import { writeAtomically } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import { cachePath } from '../system/paths.ts';

@@ -1,6 +1,6 @@
 import { stringify } from 'smol-toml';
 import type { Provider } from '../bridge/bridge.ts';
-import type { LoopbackServer } from '../system/loopback.ts';
+import type { LoopbackServer } from '../http/loopback.ts';
 
 const TOKEN_VARIABLE = 'CODEX_DEVPOD_MODEL_TOKEN';
 

@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, objectsOf } from '../bridge/rpc.ts';
+import { type Fields, fieldsOf, objectsOf } from '../system/fields.ts';
 
 /** A request's tools, each with its `namespace`. Those that OpenAI runs, such as web search, are left out. */
 export function ungrouped(tools: Fields[]): Fields[] {

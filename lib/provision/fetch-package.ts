@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { extract } from 'tar';
-import { download } from '../system/download.ts';
+import { download } from '../http/download.ts';
 import { Failure, hasCode } from '../system/errors.ts';
 import { cachePath } from '../system/paths.ts';
 import { makeDraftFolder } from './cache.ts';

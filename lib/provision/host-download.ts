@@ -1,7 +1,7 @@
 import { renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
+import { withLock } from '../store/lock.ts';
 import { Failure } from '../system/errors.ts';
-import { withLock } from '../system/lock.ts';
 import { isExecutable } from '../system/processes.ts';
 import { withFetchedPackage } from './fetch-package.ts';
 import { EXECUTABLE } from './package-layout.ts';

@@ -1,8 +1,8 @@
 import compare from 'semver/functions/compare.js';
 import type { Link } from '../link/link.ts';
+import { withLock } from '../store/lock.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
-import { withLock } from '../system/lock.ts';
 import { cachePath } from '../system/paths.ts';
 import { canAsk, confirm } from '../system/questions.ts';
 import type { OpenOptions } from '../workspace/workspace.ts';

@@ -1,5 +1,5 @@
 import { parse } from 'ini';
-import type { Resource, Route } from '../system/download.ts';
+import type { Resource, Route } from '../http/download.ts';
 import { Failure } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
 import { findOnPath, run } from '../system/processes.ts';

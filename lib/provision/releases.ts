@@ -1,7 +1,7 @@
 import { z } from 'zod';
-import { type Checksum, fetchJson, type Resource } from '../system/download.ts';
+import { type Checksum, fetchJson, type Resource } from '../http/download.ts';
+import { GitHubRelease, releaseOnGitHub } from '../http/github.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
-import { GitHubRelease, releaseOnGitHub } from '../system/github.ts';
 import { readNpmSettings } from './npm-settings.ts';
 import { isVersion } from './policy.ts';
 import type { Target } from './targets.ts';

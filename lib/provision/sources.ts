@@ -1,8 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { withLock } from '../store/lock.ts';
 import { digestOf } from '../system/digest.ts';
 import { Failure, hasCode } from '../system/errors.ts';
-import { withLock } from '../system/lock.ts';
 import { cachePath } from '../system/paths.ts';
 import type { Contents } from './archive.ts';
 import { type Bundle, cachedBundle, freshBundle } from './bundle.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
+import { DEVCONTAINER_ENGINES, survey } from '../engines/engines.ts';
 import { isStaleLock, type Sweep } from '../provision/clean.ts';
 import { listFolder } from '../system/files.ts';
-import { DEVCONTAINER_ENGINES, survey } from '../workspace/engine/engines.ts';
 import { addressOf } from './container.ts';
 import { resourceNames } from './engine-command.ts';
 import { ourImages } from './image.ts';

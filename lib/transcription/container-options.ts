@@ -1,5 +1,5 @@
 import { DEFAULT_PORT } from '../../gpu-worker/api.ts';
-import { memoryLimit } from '../workspace/engine/spec.ts';
+import { memoryLimit } from '../engines/spec.ts';
 import { resourceNames } from './engine-command.ts';
 import type { Runtime } from './settings.ts';
 

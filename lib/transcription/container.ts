@@ -1,7 +1,7 @@
 import { DEFAULT_PORT } from '../../gpu-worker/api.ts';
+import type { Engine } from '../engines/engine.ts';
+import { DEVCONTAINER_ENGINES, survey } from '../engines/engines.ts';
 import { Failure, messageOf } from '../system/errors.ts';
-import type { Engine } from '../workspace/engine/engine.ts';
-import { DEVCONTAINER_ENGINES, survey } from '../workspace/engine/engines.ts';
 import { CONFINED, gpuOptions, INSIDE, workerOptions } from './container-options.ts';
 import { askEngine, containerHandle, type EngineAddress, resourceNames, tryEngine } from './engine-command.ts';
 import { lastLine, whyNoNvidia } from './gpu.ts';

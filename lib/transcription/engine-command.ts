@@ -1,8 +1,8 @@
 import type { Readable } from 'node:stream';
+import { STOP_GRACE_SECONDS } from '../engines/spec.ts';
 import { digestOf } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
 import { findOnPath, finish, type Outcome, start } from '../system/processes.ts';
-import { STOP_GRACE_SECONDS } from '../workspace/engine/spec.ts';
 import { lastLine } from './gpu.ts';
 import type { Handle } from './place.ts';
 import { transcriberPath, type WorkerRecord } from './record.ts';

@@ -1,10 +1,10 @@
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import type { Engine } from '../engines/engine.ts';
+import { DEFAULT_BASE as NODE_IMAGE, runEngine } from '../runtimes/managed/image.ts';
 import { digestOf } from '../system/digest.ts';
 import { writeAtomically } from '../system/files.ts';
-import type { Engine } from '../workspace/engine/engine.ts';
-import { DEFAULT_BASE as NODE_IMAGE, runEngine } from '../workspace/managed/image.ts';
 import { CONFINED } from './container-options.ts';
 import { type EngineAddress, resourceNames, tryEngine } from './engine-command.ts';
 import { packageFile, WORKER_BUNDLE } from './record.ts';

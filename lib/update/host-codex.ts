@@ -7,8 +7,8 @@ import { EXECUTABLE } from '../provision/package-layout.ts';
 import { latestVersion, LOOK_UP_MS } from '../provision/releases.ts';
 import { HOST_TARGET } from '../provision/targets.ts';
 import { ALOUD } from '../provision/voice.ts';
+import { withLock } from '../store/lock.ts';
 import { Failure } from '../system/errors.ts';
-import { withLock } from '../system/lock.ts';
 import { cachePath } from '../system/paths.ts';
 import { isExecutable, isInUse } from '../system/processes.ts';
 

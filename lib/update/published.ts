@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { z } from 'zod';
 import { withoutSecrets } from '../git/remote.ts';
-import { download, fetchJson } from '../system/download.ts';
+import { download, fetchJson } from '../http/download.ts';
+import { GitHubRelease, releaseOnGitHub } from '../http/github.ts';
 import { Failure, hasCode } from '../system/errors.ts';
-import { GitHubRelease, releaseOnGitHub } from '../system/github.ts';
 import { withProgress } from '../system/terminal.ts';
 import { asVersion, noRelease, type Offer, pickRelease, type Query } from './offer.ts';
 

@@ -1,11 +1,11 @@
 import path from 'node:path';
 import { inMainCheckout } from '../git/linked-worktree.ts';
+import type { ContainerSettings } from '../runtimes/managed/settings.ts';
+import { readStored, type StoredFormat, writeStored } from '../store/stored.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
-import { readStored, type StoredFormat, writeStored } from '../system/stored.ts';
-import type { ContainerSettings } from './managed/settings.ts';
 import type { WorkspaceRequest } from './workspace.ts';
 
 const FORMAT: StoredFormat<WorkspaceMemory> = {

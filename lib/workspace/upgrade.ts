@@ -1,8 +1,8 @@
+import { listEverywhere } from '../engines/engines.ts';
+import { LABELS } from '../engines/labels.ts';
 import type { Checkout } from '../git/checkout.ts';
 import { hasPlaceholders, removePlaceholders } from '../git/placeholders.ts';
-import { listEverywhere } from './engine/engines.ts';
 import { hasLegacyMounts } from './git-mounts.ts';
-import { LABELS } from './managed/labels.ts';
 
 /** Removes what version 0.1.0 left in a git directory, once the last container that mounts it is gone. */
 export async function tidyPlaceholders(checkout: Checkout): Promise<void> {

@@ -1,8 +1,8 @@
 import type { OwnGit } from '../git/own-git.ts';
 import type { Link } from '../link/link.ts';
+import type { ContainerSettings } from '../runtimes/managed/settings.ts';
 import type { WorkspacePath } from '../system/paths.ts';
 import type { Bind } from './binds.ts';
-import type { ContainerSettings } from './managed/settings.ts';
 
 /** What the user asked for. It is stored as JSON, so that `resume` finds the workspace again from any folder. */
 export interface WorkspaceRequest {

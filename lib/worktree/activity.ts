@@ -1,7 +1,7 @@
 import path from 'node:path';
-import { Catalog, titleOf } from '../bridge/conversations/catalog.ts';
-import { openConversations } from '../bridge/conversations/claims.ts';
-import type { Conversation } from '../bridge/conversations/index-file.ts';
+import { Catalog, titleOf } from '../conversations/catalog.ts';
+import { openConversations } from '../conversations/claims.ts';
+import type { Conversation } from '../conversations/index-file.ts';
 import { isWithin } from '../system/paths.ts';
 import { recallIfWhole } from '../workspace/memory.ts';
 import { liveRuns } from '../workspace/planted/report.ts';

@@ -1,6 +1,6 @@
 import { ownGitFolder } from '../git/own-git.ts';
 import { unexchangedWork } from '../git/unexchanged.ts';
-import { parseMetadata } from '../workspace/devcontainer/config.ts';
+import { parseMetadata } from '../runtimes/devcontainer/config.ts';
 import { startGitSync } from '../workspace/git-access.ts';
 import { isOwnGitMount, ownGitOf } from '../workspace/git-mounts.ts';
 import { containersByFolder } from './containers.ts';

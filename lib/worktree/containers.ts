@@ -1,9 +1,9 @@
+import { COMPOSE_PROJECT, type Container, type Engine } from '../engines/engine.ts';
+import { type FoundContainer, listEverywhere, possibleEngines } from '../engines/engines.ts';
+import { LABELS } from '../engines/labels.ts';
+import { isDevpods } from '../runtimes/devcontainer/find-container.ts';
 import { Failure, hasCode } from '../system/errors.ts';
 import { isWithin, realPath } from '../system/paths.ts';
-import { isDevpods } from '../workspace/devcontainer/find-container.ts';
-import { COMPOSE_PROJECT, type Container, type Engine } from '../workspace/engine/engine.ts';
-import { type FoundContainer, listEverywhere, possibleEngines } from '../workspace/engine/engines.ts';
-import { LABELS } from '../workspace/managed/labels.ts';
 
 /** Each names the host folder that a container was made for. A mere mount of it is no claim. */
 const FOLDER_LABELS = [LABELS.folder, 'devcontainer.local_folder', `${COMPOSE_PROJECT}.working_dir`];

@@ -3,12 +3,12 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { findLinkedWorktree, GENERATION, mainFolderOf, topNamedBy } from '../git/linked-worktree.ts';
 import { gitPointer, topOf, valuesOf } from '../git/paths.ts';
+import { realFolder } from '../runtimes/devcontainer/project.ts';
+import { withLock } from '../store/lock.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
 import { listFolder, peek, writeAtomically } from '../system/files.ts';
-import { withLock } from '../system/lock.ts';
 import { realPath, statePath } from '../system/paths.ts';
-import { realFolder } from '../workspace/devcontainer/project.ts';
 import { folderName } from './names.ts';
 
 // All of this is read from files, so that reopening a worktree and Tab need no process.

@@ -1,9 +1,9 @@
-import { recordAction } from '../../lib/automation/agent-log.ts';
-import { Store } from '../../lib/automation/store.ts';
-import type { Fields } from '../../lib/bridge/rpc.ts';
+import { withoutSecrets } from '../../lib/access/credential-store.ts';
+import { recordAction } from '../../lib/runs/agent-log.ts';
+import { Store } from '../../lib/store/database.ts';
 import { Failure, messageOf } from '../../lib/system/errors.ts';
+import type { Fields } from '../../lib/system/fields.ts';
 import { printable } from '../../lib/system/terminal.ts';
-import { withoutSecrets } from './credentials.ts';
 import type { Call, ToolSession } from './tool.ts';
 
 const SHOWN_CHARACTERS = 1500;

@@ -1,7 +1,7 @@
+import { withoutSecrets } from '../../lib/access/credential-store.ts';
 import { WRITTEN } from '../../lib/bridge/extensions/tool-writes.ts';
-import { type Fields, fieldsOf } from '../../lib/bridge/rpc.ts';
 import { Failure, messageOf } from '../../lib/system/errors.ts';
-import { withoutSecrets } from './credentials.ts';
+import { type Fields, fieldsOf } from '../../lib/system/fields.ts';
 import { bounded } from './results.ts';
 import type { Caller, Tool, ToolSession } from './tool.ts';
 import { WorkspaceFiles } from './workspace-files.ts';

@@ -1,7 +1,7 @@
 import { serveMcpEndpoint } from '../../lib/bridge/extensions/mcp-endpoint.ts';
 import { PACKS_SERVER } from '../../lib/bridge/extensions/tool-writes.ts';
-import type { Fields } from '../../lib/bridge/rpc.ts';
-import type { Pack } from '../packs.ts';
+import type { Fields } from '../../lib/system/fields.ts';
+import type { Pack } from '../packs/registry.ts';
 import type { ToolSession } from './tool.ts';
 import { openToolbox } from './toolbox.ts';
 

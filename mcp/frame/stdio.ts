@@ -3,7 +3,7 @@ import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { PACKS_SERVER } from '../../lib/bridge/extensions/tool-writes.ts';
 import { version } from '../../package.json';
-import type { Pack } from '../packs.ts';
+import type { Pack } from '../packs/registry.ts';
 import type { Answer, Call, ToolSession } from './tool.ts';
 import { openToolbox } from './toolbox.ts';
 

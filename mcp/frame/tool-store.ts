@@ -1,4 +1,4 @@
-import { Store } from '../../lib/automation/store.ts';
+import { Store } from '../../lib/store/database.ts';
 import { Failure } from '../../lib/system/errors.ts';
 import { statePath } from '../../lib/system/paths.ts';
 import { answersKey } from '../../lib/workspace/memory.ts';

@@ -1,8 +1,8 @@
 import type { z } from 'zod';
-import type { Launch } from '../../lib/automation/queue/run.ts';
-import type { Fields } from '../../lib/bridge/rpc.ts';
+import type { Need } from '../../lib/access/credential-store.ts';
+import type { Launch } from '../../lib/runs/run.ts';
 import type { Cleanup } from '../../lib/system/cleanup.ts';
-import type { Need } from './credentials.ts';
+import type { Fields } from '../../lib/system/fields.ts';
 import type { Place, WorkspaceFiles } from './workspace-files.ts';
 
 /** The session that packs serve. */

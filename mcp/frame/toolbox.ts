@@ -1,5 +1,6 @@
-import { type Fields, RpcError } from '../../lib/bridge/rpc.ts';
-import type { ListedTool, Pack } from '../packs.ts';
+import { RpcError } from '../../lib/codex/rpc.ts';
+import type { Fields } from '../../lib/system/fields.ts';
+import type { ListedTool, Pack } from '../packs/registry.ts';
 import type { Tool, ToolSession } from './tool.ts';
 
 /** Some packs, for one session, whichever way they are served. */

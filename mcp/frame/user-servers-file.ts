@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { type Fields, isFields } from '../../lib/bridge/rpc.ts';
 import { Failure } from '../../lib/system/errors.ts';
+import { type Fields, isFields } from '../../lib/system/fields.ts';
 import { readJsonc } from '../../lib/system/jsonc.ts';
 import { withHome } from '../../lib/system/paths.ts';
 import { readToml } from '../../lib/system/toml.ts';

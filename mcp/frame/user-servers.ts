@@ -1,11 +1,11 @@
 import path from 'node:path';
 import { PACKS_SERVER } from '../../lib/bridge/extensions/tool-writes.ts';
-import type { Fields } from '../../lib/bridge/rpc.ts';
 import { Failure } from '../../lib/system/errors.ts';
+import type { Fields } from '../../lib/system/fields.ts';
 import { withHome } from '../../lib/system/paths.ts';
 import { findOnPath, isExecutable } from '../../lib/system/processes.ts';
 import { isReachableFrom } from '../../lib/system/reach.ts';
-import { packNames, RESEARCH_PACKS } from '../packs.ts';
+import { packNames, RESEARCH_PACKS } from '../packs/registry.ts';
 import type { Lack } from './tool.ts';
 import { lacksOfScript, scriptServers } from './user-servers-scripts.ts';
 

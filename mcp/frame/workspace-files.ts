@@ -4,7 +4,7 @@ import path from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { finished } from 'node:stream/promises';
-import type { SandboxMode } from '../../lib/bridge/sandbox.ts';
+import type { SandboxMode } from '../../lib/codex/sandbox-modes.ts';
 import { type Link, type Script, startScript } from '../../lib/link/link.ts';
 import { keepSpareLoader } from '../../lib/link/spare-loader.ts';
 import { Failure } from '../../lib/system/errors.ts';

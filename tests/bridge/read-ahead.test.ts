@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { ReadAhead } from '../../lib/bridge/remote/read-ahead.ts';
-import { RpcError } from '../../lib/bridge/rpc.ts';
+import { RpcError } from '../../lib/codex/rpc.ts';
 
 const inProject = (name) => `file:///my%20app/${name}`;
 const OPENING = { method: 'fs/getMetadataBatch', params: { paths: [inProject('AGENTS.override.md')], sandbox: null } };

@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest';
-import { serveWebSockets } from '../../lib/bridge/sockets.ts';
 import { TurnClient } from '../../lib/bridge/turn-client.ts';
+import { serveWebSockets } from '../../lib/http/web-sockets.ts';
 
 // The real app-server has this gap too, but for too short a time to be hit at will.
 it('interrupts a turn that was stopped between its acceptance and its start', async () => {

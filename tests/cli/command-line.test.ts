@@ -2,10 +2,10 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { COMMANDS, DEFAULT_COMMAND } from '../../lib/cli/commands.ts';
 import { helpText } from '../../lib/cli/help.ts';
-import { SETTINGS } from '../../lib/cli/options.ts';
 import { parseInvocation } from '../../lib/cli/parse.ts';
-import { sortCodexArguments } from '../../lib/cli/session/codex-arguments.ts';
 import { splitCommandLine } from '../../lib/cli/split.ts';
+import { sortCodexArguments } from '../../lib/codex/arguments.ts';
+import { SETTINGS } from '../../lib/settings/table.ts';
 import { version } from '../../package.json';
 import { makeHost } from '../support/host.ts';
 

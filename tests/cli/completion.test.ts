@@ -1,11 +1,11 @@
 import fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
-import { noteConversation } from '../../lib/bridge/conversations/index-file.ts';
 import { COMMANDS } from '../../lib/cli/commands.ts';
 import { answer } from '../../lib/cli/completion/answer.ts';
 import { wordsOf } from '../../lib/cli/completion/words.ts';
 import { helpText } from '../../lib/cli/help.ts';
 import { splitCommandLine } from '../../lib/cli/split.ts';
+import { noteConversation } from '../../lib/conversations/index-file.ts';
 import { quoteCommand } from '../../lib/system/quote.ts';
 import { remember } from '../../lib/workspace/memory.ts';
 import { makeHost } from '../support/host.ts';

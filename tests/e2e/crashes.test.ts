@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it } from 'vitest';
-import { listRuns } from '../../lib/automation/queue/history.ts';
-import { Triggers } from '../../lib/automation/triggers/triggers.ts';
+import { listRuns } from '../../lib/runs/history.ts';
+import { Triggers } from '../../lib/triggers/triggers.ts';
 import { openQueue } from '../support/automation.ts';
 import { describeWithDocker } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';

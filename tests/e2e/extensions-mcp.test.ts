@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
-import { serveOnLoopback } from '../../lib/system/loopback.ts';
+import { serveOnLoopback } from '../../lib/http/loopback.ts';
 import { describeWithDocker, docker } from '../support/docker.ts';
 import { CODEX, makeHost, ROOT } from '../support/host.ts';
 import { startPlainCodex } from '../support/plain-codex.ts';

@@ -1,8 +1,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { Store } from '../../lib/automation/store.ts';
-import { Index, noteConversation } from '../../lib/bridge/conversations/index-file.ts';
+import { Index, noteConversation } from '../../lib/conversations/index-file.ts';
+import { Store } from '../../lib/store/database.ts';
 import { newRun, openQueue, runsOf, startWorker } from '../support/automation.ts';
 import { CLI, makeHost } from '../support/host.ts';
 

@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, it } from 'vitest';
-import { eventsIn } from '../automation/monitor/setup.ts';
+import { eventsIn } from '../monitor/setup.ts';
 import { runsOf } from '../support/automation.ts';
 import { describeWithDocker, IMAGES } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { noteConversation } from '../../lib/bridge/conversations/index-file.ts';
+import { noteConversation } from '../../lib/conversations/index-file.ts';
 import { serveFixture } from '../../lib/providers/fixture/server.ts';
 import { remember } from '../../lib/workspace/memory.ts';
 import { describeWithDocker, docker } from '../support/docker.ts';

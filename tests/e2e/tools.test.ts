@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { Triggers } from '../../lib/automation/triggers/triggers.ts';
+import { selectWorkspace } from '../../lib/runtimes/select.ts';
+import { Triggers } from '../../lib/triggers/triggers.ts';
 import { answersKey, remember } from '../../lib/workspace/memory.ts';
-import { selectWorkspace } from '../../lib/workspace/select.ts';
 import { openQueue, runsOf } from '../support/automation.ts';
 import { describeWithDocker, docker } from '../support/docker.ts';
 import { makeHost, ROOT } from '../support/host.ts';

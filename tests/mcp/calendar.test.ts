@@ -1,6 +1,6 @@
 // The stand-in follows the discovery document calendar.v3: see tests/support/google.ts.
 import { expect, it } from 'vitest';
-import { PACKS } from '../../mcp/packs.ts';
+import { PACKS } from '../../mcp/packs/registry.ts';
 import { failing, notFound, paged, pagesOf, scopeOf, serveGoogle } from '../support/google.ts';
 
 const OFFSET = /T[\d:.]+(Z|[+-]\d\d:\d\d)$/;

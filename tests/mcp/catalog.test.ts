@@ -3,7 +3,7 @@ import { format, resolveConfig } from 'prettier';
 import { expect, it } from 'vitest';
 import { z } from 'zod';
 import { Cleanup } from '../../lib/system/cleanup.ts';
-import { PACKS } from '../../mcp/packs.ts';
+import { PACKS } from '../../mcp/packs/registry.ts';
 import { ROOT } from '../support/host.ts';
 
 const REFERENCE = '## Reference\n';
@@ -38,7 +38,7 @@ function describeTool(tool, { isPreapproved }) {
 
 it.each(Object.keys(PACKS))('keeps the catalog and the reference of pack %s in step with its tools', async (name) => {
   const tools = (await PACKS[name].load()).makeTools({ cleanup: new Cleanup() });
-  await expectCurrent(`mcp/${name}/catalog.json`, JSON.stringify(tools.map(listed)));
+  await expectCurrent(`mcp/packs/${name}/catalog.json`, JSON.stringify(tools.map(listed)));
   const [prose] = readFileSync(`${ROOT}/docs/tools/${name}.md`, 'utf8').split(REFERENCE);
   const sections = tools.map((tool) => describeTool(tool, PACKS[name]));
   await expectCurrent(`docs/tools/${name}.md`, [prose + '\n' + REFERENCE, ...sections].join('\n'));

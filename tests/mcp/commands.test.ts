@@ -1,9 +1,9 @@
 import { mkdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { describe, expect, it, vi } from 'vitest';
-import { authorityOf } from '../../lib/cli/session/agent-authority.ts';
-import { sortCodexArguments } from '../../lib/cli/session/codex-arguments.ts';
-import { launchIn } from '../../lib/cli/session/launch.ts';
-import { outsideServers } from '../../lib/cli/tools/outside.ts';
+import { sortCodexArguments } from '../../lib/codex/arguments.ts';
+import { authorityOf } from '../../lib/session/agent-authority.ts';
+import { launchIn } from '../../lib/session/launch.ts';
+import { outsideServers } from '../../lib/session/user-servers.ts';
 import { LAUNCH } from '../support/automation.ts';
 import { makeHost } from '../support/host.ts';
 import { openTerminal } from '../support/terminal.ts';

@@ -5,7 +5,7 @@ import { randomBytes } from 'node:crypto';
 import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { expect, it, onTestFinished } from 'vitest';
-import { queryOf } from '../../mcp/drive/query.ts';
+import { queryOf } from '../../mcp/packs/drive/query.ts';
 import { failing, notFound, paged, pagesOf, serveGoogle } from '../support/google.ts';
 
 const NATIVE = 'application/vnd.google-apps.';

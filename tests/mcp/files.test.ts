@@ -4,9 +4,9 @@ import { existsSync, linkSync, readdirSync, readFileSync, statSync, writeFileSyn
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { WRITTEN } from '../../lib/bridge/extensions/tool-writes.ts';
 import { localLink } from '../../lib/link/local-link.ts';
-import { makeTools } from '../../mcp/files/pack.ts';
-import { replaceIn } from '../../mcp/files/patch.ts';
 import { runTool } from '../../mcp/frame/run-tool.ts';
+import { makeTools } from '../../mcp/packs/files/pack.ts';
+import { replaceIn } from '../../mcp/packs/files/patch.ts';
 import { describeWithDocker, docker, IMAGES, startContainer } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
 import { dockerLink } from '../support/provision.ts';

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import PostalMime from 'postal-mime';
 import { expect, it, vi } from 'vitest';
-import { compose } from '../../mcp/gmail/compose.ts';
+import { compose } from '../../mcp/packs/gmail/compose.ts';
 import { failing, notFound, paged, pagesOf, serveGoogle } from '../support/google.ts';
 
 const LABELS = [

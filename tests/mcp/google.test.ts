@@ -1,10 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { PassThrough } from 'node:stream';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { credentialsFile, storeValues } from '../../mcp/frame/credentials.ts';
-import { GMAIL } from '../../mcp/gmail/account.ts';
-import { signIn } from '../../mcp/google/sign-in.ts';
-import { PACKS } from '../../mcp/packs.ts';
+import { credentialsFile, storeValues } from '../../lib/access/credential-store.ts';
+import { GMAIL } from '../../mcp/packs/gmail/account.ts';
+import { signIn } from '../../mcp/packs/google/sign-in.ts';
+import { PACKS } from '../../mcp/packs/registry.ts';
 import { CLIENT, failing, scopeOf, serveGoogle } from '../support/google.ts';
 
 const labels = { 'labels.list': () => ({ json: { labels: [] } }) };

@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, truncateSync, utimesSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { readLine } from '../../mcp/logs/lines.ts';
+import { readLine } from '../../mcp/packs/logs/lines.ts';
 import { LAUNCH, newRun, openQueue } from '../support/automation.ts';
 import { makeHost } from '../support/host.ts';
 import { connectAgent } from './setup.ts';

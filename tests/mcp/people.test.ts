@@ -5,8 +5,8 @@ import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { birthOf } from '../../lib/system/liveness.ts';
 import { withToolStore } from '../../mcp/frame/tool-store.ts';
-import { Inbox, isAwaited } from '../../mcp/people/inbox.ts';
-import { notify } from '../../mcp/people/notify.ts';
+import { Inbox, isAwaited } from '../../mcp/packs/people/inbox.ts';
+import { notify } from '../../mcp/packs/people/notify.ts';
 import { openTerminal, PATIENCE } from '../support/terminal.ts';
 import { connectAgent, pass, setUp } from './setup.ts';
 

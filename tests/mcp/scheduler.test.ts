@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { listActions } from '../../lib/automation/agent-log.ts';
-import { claimMonitor, sourceOf } from '../../lib/automation/monitor/registry.ts';
+import { claimMonitor, sourceOf } from '../../lib/monitor/registry.ts';
+import { listActions } from '../../lib/runs/agent-log.ts';
 import { answersKey, remember } from '../../lib/workspace/memory.ts';
 import { LAUNCH, newRun } from '../support/automation.ts';
 import { connectAgent, inMinutes, once, pass, setUp } from './setup.ts';

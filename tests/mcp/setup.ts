@@ -1,11 +1,11 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { expect, onTestFinished, vi } from 'vitest';
-import { Triggers } from '../../lib/automation/triggers/triggers.ts';
-import { sortCodexArguments } from '../../lib/cli/session/codex-arguments.ts';
-import { serveTools } from '../../lib/cli/tools/serve.ts';
+import { sortCodexArguments } from '../../lib/codex/arguments.ts';
 import { localLink } from '../../lib/link/local-link.ts';
+import { serveTools } from '../../lib/session/tool-packs.ts';
 import { Cleanup } from '../../lib/system/cleanup.ts';
+import { Triggers } from '../../lib/triggers/triggers.ts';
 import { LAUNCH, openQueue } from '../support/automation.ts';
 import { CODEX, makeHost } from '../support/host.ts';
 

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it, vi } from 'vitest';
-import { describeMoment, momentOf } from '../../mcp/time/moments.ts';
-import { ZONES } from '../../mcp/time/zones.ts';
+import { describeMoment, momentOf } from '../../mcp/packs/time/moments.ts';
+import { ZONES } from '../../mcp/packs/time/zones.ts';
 import { connectAgent, setUp } from './setup.ts';
 
 async function start() {

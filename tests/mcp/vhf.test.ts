@@ -6,9 +6,9 @@ import fc from 'fast-check';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { isKeptOpen } from '../../lib/system/keep-open.ts';
 import { statePath } from '../../lib/system/paths.ts';
-import { tuningOf } from '../../mcp/vhf/channels.ts';
-import { Cutter } from '../../mcp/vhf/cutter.ts';
-import { Outbox } from '../../mcp/vhf/outbox.ts';
+import { tuningOf } from '../../mcp/packs/vhf/channels.ts';
+import { Cutter } from '../../mcp/packs/vhf/cutter.ts';
+import { Outbox } from '../../mcp/packs/vhf/outbox.ts';
 import { makeHost } from '../support/host.ts';
 import { connectAgent } from './setup.ts';
 

@@ -1,7 +1,7 @@
 // The stand-in follows weather-gov/api's issues 16, 45, 96 and 102 (no marine forecasts, no offshore alerts), the paths
 // that public clients of tgftp.nws.noaa.gov read, and NHC's sample of CurrentStorms.json. Its texts are made up.
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { SERVICES } from '../../mcp/weather/services.ts';
+import { SERVICES } from '../../mcp/packs/weather/services.ts';
 import { makeHost } from '../support/host.ts';
 import { serveStandIn } from '../support/stand-in.ts';
 import { connectAgent } from './setup.ts';

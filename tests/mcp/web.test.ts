@@ -4,9 +4,9 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { admit, webUrl } from '../../mcp/web/addresses.ts';
-import { fetchText } from '../../mcp/web/fetch.ts';
-import { setup } from '../../mcp/web/pack.ts';
+import { admit, webUrl } from '../../mcp/packs/web/addresses.ts';
+import { fetchText } from '../../mcp/packs/web/fetch.ts';
+import { setup } from '../../mcp/packs/web/pack.ts';
 import { makeHost } from '../support/host.ts';
 import { serveStandIn } from '../support/stand-in.ts';
 import { connectAgent } from './setup.ts';

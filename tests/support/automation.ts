@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
-import { BridgePool } from '../../lib/automation/queue/bridge-pool.ts';
-import { Queue } from '../../lib/automation/queue/queue.ts';
-import { Worker } from '../../lib/automation/queue/worker.ts';
-import { Store } from '../../lib/automation/store.ts';
+import { BridgePool } from '../../lib/runs/bridge-pool.ts';
+import { Queue } from '../../lib/runs/queue.ts';
+import { Worker } from '../../lib/runs/worker.ts';
+import { Store } from '../../lib/store/database.ts';
 
 export const LAUNCH = { key: 'test', name: 'test', request: { runtime: 'auto' }, settings: {} };
 

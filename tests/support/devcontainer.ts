@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import path from 'node:path';
 import { onTestFinished, vi } from 'vitest';
 import { runScript } from '../../lib/link/link.ts';
-import { selectWorkspace } from '../../lib/workspace/select.ts';
+import { selectWorkspace } from '../../lib/runtimes/select.ts';
 import { makeHost, ROOT } from './host.ts';
 
 export const UNATTENDED = { yes: false, mayStart: true };

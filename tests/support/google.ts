@@ -2,8 +2,8 @@
 // gmail.v1 and drive.v3 in google-api-python-client 2.204.1; the sign-in follows RFC 6749 and RFC 7636.
 import { createHash } from 'node:crypto';
 import { vi } from 'vitest';
-import { storeValues } from '../../mcp/frame/credentials.ts';
-import { PACKS } from '../../mcp/packs.ts';
+import { storeValues } from '../../lib/access/credential-store.ts';
+import { PACKS } from '../../mcp/packs/registry.ts';
 import { connectAgent } from '../mcp/setup.ts';
 import { makeHost } from './host.ts';
 import { serveStandIn } from './stand-in.ts';

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { onTestFinished } from 'vitest';
-import { parseMessage, Requests } from '../../lib/bridge/rpc.ts';
+import { parseMessage, Requests } from '../../lib/codex/rpc.ts';
 import { lineSplitter } from '../../lib/system/lines.ts';
 import { CODEX } from './host.ts';
 

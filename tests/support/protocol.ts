@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
-import { parseMessage, Requests } from '../../lib/bridge/rpc.ts';
-import { connectWebSocket } from '../../lib/bridge/sockets.ts';
+import { parseMessage, Requests } from '../../lib/codex/rpc.ts';
+import { connectWebSocket } from '../../lib/http/web-sockets.ts';
 import { quote } from '../../lib/system/quote.ts';
 import { CODEX } from './host.ts';
 import { PATIENCE } from './terminal.ts';

@@ -5,7 +5,7 @@ import { findHostCodex } from '../../lib/provision/host-codex.ts';
 import { provisionCodex } from '../../lib/provision/install.ts';
 import { locateCodex } from '../../lib/provision/locate.ts';
 import { DEFAULT_POLICY } from '../../lib/provision/policy.ts';
-import { withLock } from '../../lib/system/lock.ts';
+import { withLock } from '../../lib/store/lock.ts';
 import { run, start } from '../../lib/system/processes.ts';
 import { docker } from './docker.ts';
 import { CODEX, ROOT } from './host.ts';

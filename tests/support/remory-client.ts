@@ -1,7 +1,7 @@
 import { parse } from 'smol-toml';
 import { onTestFinished } from 'vitest';
-import { type RemoryOptions, serveRemory } from '../../lib/providers/remory/provider.ts';
 import { findHostCodex } from '../../lib/provision/host-codex.ts';
+import { type RemoryOptions, serveRemory } from '../../lib/remory/provider.ts';
 import { Cleanup } from '../../lib/system/cleanup.ts';
 import { CODEX } from './host.ts';
 

@@ -3,10 +3,10 @@ import { existsSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Tokenizer } from '@huggingface/tokenizers';
-import { fetchText } from '../../lib/system/download.ts';
+import { fetchText } from '../../lib/http/download.ts';
+import { onHub } from '../../lib/http/hub.ts';
+import { withLock } from '../../lib/store/lock.ts';
 import { writeAtomically } from '../../lib/system/files.ts';
-import { onHub } from '../../lib/system/hub.ts';
-import { withLock } from '../../lib/system/lock.ts';
 
 const CACHE = path.join(tmpdir(), `codex-devpod-tokenizers-${process.getuid?.()}`);
 const MODEL = 'HuggingFaceTB/SmolLM3-3B';

@@ -2,8 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
+import { withLock } from '../../lib/store/lock.ts';
 import { writeAtomically } from '../../lib/system/files.ts';
-import { withLock } from '../../lib/system/lock.ts';
 import { convertSilero, convertToGgml } from './ggml.ts';
 
 const CACHE = path.join(tmpdir(), `codex-devpod-whisper-${process.getuid?.()}`);

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { launchd } from '../../lib/automation/service/launchd.ts';
+import { launchd } from '../../lib/service/launchd.ts';
 import { diskFault, readText } from '../../lib/system/files.ts';
 import { enterHost } from '../support/devcontainer.ts';
 

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { serveOnLoopback } from '../../lib/system/loopback.ts';
+import { serveOnLoopback } from '../../lib/http/loopback.ts';
 import { TranscriberClient } from '../../lib/transcription/client.ts';
 import { whyNoNvidia } from '../../lib/transcription/gpu.ts';
 import { reachTranscriber } from '../../lib/transcription/reach.ts';

@@ -1,8 +1,8 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import path from 'node:path';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { listFolder } from '../../system/files.ts';
 import type { ExecServer } from '../remote/exec-server.ts';
-import { type Fields, fieldsOf } from '../rpc.ts';
 import { type HostFileOptions, type HostFileSource, spellings, upload } from './host-files.ts';
 
 const FOLDER = 'generated_images';

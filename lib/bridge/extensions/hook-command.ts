@@ -1,7 +1,7 @@
+import type { Fields } from '../../system/fields.ts';
 import { finish } from '../../system/processes.ts';
 import { startTethered } from '../../system/tether.ts';
 import type { AppServerLaunch } from '../host/app-server.ts';
-import type { Fields } from '../rpc.ts';
 
 const BLOCKING_STATUS = 2;
 

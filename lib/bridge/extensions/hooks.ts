@@ -1,9 +1,9 @@
 import { statSync } from 'node:fs';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { hexDigest } from '../../system/digest.ts';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import type { AppServer, AppServerLaunch } from '../host/app-server.ts';
-import { type Fields, fieldsOf } from '../rpc.ts';
 import { type Hook, runHook } from './hook-command.ts';
 import { serveMcpEndpoint } from './mcp-endpoint.ts';
 

@@ -1,13 +1,14 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { errorReply } from '../../codex/rpc.ts';
+import { type Fields, listOf } from '../../system/fields.ts';
 import { isWithin } from '../../system/paths.ts';
 import type { AppServer } from '../host/app-server.ts';
 import { runRemote } from '../remote/command.ts';
 import type { OpenDetour } from '../remote/detour.ts';
 import type { ExecServer } from '../remote/exec-server.ts';
 import type { Remote } from '../remote/remote.ts';
-import { errorReply, type Fields, listOf } from '../rpc.ts';
 
 export interface HostFileOptions {
   appServer: Promise<AppServer>;

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { errorReply, type Message, RpcError } from '../../codex/rpc.ts';
+import { serveOnLoopback } from '../../http/loopback.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
-import { serveOnLoopback } from '../../system/loopback.ts';
-import { errorReply, type Fields, fieldsOf, type Message, RpcError } from '../rpc.ts';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
 
 /** Answers MCP requests by method, such as `tools/list`. The signal says that no one waits for the answer any more. */
 export type McpMethods = Record<string, (params: Fields, signal: AbortSignal) => Fields | Promise<Fields>>;

@@ -1,4 +1,7 @@
+import { type Message, parseMessage } from '../../codex/rpc.ts';
+import { MESSAGE_LIMIT_BYTES } from '../../http/web-sockets.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { lineSplitter } from '../../system/lines.ts';
 import { type Process, start } from '../../system/processes.ts';
 import { newToken } from '../../system/secrets.ts';
@@ -6,8 +9,6 @@ import { ENVIRONMENT_ID } from '../front/pins.ts';
 import type { AppServer, AppServerLaunch } from '../host/app-server.ts';
 import type { Detour, DetourEnds } from '../remote/detour.ts';
 import type { Remote } from '../remote/remote.ts';
-import { type Fields, fieldsOf, type Message, parseMessage } from '../rpc.ts';
-import { MESSAGE_LIMIT_BYTES } from '../sockets.ts';
 
 const MARK = 'CODEX_DEVPOD_HOST_TOKEN';
 const GREETING_ID = 'codex-devpod';

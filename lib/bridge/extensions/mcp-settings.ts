@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { type Fields, fieldsOf, isFields } from '../rpc.ts';
+import { type Fields, fieldsOf, isFields } from '../../system/fields.ts';
 import type { McpProcesses } from './mcp-processes.ts';
 
 /** Each is a table like `mcp_servers`. */

@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { messageOf } from '../../system/errors.ts';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { listFolder, readText } from '../../system/files.ts';
 import { run } from '../../system/processes.ts';
 import type { AppServerLaunch } from '../host/app-server.ts';
 import type { CodexSettings } from '../host/checks.ts';
-import { type Fields, fieldsOf } from '../rpc.ts';
 
 const LIST_LIMIT_MS = 15_000;
 

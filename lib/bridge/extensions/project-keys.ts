@@ -1,6 +1,6 @@
+import { type Fields, fieldsOf, isFields, listOf } from '../../system/fields.ts';
 import { workspacePath, type WorkspacePath } from '../../system/paths.ts';
 import { isShellName } from '../../system/quote.ts';
-import { type Fields, fieldsOf, isFields, listOf } from '../rpc.ts';
 
 type Check = (value: unknown) => boolean;
 type Checks = Record<string, Check>;

@@ -1,8 +1,8 @@
 import { messageOf } from '../../system/errors.ts';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { oneLine } from '../../system/terminal.ts';
 import type { CodexSettings } from '../host/checks.ts';
 import type { Remote } from '../remote/remote.ts';
-import { type Fields, fieldsOf } from '../rpc.ts';
 import type { McpProcesses } from './mcp-processes.ts';
 import { merge } from './mcp-settings.ts';
 import { FILE_LIMIT_BYTES, type ProjectFile, projectFilesIn } from './project-files.ts';

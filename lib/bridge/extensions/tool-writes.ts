@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf } from '../rpc.ts';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
 
 /** The name of our tool packs among Codex's MCP servers. */
 export const PACKS_SERVER = 'codex_devpod';

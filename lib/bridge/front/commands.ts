@@ -1,4 +1,5 @@
-import { type Fields, fieldsOf, listOf, RpcError } from '../rpc.ts';
+import { RpcError } from '../../codex/rpc.ts';
+import { type Fields, fieldsOf, listOf } from '../../system/fields.ts';
 import type { Connection } from './connection.ts';
 import { inWorkspace } from './pins.ts';
 

@@ -1,6 +1,7 @@
-import type { ConversationTracker } from '../conversations/tracker.ts';
+import { RpcError } from '../../codex/rpc.ts';
+import type { ConversationTracker } from '../../conversations/tracker.ts';
+import type { Fields } from '../../system/fields.ts';
 import type { Remote } from '../remote/remote.ts';
-import { type Fields, RpcError } from '../rpc.ts';
 import type { Pins } from './pins.ts';
 
 /** One client's connection, as a rule sees it. */

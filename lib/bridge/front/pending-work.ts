@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, listOf, objectsOf } from '../rpc.ts';
+import { type Fields, fieldsOf, listOf, objectsOf } from '../../system/fields.ts';
 import type { Connection } from './connection.ts';
 
 /**

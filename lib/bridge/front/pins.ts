@@ -1,7 +1,7 @@
 import path from 'node:path';
+import { type Fields, fieldsOf, isFields } from '../../system/fields.ts';
 import { isWithin, type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import { withoutFeatures } from '../host/features.ts';
-import { type Fields, fieldsOf, isFields } from '../rpc.ts';
 
 export const ENVIRONMENT_ID = 'remote';
 

@@ -1,9 +1,10 @@
 import type { WebSocket } from 'ws';
+import { errorReply, type Message, parseMessage, Requests, RpcError } from '../../codex/rpc.ts';
+import type { ConversationTracker } from '../../conversations/tracker.ts';
+import { connectWebSocket, type Endpoint, serveWebSockets } from '../../http/web-sockets.ts';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { warn as warnOnTerminal } from '../../system/terminal.ts';
-import type { ConversationTracker } from '../conversations/tracker.ts';
 import type { Remote } from '../remote/remote.ts';
-import { errorReply, type Fields, fieldsOf, type Message, parseMessage, Requests, RpcError } from '../rpc.ts';
-import { connectWebSocket, type Endpoint, serveWebSockets } from '../sockets.ts';
 import { type Connection, requireOwnThread } from './connection.ts';
 import { type LocalCommand, localCallIn, startLocalCall } from './local-command.ts';
 import { showOutage } from './outage-status.ts';

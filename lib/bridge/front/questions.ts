@@ -1,5 +1,6 @@
 import type { WebSocket } from 'ws';
-import type { Fields, Message } from '../rpc.ts';
+import type { Message } from '../../codex/rpc.ts';
+import type { Fields } from '../../system/fields.ts';
 
 const ID_PREFIX = 'codex-devpod-question-';
 

@@ -1,4 +1,5 @@
-import { type Fields, fieldsOf, RpcError } from '../rpc.ts';
+import { RpcError } from '../../codex/rpc.ts';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { execCommand } from './commands.ts';
 import type { Connection, Handler } from './connection.ts';
 

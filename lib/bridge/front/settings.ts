@@ -1,5 +1,6 @@
+import { RpcError } from '../../codex/rpc.ts';
+import { fieldsOf, listOf, objectsOf } from '../../system/fields.ts';
 import { workspacePath } from '../../system/paths.ts';
-import { fieldsOf, listOf, objectsOf, RpcError } from '../rpc.ts';
 import type { Handler } from './connection.ts';
 import { pinFolders } from './pins.ts';
 

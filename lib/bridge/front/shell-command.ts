@@ -1,7 +1,7 @@
 import { StringDecoder } from 'node:string_decoder';
 import { messageOf } from '../../system/errors.ts';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { quoteCommand } from '../../system/quote.ts';
-import { type Fields, fieldsOf } from '../rpc.ts';
 import type { Connection, Handler } from './connection.ts';
 import { commandItem, finishedItem, sideWork } from './side-work.ts';
 

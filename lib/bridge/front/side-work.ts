@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Fields } from '../rpc.ts';
+import type { Fields } from '../../system/fields.ts';
 import type { Connection } from './connection.ts';
 
 /** Something that we do for the user, shown as part of the running turn, or else in a turn of our own making. */

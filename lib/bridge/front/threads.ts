@@ -1,6 +1,6 @@
+import { COPY_NOTICE } from '../../conversations/tracker.ts';
 import { messageOf } from '../../system/errors.ts';
-import { COPY_NOTICE } from '../conversations/tracker.ts';
-import { type Fields, fieldsOf, objectsOf } from '../rpc.ts';
+import { type Fields, fieldsOf, objectsOf } from '../../system/fields.ts';
 import type { Connection, Handler } from './connection.ts';
 import { environmentsOf, hasNoEnvironment, pinEnvironment, pinFolders, pinSettings } from './pins.ts';
 

@@ -1,15 +1,16 @@
 import path from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import { parseMessage, Requests } from '../../codex/rpc.ts';
+import { connectWebSocket, type Endpoint } from '../../http/web-sockets.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { Failure } from '../../system/errors.ts';
+import type { Fields } from '../../system/fields.ts';
 import { writeFix } from '../../system/files.ts';
 import { keepTail, type Process } from '../../system/processes.ts';
 import { newToken } from '../../system/secrets.ts';
 import { startTethered } from '../../system/tether.ts';
-import { type Fields, parseMessage, Requests } from '../rpc.ts';
-import { connectWebSocket, type Endpoint } from '../sockets.ts';
 import { SKILL_INSTALLS } from './features.ts';
 
 const START_LIMIT_MS = 60_000;

@@ -1,8 +1,8 @@
+import type { SandboxMode } from '../../codex/sandbox-modes.ts';
+import type { Endpoint } from '../../http/web-sockets.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
-import type { AppServer } from './app-server.ts';
 import { ENVIRONMENT_ID } from '../front/pins.ts';
-import type { SandboxMode } from '../sandbox.ts';
-import type { Endpoint } from '../sockets.ts';
+import type { AppServer } from './app-server.ts';
 
 /** The user's Codex settings that we look at, with all of Codex's layers applied. */
 export interface CodexSettings {

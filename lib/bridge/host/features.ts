@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, isFields } from '../rpc.ts';
+import { type Fields, fieldsOf, isFields } from '../../system/fields.ts';
 import type { CodexSettings } from './checks.ts';
 
 /** A project's skill could use this feature to add a command to the user's config, to be run on the host. */

@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url';
+import type { Fields } from '../../system/fields.ts';
 import type { WorkspacePath } from '../../system/paths.ts';
-import type { Fields } from '../rpc.ts';
 import type { ExecServer } from './exec-server.ts';
 
 const TERMINATED = 143;

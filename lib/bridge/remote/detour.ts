@@ -1,4 +1,4 @@
-import type { Message } from '../rpc.ts';
+import type { Message } from '../../codex/rpc.ts';
 
 /** A way for some of Codex's requests other than straight to the workspace. There is one for each connection. */
 export interface Detour {

@@ -1,10 +1,10 @@
 import environmentScript from '../../../remote-scripts/environment.sh';
 import type { Script } from '../../link/link.ts';
+import { type Reporting, startReporting } from '../../link/reports.ts';
 import { takeLoader } from '../../link/spare-loader.ts';
 import { Failure } from '../../system/errors.ts';
 import { isShellName, quote } from '../../system/quote.ts';
 import { PROBE_FLAGS, type Workspace } from '../../workspace/workspace.ts';
-import { type Reporting, startReporting } from './reports.ts';
 
 interface Parts extends Pick<Script, 'variables'> {
   /** These make the folder `$session`. */

@@ -1,11 +1,12 @@
 import { pathToFileURL } from 'node:url';
+import { type Message, parseMessage, Requests } from '../../codex/rpc.ts';
+import { MESSAGE_LIMIT_BYTES } from '../../http/web-sockets.ts';
 import type { Link } from '../../link/link.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { Failure } from '../../system/errors.ts';
+import type { Fields } from '../../system/fields.ts';
 import { partSplitter } from '../../system/lines.ts';
 import type { WorkspacePath } from '../../system/paths.ts';
-import { type Fields, type Message, parseMessage, Requests } from '../rpc.ts';
-import { MESSAGE_LIMIT_BYTES } from '../sockets.ts';
 import type { Launched } from './launch.ts';
 import { SessionStream } from './session-stream.ts';
 

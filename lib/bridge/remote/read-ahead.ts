@@ -1,6 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
-import { errorReply, type Fields, listOf, type Message, RpcError } from '../rpc.ts';
+import { errorReply, type Message, RpcError } from '../../codex/rpc.ts';
+import { type Fields, listOf } from '../../system/fields.ts';
 import type { ExecServer } from './exec-server.ts';
 
 const ONLY_LOOKS = /^fs\/(getMetadata(Batch)?|watchMissing)$/;

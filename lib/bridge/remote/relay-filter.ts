@@ -1,4 +1,5 @@
-import { type Fields, fieldsOf, type Message, RpcError } from '../rpc.ts';
+import { type Message, RpcError } from '../../codex/rpc.ts';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
 
 // What Codex itself sets for a command. Every other name comes from the host's configuration or environment.
 const CODEX_VARIABLES =

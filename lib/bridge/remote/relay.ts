@@ -1,6 +1,7 @@
 import type { WebSocket } from 'ws';
-import { errorReply, type Fields, listOf, type Message, parseMessage, RpcError } from '../rpc.ts';
-import { type Endpoint, serveWebSockets } from '../sockets.ts';
+import { errorReply, type Message, parseMessage, RpcError } from '../../codex/rpc.ts';
+import { type Endpoint, serveWebSockets } from '../../http/web-sockets.ts';
+import { type Fields, listOf } from '../../system/fields.ts';
 import type { OpenDetour } from './detour.ts';
 import type { ExecServer } from './exec-server.ts';
 import { InOrder } from './in-order.ts';

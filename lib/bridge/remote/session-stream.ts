@@ -2,10 +2,10 @@ import attachScript from '../../../remote-scripts/attach.sh';
 import reattachScript from '../../../remote-scripts/reattach.sh';
 import replayScript from '../../../remote-scripts/replay.sh';
 import type { Link } from '../../link/link.ts';
+import { startReporting } from '../../link/reports.ts';
 import type { Process } from '../../system/processes.ts';
 import { readThrough } from '../../system/read-through.ts';
 import type { Launched } from './launch.ts';
-import { startReporting } from './reports.ts';
 
 interface Listener {
   data(chunk: Buffer): void;

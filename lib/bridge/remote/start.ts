@@ -3,9 +3,9 @@ import { type HostCodex, versionDifference } from '../../provision/host-codex.ts
 import { locateCodex } from '../../provision/locate.ts';
 import type { CodexPolicy } from '../../provision/policy.ts';
 import { hasCode } from '../../system/errors.ts';
+import { fieldsOf } from '../../system/fields.ts';
 import { cachePath } from '../../system/paths.ts';
 import type { OpenOptions, Workspace } from '../../workspace/workspace.ts';
-import { fieldsOf } from '../rpc.ts';
 import { ExecServer } from './exec-server.ts';
 import { launchExecServer } from './launch.ts';
 

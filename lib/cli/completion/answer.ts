@@ -1,5 +1,5 @@
+import type { Candidate, Completer, Option } from '../../settings/table.ts';
 import { DEFAULT_COMMAND } from '../commands.ts';
-import type { Candidate, Completer, Option } from '../options.ts';
 import { nextCommands, optionsOf, splitCommandLine, valueOption } from '../split.ts';
 import { conversationCandidates, workspaceCandidates, worktreeCandidates } from './sources.ts';
 import { wordsOf } from './words.ts';

@@ -1,5 +1,5 @@
+import type { Invocation } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
-import type { Invocation } from '../options.ts';
 
 // Each script only hands the line to `codex-devpod __complete`, so none of them goes out of date.
 

@@ -1,14 +1,14 @@
-import { titleOf } from '../../bridge/conversations/catalog.ts';
+import { titleOf } from '../../conversations/catalog.ts';
 import { topOf } from '../../git/paths.ts';
+import { listRecords } from '../../runtimes/devpod/records.ts';
+import { devpodSettings } from '../../runtimes/devpod/settings.ts';
+import { installedPodTools } from '../../runtimes/devpod/tools.ts';
+import type { Candidate } from '../../settings/table.ts';
 import { oneLine } from '../../system/terminal.ts';
-import { listRecords } from '../../workspace/devpod/records.ts';
-import { devpodSettings } from '../../workspace/devpod/settings.ts';
-import { installedPodTools } from '../../workspace/devpod/tools.ts';
 import { recallAll } from '../../workspace/memory.ts';
 import { closedIn, isRestorable } from '../../worktree/closed/record.ts';
 import { findRepository, listWorktrees } from '../../worktree/repository.ts';
 import { Listing, take } from '../conversations/listing.ts';
-import type { Candidate } from '../options.ts';
 
 const MOST_CONVERSATIONS = 50;
 

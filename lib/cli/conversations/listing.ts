@@ -1,6 +1,6 @@
-import { Catalog, titleOf } from '../../bridge/conversations/catalog.ts';
-import { openConversations } from '../../bridge/conversations/claims.ts';
-import type { Conversation } from '../../bridge/conversations/index-file.ts';
+import { Catalog, titleOf } from '../../conversations/catalog.ts';
+import { openConversations } from '../../conversations/claims.ts';
+import type { Conversation } from '../../conversations/index-file.ts';
 import { oneLine } from '../../system/terminal.ts';
 import { recallIfWhole, type WorkspaceMemory } from '../../workspace/memory.ts';
 import { type Column, tabulate } from '../table.ts';

@@ -1,7 +1,7 @@
-import type { Conversation } from '../../bridge/conversations/index-file.ts';
+import type { Conversation } from '../../conversations/index-file.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { canAsk, type Choice, search } from '../../system/questions.ts';
-import type { Invocation } from '../options.ts';
 import { Listing, take } from './listing.ts';
 import { workspacesHere, workspacesMeant } from './workspace-filter.ts';
 

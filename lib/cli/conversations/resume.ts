@@ -1,15 +1,15 @@
-import { Catalog } from '../../bridge/conversations/catalog.ts';
-import { holderOf } from '../../bridge/conversations/claims.ts';
-import type { Conversation } from '../../bridge/conversations/index-file.ts';
-import { COPY_NOTICE } from '../../bridge/conversations/tracker.ts';
+import { Catalog } from '../../conversations/catalog.ts';
+import { holderOf } from '../../conversations/claims.ts';
+import type { Conversation } from '../../conversations/index-file.ts';
+import { COPY_NOTICE } from '../../conversations/tracker.ts';
+import { selectWorkspace } from '../../runtimes/select.ts';
+import { requestOf } from '../../session/session.ts';
+import { withRemembered } from '../../settings/remembered.ts';
+import type { Invocation, Settings } from '../../settings/table.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { note, warn } from '../../system/terminal.ts';
 import { recall } from '../../workspace/memory.ts';
-import { selectWorkspace } from '../../workspace/select.ts';
 import type { WorkspaceRequest } from '../../workspace/workspace.ts';
-import type { Invocation, Settings } from '../options.ts';
-import { withRemembered } from '../session/remembered.ts';
-import { requestOf } from '../session/session.ts';
 import { runTui } from '../tui.ts';
 import { refuseClosedWorktree } from '../worktree/select.ts';
 

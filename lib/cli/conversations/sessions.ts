@@ -1,8 +1,8 @@
-import { titleOf } from '../../bridge/conversations/catalog.ts';
-import type { Conversation } from '../../bridge/conversations/index-file.ts';
+import { titleOf } from '../../conversations/catalog.ts';
+import type { Conversation } from '../../conversations/index-file.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { note, warn } from '../../system/terminal.ts';
 import { damagedRecords } from '../../workspace/memory.ts';
-import type { Invocation } from '../options.ts';
 import { Listing, take } from './listing.ts';
 
 const SHOWN = 30;

@@ -1,5 +1,5 @@
 import { isatty } from 'node:tty';
-import { type Holder, inUse, tmuxSocket } from '../../bridge/conversations/claims.ts';
+import { type Holder, inUse, tmuxSocket } from '../../conversations/claims.ts';
 import { Failure } from '../../system/errors.ts';
 import { findOnPath, run } from '../../system/processes.ts';
 import { note } from '../../system/terminal.ts';

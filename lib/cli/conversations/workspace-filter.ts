@@ -1,10 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { realFolder } from '../../runtimes/devcontainer/project.ts';
+import type { Settings } from '../../settings/table.ts';
 import { Failure } from '../../system/errors.ts';
 import { ancestors } from '../../system/paths.ts';
-import { realFolder } from '../../workspace/devcontainer/project.ts';
 import { recallIfWhole } from '../../workspace/memory.ts';
-import type { Settings } from '../options.ts';
 import type { Listing } from './listing.ts';
 
 const PROJECT_MARKS = ['.devcontainer', '.devcontainer.json'];
@@ -23,8 +23,8 @@ export async function workspacesMeant(listing: Listing, settings: Settings): Pro
   if (statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) return new Set(atOrAbove(workspace, keys));
   if (named.length > 0) return new Set(named);
   const [{ selectWorkspace }, { requestOf }] = await Promise.all([
-    import('../../workspace/select.ts'),
-    import('../session/session.ts'),
+    import('../../runtimes/select.ts'),
+    import('../../session/session.ts'),
   ]);
   return new Set([(await selectWorkspace(requestOf(settings))).key]);
 }

@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline';
 import { withToolStore } from '../../../mcp/frame/tool-store.ts';
-import { Inbox, isAwaited, type Item } from '../../../mcp/people/inbox.ts';
+import { Inbox, isAwaited, type Item } from '../../../mcp/packs/people/inbox.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { note } from '../../system/terminal.ts';
 import { limitOf, wholeNumber } from '../numbers.ts';
-import type { Invocation } from '../options.ts';
 import { printAsIs } from '../output.ts';
 import { readPipedText } from '../piped-input.ts';
 import { details, json, printItems } from './view.ts';

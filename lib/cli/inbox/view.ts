@@ -1,4 +1,4 @@
-import { detailsOf, isAwaited, type Item } from '../../../mcp/people/inbox.ts';
+import { detailsOf, isAwaited, type Item } from '../../../mcp/packs/people/inbox.ts';
 import { quote } from '../../system/quote.ts';
 import { oneLine, printable } from '../../system/terminal.ts';
 import { jsonText, localTime } from '../output.ts';

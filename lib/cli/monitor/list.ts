@@ -1,11 +1,11 @@
 import { existsSync, realpathSync } from 'node:fs';
 import path from 'node:path';
-import { describeMonitors } from '../../automation/monitor/monitors.ts';
-import { findMonitor, removeMonitor } from '../../automation/monitor/registry.ts';
+import { describeMonitors } from '../../monitor/monitors.ts';
+import { findMonitor, removeMonitor } from '../../monitor/registry.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { note, oneLine, warn } from '../../system/terminal.ts';
 import { openQueue } from '../automation.ts';
-import type { Invocation } from '../options.ts';
 import { printAsIs, printJson } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { tabulate } from '../table.ts';

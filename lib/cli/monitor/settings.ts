@@ -1,12 +1,12 @@
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
-import type { MonitorSettings } from '../../automation/monitor/plan.ts';
-import { loadTemplate } from '../../automation/monitor/prompt.ts';
-import { readStateFile } from '../../automation/monitor/state-file.ts';
+import type { MonitorSettings } from '../../monitor/plan.ts';
+import { loadTemplate } from '../../monitor/prompt.ts';
+import { readStateFile } from '../../monitor/state-file.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { isWithin } from '../../system/paths.ts';
 import { confinedPath } from '../../workspace/host-paths.ts';
-import type { Invocation } from '../options.ts';
 import { durationOf } from '../trigger/duration.ts';
 
 type Options = Invocation['options'];

@@ -1,24 +1,24 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { locateFolder } from '../../automation/monitor/locate.ts';
-import { Monitor } from '../../automation/monitor/monitor.ts';
-import type { MonitorSettings, Plan } from '../../automation/monitor/plan.ts';
-import { promptFor } from '../../automation/monitor/prompt.ts';
-import { claimMonitor, refuseIfWatched, saveMonitor, sourceOf } from '../../automation/monitor/registry.ts';
-import { Scope } from '../../automation/monitor/scope.ts';
-import { listRuns } from '../../automation/queue/history.ts';
-import type { Launch, Run } from '../../automation/queue/run.ts';
-import { liveService } from '../../automation/triggers/presence.ts';
+import { locateFolder } from '../../monitor/locate.ts';
+import { Monitor } from '../../monitor/monitor.ts';
+import type { MonitorSettings, Plan } from '../../monitor/plan.ts';
+import { promptFor } from '../../monitor/prompt.ts';
+import { claimMonitor, refuseIfWatched, saveMonitor, sourceOf } from '../../monitor/registry.ts';
+import { Scope } from '../../monitor/scope.ts';
+import { listRuns } from '../../runs/history.ts';
+import type { Launch, Run } from '../../runs/run.ts';
+import { selectWorkspace } from '../../runtimes/select.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { Cleanup } from '../../system/cleanup.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { inspect } from '../../system/no-links.ts';
 import { isWithin } from '../../system/paths.ts';
 import { quote } from '../../system/quote.ts';
 import { note, printable, warn } from '../../system/terminal.ts';
+import { liveService } from '../../triggers/presence.ts';
 import { guardWorkspace } from '../../workspace/planted/guard.ts';
-import { selectWorkspace } from '../../workspace/select.ts';
 import { launchOf, prepareWorker, withScheduler } from '../automation.ts';
-import type { Invocation } from '../options.ts';
 import { print, printAsIs } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { inRealFolder, monitorSettingsOf } from './settings.ts';
@@ -74,7 +74,7 @@ async function watch(invocation: Invocation, settings: MonitorSettings, cleanup:
   });
   worker.start();
   if (!isOnce) {
-    (await import('../../automation/triggers/scheduler.ts')).startScheduler(worker, cleanup, {
+    (await import('../../triggers/scheduler.ts')).startScheduler(worker, cleanup, {
       workspaceKey: launch.key,
     });
     void monitor.ready.then(() => note(`Watching ${folder}, which is ${plan.directory} in ${launch.name}.`));

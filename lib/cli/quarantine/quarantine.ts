@@ -1,8 +1,8 @@
+import type { Invocation } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { fromRaw, shownRaw } from '../../system/raw-path.ts';
 import { note } from '../../system/terminal.ts';
 import { type Batch, discardBatch, listBatches, restoreBatch } from '../../workspace/planted/quarantine.ts';
-import type { Invocation } from '../options.ts';
 import { localTime, print, printJson } from '../output.ts';
 
 export async function list({ options }: Invocation): Promise<number> {

@@ -1,10 +1,10 @@
-import { fetchInfo, serviceUrl } from '../../providers/remory/service.ts';
-import { findCheckpoint, listCheckpoints, loadCheckpoint } from '../../providers/remory/training/checkpoints.ts';
-import { openPool, type Pool } from '../../providers/remory/training/pool.ts';
-import { logOf, startTrainer, stopTrainer } from '../../providers/remory/training/trainer.ts';
+import { fetchInfo, serviceUrl } from '../../remory/service.ts';
+import { findCheckpoint, listCheckpoints, loadCheckpoint } from '../../remory/training/checkpoints.ts';
+import { openPool, type Pool } from '../../remory/training/pool.ts';
+import { logOf, startTrainer, stopTrainer } from '../../remory/training/trainer.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
 import type { Choice } from '../../system/questions.ts';
-import type { Invocation } from '../options.ts';
 import { jsonText } from '../output.ts';
 import type { Action } from './commands.ts';
 import { describeCheckpoint, statusOf, statusText } from './status.ts';

@@ -1,6 +1,6 @@
 import type { LocalCommand } from '../../bridge/front/local-command.ts';
+import type { Settings } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
-import type { Settings } from '../options.ts';
 import { type Action, ACTIONS, usageOf } from './commands.ts';
 
 const HELP = Object.entries(ACTIONS)

@@ -1,6 +1,6 @@
+import type { Invocation } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { canAsk, type Choice, choose } from '../../system/questions.ts';
-import type { Invocation } from '../options.ts';
 import { print } from '../output.ts';
 import { act } from './actions.ts';
 import type { Action } from './commands.ts';

@@ -1,8 +1,8 @@
-import { type Checkpoint, listCheckpoints } from '../../providers/remory/training/checkpoints.ts';
-import { chosenEncoder } from '../../providers/remory/training/encoder.ts';
-import type { Pool } from '../../providers/remory/training/pool.ts';
-import { type Progress, readProgress } from '../../providers/remory/training/progress.ts';
-import { logOf } from '../../providers/remory/training/trainer.ts';
+import { type Checkpoint, listCheckpoints } from '../../remory/training/checkpoints.ts';
+import { chosenEncoder } from '../../remory/training/encoder.ts';
+import type { Pool } from '../../remory/training/pool.ts';
+import { type Progress, readProgress } from '../../remory/training/progress.ts';
+import { logOf } from '../../remory/training/trainer.ts';
 
 const SHOWN_CHECKPOINTS = 10;
 const ID_DIGITS = 8;

@@ -1,15 +1,15 @@
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { defineService } from '../../automation/service/definition.ts';
-import { launchd } from '../../automation/service/launchd.ts';
-import type { ServiceManager } from '../../automation/service/manager.ts';
-import { enableLingering, isLingering, systemd } from '../../automation/service/systemd.ts';
-import { liveService } from '../../automation/triggers/presence.ts';
+import { defineService } from '../../service/definition.ts';
+import { launchd } from '../../service/launchd.ts';
+import type { ServiceManager } from '../../service/manager.ts';
+import { enableLingering, isLingering, systemd } from '../../service/systemd.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
 import { canAsk, confirm } from '../../system/questions.ts';
 import { note, warn } from '../../system/terminal.ts';
+import { liveService } from '../../triggers/presence.ts';
 import { openQueue } from '../automation.ts';
-import type { Invocation } from '../options.ts';
 import { withScope } from '../signals.ts';
 
 const START_LIMIT_MS = 30_000;

@@ -1,7 +1,7 @@
-import { becomeService, serviceAdopts } from '../../automation/service/service.ts';
+import { becomeService, serviceAdopts } from '../../service/service.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/terminal.ts';
 import { prepareWorker } from '../automation.ts';
-import type { Invocation } from '../options.ts';
 import { withScope } from '../signals.ts';
 
 export function run({ options }: Invocation): Promise<number> {

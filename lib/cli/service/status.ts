@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { version } from '../../../package.json';
-import { type ServiceStatus, statusOf } from '../../automation/service/status.ts';
-import { isLingering } from '../../automation/service/systemd.ts';
+import { type ServiceStatus, statusOf } from '../../service/status.ts';
+import { isLingering } from '../../service/systemd.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { note, printable, warn } from '../../system/terminal.ts';
 import { openQueue } from '../automation.ts';
-import type { Invocation } from '../options.ts';
 import { jsonText, printAsIs } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { LINGER_ADVICE, serviceManager } from './install.ts';

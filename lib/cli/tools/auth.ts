@@ -1,15 +1,15 @@
 import { isatty } from 'node:tty';
-import { type Need, storedValues, storeValues, valueOf, withoutSecrets } from '../../../mcp/frame/credentials.ts';
 import type { Setup } from '../../../mcp/frame/tool.ts';
-import { packNames } from '../../../mcp/packs.ts';
+import { packNames } from '../../../mcp/packs/registry.ts';
+import { type Need, storedValues, storeValues, valueOf, withoutSecrets } from '../../access/credential-store.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { parseEnvText } from '../../system/env-text.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { askSecret, askText, canAsk } from '../../system/questions.ts';
 import { note, warn } from '../../system/terminal.ts';
-import type { Invocation } from '../options.ts';
+import { readPipedText } from '../piped-input.ts';
 import { withScope } from '../signals.ts';
 import { setupOf } from './readiness.ts';
-import { readPipedText } from '../piped-input.ts';
 
 const HOW = 'Run it in a terminal, or pipe NAME=value lines into it.';
 

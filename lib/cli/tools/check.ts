@@ -1,9 +1,9 @@
-import { withoutSecrets } from '../../../mcp/frame/credentials.ts';
 import type { Lack } from '../../../mcp/frame/tool.ts';
 import { lacksOfServer, userServers } from '../../../mcp/frame/user-servers.ts';
-import { PACKS, packNames } from '../../../mcp/packs.ts';
+import { PACKS, packNames } from '../../../mcp/packs/registry.ts';
+import { withoutSecrets } from '../../access/credential-store.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { printable } from '../../system/terminal.ts';
-import type { Invocation } from '../options.ts';
 import { jsonText, printAsIs } from '../output.ts';
 import { lacksOf } from './readiness.ts';
 

@@ -1,5 +1,5 @@
+import { packCandidates, type SettingName } from '../../settings/table.ts';
 import type { Command } from '../commands.ts';
-import { packCandidates, type SettingName } from '../options.ts';
 import { OF_RUNS, without } from '../used-settings.ts';
 
 const OF_CHOICE: SettingName[] = ['tools', 'research-tools', 'mcp-config', 'mcp-scripts'];

@@ -1,11 +1,11 @@
 import { userServers } from '../../../mcp/frame/user-servers.ts';
-import { PACKS, packNames } from '../../../mcp/packs.ts';
-import { type Fields, fieldsOf } from '../../bridge/rpc.ts';
+import { toolsIn } from '../../../mcp/packs/choice.ts';
+import { PACKS, packNames } from '../../../mcp/packs/registry.ts';
+import type { Invocation, Settings } from '../../settings/table.ts';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { printable } from '../../system/terminal.ts';
-import type { Invocation, Settings } from '../options.ts';
 import { jsonText, printAsIs } from '../output.ts';
 import { tabulate } from '../table.ts';
-import { toolsIn } from './packs.ts';
 
 interface Listing {
   records: object[];

@@ -1,8 +1,8 @@
-import { listActions } from '../../automation/agent-log.ts';
+import { listActions } from '../../runs/agent-log.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/terminal.ts';
 import { openQueue } from '../automation.ts';
 import { limitOf } from '../numbers.ts';
-import type { Invocation } from '../options.ts';
 import { localTime, printJson } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { printTable } from '../table.ts';

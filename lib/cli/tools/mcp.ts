@@ -1,22 +1,22 @@
 import { serveOverStdio } from '../../../mcp/frame/stdio.ts';
-import { packNames } from '../../../mcp/packs.ts';
+import { allowedTools, packsNamed } from '../../../mcp/packs/choice.ts';
+import { packNames } from '../../../mcp/packs/registry.ts';
+import { sortCodexArguments } from '../../codex/arguments.ts';
 import { runScript } from '../../link/link.ts';
+import { localTarget } from '../../runtimes/local/target.ts';
+import { selectWorkspace } from '../../runtimes/select.ts';
+import { type AgentSession, authorityOf } from '../../session/agent-authority.ts';
+import { hostFoldersOf } from '../../session/host-folders.ts';
+import { requestOf } from '../../session/session.ts';
+import { placeIn } from '../../session/tool-files.ts';
+import type { Invocation } from '../../settings/table.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import { withoutQuestions } from '../../system/questions.ts';
-import { localTarget } from '../../workspace/local.ts';
 import { guardWorkspace } from '../../workspace/planted/guard.ts';
-import { selectWorkspace } from '../../workspace/select.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import type { Invocation } from '../options.ts';
-import { type AgentSession, authorityOf } from '../session/agent-authority.ts';
-import { sortCodexArguments } from '../session/codex-arguments.ts';
-import { requestOf } from '../session/session.ts';
 import { withScope } from '../signals.ts';
-import { hostFoldersOf } from './host-folders.ts';
-import { allowedTools, packsNamed } from './packs.ts';
-import { placeIn } from './place.ts';
 
 interface Opened {
   workspace: Workspace;

@@ -1,9 +1,9 @@
-import { valueOf } from '../../../mcp/frame/credentials.ts';
 import type { Lack, Setup } from '../../../mcp/frame/tool.ts';
-import { PACKS } from '../../../mcp/packs.ts';
+import { PACKS } from '../../../mcp/packs/registry.ts';
+import { valueOf } from '../../access/credential-store.ts';
+import type { Settings } from '../../settings/table.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
-import type { Settings } from '../options.ts';
 
 const CHECK_LIMIT_MS = 30_000;
 

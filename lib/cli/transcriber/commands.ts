@@ -1,5 +1,5 @@
+import { SETTING_GROUPS } from '../../settings/table.ts';
 import type { Command } from '../commands.ts';
-import { SETTING_GROUPS } from '../options.ts';
 import { without } from '../used-settings.ts';
 
 const PLAIN = { mostOperands: 0, worktree: 'ignores' } as const;

@@ -1,3 +1,4 @@
+import type { Invocation } from '../../settings/table.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { note } from '../../system/terminal.ts';
 import { launchWorker, stopWorker, withWorkerLock } from '../../transcription/lifecycle.ts';
@@ -12,7 +13,6 @@ import {
   writeRecord,
 } from '../../transcription/record.ts';
 import { wishesOf } from '../../transcription/settings.ts';
-import type { Invocation } from '../options.ts';
 import { print, printAsIs } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { transcriptionSettings } from './settings.ts';

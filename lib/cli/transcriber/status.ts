@@ -1,10 +1,10 @@
 import type { Health } from '../../../gpu-worker/api.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { note, printable } from '../../system/terminal.ts';
 import { TranscriberClient } from '../../transcription/client.ts';
 import { handleOf } from '../../transcription/place.ts';
 import { endpointOf, healthOf, readRecord, tokenFile } from '../../transcription/record.ts';
 import { serviceEndpoint } from '../../transcription/service.ts';
-import type { Invocation } from '../options.ts';
 import { jsonText, printAsIs } from '../output.ts';
 
 interface Status {

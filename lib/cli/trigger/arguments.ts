@@ -1,12 +1,12 @@
-import type { Launch } from '../../automation/queue/run.ts';
-import type { Schedule, WrittenSchedule } from '../../automation/triggers/schedule.ts';
-import { FIRE_ON_RELOAD, type Trigger, type TriggerChanges } from '../../automation/triggers/trigger.ts';
+import type { Launch } from '../../runs/run.ts';
+import { withOpenWorktree } from '../../session/reopen-worktree.ts';
+import { type Invocation, SETTINGS, type Settings } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
+import type { Schedule, WrittenSchedule } from '../../triggers/schedule.ts';
+import { FIRE_ON_RELOAD, type Trigger, type TriggerChanges } from '../../triggers/trigger.ts';
 import { launchOf, withScheduler } from '../automation.ts';
-import { type Invocation, SETTINGS, type Settings } from '../options.ts';
-import { withOpenWorktree } from '../session/reopen-worktree.ts';
-import { durationOf } from './duration.ts';
 import { readPipedText } from '../piped-input.ts';
+import { durationOf } from './duration.ts';
 
 type Options = Invocation['options'];
 

@@ -1,12 +1,12 @@
 import { userInfo } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
-import { draftTrigger, reviseTrigger } from '../../automation/triggers/draft.ts';
-import type { NewTrigger, Trigger, TriggerChanges } from '../../automation/triggers/trigger.ts';
-import { Triggers } from '../../automation/triggers/triggers.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { note } from '../../system/terminal.ts';
+import { draftTrigger, reviseTrigger } from '../../triggers/draft.ts';
+import type { NewTrigger, Trigger, TriggerChanges } from '../../triggers/trigger.ts';
+import { Triggers } from '../../triggers/triggers.ts';
 import { launchOf, prepareWorker, withScheduler } from '../automation.ts';
-import type { Invocation } from '../options.ts';
 import { withScope } from '../signals.ts';
 import { changesOf, editedLaunch } from './arguments.ts';
 import { checkLaunch } from './check.ts';

@@ -1,9 +1,9 @@
-import type { Store } from '../../automation/store.ts';
-import { isScheduled } from '../../automation/triggers/presence.ts';
-import { describeSchedule, slotsAfter } from '../../automation/triggers/schedule.ts';
-import { zoned } from '../../automation/triggers/times.ts';
-import { type Trigger, triggerRecordOf } from '../../automation/triggers/trigger.ts';
+import type { Store } from '../../store/database.ts';
 import { warn } from '../../system/terminal.ts';
+import { isScheduled } from '../../triggers/presence.ts';
+import { describeSchedule, slotsAfter } from '../../triggers/schedule.ts';
+import { zoned } from '../../triggers/times.ts';
+import { type Trigger, triggerRecordOf } from '../../triggers/trigger.ts';
 import { localTime, print, printJson } from '../output.ts';
 import { shortId } from './lookup.ts';
 

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { recordOf } from '../../automation/queue/history.ts';
-import type { Run } from '../../automation/queue/run.ts';
-import type { Worker } from '../../automation/queue/worker.ts';
-import { sourceOf } from '../../automation/triggers/trigger.ts';
-import { Triggers } from '../../automation/triggers/triggers.ts';
+import { recordOf } from '../../runs/history.ts';
+import type { Run } from '../../runs/run.ts';
+import type { Worker } from '../../runs/worker.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/terminal.ts';
+import { sourceOf } from '../../triggers/trigger.ts';
+import { Triggers } from '../../triggers/triggers.ts';
 import { prepareWorker } from '../automation.ts';
-import type { Invocation } from '../options.ts';
 import { print, printJson } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { namedTrigger } from './lookup.ts';

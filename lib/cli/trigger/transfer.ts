@@ -1,20 +1,15 @@
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
-import type { Launch } from '../../automation/queue/run.ts';
-import {
-  importTrigger,
-  readTriggerFile,
-  TRIGGER_FILE,
-  triggerFileText,
-} from '../../automation/triggers/trigger-file.ts';
-import { Triggers } from '../../automation/triggers/triggers.ts';
+import type { Launch } from '../../runs/run.ts';
+import { selectWorkspace } from '../../runtimes/select.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { Failure } from '../../system/errors.ts';
 import { note, printError } from '../../system/terminal.ts';
+import { importTrigger, readTriggerFile, TRIGGER_FILE, triggerFileText } from '../../triggers/trigger-file.ts';
+import { Triggers } from '../../triggers/triggers.ts';
 import { writeConfined } from '../../workspace/host-paths.ts';
 import { expectedReach, type Reach } from '../../workspace/planted/reach.ts';
-import { selectWorkspace } from '../../workspace/select.ts';
 import { launchOf, prepareWorker, withScheduler } from '../automation.ts';
-import type { Invocation } from '../options.ts';
 import { localTime, print, printAsIs } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { checkLaunch } from './check.ts';

@@ -1,3 +1,4 @@
+import type { Invocation } from '../../settings/table.ts';
 import { Failure } from '../../system/errors.ts';
 import { quote } from '../../system/quote.ts';
 import { note, warn } from '../../system/terminal.ts';
@@ -16,7 +17,6 @@ import {
   requireWorktree,
   type Worktree,
 } from '../../worktree/repository.ts';
-import type { Invocation } from '../options.ts';
 import { getConsent, listed, liveFindings, remedies } from './consent.ts';
 import { nameIn, repositoryOf } from './select.ts';
 

@@ -1,8 +1,9 @@
-import { Catalog, titleOf } from '../../bridge/conversations/catalog.ts';
+import { Catalog, titleOf } from '../../conversations/catalog.ts';
+import type { FoundContainer } from '../../engines/engines.ts';
 import { tryGit } from '../../git/run.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { Failure } from '../../system/errors.ts';
 import { note } from '../../system/terminal.ts';
-import type { FoundContainer } from '../../workspace/engine/engines.ts';
 import { conversationsIn } from '../../worktree/activity.ts';
 import { settle } from '../../worktree/closed/settle.ts';
 import { headOf } from '../../worktree/commits.ts';
@@ -15,7 +16,6 @@ import {
   requireConnected,
   type Worktree,
 } from '../../worktree/repository.ts';
-import type { Invocation } from '../options.ts';
 import { printJson } from '../output.ts';
 import { printTable } from '../table.ts';
 import { repositoryOf } from './select.ts';

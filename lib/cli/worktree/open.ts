@@ -1,5 +1,5 @@
+import type { Invocation } from '../../settings/table.ts';
 import { locateConversation, run as resume } from '../conversations/resume.ts';
-import type { Invocation } from '../options.ts';
 import { run as openTui } from '../tui.ts';
 import { inWorktree, nameIn } from './select.ts';
 

@@ -1,4 +1,5 @@
 import { sizeText } from '../../provision/clean.ts';
+import type { Invocation } from '../../settings/table.ts';
 import { adviceOf, Failure } from '../../system/errors.ts';
 import { note, warn } from '../../system/terminal.ts';
 import { heldAt, heldBytes } from '../../worktree/closed/parts.ts';
@@ -13,7 +14,6 @@ import {
 import { restore } from '../../worktree/closed/restore.ts';
 import { settle } from '../../worktree/closed/settle.ts';
 import { exclusively, type Repository } from '../../worktree/repository.ts';
-import type { Invocation } from '../options.ts';
 import { localTime, printJson } from '../output.ts';
 import { printTable } from '../table.ts';
 import { repositoryOf } from './select.ts';

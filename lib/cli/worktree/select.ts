@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
+import { ownerOf } from '../../runtimes/devcontainer/project.ts';
+import { podToolNamed } from '../../runtimes/devpod/tools.ts';
+import type { Invocation, Settings } from '../../settings/table.ts';
 import { envModesOf } from '../../system/env-modes.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { quoteCommand } from '../../system/quote.ts';
-import { ownerOf } from '../../workspace/devcontainer/project.ts';
-import { podToolNamed } from '../../workspace/devpod/tools.ts';
 import { isRestorable, listClosed } from '../../worktree/closed/record.ts';
 import { enterWorktree } from '../../worktree/enter.ts';
 import { findRepository, type Repository } from '../../worktree/repository.ts';
-import type { Invocation, Settings } from '../options.ts';
 
 /** The same command, as if the user had named the worktree's folder for its workspace. */
 export async function inWorktree(invocation: Invocation, name: string, mayMake: boolean): Promise<Invocation> {

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Link } from '../../link/link.ts';
+import { withLock } from '../../store/lock.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../../system/errors.ts';
-import { withLock } from '../../system/lock.ts';
 import { shown } from '../../system/terminal.ts';
 import { handBack } from '../checkout.ts';
 import { hostLink } from '../run.ts';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
-import { readRecord, writeRecord } from '../../system/stored.ts';
+import { readRecord, writeRecord } from '../../store/stored.ts';
 import type { Plan } from './plan.ts';
 import type { Settings } from './settings.ts';
 import type { Items } from './snapshot.ts';

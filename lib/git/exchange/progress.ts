@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { readRecord, writeRecord } from '../../system/stored.ts';
+import { readRecord, writeRecord } from '../../store/stored.ts';
 import { type Inner, locationOf } from './inner.ts';
 import type { Location } from './side.ts';
 import { type Stamp, Stamper } from './stamps.ts';

@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, objectsOf } from '../../bridge/rpc.ts';
+import { type Fields, fieldsOf, objectsOf } from '../../system/fields.ts';
 import { customParameters, flatName, ungrouped } from '../plain-tools.ts';
 
 /**

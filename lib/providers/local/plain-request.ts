@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf, objectsOf } from '../../bridge/rpc.ts';
+import { type Fields, fieldsOf, objectsOf } from '../../system/fields.ts';
 import type { LocalChoice } from './choose.ts';
 
 const LABEL = '[developer message]\n';

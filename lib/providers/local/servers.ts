@@ -1,6 +1,6 @@
-import { jsonOf, send } from '../../system/http.ts';
-import { type Fields, fieldsOf, objectsOf } from '../../bridge/rpc.ts';
+import { jsonOf, send } from '../../http/request.ts';
 import { Failure } from '../../system/errors.ts';
+import { type Fields, fieldsOf, objectsOf } from '../../system/fields.ts';
 
 const KEY_VARIABLE = 'OSS_API_KEY';
 const ASK_MS = 5000;

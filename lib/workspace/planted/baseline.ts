@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
+import { readRecord, type StoredFormat, writeStored } from '../../store/stored.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { statePath } from '../../system/paths.ts';
 import type { RawPath } from '../../system/raw-path.ts';
-import { readRecord, type StoredFormat, writeStored } from '../../system/stored.ts';
 import type { Assignment } from './config-file.ts';
 import { holdsCredential } from './config-rules.ts';
 import type { Content } from './entries.ts';

@@ -4,9 +4,9 @@ import { digestOf } from '../../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../../system/errors.ts';
 import { listFolder, writeAtomically } from '../../system/files.ts';
 
-import { withLock } from '../../system/lock.ts';
+import { withLock } from '../../store/lock.ts';
 import { realPath, statePath } from '../../system/paths.ts';
-import { readRecord, type StoredFormat, writeStored } from '../../system/stored.ts';
+import { readRecord, type StoredFormat, writeStored } from '../../store/stored.ts';
 import { acceptedAt, acceptEntry, acceptSettings, forget, unaccepted } from './baseline.ts';
 import { parseConfig, withoutSettings, withSettings } from './config-file.ts';
 import { type Content, moveEntry, readEntry, removeEntry, writeEntry } from './entries.ts';

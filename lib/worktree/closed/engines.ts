@@ -1,7 +1,7 @@
+import { COMPOSE_PROJECT, type Engine, isAnonymous } from '../../engines/engine.ts';
 import { generationOf } from '../../git/linked-worktree.ts';
 import { Failure } from '../../system/errors.ts';
 import { findOnPath, run } from '../../system/processes.ts';
-import { COMPOSE_PROJECT, type Engine, isAnonymous } from '../../workspace/engine/engine.ts';
 import { liveConversations } from '../activity.ts';
 import { linesOf } from '../commits.ts';
 import { containersIn, inEachEngine } from '../containers.ts';

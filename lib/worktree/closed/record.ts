@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import path from 'node:path';
+import { readStored, type StoredFormat, writeStored } from '../../store/stored.ts';
 import { Failure } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
 import { statePath } from '../../system/paths.ts';
-import { readStored, type StoredFormat, writeStored } from '../../system/stored.ts';
 import type { Origin, RepositoryFolders } from '../repository.ts';
 
 export const KEPT_DAYS = 14;

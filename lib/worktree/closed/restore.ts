@@ -1,5 +1,6 @@
 import { renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { isAnonymous } from '../../engines/engine.ts';
 import { ownGitFolder } from '../../git/own-git.ts';
 import { git } from '../../git/run.ts';
 import { Failure } from '../../system/errors.ts';
@@ -7,7 +8,6 @@ import { statsOf } from '../../system/files.ts';
 import { realPath } from '../../system/paths.ts';
 import { quote } from '../../system/quote.ts';
 import { note, warn } from '../../system/terminal.ts';
-import { isAnonymous } from '../../workspace/engine/engine.ts';
 import { noteOrigin } from '../repository.ts';
 import { cloneName } from '../submodules.ts';
 import { checkoutsBelow, removeTree } from '../tree.ts';

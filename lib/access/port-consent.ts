@@ -1,0 +1,51 @@
+import { canAsk, confirm } from '../system/questions.ts';
+import { note, shown, warn } from '../system/terminal.ts';
+import { folderKey, recall, remember } from '../workspace/memory.ts';
+import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
+
+interface Occasion {
+  yes: boolean;
+  asksAgain: boolean;
+  /** The session opens no port of the project's, so there is nothing to ask. */
+  skipsPorts: boolean;
+}
+
+/**
+ * The `forwardPorts` that may be opened. Those of a project's first session are its authors'. Any later one may be the
+ * agent's, and needs the user's consent.
+ */
+export async function allowedPorts(
+  target: WorkspaceTarget,
+  { forwardPorts = [], hostFolder }: Workspace,
+  { yes, asksAgain, skipsPorts }: Occasion,
+): Promise<string[]> {
+  const key = hostFolder === undefined ? target.key : folderKey(hostFolder);
+  const listed = [...new Set(forwardPorts.map((port) => String(port).trim()))];
+  const { allowed, refused } = recall(key).ports ?? { allowed: listed, refused: [] };
+  const ports = { allowed, refused: asksAgain ? [] : refused };
+  const added = listed.filter((port) => !allowed.includes(port) && !ports.refused.includes(port));
+  if (added.length > 0 && !skipsPorts) {
+    const answer = await ask(target.name, added, yes);
+    if (answer) ports[answer] = [...ports[answer], ...added];
+  }
+  remember(key, { ports });
+  if (skipsPorts) return [];
+  const declined = listed.filter((port) => ports.refused.includes(port));
+  if (declined.length > 0)
+    note(`Not forwarding ${declined.map(shown).join(', ')}, as you answered. --ask-again changes that.`);
+  return listed.filter((port) => ports.allowed.includes(port));
+}
+
+async function ask(name: string, added: string[], yes: boolean): Promise<'allowed' | 'refused' | undefined> {
+  const change = `The "forwardPorts" of ${name} have gained ${added.map(shown).join(', ')}.`;
+  if (yes) {
+    note(`${change} Allowed by --yes.`);
+    return 'allowed';
+  }
+  if (!canAsk()) {
+    warn(`${change} What is new is not forwarded until you allow it with --yes.`);
+    return undefined;
+  }
+  note(change);
+  return (await confirm('Forward what is new, now and from now on?')) ? 'allowed' : 'refused';
+}

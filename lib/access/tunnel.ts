@@ -1,0 +1,165 @@
+import { randomUUID } from 'node:crypto';
+import { connect, type Socket } from 'node:net';
+import tunnelScript from '../../remote-scripts/tunnel.sh';
+import type { Link } from '../link/link.ts';
+import { startReporting } from '../link/reports.ts';
+import { withDeadline } from '../system/deadline.ts';
+import { Failure } from '../system/errors.ts';
+import type { Process } from '../system/processes.ts';
+
+// A frame is its kind (1 byte), a stream's id (4), the body's length (4) and the body. Our ids are odd.
+const HEADER_BYTES = 9;
+const KINDS = { open: 'o', data: 'd', room: 'r', end: 'e', abort: 'x', ping: 'p' } as const;
+/** How much of a stream may be on its way, so that a slow reader holds up no other stream and fills no memory. */
+const WINDOW_BYTES = 2 ** 20;
+const MOST_AGENT_CONNECTIONS = 64;
+const PING_MS = 10_000;
+const SILENCE_SECONDS = 35;
+export const CONNECT_LIMIT_MS = 30_000;
+
+export interface Destination {
+  /** As the workspace knows it. Undefined: its own loopback. */
+  host: string | undefined;
+  port: number;
+}
+
+export interface AgentSockets {
+  inWorkspace: string;
+  onHost: string;
+}
+
+interface Stream {
+  socket: Socket;
+  room: number;
+  onRefused?: (reason: string) => void;
+}
+
+/** Any number of connections over one command, which is all that an engine or a strict SSH server is sure to allow. */
+export class Tunnel {
+  readonly ended: Promise<void>;
+  readonly #process: Process;
+  readonly #agent: string | undefined;
+  readonly #streams = new Map<number, Stream>();
+  #agentConnections = 0;
+  #lastId = -1;
+  #isEnded = false;
+
+  /** Undefined if the workspace has no Perl. */
+  static async open(link: Link, agent?: AgentSockets): Promise<Tunnel | undefined> {
+    const { process, reports, log } = await startReporting(link, randomUUID(), {
+      text: tunnelScript,
+      variables: {
+        window: String(WINDOW_BYTES),
+        silence_seconds: String(SILENCE_SECONDS),
+        agent_socket: agent?.inWorkspace ?? '',
+      },
+    });
+    const failure = (): Failure => {
+      process.stop();
+      const fix = 'Check that the workspace is running, then try again.';
+      return new Failure('no-tunnel', `Cannot start forwarding in the workspace. ${log()}`.trim(), { fix });
+    };
+    const said = await withDeadline(reports, CONNECT_LIMIT_MS, failure);
+    if ('no-perl' in said) return undefined;
+    if (!('ready' in said)) throw failure();
+    return new Tunnel(process, agent?.onHost);
+  }
+
+  private constructor(process: Process, agent: string | undefined) {
+    this.#process = process;
+    this.#agent = agent;
+    const pings = setInterval(() => this.#send('ping', 0), PING_MS).unref();
+    this.ended = new Promise((ended) => process.stdout.once('end', ended).once('close', ended)).then(() => {
+      clearInterval(pings);
+      this.close();
+    });
+    let unread: Buffer = Buffer.alloc(0);
+    process.stdout.resume().on('data', (chunk: Buffer) => {
+      if (!this.#isEnded) unread = this.#readFrames(unread.length > 0 ? Buffer.concat([unread, chunk]) : chunk);
+    });
+  }
+
+  /** `socket` must allow half-open connections. */
+  carry(socket: Socket, { host, port }: Destination, onRefused: (reason: string) => void): void {
+    if (this.#isEnded || socket.destroyed) return void socket.destroy();
+    const id = (this.#lastId += 2);
+    this.#send('open', id, Buffer.from(`${port} ${host ?? '127.0.0.1 ::1'}`));
+    this.#add(id, { socket, room: WINDOW_BYTES, onRefused });
+  }
+
+  close(): void {
+    this.#isEnded = true;
+    this.#process.stdin.end();
+    this.#process.stop();
+    for (const { socket } of this.#streams.values()) abort(socket);
+  }
+
+  #add(id: number, stream: Stream): void {
+    const { socket } = stream;
+    this.#streams.set(id, stream);
+    socket.on('data', (bytes: Buffer) => {
+      this.#send('data', id, bytes);
+      if ((stream.room -= bytes.length) <= 0) socket.pause();
+    });
+    socket.on('end', () => this.#send('end', id));
+    socket.on('close', (hadError) => {
+      this.#streams.delete(id);
+      // After a clean end the workspace may still have some of our bytes to deliver.
+      if (hadError || !socket.readableEnded || !socket.writableFinished) this.#send('abort', id);
+    });
+    socket.resume();
+  }
+
+  #send(kind: keyof typeof KINDS, id: number, body: Buffer = Buffer.alloc(0)): void {
+    if (this.#isEnded) return;
+    const header = Buffer.alloc(HEADER_BYTES, KINDS[kind]);
+    header.writeUInt32BE(id, 1);
+    header.writeUInt32BE(body.length, 5);
+    this.#process.stdin.write(Buffer.concat([header, body]));
+  }
+
+  /** Returns what is left of an unfinished frame. The workspace is not trusted to keep to the limits. */
+  #readFrames(bytes: Buffer): Buffer {
+    while (bytes.length >= HEADER_BYTES && !this.#isEnded) {
+      const end = HEADER_BYTES + bytes.readUInt32BE(5);
+      if (end > WINDOW_BYTES) this.close();
+      if (end > bytes.length) break;
+      this.#receive(bytes.toString('latin1', 0, 1), bytes.readUInt32BE(1), bytes.subarray(HEADER_BYTES, end));
+      bytes = bytes.subarray(end);
+    }
+    return bytes;
+  }
+
+  #receive(kind: string, id: number, body: Buffer): void {
+    const stream = this.#streams.get(id);
+    if (!stream) return kind === KINDS.open ? this.#reachAgent(id) : undefined;
+    const { socket } = stream;
+    if (kind === KINDS.data && socket.writableLength <= WINDOW_BYTES) {
+      const count = Buffer.alloc(4);
+      count.writeUInt32BE(body.length);
+      socket.write(body, () => this.#send('room', id, count));
+    } else if (kind === KINDS.room && body.length === 4) {
+      if ((stream.room += body.readUInt32BE()) > 0) socket.resume();
+    } else if (kind === KINDS.end) {
+      socket.end();
+    } else {
+      if (kind === KINDS.abort && body.length > 0) stream.onRefused?.(body.toString('utf8', 0, 200));
+      abort(socket);
+    }
+  }
+
+  /** The agent is all that the workspace can ask for, and only if it was forwarded. */
+  #reachAgent(id: number): void {
+    if (!this.#agent || this.#agentConnections >= MOST_AGENT_CONNECTIONS) return this.#send('abort', id);
+    this.#agentConnections++;
+    const socket = connect({ path: this.#agent, allowHalfOpen: true });
+    socket.on('error', () => undefined).on('close', () => this.#agentConnections--);
+    this.#add(id, { socket, room: WINDOW_BYTES });
+  }
+}
+
+/** A reset, where there is such a thing, so that a client does not take half an answer for the whole. */
+export function abort(socket: Socket): void {
+  if (socket.remotePort && !socket.destroyed && !socket.writableEnded) socket.resetAndDestroy();
+  else socket.destroy();
+}

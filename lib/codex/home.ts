@@ -1,0 +1,70 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { Cleanup } from '../system/cleanup.ts';
+import { Failure } from '../system/errors.ts';
+import { saving } from '../system/files.ts';
+import { readToml } from '../system/toml.ts';
+import { openHomeView } from './home-view.ts';
+
+const ENVIRONMENTS_FILE = 'environments.toml';
+
+/** The user's own Codex home, made if this is their first use of Codex. */
+export function userCodexHome(explicit: string | undefined): string {
+  const chosen = explicit ?? process.env.CODEX_HOME;
+  const home = path.resolve(chosen || path.join(homedir(), '.codex'));
+  if (existsSync(home)) return realpathSync(home);
+  if (chosen) {
+    throw new Failure('no-codex-home', `The Codex home ${home} does not exist.`, {
+      fix: 'Create it, or correct --codex-home or CODEX_HOME.',
+    });
+  }
+  saving(path.join(home, 'config.toml'), () => undefined);
+  return realpathSync(home);
+}
+
+/**
+ * What gives the app-server its home. That is the real one, unless it has an `environments.toml`: any
+ * such file turns on execution on the host. Then it is a lasting folder of links to everything else. Nothing is ever
+ * copied, since a refresh token works once.
+ */
+export async function appServerHome(home: string, cleanup = new Cleanup()): Promise<NodeJS.ProcessEnv> {
+  if (!needsView(home)) return { CODEX_HOME: home };
+  await refuseKeyringLogin(home);
+  const view = openHomeView(home, ENVIRONMENTS_FILE, cleanup);
+  // SQLite keeps its journal beside the path that it was given, so the databases are opened in place.
+  return { CODEX_HOME: view, CODEX_SQLITE_HOME: process.env.CODEX_SQLITE_HOME ?? home };
+}
+
+/** With "auto", a refreshed login would move to the keyring under the view's path, out of plain Codex's sight. */
+export async function loginStoreArgs(home: string): Promise<string[]> {
+  return needsView(home) && (await loginStore(home)) === 'auto' ? ['-c', 'cli_auth_credentials_store="file"'] : [];
+}
+
+export async function readProfile(home: string, name: string): Promise<Record<string, unknown>> {
+  const file = path.join(home, `${name}.config.toml`);
+  const settings = await readToml(file);
+  if (!settings) throw new Failure('no-profile', `There is no profile ${file}.`, { fix: "Check Codex's --profile." });
+  return settings;
+}
+
+/** A keyring files the login under the home's path, so no view can reach it. */
+async function refuseKeyringLogin(home: string): Promise<void> {
+  const file = path.join(home, 'config.toml');
+  const store = await loginStore(home);
+  if (store === 'keyring' || (store === 'auto' && !existsSync(path.join(home, 'auth.json')))) {
+    throw new Failure(
+      'environments-with-keyring',
+      `${path.join(home, ENVIRONMENTS_FILE)} lets Codex run commands on the host, and a login kept in the keyring cannot be used without that file.`,
+      { fix: `Rename that file, or set cli_auth_credentials_store = "file" in ${file} and sign in again.` },
+    );
+  }
+}
+
+async function loginStore(home: string): Promise<unknown> {
+  return (await readToml(path.join(home, 'config.toml')))?.cli_auth_credentials_store;
+}
+
+function needsView(home: string): boolean {
+  return existsSync(path.join(home, ENVIRONMENTS_FILE));
+}

@@ -1,0 +1,81 @@
+import { messageOf } from '../system/errors.ts';
+import { type Fields, fieldsOf } from '../system/fields.ts';
+
+/** JSON-RPC as both of Codex's servers speak it. */
+export interface Message {
+  id?: string | number;
+  method?: string;
+  params?: Fields;
+  result?: Fields;
+  error?: { code: number; message: string };
+}
+
+export class RpcError extends Error {
+  readonly rpcCode: number;
+
+  constructor(message: string, rpcCode = -32600) {
+    super(message);
+    this.rpcCode = rpcCode;
+  }
+}
+
+/** An empty message for anything that is not one. */
+export function parseMessage(data: Buffer): Message {
+  try {
+    const message = fieldsOf(JSON.parse(data.toString()));
+    if (message.params === null) delete message.params;
+    return message;
+  } catch {
+    return {};
+  }
+}
+
+export function errorReply(id: Message['id'], error: unknown): Message {
+  const code = error instanceof RpcError ? error.rpcCode : -32603;
+  return { id, error: { code, message: messageOf(error) } };
+}
+
+/** Our own requests on a connection that may carry someone else's too. The tag keeps the ids apart. */
+export class Requests {
+  readonly #send: (message: Message) => void;
+  readonly #tag: string;
+  readonly #waiting = new Map<Message['id'], { resolve(result: Fields): void; reject(error: Error): void }>();
+  #count = 0;
+  #ended: Error | undefined;
+
+  constructor(send: (message: Message) => void, tag = 'codex-devpod') {
+    this.#send = send;
+    this.#tag = tag;
+  }
+
+  call<Result = Fields>(method: string, params: Fields = {}): Promise<Result> {
+    if (this.#ended) return Promise.reject(this.#ended);
+    const id = `${this.#tag}-${++this.#count}`;
+    return new Promise((resolve, reject) => {
+      this.#waiting.set(id, { resolve: resolve as (result: Fields) => void, reject });
+      this.#send({ id, method, params });
+    });
+  }
+
+  /** For a request that was sent some other way. */
+  answerTo(id: string): Promise<Fields> {
+    return new Promise((resolve, reject) => this.#waiting.set(id, { resolve, reject }));
+  }
+
+  /** Whether the message answered one of our requests. */
+  settle({ id, method, result = {}, error }: Message): boolean {
+    const waiter = method === undefined ? this.#waiting.get(id) : undefined;
+    if (!waiter) return false;
+    this.#waiting.delete(id);
+    if (error) waiter.reject(new RpcError(error.message, error.code));
+    else waiter.resolve(result);
+    return true;
+  }
+
+  /** Fails every request, waiting or to come. */
+  end(error: Error): void {
+    this.#ended ??= error;
+    for (const waiter of this.#waiting.values()) waiter.reject(error);
+    this.#waiting.clear();
+  }
+}

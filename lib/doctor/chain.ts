@@ -1,0 +1,130 @@
+import { randomUUID } from 'node:crypto';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import type { Bridge } from '../bridge/bridge.ts';
+import { runRemote } from '../bridge/remote/command.ts';
+import { chooseFallback, findSandboxProblem } from '../bridge/sandbox.ts';
+import { sortCodexArguments } from '../codex/arguments.ts';
+import { parseMessage, Requests } from '../codex/rpc.ts';
+import { connectWebSocket } from '../http/web-sockets.ts';
+import { versionDifference } from '../provision/host-codex.ts';
+import { openSession, type Session } from '../session/session.ts';
+import type { Settings } from '../settings/table.ts';
+import type { Cleanup } from '../system/cleanup.ts';
+import { withDeadline } from '../system/deadline.ts';
+import { Failure } from '../system/errors.ts';
+import { type Fields, fieldsOf } from '../system/fields.ts';
+import { answersKey, recall } from '../workspace/memory.ts';
+import type { WorkspaceTarget } from '../workspace/workspace.ts';
+import { type Finding, findingOf, ok, type Report, warning } from './report.ts';
+
+export const CHAIN_CHECKS = ['Codex there', 'rg', 'Sandbox', 'Scripted turn'];
+
+const COMMAND_LIMIT_MS = 20_000;
+const TURN_LIMIT_MS = 120_000;
+
+/** Opens a bridge as any command does, with a scripted model in place of the real one. */
+export async function checkChain(
+  report: Report,
+  target: WorkspaceTarget,
+  options: Settings,
+  cleanup: Cleanup,
+): Promise<void> {
+  const proof = randomUUID();
+  const open = async (): Promise<Session> => {
+    // The one command is our own `echo`, and the sandbox has its own check.
+    const settings: Settings = {
+      ...options,
+      fixture: writeFixture(proof, cleanup),
+      sandbox: 'danger-full-access',
+      port: [],
+    };
+    const codexArgs = { ...sortCodexArguments(options['codex-arg'] ?? []), sandbox: undefined };
+    return openSession(settings, codexArgs, { kind: 'exec', request: target.request }, cleanup);
+  };
+  const session = await report.obtain('Codex there', open, describeCodex);
+  if (!session) return report.skip(CHAIN_CHECKS.slice(1), 'Codex there');
+  await report.check('rg', () => checkSearch(session.bridge));
+  await report.check('Sandbox', () => checkSandbox(session.bridge, target, options));
+  await report.check('Scripted turn', () => checkTurn(session, proof, cleanup));
+}
+
+function writeFixture(proof: string, cleanup: Cleanup): string {
+  const folder = mkdtempSync(path.join(tmpdir(), 'codex-devpod-'));
+  cleanup.add(() => rmSync(folder, { recursive: true, force: true }));
+  const file = path.join(folder, 'doctor.json');
+  writeFileSync(file, JSON.stringify({ version: 1, steps: [{ run: `echo ${proof}` }, { say: '{{output}}' }] }));
+  return file;
+}
+
+function describeCodex({ bridge, hostCodex }: Session): Finding {
+  const { greeting, codex } = bridge.remote.server;
+  const version = String(fieldsOf(greeting.environmentInfo).executorVersion ?? hostCodex.version);
+  if (version === hostCodex.version) return ok(`${version} at ${codex}`);
+  return warning(versionDifference(version, hostCodex), 'Leave out --version, --remote-codex and --sync never.');
+}
+
+async function checkSearch({ remote }: Bridge): Promise<Finding> {
+  let output = '';
+  const status = await runRemote(remote.server, {
+    argv: ['/bin/sh', '-c', 'echo needle | rg --no-config -q needle && rg --version'],
+    signal: AbortSignal.timeout(COMMAND_LIMIT_MS),
+    onOutput: (chunk) => (output += chunk.toString()),
+  });
+  const [firstLine = ''] = output.split('\n');
+  if (status === 0) return ok(firstLine);
+  return warning(`Codex cannot search with rg there. ${firstLine}`, 'Install ripgrep in the workspace.');
+}
+
+async function checkSandbox({ remote }: Bridge, target: WorkspaceTarget, { sandbox }: Settings): Promise<Finding> {
+  const problem = await findSandboxProblem(remote.server);
+  if (problem === undefined) return ok('works');
+  const { runtime } = remote.workspace;
+  const chosen = sandbox ?? recall(answersKey(target.key)).sandboxFallback;
+  // When the sandbox is required, this asks nothing and explains the repair.
+  const { detail, fix } = findingOf(
+    await chooseFallback({ target, runtime, problem, isRequired: true }).catch((error: unknown) => error),
+  );
+  if (chosen === 'workspace-write' || (runtime === 'local' && !chosen)) return { status: 'failed', detail, fix };
+  const instead = chosen ? `You chose ${chosen} instead.` : 'A start asks what to do; unattended, it needs --sandbox.';
+  return { status: 'warning', detail: `${detail}\n${instead}`, fix };
+}
+
+async function checkTurn({ bridge, hostCodex }: Session, proof: string, cleanup: Cleanup): Promise<Finding> {
+  const startedAt = performance.now();
+  const fix = 'Check that plain `codex exec` works on this machine, and try without your hooks and MCP servers.';
+  const { error, items } = await withDeadline(
+    Promise.race([runTurn(bridge, hostCodex.version, cleanup), bridge.broken.then((why) => Promise.reject(why))]),
+    TURN_LIMIT_MS,
+    () => new Failure('timeout', 'The turn did not end within two minutes.', { fix }),
+  );
+  if (error) throw new Failure('turn-failed', String(fieldsOf(error).message), { fix });
+  const answer = [items]
+    .flat()
+    .map(fieldsOf)
+    .findLast(({ type }) => type === 'agentMessage')?.text;
+  if (!String(answer).includes(proof)) throw new Failure('turn-failed', "The command's output was lost.", { fix });
+  return ok(
+    `a model's command ran in the workspace and its output came back (${Math.round(performance.now() - startedAt)} ms)`,
+  );
+}
+
+/** In an ephemeral thread, which Codex does not store. */
+async function runTurn(bridge: Bridge, version: string, cleanup: Cleanup): Promise<Fields> {
+  const socket = await connectWebSocket(bridge);
+  cleanup.add(() => socket.terminate());
+  const requests = new Requests((message) => socket.send(JSON.stringify(message)), 'doctor');
+  const completed = new Promise<Fields>((resolve) =>
+    socket.on('message', (data: Buffer) => {
+      const message = parseMessage(data);
+      if (!requests.settle(message) && message.method === 'turn/completed') resolve(fieldsOf(message.params?.turn));
+    }),
+  );
+  const clientInfo = { name: 'codex_exec', version };
+  await requests.call('initialize', { clientInfo, capabilities: { experimentalApi: true } });
+  socket.send(JSON.stringify({ method: 'initialized' }));
+  const { thread } = await requests.call('thread/start', { ephemeral: true });
+  await requests.call('turn/start', { threadId: fieldsOf(thread).id, input: [{ type: 'text', text: 'doctor' }] });
+  return completed;
+}

@@ -1,0 +1,107 @@
+import { existsSync, rmSync, statfsSync } from 'node:fs';
+import { release, tmpdir } from 'node:os';
+import path from 'node:path';
+import satisfies from 'semver/functions/satisfies.js';
+import { engines, version } from '../../package.json';
+import { prepareAnchor } from '../bridge/host/anchor.ts';
+import { startAppServer } from '../bridge/host/app-server.ts';
+import { inspectHost } from '../bridge/host/checks.ts';
+import { appServerHome, userCodexHome } from '../codex/home.ts';
+import { withDirectLoopback } from '../http/loopback.ts';
+import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
+import { configuredSettings } from '../settings/configured.ts';
+import type { Settings } from '../settings/table.ts';
+import type { Cleanup } from '../system/cleanup.ts';
+import { withDeadline } from '../system/deadline.ts';
+import { Failure, hasCode } from '../system/errors.ts';
+import { fieldsOf } from '../system/fields.ts';
+import { writeAtomically } from '../system/files.ts';
+import { cachePath, configPath, statePath } from '../system/paths.ts';
+import { type Finding, findingOf, ok, type Report, warning } from './report.ts';
+import { checkStored } from './stored.ts';
+
+const LOGIN_LIMIT_MS = 60_000;
+const DOWNLOAD_BYTES = 1e9;
+
+/** Whether Codex on the host is there to try a turn with. */
+export async function checkHost(report: Report, options: Settings, cleanup: Cleanup): Promise<boolean> {
+  report.add('codex-devpod', ok(`${version} on ${process.platform}-${process.arch} ${release()}`));
+  await report.check('Node', checkNode);
+  await report.check('Settings', checkSettings);
+  await report.check('State folder', () => checkFolder(statePath()));
+  await report.check('Cache folder', () => checkFolder(cachePath(), DOWNLOAD_BYTES));
+  await report.check('Temporary folder', () => checkFolder(tmpdir()));
+  await checkStored(report);
+  const codex = await report.obtain(
+    'Codex on the host',
+    () => findHostCodex(options.codex),
+    ({ version, executable }) => ok(`${version}, able to work remotely, at ${executable}`),
+  );
+  const home = await report.obtain('Codex home', () => findHome(options), describeHome);
+  if (codex && home) await report.check('Login', () => checkLogin(codex, home.env, options, cleanup));
+  else report.skip(['Login'], codex ? 'the Codex home' : 'Codex on the host');
+  return codex !== undefined && home !== undefined;
+}
+
+function checkNode(): Finding {
+  if (satisfies(process.version, engines.node)) return ok(process.version);
+  throw new Failure('old-node', `${process.version} is not supported.`, { fix: `Install Node ${engines.node}.` });
+}
+
+/** Only the names: a value may be private. */
+async function checkSettings(): Promise<Finding> {
+  const names = Object.keys(await configuredSettings());
+  const file = configPath('config.toml');
+  return ok(`${existsSync(file) ? file : `no ${file}`}; configured: ${names.join(', ') || 'nothing'}`);
+}
+
+function checkFolder(folder: string, wantedBytes = 0): Finding {
+  const trial = path.join(folder, `codex-devpod-trial-${process.pid}`);
+  writeAtomically(trial, 'trial');
+  rmSync(trial);
+  const { bavail, bsize } = statfsSync(folder);
+  const detail = `${folder}, ${((bavail * bsize) / 1e9).toFixed(1)} GB free`;
+  return bavail * bsize < wantedBytes ? warning(detail, 'Free 1 GB, which a download of Codex needs.') : ok(detail);
+}
+
+interface Home {
+  folder: string;
+  env: NodeJS.ProcessEnv;
+}
+
+async function findHome(options: Settings): Promise<Home> {
+  const folder = userCodexHome(options['codex-home']);
+  checkFolder(folder);
+  return { folder, env: await appServerHome(folder) };
+}
+
+function describeHome({ folder, env }: Home): Finding {
+  return ok(env.CODEX_HOME === folder ? folder : `${folder}, used without its environments.toml`);
+}
+
+async function checkLogin(
+  { executable, version }: HostCodex,
+  home: NodeJS.ProcessEnv,
+  options: Settings,
+  cleanup: Cleanup,
+): Promise<Finding> {
+  const anchor = prepareAnchor('doctor');
+  const env = withDirectLoopback({ ...process.env, ...home, PWD: anchor });
+  const client = { name: 'codex_exec', version };
+  const appServer = await startAppServer({ executable, anchor, env, configArgs: [], client }, cleanup);
+  const late = (): Failure =>
+    new Failure('timeout', 'Codex did not say within a minute.', { fix: 'Check that `codex login status` works.' });
+  try {
+    const asking = Promise.all([inspectHost(appServer, anchor), appServer.call('account/read')]);
+    const [settings, { account }] = await withDeadline(asking, LOGIN_LIMIT_MS, late);
+    // Not the e-mail address.
+    if (account) return ok(`signed in (${String(fieldsOf(account).type)})`);
+    return ok(`the provider ${settings.model_provider} needs none`);
+  } catch (error) {
+    return findingOf(error, hasCode(error, 'signed-out') && needsNoLogin(options) ? 'warning' : 'failed');
+  }
+}
+
+function needsNoLogin(options: Settings): boolean {
+  return Boolean(options.fixture ?? options.remory ?? options['oss-server-url'] ?? options.oss);
+}

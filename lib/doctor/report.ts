@@ -1,0 +1,91 @@
+import { homedir } from 'node:os';
+import { styleText } from 'node:util';
+import { jsonText, printAsIs } from '../cli/output.ts';
+import { Failure, messageOf } from '../system/errors.ts';
+import { diskFault } from '../system/files.ts';
+import { printable } from '../system/terminal.ts';
+import { redact } from './redact.ts';
+
+const COLORS = { ok: 'green', warning: 'yellow', failed: 'red', skipped: 'gray' } as const;
+const STATUS_WIDTH = 9;
+const NAME_WIDTH = 20;
+
+export interface Finding {
+  status: keyof typeof COLORS;
+  detail: string;
+  fix?: string;
+}
+
+export const ok = (detail: string): Finding => ({ status: 'ok', detail });
+export const skipped = (detail: string): Finding => ({ status: 'skipped', detail });
+export const warning = (detail: string, fix: string): Finding => ({ status: 'warning', detail, fix });
+
+export function findingOf(thrown: unknown, status: Finding['status'] = 'failed'): Finding {
+  const error = diskFault(thrown);
+  const fix = error instanceof Failure ? error.fix : 'We did not foresee this. Please report it, with this output.';
+  return { status, detail: messageOf(error), fix };
+}
+
+/** The findings so far. Each is cleared of secrets, and printed as it comes unless JSON is wanted. */
+export class Report {
+  readonly #checks: (Finding & { name: string })[] = [];
+  readonly #isJson: boolean;
+
+  constructor(isJson: boolean) {
+    this.#isJson = isJson;
+  }
+
+  async check(name: string, look: () => Finding | Promise<Finding>): Promise<void> {
+    await this.obtain(
+      name,
+      async () => look(),
+      (finding) => finding,
+    );
+  }
+
+  /** A check whose result later ones need. Undefined if it failed. */
+  async obtain<Part>(
+    name: string,
+    get: () => Promise<Part>,
+    judge: (part: Part) => Finding,
+  ): Promise<Part | undefined> {
+    try {
+      const part = await get();
+      this.add(name, judge(part));
+      return part;
+    } catch (error) {
+      this.add(name, findingOf(error));
+      return undefined;
+    }
+  }
+
+  skip(names: string[], needed: string): void {
+    for (const name of names) this.add(name, skipped(`needs ${needed}`));
+  }
+
+  add(name: string, { status, detail, fix }: Finding): void {
+    const check = { name, status, detail: shareable(detail), fix: fix && shareable(fix) };
+    this.#checks.push(check);
+    if (this.#isJson) return;
+    const { stdout } = process;
+    const label = status.padEnd(STATUS_WIDTH);
+    const lines = [check.detail, ...(check.fix ? [`Fix: ${check.fix}`] : [])].join('\n');
+    const text = lines.replaceAll('\n', `\n${' '.repeat(STATUS_WIDTH + NAME_WIDTH)}`);
+    const hasColor = stdout.isTTY && !process.env.NO_COLOR;
+    stdout.write(`${hasColor ? styleText(COLORS[status], label) : label}${name.padEnd(NAME_WIDTH)}${text}\n`);
+  }
+
+  /** Prints the end, and gives the exit status. */
+  finish(): number {
+    const count = (wanted: string): number => this.#checks.filter(({ status }) => status === wanted).length;
+    const [failed, warnings] = [count('failed'), count('warning')];
+    const summary = `\n${count('ok')} ok, ${warnings} warning${warnings === 1 ? '' : 's'}, ${failed} failed.`;
+    const json = jsonText({ ok: failed === 0, checks: this.#checks });
+    printAsIs(this.#isJson ? json : summary);
+    return failed === 0 ? 0 : 1;
+  }
+}
+
+function shareable(text: string): string {
+  return redact(printable(text), process.env).replaceAll(`${homedir()}/`, '~/').trim();
+}

@@ -1,0 +1,38 @@
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { listFolder, peek, readUpTo } from '../system/files.ts';
+import { ifPossible } from '../system/if-possible.ts';
+import { realPath } from '../system/paths.ts';
+
+const VARIABLES = ['CONTAINER_HOST', 'CONTAINER_CONNECTION', 'CONTAINERS_CONF', 'CONTAINERS_STORAGE_CONF'];
+const USER_SETTINGS = /\/(storage\.conf|containers\.conf|podman-connections\.json)[^/]*$/;
+const SYSTEM_SETTINGS = ['/etc/containers', '/usr/share/containers'];
+const MOVES_STORAGE = /^\s*(rootless_storage_path\s*=|remote\s*=\s*true)/m;
+
+/**
+ * Whether this is a rootless Podman that has no containers, as told from its storage. Any command of it, even `ps`,
+ * leaves a process behind that holds its user namespace.
+ */
+export function isUnusedPodman(executable: string): boolean {
+  if (process.platform !== 'linux' || process.getuid?.() === 0 || !usesDefaultStorage(executable)) return false;
+  const stores = listFolder(xdgPath('XDG_DATA_HOME', '.local/share', 'containers/storage'));
+  const entries = stores.filter((store) => store.endsWith('-containers')).flatMap(listFolder);
+  return !entries.some((entry) => /\/[\da-f]{64}$/.test(entry));
+}
+
+/** A wrapper, a remote client or a setting may keep the containers anywhere. */
+function usesDefaultStorage(executable: string): boolean {
+  const isProgram = ifPossible(() => readUpTo(executable, 4).toString('latin1')) === '\x7fELF';
+  const systemFiles = SYSTEM_SETTINGS.flatMap((folder) => [`${folder}/storage.conf`, `${folder}/containers.conf`]);
+  return (
+    isProgram &&
+    path.basename(realPath(executable)) === 'podman' &&
+    !VARIABLES.some((name) => process.env[name]) &&
+    !listFolder(xdgPath('XDG_CONFIG_HOME', '.config', 'containers')).some((file) => USER_SETTINGS.test(file)) &&
+    !systemFiles.some((file) => MOVES_STORAGE.test(peek(file)?.toString() ?? ''))
+  );
+}
+
+function xdgPath(variable: string, fallback: string, name: string): string {
+  return path.join(process.env[variable] || path.join(homedir(), fallback), name);
+}

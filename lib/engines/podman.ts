@@ -1,0 +1,83 @@
+import { Failure } from '../system/errors.ts';
+import { findOnPath, run } from '../system/processes.ts';
+import { commandLink } from './command-link.ts';
+import type { ContainerDetails, Engine, EngineInfo } from './engine.ts';
+import { isUnusedPodman } from './podman-unused.ts';
+import { fromInspectReport, type ImageReport, type InspectReport } from './reports.ts';
+import { type ContainerSpec, IMAGE_COMMANDS, optional, STOP_GRACE_SECONDS } from './spec.ts';
+
+interface InfoReport {
+  host: { memTotal: number; security: { rootless: boolean; selinuxEnabled: boolean } };
+}
+
+/** Podman, through its command: its API service is usually off, and the command knows the user's machine or remote. */
+export function podmanEngine(): Engine {
+  const address = process.env.CONTAINER_HOST ?? process.env.CONTAINER_CONNECTION ?? '';
+  const detailsOf = (report: InspectReport): ContainerDetails => fromInspectReport(report, address === '');
+  return {
+    name: 'podman',
+    address,
+    info,
+    async list(label) {
+      if (isUnusedPodman(executable())) return [];
+      const ids = (await podman('ps', '--all', '--quiet', '--filter', `label=${label}`)).split('\n').filter(Boolean);
+      const reports = ids.length > 0 ? await inspect<InspectReport & { Created: string }>('container', ids) : [];
+      return reports.sort((a, b) => Date.parse(b.Created) - Date.parse(a.Created)).map(detailsOf);
+    },
+    async inspect(container) {
+      if (isUnusedPodman(executable())) return undefined;
+      return (await inspect<InspectReport>('container', [container])).map(detailsOf)[0];
+    },
+    imageLabels: async (image) => (await inspect<ImageReport>('image', [image]))[0]?.Config?.Labels ?? {},
+    imageId: async (image) => (await inspect<ImageReport>('image', [image]))[0]?.Id,
+    imageCommands: IMAGE_COMMANDS,
+    create: async (spec) => createOnPodman(spec, await info()),
+    start: async (id) => void (await podman('start', id)),
+    stop: async (id) => void (await podman('stop', '--time', String(STOP_GRACE_SECONDS), id)),
+    remove: async (id) => void (await podman('rm', '--force', '--volumes', '--time', '0', id)),
+    // Without an empty --detach-keys, Ctrl-P Ctrl-Q in the data would end the connection.
+    link: (id, user) => commandLink(executable, ['--interactive', '--detach-keys=', ...optional('--user', user), id]),
+  };
+}
+
+/** `socket` names a Podman service. Without one, it is the Podman that the command would use. */
+export async function createOnPodman(spec: ContainerSpec, about: EngineInfo, socket?: string): Promise<string> {
+  if (socket && !findOnPath('podman')) {
+    const fix = 'Install that command, or put it on PATH.';
+    throw new Failure('unsupported', `The engine at ${socket} is Podman, and there is no \`podman\` command.`, { fix });
+  }
+  const { createArguments } = await import('./podman-create.ts');
+  return (await podman(...optional('--url', socket), ...createArguments(spec, about))).trim();
+}
+
+async function info(): Promise<EngineInfo> {
+  const { memTotal, security } = (JSON.parse(await podman('info', '--format=json')) as InfoReport).host;
+  return { isPodman: true, isRootless: security.rootless, hasSelinux: security.selinuxEnabled, memoryBytes: memTotal };
+}
+
+/** Podman prints those that exist even when it fails for the others. */
+async function inspect<Report>(kind: string, names: string[]): Promise<Report[]> {
+  const { stdout, stderr } = await run(executable(), [kind, 'inspect', '--', ...names]);
+  if (!stdout.startsWith('[')) throw notWorking(stderr);
+  return JSON.parse(stdout) as Report[];
+}
+
+async function podman(...args: string[]): Promise<string> {
+  const { status, stdout, stderr } = await run(executable(), args, { timeoutMs: 120_000 });
+  if (status !== 0) throw notWorking(stderr);
+  return stdout;
+}
+
+function executable(): string {
+  const found = findOnPath('podman');
+  if (found) return found;
+  throw new Failure('engine-missing', 'Podman is not installed.', {
+    fix: 'Install it, or choose another runtime with --runtime.',
+  });
+}
+
+function notWorking(stderr: string): Failure {
+  return new Failure('engine-down', `Podman is not working: ${stderr.trim()}`, {
+    fix: 'Check that `podman ps` works. On macOS, run `podman machine start`.',
+  });
+}

@@ -1,0 +1,88 @@
+import { totalmem } from 'node:os';
+import { usageFailure } from '../system/errors.ts';
+import type { Bind } from '../workspace/binds.ts';
+
+export const STOP_GRACE_SECONDS = 5;
+
+/**
+ * A container of our own, in no engine's terms. Whatever else it says, the container has no capabilities, gains no
+ * privileges, has a read-only root and private IPC, and gets no variable of the host's.
+ */
+export interface ContainerSpec {
+  name: string;
+  image: string;
+  labels: Record<string, string>;
+  /** Replaces the image's entry point and command. It runs as process 1. */
+  command: [string, ...string[]];
+  /** As the host sees it: what the container writes to a mount belongs to these. */
+  user: { uid: number; gid: number };
+  directory: string;
+  environment: Record<string, string>;
+  /** Files and folders. One inside another comes after it. */
+  mounts: Bind[];
+  /** Folders in memory that anyone may write to and run programs from, each of at most `limits.tmpBytes`. */
+  temporaryFolders: string[];
+  limits: { processes: number; tmpBytes: number; sharedMemoryBytes: number; memoryBytes?: number; cpus?: number };
+  /** `none`, or the name of one of the engine's. Undefined: its usual one. */
+  network?: string;
+  /** A profile on the host. An engine that gives each container a kernel of its own can do without ours. */
+  seccomp: { file: string; isOurs: boolean };
+  /** `all`, or the numbers or ids of devices. */
+  gpus: string[];
+  platform?: string;
+  rosetta: boolean;
+  dnsSearch: string[];
+}
+
+interface BuildSpec {
+  /** Holds the Dockerfile and what it copies. */
+  folder: string;
+  tag: string;
+  buildArguments: Record<string, string>;
+  platform?: string;
+  /** For an engine that builds in a virtual machine of its own. */
+  cpus?: number;
+  memoryBytes?: number;
+}
+
+export interface ImageCommands {
+  /** It moves the tag only once the build has succeeded. */
+  build(spec: BuildSpec): string[];
+  pull(image: string, platform: string | undefined): string[];
+  push(image: string): string[];
+}
+
+/** Docker and Podman spell these alike. */
+export const IMAGE_COMMANDS: ImageCommands = {
+  build: ({ folder, tag, buildArguments, platform }) => [
+    'build',
+    '--force-rm',
+    `--tag=${tag}`,
+    ...optional('--platform', platform),
+    ...pairs('--build-arg', buildArguments),
+    folder,
+  ],
+  pull: (image, platform) => ['pull', ...optional('--platform', platform), image],
+  push: (image) => ['push', image],
+};
+
+/** By default, a container leaves the engine's machine a quarter of its memory. */
+export function memoryLimit({ memoryBytes }: { memoryBytes?: number }, machineBytes = totalmem()): number {
+  return memoryBytes ?? Math.floor(machineBytes * 0.75);
+}
+
+export function optional(option: string, value: string | number | undefined): string[] {
+  return value === undefined ? [] : [`${option}=${value}`];
+}
+
+export function pairs(option: string, values: Record<string, string>): string[] {
+  return Object.entries(values).map(([name, value]) => `${option}=${name}=${value}`);
+}
+
+export function refuseRosetta({ rosetta }: ContainerSpec): void {
+  if (rosetta)
+    throw usageFailure(
+      "--rosetta applies only to Apple's runtime.",
+      'Add --runtime container, or use --platform alone.',
+    );
+}

@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { type Fields, fieldsOf } from '../system/fields.ts';
+import { Answer } from './answer.ts';
+import { readBody, validated } from './body.ts';
+import { BoundedList } from './bounded-list.ts';
+import { departureOf, type Exchange } from './exchange.ts';
+import { factsOf } from './outcome.ts';
+import { type ChatMessage, messagesSchema } from './prompt.ts';
+import { type Turns, turnSchema } from './turns.ts';
+
+const REPORTED_EVENTS = /^(turn\/(started|completed|plan\/updated)|item\/completed|error|warning)$/;
+const TOOL_ITEMS = /^(commandExecution|fileChange|webSearch|imageView|imageGeneration|\w+ToolCall)$/;
+
+// Strict, since a misspelt `conversation_id` or `workspace` would send the turn to the wrong place.
+const completionSchema = z
+  .strictObject({
+    ...turnSchema.shape,
+    prompt: z.string().optional(),
+    messages: messagesSchema.optional(),
+    system_prompt: z.string().optional(),
+  })
+  .refine(
+    ({ prompt, messages }) => (prompt === undefined) !== (messages === undefined),
+    'Give either prompt or messages.',
+  );
+
+/** `POST /completion` */
+export async function complete(exchange: Exchange, turns: Turns): Promise<Response> {
+  const { prompt = '', system_prompt, ...request } = validated(completionSchema, await readBody(exchange.env.incoming));
+  const system: ChatMessage[] = system_prompt ? [{ role: 'system', content: system_prompt }] : [];
+  const messages: ChatMessage[] = [...system, ...(request.messages ?? [{ role: 'user', content: prompt }])];
+
+  const [answer, events, toolCalls] = [new Answer(), new BoundedList(), new BoundedList()];
+  const onEvent = (method: string, params: Fields): void => {
+    if (REPORTED_EVENTS.test(method)) events.add({ method, params });
+    if (method === 'item/completed' && TOOL_ITEMS.test(String(fieldsOf(params.item).type))) toolCalls.add(params.item);
+  };
+  const run = await turns.start({ ...request, messages, answer, onEvent, signal: departureOf(exchange) }).answered;
+  return exchange.json({
+    content: answer.text,
+    ...factsOf(run),
+    usage: {
+      input_tokens: run.inputTokens,
+      cached_input_tokens: run.cachedInputTokens,
+      output_tokens: run.outputTokens,
+    },
+    tool_calls: toolCalls.items,
+    events: events.items,
+    omitted: { tool_calls: toolCalls.omitted, events: events.omitted },
+  });
+}

@@ -1,0 +1,36 @@
+import type { WarmBridge } from '../runs/bridge-pool.ts';
+import type { Worker } from '../runs/worker.ts';
+import { withDeadline } from '../system/deadline.ts';
+import { messageOf } from '../system/errors.ts';
+import { warn } from '../system/terminal.ts';
+import type { Served } from './workspaces.ts';
+
+const ANSWER_LIMIT_MS = 3000;
+const KEPT_MS = { ready: 1000, unready: 5000 };
+
+/** Whether a request could start now. Anyone may ask, so all share one check, and the reason goes only to the log. */
+export function readinessOf({ queue, pool }: Worker, served: Served[]): () => Promise<boolean> {
+  let latest: Promise<boolean> | undefined;
+  let problem: string | undefined;
+
+  async function check(): Promise<boolean> {
+    const before = problem;
+    try {
+      queue.store.transaction(() => queue.get(0));
+      await Promise.all(served.map(({ launch }) => pool.check(launch, askBothSides)));
+      problem = undefined;
+    } catch (error) {
+      problem = messageOf(error);
+      if (problem !== before) warn(`The gateway is not ready: ${problem}`);
+    }
+    setTimeout(() => (latest = undefined), problem === undefined ? KEPT_MS.ready : KEPT_MS.unready).unref();
+    return problem === undefined;
+  }
+
+  return () =>
+    withDeadline((latest ??= check()), ANSWER_LIMIT_MS, () => new Error('Still starting')).catch(() => false);
+}
+
+function askBothSides({ bridge, client }: WarmBridge): Promise<unknown> {
+  return Promise.all([client.call('thread/loaded/list', { limit: 1 }), bridge.remote.server.call('environment/info')]);
+}

@@ -1,0 +1,56 @@
+import type { ClientErrorStatusCode, ServerErrorStatusCode } from 'hono/utils/http-status';
+import { messageOf } from '../system/errors.ts';
+import type { Fields } from '../system/fields.ts';
+
+type Status = ClientErrorStatusCode | ServerErrorStatusCode;
+
+interface RefusalDetails {
+  /** The request's field that is at fault. */
+  param?: string;
+  /** Nothing was done, and the same request may succeed later. */
+  mayRetry?: boolean;
+  /** What is known of the run, if there was one. */
+  facts?: Fields;
+}
+
+/** An answer other than success. */
+export class Refusal extends Error {
+  readonly status: Status;
+  readonly code: string;
+  readonly details: RefusalDetails;
+
+  constructor(status: Status, code: string, message: string, details: RefusalDetails = {}) {
+    super(message);
+    this.status = status;
+    this.code = code;
+    this.details = details;
+  }
+
+  static from(error: unknown): Refusal {
+    return error instanceof Refusal ? error : new Refusal(500, 'internal_error', messageOf(error));
+  }
+
+  /** OpenAI's clients repeat a 429 or 5xx by themselves unless told not to, and a turn may have changed files. */
+  get headers(): Record<string, string> {
+    const { mayRetry = false } = this.details;
+    return {
+      'x-should-retry': String(mayRetry),
+      ...(mayRetry && { 'retry-after': '2' }),
+      ...(this.status === 401 && { 'www-authenticate': 'Bearer' }),
+    };
+  }
+
+  get plainBody(): Fields {
+    return { error: this.message, code: this.code, ...this.details.facts };
+  }
+
+  get openAiBody(): Fields {
+    const type =
+      this.status >= 500 ? 'server_error' : this.status === 429 ? 'rate_limit_error' : 'invalid_request_error';
+    return { error: { message: this.message, type, param: this.details.param ?? null, code: this.code } };
+  }
+}
+
+export function badRequest(message: string, param?: string): Refusal {
+  return new Refusal(400, 'invalid_request', message, { param });
+}

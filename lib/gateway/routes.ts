@@ -1,0 +1,70 @@
+import { Hono } from 'hono';
+import { cors } from 'hono/cors';
+import type { Worker } from '../runs/worker.ts';
+import { warn } from '../system/terminal.ts';
+import { chat } from './chat.ts';
+import { complete } from './completion.ts';
+import type { Exchange, NodeEnvironment } from './exchange.ts';
+import { refuseStrangers, requireToken } from './guards.ts';
+import { listModels } from './models.ts';
+import { readinessOf } from './readiness.ts';
+import { Refusal } from './refusal.ts';
+import { pageOfRuns, showRun } from './runs.ts';
+import type { GatewaySettings } from './settings.ts';
+import type { Turns } from './turns.ts';
+import { chooseWorkspace, type Served } from './workspaces.ts';
+
+const ENDPOINTS = [
+  'POST /completion',
+  'POST /v1/chat/completions',
+  'GET /v1/models',
+  'GET /runs',
+  'GET /runs/ID',
+  'GET /health',
+];
+const OUR_HEADERS = ['x-should-retry', 'retry-after', 'x-codex-run-id', 'x-codex-ignored'];
+
+export interface Gateway {
+  worker: Worker;
+  served: Served[];
+  settings: GatewaySettings;
+  token: string;
+}
+
+export function routesOf({ worker, served, settings, token }: Gateway, turns: Turns): Hono<NodeEnvironment> {
+  const app = new Hono<NodeEnvironment>({ strict: false });
+  const isReady = readinessOf(worker, served);
+  const models = (): ReturnType<typeof listModels> =>
+    listModels(worker.pool, chooseWorkspace(served, undefined).launch);
+
+  app.use(refuseStrangers(settings));
+  if (settings.origins.length > 0) app.use(cors({ origin: settings.origins, exposeHeaders: OUR_HEADERS }));
+  app.get('/health', async (c) =>
+    (await isReady()) ? c.json({ status: 'ok' }) : c.json({ status: 'unavailable' }, 503),
+  );
+
+  app.use(requireToken(token));
+  app.get('/', (c) =>
+    c.json({ status: 'codex-gateway', endpoints: ENDPOINTS, workspaces: served.map(({ launch }) => launch.name) }),
+  );
+  app.post('/completion', (c) => complete(c, turns));
+  app.post('/v1/chat/completions', (c) => chat(c, turns));
+  app.get('/v1/models', async (c) => c.json({ object: 'list', data: await models() }));
+  app.get('/v1/models/:id{.+}', async (c) => {
+    const model = (await models()).find(({ id }) => id === c.req.param('id'));
+    if (model) return c.json(model);
+    throw new Refusal(404, 'model_not_found', 'Codex has no such model. GET /v1/models lists them.');
+  });
+  app.get('/runs', (c) => c.json(pageOfRuns(worker.queue, served, c.req.query())));
+  app.get('/runs/:id', (c) => c.json(showRun(worker.queue, served, c.req.param('id'))));
+
+  app.notFound((c) => refuse(new Refusal(404, 'not_found', `The endpoints are: ${ENDPOINTS.join(', ')}.`), c));
+  return app.onError(refuse);
+}
+
+function refuse(error: unknown, exchange: Exchange): Response {
+  const refusal = Refusal.from(error);
+  if (refusal !== error) warn(`A request failed: ${refusal.message}`);
+  const body = exchange.req.path.startsWith('/v1/') ? refusal.openAiBody : refusal.plainBody;
+  return exchange.json(body, refusal.status, refusal.headers);
+}

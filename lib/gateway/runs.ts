@@ -1,0 +1,35 @@
+import { z } from 'zod';
+import { listRuns, recordOf } from '../runs/history.ts';
+import type { Queue } from '../runs/queue.ts';
+import { validated } from './body.ts';
+import { Refusal } from './refusal.ts';
+import { chooseWorkspace, type Served } from './workspaces.ts';
+
+const querySchema = z.strictObject({
+  limit: z.coerce.number().int().min(1).max(100).default(30),
+  before: z.coerce.number().int().positive().optional(),
+  state: z
+    .enum(['queued', 'running', 'succeeded', 'failed', 'timed-out', 'cancelled', 'interrupted', 'skipped'])
+    .optional(),
+  workspace: z.string().optional(),
+});
+
+/** `GET /runs`: latest first. Prompts and answers can be large, and are left to `showRun`. */
+export function pageOfRuns({ store }: Queue, served: Served[], query: unknown): object {
+  const { workspace, ...filter } = validated(querySchema, query);
+  const runs = (workspace === undefined ? served : [chooseWorkspace(served, workspace)])
+    .flatMap(({ launch }) => listRuns(store, { ...filter, workspaceKey: launch.key }))
+    .sort((a, b) => b.id - a.id)
+    .slice(0, filter.limit);
+  return {
+    runs: runs.map((run) => ({ ...recordOf(run), prompt: undefined, answer: undefined })),
+    before: runs.length === filter.limit ? runs.at(-1)?.id : null,
+  };
+}
+
+/** `GET /runs/ID` */
+export function showRun(queue: Queue, served: Served[], id: string): object {
+  const run = /^\d{1,15}$/.test(id) ? queue.get(Number(id)) : undefined;
+  if (run && served.some(({ launch }) => launch.key === run.launch.key)) return recordOf(run);
+  throw new Refusal(404, 'run_not_found', "This gateway's workspaces have no such run. GET /runs lists them.");
+}

@@ -1,0 +1,55 @@
+import { getRequestListener } from '@hono/node-server';
+import { once } from 'node:events';
+import { createServer, type Server } from 'node:http';
+import { type AddressInfo, isIPv6 } from 'node:net';
+import type { Cleanup } from '../system/cleanup.ts';
+import { Failure, hasCode, messageOf } from '../system/errors.ts';
+import { type Gateway, routesOf } from './routes.ts';
+import type { GatewaySettings } from './settings.ts';
+import { Turns } from './turns.ts';
+
+const FAREWELL_LIMIT_MS = 6000;
+const IDLE_SWEEP_MS = 50;
+/** A client has this long to send its request. An idle connection outlasts a proxy's, which is usually a minute. */
+const LIMITS = { headersTimeout: 20_000, requestTimeout: 60_000, keepAliveTimeout: 75_000 };
+
+export interface Listening {
+  url: string;
+  isLoopback: boolean;
+}
+
+export async function serveGateway(gateway: Gateway, cleanup: Cleanup): Promise<Listening> {
+  const { worker, served, settings } = gateway;
+  const turns = new Turns(worker, served, settings);
+  // The rest of the program keeps Node's own Request and Response.
+  const answer = getRequestListener(routesOf(gateway, turns).fetch, { overrideGlobalObjects: false });
+  const server = createServer(LIMITS, (request, response) => void answer(request, response));
+  await once(server.listen(settings.port, settings.host), 'listening').catch((cause: unknown) => {
+    throw cannotListen(settings, cause);
+  });
+  cleanup.add(() => {
+    turns.close();
+    return drain(server);
+  });
+  const { address, port } = server.address() as AddressInfo;
+  return {
+    url: `http://${isIPv6(address) ? `[${address}]` : address}:${port}`,
+    isLoopback: /^(127\.|::1$)/.test(address),
+  };
+}
+
+/** Lets the last answers go out. */
+async function drain(server: Server): Promise<void> {
+  const sweep = setInterval(() => server.closeIdleConnections(), IDLE_SWEEP_MS);
+  const limit = setTimeout(() => server.closeAllConnections(), FAREWELL_LIMIT_MS);
+  await once(server.close(), 'close');
+  clearInterval(sweep);
+  clearTimeout(limit);
+}
+
+function cannotListen({ host, port }: GatewaySettings, cause: unknown): Failure {
+  const fix = hasCode(cause, 'EADDRINUSE', 'EACCES')
+    ? 'Choose another port with --gateway-port.'
+    : "Give one of this machine's addresses with --gateway-host.";
+  return new Failure('gateway-listen', `Cannot listen on port ${port} of ${host}: ${messageOf(cause)}`, { fix, cause });
+}

@@ -1,0 +1,158 @@
+import { z } from 'zod';
+import type { Stop } from '../runs/execute.ts';
+import { PROMPT_LIMIT_CHARACTERS } from '../runs/queue.ts';
+import type { NewRun, Run } from '../runs/run.ts';
+import type { Worker } from '../runs/worker.ts';
+import { withDeadline } from '../system/deadline.ts';
+import { adviceOf, hasCode } from '../system/errors.ts';
+import { type Fields, fieldsOf } from '../system/fields.ts';
+import type { Answer } from './answer.ts';
+import { refusalOf } from './outcome.ts';
+import { type ChatMessage, promptOf } from './prompt.ts';
+import { badRequest, Refusal } from './refusal.ts';
+import type { GatewaySettings } from './settings.ts';
+import { chooseWorkspace, requireOwnDirectory, type Served, sourceOf } from './workspaces.ts';
+
+/** The model that the gateway was started with, for clients that must name one. */
+export const DEFAULT_MODEL = 'default';
+const STOP_LIMIT_MS = 15_000;
+const TITLE_CHARACTERS = 60;
+
+/** The fields that every kind of request may have. */
+export const turnSchema = z.object({
+  model: z
+    .string()
+    .regex(/^[!-~]{0,200}$/, 'not the name of a model')
+    .optional(),
+  workspace: z.string().optional(),
+  conversation_id: z.guid('not the id of a conversation').toLowerCase().optional(),
+  timeout_ms: z.int().positive().optional(),
+  cwd: z.string().optional(),
+});
+
+export interface TurnOrder extends z.infer<typeof turnSchema> {
+  messages: ChatMessage[];
+  answer: Answer;
+  onEvent?: (method: string, params: Fields) => void;
+  /** Aborts when the client has left. */
+  signal: AbortSignal;
+}
+
+export interface Turn {
+  id: number;
+  /** The run, once it has an answer. Otherwise it rejects with a `Refusal`. */
+  answered: Promise<Run>;
+}
+
+/** The requests that are under way, each as a run on the queue. */
+export class Turns {
+  readonly #worker: Worker;
+  readonly #served: Served[];
+  readonly #settings: GatewaySettings;
+  readonly #open = new Map<number, (method: string, params: Fields) => void>();
+  #isClosed = false;
+
+  constructor(worker: Worker, served: Served[], settings: GatewaySettings) {
+    this.#worker = worker;
+    this.#served = served;
+    this.#settings = settings;
+    worker.on('progress', (id, method, params) => this.#open.get(id)?.(method, params));
+  }
+
+  start(order: TurnOrder): Turn {
+    const { messages, conversation_id: conversationId, timeout_ms: timeoutMs = this.#settings.timeoutMs } = order;
+    const workspace = chooseWorkspace(this.#served, order.workspace);
+    requireOwnDirectory(workspace, order.cwd);
+    const prompt = promptOf(messages, conversationId !== undefined).toWellFormed();
+    this.#admit(prompt, timeoutMs);
+    const { launch } = workspace;
+    const model = order.model && order.model !== DEFAULT_MODEL ? order.model : undefined;
+    const origin = { cause: 'gateway', source: sourceOf(launch), title: titleOf(messages) } as const;
+    const id = this.#submit({ ...origin, launch, prompt, model, conversationId, timeoutMs });
+    return { id, answered: this.#follow(id, timeoutMs, order) };
+  }
+
+  /** Each client is told that its run has ended, so none is left for the next gateway. */
+  close(): void {
+    this.#isClosed = true;
+    for (const id of this.#open.keys()) this.#stop(id, { state: 'interrupted', error: 'The gateway was stopped.' });
+  }
+
+  #submit(run: NewRun): number {
+    try {
+      return Number(this.#worker.submit(run));
+    } catch (error) {
+      if (!hasCode(error, 'store')) throw error;
+      this.#worker.emit('trouble', adviceOf(error));
+      throw new Refusal(507, 'not_stored', adviceOf(error), { mayRetry: true });
+    }
+  }
+
+  #admit(prompt: string, timeoutMs: number): void {
+    const { longestTimeoutMs, mostRequests } = this.#settings;
+    if (timeoutMs > longestTimeoutMs) {
+      throw badRequest(
+        `timeout_ms is at most ${longestTimeoutMs}. CODEX_GATEWAY_MAX_TIMEOUT_MS sets that.`,
+        'timeout_ms',
+      );
+    }
+    if (prompt.length > PROMPT_LIMIT_CHARACTERS) {
+      const problem = `The prompt is over Codex's limit of ${PROMPT_LIMIT_CHARACTERS} characters.`;
+      throw new Refusal(413, 'request_too_large', `${problem} Put long text in a file in the workspace.`);
+    }
+    if (this.#isClosed) throw new Refusal(503, 'interrupted', 'The gateway is stopping.', { mayRetry: true });
+    if (this.#open.size >= mostRequests) {
+      const problem = `As many requests are running or waiting as CODEX_GATEWAY_MAX_REQUESTS allows (${mostRequests}).`;
+      throw new Refusal(429, 'too_many_requests', `${problem} Try again shortly.`, { mayRetry: true });
+    }
+  }
+
+  async #follow(id: number, timeoutMs: number, { answer, onEvent, signal }: TurnOrder): Promise<Run> {
+    let codexError: unknown;
+    this.#open.set(id, (method, params) => {
+      answer.absorb(method, params);
+      onEvent?.(method, params);
+      if (method === 'turn/completed') codexError = fieldsOf(fieldsOf(params.turn).error).codexErrorInfo;
+    });
+    const ending = this.#worker.ending(id);
+    // The queue's own limit only starts with the turn.
+    const timer = setTimeout(() => this.#stop(id, this.#lateness(id, timeoutMs)), timeoutMs);
+    const cancel = (): void => this.#stop(id, { state: 'cancelled', error: 'The client left.' });
+    signal.addEventListener('abort', cancel);
+    try {
+      if (signal.aborted) cancel();
+      const unstopped = (): Refusal =>
+        new Refusal(504, 'timed_out', `Run ${id} is out of time, and has not ended yet.`);
+      const run = await withDeadline(ending, timeoutMs + STOP_LIMIT_MS, unstopped);
+      if (run.state !== 'succeeded' || answer.text.trim() === '') throw refusalOf(run, codexError);
+      return run;
+    } finally {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', cancel);
+      this.#open.delete(id);
+    }
+  }
+
+  #lateness(id: number, timeoutMs: number): Stop {
+    const { state, error = 'Other runs were ahead of it.' } = this.#worker.queue.get(id) ?? {};
+    const limit = `${timeoutMs / 1000} s`;
+    return {
+      state: 'timed-out',
+      error: state === 'queued' ? `It had not started after ${limit}. ${error}` : `It was stopped after ${limit}.`,
+    };
+  }
+
+  /** Called from timers and signals, where a full disk must not end the gateway. */
+  #stop(id: number, reason: Stop): void {
+    try {
+      this.#worker.stop(id, reason);
+    } catch (error) {
+      this.#worker.emit('trouble', Refusal.from(error).message);
+    }
+  }
+}
+
+function titleOf(messages: ChatMessage[]): string {
+  const { content = '' } = messages.findLast(({ role }) => role === 'user') ?? {};
+  return content.trim().slice(0, TITLE_CHARACTERS).toWellFormed().replaceAll(/\s+/g, ' ');
+}

@@ -1,0 +1,97 @@
+import path from 'node:path';
+import type { Worker } from '../runs/worker.ts';
+import { Failure } from '../system/errors.ts';
+import type { Fields } from '../system/fields.ts';
+import { isWithin } from '../system/paths.ts';
+import type { Authorship } from './authorship.ts';
+import type { Change, Changes } from './changes.ts';
+import type { Plan } from './plan.ts';
+import { promptFor, titleOf } from './prompt.ts';
+import type { Scope } from './scope.ts';
+import { updateStateFile } from './state-file.ts';
+
+const HOUR_MS = 3_600_000;
+const BATCH_LIMIT_CHARACTERS = 2 ** 18;
+/** Another process may be executing our run, and tells us nothing. */
+const BUSY_POLL_MS = 1000;
+
+export interface DispatcherParts {
+  worker: Worker;
+  plan: Plan;
+  source: string;
+  scope: Scope;
+  changes: Changes;
+  authorship: Authorship;
+}
+
+/** Turns settled changes into runs, one at a time. The rest wait, and gather. */
+export class Dispatcher {
+  readonly #parts: DispatcherParts;
+
+  constructor(parts: DispatcherParts) {
+    this.#parts = parts;
+  }
+
+  /** Queues a run if one is due among `waiting`. Gives the milliseconds until it is worth asking again. */
+  dispatch(waiting: Iterable<Change>): number {
+    const { worker, plan, source, authorship } = this.#parts;
+    if (worker.queue.store.get('SELECT 1 FROM runs WHERE lane = ? AND endedAt IS NULL', source)) return BUSY_POLL_MS;
+    const [now, today] = [performance.now(), Date.now()];
+    const settled: Change[] = [];
+    let [firstDueMs, lastSettlingMs] = [Infinity, 0];
+    for (const change of waiting) {
+      const settlesInMs = change.stillSince + plan.settleMs - now;
+      if (settlesInMs <= 0) settled.push(change);
+      lastSettlingMs = Math.max(lastSettlingMs, settlesInMs);
+      firstDueMs = Math.min(firstDueMs, Math.max(settlesInMs, authorship.heldUntil(change) - today));
+    }
+    // The rest of a burst is worth waiting for, but not for ever.
+    const gatheringMs = settled.length < plan.batchFiles ? Math.min(lastSettlingMs, firstDueMs + plan.settleMs) : 0;
+    if (firstDueMs > 0 || gatheringMs > 0) return firstDueMs > 0 ? firstDueMs : gatheringMs;
+    this.#checkRate();
+    this.#submit(settled.sort((a, b) => a.lastAt - b.lastAt));
+    return 0;
+  }
+
+  /** Takes what the agent has certainly written as seen, unless someone had changed the file before it did. */
+  observe(method: string, params: Fields): void {
+    const { plan, scope, changes, authorship } = this.#parts;
+    const { files = [], since = 0 } = authorship.observe(method, params) ?? {};
+    const own = files
+      .filter((file) => isWithin(plan.directory, file))
+      .map((file) => path.relative(plan.directory, file))
+      .filter((file) => scope.includes(file))
+      .flatMap((file) => changes.check(file) ?? [])
+      .filter(({ firstAt }) => firstAt >= since);
+    changes.consume(own);
+  }
+
+  #checkRate(): void {
+    const { worker, plan, source } = this.#parts;
+    const sql = 'SELECT queuedAt FROM runs WHERE source = ? ORDER BY id DESC LIMIT 1 OFFSET ?';
+    const oldest = worker.queue.store.get<{ queuedAt: number }>(sql, source, plan.runsPerHour - 1);
+    if (!oldest || Math.abs(Date.now() - oldest.queuedAt) >= HOUR_MS) return;
+    throw new Failure('too-many-runs', `It has had ${plan.runsPerHour} runs within an hour, so changes wait.`, {
+      fix: "If they come from Codex's own output, leave that out with --watch-ignore. Otherwise raise --watch-max-runs.",
+    });
+  }
+
+  #submit(settled: Change[]): void {
+    const { worker, plan, source, changes, authorship } = this.#parts;
+    const { launch, timeoutMs, retries } = plan;
+    for (let most = plan.batchFiles; ; most = Math.ceil(most / 2)) {
+      const { events, changes: used } = changes.batch(settled, most);
+      if (events.length === 0) return;
+      const doubtful = used.filter((change) => authorship.isDoubtful(change)).map(({ file }) => file);
+      const prompt = promptFor(plan, events, new Set(doubtful));
+      if (most > 1 && prompt.length > BATCH_LIMIT_CHARACTERS) continue;
+      const run = { source, lane: source, title: titleOf(events), prompt, launch, timeoutMs, retries };
+      changes.consume(used, (record) =>
+        worker.queue.store.transaction(() => (record(), worker.submit({ cause: 'file', ...run }))),
+      );
+      authorship.begin(used);
+      if (plan.stateFile !== undefined) updateStateFile(plan.stateFile, plan.folder, events);
+      return;
+    }
+  }
+}

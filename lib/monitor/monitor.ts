@@ -1,0 +1,172 @@
+import path from 'node:path';
+import type { Run } from '../runs/run.ts';
+import type { Worker } from '../runs/worker.ts';
+import { Failure, messageOf } from '../system/errors.ts';
+import type { Fields } from '../system/fields.ts';
+import { warn } from '../system/terminal.ts';
+import { Authorship, type Spell } from './authorship.ts';
+import { baselineOf } from './baseline.ts';
+import { Changes } from './changes.ts';
+import { Dispatcher } from './dispatcher.ts';
+import type { Plan } from './plan.ts';
+import { findMonitor, type MonitorRow, sourceOf } from './registry.ts';
+import { Scope } from './scope.ts';
+import { SeenFiles } from './seen-files.ts';
+import { Tree } from './tree.ts';
+
+const RETRY_MS = 2000;
+const LONGEST_SLEEP_MS = 5000;
+/** After a step, as a multiple of the time that it took, so that a busy folder cannot keep us busy. */
+const REST = 2;
+const LONGEST_REST_MS = 100;
+const MOST_WARNINGS = 20;
+
+/** Watches one folder that this process has claimed. */
+export class Monitor {
+  /** Settles when the first scan is complete. */
+  readonly ready: Promise<void>;
+  /** Settles when it is closed or removed; or, with `isOnce`, when what the first scan found has had its runs. */
+  readonly done: Promise<void>;
+  readonly #worker: Worker;
+  readonly #plan: Plan;
+  readonly #row: MonitorRow;
+  readonly #changes: Changes;
+  readonly #authorship: Authorship;
+  readonly #tree: Tree;
+  readonly #dispatcher: Dispatcher;
+  readonly #closing = new AbortController();
+  readonly #warnings = new Set<string>();
+  #markReady: () => void = () => undefined;
+  #wake: () => void = () => undefined;
+  #isScanned = false;
+  /** With `isOnce`: the files that the first scan found changed. */
+  #only: Set<string> | undefined;
+  #latestRun = { id: 0, isOurs: false };
+
+  constructor(worker: Worker, plan: Plan, row: MonitorRow, { isOnce = false } = {}) {
+    const { folder, template, stateFile, intervalMs } = plan;
+    const ownFiles = ['file' in template ? template.file : undefined, stateFile];
+    const scope = new Scope(
+      plan.globs,
+      ownFiles.flatMap((file) => (file === undefined ? [] : path.relative(folder, file))),
+    );
+    const seen = new SeenFiles(worker.queue.store, row.id);
+    const changes = new Changes(folder, seen);
+    this.#worker = worker;
+    this.#plan = plan;
+    this.#row = row;
+    this.#changes = changes;
+    const authorship = (this.#authorship = new Authorship(JSON.parse(row.spells) as Spell[]));
+    this.#dispatcher = new Dispatcher({ worker, plan, source: sourceOf(row), scope, changes, authorship });
+    this.#tree = new Tree({
+      folder,
+      scope,
+      seen,
+      changes,
+      intervalMs,
+      signal: this.#closing.signal,
+      onHint: () => this.#wake(),
+      warnOnce: (message) => this.#warnOnce(message),
+    });
+    worker.on('progress', this.#onProgress).on('ended', this.#onEnded);
+    this.ready = new Promise((resolve) => (this.#markReady = resolve));
+    this.done = this.#watch(isOnce);
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    this.#wake();
+    await this.done.catch(() => undefined);
+    this.#worker.off('progress', this.#onProgress).off('ended', this.#onEnded);
+    this.#tree.close();
+    this.#worker.queue.store.run('UPDATE monitors SET owner = NULL, problem = NULL WHERE id = ?', this.#row.id);
+  }
+
+  async #watch(isOnce: boolean): Promise<void> {
+    const { signal } = this.#closing;
+    while (!signal.aborted) {
+      const woken = new Promise<void>((resolve) => (this.#wake = resolve));
+      const startedAt = performance.now();
+      let waitMs = RETRY_MS;
+      try {
+        if (findMonitor(this.#worker.queue.store, this.#plan.folder)?.id !== this.#row.id) return;
+        const dueInMs = await this.#step(isOnce);
+        this.#report(null);
+        if (isOnce && dueInMs === Infinity) return;
+        waitMs = Math.min(dueInMs, this.#tree.nextScanAt - performance.now(), LONGEST_SLEEP_MS);
+      } catch (error) {
+        if (this.#closing.signal.aborted) return;
+        if (isOnce) throw error;
+        this.#report(error instanceof Failure ? `${error.message}\n${error.fix}` : messageOf(error));
+      }
+      const restMs = Math.min((performance.now() - startedAt) * REST, LONGEST_REST_MS);
+      const timer = setTimeout(this.#wake, Math.max(0, Math.ceil(waitMs)));
+      await Promise.all([woken, new Promise((resolve) => setTimeout(resolve, restMs))]);
+      clearTimeout(timer);
+    }
+  }
+
+  async #step(isOnce: boolean): Promise<number> {
+    if (!this.#isScanned) {
+      const { id, scannedGlobs, chosenAt } = this.#row;
+      await this.#tree.refresh(baselineOf(this.#plan, scannedGlobs, chosenAt));
+      const sql = 'UPDATE monitors SET scannedGlobs = ? WHERE id = ?';
+      this.#worker.queue.store.run(sql, JSON.stringify(this.#plan.globs), id);
+      this.#isScanned = true;
+      if (isOnce) this.#only = this.#dueFiles();
+      this.#markReady();
+    } else await this.#tree.refresh();
+    this.#closing.signal.throwIfAborted();
+    const waiting = this.#changes.waiting.values();
+    return this.#dispatcher.dispatch(this.#only ? [...waiting].filter(({ file }) => this.#only?.has(file)) : waiting);
+  }
+
+  #dueFiles(): Set<string> {
+    const due = [...this.#changes.waiting.values()].filter(
+      (change) => this.#authorship.heldUntil(change) <= Date.now(),
+    );
+    return new Set(due.map(({ file }) => file));
+  }
+
+  /** For `describeMonitors`. A store that cannot be written may itself be the problem. */
+  #report(problem: string | null): void {
+    const row = this.#row;
+    const { size } = this.#changes.waiting;
+    if (problem === row.problem && size === row.waitingFiles) return;
+    if (problem !== null && problem !== row.problem) warn(`The monitor of ${row.folder} waits. ${problem}`);
+    Object.assign(row, { problem, waitingFiles: size });
+    const sql = 'UPDATE monitors SET problem = ?, waitingFiles = ? WHERE id = ?';
+    this.#guarded(() => this.#worker.queue.store.run(sql, problem, size, row.id));
+  }
+
+  readonly #onProgress = (id: number, method: string, params: Fields): void => {
+    if (!method.startsWith('item/') || !params.item) return;
+    this.#guarded(() => {
+      if (this.#latestRun.id !== id)
+        this.#latestRun = { id, isOurs: this.#worker.queue.get(id)?.source === sourceOf(this.#row) };
+      if (this.#latestRun.isOurs) this.#dispatcher.observe(method, params);
+    });
+  };
+
+  readonly #onEnded = ({ source }: Run): void => {
+    if (source !== sourceOf(this.#row)) return;
+    const spells = this.#authorship.end();
+    const sql = 'UPDATE monitors SET spells = ? WHERE id = ?';
+    if (spells) this.#guarded(() => this.#worker.queue.store.run(sql, JSON.stringify(spells), this.#row.id));
+    this.#wake();
+  };
+
+  #guarded(work: () => unknown): void {
+    try {
+      work();
+    } catch (error) {
+      this.#warnOnce(`The monitor of ${this.#plan.folder}: ${messageOf(error)}`);
+    }
+  }
+
+  #warnOnce(message: string): void {
+    if (this.#warnings.has(message) || this.#warnings.size === MOST_WARNINGS) return;
+    this.#warnings.add(message);
+    warn(message);
+  }
+}

@@ -1,0 +1,64 @@
+import { type FSWatcher, watch } from 'node:fs';
+import path from 'node:path';
+import { hasCode } from '../system/errors.ts';
+import { isBelow } from './seen-files.ts';
+
+/**
+ * Node does not tell when the kernel's queue overflows, but it then delivers the whole queue, 16,384 events by default,
+ * in one go. All the watches of a process share that queue.
+ */
+const SUSPICIOUS_BURST = 1000;
+const notifiers = new Set<Notifier>();
+let burst = 0;
+
+/** macOS watches a tree at the cost of one folder, and pays dearly for many. */
+const IS_RECURSIVE = process.platform === 'darwin';
+
+/** Hints at where to look, from one watch for each folder and none for files. `.` means everywhere. */
+export class Notifier {
+  /** The system refused a watch since this was last cleared. */
+  isShort = false;
+  readonly #folder: string;
+  readonly #hint: (entry: string) => void;
+  readonly #watchers = new Map<string, FSWatcher>();
+
+  constructor(folder: string, hint: (entry: string) => void) {
+    this.#folder = folder;
+    this.#hint = hint;
+    notifiers.add(this);
+  }
+
+  /** Always anew, since a watch stays with the folder that had this name before. */
+  watch(directory: string): void {
+    if (IS_RECURSIVE && directory !== '.') return;
+    const earlier = this.#watchers.get(directory);
+    try {
+      const watcher = watch(path.join(this.#folder, directory), { recursive: IS_RECURSIVE }, (_, name) => {
+        if (burst++ === 0) setImmediate(() => (burst = 0));
+        if (burst === SUSPICIOUS_BURST) for (const notifier of notifiers) notifier.#hint('.');
+        this.#hint(path.join(directory, name ?? '.'));
+      });
+      this.#watchers.set(
+        directory,
+        watcher.on('error', () => this.#hint(directory)),
+      );
+    } catch (error) {
+      if (!hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES')) this.isShort = true;
+    }
+    earlier?.close();
+  }
+
+  /** Ends the watches from `top` down, but for those to keep. */
+  release(top: string, kept = new Set<string>()): void {
+    for (const [directory, watcher] of this.#watchers) {
+      if (kept.has(directory) || !isBelow(top, directory)) continue;
+      watcher.close();
+      this.#watchers.delete(directory);
+    }
+  }
+
+  close(): void {
+    notifiers.delete(this);
+    this.release('.');
+  }
+}

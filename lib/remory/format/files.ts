@@ -1,0 +1,110 @@
+import path from 'node:path';
+import { fetchText } from '../../http/download.ts';
+import { onHub } from '../../http/hub.ts';
+import { digestOf } from '../../system/digest.ts';
+import { Failure, hasCode, messageOf } from '../../system/errors.ts';
+import { type Fields, isFields, objectsOf } from '../../system/fields.ts';
+import { readText, writeAtomically } from '../../system/files.ts';
+import { cachePath } from '../../system/paths.ts';
+
+export interface TokenizerFiles {
+  tokenizer: Fields;
+  settings: Fields;
+  template: string;
+}
+
+/** Where the tokenizer comes from: the user's folder, else the model that the service's `config` names. */
+export interface Source {
+  modelPath?: string | undefined;
+  config: Fields;
+}
+
+const FOLDER_FIX = "Give --model-path a folder with the model's tokenizer.json and chat template.";
+const NAMES = ['tokenizer.json', 'tokenizer_config.json', 'chat_template.jinja'];
+const MODEL_NAME = /^(\w[\w.-]*\/)?\w[\w.-]*$/;
+const DOWNLOAD_MS = 30 * 60_000;
+
+/** Hands the files to `build`. A download is kept only once `build` has accepted it. */
+export async function withTokenizerFiles<Result>(
+  { modelPath, config }: Source,
+  build: (files: TokenizerFiles) => Result,
+  signal?: AbortSignal,
+): Promise<Result> {
+  const buildFrom = (origin: string, texts: (string | undefined)[]): Result => {
+    try {
+      return build(parseFiles(texts));
+    } catch (cause) {
+      const message = `Cannot use the tokenizer of ${origin}: ${messageOf(cause)}`;
+      throw new Failure('bad-tokenizer', message, { fix: FOLDER_FIX, cause });
+    }
+  };
+  if (modelPath) {
+    const texts = NAMES.map((name) => readText(path.join(modelPath, name)));
+    return buildFrom(modelPath, texts);
+  }
+
+  const { model, revision } = hubNamesOf(config);
+  const file = cachePath('tokenizers', `v1-${digestOf([model, revision])}.json`);
+  const saved = readText(file);
+  try {
+    if (saved) return buildFrom(model, JSON.parse(saved) as string[]);
+  } catch {
+    // A damaged copy is replaced.
+  }
+  const texts = await Promise.all(NAMES.map((name) => fetchFile(model, revision, name, signal)));
+  const result = buildFrom(`${model} at ${revision}`, texts);
+  try {
+    writeAtomically(file, JSON.stringify(texts));
+  } catch {
+    // Without a cache, the next start only fetches them again.
+  }
+  return result;
+}
+
+function hubNamesOf({ target_model: model, target_revision: given }: Fields): { model: string; revision: string } {
+  const revision = given ?? 'main';
+  const isRevision = typeof revision === 'string' && /[^.]/.test(revision);
+  if (typeof model === 'string' && MODEL_NAME.test(model) && isRevision) return { model, revision };
+  const named = `${JSON.stringify(model ?? null)} at ${JSON.stringify(revision)}`;
+  throw new Failure('bad-tokenizer', `The service's model, ${named}, is not a name on Hugging Face.`, {
+    fix: FOLDER_FIX,
+  });
+}
+
+async function fetchFile(model: string, revision: string, name: string, signal?: AbortSignal): Promise<string> {
+  const token = process.env.HF_TOKEN?.trim();
+  const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
+  try {
+    const resource = onHub(`${model}/resolve/${encodeURIComponent(revision)}/${name}`);
+    return await fetchText({ ...resource, headers, signal }, DOWNLOAD_MS);
+  } catch (cause) {
+    if (hasCode(cause, 'not-found')) return '';
+    if (!hasCode(cause, 'network')) throw cause;
+    const fix = 'Check your connection, HF_ENDPOINT and, for a private model, HF_TOKEN, or give --model-path.';
+    throw new Failure('network', messageOf(cause), { fix, cause });
+  }
+}
+
+function parseFiles([tokenizerText, settingsText, templateText]: (string | undefined)[]): TokenizerFiles {
+  if (!tokenizerText) throw new Error('there is no tokenizer.json.');
+  const settings = parseObject('tokenizer_config.json', settingsText || '{}');
+  const named = objectsOf(settings.chat_template);
+  const choices = ['tool_use', 'default'].map((wanted) => named.find(({ name }) => name === wanted)?.template);
+  const template = [templateText, settings.chat_template, ...choices].find((one) => one && typeof one === 'string');
+  if (typeof template !== 'string') {
+    throw new Error('there is no chat_template.jinja, and no chat_template in tokenizer_config.json.');
+  }
+  return { tokenizer: parseObject('tokenizer.json', tokenizerText), settings, template };
+}
+
+function parseObject(name: string, text: string): Fields {
+  if (text.startsWith('version https://git-lfs'))
+    throw new Error(`${name} is a Git LFS pointer; run \`git lfs pull\`.`);
+  try {
+    const value: unknown = JSON.parse(text);
+    if (isFields(value)) return value;
+  } catch {
+    // Reported below, without the parser's excerpt of a huge file.
+  }
+  throw new Error(`${name} is not a JSON object.`);
+}

@@ -1,0 +1,112 @@
+import { createHash } from 'node:crypto';
+import { createReadStream, existsSync, realpathSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { Failure } from '../../system/errors.ts';
+import type { Fields } from '../../system/fields.ts';
+import { listFolder } from '../../system/files.ts';
+import { isWithin } from '../../system/paths.ts';
+import { chooseEncoder, chosenEncoder } from './encoder.ts';
+import { type Pool, readRecord, writeRecord } from './pool.ts';
+
+const WEIGHTS = 'model.safetensors';
+const SHORTEST_ID = 4;
+
+/** As Remory keeps it in `versions/`. */
+export interface Checkpoint {
+  /** The SHA-256 of its weights. */
+  id: string;
+  path: string;
+  /** Remory's digest of its configuration. */
+  compatible: unknown;
+  label: string;
+  step: number | null;
+  /** In seconds. */
+  created: number;
+  validation: unknown;
+}
+
+export interface Offer {
+  checkpoint: Checkpoint;
+  /** What `load` takes: `base`, or the name of its folder. */
+  name: string;
+  isChosen: boolean;
+}
+
+/** What the service would accept, newest first and its own last. */
+export function listCheckpoints(pool: Pool): Offer[] {
+  const base = readCheckpoint(pool.base);
+  if (!base) {
+    throw new Failure('training-folder-unseen', `This machine cannot see the service's checkpoint, ${pool.base}.`, {
+      fix: "Run this on the service's machine, or mount that folder here at the same path.",
+    });
+  }
+  const parent = path.join(realpathSync(pool.root), 'checkpoints');
+  const seen = new Set([base.checkpoint.id]);
+  const trained = listFolder(parent).flatMap((folder) => {
+    const name = path.basename(folder);
+    // The trainer writes under a hidden name, and renames the folder when it is whole.
+    const found = name.startsWith('.') ? undefined : readCheckpoint(path.join(folder, 'serving'));
+    if (!found || !isWithin(parent, found.checkpoint.path) || seen.has(found.checkpoint.id)) return [];
+    // The service has checked the base's digest, so an equal configuration with an equal digest is sound too.
+    const { checkpoint, config } = found;
+    if (checkpoint.compatible !== base.checkpoint.compatible || !isDeepStrictEqual(config, base.config)) return [];
+    seen.add(checkpoint.id);
+    return [{ name, checkpoint }];
+  });
+  trained.sort((one, other) => other.checkpoint.created - one.checkpoint.created);
+  const chosen = chosenEncoder(pool.info) ?? base.checkpoint.id;
+  return [...trained, { name: 'base', checkpoint: base.checkpoint }].map((offer) => ({
+    ...offer,
+    isChosen: offer.checkpoint.id === chosen,
+  }));
+}
+
+/** By name, by label, by the start of its id, or `latest`. */
+export function findCheckpoint(offers: Offer[], wanted: string): Offer {
+  const text = wanted.trim().toLowerCase();
+  const isMeant = ({ name, checkpoint: { id, label } }: Offer): boolean =>
+    [name.toLowerCase(), label.toLowerCase()].includes(text) || (text.length >= SHORTEST_ID && id.startsWith(text));
+  const [first, second] = text === 'latest' ? offers.slice(0, 1) : offers.filter(isMeant);
+  if (first && !second) return first;
+  throw new Failure('no-checkpoint', `${first ? 'More than one' : 'No usable'} checkpoint is called "${wanted}".`, {
+    fix: 'Give base, latest, or an id from `remory status`. With no name, `remory load` offers a list.',
+  });
+}
+
+/** Checks the weights, tells the service where they are, and only then makes them our choice. */
+export async function loadCheckpoint(pool: Pool, { name, checkpoint }: Offer, signal: AbortSignal): Promise<void> {
+  // The service has its own in memory already, so going back always works.
+  if (name === 'base') return chooseEncoder(pool.info, undefined);
+  const file = path.join(checkpoint.path, WEIGHTS);
+  const hash = createHash('sha256');
+  for await (const chunk of createReadStream(file, { signal, highWaterMark: 2 ** 20 })) hash.update(chunk as Buffer);
+  if (hash.digest('hex') !== checkpoint.id) {
+    throw new Failure('bad-checkpoint', `${file} does not match the checksum in its manifest.`, {
+      fix: 'Nothing was changed. Choose another checkpoint.',
+    });
+  }
+  writeRecord(pool.root, `versions/${checkpoint.id}.json`, checkpoint);
+  chooseEncoder(pool.info, checkpoint.id);
+}
+
+/** Undefined for one that is incomplete or damaged, which must not hide the others. */
+function readCheckpoint(folder: string): { checkpoint: Checkpoint; config: Fields } | undefined {
+  try {
+    const { safetensors_sha256: id, config_sha256: compatible } = readRecord(folder, 'manifest.json');
+    if (typeof id !== 'string' || !/^[\da-f]{64}$/.test(id) || !existsSync(path.join(folder, WEIGHTS))) return;
+    const { label, step, created, validation = null } = readRecord(folder, 'session-training.json');
+    const checkpoint = {
+      id,
+      path: realpathSync(folder),
+      compatible,
+      label: typeof label === 'string' ? label : 'Released checkpoint',
+      step: typeof step === 'number' ? step : null,
+      created: typeof created === 'number' ? created : statSync(path.join(folder, 'manifest.json')).mtimeMs / 1000,
+      validation,
+    };
+    return { checkpoint, config: readRecord(folder, 'config.json') };
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,45 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { Failure, usageFailure } from '../../system/errors.ts';
+import { withHome } from '../../system/paths.ts';
+import { findOnPath, isExecutable, run } from '../../system/processes.ts';
+
+const FIND_PACKAGE = 'import importlib.util as u, os; print(os.path.realpath(u.find_spec("remory").origin))';
+/** The learner imports this, and only a clone has it. */
+const OBJECTIVE = 'training/context_compression/qwen38_online_objective.py';
+
+/** Remory's training environment. */
+export interface Installation {
+  python: string;
+  /** The clone of Remory that it was installed from. */
+  source: string;
+}
+
+/** Only the user names the program. The training folder names one too, but it is the service that names the folder. */
+export async function findInstallation(given: string | undefined): Promise<Installation> {
+  if (!given) {
+    throw usageFailure(
+      "Training needs the Python of Remory's training environment.",
+      'Give --train-python FILE, or set train-python in config.toml.',
+    );
+  }
+  // A link stays as it is: that is how Python finds its virtual environment.
+  const python = given.includes('/') ? path.resolve(withHome(given)) : findOnPath(given);
+  if (!python || !isExecutable(python)) {
+    throw usageFailure(`--train-python ${given} is not a program.`, 'Name one such as .venv-training/bin/python.');
+  }
+  const { status, stdout } = await run(python, ['-c', FIND_PACKAGE], pythonOptions());
+  const source = path.resolve(stdout.trim().split('\n').at(-1) ?? '', '../../..');
+  if (status !== 0 || !existsSync(path.join(source, OBJECTIVE))) {
+    throw new Failure('no-trainer', `${python} does not have Remory's trainer.`, {
+      fix: 'In a clone of Remory, run that Python with: -m pip install --no-deps -e .',
+    });
+  }
+  return { python, source };
+}
+
+/** Python imports from its working directory first, so that must not be a project. */
+export function pythonOptions(more: NodeJS.ProcessEnv = {}): { cwd: string; env: NodeJS.ProcessEnv } {
+  const { PYTHONHOME, PYTHONPATH, ...env } = process.env;
+  return { cwd: '/', env: { ...env, ...more } };
+}

@@ -1,0 +1,76 @@
+import { once } from 'node:events';
+import type { TurnRequest, TurnResult } from '../bridge/turn-client.ts';
+import { Failure, messageOf } from '../system/errors.ts';
+import type { WarmBridge } from './bridge-pool.ts';
+import type { Queue } from './queue.ts';
+import type { Outcome, Run } from './run.ts';
+import { lossOf } from './workspace-loss.ts';
+
+/** What Codex, or the front proxy, says of a conversation that this workspace cannot go on with. */
+const NO_SUCH_CONVERSATION =
+  /no rollout found|not loaded|not found|invalid (thread|session) id|not from this workspace|is archived/i;
+
+/** Why a run was stopped: the reason of its abort signal. */
+export type Stop = Pick<Outcome, 'state' | 'error'>;
+
+export interface Execution {
+  queue: Queue;
+  run: Run;
+  control: AbortController;
+  onEvent: TurnRequest['onEvent'];
+}
+
+/** Runs one turn. Throws only if it has not started, so that it can wait and be tried again with nothing done twice. */
+export async function execute(
+  { bridge, client }: WarmBridge,
+  { queue, run, control, onEvent }: Execution,
+): Promise<Outcome | undefined> {
+  const { signal } = control;
+  const server = await bridge.remote.liveServer();
+  const stored = run.startsAfresh ? undefined : queue.conversationOf(run);
+  let threadId: string;
+  try {
+    threadId = await client.open(stored, run.model);
+  } catch (error) {
+    if (stored === undefined || !NO_SUCH_CONVERSATION.test(messageOf(error))) throw error;
+    if (run.conversationId) return { state: 'failed', error: `This workspace has no conversation ${stored}.` };
+    // The lane's conversation was deleted. That is no reason to stop serving it.
+    threadId = await client.open(undefined, run.model);
+  }
+  if (server.isEnded) {
+    client.release(threadId);
+    throw await server.ended;
+  }
+  if (signal.aborted || !queue.start(run, threadId, run.lane !== undefined && run.conversationId === undefined)) {
+    client.release(threadId);
+    return undefined;
+  }
+
+  const timedOut: Stop = { state: 'timed-out', error: `It was stopped after ${run.timeoutMs / 1000} s.` };
+  const timer = setTimeout(() => control.abort(timedOut), run.timeoutMs);
+  // Codex would go on without its workspace, and the model would end the turn by saying that it cannot do the work.
+  const loss = lossOf(server);
+  const lost = (): Stop => ({ state: 'interrupted', error: `The workspace was lost: ${messageOf(loss.reason)}` });
+  const interrupt = (): void => control.abort(lost());
+  loss.addEventListener('abort', interrupt);
+  try {
+    const result = await client.run({ threadId, prompt: run.prompt, model: run.model, signal, onEvent });
+    // A turn can end before the loss is noticed. An answer from the workspace shows that there was none.
+    if (result.status === 'completed' && !signal.aborted)
+      await Promise.race([server.call('environment/status', {}).catch(() => undefined), once(signal, 'abort')]);
+    const outcome = outcomeOf(result, signal);
+    return outcome.state === 'succeeded' && server.isEnded ? { ...outcome, ...lost() } : outcome;
+  } catch (error) {
+    return { state: error instanceof Failure ? 'interrupted' : 'failed', error: messageOf(error) };
+  } finally {
+    clearTimeout(timer);
+    loss.removeEventListener('abort', interrupt);
+  }
+}
+
+function outcomeOf({ status, answer, error, usage, declined, outage }: TurnResult, signal: AbortSignal): Outcome {
+  const details = { answer, declined, outage, ...usage };
+  if (status === 'interrupted') return { ...details, state: 'interrupted', ...(signal.reason as Stop | undefined) };
+  if (status === 'failed') return { ...details, state: 'failed', error };
+  return { ...details, state: 'succeeded' };
+}

@@ -1,0 +1,204 @@
+import type { Store } from '../store/database.ts';
+import { Failure } from '../system/errors.ts';
+import { repeatOf } from './repeats.ts';
+import { type NewRun, type Outcome, type Row, type Run, runOf } from './run.ts';
+
+export const PROMPT_LIMIT_CHARACTERS = 2 ** 20;
+const ANSWER_LIMIT_CHARACTERS = 2 ** 20;
+const LONGEST_WAIT_MS = 5 * 60_000;
+
+/** The one durable queue. Each change of a run is one transaction, so a crash leaves it whole. */
+export class Queue {
+  readonly store: Store;
+
+  constructor(store: Store) {
+    this.store = store;
+  }
+
+  /**
+   * Gives the run's id, or undefined if its key is recorded already. Call it in the transaction that uses up its cause.
+   * While `owner` lives, no other process takes the run.
+   */
+  add(run: NewRun, owner?: string): number | undefined {
+    if (run.prompt.length > PROMPT_LIMIT_CHARACTERS) {
+      throw new Failure(
+        'prompt-too-long',
+        `The prompt is longer than Codex's limit of ${PROMPT_LIMIT_CHARACTERS} characters.`,
+        {
+          fix: 'Put the text in a file in the workspace, and name that in the prompt.',
+        },
+      );
+    }
+    return this.store.transaction(() => {
+      const lane = run.lane ?? (run.conversationId && this.#laneOf(run.conversationId));
+      const id = this.#insert({ ...run, lane }, owner);
+      if (id === undefined) return undefined;
+      this.store.run('UPDATE runs SET place = id, isNext = lane IS NULL WHERE id = ?', id);
+      this.#advance(lane);
+      return id;
+    });
+  }
+
+  /** Records a run that was due and will not happen. */
+  skip(run: NewRun, reason: string): void {
+    const id = this.#insert(run, undefined);
+    if (id !== undefined) this.#end(id, { state: 'skipped', error: reason });
+  }
+
+  get(id: number): Run | undefined {
+    const row = this.store.get<Row>('SELECT * FROM runs WHERE id = ?', id);
+    return row && runOf(row);
+  }
+
+  /** The conversation that a run goes on in, if there is one yet. */
+  conversationOf({ conversationId, lane }: Pick<Run, 'conversationId' | 'lane'>): string | undefined {
+    const sql = 'SELECT conversationId FROM lanes WHERE name = ?';
+    return conversationId ?? this.store.get<{ conversationId: string }>(sql, lane ?? null)?.conversationId;
+  }
+
+  /** The lane's next run starts a new conversation. */
+  forgetConversation(lane: string): void {
+    this.store.run('DELETE FROM lanes WHERE name = ?', lane);
+  }
+
+  /** Marks a run as started, just before its prompt is sent. False if it was cancelled meanwhile. */
+  start({ id, lane }: Run, conversationId: string, isShared: boolean): boolean {
+    return this.store.transaction(() => {
+      const sql = `UPDATE runs SET state = 'running', isNext = 0, error = NULL, startedAt = ?, conversationId = ?, lane = coalesce(lane, ?)
+        WHERE id = ? AND state = 'queued' AND isCancelling IS NULL`;
+      if (this.store.run(sql, Date.now(), conversationId, conversationLane(conversationId), id).changes === 0)
+        return false;
+      if (isShared) this.store.run('INSERT OR REPLACE INTO lanes VALUES (?, ?)', lane, conversationId);
+      return true;
+    });
+  }
+
+  /** Keeps a run that could not start, and its lane behind it, for a little longer each time. */
+  postpone({ id, postponements }: Run, reason: string): void {
+    const notBefore = Date.now() + Math.min(1000 * 2 ** postponements, LONGEST_WAIT_MS);
+    this.store.run(
+      "UPDATE runs SET notBefore = ?, postponements = postponements + 1, error = ? WHERE id = ? AND state = 'queued'",
+      notBefore,
+      reason,
+      id,
+    );
+  }
+
+  /** Ends an unfinished run, and queues its retry if it is owed one. */
+  finish(id: number, outcome: Outcome): void {
+    this.store.transaction(() => {
+      const row = this.store.get<Row>('SELECT * FROM runs WHERE id = ? AND endedAt IS NULL', id);
+      if (!row) return;
+      const run = runOf(row);
+      this.#end(id, outcome);
+      const repeat = repeatOf(run, outcome);
+      if (repeat) {
+        const { retries, waitMs, outages } = repeat;
+        const retry = this.#insert({ ...againOf(run), retries }, row.owner as string);
+        const sql = `UPDATE runs SET place = ?, retryOf = ?, notBefore = ?, outages = ?, error = ?, isNext = lane IS NULL
+          WHERE id = ?`;
+        const reason = outages > 0 ? `The model is unavailable: ${outcome.error}` : null;
+        this.store.run(sql, row.place, id, waitMs && Date.now() + waitMs, outages, reason, retry);
+      }
+      this.#advance(run.lane);
+    });
+  }
+
+  /** The run that repeats this one, if there is one. */
+  retryOf({ id, source }: Run): Run | undefined {
+    const sql = 'SELECT * FROM runs INDEXED BY runsBySource WHERE source = ? AND id > ? AND retryOf = ?';
+    const row = this.store.get<Row>(sql, source, id, id);
+    return row && runOf(row);
+  }
+
+  /** The lane's unfinished runs are the last of their tries. */
+  stopRepeats(lane: string): void {
+    const sql = 'UPDATE runs INDEXED BY unfinishedRuns SET retries = 0, isFinal = 1 WHERE lane = ? AND endedAt IS NULL';
+    this.store.run(sql, lane);
+  }
+
+  #laneOf(conversationId: string): string {
+    const sql = 'SELECT name FROM lanes WHERE conversationId = ?';
+    return this.store.get<{ name: string }>(sql, conversationId)?.name ?? conversationLane(conversationId);
+  }
+
+  #advance(lane: string | undefined): void {
+    const first = 'SELECT id FROM runs WHERE lane = ? AND endedAt IS NULL ORDER BY place LIMIT 1';
+    if (lane) this.store.run(`UPDATE runs SET isNext = 1 WHERE id = (${first}) AND state = 'queued'`, lane);
+  }
+
+  #insert(run: NewRun, owner: string | undefined): number | undefined {
+    const {
+      cause,
+      source,
+      title,
+      uniqueKey,
+      launch,
+      lane,
+      retries = 0,
+      timeoutMs,
+      model,
+      conversationId,
+      prompt,
+    } = run;
+    const values = [
+      cause,
+      source,
+      title,
+      uniqueKey,
+      JSON.stringify(launch),
+      lane,
+      owner,
+      retries,
+      timeoutMs,
+      model,
+      conversationId,
+      prompt,
+      run.startsAfresh ? 1 : null,
+      run.isFinal ? 1 : null,
+    ];
+    return this.store.get<{ id: number }>(
+      `INSERT INTO runs (cause, source, title, uniqueKey, launch, lane, owner, retries, timeoutMs, model, conversationId, prompt, startsAfresh, isFinal, queuedAt, state)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued') ON CONFLICT (uniqueKey) DO NOTHING RETURNING id`,
+      ...values.map((value) => value ?? null),
+      Date.now(),
+    )?.id;
+  }
+
+  #end(
+    id: number,
+    { state, answer, error, declined = [], inputTokens, cachedInputTokens, outputTokens }: Outcome,
+  ): void {
+    const values = [
+      answer?.slice(0, ANSWER_LIMIT_CHARACTERS),
+      error,
+      declined.length > 0 ? JSON.stringify(declined) : undefined,
+      inputTokens,
+      cachedInputTokens,
+      outputTokens,
+    ];
+    this.store.run(
+      `UPDATE runs SET answer = ?, error = ?, declined = ?, inputTokens = ?, cachedInputTokens = ?, outputTokens = ?,
+       state = ?, endedAt = ?, isNext = 0 WHERE id = ?`,
+      ...values.map((value) => value ?? null),
+      state,
+      Date.now(),
+      id,
+    );
+  }
+}
+
+/** What to queue to repeat a run. */
+export function againOf(run: Run): NewRun {
+  const hasOwnLane = run.lane === conversationLane(run.conversationId ?? '');
+  return { ...run, uniqueKey: undefined, conversationId: hasOwnLane ? run.conversationId : undefined };
+}
+
+/** Whether only requests that name its conversation use this lane. */
+export function isConversationLane(lane: string): boolean {
+  return lane.startsWith(conversationLane(''));
+}
+
+function conversationLane(conversationId: string): string {
+  return `conversation:${conversationId}`;
+}

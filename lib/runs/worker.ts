@@ -1,0 +1,201 @@
+import { EventEmitter } from 'node:events';
+import { adviceOf } from '../system/errors.ts';
+import type { Fields } from '../system/fields.ts';
+import type { BridgePool } from './bridge-pool.ts';
+import { CANCELLED } from './by-hand.ts';
+import { execute, type Stop } from './execute.ts';
+import { pruneHistory } from './history.ts';
+import { isAlive, thisOwner } from './owners.ts';
+import type { Queue } from './queue.ts';
+import type { NewRun, Outcome, Run } from './run.ts';
+
+const POLL_MS = 1000;
+const PRUNE_EVERY_POLLS = 3600;
+
+export type Origin = Pick<Run, 'cause' | 'source'> & { lane: string | null };
+
+export interface WorkerOptions {
+  /** How many runs at once. */
+  parallel: number;
+  /** Whether to take on a run that no living process has a claim to. */
+  adopts(run: Origin): boolean;
+}
+
+interface WorkerEvents {
+  /** One of Codex's notifications, during a run. */
+  progress: [id: number, method: string, params: Fields];
+  /** It could not start, and stays queued. `error` says why. */
+  postponed: [run: Run];
+  ended: [run: Run];
+  /** The store cannot be used just now. The worker keeps trying. */
+  trouble: [message: string];
+}
+
+type Candidate = Origin & { id: number; owner: string | null };
+
+/** Executes queued runs. Any number of processes can each have one on the same store. */
+export class Worker extends EventEmitter<WorkerEvents> {
+  readonly queue: Queue;
+  readonly pool: BridgePool;
+  readonly #options: WorkerOptions;
+  readonly #owner = thisOwner();
+  readonly #active = new Map<number, { control: AbortController; done: Promise<void> }>();
+  /** Kept until the store has them, so that a full disk neither loses an answer nor has its run repeated. */
+  readonly #unwritten = new Map<number, Outcome>();
+  #timer: NodeJS.Timeout | undefined;
+  #polls = 0;
+  #isWoken = false;
+
+  constructor(queue: Queue, pool: BridgePool, options: WorkerOptions) {
+    super();
+    this.setMaxListeners(0);
+    this.queue = queue;
+    this.pool = pool;
+    this.#options = options;
+  }
+
+  start(): void {
+    this.#timer = setInterval(() => this.#poll(), POLL_MS);
+    this.#poll();
+  }
+
+  /** Queues a run that this process will execute, unless it dies first. See `Queue.add`. */
+  submit(run: NewRun): number | undefined {
+    const id = this.queue.add(run, this.#owner);
+    this.#wake();
+    return id;
+  }
+
+  /** Settles when one of this worker's runs has ended. */
+  ending(id: number): Promise<Run> {
+    return new Promise((resolve) => {
+      const listen = (run: Run): void => {
+        if (run.id !== id) return;
+        this.off('ended', listen);
+        resolve(run);
+      };
+      this.on('ended', listen);
+    });
+  }
+
+  /** Ends one of this worker's runs, whether it waits or has started. */
+  stop(id: number, reason: Stop): void {
+    this.#active.get(id)?.control.abort(reason);
+    if (this.queue.get(id)?.state !== 'queued') return;
+    this.queue.finish(id, reason);
+    this.#announce(id, 'ended');
+  }
+
+  /** Interrupts what has started. What has not stays queued for the next worker. */
+  async close(): Promise<void> {
+    clearInterval(this.#timer);
+    this.#timer = undefined;
+    const running = [...this.#active].filter(([id]) => this.queue.get(id)?.state === 'running');
+    for (const { control } of this.#active.values())
+      control.abort({ state: 'interrupted', error: 'codex-devpod was stopped.' } satisfies Stop);
+    await Promise.all(running.map(([, { done }]) => done));
+    await this.pool.close();
+  }
+
+  /** Later, so that a caller's transaction has ended. */
+  #wake(): void {
+    if (this.#isWoken) return;
+    this.#isWoken = true;
+    queueMicrotask(() => {
+      this.#isWoken = false;
+      this.#guarded(() => this.#fill());
+    });
+  }
+
+  #poll(): void {
+    this.#guarded(() => {
+      this.#recover();
+      this.#cancel();
+      this.#fill();
+      if (this.#polls++ % PRUNE_EVERY_POLLS === 0 && pruneHistory(this.queue.store)) this.#polls = 0;
+    });
+  }
+
+  #guarded(work: () => void): void {
+    try {
+      if (this.#timer) work();
+    } catch (error) {
+      this.emit('trouble', adviceOf(error));
+    }
+  }
+
+  /** A run whose process has died, or whose end could not be written. */
+  #recover(): void {
+    for (const { id, owner } of this.queue.store.all<Candidate>("SELECT id, owner FROM runs WHERE state = 'running'")) {
+      const isOurs = owner === this.#owner;
+      if (isOurs ? this.#active.has(id) : owner !== null && isAlive(owner)) continue;
+      this.#finish(
+        id,
+        this.#unwritten.get(id) ?? { state: 'interrupted', error: 'codex-devpod ended during this run.' },
+      );
+      if (isOurs) this.#announce(id, 'ended');
+    }
+  }
+
+  /** Those that `runs cancel` has marked. */
+  #cancel(): void {
+    const sql = 'SELECT id FROM runs INDEXED BY cancellingRuns WHERE owner = ? AND isCancelling AND endedAt IS NULL';
+    for (const { id } of this.queue.store.all<Candidate>(sql, this.#owner)) this.stop(id, CANCELLED);
+  }
+
+  #fill(): void {
+    const { store } = this.queue;
+    const { parallel } = this.#options;
+    if (this.#active.size >= parallel) return;
+    const sql =
+      'SELECT id, cause, source, lane, owner FROM runs INDEXED BY nextRuns WHERE isNext AND notBefore <= ? ORDER BY place';
+    for (const candidate of store.all<Candidate>(sql, Date.now())) {
+      const run = this.#claim(candidate);
+      if (!run) continue;
+      const control = new AbortController();
+      const done = this.#execute(run, control).catch((error: unknown) => void this.emit('trouble', adviceOf(error)));
+      this.#active.set(run.id, { control, done: done.finally(() => this.#active.delete(run.id)) });
+      if (this.#active.size >= parallel) return;
+    }
+  }
+
+  #claim({ id, owner, ...origin }: Candidate): Run | undefined {
+    if (this.#active.has(id)) return undefined;
+    if (owner === this.#owner) return this.queue.get(id);
+    if (!this.#options.adopts(origin) || (owner !== null && isAlive(owner))) return undefined;
+    const sql = 'UPDATE runs SET owner = ? WHERE id = ? AND owner IS ? AND isNext';
+    return this.queue.store.run(sql, this.#owner, id, owner).changes > 0 ? this.queue.get(id) : undefined;
+  }
+
+  async #execute(run: Run, control: AbortController): Promise<void> {
+    const { queue } = this;
+    const onEvent = (method: string, params: Fields): void => void this.emit('progress', run.id, method, params);
+    const outcome = await this.pool
+      .use(run.launch, (warm) => execute(warm, { queue, run, control, onEvent }))
+      .catch((error: unknown) => {
+        if (control.signal.aborted) return;
+        queue.postpone(run, adviceOf(error));
+        this.#announce(run.id, 'postponed');
+      });
+    if (outcome) {
+      this.#unwritten.set(run.id, outcome);
+      this.#finish(run.id, outcome);
+      this.#announce(run.id, 'ended');
+    } else {
+      // A run that was cancelled as it opened would otherwise be taken again and again until the next poll.
+      this.#guarded(() => this.#cancel());
+    }
+    setImmediate(() => this.#wake());
+  }
+
+  #finish(id: number, outcome: Outcome): void {
+    this.queue.finish(id, outcome);
+    this.#unwritten.delete(id);
+  }
+
+  #announce(id: number, event: 'postponed' | 'ended'): void {
+    const run = this.queue.get(id);
+    if (run) this.emit(event, run);
+    this.#wake();
+  }
+}

@@ -1,0 +1,146 @@
+import path from 'node:path';
+import type { Engine } from '../../engines/engine.ts';
+import type { Checkout } from '../../git/checkout.ts';
+import { writeAtomically } from '../../system/files.ts';
+import type { Bind } from '../../workspace/binds.ts';
+import { type GitMode, gitMounts, isOwnGitMount, refuseExposure } from '../../workspace/git-mounts.ts';
+import { workspaceStateFolder } from '../../workspace/memory.ts';
+import { sharedCodexMount } from '../../workspace/shared-codex.ts';
+import type { EngineAdditions } from './engine-wrapper.ts';
+import { SHARED_GIT_LABEL } from './git-mode.ts';
+import { composeFiles, defaultMountSource, projectSources } from './layout.ts';
+import { mountFields } from './powers.ts';
+import type { Project } from './project.ts';
+import { parseOptions } from './run-arguments.ts';
+import { substitute } from './variables.ts';
+import { worktreeMount } from './worktree-folder.ts';
+
+export interface MountPlan extends EngineAdditions {
+  /** Whether any container mounts the checkout's own git directory, which must then exist. */
+  needsOwnGit: boolean;
+}
+
+interface Request {
+  /** Its configuration has its variables substituted. */
+  project: Project;
+  checkout: Checkout;
+  mode: GitMode;
+  /** Where the configuration expects the project in the container. */
+  expected: string;
+}
+
+/** What to add to a project's containers, so that they hold its checkout and git works there. */
+export async function planMounts(
+  engine: Engine,
+  { project: written, checkout, mode }: Omit<Request, 'expected'>,
+  localEnv: Record<string, string>,
+): Promise<MountPlan> {
+  const sources = projectSources(written, localEnv);
+  const project = { ...written, config: substitute(written.config, sources) };
+  const request = { project, checkout, mode, expected: path.posix.resolve('/', sources.containerFolder ?? '/') };
+  if (project.config.dockerComposeFile !== undefined) return writeComposeOverride(engine, request, localEnv);
+  const mounts = addedMounts(request, [workspaceBind(project), ...declaredBinds(project)], true);
+  const label = mode === 'shared' ? ['--label', `${SHARED_GIT_LABEL}=true`] : [];
+  const runArgs = [...label, ...mounts.flatMap((mount) => ['--mount', mountOption(mount)])];
+  return { runArgs, needsOwnGit: mounts.some(isOwnGitMount) };
+}
+
+function addedMounts(request: Request, declared: Bind[], runsCodex: boolean): Bind[] {
+  const { checkout, mode } = request;
+  const isWorktree = checkout.gitDir !== checkout.common;
+  const files = isWorktree ? worktreeMount(request, declared, runsCodex) : [];
+  // Compose replaces a mount that has the same target.
+  const mounts = [...declared.filter(({ target }) => path.posix.resolve('/', target) !== files[0]?.target), ...files];
+  const forGit = gitMounts(checkout, mounts, mode);
+  if (mode === 'own') refuseExposure(checkout, [...mounts, ...forGit]);
+  // Worktrees' containers come and go, so they share one Codex.
+  return [...files, ...forGit, ...(isWorktree && runsCodex ? [sharedCodexMount()] : [])];
+}
+
+function workspaceBind({ folder, config }: Project): Bind {
+  if (config.workspaceMount !== undefined) return parseMount(config.workspaceMount);
+  const source = defaultMountSource(folder);
+  return { source, target: path.posix.join('/workspaces', path.basename(source)) };
+}
+
+function declaredBinds({ config }: Project): Bind[] {
+  const mounts = (config.mounts ?? []).map((mount) =>
+    typeof mount === 'string' ? parseMount(mount) : bindOf(mount.source, mount.target, false),
+  );
+  const options = parseOptions(config.runArgs ?? []).flatMap(({ name, value = '' }) => {
+    if (name === '--mount') return parseMount(value);
+    return name === '-v' || name === '--volume' ? parseVolume(value) : [];
+  });
+  return [...mounts, ...options];
+}
+
+/** Every service that mounts the repository can run the project's code. */
+async function writeComposeOverride(
+  engine: Engine,
+  request: Request,
+  localEnv: Record<string, string>,
+): Promise<MountPlan> {
+  const { project, mode } = request;
+  const { asList, readComposeSources, texts, treeOf } = await import('./compose-files.ts');
+  const { mergedModel } = await import('./compose-needs.ts');
+  const merged = await mergedModel(project, localEnv, engine.name);
+  const files = composeFiles(project);
+  const models = merged ? [merged] : readComposeSources(files).documents.map(({ tree }) => tree);
+  const literal = (text: string): string => text.replaceAll('$', '$$$$');
+  const bindsOf = (service: unknown): Bind[] =>
+    asList(treeOf(service).volumes).map((volume) => {
+      const { source, target, read_only } = treeOf(volume);
+      const base = path.dirname(files[0] ?? '');
+      if (typeof volume === 'string') return parseVolume(volume, base);
+      const [from, to] = [source, target].map((text) => texts(text)[0]?.replaceAll('$$', '$'));
+      return bindOf(from, to, read_only === true, base);
+    });
+  const declared = new Map<string, Bind[]>([[project.config.service ?? '', declaredBinds(project)]]);
+  for (const [name, service] of models.flatMap((model) => Object.entries(treeOf(model.services))))
+    declared.set(name, [...(declared.get(name) ?? []), ...bindsOf(service)]);
+  const hasSelinux = (await engine.info?.())?.hasSelinux;
+  const choosesLabel = (name: string): boolean =>
+    /"label[=:]/.test(JSON.stringify([project.config, models.map((model) => treeOf(model.services)[name])]));
+  const added = [...declared].map(([name, binds]) => {
+    const mounts = addedMounts(request, binds, name === project.config.service);
+    const volumes = mounts.map(({ source, target, isReadOnly }) => ({
+      type: 'bind',
+      source: literal(source),
+      target: literal(target),
+      read_only: isReadOnly,
+    }));
+    const labels = mode === 'shared' && name === project.config.service ? { [SHARED_GIT_LABEL]: 'true' } : undefined;
+    // SELinux would close the project to a service that mounts it.
+    const security_opt = hasSelinux && mounts.length > 0 && !choosesLabel(name) ? ['label=disable'] : undefined;
+    return { name, mounts, service: { volumes, labels, security_opt } };
+  });
+  const changed = added.filter(({ mounts, service }) => mounts.length > 0 || service.labels);
+  const services = Object.fromEntries(changed.map(({ name, service }) => [name, service]));
+  const composeFile = path.join(workspaceStateFolder(project.key), 'git-mounts.compose.json');
+  writeAtomically(composeFile, JSON.stringify({ version: models[0]?.version, services }));
+  return { composeFile, needsOwnGit: added.some(({ mounts }) => mounts.some(isOwnGitMount)) };
+}
+
+function parseMount(mount: string): Bind {
+  const fields = mountFields(mount);
+  const valueOf = (...keys: string[]): string | undefined => fields.findLast(({ key }) => keys.includes(key))?.value;
+  const isReadOnly = ['', 'true', '1'].includes(valueOf('readonly', 'ro') ?? 'false');
+  return bindOf(valueOf('source', 'src'), valueOf('target', 'destination', 'dst'), isReadOnly);
+}
+
+function parseVolume(volume: string, base?: string): Bind {
+  const [source, target, options = ''] = volume.split(':');
+  return target === undefined
+    ? bindOf('', source, false)
+    : bindOf(source, target, options.split(',').includes('ro'), base);
+}
+
+/** A named volume has no source on the host, but its target is taken all the same. */
+function bindOf(source = '', target = '', isReadOnly: boolean, base = '.'): Bind {
+  return { source: /^[./]/.test(source) ? path.resolve(base, source) : '', target, isReadOnly };
+}
+
+function mountOption({ source, target, isReadOnly }: Bind): string {
+  const fields = ['type=bind', `source=${source}`, `target=${target}`, ...(isReadOnly ? ['readonly'] : [])];
+  return fields.map((field) => (/[",\n]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field)).join(',');
+}

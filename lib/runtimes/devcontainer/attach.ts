@@ -1,0 +1,96 @@
+import type { Container, ContainerDetails, Engine } from '../../engines/engine.ts';
+import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
+import { isShellName } from '../../system/quote.ts';
+import { gitAccessOf } from '../../workspace/git-access.ts';
+import type { OpenOptions, Workspace, WorkspaceRequest } from '../../workspace/workspace.ts';
+import { approve, approveProject, type Owner } from './approval.ts';
+import { parseMetadata, type Settings } from './config.ts';
+import { mountedAt, projectSources } from './layout.ts';
+import type { Project } from './project.ts';
+import { namesRead, substitute, type VariableSources } from './variables.ts';
+import { provenFolder } from './worktree-folder.ts';
+
+interface Attachment {
+  engine: Engine;
+  container: Container | ContainerDetails;
+  request: WorkspaceRequest;
+  /** A container that was named directly has no project, and its labels alone describe it. */
+  owner: Project | Owner;
+}
+
+/** What a container's configuration means for the commands that run in it. */
+interface Resolved extends Pick<Workspace, 'environment' | 'environmentProbe' | 'forwardPorts'> {
+  directory: WorkspacePath;
+  remoteUser: string | undefined;
+  sources: VariableSources & { localEnv: Record<string, string> };
+}
+
+/** Connects to a running container with the user, folder and variables that `devcontainer exec` would use. */
+export async function attach(attachment: Attachment, options: OpenOptions): Promise<Workspace> {
+  const { engine, container, request, owner } = attachment;
+  const { remoteUser, directory, environment, environmentProbe, forwardPorts } = await resolveSettings(
+    attachment,
+    options,
+  );
+  const link = engine.link(container.id, request.user ?? remoteUser);
+  return {
+    runtime: engine.name,
+    link,
+    directory: workspacePath(directory, request.workdir ?? '.'),
+    environment,
+    environmentProbe,
+    hostFolder: 'config' in owner ? owner.folder : undefined,
+    forwardPorts,
+    ...(await gitAccessOf(container.binds, link)),
+  };
+}
+
+export async function resolveSettings(
+  { engine, container, owner }: Omit<Attachment, 'request'>,
+  options: OpenOptions,
+): Promise<Resolved> {
+  const project = 'config' in owner ? owner : undefined;
+  const metadata = parseMetadata(container.labels['devcontainer.metadata']);
+  const entries = [...metadata, project?.config ?? {}];
+  const settings = mergeSettings(entries);
+  const localEnv =
+    'config' in owner
+      ? await approveProject(owner, options, 'attach', { settings: metadata })
+      : await approve(owner, options, 'attach', () => ({ variables: namesRead(settings, 'localEnv'), powers: [] }));
+  const sources = project ? projectSources(project, localEnv, container) : labelSources(container, localEnv);
+  if (project) sources.containerFolder = provenFolder(project, container, sources.containerFolder ?? '/');
+  if (namesRead(entries, 'containerEnv').length > 0) {
+    sources.containerEnv = ('environment' in container ? container : await engine.inspect(container.id))?.environment;
+  }
+  const { remoteUser, remoteEnv = {}, userEnvProbe, forwardPorts } = substitute(settings, sources);
+  const variables = Object.entries(remoteEnv).filter(([name]) => isShellName(name));
+  return {
+    sources: { ...sources, localEnv },
+    remoteUser: remoteUser || undefined,
+    directory: workspacePath(sources.containerFolder ?? '/', '.'),
+    environment: Object.fromEntries(variables.map(([name, value]) => [name, value === null ? null : String(value)])),
+    environmentProbe: userEnvProbe ?? 'loginInteractiveShell',
+    forwardPorts,
+  };
+}
+
+/** Later entries win, and ports add up. */
+function mergeSettings(entries: Settings[]): Settings {
+  return {
+    remoteUser: entries.findLast((entry) => entry.remoteUser)?.remoteUser,
+    userEnvProbe: entries.findLast((entry) => entry.userEnvProbe)?.userEnvProbe,
+    forwardPorts: entries.flatMap((entry) => entry.forwardPorts ?? []),
+    remoteEnv: Object.fromEntries(entries.flatMap((entry) => Object.entries(entry.remoteEnv ?? {}))),
+  };
+}
+
+function labelSources(container: Container | ContainerDetails, localEnv: Record<string, string>): VariableSources {
+  const localFolder = container.labels['devcontainer.local_folder'];
+  const ownFolder = 'directory' in container ? container.directory : undefined;
+  return {
+    localEnv,
+    localFolder,
+    configFile: container.labels['devcontainer.config_file'],
+    containerFolder: (localFolder && mountedAt(container, localFolder)) || ownFolder,
+  };
+}

@@ -1,0 +1,75 @@
+import { createRequire } from 'node:module';
+import path from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Engine } from '../../engines/engine.ts';
+import { Failure } from '../../system/errors.ts';
+import { writeAtomically } from '../../system/files.ts';
+import { finish, start } from '../../system/processes.ts';
+import { withProgress } from '../../system/terminal.ts';
+import { workspaceStateFolder } from '../../workspace/memory.ts';
+import { logReader, NAMELESS_USER } from './cli-log.ts';
+import { type EngineAdditions, wrapEngineCommand } from './engine-wrapper.ts';
+import { type Project, projectName } from './project.ts';
+import { toolEnvironment } from './tool-environment.ts';
+
+export interface CliCall {
+  engine: Engine;
+  project: Project;
+  /** The only host variables, beyond the tools' own, that the CLI can put into the container. */
+  variables: Record<string, string>;
+  /** Shown while it runs. */
+  title: string;
+  additions?: EngineAdditions;
+}
+
+const LIMIT_MS = 2 * 60 * 60_000;
+const LINES_KEPT = 5000;
+const LINES_SHOWN = 12;
+
+/** Runs a subcommand of the Dev Containers CLI for a project and returns its JSON result. */
+export async function runCli<Result>(call: CliCall, args: string[]): Promise<Result> {
+  const { engine, project, variables, title, additions } = call;
+  const info = args[0] === 'up' && engine.name === 'docker' ? await engine.info?.() : undefined;
+  const wrapper = wrapEngineCommand(engine, workspaceStateFolder(project.key), additions, info);
+  const entry = createRequire(import.meta.url).resolve('@devcontainers/cli/devcontainer.js');
+  const where = ['--workspace-folder', project.folder, '--config', project.configFile, ...wrapper.options];
+  const log: string[] = [];
+  const { status, stdout } = await withProgress(title, (progress) => {
+    const running = start(process.execPath, [entry, ...args, ...where, '--log-format', 'json'], {
+      cwd: project.folder,
+      env: toolEnvironment(variables),
+    });
+    running.stdin.end();
+    const reader = logReader(variables, (line) => {
+      if (log.push(line) > 2 * LINES_KEPT) log.splice(0, LINES_KEPT);
+      progress.update(line);
+    });
+    createInterface({ input: running.stderr })
+      .on('line', (record) => reader.read(record))
+      .on('close', () => reader.flush());
+    const stop = (): void => running.stop();
+    process.once('exit', stop);
+    return finish(running, 'The Dev Containers CLI', LIMIT_MS).finally(() => process.off('exit', stop));
+  });
+  const result = stdout.split('\n').findLast((line) => line.startsWith('{'));
+  const logFile = startLogFile(project);
+  writeAtomically(logFile, `${log.join('\n')}\n`);
+  if (status === 0 && result) {
+    wrapper.endFollower();
+    return JSON.parse(result) as Result;
+  }
+
+  const { description } = JSON.parse(result ?? '{}') as { description?: string };
+  const lastLines = [...new Set(log.slice(-LINES_SHOWN))].map((line) => `\n  ${line}`);
+  const reason = `${description ?? 'The Dev Containers CLI failed.'}${lastLines.join('')}`;
+  throw new Failure('start-failed', `Cannot start the devcontainer of ${projectName(project)}. ${reason}`, {
+    fix: log.includes(NAMELESS_USER)
+      ? `It needs a name for your user id, ${process.getuid?.()}. Add one to /etc/passwd, or run as a user who has one.`
+      : `Correct the cause and try again. There is more output in ${logFile}.`,
+  });
+}
+
+/** Has the output of the last call. */
+export function startLogFile({ key }: Project): string {
+  return path.join(workspaceStateFolder(key), 'start.log');
+}

@@ -1,0 +1,41 @@
+import path from 'node:path';
+import { COMPOSE_PROJECT, type Container, type Engine } from '../../engines/engine.ts';
+import { findLinkedWorktree, generationOf } from '../../git/linked-worktree.ts';
+import { hexDigest } from '../../system/digest.ts';
+import { texts } from './compose-files.ts';
+import { mergedModel } from './compose-needs.ts';
+import { composeSetting, projectSources } from './layout.ts';
+import type { Project } from './project.ts';
+import { substitute } from './variables.ts';
+
+/**
+ * The Compose project name to insist on, if any. The usual name comes from the folder's base name,
+ * so for a second folder of that name the Dev Containers CLI would hand us the first one's container.
+ */
+export async function composeProjectName(
+  engine: Engine,
+  project: Project,
+  existing: Container | undefined,
+  localEnv: Record<string, string>,
+): Promise<string | undefined> {
+  if (existing) return existing.labels[COMPOSE_PROJECT];
+  const base = path
+    .basename(project.folder)
+    .toLowerCase()
+    .replaceAll(/^[^a-z\d]+|[^\w-]/g, '');
+  const linked = findLinkedWorktree(project.folder);
+  // A closed worktree's volumes are held, and the next one in its folder must not get them.
+  const generation = linked ? generationOf(linked.admin) : '';
+  const ownName = `${base || 'project'}_${hexDigest(project.key + generation, 8)}`;
+  // Worktrees may start at the same moment, and must not share volumes with a stack that is down.
+  if (linked) return ownName;
+  const others = await engine.list(`com.docker.compose.service=${project.config.service}`);
+  if (others.length === 0) return undefined;
+  const config = substitute(project.config, projectSources(project, localEnv));
+  const model = await mergedModel({ ...project, config }, localEnv, engine.name);
+  const chosen = composeSetting(project, 'COMPOSE_PROJECT_NAME')
+    ?.toLowerCase()
+    .replaceAll(/[^\w-]/g, '');
+  const usual = [...texts([chosen, model?.name]), base, `${base}_devcontainer`];
+  return others.some(({ labels }) => usual.includes(labels[COMPOSE_PROJECT] ?? '')) ? ownName : undefined;
+}

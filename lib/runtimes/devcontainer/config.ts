@@ -1,0 +1,130 @@
+import { parse } from 'jsonc-parser';
+import type { Container } from '../../engines/engine.ts';
+import { Failure } from '../../system/errors.ts';
+import { readJsonc } from '../../system/jsonc.ts';
+import type { EnvironmentProbe } from '../../workspace/workspace.ts';
+
+/** The life cycle commands that run in the container, in their order. */
+export const STAGES = [
+  'onCreateCommand',
+  'updateContentCommand',
+  'postCreateCommand',
+  'postStartCommand',
+  'postAttachCommand',
+] as const;
+export type Stage = (typeof STAGES)[number];
+export type LifecycleCommand = string | string[] | Record<string, string | string[]>;
+
+/** What a `devcontainer.json`, an image's label and a Feature can each say. Only what we act on is listed. */
+export interface Settings extends Partial<Record<Stage, LifecycleCommand>> {
+  waitFor?: 'initializeCommand' | Stage;
+  remoteUser?: string;
+  remoteEnv?: Record<string, string | null>;
+  userEnvProbe?: EnvironmentProbe;
+  forwardPorts?: (number | string)[];
+  privileged?: boolean;
+  capAdd?: string[];
+  securityOpt?: string[];
+  mounts?: (string | { type?: string; source?: string; target?: string })[];
+}
+
+export interface DevcontainerConfig extends Settings {
+  image?: string;
+  build?: { dockerfile?: string; context?: string; options?: string[] };
+  dockerFile?: string;
+  context?: string;
+  dockerComposeFile?: string | string[];
+  service?: string;
+  runServices?: string[];
+  runArgs?: string[];
+  workspaceFolder?: string;
+  workspaceMount?: string;
+  initializeCommand?: LifecycleCommand;
+  hostRequirements?: { gpu?: unknown };
+  features?: Record<string, unknown>;
+  /** Editors' settings, in which `${env:…}` is the editor's own syntax. */
+  customizations?: unknown;
+}
+
+type Shape = [description: string, fits: (value: unknown) => boolean];
+
+const PROBES = ['none', 'loginShell', 'interactiveShell', 'loginInteractiveShell'];
+
+const isText = (value: unknown): boolean => typeof value === 'string';
+export const isPort = (value: unknown): value is number | string => isText(value) || typeof value === 'number';
+const isListOf = (value: unknown, fits: Shape[1]): boolean => Array.isArray(value) && value.every(fits);
+const isObject = (value: unknown): value is object => !!value && typeof value === 'object' && !Array.isArray(value);
+const TEXT: Shape = ['a string', isText];
+const LIST: Shape = ['a list of strings', (value) => isListOf(value, isText)];
+const OBJECT: Shape = ['an object', isObject];
+const isCommand = (value: unknown): boolean => isListOf([value ?? []].flat(), isText);
+const COMMAND: Shape = [
+  'a string, a list of strings, or an object of those',
+  (value) => (isObject(value) ? Object.values(value) : [value]).every(isCommand),
+];
+const AWAITED = ['initializeCommand', ...STAGES];
+
+// Checked by hand: loading a schema library would cost a warm start more than all of its requests.
+const SHAPES: Record<string, Shape> = {
+  image: TEXT,
+  build: OBJECT,
+  'build.dockerfile': TEXT,
+  'build.context': TEXT,
+  'build.options': LIST,
+  dockerFile: TEXT,
+  context: TEXT,
+  dockerComposeFile: ['a string or a list of strings', (value) => isListOf([value].flat(), isText)],
+  service: TEXT,
+  runServices: LIST,
+  ...Object.fromEntries(STAGES.map((stage) => [stage, COMMAND])),
+  waitFor: [`one of ${AWAITED.join(', ')}`, (value) => AWAITED.includes(value as string)],
+  runArgs: LIST,
+  workspaceFolder: TEXT,
+  workspaceMount: TEXT,
+  remoteUser: TEXT,
+  remoteEnv: ['an object of strings', (value) => isObject(value) && !Object.values(value).some(isObject)],
+  userEnvProbe: [`one of ${PROBES.join(', ')}`, (value) => PROBES.includes(value as string)],
+  forwardPorts: ['a list of numbers or strings', (value) => isListOf(value, isPort)],
+  capAdd: LIST,
+  securityOpt: LIST,
+  mounts: ['a list of strings or objects', (value) => isListOf(value, (mount) => isText(mount) || isObject(mount))],
+};
+
+export function readConfig(file: string): DevcontainerConfig {
+  const source = readJsonc(file, 'invalid-devcontainer');
+  if (!source) {
+    throw new Failure('no-devcontainer', `There is no file ${file}.`, { fix: 'Check the path given to --config.' });
+  }
+  const config = source.value;
+  if (!isObject(config)) throw source.invalid([], 'expected an object, such as {"image": "debian"}');
+  const misfit = findMisfit(config);
+  if (misfit === undefined) return config;
+  throw source.invalid(misfit.split('.'), `"${misfit}" must be ${SHAPES[misfit]?.[0]}`);
+}
+
+/** The entries of a `devcontainer.metadata` label: the base image's, then each Feature's, then the configuration's. */
+export function parseMetadata(label: string | undefined): Settings[] {
+  const entries = [parse(label ?? '[]') as unknown].flat().filter(isObject);
+  const misfit = entries.map(findMisfit).find(Boolean);
+  if (misfit === undefined) return entries;
+  const problem = `In the label devcontainer.metadata, "${misfit}" must be ${SHAPES[misfit]?.[0]}.`;
+  throw new Failure('invalid-devcontainer', problem, { fix: 'Correct the image, then rebuild the container.' });
+}
+
+/** Where a container's life cycle commands are. If the Dev Containers tools made it, its label has the project's too. */
+export function lifecycleEntries({ labels }: Container, config: DevcontainerConfig): Settings[] {
+  const metadata = parseMetadata(labels['devcontainer.metadata']);
+  return labels['devcontainer.local_folder'] && metadata.length > 0 ? metadata : [...metadata, config];
+}
+
+export function hasLifecycle(container: Container, config: DevcontainerConfig): boolean {
+  return lifecycleEntries(container, config).some((entry) => STAGES.some((stage) => entry[stage]));
+}
+
+function findMisfit(settings: object): string | undefined {
+  const valueAt = (name: string): unknown =>
+    name.split('.').reduce<unknown>((parent, key) => (parent as Record<string, unknown> | null)?.[key], settings);
+  return Object.entries(SHAPES).find(
+    ([name, [, fits]]) => (valueAt(name) ?? null) !== null && !fits(valueAt(name)),
+  )?.[0];
+}

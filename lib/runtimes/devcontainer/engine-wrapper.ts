@@ -1,0 +1,84 @@
+import { chmodSync, rmSync } from 'node:fs';
+import path from 'node:path';
+import type { Engine, EngineInfo } from '../../engines/engine.ts';
+import { dockerMissing } from '../../link/engine-endpoint.ts';
+import { hasCode } from '../../system/errors.ts';
+import { readText, writeAtomically } from '../../system/files.ts';
+import { findOnPath } from '../../system/processes.ts';
+import { quote } from '../../system/quote.ts';
+
+/** What the Dev Containers CLI has no option for. */
+export interface EngineAdditions {
+  runArgs?: string[];
+  /** Merged over the project's own, for `up`. */
+  composeFile?: string;
+}
+
+export interface EngineWrapper {
+  /** The options that make the Dev Containers CLI run it in place of the engine's commands. */
+  options: string[];
+  /** Ends the `run` client, if there was one. It forwards no signals, so the container runs on. */
+  endFollower(): void;
+}
+
+/** `devcontainer up` leaves its `docker run` behind, following the container's output. The wrapper notes its pid. */
+export function wrapEngineCommand(
+  engine: Engine,
+  stateFolder: string,
+  additions: EngineAdditions = {},
+  dockerInfo?: EngineInfo,
+): EngineWrapper {
+  const docker = findOnPath(engine.name);
+  // The CLI maps the user for Podman only if it finds Podman's command. Compose still needs Docker's.
+  const podman = dockerInfo?.isPodman ? findOnPath('podman') : undefined;
+  const command = docker ?? podman;
+  if (!command) throw dockerMissing();
+  const onPodman = podman ? `[ "$1" = compose ] || exec ${quote(podman)} ${quote(`--url=${engine.address}`)} "$@"` : '';
+  // SELinux would close the project to the container. The CLI sees to that only for Podman.
+  const labelling = dockerInfo?.hasSelinux && !podman ? ['--security-opt=label=disable'] : [];
+  const file = path.join(stateFolder, engine.name);
+  const pidFile = `${file}-run.pid`;
+  rmSync(pidFile, { force: true });
+  const onRun = `if [ "$1 $2" = 'run --sig-proxy=false' ]; then
+  echo $$ >${quote(pidFile)}
+  shift 2
+  set -- run --sig-proxy=false ${[...(additions.runArgs ?? []), ...labelling].map(quote).join(' ')} "$@"
+fi`;
+  const onUp = additions.composeFile ? addComposeFile(additions.composeFile) : '';
+  const prelude = `${onRun}\n${onPodman}\n[ "$1" != compose ] || { :\n${onUp}\n}`;
+  const options = ['--docker-path', writeWrapper(file, command, prelude)];
+  const compose = findOnPath('docker-compose');
+  if (compose) options.push('--docker-compose-path', writeWrapper(`${stateFolder}/docker-compose`, compose, onUp));
+  return {
+    options,
+    endFollower() {
+      const pid = Number(readText(pidFile));
+      rmSync(pidFile, { force: true });
+      try {
+        if (pid > 0) process.kill(pid, 'SIGKILL');
+      } catch (error) {
+        if (!hasCode(error, 'ESRCH')) throw error;
+      }
+    },
+  };
+}
+
+/** Puts `-f FILE` before the subcommand `up`. A project, file or service may have that name too. */
+function addComposeFile(file: string): string {
+  return `previous= added=
+for word do
+  shift
+  case $added:$previous:$word in
+    :-f:up | :--project-name:up) ;;
+    :*:up) set -- "$@" -f ${quote(file)} && added=1 ;;
+  esac
+  set -- "$@" "$word"
+  previous=$word
+done`;
+}
+
+function writeWrapper(file: string, command: string, prelude: string): string {
+  writeAtomically(file, `#!/bin/sh\n${prelude}\nexec ${quote(command)} "$@"\n`);
+  chmodSync(file, 0o700);
+  return file;
+}

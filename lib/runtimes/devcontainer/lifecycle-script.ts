@@ -1,0 +1,59 @@
+import environmentScript from '../../../remote-scripts/environment.sh';
+import lifecycleScript from '../../../remote-scripts/lifecycle.sh';
+import type { Script } from '../../link/link.ts';
+import { quote, quoteCommand } from '../../system/quote.ts';
+import { PROBE_FLAGS, type Workspace } from '../../workspace/workspace.ts';
+import { type LifecycleCommand, type Settings, type Stage, STAGES } from './config.ts';
+import type { ContainerReport } from './container-report.ts';
+
+/** Begins each line of the log that is ours, and no command's. */
+export const TAG = '::codex-devpod-lifecycle::';
+
+export type Place = Pick<Workspace, 'directory' | 'environment' | 'environmentProbe'>;
+
+/** The script that runs what is due of these commands. `entries` have their variables substituted. */
+export function lifecycleOf(entries: Settings[], place: Place, { Created, State }: ContainerReport): Script {
+  const variables = Object.entries(place.environment);
+  // The scripts' own variables are in lower case, so the user's of that kind are set only for each command.
+  const setting = (isLowerCase: boolean): string[] =>
+    variables
+      .filter(([name]) => (name === name.toLowerCase()) === isLowerCase)
+      .map(([name, value]) => (value === null ? `unset ${name}` : `export ${name}=${quote(value)}`));
+  const stages = STAGES.flatMap((stage) => stageLines(stage, entries, { Created, ...State }));
+  const text = [
+    'report() { echo "$*"; [ "$1" != no-directory ] || exit 1; }',
+    ...['configure() { :', ...setting(false), '}'],
+    ...['start_part() (', ...setting(true), 'exec "$@"', ')'],
+    ...['run_commands() {', environmentScript, ...stages, '}'],
+    lifecycleScript,
+  ].join('\n');
+  const probeFlags = PROBE_FLAGS[place.environmentProbe];
+  return {
+    text,
+    variables: { tag: TAG, started: State.StartedAt, directory: place.directory ?? '', probe_flags: probeFlags },
+  };
+}
+
+function stageLines(stage: Stage, entries: Settings[], times: { Created: string; StartedAt: string }): string[] {
+  const commands = entries.map((entry) => partsOf(entry[stage])).filter((parts) => parts.length > 0);
+  if (commands.length === 0) return [];
+  const time = stage === 'postStartCommand' ? times.StartedAt : times.Created;
+  return [
+    `if ${stage === 'postAttachCommand' ? 'true' : `is_due ${stage} ${quote(time)}`}; then`,
+    `begin ${stage}`,
+    ...commands.flatMap((parts) => [
+      'set --',
+      ...parts.map((words) => `start_part ${quoteCommand(words)} &\nset -- "$@" $!`),
+      'await "$@"',
+    ]),
+    'fi',
+  ];
+}
+
+/** A string is for the shell, a list is one program's words, and an object's values run side by side. */
+function partsOf(command: LifecycleCommand | undefined): string[][] {
+  if (!command) return [];
+  if (typeof command === 'string') return command.trim() ? [['/bin/sh', '-c', command]] : [];
+  if (Array.isArray(command)) return command.length > 0 ? [command] : [];
+  return Object.values(command).flatMap(partsOf);
+}

@@ -1,0 +1,65 @@
+import { COMPOSE_PROJECT, type Container, type Engine, isAnonymous, mountsOf } from '../../engines/engine.ts';
+import { isWithin } from '../../system/paths.ts';
+import { shown } from '../../system/terminal.ts';
+import { engineOutput, reportOf } from './container-report.ts';
+
+const MOST_NAMED = 12;
+/** Temporary files, and what we, Codex and the Dev Containers tools put there again. */
+const REPLACEABLE =
+  /^\/(run|dev|var\/devcontainer)(\/|$)|^\/tmp\/\.?codex|\/\.?codex-devpod|\/\.devcontainer(\/|$)|^\/etc\/(profile|environment)$/;
+const KEEP_ALIVE = /^(\S*\/)?(sleep |docker-init|catatonit)|echo Container started|^ps /;
+
+/** What a devcontainer has that a new one will not, a line for each kind. */
+export async function lossesOf(engine: Engine, container: Container): Promise<string[]> {
+  const [files, { Mounts }, programs] = await Promise.all([
+    changedFiles(engine, container),
+    reportOf(engine, container.id),
+    container.state === 'running' ? runningPrograms(engine, container) : [],
+  ]);
+  const unnamed = (Mounts ?? []).filter(({ Name = '' }) => isAnonymous(Name));
+  return [
+    ...listed('Files written outside the project and its volumes', files),
+    ...listed(
+      'The contents of volumes that have no name',
+      unnamed.map(({ Destination }) => Destination),
+    ),
+    ...listed('Running programs', programs),
+    ...(container.labels[COMPOSE_PROJECT]
+      ? ['Files outside the volumes of any other service whose definition has changed']
+      : []),
+  ];
+}
+
+/** By folder, with a count where a folder has several. */
+async function changedFiles(engine: Engine, container: Container): Promise<string[]> {
+  const output = await engineOutput(engine, ['diff', container.id]).catch(() => undefined);
+  if (output === undefined) return ['any, since the engine cannot list them'];
+  const paths = output.split('\n').flatMap((line) => /^[AC] (.*)/.exec(line)?.[1] ?? []);
+  const parents = new Set(paths.map((file) => file.slice(0, file.lastIndexOf('/'))));
+  const mounts = mountsOf(container);
+  const isMountPoint = (file: string): boolean => mounts.some(({ target }) => isWithin(file, target));
+  const groups = new Map<string, string[]>();
+  for (const file of paths.filter((one) => !parents.has(one) && !REPLACEABLE.test(one) && !isMountPoint(one)).sort()) {
+    const group = file.split('/', file.startsWith('/home/') ? 4 : 3).join('/');
+    if (groups.has(group)) groups.get(group)?.push(file);
+    else groups.set(group, [file]);
+  }
+  // A person's own work is likeliest to be in a home.
+  const isHome = (folder: string): number => Number(/^\/(home|root)\b/.test(folder));
+  return [...groups]
+    .sort(([a], [b]) => isHome(b) - isHome(a))
+    .map(([folder, files]) => (files.length === 1 ? (files[0] ?? '') : `${folder} (${files.length} files)`));
+}
+
+async function runningPrograms(engine: Engine, { id }: Container): Promise<string[]> {
+  const columns = engine.name === 'podman' ? ['pid', 'args'] : ['-o', 'pid,args'];
+  const output = await engineOutput(engine, ['top', id, ...columns]).catch(() => '');
+  const commands = output.split('\n').flatMap((line) => /^\s*\d+\s+(.*\S)/.exec(line)?.[1] ?? []);
+  const theirs = commands.filter((command) => !KEEP_ALIVE.test(command) && !command.includes('read -r script'));
+  return [...new Set(theirs.map((command) => command.slice(0, 60)))];
+}
+
+function listed(kind: string, items: string[]): string[] {
+  const more = items.length > MOST_NAMED ? `, and ${items.length - MOST_NAMED} more` : '';
+  return items.length > 0 ? [`${kind}: ${items.slice(0, MOST_NAMED).map(shown).join(', ')}${more}`] : [];
+}

@@ -1,0 +1,26 @@
+import { COMPOSE_PROJECT, type Container, type Engine } from '../../engines/engine.ts';
+import type { Checkout } from '../../git/checkout.ts';
+import { realPath } from '../../system/paths.ts';
+import { isOwnGitMount } from '../../workspace/git-mounts.ts';
+import { sharedCodexFolder } from '../../workspace/shared-codex.ts';
+import { SHARED_GIT_LABEL } from './git-mode.ts';
+import { hostPath } from './powers.ts';
+
+/** A container, then the others that start with it. */
+export async function stackOf(engine: Engine, container: Container): Promise<Container[]> {
+  const name = container.labels[COMPOSE_PROJECT];
+  const stack = name === undefined ? [] : await engine.list(`${COMPOSE_PROJECT}=${name}`);
+  return [container, ...stack.filter(({ id }) => id !== container.id)];
+}
+
+/** An engine follows links anew at each start, and the workspace may have put one where a mount's source was. */
+export function realMountPowers(stack: Container[], projectFolder: string, checkout?: Checkout): string[] {
+  const ours = [realPath(sharedCodexFolder())];
+  if (checkout?.pointer !== undefined) ours.push(checkout.top);
+  // A worktree's repository is approved with `--git shared`.
+  if (checkout && stack[0]?.labels[SHARED_GIT_LABEL]) ours.push(checkout.common);
+  return stack
+    .flatMap(({ binds }) => binds)
+    .filter((bind) => !isOwnGitMount(bind) && !ours.includes(realPath(bind.source)))
+    .flatMap(({ source }) => hostPath('mount', source, projectFolder));
+}

@@ -1,0 +1,199 @@
+import { existsSync, rmSync } from 'node:fs';
+import path from 'node:path';
+import { type Container, type Engine, mountsOf } from '../../engines/engine.ts';
+import { type Checkout, findCheckout } from '../../git/checkout.ts';
+import { provideOwnGit } from '../../git/provide.ts';
+import { withLock } from '../../store/lock.ts';
+import { hexDigest } from '../../system/digest.ts';
+import { writeAtomically } from '../../system/files.ts';
+import { note, warn } from '../../system/terminal.ts';
+import { startGitSync } from '../../workspace/git-access.ts';
+import { gitExposures, type GitMode, gitPowers, isOwnGitMount, refuseExposure } from '../../workspace/git-mounts.ts';
+import { workspaceStateFolder } from '../../workspace/memory.ts';
+import { tidyPlaceholders } from '../../workspace/upgrade.ts';
+import type { OpenOptions, WorkspaceRequest } from '../../workspace/workspace.ts';
+import { notRunning, requireContainer } from '../container/target.ts';
+import { planMounts } from './added-mounts.ts';
+import { approve } from './approval.ts';
+import { attach } from './attach.ts';
+import { type CliCall, runCli, startLogFile } from './cli.ts';
+import { hasLifecycle } from './config.ts';
+import { findContainer } from './find-container.ts';
+import { mentionSharedGit, reasonToReplace, SHARED_GIT_LABEL } from './git-mode.ts';
+import { composeFiles } from './layout.ts';
+import { type Leave, runLifecycle } from './lifecycle.ts';
+import { currentOrigin, storeOrigin } from './origin.ts';
+import { lockfileOf, type Project, projectName } from './project.ts';
+import { realMountPowers, stackOf } from './real-mounts.ts';
+import { discard, mayReplace, refuseIfInUse, retire } from './replace.ts';
+import { approveStart } from './start-approval.ts';
+
+export interface Start {
+  engine: Engine;
+  project: Project;
+  request: WorkspaceRequest;
+  options: OpenOptions;
+  /** The user has agreed to lose what the container holds. */
+  isRebuild?: boolean;
+}
+
+export interface Started {
+  container: Container;
+  /** Set if its life cycle commands have been started. */
+  leaveLifecycle?: Leave;
+}
+
+/** Creates, restarts or replaces the project's container, and returns it once `waitFor` allows. */
+export function startContainer(start: Start, unfinishedMark: string): Promise<Started> {
+  const { engine, project, request, options } = start;
+  const name = projectName(project);
+  const startLocked = async (): Promise<Started> => {
+    const found = await findContainer(engine, project);
+    if (found?.state === 'paused') throw notRunning(engine, found, name);
+    if (found && start.isRebuild) {
+      const git = request.git ?? (found.labels[SHARED_GIT_LABEL] ? 'shared' : 'own');
+      return bringUp({ ...start, request: { ...request, git } }, { replaced: found }, unfinishedMark);
+    }
+    const reason = found && reasonToReplace(found, project.folder, request.git);
+    const occasion = { name, isRequired: request.git !== undefined, yes: options.yes };
+    if (found && reason && (await mayReplace(engine, found, { ...occasion, reason })))
+      return bringUp(start, { replaced: found }, unfinishedMark);
+    if (found && existsSync(unfinishedMark)) {
+      warn(`The last start of ${name} was cut short. If its set-up is incomplete, run \`codex-devpod rebuild\`.`);
+    } else if (found?.state === 'running') return { container: found };
+    if (found) mentionSharedGit(found, name, request.git);
+    return bringUp(start, { existing: found }, unfinishedMark);
+  };
+  const lock = path.join(workspaceStateFolder(project.key), 'start');
+  return withLock(lock, startLocked, { activity: `starting ${name}`, timeoutMs: 2 * 60 * 60_000 });
+}
+
+async function bringUp(
+  start: Start,
+  { existing, replaced }: { existing?: Container; replaced?: Container },
+  unfinishedMark: string,
+): Promise<Started> {
+  const { engine, project, request, options } = start;
+  const name = projectName(project);
+  const checkout = findCheckout(project.folder);
+  // A container that has no git directory of its own keeps its mounts as they are.
+  const mode = existing ? (existing.binds.some(isOwnGitMount) ? 'own' : undefined) : (request.git ?? 'own');
+  const powers = [
+    ...(checkout && mode ? gitPowers(checkout, mode) : []),
+    ...(existing ? realMountPowers(await stackOf(engine, existing), project.folder, checkout) : []),
+  ];
+  const variables = await approveStart(engine, project, existing, options, powers);
+  if (project.config.dockerComposeFile !== undefined) {
+    const { composeProjectName } = await import('./compose-name.ts');
+    const composeName = await composeProjectName(engine, project, existing ?? replaced, variables);
+    if (composeName) variables.COMPOSE_PROJECT_NAME = composeName;
+  }
+  // A restart needs them too, since Compose makes again any service that has been removed.
+  const mounts = checkout && mode ? await planMounts(engine, { project, checkout, mode }, variables) : undefined;
+  // A --name in the project's runArgs comes later, and so wins.
+  const additions = { ...mounts, runArgs: ['--name', containerName(project), ...(mounts?.runArgs ?? [])] };
+  const call = { engine, project, variables, additions, title: `Starting the devcontainer of ${name}` };
+  const origin = existing ? undefined : await currentOrigin(project);
+  if (replaced) {
+    const stack = await stackOf(engine, replaced);
+    const affected = checkout ? withRepository(stack, checkout) : [replaced];
+    if (start.isRebuild) await buildFirst(call, stack);
+    await (start.isRebuild ? discard : retire)(engine, affected, name);
+  }
+  if (checkout && !existing) await tidyPlaceholders(checkout);
+  if (checkout && mounts?.needsOwnGit) await provideOwnGit(checkout);
+
+  writeAtomically(unfinishedMark, '');
+  try {
+    const { containerId } = await runCli<{ containerId: string }>(call, upArguments(project, existing ?? replaced));
+    const container = await requireContainer(engine, containerId);
+    if (!existing) await checkNewMounts(start, await stackOf(engine, container), mode);
+    if (origin) storeOrigin(engine, project, container.id, origin);
+    if (origin && (project.config.initializeCommand || (await isBuilt(project))))
+      note(`The output of the build and start is in ${startLogFile(project)}.`);
+    return { container, leaveLifecycle: await runLifecycleCommands(start, container) };
+  } catch (error) {
+    // Failed lifecycle commands are never run again in the same container, so it would stay half set up.
+    const made = existing ? undefined : await findContainer(engine, project);
+    if (made) await engine.remove(made.id);
+    throw (await import('./collisions.ts')).explainCollision(error, project) ?? error;
+  } finally {
+    rmSync(unfinishedMark, { force: true });
+  }
+}
+
+/** The first container, and the others that see a git directory of the checkout. Compose makes those anew. */
+function withRepository(stack: Container[], checkout: Checkout): Container[] {
+  const seesGit = (one: Container): boolean =>
+    one.binds.some(isOwnGitMount) || gitExposures(checkout, mountsOf(one)).length > 0;
+  return stack.filter((one, index) => index === 0 || seesGit(one));
+}
+
+/** What the engine really mounted must be what was approved, before any command of the project's runs. */
+async function checkNewMounts({ engine, project, options }: Start, stack: Container[], mode?: GitMode): Promise<void> {
+  const checkout = findCheckout(project.folder);
+  try {
+    if (checkout && mode === 'own') for (const container of stack) refuseExposure(checkout, mountsOf(container));
+    const needs = { variables: [], powers: realMountPowers(stack, project.folder, checkout) };
+    await approve({ ...project, name: projectName(project) }, options, 'start', () => needs);
+  } catch (error) {
+    await Promise.all(stack.map(({ id }) => engine.stop(id)));
+    throw error;
+  }
+}
+
+/** They run apart from `up`, so that their git has what the user did while the container was stopped. */
+async function runLifecycleCommands(start: Start, container: Container): Promise<Leave | undefined> {
+  const { engine, project, request, options } = start;
+  if (!hasLifecycle(container, project.config)) return undefined;
+  const workspace = await attach({ engine, container, request, owner: project }, options);
+  await startGitSync(() => workspace)?.close();
+  await workspace.link.close();
+  return runLifecycle({ engine, project, container, options });
+}
+
+/** A mistake in the Dockerfile must not cost the old container. But initializeCommand may make what the build needs. */
+async function buildFirst(call: CliCall, stack: Container[]): Promise<void> {
+  const { engine, project } = call;
+  const name = projectName(project);
+  if (!project.config.initializeCommand && (await isBuilt(project))) {
+    const title = `Building the image of ${name}`;
+    await runCli({ ...call, title }, ['build', lockfileOption(project)]);
+  }
+  await refuseIfInUse(engine, stack, name);
+}
+
+async function isBuilt(project: Project): Promise<boolean> {
+  const { build, dockerFile, dockerComposeFile, features, service = '' } = project.config;
+  if (Object.keys(features ?? {}).length > 0) return true;
+  if (dockerComposeFile === undefined) return !!(build?.dockerfile ?? dockerFile);
+  const { readComposeSources, treeOf } = await import('./compose-files.ts');
+  const { documents } = readComposeSources(composeFiles(project));
+  return documents.some(({ tree }) => treeOf(treeOf(tree.services)[service]).build);
+}
+
+/** Such as `shop-devcontainer-1f0c9a`. Compose names its containers itself. */
+function containerName(project: Project): string {
+  const words =
+    projectName(project)
+      .toLowerCase()
+      .slice(0, 40)
+      .match(/[a-z\d]+/g) ?? [];
+  return [...words, 'devcontainer', hexDigest(project.key, 6)].join('-');
+}
+
+function upArguments(project: Project, existing: Container | undefined): string[] {
+  return ['up', '--skip-post-create', lockfileOption(project), ...identityOf(existing)];
+}
+
+/** Left alone, the CLI would write a lockfile into the project, or change the one that is there. */
+function lockfileOption(project: Project): string {
+  return existsSync(lockfileOf(project)) ? '--frozen-lockfile' : '--no-lockfile';
+}
+
+/** The labels as they are: the container may have been made through a symbolic link to the folder. */
+function identityOf(container: Container | undefined): string[] {
+  return ['devcontainer.local_folder', 'devcontainer.config_file'].flatMap((label) =>
+    container?.writtenLabels?.[label] ? ['--id-label', `${label}=${container.writtenLabels[label]}`] : [],
+  );
+}

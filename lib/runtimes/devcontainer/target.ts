@@ -1,0 +1,105 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import type { Container, Engine } from '../../engines/engine.ts';
+import { Failure } from '../../system/errors.ts';
+import { workspaceStateFolder } from '../../workspace/memory.ts';
+import type { OpenOptions, Workspace, WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
+import { attach } from './attach.ts';
+import { hasLifecycle } from './config.ts';
+import { findContainer } from './find-container.ts';
+import { mentionSharedGit, reasonToReplace } from './git-mode.ts';
+import { changesSince, originOf } from './origin.ts';
+import { loadProject, type Project, projectName } from './project.ts';
+import type { Started } from './start.ts';
+
+/** A project's devcontainer on Docker or Podman. `found` spares the first `open` a second search. */
+export function devcontainerTarget(
+  engine: Engine,
+  project: Project,
+  request: WorkspaceRequest,
+  found: Container | undefined,
+): WorkspaceTarget {
+  const { key, folder, configFile } = project;
+  const name = projectName(project);
+  // Exists from before a container is started until it is ready.
+  const unfinishedMark = path.join(workspaceStateFolder(key), `${engine.name}-starting`);
+  // A rebuild's start, whose life cycle commands the next `open` goes on following.
+  let rebuilt: Started | undefined;
+
+  async function start(options: OpenOptions, isRebuild = false): Promise<Started> {
+    // The Dev Containers CLI reads the file as it is now, so that is what must be approved.
+    project = loadProject(folder, configFile);
+    const { startContainer } = await import('./start.ts');
+    return startContainer({ engine, project, request, options, isRebuild }, unfinishedMark);
+  }
+
+  /** Undefined if the container is ready as it is. */
+  async function startIfNeeded(container: Container | undefined, options: OpenOptions): Promise<Started | undefined> {
+    if (!container || existsSync(unfinishedMark)) return start(options);
+    if (reasonToReplace(container, folder, request.git)) {
+      const started = await start(options);
+      if (started.container.id !== container.id) return started;
+    }
+    const origin = await originOf(engine, project, container);
+    const changes = changesSince(origin, project);
+    const stale = { engine, project, container, origin, ...changes };
+    if (changes.changed.length > 0 && (await (await import('./stale.ts')).offerRebuild(stale, options)))
+      return start(options, true);
+    if (container.state !== 'running') return start(options);
+    mentionSharedGit(container, name, request.git);
+    const { services } = origin;
+    if (services.length > 0)
+      await (
+        await import('./stopped-services.ts')
+      ).startStoppedServices({ engine, project, container, services }, options);
+    return undefined;
+  }
+
+  async function openStarted({ container, leaveLifecycle }: Started, options: OpenOptions): Promise<Workspace> {
+    try {
+      const workspace = await attach({ engine, container, request, owner: project }, options);
+      if (!leaveLifecycle && hasLifecycle(container, project.config))
+        leaveLifecycle = await (await import('./lifecycle.ts')).runLifecycle({ engine, project, container, options });
+      const { link } = workspace;
+      if (!leaveLifecycle) return workspace;
+      return { ...workspace, link: { ...link, close: () => link.close().finally(leaveLifecycle) } };
+    } catch (error) {
+      await leaveLifecycle?.();
+      throw error;
+    }
+  }
+
+  return {
+    key,
+    name,
+    mountedFolders: [folder],
+    mayCreate: true,
+    request: { ...request, workspace: folder, config: configFile, runtime: engine.name },
+    async open(options) {
+      const container = found?.state === 'running' ? found : await findContainer(engine, project);
+      found = undefined;
+      const started = rebuilt ?? (options.mayStart ? await startIfNeeded(container, options) : undefined);
+      rebuilt = undefined;
+      if (started) {
+        const workspace = await openStarted(started, options);
+        await (await import('./unwritable.ts')).warnIfUnwritable(workspace, started.container, folder);
+        return workspace;
+      }
+      if (container && options.mayStart) return openStarted({ container }, options);
+      if (container?.state === 'running' && !existsSync(unfinishedMark))
+        return attach({ engine, container, request, owner: project }, options);
+      throw new Failure('not-running', `The devcontainer of ${name} is not running.`, {
+        fix: 'Run codex-devpod again to start it.',
+      });
+    },
+    async planRebuild() {
+      const container = await findContainer(engine, project);
+      found = undefined;
+      if (container) await (await import('./replace.ts')).refuseIfInUse(engine, [container], name);
+      return {
+        losses: container ? await (await import('./losses.ts')).lossesOf(engine, container) : [],
+        run: async (options) => void (rebuilt = await start(options, true)),
+      };
+    },
+  };
+}

@@ -1,0 +1,22 @@
+import type { Container } from '../../engines/engine.ts';
+import { runScript } from '../../link/link.ts';
+import { quote } from '../../system/quote.ts';
+import { warn } from '../../system/terminal.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { parseMetadata } from './config.ts';
+import { mountedAt } from './layout.ts';
+
+const PROBE = '[ ! -d "$directory" ] || [ -w "$directory" ] || id -u';
+
+/** The Dev Containers CLI gives the container's user the host user's id, but never root's. Else each edit just fails. */
+export async function warnIfUnwritable({ link }: Workspace, container: Container, folder: string): Promise<void> {
+  const user = parseMetadata(container.labels['devcontainer.metadata']).findLast((one) => one.remoteUser)?.remoteUser;
+  const directory = mountedAt(container, folder);
+  if (!user || user === 'root' || !directory) return;
+  const uid = (await runScript(link, { text: PROBE, variables: { directory } })).stdout.trim();
+  if (!/^[1-9]\d*$/.test(uid)) return;
+  warn(
+    `The container's user, with id ${uid}, cannot write in ${folder}, so Codex cannot edit it.\n` +
+      `Add --user root, or give it to that user: chown -R ${uid} ${quote(folder)}`,
+  );
+}

@@ -1,0 +1,94 @@
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import type { Link } from '../../link/link.ts';
+import { sshStreamLink } from '../../link/ssh-stream-link.ts';
+import { withDeadline } from '../../system/deadline.ts';
+import { Failure, hasCode } from '../../system/errors.ts';
+import { finish, keepTail, type Process } from '../../system/processes.ts';
+import type { Progress } from '../../system/terminal.ts';
+import { startTethered } from '../../system/tether.ts';
+import { devpodEnvironment, type EnvironmentPolicy } from './environment.ts';
+import { commandLine } from './tools.ts';
+
+const STATUS_LIMIT_MS = 60_000;
+const CONNECT_LIMIT_MS = 600_000;
+const UP_LIMIT_MS = 3_600_000;
+
+/** How `devpod` is run for one workspace. */
+export interface Devpod extends EnvironmentPolicy {
+  executable: string;
+  configFile: string;
+  id: string;
+}
+
+export async function isRunning(devpod: Devpod): Promise<boolean> {
+  const running = startDevpod(devpod, 'status', [...devpod.tool.jsonResult, devpod.id]);
+  running.stdin.end();
+  const { status, stdout, stderr } = await finish(
+    running,
+    `\`${commandLine(devpod.tool, 'status')}\``,
+    STATUS_LIMIT_MS,
+  );
+  const state = /"state":\s*"(\w+)"/.exec(stdout)?.[1];
+  if (status !== 0 || !state) throw devpodFailure(devpod, 'look at', stdout + stderr);
+  return state === 'Running';
+}
+
+/** Starts the workspace; `more` has the arguments that create or recreate it. */
+export async function up(devpod: Devpod, more: string[], progress: Progress): Promise<void> {
+  const args = ['--id', devpod.id, devpod.tool.noEditor, '--configure-ssh=false', ...more];
+  const running = startDevpod(devpod, 'up', args);
+  running.stdin.end();
+  const log = follow(running.stdout, progress);
+  const errors = follow(running.stderr, progress);
+  const late = (): Failure => {
+    running.stop();
+    return devpodFailure(devpod, 'start', `${log()}\nIt did not finish within an hour.`);
+  };
+  const status = await withDeadline(running.exited, UP_LIMIT_MS, late);
+  if (status !== 0) throw devpodFailure(devpod, 'start', `${log()}\n${errors()}`);
+}
+
+/** DevPod starts a stopped container by itself here, so the caller must be allowed to start it, or know that it runs. */
+export async function connect(devpod: Devpod, user: string, progress?: Progress): Promise<Link> {
+  const tunnel = startDevpod(devpod, 'ssh', [
+    ...['--stdio', '--start-services=false', '--agent-forwarding=false', '--gpg-agent-forwarding=false'],
+    // DevPod pastes this into a root shell unquoted, so the real directory travels with each script instead.
+    ...['--workdir', '/', '--user', user, devpod.id],
+  ]);
+  const log = follow(tunnel.stderr, progress);
+  const late = (): Failure => devpodFailure(devpod, 'connect to', `${log()}\nIt did not answer in time.`);
+  try {
+    return await withDeadline(sshStreamLink(tunnel, user), progress ? CONNECT_LIMIT_MS : STATUS_LIMIT_MS, late);
+  } catch (error) {
+    tunnel.stop();
+    await tunnel.exited;
+    throw hasCode(error, 'link-lost') ? devpodFailure(devpod, 'connect to', log()) : error;
+  }
+}
+
+function startDevpod(devpod: Devpod, command: 'up' | 'ssh' | 'status', args: string[]): Process {
+  const env = devpodEnvironment(command, devpod.configFile, devpod);
+  // Not from the project: DevPod takes a name for a folder if there is one.
+  return startTethered(devpod.executable, [...devpod.tool.verbGroup, command, ...devpod.tool.plainLog, ...args], {
+    env,
+    cwd: '/',
+    withChildren: true,
+  });
+}
+
+/** Shows each line of a log as it comes, and keeps the end. */
+function follow(stream: Readable, progress: Progress | undefined): () => string {
+  if (progress) createInterface(stream).on('line', (line) => line.trim() && progress.update(line));
+  return keepTail(stream);
+}
+
+function devpodFailure({ id, tool }: Devpod, verb: string, log: string): Failure {
+  const fix = /permission denied|unauthori[sz]ed|credential|authenticat/i.test(log)
+    ? `Secret variables and the SSH agent are kept from ${tool.title} wherever it would put them in the container. Give the ` +
+      'provider its credentials in a file or a provider option, or with `IdentityAgent` in your SSH config.'
+    : `Fix what ${tool.title} reports above; \`${commandLine(tool, 'status', id)}\` shows the workspace's state.`;
+  return new Failure('devpod-failed', `${tool.title} could not ${verb} the workspace ${id}.\n${log.trim()}`.trim(), {
+    fix,
+  });
+}

@@ -1,0 +1,106 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { readText } from '../../system/files.ts';
+import { ifPossible } from '../../system/if-possible.ts';
+import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
+import type { EnvironmentProbe } from '../../workspace/workspace.ts';
+import { isPort, type Settings } from '../devcontainer/config.ts';
+import type { DevpodSettings } from './settings.ts';
+
+// DevPod's own files are read directly. No command prints the user or directory, and choosing costs no process.
+
+/** A `workspace.json`, which is what `devpod list` prints. */
+export interface DevpodRecord {
+  id: string;
+  uid?: string;
+  provider?: { name?: string; options?: { DOCKER_PATH?: { value?: string } } };
+  source?: { localFolder?: string; gitRepository?: string; gitSubDir?: string };
+  devContainerPath?: string;
+  devContainerImage?: string;
+  lastUsed?: string;
+}
+
+/** What the last `devpod up` left. */
+export interface UpResult {
+  user: string;
+  directory: WorkspacePath;
+  environmentProbe: EnvironmentProbe;
+  forwardPorts: (number | string)[];
+  /** What the project, the image and the Features together asked for. */
+  privileges: Settings;
+  /** The sources, on the machine where DevPod's agent ran. */
+  contentFolder: string | undefined;
+  /** Its id, if the provider runs it with the `docker` command. */
+  dockerContainer: string | undefined;
+  savedAtMs: number;
+}
+
+interface ResultFile {
+  MergedConfig?: Omit<Settings, 'forwardPorts'> & { containerUser?: string; forwardPorts?: unknown };
+  SubstitutionContext?: { ContainerWorkspaceFolder?: string; LocalWorkspaceFolder?: string };
+  ContainerDetails?: { ID?: string; Config?: { Labels?: Record<string, string> } };
+}
+
+const PROBES: EnvironmentProbe[] = ['none', 'loginShell', 'interactiveShell', 'loginInteractiveShell'];
+
+/** The last used comes first. */
+export function listRecords(settings: DevpodSettings): DevpodRecord[] {
+  const folder = path.join(settings.contextFolder, 'workspaces');
+  return (existsSync(folder) ? readdirSync(folder) : [])
+    .flatMap((id) => readRecord(settings, id) ?? [])
+    .sort((a, b) => (b.lastUsed ?? '').localeCompare(a.lastUsed ?? ''));
+}
+
+export function readRecord({ contextFolder }: DevpodSettings, id: string): DevpodRecord | undefined {
+  const record = readJson<DevpodRecord>(path.join(contextFolder, 'workspaces', id, 'workspace.json'));
+  return record && { ...record, id };
+}
+
+/** Undefined until the workspace has come up once. The file holds host variables, so none of it goes in a message. */
+export function readUpResult({ tool, contextFolder }: DevpodSettings, record: DevpodRecord): UpResult | undefined {
+  const file = path.join(contextFolder, 'workspaces', record.id, 'workspace_result.json');
+  const result = readJson<ResultFile>(file);
+  const folder = result?.SubstitutionContext?.ContainerWorkspaceFolder;
+  if (!result || !folder) return undefined;
+  const usesDocker = path.basename(record.provider?.options?.DOCKER_PATH?.value ?? '') === 'docker';
+  const { remoteUser, containerUser, privileged, capAdd, securityOpt, mounts } = result.MergedConfig ?? {};
+  const contentFolder = result.SubstitutionContext?.LocalWorkspaceFolder;
+  // These are judged from the project's file: on another machine they have that machine's paths.
+  const isOfSources = (mount: unknown): boolean => !!contentFolder && JSON.stringify(mount).includes(contentFolder);
+  return {
+    user: remoteUser || result.ContainerDetails?.Config?.Labels?.[`${tool.name}.user`] || containerUser || 'root',
+    privileges: { privileged, capAdd, securityOpt, mounts: mounts?.filter((mount) => !isOfSources(mount)) },
+    directory: workspacePath(folder, `./${record.source?.gitSubDir ?? ''}`),
+    environmentProbe: PROBES.find((probe) => probe === result.MergedConfig?.userEnvProbe) ?? 'loginInteractiveShell',
+    forwardPorts: [result.MergedConfig?.forwardPorts].flat().filter(isPort),
+    contentFolder,
+    dockerContainer: usesDocker ? /^[\da-f]{64}$/.exec(result.ContainerDetails?.ID ?? '')?.[0] : undefined,
+    savedAtMs: statSync(file).mtimeMs,
+  };
+}
+
+export interface Provider {
+  /**
+   * It runs DevPod's agent on another machine, as the SSH and cloud providers do. Otherwise it is the host's
+   * environment that the agent writes into the container.
+   */
+  hasRemoteAgent: boolean;
+  /** It has no Docker, and so builds an image inside the container, as the Kubernetes provider does. */
+  buildsInside: boolean;
+}
+
+export function readProvider({ contextFolder }: DevpodSettings, name: string | undefined): Provider {
+  const file = name && path.join(contextFolder, 'providers', name, 'provider.json');
+  const definition = file ? readJson<{ agent?: { local?: unknown; driver?: string } }>(file) : undefined;
+  const { local, driver } = definition?.agent ?? {};
+  return {
+    hasRemoteAgent: definition !== undefined && [undefined, '', 'false', false].includes(local as string),
+    buildsInside: (driver || 'docker') !== 'docker',
+  };
+}
+
+/** A damaged file counts as missing, as it does for DevPod. */
+function readJson<Content>(file: string): Content | undefined {
+  const text = readText(file);
+  return ifPossible(() => (text === undefined ? undefined : ((JSON.parse(text) as Content | null) ?? undefined)));
+}

@@ -1,0 +1,83 @@
+import { statSync } from 'node:fs';
+import { dockerEngine } from '../../engines/docker.ts';
+import type { Container } from '../../engines/engine.ts';
+import { Failure, hasCode } from '../../system/errors.ts';
+import { shown } from '../../system/terminal.ts';
+import type { OpenOptions } from '../../workspace/workspace.ts';
+import { approve, approveProject } from '../devcontainer/approval.ts';
+import { type Project, projectName } from '../devcontainer/project.ts';
+import { realMountPowers, stackOf } from '../devcontainer/real-mounts.ts';
+import type { Provider, UpResult } from './records.ts';
+
+/** What DevPod is about to start. */
+export interface Start {
+  project: Project;
+  provider: Provider;
+  /** Undefined if the container is certain to be a new one. */
+  known: UpResult | undefined;
+  /** An image that DevPod was told to use in place of the project's. */
+  otherImage: string | undefined;
+}
+
+/** Gets approval for all that `up` would do, including what the image and the Features add. Gives the variables. */
+export async function approveUp(start: Start, options: OpenOptions): Promise<Record<string, string>> {
+  const { project, known } = start;
+  if (!known || !(await approveRestart(start, options))) return approveCreation(start, options);
+  return approveProject(project, options, 'start', { settings: [known.privileges] });
+}
+
+/**
+ * Before DevPod restarts a container on this machine's Docker, its real mounts must be those that were approved.
+ * False if DevPod may make another container than the one we know.
+ */
+export async function approveRestart({ project, provider, known }: Start, options: OpenOptions): Promise<boolean> {
+  if (!known) return false;
+  const id = provider.hasRemoteAgent ? undefined : known.dockerContainer;
+  // DevPod may use another engine, and says so itself if that is down.
+  const stack = id === undefined ? undefined : await stackWith(id).catch(unlessFailure);
+  if (!stack) return statSync(project.configFile).mtimeMs <= known.savedAtMs;
+  if (stack.length === 0) return false;
+  if (stack[0]?.state === 'running') return true;
+  const needs = { variables: [], powers: realMountPowers(stack, project.folder) };
+  await approve({ ...project, name: projectName(project) }, options, 'start', () => needs);
+  return true;
+}
+
+async function approveCreation(start: Start, options: OpenOptions): Promise<Record<string, string>> {
+  const { project, provider, otherImage } = start;
+  if (!provider.hasRemoteAgent && !provider.buildsInside && !otherImage && (await isDockerReady())) {
+    const { approveStart } = await import('../devcontainer/start-approval.ts');
+    try {
+      return await approveStart(dockerEngine(), project, undefined, options, []);
+    } catch (error) {
+      // DevPod may be able to reach an image that this engine cannot.
+      if (!hasCode(error, 'start-failed')) throw error;
+    }
+  }
+  return approveProject(project, options, 'start', { powers: uncheckedPowers(start) });
+}
+
+function uncheckedPowers({ project: { config }, otherImage }: Start): string[] {
+  const image = otherImage ?? config.image;
+  const sources = [
+    image ? `the image ${shown(image)}` : 'the image that it builds',
+    ...Object.keys(config.features ?? {}).map((feature) => `the Feature ${shown(feature)}`),
+  ];
+  return sources.map((source) => `run ${source} with any privileges that it asks for, which could not be checked`);
+}
+
+async function isDockerReady(): Promise<boolean> {
+  const ask = async (): Promise<Container[]> => dockerEngine().list('dev.containers.id');
+  return (await ask().catch(unlessFailure)) !== undefined;
+}
+
+/** Empty if the container is gone. */
+async function stackWith(id: string): Promise<Container[]> {
+  const engine = dockerEngine();
+  const container = await engine.inspect(id);
+  return container ? stackOf(engine, container) : [];
+}
+
+export function unlessFailure(error: unknown): undefined {
+  if (!(error instanceof Failure)) throw error;
+}

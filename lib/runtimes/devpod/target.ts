@@ -1,0 +1,104 @@
+import path from 'node:path';
+import { hexDigest } from '../../system/digest.ts';
+import { Failure, usageFailure } from '../../system/errors.ts';
+import { findOnPath } from '../../system/processes.ts';
+import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
+import type { Project } from '../devcontainer/project.ts';
+import type { DevpodChoice } from './open.ts';
+import { isWorkspaceOf, projectOf } from './projects.ts';
+import { listRecords } from './records.ts';
+import { devpodSettings } from './settings.ts';
+import { DEVPOD, installedPodTools, type PodTool, podToolNamed } from './tools.ts';
+
+/** DevPod allows 48 characters, and the digest takes 9. */
+const LONGEST_ID_PREFIX = 39;
+
+/** `devpod:NAME`, `devsy:NAME`, or a bare word that is no folder. */
+export async function devpodTargetByName(name: string, request: WorkspaceRequest): Promise<WorkspaceTarget> {
+  const named = podToolNamed(/^(\w+):/.exec(request.workspace ?? '')?.[1]?.toLowerCase());
+  const tools = named ? [named] : toolsFor(request);
+  const missing = `There is no ${named ? '' : 'folder or '}${tools.map(({ title }) => title).join(' or ')} workspace named "${name}"`;
+  const known: string[] = [];
+  for (const tool of tools) {
+    if (!findOnPath(tool.name)) {
+      const fix = `${named ? '' : 'Check the name. '}${adviceWithout(tool)}`;
+      throw new Failure('no-such-workspace', `${missing}: ${tool.title} is not installed.`, { fix });
+    }
+    const settings = await devpodSettings(tool);
+    const records = listRecords(settings);
+    const record = records.find(({ id }) => [id, `${id}.${tool.name}`].includes(name.toLowerCase()));
+    if (record) {
+      const project = projectOf(settings, record);
+      const key = record.source?.localFolder && project ? project.key : `${tool.name}:${settings.context}/${record.id}`;
+      return target(tool, record.id, key, request);
+    }
+    const names = records.map(({ id }) => id).join(', ');
+    known.push(`${tool.title}'s context "${settings.context}" has ${names ? `these: ${names}` : 'no workspaces'}.`);
+  }
+  throw new Failure('no-such-workspace', `${missing}.`, { fix: known.join(' ') });
+}
+
+/** The workspace that DevPod already has for this project. Its name says nothing: any same-named folder gives it. */
+export async function findDevpodTarget(
+  project: Project,
+  request: WorkspaceRequest,
+): Promise<WorkspaceTarget | undefined> {
+  for (const tool of toolsFor(request).filter(({ name }) => findOnPath(name))) {
+    const record = listRecords(await devpodSettings(tool)).find((candidate) => isWorkspaceOf(project, candidate));
+    if (record) return target(tool, record.id, project.key, request);
+  }
+  return undefined;
+}
+
+/** A workspace that DevPod creates for this project when it is opened. */
+export async function newDevpodTarget(project: Project, request: WorkspaceRequest): Promise<WorkspaceTarget> {
+  const [tool = DEVPOD] = toolsFor(request);
+  if (!findOnPath(tool.name)) {
+    throw new Failure('no-devpod', `${tool.title} is not installed.`, { fix: adviceWithout(tool) });
+  }
+  const words =
+    path
+      .basename(project.folder)
+      .toLowerCase()
+      .slice(0, LONGEST_ID_PREFIX)
+      .match(/[a-z\d]+/g) ?? [];
+  const id = [...words, hexDigest(project.key, 8)].join('-');
+  return target(tool, id, project.key, request, project);
+}
+
+/** The one that `--runtime` names, else those that are installed, else DevPod. */
+function toolsFor({ runtime }: WorkspaceRequest): PodTool[] {
+  const named = podToolNamed(runtime);
+  const tools = named ? [named] : installedPodTools();
+  return tools.length > 0 ? tools : [DEVPOD];
+}
+
+function adviceWithout({ name, title, site }: PodTool): string {
+  const [other] = installedPodTools();
+  if (other) return `For ${other.title}, which is installed, use --runtime ${other.name} or ${other.name}:NAME.`;
+  return `Install ${title} (${site}) and put \`${name}\` on PATH.`;
+}
+
+function target(
+  tool: PodTool,
+  id: string,
+  key: string,
+  request: WorkspaceRequest,
+  createFrom?: Project,
+): WorkspaceTarget {
+  // DevPod pastes it into a root shell in the container.
+  if (request.user !== undefined && !/^\w[\w.@-]*$/.test(request.user)) {
+    throw usageFailure(`"${request.user}" is not a user name.`, 'Give --user a name from the container.');
+  }
+  const selection = createFrom
+    ? { workspace: createFrom.folder, config: createFrom.configFile }
+    : { workspace: `${tool.name}:${id}`, config: undefined };
+  const choice: DevpodChoice = { tool, id, user: request.user, workdir: request.workdir, createFrom };
+  return {
+    key,
+    name: id,
+    request: { ...request, ...selection, runtime: tool.name },
+    open: async (options) => (await import('./open.ts')).openDevpodWorkspace(choice, options),
+    planRebuild: async () => (await import('./rebuild.ts')).planDevpodRebuild(choice),
+  };
+}

@@ -1,0 +1,24 @@
+import path from 'node:path';
+import { localLink } from '../../link/local-link.ts';
+import { workspacePath } from '../../system/paths.ts';
+import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
+import { realFolder } from '../devcontainer/project.ts';
+
+/** A folder on the host itself. Only `--runtime local` leads here. */
+export function localTarget(request: WorkspaceRequest): WorkspaceTarget {
+  const folder = realFolder(request.workspace ?? '.');
+  return {
+    key: `local:${folder}`,
+    name: path.basename(folder) || folder,
+    request: { ...request, workspace: folder },
+    open: () =>
+      Promise.resolve({
+        runtime: 'local',
+        link: localLink(),
+        directory: workspacePath(folder, request.workdir ?? '.'),
+        environment: {},
+        environmentProbe: 'none',
+        hostFolder: folder,
+      }),
+  };
+}

@@ -1,0 +1,38 @@
+import path from 'node:path';
+import { homedir } from 'node:os';
+import { configPath, isWithin, realPath, statePath } from '../../system/paths.ts';
+import { workspaceStateFolder } from '../../workspace/memory.ts';
+import { defaultMountSource } from '../devcontainer/layout.ts';
+
+/** A folder that has no devcontainer. */
+export interface ManagedProject {
+  /** With symbolic links resolved. */
+  folder: string;
+  name: string;
+  key: string;
+  /** Where the container sees the folder. */
+  directory: string;
+  /** Holds the container's home and the files that we make for it. */
+  stateFolder: string;
+}
+
+/** The git repository around `start`, else `start`. A repository of dotfiles is no project. */
+export function findManagedProject(start: string): ManagedProject {
+  const repository = defaultMountSource(start);
+  return managedProject(privateFolderIn(repository) === undefined ? repository : start);
+}
+
+export function managedProject(folder: string): ManagedProject {
+  const key = `managed:${folder}`;
+  const name = path.basename(folder) || folder;
+  const stateFolder = path.join(workspaceStateFolder(key), 'container');
+  return { folder, name, key, directory: path.posix.join('/workspaces', name), stateFolder };
+}
+
+/** A folder that no container may have, and that mounting `folder` would give it. */
+export function privateFolderIn(folder: string): string | undefined {
+  const codexHome = process.env.CODEX_HOME || path.join(homedir(), '.codex');
+  return [homedir(), codexHome, path.join(homedir(), '.ssh'), statePath(), configPath()]
+    .map(realPath)
+    .find((closed) => isWithin(folder, closed));
+}

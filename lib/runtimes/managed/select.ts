@@ -1,0 +1,60 @@
+import type { Container, Engine } from '../../engines/engine.ts';
+import { ENGINES, possibleEngines, survey } from '../../engines/engines.ts';
+import { LABELS } from '../../engines/labels.ts';
+import { Failure, usageFailure } from '../../system/errors.ts';
+import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
+import { rememberedSettings, settleIsolation, withIsolationOfOneRun } from './isolation.ts';
+import { findManagedProject } from './project.ts';
+import { mergeSettings } from './settings.ts';
+import { findManaged, managedTarget } from './target.ts';
+
+type Runtime = WorkspaceRequest['runtime'];
+
+/** The engine that has the project's container, else the first that is ready. */
+export async function selectManaged(start: string, request: WorkspaceRequest): Promise<WorkspaceTarget> {
+  const project = findManagedProject(start);
+  const isRunning = (container: Container | undefined): boolean => container?.state === 'running';
+  const { ready, problems } = await survey(enginesFor(request.runtime), (at) => findManaged(at, project), isRunning);
+  const { gpus, seccomp } = mergeSettings(undefined, request.container);
+  const isBeyondApple = Boolean(gpus ?? seccomp) || /[:=]/.test(project.folder);
+  const able = ready.find(({ engine }) => engine.name !== 'container' || !isBeyondApple);
+  const chosen = ready.find(({ found }) => found) ?? able ?? ready[0];
+  if (chosen) {
+    const target = managedTarget(chosen.engine, project, request, chosen.found);
+    return withIsolationOfOneRun(target, chosen.engine, project, request);
+  }
+  throw problems[0] ?? noEngine(`There is no devcontainer.json in ${start} or a folder above it, and no`);
+}
+
+/** A container without the usual network could write a devcontainer.json, and have it from the next start on. */
+export function refuseToReconnect(start: string, { container: given }: WorkspaceRequest): void {
+  const { key, name } = findManagedProject(start);
+  const network = rememberedSettings(key)?.network;
+  if (network === undefined) return;
+  if (given?.network === 'default') return settleIsolation(key, { network: 'default', remember: given.remember });
+  throw new Failure('network-changed', `${name} last ran with --network ${network}, and now has a devcontainer.json.`, {
+    fix: 'Read that file: its container has a network. If you want it, add `--network default --remember` once.',
+  });
+}
+
+export async function chooseEngine(runtime: Runtime): Promise<Engine> {
+  const { ready, problems } = await survey(
+    enginesFor(runtime),
+    (engine) => engine.list(LABELS.folder),
+    () => true,
+  );
+  if (ready[0]) return ready[0].engine;
+  throw problems[0] ?? noEngine('There is no');
+}
+
+function enginesFor(runtime: Runtime): (() => Engine)[] {
+  if (runtime === 'auto') return possibleEngines();
+  if (runtime !== 'devpod' && runtime !== 'devsy' && runtime !== 'local') return [ENGINES[runtime]];
+  throw usageFailure(`--runtime ${runtime} has no images of ours.`, 'Choose docker, podman or container.');
+}
+
+function noEngine(opening: string): Failure {
+  return new Failure('no-runtime', `${opening} Docker, Podman or Apple container to make a container with.`, {
+    fix: 'Install one of them, or name a remote host with ssh://HOST.',
+  });
+}

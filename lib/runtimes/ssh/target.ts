@@ -1,0 +1,75 @@
+import type { Readable } from 'node:stream';
+import { type Link, LOADER, startScript } from '../../link/link.ts';
+import { keepSpareLoader } from '../../link/spare-loader.ts';
+import { withDeadline } from '../../system/deadline.ts';
+import { Failure } from '../../system/errors.ts';
+import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
+import { quoteCommand } from '../../system/quote.ts';
+import type { OpenOptions, Workspace, WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
+import { parseSshAddress, type SshAddress } from './address.ts';
+
+const HOME_LIMIT_MS = 30_000;
+const LONGEST_LINE_BYTES = 8192;
+
+/** A folder on any host that the user's `ssh` reaches. */
+export async function sshTarget(request: WorkspaceRequest): Promise<WorkspaceTarget> {
+  const address = parseSshAddress(request.workspace ?? '', request.user);
+  const { user, host, port, directory } = address;
+  return {
+    key: `ssh:${JSON.stringify([user, host, port, directory])}`,
+    name: `${user ? `${user}@` : ''}${host}${directory ? `:${directory}` : ''}`,
+    request,
+    open: (options) => open(address, request.workdir, options),
+  };
+}
+
+async function open(address: SshAddress, workdir: string | undefined, { mayStart }: OpenOptions): Promise<Workspace> {
+  const { sshLink } = await import('../../link/ssh-link.ts');
+  const link = await sshLink(address, { mayAsk: mayStart });
+  try {
+    const directory = await resolveDirectory(link, address, workdir);
+    return { runtime: 'ssh', link, directory, environment: {}, environmentProbe: 'loginInteractiveShell' };
+  } catch (error) {
+    await link.close();
+    throw error;
+  }
+}
+
+async function resolveDirectory(link: Link, address: SshAddress, workdir?: string): Promise<WorkspacePath | undefined> {
+  const steps = [address.directory?.replace(/^~/, '.'), workdir].filter((step) => step !== undefined);
+  if (steps.length === 0) return undefined;
+  const isAbsolute = steps.some((step) => step.startsWith('/'));
+  return workspacePath(isAbsolute ? '/' : await findHome(link, address), ...steps);
+}
+
+/** The script then turns into a loader again, so that the next one need not wait for a channel of its own. */
+async function findHome(link: Link, { host }: SshAddress): Promise<string> {
+  const text = String.raw`printf '\ncodex-devpod-home=%s\n' "$HOME"; exec ${quoteCommand(LOADER)}`;
+  const running = await startScript(link, { text });
+  const log: Buffer[] = [];
+  const keep = (chunk: Buffer): number => log.push(chunk);
+  const logEnded = new Promise((ended) => running.stderr.on('data', keep).once('close', ended));
+  const failure = (): Failure =>
+    new Failure('no-home', `Cannot find the home folder on ${host}.\n${Buffer.concat(log).toString()}`.trim(), {
+      fix: 'Check that the account has a POSIX shell, or give the whole path of the folder.',
+    });
+  const home = await withDeadline(readHome(running.stdout), HOME_LIMIT_MS, failure);
+  if (!home?.startsWith('/')) {
+    running.stdin.end();
+    await withDeadline(logEnded, HOME_LIMIT_MS, failure);
+    throw failure();
+  }
+  running.stderr.off('data', keep);
+  keepSpareLoader(link, () => Promise.resolve(running));
+  return home;
+}
+
+async function readHome(stdout: Readable): Promise<string | undefined> {
+  let output = Buffer.alloc(0);
+  for await (const chunk of stdout.iterator({ destroyOnReturn: false })) {
+    output = Buffer.concat([output.subarray(-LONGEST_LINE_BYTES), chunk as Buffer]);
+    const home = /^codex-devpod-home=(.*)\n/m.exec(output.toString())?.[1];
+    if (home !== undefined) return home;
+  }
+  return undefined;
+}

@@ -1,0 +1,57 @@
+import { realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { Failure } from '../system/errors.ts';
+import { findOnPath, isExecutable } from '../system/processes.ts';
+import { PROGRAM, thisInstallation } from '../update/installation.ts';
+
+/** Where things are. A service manager does not read the user's shell profile. */
+const KEPT_VARIABLES = [
+  ...['LANG', 'SHELL', 'TZ', 'XDG_CONFIG_HOME', 'XDG_STATE_HOME', 'XDG_CACHE_HOME', 'XDG_DATA_HOME'],
+  ...['DOCKER_HOST', 'DOCKER_CONTEXT', 'DOCKER_CONFIG', 'DOCKER_CERT_PATH', 'DOCKER_TLS_VERIFY'],
+  ...['CONTAINER_HOST', 'CONTAINER_CONNECTION', 'CODEX_SQLITE_HOME', 'WSL_DISTRO_NAME'],
+  ...['DEVPOD_HOME', 'DEVPOD_CONFIG', 'DEVSY_HOME', 'DEVSY_CONFIG'],
+  ...['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS', 'CODEX_CA_CERTIFICATE'],
+  ...['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY'].flatMap((name) => [name, name.toLowerCase()]),
+];
+
+/** What a service manager is to run. */
+export interface ServiceDefinition {
+  command: string[];
+  environment: Record<string, string>;
+}
+
+/** `withheld` names the variables that it would need, but that hold a secret. */
+export function defineService(args: string[]): ServiceDefinition & { withheld: string[] } {
+  const given = KEPT_VARIABLES.flatMap((name) => (process.env[name] ? [[name, process.env[name]] as const] : []));
+  const folders = (process.env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
+  const environment = {
+    PATH: [...new Set(folders)].join(path.delimiter),
+    ...Object.fromEntries(given.filter(([name, value]) => !holdsSecret(name, value))),
+  };
+  const command = [...lastingCommand(), 'service', 'run', ...args];
+  const unfit = [...command, ...Object.values(environment)].find((text) => /\p{Cc}/u.test(text));
+  if (unfit !== undefined) {
+    throw new Failure(
+      'service-text',
+      `${JSON.stringify(unfit)} has a control character, which a service cannot keep.`,
+      {
+        fix: 'Correct that path or variable.',
+      },
+    );
+  }
+  return { command, environment, withheld: given.map(([name]) => name).filter((name) => !(name in environment)) };
+}
+
+/** A URL's password; or a proxy's user, which is often a token. */
+function holdsSecret(name: string, value: string): boolean {
+  return /proxy/i.test(name) ? value.includes('@') : /:\/\/[^/@]*:.*@/.test(value);
+}
+
+/** An update moves the program to a new folder, and a package manager moves Node.js. Their launchers stay. */
+function lastingCommand(): string[] {
+  const launcher = path.join(homedir(), '.local/bin/codex-devpod');
+  if (thisInstallation().origin !== undefined && isExecutable(launcher)) return [launcher];
+  const node = findOnPath('node');
+  return [node && realpathSync(node) === realpathSync(process.execPath) ? node : process.execPath, PROGRAM];
+}

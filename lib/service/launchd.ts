@@ -1,0 +1,78 @@
+import { rmSync } from 'node:fs';
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { writeAtomically } from '../system/files.ts';
+import { isProtectedByMacos, privacyAdvice } from '../system/macos-privacy.ts';
+import { statePath } from '../system/paths.ts';
+import { run } from '../system/processes.ts';
+import { quoteCommand } from '../system/quote.ts';
+import { warn } from '../system/terminal.ts';
+import type { ServiceDefinition } from './definition.ts';
+import { manage, type ServiceManager } from './manager.ts';
+
+const LABEL = 'codex-devpod.service';
+const UNLOAD_LIMIT_MS = 30_000;
+
+export function launchd(): ServiceManager {
+  const file = path.join(homedir(), 'Library/LaunchAgents', `${LABEL}.plist`);
+  const log = statePath('service.log');
+  const domain = `gui/${process.getuid?.()}`;
+  const target = `${domain}/${LABEL}`;
+  const isLoaded = async (): Promise<boolean> => (await run('launchctl', ['print', target])).status === 0;
+
+  /** `bootout` returns before the job is gone, and until then `bootstrap` fails. */
+  async function unload(): Promise<void> {
+    if (!(await isLoaded())) return;
+    await manage(['launchctl', 'bootout', target]);
+    for (const end = performance.now() + UNLOAD_LIMIT_MS; performance.now() < end && (await isLoaded());)
+      await sleep(100);
+  }
+
+  return {
+    file,
+    logs: quoteCommand(['tail', log]),
+    async install(definition) {
+      await manage(['launchctl', 'print', domain]);
+      // Such a service never gets far enough to say why it fails.
+      const closed = [...definition.command, log].find(isProtectedByMacos);
+      if (closed) warn(`The service may be unable to read ${closed}.\n${privacyAdvice()}`);
+      await unload();
+      writeAtomically(log, '');
+      writeAtomically(file, plistOf(definition, log));
+      await manage(['launchctl', 'enable', target]);
+      await manage(['launchctl', 'bootstrap', domain, file]);
+    },
+    async uninstall() {
+      await unload();
+      rmSync(file, { force: true });
+    },
+  };
+}
+
+function plistOf({ command, environment }: ServiceDefinition, log: string): string {
+  const string = (text: string): string =>
+    `<string>${text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;')}</string>`;
+  return `<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
+<plist version="1.0">
+<dict>
+  <key>Label</key>${string(LABEL)}
+  <key>ProgramArguments</key>
+  <array>
+    ${command.map(string).join('\n    ')}
+  </array>
+  <key>EnvironmentVariables</key>
+  <dict>
+    ${Object.entries(environment)
+      .map(([name, value]) => `<key>${name}</key>${string(value)}`)
+      .join('\n    ')}
+  </dict>
+  <key>RunAtLoad</key><true/>
+  <key>KeepAlive</key><true/>
+  <key>StandardOutPath</key>${string(log)}
+  <key>StandardErrorPath</key>${string(log)}
+</dict>
+</plist>
+`;
+}

@@ -1,0 +1,71 @@
+import { rmSync } from 'node:fs';
+import { writeAtomically } from '../system/files.ts';
+import { configPath } from '../system/paths.ts';
+import type { ServiceDefinition } from './definition.ts';
+import { manage, type ServiceManager } from './manager.ts';
+
+const UNIT = 'codex-devpod.service';
+
+export function systemd(): ServiceManager {
+  const file = configPath('../systemd/user', UNIT);
+  const systemctl = (...args: string[]): Promise<string> => manage(['systemctl', '--user', ...args]);
+  return {
+    file,
+    logs: 'journalctl --user -u codex-devpod',
+    async install(definition) {
+      // Where there is no user manager, this fails before anything is written.
+      await systemctl('show', '--property=Version');
+      writeAtomically(file, unitOf(definition));
+      // By its path, as the manager's XDG_CONFIG_HOME may not be ours.
+      await systemctl('enable', file);
+      await systemctl('daemon-reload');
+      await systemctl('restart', UNIT);
+    },
+    async uninstall() {
+      await systemctl('disable', '--now', UNIT);
+      rmSync(file, { force: true });
+      await systemctl('daemon-reload');
+    },
+  };
+}
+
+/** Whether the user's services run while they are logged out. Undefined if logind cannot tell. */
+export function isLingering(): Promise<boolean | undefined> {
+  return manage(['loginctl', 'show-user', String(process.getuid?.()), '--property=Linger', '--value']).then(
+    (answer) => answer === 'yes',
+    () => undefined,
+  );
+}
+
+export async function enableLingering(): Promise<void> {
+  await manage(['loginctl', '--no-ask-password', 'enable-linger']);
+}
+
+export function unitOf({ command, environment }: ServiceDefinition): string {
+  // Through a shell, because systemd allows no quote or backslash in the program's own path.
+  const words = ['-c', 'exec "$0" "$@"', ...command].map((word) => quoted(word).split('$').join('$$'));
+  return [
+    '# Written by `codex-devpod service install`. Keep your changes apart with `systemctl --user edit codex-devpod`.',
+    '[Unit]',
+    'Description=codex-devpod triggers and monitors',
+    'StartLimitIntervalSec=0',
+    '',
+    '[Service]',
+    `ExecStart=/bin/sh ${words.join(' ')}`,
+    ...Object.entries(environment).map(([name, value]) => `Environment=${quoted(`${name}=${value}`)}`),
+    'SyslogIdentifier=codex-devpod',
+    'Restart=always',
+    'RestartSec=5',
+    '# It ends its own children, after it has recorded their runs.',
+    'KillMode=mixed',
+    'SuccessExitStatus=143',
+    '',
+    '[Install]',
+    'WantedBy=default.target',
+    '',
+  ].join('\n');
+}
+
+function quoted(text: string): string {
+  return `"${text.replaceAll(/["\\]/g, '\\$&').replaceAll('%', '%%')}"`;
+}

@@ -1,0 +1,63 @@
+import { existsSync } from 'node:fs';
+import type { Amendment } from '../bridge/front/proxy.ts';
+import { usageFailure } from '../system/errors.ts';
+import { type Fields, listOf } from '../system/fields.ts';
+
+const LEAVE_OUT = 'Leave it out.';
+/** `codex exec --remote` refuses these, and a request cannot carry them. */
+const UNSUPPORTED = new Map([
+  ['--approve-for-me', 'Use it in the TUI.'],
+  ['--cyber-access-program', LEAVE_OUT],
+  ['--dangerously-bypass-hook-trust', 'Trust the hooks with /hooks in the TUI.'],
+  ['--ignore-rules', 'Name a Codex home that has no rules with --codex-home.'],
+  ['--ignore-user-config', 'Name a Codex home that has no config.toml with --codex-home.'],
+  ['--strict-config', LEAVE_OUT],
+  ['--trust', LEAVE_OUT],
+]);
+
+export interface ClientArguments {
+  args: string[];
+  /** By the method of the request that each changes. */
+  amendments: Record<string, Amendment>;
+}
+
+/** Takes out the options that `codex exec --remote` refuses, for the front proxy to put in the client's requests. */
+export async function sortExecArguments(clientArgs: string[]): Promise<ClientArguments> {
+  const args: string[] = [];
+  const thread: Fields = {};
+  const turn: Fields = {};
+  const images: Fields[] = [];
+  for (const word of clientArgs) {
+    const [, name = '', value = ''] = args.includes('--') ? [] : (/^(--[\w-]+)(?:=(.*))?$/s.exec(word) ?? []);
+    const fix = UNSUPPORTED.get(name);
+    if (fix) throw usageFailure(`Codex's ${name} does not work with exec in a workspace.`, fix);
+    if (name === '--ephemeral') thread.ephemeral = true;
+    else if (name === '--thread-source') thread.threadSource = value;
+    else if (name === '--output-schema') turn.outputSchema = await readSchema(value);
+    else if (name === '--image') images.push({ type: 'localImage', path: existingFile(name, value) });
+    else args.push(word);
+  }
+  const amendments: ClientArguments['amendments'] = {
+    'thread/start': (params) => ({ params: { ...params, ...thread } }),
+    // Codex saves each turn of a saved conversation, so an ephemeral turn goes to a copy.
+    'thread/resume': (params) => (thread.ephemeral ? { method: 'thread/fork', params: { ...params, ...thread } } : {}),
+    'turn/start': (params) => ({ params: { ...params, ...turn, input: [...images, ...listOf(params.input)] } }),
+  };
+  return { args, amendments };
+}
+
+async function readSchema(file: string): Promise<unknown> {
+  const schema = (await import('../system/jsonc.ts')).readJsonc(file, 'output-schema');
+  if (!schema) throw noFile('--output-schema', file);
+  return schema.value;
+}
+
+/** Codex would tell only the model that an image is missing. */
+function existingFile(option: string, file: string): string {
+  if (!existsSync(file)) throw noFile(option, file);
+  return file;
+}
+
+function noFile(option: string, file: string): Error {
+  return usageFailure(`There is no file ${file}.`, `Give ${option} a file on this machine.`);
+}

@@ -1,0 +1,82 @@
+import type { Provider } from '../bridge/bridge.ts';
+import type { CodexArguments } from '../codex/arguments.ts';
+import type { HostCodex } from '../provision/host-codex.ts';
+import { type Invocation, SETTING_GROUPS, type SettingName, type Settings } from '../settings/table.ts';
+import type { Cleanup } from '../system/cleanup.ts';
+import { usageFailure } from '../system/errors.ts';
+import { warn } from '../system/terminal.ts';
+
+export interface Model {
+  /** Undefined leaves it to Codex's own configuration. */
+  provider?: Provider;
+  /** The settings that get the same model again. */
+  remembered: Settings;
+  /** Throws if a scripted model's expectations were not met. */
+  verify?(): void;
+}
+
+/** Starts the provider that the options ask for. One that cannot work fails here, before the workspace is touched. */
+export async function startModel(
+  options: Settings,
+  codexArgs: CodexArguments,
+  hostCodex: () => Promise<HostCodex>,
+  cleanup: Cleanup,
+): Promise<Model> {
+  const { fixture, remory } = options;
+  const isLocal = wantsLocalModel(options, codexArgs);
+  if (fixture !== undefined) return startFixture(fixture, cleanup);
+  if (remory && isLocal) throw usageFailure('Both --remory and --oss choose the model.', 'Leave one of them out.');
+  if (remory) return startRemory(remory, options, hostCodex, cleanup);
+  return isLocal ? startLocalModel(options, codexArgs, hostCodex, cleanup) : { remembered: { oss: false } };
+}
+
+export function wantsLocalModel(options: Settings, { isOss }: CodexArguments): boolean {
+  return isOss ?? options.oss ?? options['oss-server-url'] !== undefined;
+}
+
+/** Names the typed options that are for another provider than the one chosen. */
+export function warnOfUnusedModelOptions({ options, typed }: Invocation, codexArgs: CodexArguments): void {
+  const among = (names: SettingName[]): string[] => names.filter((name) => typed[name]).map((name) => `--${name}`);
+  const say = (unused: string[], reason: string): void => {
+    if (unused.length > 0) warn(`Not using ${unused.join(', ')}: ${reason}.`);
+  };
+  if (options.fixture !== undefined) say(among(['oss', 'oss-server-url', 'remory']), '--fixture is the model');
+  if (!options.remory) say(among(SETTING_GROUPS.Remory), 'there is no --remory');
+  if (codexArgs.localProvider && !wantsLocalModel(options, codexArgs)) say(['--local-provider'], 'there is no --oss');
+}
+
+async function startFixture(file: string, cleanup: Cleanup): Promise<Model> {
+  const { readFixture } = await import('../providers/fixture/format.ts');
+  const { serveFixture } = await import('../providers/fixture/server.ts');
+  const provider = await serveFixture(readFixture(file));
+  cleanup.add(() => provider.close());
+  return { provider, remembered: {}, verify: () => provider.verify() };
+}
+
+async function startLocalModel(
+  options: Settings,
+  codexArgs: CodexArguments,
+  hostCodex: () => Promise<HostCodex>,
+  cleanup: Cleanup,
+): Promise<Model> {
+  const { chooseLocalModel } = await import('../providers/local/choose.ts');
+  const { serveLocalModel } = await import('../providers/local/provider.ts');
+  const choice = await chooseLocalModel({
+    url: options['oss-server-url'],
+    kind: codexArgs.localProvider,
+    model: codexArgs.model ?? options.model,
+  });
+  const remembered = { 'oss-server-url': choice.url, model: choice.model };
+  return { provider: await serveLocalModel(choice, await hostCodex(), cleanup), remembered };
+}
+
+async function startRemory(
+  url: string,
+  { 'model-path': modelPath, 'online-training': onlineTraining }: Settings,
+  hostCodex: () => Promise<HostCodex>,
+  cleanup: Cleanup,
+): Promise<Model> {
+  const { serveRemory } = await import('../remory/provider.ts');
+  const provider = await serveRemory({ url, modelPath, onlineTraining, hostCodex }, cleanup);
+  return { provider, remembered: { remory: url, 'model-path': modelPath, 'online-training': onlineTraining } };
+}

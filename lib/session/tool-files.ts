@@ -1,0 +1,35 @@
+import { homedir } from 'node:os';
+import path from 'node:path';
+import type { Place } from '../../mcp/frame/workspace-files.ts';
+import { Failure } from '../system/errors.ts';
+import { configPath, statePath, type WorkspacePath } from '../system/paths.ts';
+import { isReachableFrom } from '../system/reach.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+import { type AgentSession, sandboxOf } from './agent-authority.ts';
+
+interface Opened {
+  workspace: Workspace;
+  directory: WorkspacePath;
+  codex?: string;
+}
+
+/** Where a call's paths lead. Throws if it may not use the workspace's files. */
+export function placeIn({ workspace, directory, codex }: Opened, session: AgentSession, turnSandbox?: string): Place {
+  const sandbox = sandboxOf(session, turnSandbox);
+  if (!sandbox) {
+    const message = 'This session has custom permissions, which tools cannot apply to files.';
+    throw new Failure('agent-limit', message, { fix: 'Use a shell command.' });
+  }
+  if (workspace.runtime === 'local') refuseOurOwnFiles(directory, session.options['codex-home']);
+  return { link: workspace.link, directory, sandbox, codex };
+}
+
+/** These hold the keys, the login, and scripts that run on the host. */
+function refuseOurOwnFiles(directory: string, codexHome = process.env.CODEX_HOME): void {
+  const folders = [statePath(), path.join(homedir(), '.codex'), ...(codexHome ? [codexHome] : []), configPath('mcp')];
+  const held = folders.find((folder) => isReachableFrom(directory, folder));
+  if (!held) return;
+  throw new Failure('agent-limit', `Tools may not use the files in ${directory}, because it holds ${held}.`, {
+    fix: "Ask the user to start in a project's folder, or to name one with -w.",
+  });
+}

@@ -1,0 +1,63 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Failure, hasCode, messageOf } from '../system/errors.ts';
+import { saving } from '../system/files.ts';
+import { note, warn } from '../system/terminal.ts';
+
+export interface LockOptions {
+  /** What the holder is doing, such as `installing Codex`. */
+  activity?: string;
+  /** Print nothing. */
+  isQuiet?: boolean;
+  timeoutMs?: number;
+}
+
+// A holder refreshes its lock every second. One that was killed stops, and loses it after this long.
+const STALE_MS = 10_000;
+const REFRESH_MS = 1000;
+const RETRY_MS = 50;
+const MENTION_AFTER_MS = 2000;
+
+/** Runs `work` while no other process holds `file`. `hasWaited` says that another may have done the job meanwhile. */
+export async function withLock<Result>(
+  file: string,
+  work: (hasWaited: boolean) => Promise<Result>,
+  { activity = `holding ${file}`, isQuiet = false, timeoutMs = 30 * 60_000 }: LockOptions = {},
+): Promise<Result> {
+  const { lock } = await import('proper-lockfile');
+  const onCompromised = (): void => {
+    if (!isQuiet) warn(`Lost the lock ${file} during a long pause.`);
+  };
+  const tryToLock = (): Promise<(() => Promise<void>) | undefined> =>
+    saving(file, () => lock(file, { realpath: false, stale: STALE_MS, update: REFRESH_MS, onCompromised })).catch(
+      (cause: unknown) => {
+        if (hasCode(cause, 'ELOCKED')) return undefined;
+        const fix = 'Check that you may write to its folder and that the disk has room.';
+        throw new Failure('unwritable-file', `Cannot lock ${file}: ${messageOf(cause)}`, { fix, cause });
+      },
+    );
+
+  const startedAt = Date.now();
+  let shouldMention = !isQuiet;
+  let release = await tryToLock();
+  const hasWaited = !release;
+  while (!release) {
+    const waitedMs = Date.now() - startedAt;
+    if (waitedMs > timeoutMs) {
+      throw new Failure('timeout', `Another codex-devpod is still ${activity} after ${timeoutMs / 1000} s.`, {
+        fix: 'Let it finish or stop it, then try again.',
+      });
+    }
+    if (shouldMention && waitedMs > MENTION_AFTER_MS) {
+      note(`Waiting for another codex-devpod, which is ${activity}.`);
+      shouldMention = false;
+    }
+    await sleep(RETRY_MS);
+    release = await tryToLock();
+  }
+  try {
+    return await work(hasWaited);
+  } finally {
+    // A lock that cannot be removed goes stale by itself.
+    await release().catch(() => undefined);
+  }
+}

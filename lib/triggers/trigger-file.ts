@@ -1,0 +1,158 @@
+import { z } from 'zod';
+import type { Launch } from '../runs/run.ts';
+import { hexDigest } from '../system/digest.ts';
+import { Failure, usageFailure } from '../system/errors.ts';
+import { readJsonc } from '../system/jsonc.ts';
+import { readConfined } from '../workspace/host-paths.ts';
+import type { Reach } from '../workspace/planted/reach.ts';
+import { draftTrigger } from './draft.ts';
+import { CATCH_UPS } from './plan.ts';
+import type { WrittenSchedule } from './schedule.ts';
+import { hasOffset, instantOf, isoIn, zoneOf } from './times.ts';
+import { CONVERSATIONS, fileRecordOf, fileTime, type NewTrigger, type Trigger } from './trigger.ts';
+import type { Triggers } from './triggers.ts';
+
+export const TRIGGER_FILE = '.codex-monitor-triggers.json';
+/** For export as for import. It is half of what one string can hold. */
+const LIMIT_BYTES = 256 * 2 ** 20;
+
+/** Python writes null for what is not set. */
+const optional = <Type extends z.ZodType>(type: Type): z.ZodType<z.output<Type> | undefined> =>
+  type.nullish().transform((value) => value ?? undefined);
+const text = optional(z.string());
+const minutes = optional(z.union([z.number(), z.string().transform(Number)]));
+
+const RECORD = z.object({
+  id: z.string().regex(/^\w[\w.-]{0,99}$/, 'up to 100 letters, digits, dots and dashes'),
+  title: z.string(),
+  description: text,
+  prompt_text: z.string(),
+  schedule: z.object({
+    mode: text,
+    timezone: text,
+    tz: text,
+    time: text,
+    at: text,
+    expression: text,
+    interval_minutes: minutes,
+    minutes,
+    anchor: text,
+  }),
+  enabled: optional(z.boolean()),
+  tags: optional(z.array(z.string())),
+  created_by: optional(z.object({ id: text, name: text })),
+  created_at: text,
+  last_fired: text,
+  catch_up: optional(z.enum(CATCH_UPS)),
+  conversation: optional(z.enum(CONVERSATIONS)),
+  timeout_seconds: optional(z.number()),
+  retries: optional(z.number()),
+});
+
+export type FileTrigger = NewTrigger & { id: string };
+
+/** A file's good records, and what is wrong with each of the others. */
+export function readTriggerFile(
+  file: string,
+  launch: Launch,
+  now: number,
+  reach?: Reach,
+): { good: FileTrigger[]; bad: string[] } {
+  const read = readJsonc(file, 'bad-trigger-file', {
+    limitBytes: LIMIT_BYTES,
+    read: (name, mostBytes) => readConfined(name, mostBytes, reach),
+  });
+  if (!read) throw new Failure('no-trigger-file', `There is no file ${file}.`, { fix: 'Name the file to import.' });
+  const { data } = z.object({ version: z.unknown().optional(), triggers: z.array(z.unknown()) }).safeParse(read.value);
+  if (!data) throw read.invalid(['triggers'], 'it has no list of "triggers"');
+  if (Number(data.version ?? 1) !== 1) throw read.invalid(['version'], 'only version 1 is known');
+  const good = new Map<string, FileTrigger>();
+  const bad: string[] = [];
+  for (const [index, record] of data.triggers.entries()) {
+    try {
+      const trigger = triggerOf(record, launch, now);
+      if (good.has(trigger.id)) throw usageFailure('An earlier record has the same id.', 'Give it one of its own.');
+      draftTrigger(trigger, now);
+      good.set(trigger.id, trigger);
+    } catch (error) {
+      if (!(error instanceof Failure)) throw error;
+      const title = z.object({ title: z.string() }).safeParse(record).data?.title.slice(0, 60);
+      bad.push(`Record ${index + 1}${title ? ` (${title})` : ''}: ${error.message} ${error.fix}`);
+    }
+  }
+  return { good: [...good.values()], bad };
+}
+
+/** Stores a file's trigger, unless its workspace has it already. One file can serve several workspaces. */
+export function importTrigger(triggers: Triggers, given: FileTrigger): { trigger: Trigger; isNew: boolean } {
+  const { key } = given.launch;
+  const spareId = hexDigest(`${key}\0${given.id}`, 32);
+  return triggers.queue.store.transaction(() => {
+    const [first, spare] = [triggers.get(given.id), triggers.get(spareId)];
+    const known = first?.launch.key === key ? first : spare;
+    return { trigger: known ?? triggers.create({ ...given, id: first ? spareId : given.id }), isNew: !known };
+  });
+}
+
+export function triggerFileText(triggers: Trigger[], now: number): string {
+  const sorted = (_key: string, value: unknown): unknown =>
+    value && typeof value === 'object' && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).sort(([one], [other]) => (one < other ? -1 : 1)))
+      : value;
+  const records = triggers.map(fileRecordOf);
+  const sizeOf = (part: unknown): number => Buffer.byteLength(JSON.stringify(part));
+  // The records are measured first, since a text that is far too long cannot even be made.
+  if (records.reduce<number>((sum, record) => sum + sizeOf(record), 0) <= LIMIT_BYTES) {
+    const whole = JSON.stringify({ version: 1, updated_at: fileTime(now), triggers: records }, sorted, 2);
+    if (Buffer.byteLength(whole) < LIMIT_BYTES) return whole;
+  }
+  throw new Failure('too-large', `These triggers are over ${LIMIT_BYTES / 2 ** 20} MiB, which could not be imported.`, {
+    fix: 'Put long prompts in files in the workspace, and name those in the triggers.',
+  });
+}
+
+function triggerOf(written: unknown, launch: Launch, now: number): FileTrigger {
+  const { data: record, error } = RECORD.safeParse(written);
+  if (!record) {
+    const problems = error.issues.map(({ path, message }) => [path.join('.'), message].filter(Boolean).join(': '));
+    throw usageFailure(`${problems.join('; ')}.`, 'Correct it.');
+  }
+  const { id, title, description, enabled, tags, conversation, retries, timeout_seconds: seconds } = record;
+  const [createdAt = now, lastFiredAt] = [record.created_at, record.last_fired].map((time) =>
+    time ? instantOf(time, 'UTC') : undefined,
+  );
+  return {
+    id,
+    title,
+    description,
+    enabled,
+    tags,
+    conversation,
+    retries,
+    launch,
+    createdAt,
+    lastFiredAt,
+    prompt: record.prompt_text,
+    schedule: writtenSchedule(record.schedule, lastFiredAt ?? createdAt),
+    catchUp: record.catch_up,
+    timeoutMs: seconds === undefined ? undefined : seconds * 1000,
+    creator: 'user',
+    createdBy: { id: record.created_by?.id ?? 'unknown', name: record.created_by?.name ?? 'unknown' },
+  };
+}
+
+/** The file has defaults of its own, and counts an interval from the last firing. */
+function writtenSchedule(schedule: z.output<typeof RECORD>['schedule'], countedFrom: number): WrittenSchedule {
+  const { mode = 'daily', at, anchor = fileTime(countedFrom) } = schedule;
+  const timezone = zoneOf(schedule.timezone ?? schedule.tz ?? 'UTC');
+  if (/once/i.test(mode) && at !== undefined && !hasOffset(at)) {
+    const [inUtc, inZone] = [instantOf(at, 'UTC'), instantOf(at, timezone)];
+    if (inUtc !== inZone) {
+      throw usageFailure(
+        `"${at}" has no offset: codex-container reads it in UTC, but the record says ${timezone}.`,
+        `Write ${isoIn(inUtc, 'UTC')} or ${isoIn(inZone, timezone)}.`,
+      );
+    }
+  }
+  return { ...schedule, mode, timezone, anchor, interval_minutes: schedule.interval_minutes ?? schedule.minutes };
+}

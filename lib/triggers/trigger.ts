@@ -1,0 +1,94 @@
+import type { Launch } from '../runs/run.ts';
+import type { CatchUp } from './plan.ts';
+import type { Schedule, WrittenSchedule } from './schedule.ts';
+import { isoUtc } from './times.ts';
+
+/** The tag that asks for one more run each time that a trigger is added or enabled. */
+export const FIRE_ON_RELOAD = 'fire_on_reload';
+
+/** Each run starts a conversation, or all go on in one. */
+export const CONVERSATIONS = ['new', 'shared'] as const;
+
+export interface Definition {
+  title: string;
+  description: string;
+  /** A template. */
+  prompt: string;
+  schedule: Schedule;
+  enabled: boolean;
+  tags: string[];
+  catchUp: CatchUp;
+  conversation: (typeof CONVERSATIONS)[number];
+  timeoutMs: number;
+  retries: number;
+  launch: Launch;
+  /** `{{watch_root}}`: a path in the workspace. */
+  folder: string;
+  /** Which way it came in. Unlike `createdBy`, this is not the creator's to claim. */
+  creator: 'user' | 'agent';
+  createdBy: { id: string; name: string };
+  createdAt: number;
+}
+
+/** Times are in milliseconds since 1970. */
+export interface Trigger extends Definition {
+  id: string;
+  /** The first slot that has no record yet. None while it is disabled. */
+  nextDueAt: number | undefined;
+  plannedAt: number;
+  owesRun: boolean;
+  lastFiredAt: number | undefined;
+}
+
+/** What is undefined stays as it is. */
+export type TriggerChanges = Partial<
+  Omit<Definition, 'schedule' | 'creator' | 'createdAt'> & { schedule: WrittenSchedule; lastFiredAt: number }
+>;
+
+export type NewTrigger = TriggerChanges &
+  Required<Pick<TriggerChanges, 'title' | 'prompt' | 'schedule' | 'launch'>> &
+  Pick<Trigger, 'creator'> &
+  Partial<Pick<Trigger, 'id' | 'createdAt'>>;
+
+/** The `source` of a trigger's runs, and their lane. */
+export function sourceOf({ id }: Pick<Trigger, 'id'>): string {
+  return `trigger:${id}`;
+}
+
+/** The unique key of a slot's record. Keys sort by time. */
+export function slotKey(trigger: Pick<Trigger, 'id'>, slot: number): string {
+  return `${sourceOf(trigger)}@${isoUtc(slot)}`;
+}
+
+/** A trigger as `.codex-monitor-triggers.json` has it, with our own settings beside. */
+export function fileRecordOf(trigger: Trigger): Record<string, unknown> {
+  const { id, title, description, schedule, enabled, tags, conversation, retries, lastFiredAt } = trigger;
+  return {
+    id,
+    title,
+    description,
+    prompt_text: trigger.prompt,
+    schedule,
+    enabled,
+    tags,
+    created_by: trigger.createdBy,
+    created_at: fileTime(trigger.createdAt),
+    ...(lastFiredAt !== undefined && { last_fired: fileTime(lastFiredAt) }),
+    catch_up: trigger.catchUp,
+    conversation,
+    timeout_seconds: trigger.timeoutMs / 1000,
+    retries,
+  };
+}
+
+/** A trigger as it is shown to users and agents. */
+export function triggerRecordOf(trigger: Trigger): Record<string, unknown> {
+  const { nextDueAt, launch, creator } = trigger;
+  const next = nextDueAt === undefined ? null : isoUtc(nextDueAt);
+  return { ...fileRecordOf(trigger), next_fire: next, workspace: launch.name, creator };
+}
+
+/** Python before 3.11 cannot read a final Z. */
+export function fileTime(at: number): string {
+  return isoUtc(at).replace('Z', '000+00:00');
+}

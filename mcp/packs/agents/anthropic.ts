@@ -1,0 +1,107 @@
+import type { Anthropic } from '@anthropic-ai/sdk';
+import { askToAuthorize, type Need, requiredValue, valueOf } from '../../../lib/access/credential-store.ts';
+import { fetchThrough, statusFailure } from '../../../lib/http/request.ts';
+import { Failure } from '../../../lib/system/errors.ts';
+
+export const KEY: Need = {
+  name: 'ANTHROPIC_API_KEY',
+  describe: "An API key from Anthropic's console",
+  isSecret: true,
+};
+export const ENDPOINT: Need = {
+  name: 'ANTHROPIC_BASE_URL',
+  describe: "Anthropic's API, if not https://api.anthropic.com",
+  isOptional: true,
+};
+export const CHAT_MODEL: Need = {
+  name: 'AGENT_CHAT_MODEL',
+  describe: 'The model to consult, if not the newest Sonnet',
+  isOptional: true,
+};
+export const RECOMMENDER_MODEL: Need = {
+  name: 'TOOL_RECOMMENDER_MODEL',
+  describe: 'Another model for recommend_tool',
+  isOptional: true,
+};
+
+const ANSWER_MS = 10 * 60_000;
+const MOST_MODELS = 1000;
+
+export interface Question {
+  prompt: string;
+  system?: string;
+  model?: string;
+  max_tokens: number;
+}
+
+export interface Reply {
+  text: string;
+  model: string;
+  stop_reason: string | null;
+  usage: { input_tokens: number; output_tokens: number };
+}
+
+/** One turn, sent once: a second attempt would be billed again. */
+export async function consult({ prompt, system, max_tokens, ...given }: Question, signal: AbortSignal): Promise<Reply> {
+  const wanted = given.model ?? valueOf(CHAT_MODEL) ?? defaultAmong(await listModels(signal));
+  if (!wanted)
+    throw new Failure('no-model', 'Anthropic lists no active model for this key.', { fix: 'Name a `model`.' });
+  const { content, model, stop_reason, usage } = await withClient(ANSWER_MS, signal, ({ messages }) =>
+    messages.create({ model: wanted, max_tokens, system, messages: [{ role: 'user', content: prompt }] }),
+  );
+  const text = content.map((block) => (block.type === 'text' ? block.text : '')).join('');
+  const { input_tokens, output_tokens } = usage;
+  if (text) return { text, model, stop_reason, usage: { input_tokens, output_tokens } };
+  throw new Failure('no-answer', `${model} stopped without an answer (${stop_reason}).`, {
+    fix: stop_reason === 'max_tokens' ? 'Its thinking counts too: raise `max_tokens`.' : 'Reword the question.',
+  });
+}
+
+/** Newest first. */
+export function listModels(signal: AbortSignal): Promise<Anthropic.ModelInfo[]> {
+  return withClient(30_000, signal, async (client) => {
+    const models = [];
+    for await (const model of client.models.list({ limit: 100 })) if (models.push(model) === MOST_MODELS) break;
+    return models;
+  });
+}
+
+/** Any id written here would be retired one day. Sonnet, so that a new and dearer line never becomes the default. */
+export function defaultAmong(models: Anthropic.ModelInfo[]): string | undefined {
+  const active = models.filter(({ lifecycle }) => lifecycle !== 'deprecated' && lifecycle !== 'retired');
+  return (active.find(({ line }) => line === 'sonnet') ?? active[0])?.id;
+}
+
+async function withClient<Result>(
+  timeoutMs: number,
+  signal: AbortSignal,
+  use: (client: Anthropic) => Promise<Result>,
+): Promise<Result> {
+  const apiKey = requiredValue(KEY, 'agents');
+  const { Anthropic, APIError } = await import('@anthropic-ai/sdk');
+  const client = new Anthropic({
+    apiKey,
+    baseURL: valueOf(ENDPOINT),
+    maxRetries: 0,
+    logLevel: 'off',
+    openTelemetry: false,
+    // Ours ends first, and explains itself.
+    timeout: timeoutMs * 4,
+    fetch: fetchThrough({ service: 'Anthropic', timeoutMs, signal }),
+  });
+  try {
+    return await use(client);
+  } catch (error) {
+    signal.throwIfAborted();
+    if (!(error instanceof APIError)) throw error;
+    const { status, headers, apiMessage, cause } = error as InstanceType<typeof APIError>;
+    if (!status) throw cause instanceof Failure ? cause : error;
+    const response = { status, headers: Object.fromEntries(headers ?? []), body: undefined };
+    const { code, message, fix } = statusFailure('Anthropic', response, apiMessage ?? undefined);
+    const fixes: Record<number, string> = {
+      401: askToAuthorize('agents'),
+      404: 'Name a model that list_anthropic_models gives.',
+    };
+    throw new Failure(code, message, { fix: fixes[status] ?? fix, cause: error });
+  }
+}

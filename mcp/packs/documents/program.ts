@@ -1,0 +1,60 @@
+import path from 'node:path';
+import { Failure } from '../../../lib/system/errors.ts';
+import type { Fields } from '../../../lib/system/fields.ts';
+import { findOnPath, isExecutable } from '../../../lib/system/processes.ts';
+import { isReachableFrom } from '../../../lib/system/reach.ts';
+
+const PROXIES = ['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY'].flatMap((name) => [name, name.toLowerCase()]);
+const CERTIFICATES = ['SSL_CERT_FILE', 'SSL_CERT_DIR', 'REQUESTS_CA_BUNDLE'];
+
+/** An MCP server from PyPI, which a pack stands in front of. */
+export interface Program {
+  /** For messages. */
+  title: string;
+  command: string;
+  args: string[];
+  /** What `pip install` takes. */
+  requirement: string;
+  /** Those of its tools that the pack calls. */
+  tools: string[];
+  /** Its environment, besides the basic one. `folder` is its working directory, and is removed when it ends. */
+  variables(folder: string): NodeJS.ProcessEnv;
+}
+
+/** In `--tools-venv`, else on PATH. `hostFolders` are the workspace's: what the agent can rewrite must not run here. */
+export function locate(program: Program, settings: Fields, hostFolders: string[] = []): string {
+  const { command, requirement } = program;
+  const venv = settings['tools-venv'] as string | undefined;
+  const file = venv ? path.resolve(venv, 'bin', command) : findOnPath(command);
+  if (!file || !isExecutable(file)) {
+    throw new Failure('not-set-up', `${command} is not ${venv ? `in ${venv}` : "on the host's PATH"}.`, {
+      fix: `On the host, run \`pip install ${requirement}\` in a Python environment, and name that with --tools-venv.`,
+    });
+  }
+  if (!hostFolders.some((folder) => isReachableFrom(folder, file))) return file;
+  throw new Failure(
+    'not-set-up',
+    `${file} is in the workspace, where Codex can rewrite it, and would run on the host.`,
+    {
+      fix: 'Install it outside the workspace, and name that environment with --tools-venv.',
+    },
+  );
+}
+
+/** It gets no other pack's key, and nothing else of the user's shell. */
+export function environmentOf(program: Program, folder: string): NodeJS.ProcessEnv {
+  return {
+    ...variablesNamed(['HOME', 'PATH', 'LANG', ...PROXIES, ...CERTIFICATES]),
+    TMPDIR: folder,
+    PYTHONUTF8: '1',
+    PYTHON_DOTENV_DISABLED: '1',
+    CUDA_VISIBLE_DEVICES: '',
+    // Their logs are wrapped at this width, and we read a failure's cause from one line.
+    COLUMNS: '600',
+    ...program.variables(folder),
+  };
+}
+
+export function variablesNamed(names: string[]): NodeJS.ProcessEnv {
+  return Object.fromEntries(names.map((name) => [name, process.env[name]]));
+}

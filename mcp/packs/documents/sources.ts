@@ -1,0 +1,70 @@
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import path from 'node:path';
+import { Failure } from '../../../lib/system/errors.ts';
+import type { Call } from '../../frame/tool.ts';
+import { webUrl } from '../web/addresses.ts';
+import { fetchPublic } from '../web/fetch.ts';
+
+const LIMIT_BYTES = 200 * 2 ** 20;
+const OFFICE = 'application/vnd.openxmlformats-officedocument';
+const ENDING_OF_TYPE = new Map([
+  ['application/pdf', 'pdf'],
+  [`${OFFICE}.wordprocessingml.document`, 'docx'],
+  [`${OFFICE}.presentationml.presentation`, 'pptx'],
+  [`${OFFICE}.spreadsheetml.sheet`, 'xlsx'],
+  ['text/html', 'html'],
+  ['application/xhtml+xml', 'html'],
+  ['text/csv', 'csv'],
+  ['image/png', 'png'],
+  ['image/jpeg', 'jpg'],
+]);
+
+export interface Source {
+  /** Safe as a file's name, and without an ending. */
+  stem: string;
+  ending: string;
+  bytes: Buffer;
+}
+
+/** A workspace's file or a public URL. We fetch it, since a server would follow a URL to any address. */
+export async function readSource(given: string, endings: string[], { files, signal }: Call): Promise<Source> {
+  if (!/^[a-z][a-z\d+.-]*:\/\//i.test(given)) {
+    const name = checked(nameOf(given), given, endings);
+    return { ...name, bytes: await files.read(given, LIMIT_BYTES) };
+  }
+  const { url, headers, body: bytes } = await fetchPublic(webUrl(given), { limitBytes: LIMIT_BYTES, signal });
+  const [type = ''] = String(headers['content-type']).toLowerCase().split(/[;\s]/);
+  const { stem, ending } = nameOf(url.pathname);
+  // Many servers call every download a stream of octets.
+  const told = bytes.subarray(0, 5).toString() === '%PDF-' ? 'pdf' : ENDING_OF_TYPE.get(type);
+  return { ...checked({ stem, ending: told ?? ending }, given, endings), bytes };
+}
+
+/** Gives `use` a copy below `folder`, by its path from there. */
+export async function withCopy<Result>(
+  { stem, ending, bytes }: Source,
+  folder: string,
+  use: (file: string) => Promise<Result>,
+): Promise<Result> {
+  const own = await mkdtemp(path.join(folder, 'in-'));
+  try {
+    const file = path.join(own, `${stem}.${ending}`);
+    await writeFile(file, bytes);
+    return await use(path.relative(folder, file));
+  } finally {
+    await rm(own, { recursive: true, force: true });
+  }
+}
+
+function nameOf(file: string): Omit<Source, 'bytes'> {
+  const { name, ext } = path.posix.parse(file);
+  const letters = [...name.normalize().replaceAll(/[^\p{L}\p{N}-]+/gu, '_')];
+  return { stem: letters.slice(0, 50).join('') || 'document', ending: ext.slice(1).toLowerCase() };
+}
+
+function checked(name: Omit<Source, 'bytes'>, given: string, endings: string[]): Omit<Source, 'bytes'> {
+  if (endings.includes(name.ending)) return name;
+  throw new Failure('usage', `${JSON.stringify(given.slice(0, 200))} is not a kind of document that this tool takes.`, {
+    fix: `It takes: ${endings.join(', ')}.`,
+  });
+}

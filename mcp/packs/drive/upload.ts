@@ -1,0 +1,138 @@
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type HttpResponse, jsonOf } from '../../../lib/http/request.ts';
+import { Failure, hasCode } from '../../../lib/system/errors.ts';
+import type { Fields } from '../../../lib/system/fields.ts';
+import { refusal } from '../../frame/file-refusals.ts';
+import type { Entry, WorkspaceFiles } from '../../frame/workspace-files.ts';
+import { endpoint } from '../google/product.ts';
+import { transferTimeMs } from './download.ts';
+import { type Drive, type DriveFile, FILE_FIELDS, NATIVE, shown } from './drive.ts';
+
+/** Google wants a multiple of 256 KiB. */
+const CHUNK_BYTES = 8 * 2 ** 20;
+const PAUSES_MS = [0, 500, 2000, 8000];
+const PASSING = ['network', 'timeout', 'rate-limited', 'http-429', 'http-500', 'http-502', 'http-503', 'http-504'];
+
+interface Order {
+  file_path: string;
+  name?: string;
+  parent_folder_id?: string;
+  mime_type?: string;
+}
+
+/** Google may move an upload to another address between two chunks. */
+interface Session {
+  url: string;
+}
+
+/** Google's resumable protocol: the file appears in Drive only once all of it is there. */
+export async function upload(drive: Drive, files: WorkspaceFiles, order: Order): Promise<Fields> {
+  const file = await files.stat(order.file_path);
+  if (file?.type !== 'file') throw refusal(file ? 'not-file' : 'missing', files.pathOf(order.file_path));
+  const session = await openSession(drive, file, order);
+  let start = 0;
+  for await (const chunk of chunksOf(files, file)) {
+    const done = await deliver(drive, session, chunk, start, file.size);
+    if (done) return shown(done);
+    start += chunk.length;
+  }
+  throw new Failure('bad-answer', 'Google Drive did not confirm the upload.', {
+    fix: 'Look for the file before you repeat it.',
+  });
+}
+
+async function openSession({ api, keys, signal }: Drive, file: Entry, order: Order): Promise<Session> {
+  const { name = path.posix.basename(file.path), parent_folder_id: parent, mime_type: mimeType } = order;
+  const url = endpoint(api.product.origin, `/upload${api.product.path}/files`);
+  const { headers } = await api.send({
+    url,
+    method: 'POST',
+    query: { uploadType: 'resumable', supportsAllDrives: true, fields: FILE_FIELDS },
+    headers: {
+      ...keys.headersFor([parent]),
+      'x-upload-content-length': String(file.size),
+      'x-upload-content-type': mimeType?.startsWith(NATIVE) ? undefined : mimeType,
+    },
+    json: { name, mimeType, parents: parent && [parent] },
+    isRepeatable: true,
+    signal,
+  });
+  return { url: sameOrigin(String(headers.location), url) };
+}
+
+/** The access token goes wherever the upload does. */
+function sameOrigin(location: string, url: string): string {
+  if (location.startsWith(`${new URL(url).origin}/`)) return location;
+  throw new Failure('bad-answer', 'Google Drive named no place of its own to upload to.', { fix: 'Try again later.' });
+}
+
+/** The last comes only when the file has proved to have the size that was announced. */
+async function* chunksOf(files: WorkspaceFiles, file: Entry): AsyncGenerator<Buffer> {
+  let pieces: Buffer[] = [];
+  let [read, given] = [0, 0];
+  for await (const piece of files.stream(file.path) as AsyncIterable<Buffer>) {
+    if ((read += piece.length) > file.size) break;
+    pieces.push(piece);
+    for (; read - given > CHUNK_BYTES; given += CHUNK_BYTES) {
+      const held = Buffer.concat(pieces);
+      pieces = [held.subarray(CHUNK_BYTES)];
+      yield held.subarray(0, CHUNK_BYTES);
+    }
+  }
+  if (read !== file.size)
+    throw new Failure('file-changed', `${file.path} changed while it was read.`, {
+      fix: 'Upload it once it is finished.',
+    });
+  yield Buffer.concat(pieces);
+}
+
+/** Sends one chunk, going on from what Google has whenever it breaks off. Gives the file after the last. */
+async function deliver(
+  { api, signal }: Drive,
+  session: Session,
+  chunk: Buffer,
+  start: number,
+  size: number,
+): Promise<DriveFile | undefined> {
+  const end = start + chunk.length;
+  /** Without bytes, it asks how many have arrived. */
+  const put = async (body: Buffer): Promise<HttpResponse> => {
+    const range = body.length > 0 ? `${end - body.length}-${end - 1}` : '*';
+    const headers = size > 0 ? { 'content-range': `bytes ${range}/${size}` } : {};
+    const { url } = session;
+    const response = await api.send({
+      url,
+      method: 'PUT',
+      headers,
+      body,
+      timeoutMs: transferTimeMs(body.length),
+      signal,
+    });
+    if (response.status >= 300 && response.headers.location)
+      session.url = sameOrigin(String(response.headers.location), url);
+    return response;
+  };
+  let failure: unknown = new Failure('bad-answer', 'Google Drive keeps dropping part of the upload.', {
+    fix: 'Try again later.',
+  });
+  for (const pauseMs of PAUSES_MS) {
+    await sleep(pauseMs, undefined, { signal });
+    try {
+      let response = pauseMs > 0 ? await put(Buffer.alloc(0)) : undefined;
+      const from = response ? received(response) : start;
+      if (from < start) break;
+      if (!response || from < end) response = await put(chunk.subarray(from - start));
+      if (response.status < 300) return jsonOf(response) as DriveFile;
+      if (received(response) >= end) return undefined;
+    } catch (error) {
+      if (!hasCode(error, ...PASSING)) throw error;
+      failure = error;
+    }
+  }
+  throw failure;
+}
+
+function received({ status, headers }: HttpResponse): number {
+  return status < 300 ? Infinity : Number(/-(\d+)$/.exec(String(headers.range))?.[1] ?? -1) + 1;
+}

@@ -1,0 +1,158 @@
+import { addAbortSignal, PassThrough } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { Failure } from '../../../lib/system/errors.ts';
+import type { Fields } from '../../../lib/system/fields.ts';
+import { type WorkspacePath, workspacePath } from '../../../lib/system/paths.ts';
+import fileSearch from '../../../remote-scripts/file-search.sh';
+import { entriesOf, type Entry, type WorkspaceFiles } from '../../frame/workspace-files.ts';
+import { folderPattern, namePattern, type NamePattern } from './patterns.ts';
+
+const MOST_RECORDS = 1_000_000;
+const PATIENCE_MS = 120_000;
+const NARROW = 'Name a smaller folder, a pattern, or more `skip_dirs`.';
+
+export interface Scope {
+  directory: string;
+  skipped: string[];
+  includesHidden: boolean;
+  pattern?: NamePattern;
+  depth?: number;
+}
+
+/** An entry whose `name` counts from the folder, before it is worth parsing further. */
+export interface Sighting {
+  name: string;
+  modified: number;
+  record: string;
+}
+
+/** One pass over a folder by remote-scripts/file-search.sh. Names count from that folder. */
+export class Walk {
+  readonly folder: WorkspacePath;
+  /** For the result: says so if part of the folder could not be read. */
+  readonly caveat: Fields = {};
+  readonly #files: WorkspaceFiles;
+  readonly #scope: Scope;
+  readonly #pattern: NamePattern;
+
+  constructor(files: WorkspaceFiles, scope: Scope) {
+    this.folder = files.pathOf(scope.directory);
+    this.#files = files;
+    this.#scope = scope;
+    this.#pattern = scope.pattern ?? namePattern(undefined);
+  }
+
+  /** Ends early once it has `most`. */
+  async fileNames(most: number): Promise<string[]> {
+    const names: string[] = [];
+    await this.#each('file_names', '\0', {}, (record) => {
+      if (this.#pattern.matches(record.slice(2))) names.push(record.slice(2));
+      return names.length < most;
+    });
+    return names.sort();
+  }
+
+  /** Part of all the entries by name. Names come much faster than sizes and times, which only that part needs. */
+  async page(
+    start: number,
+    end: number,
+  ): Promise<{ count: number; entries: (Partial<Entry> & Pick<Entry, 'path'>)[] }> {
+    let first: string[] = [];
+    let last: string | undefined;
+    let count = 0;
+    const walked = this.#each('all_names', '\0', {}, (name) => {
+      if (!this.#pattern.matches(name.slice(2))) return true;
+      count++;
+      if ((last === undefined || name < last) && first.push(name) === 2 * end) {
+        first = first.sort().slice(0, end);
+        last = first.at(-1);
+      }
+      return true;
+    });
+    const wanted = walked.then(() => first.sort().slice(start, end));
+    // Started at once, so that it is waiting when the walk ends.
+    const input = new PassThrough();
+    const script = { text: `${fileSearch}\ndescribe_names`, variables: { folder: this.folder } };
+    const sent = wanted.then((names) => input.write(names.map((name) => `${name}\0`).join('')));
+    const [names, described] = await Promise.all([
+      wanted,
+      text(this.#files.run(script, input)),
+      sent.finally(() => input.end()),
+    ]);
+    const byPath = new Map(entriesOf(described, this.folder).map((entry) => [entry.path, entry]));
+    const paths = names.map((name) => workspacePath(this.folder, name));
+    return { count, entries: paths.map((path) => byPath.get(path) ?? { path }) };
+  }
+
+  async sightings(operation: 'described' | 'recent_files' | 'log_files', variables = {}): Promise<Sighting[]> {
+    const found: Sighting[] = [];
+    await this.#each(operation, '//\n', variables, (record) => {
+      const [, modified, name = ''] = /^\w+ \d+ (-?\d+) \.\/([^]*)/.exec(record) ?? [];
+      if (this.#pattern.matches(name)) found.push({ name, modified: Number(modified), record });
+      return true;
+    });
+    return found;
+  }
+
+  /** In the order given. */
+  entries(sightings: Sighting[]): Entry[] {
+    return sightings.flatMap(({ record }) => entriesOf(`${record}//\n`, this.folder));
+  }
+
+  /** Goes on while `take` returns true. A count of 0 means that the file is not text. */
+  matches(
+    expression: string,
+    mostBytes: number,
+    take: (name: string, count: number, line: number, preview: string) => boolean,
+  ): Promise<void> {
+    return this.#each('matches', '//\n', { expression, most_bytes: String(mostBytes) }, (record) => {
+      const [, name = '', count, line, preview = ''] = /^\.\/([^]*?)\/\/(\d+) (\d+) ([^]*)/.exec(record) ?? [];
+      return !this.#pattern.matches(name) || take(name, Number(count), Number(line), preview);
+    });
+  }
+
+  async #each(operation: string, ending: string, more: object, take: (record: string) => boolean): Promise<void> {
+    const { skipped, includesHidden, depth = 4096 } = this.#scope;
+    const variables = {
+      folder: this.folder,
+      codex: this.#files.place.codex ?? '',
+      glob: this.#pattern.rough,
+      skipped: skipped.map(folderPattern).join('\n'),
+      hidden: String(includesHidden),
+      depth: String(depth),
+      ending: ending.replace('\0', '\\0'),
+      ...more,
+    };
+    const deadline = AbortSignal.timeout(PATIENCE_MS);
+    // The script stops when this closes.
+    const leash = new PassThrough();
+    const output = addAbortSignal(
+      deadline,
+      this.#files.run({ text: `${fileSearch}\nsearch ${operation}`, variables }, leash),
+    );
+    deadline.addEventListener('abort', () => leash.destroy());
+    let [rest, count] = ['', 0];
+    try {
+      for await (const chunk of output.setEncoding('utf8') as AsyncIterable<string>) {
+        const records = (rest + chunk).split(ending);
+        rest = records.pop() ?? '';
+        if ((count += records.length) > MOST_RECORDS) {
+          throw new Failure('too-many-files', `${this.folder} holds more than a million entries.`, { fix: NARROW });
+        }
+        for (const record of records) {
+          if (record.startsWith('!')) this.caveat.incomplete = record.slice(1, 500);
+          else if (!take(record)) return;
+        }
+      }
+    } catch (error) {
+      if (!deadline.aborted) throw error;
+      throw new Failure('search-timeout', `Searching ${this.folder} took over two minutes.`, { fix: NARROW });
+    } finally {
+      leash.destroy();
+    }
+  }
+}
+
+export function newestFirst(first: Sighting, second: Sighting): number {
+  return second.modified - first.modified || (first.name < second.name ? -1 : 1);
+}

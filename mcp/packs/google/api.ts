@@ -1,0 +1,136 @@
+import type { Readable } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { askToAuthorize } from '../../../lib/access/credential-store.ts';
+import {
+  exchange,
+  type HttpRequest,
+  type HttpResponse,
+  jsonOf,
+  readWhole,
+  statusFailure,
+  urlOf,
+} from '../../../lib/http/request.ts';
+import { Failure, hasCode } from '../../../lib/system/errors.ts';
+import { requestTokens, requiredGrant } from './grant.ts';
+import { endpoint, type Product } from './product.ts';
+
+const EXPIRY_MARGIN_MS = 60_000;
+const RESUME_INCOMPLETE = 308;
+const RATE_LIMITS = ['rateLimitExceeded', 'userRateLimitExceeded'];
+/** Together they outlast the minute that Google counts a quota by. */
+const BACK_OFF_MS = [1000, 2000, 4000, 8000, 16_000, 32_000];
+
+export type Request = Omit<HttpRequest, 'service'>;
+
+type Reader<Result> = (response: HttpResponse<Readable>) => Promise<Result>;
+
+interface Access {
+  refreshToken: string;
+  token: Promise<string>;
+  expiresAt: number;
+}
+
+interface ErrorBody {
+  error?: { message?: string; errors?: { reason?: string }[] };
+}
+
+/** One product's REST API, as the user who signed in. */
+export class GoogleApi {
+  readonly product: Product;
+  #access: Access | undefined;
+
+  constructor(product: Product) {
+    this.product = product;
+  }
+
+  get url(): ReturnType<typeof urlOf> {
+    return urlOf(endpoint(this.product.origin, this.product.path));
+  }
+
+  async json<Result>(request: Request): Promise<Result> {
+    const body = jsonOf(await this.send(request));
+    if (body !== undefined) return body as Result;
+    throw new Failure('bad-answer', `${this.product.title} did not answer with JSON.`, { fix: 'Try again later.' });
+  }
+
+  send(request: Request): Promise<HttpResponse> {
+    return this.stream(request, readWhole);
+  }
+
+  /** `read` sees no error status. A request that may be repeated waits out a rate limit. */
+  async stream<Result>(request: Request, read: Reader<Result>): Promise<Result> {
+    const { method = 'GET', isRepeatable = method === 'GET', signal } = request;
+    for (const waitMs of isRepeatable ? BACK_OFF_MS : []) {
+      try {
+        return await this.#authorized(request, read);
+      } catch (error) {
+        if (!hasCode(error, 'rate-limited')) throw error;
+      }
+      // Requests that were refused together must not return together.
+      await sleep(waitMs * (1 + Math.random() / 4), undefined, { signal });
+    }
+    return this.#authorized(request, read);
+  }
+
+  /** Asks Google whether the sign-in still holds. */
+  async verify(): Promise<void> {
+    this.#access = undefined;
+    await this.#currentAccess().token;
+  }
+
+  async #authorized<Result>(request: Request, read: Reader<Result>): Promise<Result> {
+    const attempt = async (access: Access): Promise<Result> => {
+      const headers = { ...request.headers, authorization: `Bearer ${await access.token}` };
+      return exchange({ ...request, headers, service: this.product.title }, async (response) => {
+        if (response.status < 300 || response.status === RESUME_INCOMPLETE) return read(response);
+        throw explain(this.product, await readWhole(response));
+      });
+    };
+    const access = this.#currentAccess();
+    try {
+      return await attempt(access);
+    } catch (error) {
+      if (!hasCode(error, 'http-401')) throw error;
+      // Nothing was carried out, so even a send may be repeated.
+      access.expiresAt = 0;
+      return attempt(this.#currentAccess());
+    }
+  }
+
+  #currentAccess(): Access {
+    const { refreshToken } = requiredGrant(this.product);
+    if (this.#access?.refreshToken === refreshToken && this.#access.expiresAt > Date.now()) return this.#access;
+    const form = { grant_type: 'refresh_token', refresh_token: refreshToken };
+    // Calls share this request, so it follows no one call's signal. It has its own deadline.
+    const token = requestTokens(
+      this.product,
+      form,
+      askToAuthorize(this.product.pack),
+      new AbortController().signal,
+    ).then((tokens) => {
+      access.expiresAt = Date.now() + tokens.expires_in * 1000 - EXPIRY_MARGIN_MS;
+      return tokens.access_token;
+    });
+    const access = { refreshToken, token, expiresAt: Infinity };
+    token.catch(() => (access.expiresAt = 0));
+    return (this.#access = access);
+  }
+}
+
+function explain({ title, pack }: Product, response: HttpResponse): Failure {
+  const { error } = (jsonOf(response) ?? {}) as ErrorBody;
+  const { code, message, fix } = statusFailure(title, response, error?.message?.replace(/\.?$/, '.'));
+  const reason = error?.errors?.[0]?.reason ?? '';
+  // Google sends a rate limit as 403 or 429. A 429 that names its wait has had that wait already, or it is too long.
+  const isLimited = response.status === 429 ? !response.headers['retry-after'] : RATE_LIMITS.includes(reason);
+  if (isLimited) return new Failure('rate-limited', message, { fix: 'Try again in a minute.' });
+  const fixes: Record<string, string> = {
+    authError: askToAuthorize(pack),
+    insufficientPermissions: askToAuthorize(pack),
+    accessNotConfigured: `Ask the user to enable the ${title} API in the client's Google Cloud project.`,
+    storageQuotaExceeded: 'Tell the user that their storage is full.',
+    conditionNotMet: 'Someone has just changed it. Read it again first.',
+    notFound: 'Check the id.',
+  };
+  return new Failure(code, message, { fix: fixes[reason] ?? fix });
+}

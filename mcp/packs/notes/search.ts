@@ -1,0 +1,48 @@
+import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import { usageFailure } from '../../../lib/system/errors.ts';
+import type { Fields } from '../../../lib/system/fields.ts';
+import { scorerFor, wordsOf } from '../../frame/fuzzy.ts';
+import { idOf, type Note } from './notes.ts';
+
+const EXCERPT_CHARACTERS = 200;
+/** Overlapping, so that a word cut by one excerpt is whole in the next. */
+const EXCERPT = new RegExp(
+  `(?=(\\S[^\\n]{0,${EXCERPT_CHARACTERS}}))[^\\n]{1,${EXCERPT_CHARACTERS / 2}}[^\\s]{0,40}`,
+  'gu',
+);
+
+interface Search {
+  query: string;
+  min_similarity: number;
+  max_results: number;
+  search_names: boolean;
+}
+
+/** Best first. Among equals, the better name wins, then the later change. */
+export async function search(notes: Note[], { query, ...wanted }: Search, signal: AbortSignal): Promise<Fields[]> {
+  if (wordsOf(query).length === 0) throw usageFailure('The query has no words.', 'Search for letters or digits.');
+  const score = scorerFor(query);
+  const found = [];
+  for (const note of notes) {
+    const name = wanted.search_names ? note.name : '';
+    const similarity = score(`${name}\n${note.text}`);
+    if (similarity > 0 && similarity >= wanted.min_similarity) found.push({ note, similarity, byName: score(name) });
+    // This process also carries the conversation.
+    await yieldToOthers(undefined, { signal });
+  }
+  return found
+    .sort((a, b) => b.similarity - a.similarity || b.byName - a.byName || b.note.updatedAt - a.note.updatedAt)
+    .slice(0, wanted.max_results)
+    .map(({ note, similarity }) => ({
+      note_id: idOf(note),
+      note_name: note.name,
+      similarity: Number(similarity.toFixed(2)),
+      excerpt: bestExcerpt(note.text, score),
+    }));
+}
+
+function bestExcerpt(text: string, score: (text: string) => number): string {
+  const excerpts = Array.from(text.matchAll(EXCERPT), ([, excerpt = '']) => excerpt);
+  const scores = excerpts.map(score);
+  return excerpts[scores.indexOf(Math.max(...scores))]?.trim() ?? '';
+}

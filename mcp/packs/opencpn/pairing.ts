@@ -1,0 +1,44 @@
+import { randomBytes } from 'node:crypto';
+import { storeValues } from '../../../lib/access/credential-store.ts';
+import { hexDigest } from '../../../lib/system/digest.ts';
+import { Failure, hasCode } from '../../../lib/system/errors.ts';
+import { askText, canAsk } from '../../../lib/system/questions.ts';
+import { note } from '../../../lib/system/terminal.ts';
+import { checkResult, request } from './rest.ts';
+import { endpoint, FINGERPRINT, KEY, SOURCE, source } from './settings.ts';
+
+const TRIES = 3;
+
+/** Makes OpenCPN show a PIN, and stores the key that follows from it with the certificate that accepted it. */
+export async function pair(signal: AbortSignal): Promise<void> {
+  if (!canAsk()) {
+    throw new Failure('not-set-up', 'Pairing asks for the PIN that OpenCPN shows.', { fix: 'Run it in a terminal.' });
+  }
+  // OpenCPN keeps one key for a name, so two machines must not share one.
+  const name = source(`codex-devpod-${randomBytes(3).toString('hex')}`);
+  let seen: string | undefined;
+  const trusts = (fingerprint: string): boolean => (seen ??= fingerprint) === fingerprint;
+  const accepts = async (apikey: string): Promise<boolean> => {
+    try {
+      checkResult(await request('ping', { query: { apikey, source: name }, trusts, signal }));
+      return true;
+    } catch (error) {
+      if (hasCode(error, 'not-paired')) return false;
+      throw error;
+    }
+  };
+
+  // As long as a real key: a shorter one makes OpenCPN expect its old, weaker kind.
+  await accepts(randomBytes(6).toString('hex'));
+  note(`OpenCPN at ${endpoint()} has the certificate ${seen}.`);
+  for (let count = 0; count < TRIES; count++) {
+    const pin = await askText(
+      count === 0 ? 'The PIN that OpenCPN shows' : 'That was not it. The new PIN that it shows',
+    );
+    const key = hexDigest(pin.trim().padStart(4, '0'), 12);
+    if (await accepts(key)) return storeValues({ [KEY.name]: key, [SOURCE.name]: name, [FINGERPRINT.name]: seen });
+  }
+  throw new Failure('not-paired', `OpenCPN refused ${TRIES} PINs.`, {
+    fix: `Check that the window you are reading belongs to ${endpoint()}, then try again.`,
+  });
+}

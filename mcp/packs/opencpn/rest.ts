@@ -1,0 +1,99 @@
+import type { TLSSocket } from 'node:tls';
+import type { buildConnector } from 'undici';
+import { askToAuthorize, requiredValue } from '../../../lib/access/credential-store.ts';
+import { send, statusFailure } from '../../../lib/http/request.ts';
+import { Failure } from '../../../lib/system/errors.ts';
+import { endpoint, KEY, source, trustedFingerprints } from './settings.ts';
+
+const LOOK = "Ask the user to look at OpenCPN's window.";
+/** RestServerResult in OpenCPN's rest_server.h. */
+const RESULTS: Record<number, [code: string, problem: string, fix: string]> = {
+  1: ['opencpn-error', 'reports an error', LOOK],
+  2: ['rejected', 'rejected the object', 'Check the call.'],
+  3: ['duplicate', 'kept the object that it already has with this GUID', 'Use `force` to replace it.'],
+  4: ['insert-failed', 'could not insert the object', LOOK],
+  5: ['not-paired', 'refused the key, and shows a new PIN', askToAuthorize('opencpn')],
+  6: ['bad-gpx', 'could not parse the GPX', 'Correct the XML.'],
+  100: ['busy', 'did not decide within 10 s: it may be showing a question', LOOK],
+};
+
+export interface Request {
+  query?: Record<string, string | undefined>;
+  body?: string;
+  signal: AbortSignal;
+  /** Default: the certificates that `trustedFingerprints` names. */
+  trusts?: (fingerprint: string) => boolean;
+}
+
+let latest: Promise<unknown> = Promise.resolve();
+
+/** The answer as text: some of OpenCPN's answers only look like JSON. */
+export function request(name: string, options: Request): Promise<string> {
+  // OpenCPN keeps one upload file and one result for all its connections.
+  const answer = latest.then(() => exchange(name, options));
+  latest = answer.catch(() => undefined);
+  return answer;
+}
+
+/** Fails unless OpenCPN's result code says that it is done. */
+export async function command(name: string, options: Request): Promise<string> {
+  const answer = await request(name, { ...options, query: { ...pairing(), ...options.query } });
+  checkResult(answer);
+  return answer;
+}
+
+export function pairing(): Record<string, string> {
+  return { apikey: requiredValue(KEY, 'opencpn'), source: source() };
+}
+
+export function checkResult(answer: string): void {
+  const result = Number(/"result"\s*:\s*(\d+)/.exec(answer)?.[1]);
+  if (result === 0) return;
+  const [code, problem, fix] = RESULTS[result] ?? [
+    'bad-answer',
+    `gave an unknown answer: ${answer.slice(0, 80)}`,
+    LOOK,
+  ];
+  throw new Failure(code, `OpenCPN ${problem}.`, { fix });
+}
+
+export function versionIn(answer: string): string | undefined {
+  return /"version"\s*:\s*"?([^"\s}]+)/.exec(answer)?.[1];
+}
+
+async function exchange(name: string, { query, body, signal, trusts = isTrusted }: Request): Promise<string> {
+  signal.throwIfAborted();
+  const response = await send({
+    service: 'OpenCPN',
+    url: `${endpoint()}/api/${name}`,
+    method: body === undefined ? 'GET' : 'POST',
+    // Its GET requests act, and each one with a wrong key makes a new PIN.
+    query,
+    body,
+    signal,
+    isRepeatable: false,
+    redirects: 0,
+    isDirect: true,
+    connect: await pinned(trusts),
+  });
+  if (response.status === 200) return response.body.toString();
+  if (response.status !== 404) throw statusFailure('OpenCPN', response);
+  throw new Failure('too-old', `This OpenCPN has no /api/${name}.`, { fix: 'Ask the user to update OpenCPN.' });
+}
+
+/** The HTTP client gets the socket only once the certificate has passed, so nothing is sent to a stranger. */
+async function pinned(trusts: (fingerprint: string) => boolean): Promise<buildConnector.connector> {
+  const connect = (await import('undici')).buildConnector({ rejectUnauthorized: false, maxCachedSessions: 0 });
+  return (options, done) =>
+    connect(options, (error, socket) => {
+      if (error) return done(error, null);
+      if (trusts((socket as TLSSocket).getPeerCertificate().fingerprint256)) return done(null, socket);
+      socket.destroy();
+      const message = `The certificate at ${endpoint()} is not a paired one, so nothing was sent. OpenCPN makes a new one when it restarts.`;
+      done(new Failure('unknown-certificate', message, { fix: askToAuthorize('opencpn') }), null);
+    });
+}
+
+function isTrusted(fingerprint: string): boolean {
+  return trustedFingerprints().includes(fingerprint);
+}

@@ -1,0 +1,26 @@
+import { Failure } from '../../../lib/system/errors.ts';
+import { command, pairing, request } from './rest.ts';
+
+export interface Route {
+  guid: string;
+  name: string;
+}
+
+export async function listRoutes(signal: AbortSignal): Promise<Route[]> {
+  // The list has no result code: to a wrong key, OpenCPN gives the list that it made last.
+  await command('ping', { signal });
+  const answer = await request('list-routes', { query: pairing(), signal });
+  if (!answer.includes('"routes"'))
+    throw new Failure('bad-answer', 'OpenCPN gave no list of routes.', { fix: 'Try again.' });
+  // Not JSON: the list is inside quotes, and names are not escaped.
+  const pairs = answer.matchAll(/\[ ?"([^"]*)", ?"([^]*?)" ?\](?=, ?\[ ?"|\]"?\s*\}\s*$)/g);
+  return [...pairs].map(([, guid = '', name = '']) => ({ guid, name }));
+}
+
+/** OpenCPN reports success for any GUID, so it is looked up first. */
+export async function activateRoute(guid: string, signal: AbortSignal): Promise<Route> {
+  const route = (await listRoutes(signal)).find((one) => one.guid.toLowerCase() === guid.toLowerCase());
+  if (!route) throw new Failure('unknown-route', `OpenCPN has no route ${guid}.`, { fix: 'Call opencpn_list_routes.' });
+  await command('activate-route', { query: { guid: route.guid }, signal });
+  return route;
+}

@@ -1,0 +1,55 @@
+import { X509Certificate } from 'node:crypto';
+import { readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import path from 'node:path';
+import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
+import { Failure } from '../../../lib/system/errors.ts';
+import { ifPossible } from '../../../lib/system/if-possible.ts';
+
+/** OpenCPN does not decode its query, so a value has to be one that needs no encoding. */
+export const PLAIN_WORD = /^[\w.-]+$/;
+const USUAL_ENDPOINT = 'https://127.0.0.1:8443';
+/** On Linux, as a Flatpak, and on macOS. */
+const DATA_FOLDERS = ['.opencpn', '.var/app/org.opencpn.OpenCPN/config/opencpn', 'Library/Preferences/opencpn'];
+
+export const ENDPOINT: Need = {
+  name: 'OPENCPN_REST_BASE',
+  describe: `OpenCPN's address, if it is not ${USUAL_ENDPOINT}`,
+  isOptional: true,
+};
+export const CERTIFICATE_FILE: Need = {
+  name: 'OPENCPN_CERT_FILE',
+  describe: "The path of OpenCPN's cert.pem, if this machine can read it in an unusual place",
+  isOptional: true,
+};
+export const KEY: Need = { name: 'OPENCPN_REST_API_KEY', describe: 'From pairing', isSecret: true };
+export const SOURCE: Need = { name: 'OPENCPN_REST_SOURCE', describe: 'The name that the key belongs to' };
+export const FINGERPRINT: Need = { name: 'OPENCPN_CERT_SHA256', describe: 'The certificate seen at pairing' };
+
+export function endpoint(): string {
+  const given = valueOf(ENDPOINT) ?? USUAL_ENDPOINT;
+  const text = given.includes('://') ? given : `https://${given}${/:\d+\/?$/.test(given) ? '' : ':8443'}`;
+  if (/^https:/i.test(text) && URL.canParse(text)) return new URL(text).origin;
+  throw new Failure('not-set-up', `${ENDPOINT.name} is not an HTTPS address. OpenCPN serves nothing else.`, {
+    fix: `Set it to one such as ${USUAL_ENDPOINT}.`,
+  });
+}
+
+export function source(usual = 'mcp-opencpn'): string {
+  const name = valueOf(SOURCE) ?? usual;
+  if (PLAIN_WORD.test(name)) return name;
+  throw new Failure('not-set-up', `OpenCPN cannot take "${name}" as ${SOURCE.name}.`, {
+    fix: 'Use only letters, digits, dots, dashes and underscores.',
+  });
+}
+
+/** OpenCPN makes a new certificate at every start. One on this machine is followed through the file that it writes. */
+export function trustedFingerprints(): string[] {
+  const named = valueOf(CERTIFICATE_FILE);
+  const files = named ? [named] : DATA_FOLDERS.map((folder) => path.join(homedir(), folder, 'cert.pem'));
+  return [...files.map(fingerprintIn), valueOf(FINGERPRINT)?.toUpperCase()].filter((one) => one !== undefined);
+}
+
+function fingerprintIn(file: string): string | undefined {
+  return ifPossible(() => new X509Certificate(readFileSync(file)).fingerprint256);
+}

@@ -1,0 +1,61 @@
+import { isAlive, thisOwner } from '../../../lib/runs/owners.ts';
+import type { Store } from '../../../lib/store/database.ts';
+import { usageFailure } from '../../../lib/system/errors.ts';
+import { quotaFailure } from '../../frame/tool-store.ts';
+
+export const CUPS = 10;
+const MOST_LEASES = 100;
+const MINE = 'cooler = @cooler AND session = @session AND conversationId = @conversationId';
+
+/** Who stands at which cooler. */
+export interface Visitor {
+  cooler: string;
+  session: string;
+  conversationId: string;
+}
+
+interface Lease extends Visitor {
+  owner: string;
+  count: number;
+  expiresAt: number;
+}
+
+/** A lease counts until it expires, or the process that took it ends. */
+export function cupsAt(store: Store, { cooler, session, conversationId }: Visitor): { held: number; free: number } {
+  const leases = store
+    .all<Lease>('SELECT * FROM cups WHERE cooler = ? AND expiresAt > ?', cooler, Date.now())
+    .filter(({ owner }) => isAlive(owner));
+  const own = leases.find((lease) => lease.session === session && lease.conversationId === conversationId);
+  return { held: own?.count ?? 0, free: leases.reduce((free, { count }) => free - count, CUPS) };
+}
+
+/** All of them or none. Gives the time at which the visitor's whole lease now ends. */
+export function take(store: Store, visitor: Visitor, count: number, leaseMs: number): number | undefined {
+  return store.transaction(() => {
+    const { held, free } = cupsAt(store, visitor);
+    if (held + count > CUPS) throw usageFailure(`You hold ${held} of this cooler's ${CUPS} cups.`, 'Take fewer.');
+    if (held + count === 0) throw usageFailure('You have no lease here to renew.', 'Take cups again.');
+    if (count > free) return undefined;
+    store.run('DELETE FROM cups WHERE expiresAt <= ?', Date.now());
+    if (held === 0 && store.all('SELECT 1 FROM cups WHERE session = ?', visitor.session).length >= MOST_LEASES) {
+      throw quotaFailure(`This session has ${MOST_LEASES} leases, which is the limit.`, 'Recycle some cups.');
+    }
+    const lease: Lease = { ...visitor, owner: thisOwner(), count: held + count, expiresAt: Date.now() + leaseMs };
+    store.run('REPLACE INTO cups VALUES (@cooler, @owner, @session, @conversationId, @count, @expiresAt)', lease);
+    return lease.expiresAt;
+  });
+}
+
+/** Only the visitor's own. Gives how many went back. */
+export function recycle(store: Store, visitor: Visitor, most: number): number {
+  return store.transaction(() => {
+    const count = Math.min(most, cupsAt(store, visitor).held);
+    store.run(`UPDATE cups SET count = count - @count WHERE ${MINE}`, { ...visitor, count });
+    store.run('DELETE FROM cups WHERE count = 0');
+    return count;
+  });
+}
+
+export function recycleAll(store: Store, session: string): void {
+  store.run('DELETE FROM cups WHERE session = ?', session);
+}

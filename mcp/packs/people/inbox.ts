@@ -1,0 +1,171 @@
+import { isAlive, thisOwner } from '../../../lib/runs/owners.ts';
+import type { Store } from '../../../lib/store/database.ts';
+import { Failure, usageFailure } from '../../../lib/system/errors.ts';
+import { poll } from '../../frame/poll.ts';
+import { HOUR_MS, quotaFailure } from '../../frame/tool-store.ts';
+
+/** Counted as JSON, so that an item and its reply together fit in one result. */
+const MOST_CHARACTERS = 12_000;
+const KEPT_MS = 90 * 24 * HOUR_MS;
+const QUOTAS = { message: { hourly: 30, open: 100 }, report: { hourly: 240, open: 5000 } };
+
+export interface Draft {
+  project: string;
+  workspace: string;
+  conversationId: string | null;
+  kind: keyof typeof QUOTAS;
+  text: string;
+  /** `ReportDetails` as JSON, or `{}`. */
+  details: string;
+}
+
+export interface Item extends Draft {
+  id: number;
+  state: 'open' | 'answered' | 'dismissed';
+  createdAt: number;
+  closedAt: number | null;
+  waiter: string | null;
+  reply: string | null;
+}
+
+export interface ReportDetails {
+  task_type: string;
+  status: string;
+  agent_name: string;
+  notes: string;
+  files_processed: string[];
+}
+
+export function detailsOf({ details }: Item): Partial<ReportDetails> {
+  return JSON.parse(details) as Partial<ReportDetails>;
+}
+
+export function isAwaited({ state, waiter }: Item): boolean {
+  return state === 'open' && waiter !== null && isAlive(waiter);
+}
+
+/** What agents have to say to the user, and the replies. */
+export class Inbox {
+  readonly #store: Store;
+
+  constructor(store: Store) {
+    this.#store = store;
+  }
+
+  /** A conversation that repeats an open question gets the one that is there. `quietMs` passed since the last item. */
+  add(draft: Draft): { item: Item; quietMs: number } {
+    checkSize(`The ${draft.kind}`, JSON.stringify(draft.text) + draft.details);
+    const { project, kind, text, conversationId } = draft;
+    return this.#store.transaction(() => {
+      const now = Date.now();
+      const [same] = this.#select(
+        "project = ? AND kind = 'message' AND kind = ? AND state = 'open' AND text = ? AND conversationId IS ?",
+        project,
+        kind,
+        text,
+        conversationId,
+      );
+      if (same) return { item: same, quietMs: 0 };
+      this.#store.run('DELETE FROM inbox WHERE closedAt < ?', now - KEPT_MS);
+      const {
+        hourly = 0,
+        open = 0,
+        last,
+      } = this.#store.get<Record<'hourly' | 'open' | 'last', number>>(
+        `SELECT total(createdAt > ?) AS hourly, total(state = 'open') AS open, max(createdAt) AS last
+         FROM inbox WHERE project = ? AND kind = ?`,
+        now - HOUR_MS,
+        project,
+        kind,
+      ) ?? {};
+      if (open >= QUOTAS[kind].open) {
+        throw quotaFailure(`The user has ${open} open ${kind}s from this project.`, 'Say it in your answer instead.');
+      }
+      if (hourly >= QUOTAS[kind].hourly) {
+        throw quotaFailure(`This project has sent ${hourly} ${kind}s in an hour, which is the limit.`, 'Try later.');
+      }
+      const { lastInsertRowid } = this.#store.run(
+        `INSERT INTO inbox (project, workspace, conversationId, kind, createdAt, text, details)
+         VALUES (@project, @workspace, @conversationId, @kind, @now, @text, @details)`,
+        { ...draft, now },
+      );
+      return { item: this.get(Number(lastInsertRowid)), quietMs: now - (last ?? 0) };
+    });
+  }
+
+  /** With `project`, another's item is as good as absent. */
+  get(id: number, project?: string): Item {
+    const [item] = this.#select('id = ? AND project = coalesce(?, project)', id, project);
+    if (item) return item;
+    throw new Failure('no-message', `There is no message or report ${id}.`, {
+      fix: project ? 'Call talk_to_human with no arguments for the ids.' : 'Run `codex-devpod inbox` for the ids.',
+    });
+  }
+
+  /** For the user: open questions first, then the latest. */
+  list(withClosed: boolean, limit: number): Item[] {
+    const order = "state = 'open' AND kind = 'message' DESC, id DESC";
+    return this.#select(`? OR state = 'open' ORDER BY ${order} LIMIT ?`, Number(withClosed), limit);
+  }
+
+  /** For an agent: latest first. `total` counts those on every page. */
+  history(project: string, kind: Draft['kind'], page: HistoryPage): { items: Item[]; total: number } {
+    const where = "project = ? AND kind = ? AND (? OR lower(details ->> 'task_type') = lower(?))";
+    const values = [project, kind, Number(!page.taskType), page.taskType];
+    const { total = 0 } =
+      this.#store.get<{ total: number }>(`SELECT count(*) AS total FROM inbox WHERE ${where}`, ...values) ?? {};
+    const before = page.before ?? Number.MAX_SAFE_INTEGER;
+    return {
+      total,
+      items: this.#select(`${where} AND id < ? ORDER BY id DESC LIMIT ?`, ...values, before, page.limit),
+    };
+  }
+
+  reply(id: number, text: string): void {
+    if (!text.trim())
+      throw usageFailure('The reply is empty.', `To give none, run \`codex-devpod inbox dismiss ${id}\`.`);
+    checkSize('The reply', JSON.stringify(text));
+    const sql = "UPDATE inbox SET state = 'answered', reply = ?, closedAt = ? WHERE id = ? AND state != 'answered'";
+    if (this.#store.run(sql, text, Date.now(), id).changes > 0) return;
+    throw new Failure('answered', `The ${this.get(id).kind} has a reply, on which its agent may have acted.`, {
+      fix: `\`codex-devpod inbox show ${id}\` says how to continue its conversation.`,
+    });
+  }
+
+  /** All of them or, if an id is wrong, none. Gives how many were open. */
+  dismiss(ids: number[] | 'all' | 'reports'): number {
+    const sql = "UPDATE inbox SET state = 'dismissed', closedAt = ? WHERE state = 'open'";
+    const close = (where: string, ...values: unknown[]): number =>
+      this.#store.run(`${sql} ${where}`, Date.now(), ...values).changes;
+    if (typeof ids === 'string') return close(ids === 'all' ? '' : "AND kind = 'report'");
+    return this.#store.transaction(() => ids.reduce((sum, id) => sum + close('AND id = ?', this.get(id).id), 0));
+  }
+
+  /** Gives the item once it is answered or dismissed, or as it is when the time is up. */
+  async waitFor(item: Item, seconds: number, signal: AbortSignal): Promise<Item> {
+    if (item.state !== 'open' || seconds === 0) return item;
+    const owner = thisOwner();
+    this.#store.run('UPDATE inbox SET waiter = ? WHERE id = ?', owner, item.id);
+    try {
+      return (await poll(() => this.#select("id = ? AND state != 'open'", item.id)[0], seconds, signal)) ?? item;
+    } finally {
+      this.#store.run('UPDATE inbox SET waiter = NULL WHERE id = ? AND waiter = ?', item.id, owner);
+    }
+  }
+
+  #select(where: string, ...values: unknown[]): Item[] {
+    return this.#store.all<Item>(`SELECT * FROM inbox WHERE ${where}`, ...values);
+  }
+}
+
+interface HistoryPage {
+  limit: number;
+  before?: number;
+  taskType?: string;
+}
+
+function checkSize(what: string, json: string): void {
+  if (json.length <= MOST_CHARACTERS) return;
+  const fix = 'Put the details in a file in the workspace, and name that.';
+  throw usageFailure(`${what} takes ${json.length} characters, and the limit is ${MOST_CHARACTERS}.`, fix);
+}

@@ -1,0 +1,93 @@
+import { randomInt, randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import type { Store } from '../../../lib/store/database.ts';
+import { Failure } from '../../../lib/system/errors.ts';
+import type { Fields } from '../../../lib/system/fields.ts';
+import { isoUtc } from '../../../lib/triggers/times.ts';
+import { folded } from '../../frame/fuzzy.ts';
+import { poll } from '../../frame/poll.ts';
+import { withToolStore } from '../../frame/tool-store.ts';
+import { type Call, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
+import { CUPS, cupsAt, recycle, recycleAll, take, type Visitor } from './cups.ts';
+
+const location = z
+  .string()
+  .trim()
+  .min(1)
+  .max(100)
+  .default('Miami')
+  .describe('Which cooler: any name that agents agree on.');
+
+export function waterCoolerTools(session: ToolSession): Tool[] {
+  const sessionId = randomUUID();
+  let hasTaken = false;
+  function visit(
+    name: string,
+    call: Call,
+    work: (store: Store, visitor: Visitor) => Fields | Promise<Fields>,
+  ): Promise<Fields> {
+    const visitor = { cooler: folded(name), session: sessionId, conversationId: call.conversationId ?? '' };
+    return withToolStore(async (store) => {
+      const result = await work(store, visitor);
+      const { held, free } = cupsAt(store, visitor);
+      return { ...result, cups_held: held, cups_free: free };
+    });
+  }
+  return [
+    tool({
+      name: 'wait_at_water_cooler',
+      description: 'Waits, at no cost in tokens. Use it between checks on something slow.',
+      input: z.strictObject({
+        duration_seconds: z.number().positive().max(3600).optional().describe('Default: from 10 to 20, at random.'),
+        until_cups_free: z.int().min(1).max(CUPS).optional().describe('End early once this many cups are free.'),
+        update_interval: z.number().min(0.1).max(3600).default(2).describe('Seconds between looks at the cups.'),
+        location_name: location,
+      }),
+      effect: 'reads',
+      run: ({ duration_seconds: seconds = randomInt(10, 21), until_cups_free: wanted, ...input }, call) =>
+        visit(input.location_name, call, async (store, visitor) => {
+          const started = Date.now();
+          const look = (): true | undefined => (wanted && cupsAt(store, visitor).free >= wanted) || undefined;
+          const isEarly = await poll(look, seconds, call.signal, input.update_interval * 1000);
+          return {
+            status: isEarly ? 'cups_free' : 'complete',
+            requested_duration: seconds,
+            actual_duration: (Date.now() - started) / 1000,
+            started: isoUtc(started),
+            finished: isoUtc(Date.now()),
+          };
+        }),
+    }),
+    tool({
+      name: 'take_cups',
+      description: `Takes turns with the other agents on this machine. Each cooler has ${CUPS} cups; take all ${CUPS} to have what it stands for to yourself. You hold them until you recycle them, the lease ends or your session does.`,
+      input: z.strictObject({
+        count: z.int().min(0).max(CUPS).default(1).describe('0 only renews your lease.'),
+        location_name: location,
+        lease_seconds: z.int().min(1).max(7200).default(600).describe('From now, for all that you hold there.'),
+        wait_seconds: z.int().min(0).max(3600).default(60).describe('How long to wait for enough to be free.'),
+      }),
+      effect: 'changes',
+      run: ({ count, location_name: name, lease_seconds: lease, wait_seconds: wait }, call) =>
+        visit(name, call, async (store, visitor) => {
+          if (!hasTaken) session.cleanup.add(() => withToolStore((last) => recycleAll(last, sessionId)));
+          hasTaken = true;
+          const expiresAt = await poll(() => take(store, visitor, count, lease * 1000), wait, call.signal);
+          if (expiresAt) return { cups_taken: count, expires_at: isoUtc(expiresAt) };
+          const message = `You got no cups: ${cupsAt(store, visitor).free} of ${CUPS} are free.`;
+          throw new Failure('no-cups', message, { fix: 'Try again with a longer `wait_seconds`.' });
+        }),
+    }),
+    tool({
+      name: 'recycle_cups',
+      description: 'Gives back cups that you took, so that other agents can have them.',
+      input: z.strictObject({
+        count: z.int().min(1).max(20).default(1).describe('At most this many.'),
+        location_name: location,
+      }),
+      effect: 'changes',
+      run: ({ count, location_name: name }, call) =>
+        visit(name, call, (store, visitor) => ({ cups_recycled: recycle(store, visitor, count) })),
+    }),
+  ];
+}

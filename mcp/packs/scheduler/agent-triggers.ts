@@ -1,0 +1,134 @@
+import { activityBetween, recordAction } from '../../../lib/runs/agent-log.ts';
+import { Queue } from '../../../lib/runs/queue.ts';
+import { Store } from '../../../lib/store/database.ts';
+import { Failure, messageOf } from '../../../lib/system/errors.ts';
+import type { NewTrigger, Trigger, TriggerChanges } from '../../../lib/triggers/trigger.ts';
+import { Triggers } from '../../../lib/triggers/triggers.ts';
+import { quotaFailure } from '../../frame/tool-store.ts';
+import type { Authority, Call, ToolSession } from '../../frame/tool.ts';
+import { checkChange, MOST_CHANGES_AN_HOUR } from './limits.ts';
+
+const HOUR_MS = 3_600_000;
+
+interface Attempt {
+  /** The trigger that it is about, unless it makes one. */
+  id?: string;
+  /** Whether it takes work away. That is allowed past the hour's limit, and cannot be repeated without a change that is not. */
+  stops?(before: Trigger): boolean;
+  /** A trigger that it writes is checked against the limits. */
+  apply(authority: Authority, now: number): Trigger | undefined;
+}
+
+/** The triggers as one session's agents may see and change them. Each change, or its refusal, is recorded. */
+export class AgentTriggers {
+  readonly store = new Store();
+  readonly #triggers = new Triggers(new Queue(this.store));
+  readonly #session: ToolSession;
+
+  constructor(session: ToolSession) {
+    this.#session = session;
+    session.cleanup.add(() => this.store.close());
+  }
+
+  list(): Trigger[] {
+    return this.#triggers.list(this.#session.workspace.key);
+  }
+
+  /** Another workspace's trigger is as good as none. */
+  get(id: string): Trigger {
+    const trigger = this.#triggers.get(id);
+    if (trigger?.launch.key === this.#session.workspace.key) return trigger;
+    throw new Failure('no-trigger', `This workspace has no trigger "${id}".`, { fix: 'list_triggers gives the ids.' });
+  }
+
+  create(given: Omit<NewTrigger, 'launch' | 'creator'>, call: Call): Trigger {
+    return this.#attempt(call, {
+      apply: (authority, now) => this.#triggers.create({ ...given, launch: authority.launch, creator: 'agent' }, now),
+    });
+  }
+
+  update(id: string, changes: TriggerChanges, call: Call): Trigger {
+    return this.#attempt(call, {
+      id,
+      apply: (authority, now) =>
+        this.#triggers.update(id, { ...changes, launch: authority.takeOver(this.get(id).launch) }, now),
+    });
+  }
+
+  disable(id: string, call: Call): Trigger {
+    this.#stop(
+      id,
+      call,
+      ({ enabled }) => enabled,
+      () => this.#triggers.enable(id, false),
+    );
+    return this.get(id);
+  }
+
+  remove(id: string, call: Call): void {
+    this.#stop(
+      id,
+      call,
+      () => true,
+      () => this.#triggers.remove(id),
+    );
+  }
+
+  /** Records the call, and leaves the trigger as it is. */
+  annotate(id: string, call: Call): Trigger {
+    return this.#attempt(call, { id, apply: () => undefined });
+  }
+
+  #stop(id: string, call: Call, stops: Attempt['stops'], stop: () => unknown): void {
+    const apply = (authority: Authority): undefined => {
+      // It throws for a trigger that is beyond this agent.
+      authority.takeOver(this.get(id).launch);
+      stop();
+    };
+    this.#attempt(call, { id, stops, apply });
+  }
+
+  #attempt(call: Call, { id, stops, apply }: Attempt): Trigger {
+    const { key, name } = this.#session.workspace;
+    const now = Date.now();
+    const entry = {
+      at: now,
+      workspaceKey: key,
+      workspace: name,
+      conversationId: call.conversationId ?? null,
+      tool: call.tool,
+      input: JSON.stringify(call.input),
+      refusal: null,
+      earlyRunAt: null,
+    };
+    let subject = id ?? '';
+    let isBusy = false;
+    try {
+      return this.store.transaction(() => {
+        const { count, latestEarlyRunAt } = activityBetween(this.store, key, now - HOUR_MS, now + HOUR_MS);
+        isBusy = count >= MOST_CHANGES_AN_HOUR;
+        const before = id === undefined ? undefined : this.get(id);
+        if (before) subject = subjectOf(before);
+        if (isBusy && !(before && stops?.(before)))
+          throw quotaFailure(
+            `Agents have asked for ${MOST_CHANGES_AN_HOUR} changes here within an hour.`,
+            'Try later.',
+          );
+        const after = apply(this.#session.authorityOf(call), now);
+        const others = this.list().filter((other) => other.id !== after?.id);
+        const earlyRunAt = (after && checkChange({ before, after, others, latestEarlyRunAt, now })) ?? null;
+        const trigger = after ?? (before as Trigger);
+        recordAction(this.store, { ...entry, subject: subjectOf(trigger), earlyRunAt });
+        return trigger;
+      });
+    } catch (error) {
+      // Otherwise an agent could fill the disk with refusals.
+      if (!isBusy) recordAction(this.store, { ...entry, subject, refusal: messageOf(error) });
+      throw error;
+    }
+  }
+}
+
+function subjectOf({ id, title }: Trigger): string {
+  return `${id.slice(0, 8)} ${title}`;
+}

@@ -1,0 +1,52 @@
+import type { Format } from '../../../gpu-worker/api.ts';
+import { hexDigest } from '../../../lib/system/digest.ts';
+import { Failure } from '../../../lib/system/errors.ts';
+import { readText, writeAtomically } from '../../../lib/system/files.ts';
+import { statePath } from '../../../lib/system/paths.ts';
+import type { Entry } from '../../frame/workspace-files.ts';
+
+/** What became of one recording. */
+export interface Job {
+  /** Of the recording as it was: its path, size and time. */
+  id: string;
+  audio: string;
+  /** The worker's id for it, which the agent never sees: the worker serves other workspaces too. */
+  workerJob: string;
+  outputFolder: string;
+  format: Format;
+  transcript?: string;
+  error?: string;
+}
+
+/** A workspace's jobs, a small file each, on the host. */
+export class Ledger {
+  readonly #folder: string;
+
+  constructor(workspaceKey: string) {
+    this.#folder = statePath('recordings-v1', shortHash(workspaceKey));
+  }
+
+  find(id: string): Job | undefined {
+    const text = /^[\da-f]{16}$/.test(id) ? readText(`${this.#folder}/${id}.json`) : undefined;
+    return text ? (JSON.parse(text) as Job) : undefined;
+  }
+
+  get(id: string): Job {
+    const job = this.find(id);
+    if (job) return job;
+    throw new Failure('no-job', `This workspace has no job "${id}".`, { fix: 'Give a `job_id` from transcribe_wav.' });
+  }
+
+  save(job: Job): Job {
+    writeAtomically(`${this.#folder}/${job.id}.json`, JSON.stringify(job));
+    return job;
+  }
+}
+
+export function jobIdOf({ path, size, modified }: Entry): string {
+  return shortHash(`${size} ${modified} ${path}`);
+}
+
+function shortHash(text: string): string {
+  return hexDigest(text, 16);
+}

@@ -1,0 +1,53 @@
+import path from 'node:path';
+import { hasCode, messageOf } from '../../../lib/system/errors.ts';
+import type { Fields } from '../../../lib/system/fields.ts';
+import type { Entry, WorkspaceFiles } from '../../frame/workspace-files.ts';
+import { type Job, jobIdOf, type Ledger } from './ledger.ts';
+import type { Order, Recordings } from './recordings.ts';
+
+const AUDIO = /^[^.][^]*\.(wav|mp3|m4a|aac|flac|ogg|oga|opus|webm|amr|aiff?|caf|wma|mp4)$/i;
+const PREVIEW_CHARACTERS = 300;
+
+/** A folder's recordings that have neither a transcript in `outputFolder` nor a failure, oldest first. */
+export async function findPending(
+  folder: string,
+  outputFolder: string,
+  ledger: Ledger,
+  files: WorkspaceFiles,
+): Promise<Entry[]> {
+  const noFolder = (error: unknown): Entry[] | Promise<never> =>
+    hasCode(error, 'file-missing') ? [] : Promise.reject(error);
+  const [entries, outputs] = await Promise.all([files.list(folder), files.list(outputFolder).catch(noFolder)]);
+  const transcripts = new Set<unknown>(outputs.map((entry) => entry.path));
+  const isSettled = (job?: Job): boolean => job?.error !== undefined || transcripts.has(job?.transcript);
+  return entries
+    .filter((entry) => entry.type === 'file' && entry.size > 0 && AUDIO.test(path.posix.basename(entry.path)))
+    .filter((entry) => !isSettled(ledger.find(jobIdOf(entry))))
+    .sort((first, second) => first.modified - second.modified);
+}
+
+/** All are queued before any is waited for. One that fails does not keep the others from their transcripts. */
+export async function transcribeAll(
+  pending: Entry[],
+  order: Order & { waitSeconds: number },
+  ledger: Ledger,
+  recordings: Recordings,
+): Promise<Fields[]> {
+  const queue = async (entry: Entry): Promise<Job> => {
+    const earlier = ledger.find(jobIdOf(entry));
+    if (!earlier || !(await recordings.isAlive(earlier))) return recordings.submit(entry, order);
+    return { ...earlier, outputFolder: order.outputFolder, format: order.format };
+  };
+  const results: Fields[] = [];
+  const failed = (file: string) => (error: unknown) =>
+    void results.push({ file, status: 'failed', error: messageOf(error) });
+  const jobs = [];
+  for (const entry of pending) jobs.push(await queue(entry).catch(failed(entry.path)));
+  const until = Date.now() + order.waitSeconds * 1000;
+  for (const job of jobs.filter((queued) => queued !== undefined)) {
+    await recordings.follow(job, Math.max(until - Date.now(), 0) / 1000, true).then(({ transcript, next, ...rest }) => {
+      results.push({ ...rest, preview: transcript?.slice(0, PREVIEW_CHARACTERS) });
+    }, failed(job.audio));
+  }
+  return results;
+}

@@ -1,0 +1,84 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { wavHeader } from '../../../gpu-worker/wav.ts';
+import { withDeadline } from '../../../lib/system/deadline.ts';
+import { messageOf } from '../../../lib/system/errors.ts';
+import type { Fields } from '../../../lib/system/fields.ts';
+import { statePath } from '../../../lib/system/paths.ts';
+import { warn } from '../../../lib/system/terminal.ts';
+import { type Place, WorkspaceFiles } from '../../frame/workspace-files.ts';
+import type { Tuning } from './channels.ts';
+import { BYTES_PER_SECOND, type Transmission } from './cutter.ts';
+
+/** Over an hour of speech. */
+const LIMIT_BYTES = 128 * 2 ** 20;
+const RETRY_MS = 1000;
+const WRITE_TIMEOUT_MS = 120_000;
+const CLOSE_TIMEOUT_MS = 3000;
+const RECENT_COUNT = 20;
+
+export interface Destination {
+  place: () => Place;
+  folder: string;
+}
+
+/** Recordings on their way to the workspace, in order. They wait here while it cannot be written to. */
+export class Outbox {
+  /** Those that wait go to the newest one. */
+  destination: Destination | undefined;
+  readonly #closing = new AbortController();
+  readonly #waiting: { name: string; wav: Buffer; facts: Fields }[] = [];
+  #recent: Fields[] = [];
+  #problem: string | undefined;
+  #delivering: Promise<void> = Promise.resolve();
+  #latestStart = 0;
+
+  get isFull(): boolean {
+    return this.#waiting.reduce((size, { wav }) => size + wav.length, 0) > LIMIT_BYTES;
+  }
+
+  get status(): Fields {
+    const { length: waiting } = this.#waiting;
+    return { folder: this.destination?.folder, recent: this.#recent, waiting, write_error: this.#problem };
+  }
+
+  add({ startedAt, samples }: Transmission, { channel, frequency_hz }: Tuning): void {
+    // Samples that arrive in a burst must not share a name.
+    this.#latestStart = Math.max(startedAt, this.#latestStart + 1);
+    const started = new Date(this.#latestStart).toISOString();
+    const name = `${started.replace(/[-:]/g, '')}_${channel ? `ch${channel}` : `${frequency_hz}Hz`}.wav`;
+    const facts = { channel, frequency_hz, started, seconds: samples.length / BYTES_PER_SECOND };
+    const wav = Buffer.concat([wavHeader(samples.length), samples]);
+    if (this.#waiting.push({ name, wav, facts }) === 1) this.#delivering = this.#deliver();
+  }
+
+  /** What the workspace does not take in time stays on the host. */
+  async close(): Promise<void> {
+    await withDeadline(this.#delivering, CLOSE_TIMEOUT_MS, () => new Error('Late')).catch(() => undefined);
+    this.#closing.abort();
+    if (this.#waiting.length === 0) return;
+    const folder = statePath('vhf-recordings');
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    for (const { name, wav } of this.#waiting) writeFileSync(path.join(folder, name), wav);
+    warn(`Recordings that could not be written to the workspace are in ${folder}.`);
+  }
+
+  async #deliver(): Promise<void> {
+    const { signal } = this.#closing;
+    for (let next = this.#waiting[0]; next && this.destination && !signal.aborted; next = this.#waiting[0]) {
+      const { place, folder } = this.destination;
+      try {
+        // Not a call's own files, whose writes the monitor passes over.
+        const files = new WorkspaceFiles(place, AbortSignal.any([signal, AbortSignal.timeout(WRITE_TIMEOUT_MS)]));
+        const file = await files.write(path.posix.join(folder, next.name), next.wav);
+        this.#recent = [...this.#recent, { file, ...next.facts }].slice(-RECENT_COUNT);
+        this.#problem = undefined;
+        this.#waiting.shift();
+      } catch (error) {
+        this.#problem = messageOf(error);
+        await sleep(RETRY_MS, undefined, { signal }).catch(() => undefined);
+      }
+    }
+  }
+}

@@ -1,0 +1,118 @@
+import { askToAuthorize } from '../../../lib/access/credential-store.ts';
+import { Failure, messageOf, usageFailure } from '../../../lib/system/errors.ts';
+import type { Fields } from '../../../lib/system/fields.ts';
+import { webUrl } from './addresses.ts';
+import { fetchText } from './fetch.ts';
+import { throughWraith, wraithUrl } from './wraith.ts';
+
+const AT_ONCE = 5;
+const KEPT_CHARACTERS = 16_000_000;
+
+export interface Order {
+  format: 'enhanced' | 'basic' | 'html';
+  runsScripts?: boolean;
+  hasScreenshot?: boolean;
+  script?: string;
+}
+
+export interface Page {
+  url: string;
+  text: string;
+  title?: string;
+  screenshot?: string;
+  scriptResult?: unknown;
+}
+
+export type Outcome = { url: string; page: Page; error?: undefined } | { url: string; page?: undefined; error: string };
+
+export interface Visit {
+  signal: AbortSignal;
+  seconds: number;
+  /** Above 0, the reader continues a text, and gets the copy that it started on. */
+  offset?: number;
+}
+
+/** Reads pages for one session, and keeps the latest. */
+export class Crawler {
+  readonly #kept = new Map<string, Page>();
+
+  read(url: string, order: Order, visit: Visit): Promise<Page> {
+    checkPossible(order);
+    return this.#read(url, order, visit, AbortSignal.timeout(visit.seconds * 1000));
+  }
+
+  /** One deadline for them all. A page that fails does not fail the others. */
+  async readAll(urls: string[], order: Order, visit: Visit): Promise<Outcome[]> {
+    checkPossible(order);
+    const [waiting, deadline] = [urls.entries(), AbortSignal.timeout(visit.seconds * 1000)];
+    const outcomes: Outcome[] = [];
+    const work = async (): Promise<void> => {
+      for (const [index, url] of waiting)
+        outcomes[index] = await this.#read(url, order, visit, deadline).then(
+          (page) => ({ url, page }),
+          (error: unknown) => ({ url, error: messageOf(error) }),
+        );
+    };
+    await Promise.all(Array.from({ length: AT_ONCE }, work));
+    visit.signal.throwIfAborted();
+    return outcomes;
+  }
+
+  async #read(given: string, order: Order, { signal, seconds, offset }: Visit, deadline: AbortSignal): Promise<Page> {
+    const url = webUrl(given);
+    const key = JSON.stringify([url, order.format, order.runsScripts ?? false, order.script]);
+    const kept = offset ? this.#kept.get(key) : undefined;
+    try {
+      return this.#keep(key, kept ?? (await load(url, order, AbortSignal.any([signal, deadline]))));
+    } catch (cause) {
+      if (!deadline.aborted || cause instanceof Failure) throw cause;
+      const fix = 'Try again with a longer `timeout`.';
+      throw new Failure('timeout', `${url.host} was not read within ${seconds} s.`, { fix, cause });
+    }
+  }
+
+  #keep(key: string, page: Page): Page {
+    this.#kept.delete(key);
+    let size = 0;
+    for (const [other, { text }] of [...this.#kept].reverse())
+      if ((size += other.length + text.length) > KEPT_CHARACTERS) this.#kept.delete(other);
+    this.#kept.set(key, page);
+    return page;
+  }
+}
+
+/** The start of each page, in `characters` of JSON between them. `crawl_url` continues from `next_offset`. */
+export function openings(outcomes: Outcome[], characters: number): Fields[] {
+  const share = characters / outcomes.length;
+  return outcomes.map(({ url, page, error }) => {
+    if (!page) return { url, error: startOf(error, share) };
+    const markdown = startOf(page.text, share - (page.screenshot?.length ?? 0));
+    const rest = markdown.length < page.text.length && { next_offset: markdown.length };
+    return { url, screenshot_url: page.screenshot, markdown, ...rest };
+  });
+}
+
+export function startOf(text: string, characters: number): string {
+  let start = text.slice(0, Math.max(characters, 0));
+  while (start && JSON.stringify(start).length > characters) start = start.slice(0, start.length * 0.9);
+  return start.replace(/[\ud800-\udbff]$/, '');
+}
+
+function checkPossible({ runsScripts, hasScreenshot, script }: Order): void {
+  // Wraith would skip the script without a word.
+  if (script && runsScripts === false)
+    throw usageFailure('A script needs JavaScript.', 'Leave `javascript_enabled` out.');
+  if (wraithUrl() || !(runsScripts || hasScreenshot || script)) return;
+  throw new Failure('not-set-up', 'JavaScript and screenshots need a Wraith server, and none is set up.', {
+    fix: `Call again without them, or: ${askToAuthorize('web')}`,
+  });
+}
+
+async function load(url: URL, order: Order, signal: AbortSignal): Promise<Page> {
+  const wraith = wraithUrl();
+  if (wraith) return throughWraith(wraith, url, order, signal);
+  const { url: reached, text, isHtml } = await fetchText(url, signal);
+  if (!isHtml || order.format === 'html') return { url: reached.href, text };
+  const { toMarkdown } = await import('./markdown.ts');
+  return { url: reached.href, ...toMarkdown(text, reached, order.format === 'enhanced') };
+}
