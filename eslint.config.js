@@ -3,9 +3,10 @@ import { defineConfig, globalIgnores } from 'eslint/config';
 import globals from 'globals';
 import typescript from 'typescript-eslint';
 import { importsPointDown } from './scripts/imports-point-down.js';
+import { readsTheCaller } from './scripts/reads-the-caller.js';
 
 export default defineConfig(
-  globalIgnores(['dist']),
+  globalIgnores(['dist', 'generated']),
   js.configs.recommended,
   typescript.configs.recommended,
   {
@@ -36,5 +37,11 @@ export default defineConfig(
         { selector: 'ObjectExpression > SpreadElement > ObjectExpression', message: 'Write these properties out.' },
       ],
     },
+  },
+  {
+    files: ['{lib,mcp}/**/*.ts'],
+    ignores: ['lib/cli/**'],
+    plugins: { caller: { rules: { 'reads-the-caller': readsTheCaller } } },
+    rules: { 'caller/reads-the-caller': 'error' },
   },
 );

@@ -20,6 +20,7 @@ export default defineConfig({
   plugins: [shellScriptsAsText],
   test: {
     include: ['tests/**/*.test.ts'],
+    setupFiles: ['tests/support/user.ts'],
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: 4,

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
 import { ifPossible } from '../lib/system/if-possible.ts';
-import { cachePath } from '../lib/system/paths.ts';
+import { xdgFolder } from '../lib/system/paths.ts';
 import { wholeTurn } from '../lib/system/whole-turn.ts';
 
 // The cache holds what has been compiled, so only a whole turn makes a final one. V8 drops code that has been idle for
@@ -15,7 +15,11 @@ const CHECKSUM_BYTES = 4;
 
 const program = path.join(__dirname, 'program.js');
 const { ino, ctimeMs } = statSync(program);
-const finalCache = cachePath('code', `${process.version}-${ino}-${ctimeMs}`);
+const finalCache = path.join(
+  xdgFolder('CACHE', process.env),
+  'codex-devpod/code',
+  `${process.version}-${ino}-${ctimeMs}`,
+);
 const interimCache = `${finalCache}-interim`;
 const final = ifPossible(() => load(finalCache));
 const cachedData = final ?? ifPossible(() => load(interimCache));

@@ -1,4 +1,4 @@
-import { printable } from '../lib/system/terminal.ts';
+import { printable } from '../lib/system/printable.ts';
 import type { Format, Segment, Transcript } from './api.ts';
 import type { Findings, Job } from './store.ts';
 

@@ -1,4 +1,4 @@
-import { printable } from '../lib/system/terminal.ts';
+import { printable } from '../lib/system/printable.ts';
 
 export function log(message: string): void {
   process.stderr.write(`${new Date().toISOString()} ${printable(message)}\n`);

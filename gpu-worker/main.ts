@@ -2,8 +2,10 @@ import { getRequestListener } from '@hono/node-server';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { setProcessCaller } from '../lib/system/caller.ts';
 import { Failure, messageOf } from '../lib/system/errors.ts';
 import { findOnPath } from '../lib/system/processes.ts';
+import { NOBODY } from '../lib/system/user.ts';
 import type { Listening } from './api.ts';
 import { readArguments } from './arguments.ts';
 import { Engine } from './engine.ts';
@@ -18,6 +20,7 @@ import { runJobs } from './worker.ts';
 const HOUR_MS = 3600_000;
 
 async function main(): Promise<void> {
+  setProcessCaller({ env: process.env, cwd: () => process.cwd(), stdio: process, user: NOBODY });
   const { data, modelName, token, host, port, ...settings } = readArguments(process.argv.slice(2));
   const program = settings.isResident ? findOnPath('whisper-server') : findWhisperCli();
   if (!program || !findOnPath('ffmpeg')) {

@@ -3,6 +3,8 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
+import { terminalCaller } from '../../lib/cli/terminal/caller.ts';
+import { setProcessCaller } from '../../lib/system/caller.ts';
 import { Failure, messageOf, usageFailure } from '../../lib/system/errors.ts';
 import { requireDocker } from '../needs.ts';
 import { endEveryScope, inScope } from '../scope.ts';
@@ -10,6 +12,8 @@ import { aligned } from '../table.ts';
 import { VICTIMS } from './kills.ts';
 import { buildRig, type Rig } from './rig.ts';
 import { type Result, runTrial, type Settings } from './trial.ts';
+
+setProcessCaller(terminalCaller());
 
 const USAGE = 'Use: npm run stress -- [--minutes 60] [--seed TEXT] [--kill-every SECONDS]';
 const FAULTS_SHOWN = 5;

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { Failure } from '../system/errors.ts';
 import type { Place } from './forwarding.ts';
@@ -10,7 +11,7 @@ const SOCKET_NAME = 'agent';
 const RETRY_MS = 500;
 
 export function sshAgent(): Gift {
-  const onHost = process.env.SSH_AUTH_SOCK;
+  const onHost = caller().env.SSH_AUTH_SOCK;
   if (!onHost || !statSync(onHost, { throwIfNoEntry: false })?.isSocket()) {
     throw hostLacks('ssh-agent', 'SSH_AUTH_SOCK names no running agent', 'Start one with `eval "$(ssh-agent)"`');
   }

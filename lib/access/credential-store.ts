@@ -1,5 +1,6 @@
 import { withLock } from '../store/lock.ts';
 import { readStored, type StoredFormat, writeStored } from '../store/stored.ts';
+import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { statePath } from '../system/paths.ts';
 
@@ -28,7 +29,7 @@ const secrets = new Set<string>();
 
 /** Read afresh each time, so that `tools auth` reaches a session that is running. */
 export function valueOf({ name, isSecret, fallbacks = [] }: Need): string | undefined {
-  const value = [name, ...fallbacks].map((each) => process.env[each]?.trim() || storedValues()[each]).find(Boolean);
+  const value = [name, ...fallbacks].map((each) => caller().env[each]?.trim() || storedValues()[each]).find(Boolean);
   if (value && isSecret) keepSecret(value);
   return value;
 }

@@ -1,10 +1,10 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { warn } from '../system/dialog.ts';
 import { isDevelopment, isEnvFileFor, modeOfEnvFile } from '../system/env-modes.ts';
 import { parseEnvText } from '../system/env-text.ts';
 import { isWithin } from '../system/paths.ts';
 import { isShellName } from '../system/quote.ts';
-import { warn } from '../system/terminal.ts';
 import { readUserText } from '../system/text.ts';
 import { type Gift, hostLacks } from './gift.ts';
 

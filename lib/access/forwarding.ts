@@ -1,9 +1,9 @@
 import { userCodexHome } from '../codex/home.ts';
 import type { Cleanup } from '../system/cleanup.ts';
+import { announce } from '../system/dialog.ts';
 import { envModesOf } from '../system/env-modes.ts';
 import { usageFailure } from '../system/errors.ts';
 import { isShellName } from '../system/quote.ts';
-import { announce } from '../system/terminal.ts';
 import { answersKey, remember } from '../workspace/memory.ts';
 import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
 import type { Gift } from './gift.ts';
@@ -23,7 +23,6 @@ export interface Place {
   workspace(): Workspace;
   folder(): string;
   onReconnect(listener: () => void): void;
-  warn: (message: string) => void;
   /** Leaves out the devcontainer's `forwardPorts`. */
   skipsProjectPorts?: boolean;
 }
@@ -31,7 +30,6 @@ export interface Place {
 interface ForwardingRequest {
   forward?: string[];
   port?: string[];
-  yes?: boolean;
   'ask-again'?: boolean;
   'codex-home'?: string;
   /** The user's `-c` options for Codex. */
@@ -53,7 +51,7 @@ export async function prepareForwarding(
   request: ForwardingRequest,
   cleanup: Cleanup,
 ): Promise<Forwarding> {
-  const { forward = [], port = [], yes = false, 'ask-again': asksAgain = false } = request;
+  const { forward = [], port = [], 'ask-again': asksAgain = false } = request;
   if (asksAgain) remember(answersKey(target.key), { refused: undefined });
   cleanup.add(() => target.endRun?.());
   const isLocal = target.request.runtime === 'local';
@@ -86,10 +84,10 @@ export async function prepareForwarding(
     target: { ...target, open: async (options) => closingOnFailure(await target.open(options), furnish) },
     variables: wanted.flatMap((what) => variableName(what) ?? []),
     async serve(place) {
-      const occasion = { yes, asksAgain, skipsPorts: place.skipsProjectPorts ?? false };
+      const occasion = { asksAgain, skipsPorts: place.skipsProjectPorts ?? false };
       const forwardPorts = isLocal ? [] : await allowedPorts(target, place.workspace(), occasion);
       if (forwardPorts.length > 0) ports ??= await newPorts(cleanup);
-      await ports?.connect(() => place.workspace().link, forwardPorts, place.warn);
+      await ports?.connect(() => place.workspace().link, forwardPorts);
       if (!isLocal) for (const gift of gifts) await gift.serve?.(place, cleanup);
     },
   };

@@ -1,10 +1,9 @@
-import { canAsk, confirm } from '../system/questions.ts';
-import { note, shown, warn } from '../system/terminal.ts';
+import { assumesYes, canAsk, confirm, note, warn } from '../system/dialog.ts';
+import { shown } from '../system/printable.ts';
 import { folderKey, recall, remember } from '../workspace/memory.ts';
 import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
 
 interface Occasion {
-  yes: boolean;
   asksAgain: boolean;
   /** The session opens no port of the project's, so there is nothing to ask. */
   skipsPorts: boolean;
@@ -17,7 +16,7 @@ interface Occasion {
 export async function allowedPorts(
   target: WorkspaceTarget,
   { forwardPorts = [], hostFolder }: Workspace,
-  { yes, asksAgain, skipsPorts }: Occasion,
+  { asksAgain, skipsPorts }: Occasion,
 ): Promise<string[]> {
   const key = hostFolder === undefined ? target.key : folderKey(hostFolder);
   const listed = [...new Set(forwardPorts.map((port) => String(port).trim()))];
@@ -25,7 +24,7 @@ export async function allowedPorts(
   const ports = { allowed, refused: asksAgain ? [] : refused };
   const added = listed.filter((port) => !allowed.includes(port) && !ports.refused.includes(port));
   if (added.length > 0 && !skipsPorts) {
-    const answer = await ask(target.name, added, yes);
+    const answer = await ask(target.name, added);
     if (answer) ports[answer] = [...ports[answer], ...added];
   }
   remember(key, { ports });
@@ -36,9 +35,9 @@ export async function allowedPorts(
   return listed.filter((port) => ports.allowed.includes(port));
 }
 
-async function ask(name: string, added: string[], yes: boolean): Promise<'allowed' | 'refused' | undefined> {
+async function ask(name: string, added: string[]): Promise<'allowed' | 'refused' | undefined> {
   const change = `The "forwardPorts" of ${name} have gained ${added.map(shown).join(', ')}.`;
-  if (yes) {
+  if (assumesYes()) {
     note(`${change} Allowed by --yes.`);
     return 'allowed';
   }

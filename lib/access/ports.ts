@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer, type Server, type Socket } from 'node:net';
 import type { Link } from '../link/link.ts';
+import { announce, warn } from '../system/dialog.ts';
 import { Failure, hasCode, messageOf, usageFailure } from '../system/errors.ts';
-import { announce } from '../system/terminal.ts';
 import { Connections } from './connections.ts';
 import type { Destination } from './tunnel.ts';
 
@@ -31,7 +31,7 @@ export class Ports {
   readonly #sockets = new Set<Socket>();
   /** By destination. */
   readonly #forwarded = new Set<string>();
-  readonly #side = deferred<{ link: () => Link; warn: (message: string) => void }>();
+  readonly #link = deferred<() => Link>();
 
   /** For `--port`: that port or none. */
   async forwardExactly({ hostPort, to }: PortRequest): Promise<void> {
@@ -45,8 +45,8 @@ export class Ports {
   }
 
   /** Starts to carry connections, and adds the devcontainer's `forwardPorts`. */
-  async connect(link: () => Link, listed: (number | string)[], warn: (message: string) => void): Promise<void> {
-    this.#side.resolve({ link, warn });
+  async connect(link: () => Link, listed: (number | string)[]): Promise<void> {
+    this.#link.resolve(link);
     const entries = [...new Set(listed.map((entry) => String(entry).trim()))];
     if (entries.length > MOST_PORTS) warn(`Only the first ${MOST_PORTS} entries of "forwardPorts" are forwarded.`);
     const destinations = entries.slice(0, MOST_PORTS).flatMap((entry) => {
@@ -59,7 +59,7 @@ export class Ports {
     for (const to of destinations) {
       if (!this.#forwarded.has(describe(to))) await this.#listen(to.port, to).catch(() => taken.push(to));
     }
-    for (const to of taken) await this.#move(to, warn);
+    for (const to of taken) await this.#move(to);
   }
 
   close(): void {
@@ -68,7 +68,7 @@ export class Ports {
     this.#connections.close();
   }
 
-  async #move(to: Destination, warn: (message: string) => void): Promise<void> {
+  async #move(to: Destination): Promise<void> {
     const first = to.port < 1024 ? to.port + UNPRIVILEGED_OFFSET : to.port + 1;
     for (let port = first; port <= Math.min(first + MOST_PORTS, LAST_PORT); port++) {
       try {
@@ -87,7 +87,7 @@ export class Ports {
     const accept = async (socket: Socket): Promise<void> => {
       this.#sockets.add(socket);
       socket.on('error', () => undefined).on('close', () => this.#sockets.delete(socket));
-      const { link, warn } = await this.#side.promise;
+      const link = await this.#link.promise;
       await this.#connections.carry(link(), socket, to, (reason) => {
         // A server that has not started yet is nothing to report: the client says so itself.
         if (hasWarned || /connection refused/i.test(reason)) return;

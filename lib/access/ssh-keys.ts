@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
 import sshKeysScript from '../../remote-scripts/ssh-keys.sh';
 import { readText } from '../system/files.ts';
+import { homeFolder } from '../system/paths.ts';
 import { quote } from '../system/quote.ts';
 import { type Gift, hostLacks } from './gift.ts';
 
@@ -13,7 +13,7 @@ const PORTABLE_SETTING = /^(host|hostname|hostkeyalias|user|port|identitiesonly|
 
 /** Copies of the keys in `~/.ssh`, with its known hosts and aliases. */
 export function sshKeys(): Gift {
-  const folder = path.join(homedir(), '.ssh');
+  const folder = path.join(homeFolder(), '.ssh');
   const read = (name: string): string => readText(path.join(folder, name)) ?? '';
   const keys = (existsSync(folder) ? readdirSync(folder) : []).filter((name) => {
     const stats = statSync(path.join(folder, name), { throwIfNoEntry: false });

@@ -1,14 +1,15 @@
 import { existsSync, readdirSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
+import { caller } from '../system/caller.ts';
 import { readText } from '../system/files.ts';
+import { homeFolder, hostPath } from '../system/paths.ts';
 import { findOnPath, run } from '../system/processes.ts';
 import { quote } from '../system/quote.ts';
 import { type Gift, hostLacks } from './gift.ts';
 
 /** One that the host lacks may still be set by Codex's configuration, whose values cross only if they are named. */
 export function variable(name: string, codexHome: string, codexArgs: string[]): Gift {
-  const value = process.env[name];
+  const value = caller().env[name];
   if (value !== undefined) return { name, environment: { [name]: value } };
   const files = existsSync(codexHome) ? readdirSync(codexHome).filter((file) => file.endsWith('config.toml')) : [];
   const settings = [...codexArgs, ...files.map((file) => readText(path.join(codexHome, file)) ?? '')];
@@ -18,10 +19,10 @@ export function variable(name: string, codexHome: string, codexArgs: string[]): 
 
 /** The token that `gh` would use on the host, for `gh` and for git over HTTPS. */
 export async function github(): Promise<Gift> {
-  const host = process.env.GH_HOST?.trim().toLowerCase() || 'github.com';
+  const host = caller().env.GH_HOST?.trim().toLowerCase() || 'github.com';
   if (!/^[\w.:-]+$/.test(host)) throw hostLacks('gh', `GH_HOST is "${host}", which is no host name`, 'Correct it');
   const suffix = /^github\.com$|\.ghe\.com$/.test(host) ? 'TOKEN' : 'ENTERPRISE_TOKEN';
-  const token = process.env[`GH_${suffix}`] || process.env[`GITHUB_${suffix}`] || (await storedGithubToken(host));
+  const token = caller().env[`GH_${suffix}`] || caller().env[`GITHUB_${suffix}`] || (await storedGithubToken(host));
   if (!token)
     throw hostLacks('gh', `the host is not signed in to ${host}`, `Run \`gh auth login\` or set GH_${suffix}`);
   // The empty one sets the workspace's own helpers aside for this host: git would have them store the token.
@@ -29,7 +30,7 @@ export async function github(): Promise<Gift> {
   const settings = helpers.map((helper) => `'credential.https://${host}.helper=${helper}'`).join(' ');
   return {
     name: `your ${host} token`,
-    environment: { [`GH_${suffix}`]: token, ...(process.env.GH_HOST && { GH_HOST: host }) },
+    environment: { [`GH_${suffix}`]: token, ...(caller().env.GH_HOST && { GH_HOST: host }) },
     setUp: `export GIT_CONFIG_PARAMETERS="\${GIT_CONFIG_PARAMETERS:+$GIT_CONFIG_PARAMETERS }"${quote(settings)}`,
   };
 }
@@ -41,7 +42,7 @@ async function storedGithubToken(host: string): Promise<string | undefined> {
 }
 
 export async function ngrok(): Promise<Gift> {
-  const token = process.env.NGROK_AUTHTOKEN || (await storedNgrokToken());
+  const token = caller().env.NGROK_AUTHTOKEN || (await storedNgrokToken());
   if (!token) throw hostLacks('ngrok', 'the host has no ngrok authtoken', 'Run `ngrok config add-authtoken`');
   return { name: 'your ngrok authtoken', environment: { NGROK_AUTHTOKEN: token } };
 }
@@ -49,9 +50,9 @@ export async function ngrok(): Promise<Gift> {
 async function storedNgrokToken(): Promise<string | undefined> {
   const { parseDocument } = await import('yaml');
   const folders = [
-    path.resolve(homedir(), process.env.XDG_CONFIG_HOME || '.config', 'ngrok'),
-    path.join(homedir(), 'Library/Application Support/ngrok'),
-    path.join(homedir(), '.ngrok2'),
+    hostPath(homeFolder(), caller().env.XDG_CONFIG_HOME || '.config', 'ngrok'),
+    path.join(homeFolder(), 'Library/Application Support/ngrok'),
+    path.join(homeFolder(), '.ngrok2'),
   ];
   return folders
     .map((folder) => parseDocument(readText(path.join(folder, 'ngrok.yml')) ?? ''))

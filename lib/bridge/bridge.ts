@@ -5,12 +5,12 @@ import { appServerHome, loginStoreArgs } from '../codex/home.ts';
 import { ConversationTracker } from '../conversations/tracker.ts';
 import { withDirectLoopback } from '../http/loopback.ts';
 import type { Endpoint } from '../http/web-sockets.ts';
+import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
+import { warn } from '../system/dialog.ts';
 import type { Failure } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
-import { warn as warnOnTerminal } from '../system/terminal.ts';
 import { remember } from '../workspace/memory.ts';
-import type { Guard } from '../workspace/planted/guard.ts';
 import { generatedImages } from './extensions/generated-images.ts';
 import { routeHooks } from './extensions/hooks.ts';
 import { hostFileDetour } from './extensions/host-files.ts';
@@ -38,18 +38,15 @@ export interface Provider {
   id: string;
   configArgs: string[];
   env: Record<string, string>;
-  /** Gives it the way to reach the user, once a TUI may have the terminal. */
-  warnThrough?(warn: (message: string) => void): void;
 }
 
-export interface BridgeOptions extends PermissionRequest, Omit<RemoteOptions, 'warn'> {
+export interface BridgeOptions extends PermissionRequest, RemoteOptions {
   codexHome: string;
   /** The user's `-c`, `--enable` and `--disable` options. */
   configArgs: string[];
   /** The settings of the user's `--profile`, which the app-server cannot load by itself. */
   profile: Fields;
   provider: Provider | undefined;
-  guard: Guard;
   /** What connects to it. */
   kind: 'tui' | 'exec' | 'automation';
   /** Names that Codex's own configuration may send to the workspace. */
@@ -68,8 +65,6 @@ export interface Bridge extends Endpoint {
   /** The app-server's `-c` options. The TUI reads its own settings, so it needs them too. */
   configArgs: string[];
   conversations: ConversationTracker;
-  /** Reaches the user wherever they are: in the TUI, or on the terminal before and after it. */
-  warn: (message: string) => void;
   /** Why it can no longer work, once that is so. */
   broken: Promise<Failure>;
 }
@@ -77,11 +72,7 @@ export interface Bridge extends Endpoint {
 /** Opens a bridge. All that it starts is registered with `cleanup`, also when it fails half-way. */
 export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Promise<Bridge> {
   const { target, hostCodex, provider, profile } = options;
-  let front: FrontProxy | undefined = undefined;
-  const warn = (message: string): void => (front ? front.warn(message) : warnOnTerminal(message));
-  provider?.warnThrough?.(warn);
-  if (options.kind === 'tui') options.guard.warnThrough(warn);
-  const openRemote = (): Promise<Remote> => Remote.open({ ...options, warn }).then((remote) => keep(remote, cleanup));
+  const openRemote = (): Promise<Remote> => Remote.open(options).then((remote) => keep(remote, cleanup));
   // The two sides start together, unless the host may be signed out: that is told before a container is touched.
   const isSignedIn = provider !== undefined || existsSync(path.join(options.codexHome, 'auth.json'));
   const early = isSignedIn ? openRemote() : undefined;
@@ -89,7 +80,7 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
 
   const anchor = prepareAnchor(target.key);
   const home = await appServerHome(options.codexHome, cleanup);
-  const clientEnv = withDirectLoopback({ ...process.env, ...home, ...provider?.env, PWD: anchor });
+  const clientEnv = withDirectLoopback({ ...caller().env, ...home, ...provider?.env, PWD: anchor });
   const configArgs = [
     ...options.configArgs,
     ...(await loginStoreArgs(options.codexHome)),
@@ -100,7 +91,7 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
   // Remote control that the user turned on in plain Codex would let its clients in past the front proxy.
   const env = { ...clientEnv, CODEX_INTERNAL_APP_SERVER_REMOTE_CONTROL_DISABLED: '1' };
   const launch = { executable: hostCodex.executable, anchor, env, configArgs, client };
-  const hookShell = target.request.runtime === 'local' ? {} : hookShellVariables(anchor, process.env.SHELL);
+  const hookShell = target.request.runtime === 'local' ? {} : hookShellVariables(anchor, caller().env.SHELL);
   const starting = startAppServer({ ...launch, env: { ...env, ...hookShell } }, cleanup);
   const inspecting = starting.then((appServer) => inspectHost(appServer, anchor));
   const opening = early ?? inspecting.then(openRemote);
@@ -114,7 +105,7 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
     appServerHome: home.CODEX_HOME ?? codexHome,
   };
   const detours = [mcp.openDetour, hostFileDetour([userSkills(files), generatedImages(files)], opening)];
-  const serving = serveRelay(opening, new RelayFilter(options.forwardedVariables, warn), detours).then((relay) =>
+  const serving = serveRelay(opening, new RelayFilter(options.forwardedVariables), detours).then((relay) =>
     keep(relay, cleanup),
   );
   const [appServer, userSettings, remote, relay] = await Promise.all([starting, inspecting, opening, serving]);
@@ -124,10 +115,8 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
   const settings = { ...userSettings, ...profile };
   const [permissions, plugins, hooks] = await Promise.all([
     choosePermissions(options, settings, remote),
-    pluginServers(launch, userSettings, warn),
-    runtime === 'local'
-      ? undefined
-      : routeHooks({ appServer, launch, directory: remote.directory, profile, warn }, cleanup),
+    pluginServers(launch, userSettings),
+    runtime === 'local' ? undefined : routeHooks({ appServer, launch, directory: remote.directory, profile }, cleanup),
     addEnvironment(appServer, relay),
   ]);
   const servers = {
@@ -162,10 +151,10 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
     modelProvider: provider?.id ?? settings.model_provider ?? 'openai',
   };
   const conversations = keep(
-    new ConversationTracker(target.key, warn, { isIndexed: options.kind !== 'automation' }),
+    new ConversationTracker(target.key, { isIndexed: options.kind !== 'automation' }),
     cleanup,
   );
-  front = keep(await serveFrontProxy({ appServer, pins, remote, conversations }), cleanup);
+  const front = keep(await serveFrontProxy({ appServer, pins, remote, conversations }), cleanup);
   if (memories.length > 0) warn(MEMORIES_NOTICE);
   void project.then(({ notice }) => notice && warn(notice));
 
@@ -179,7 +168,6 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
     clientEnv,
     configArgs,
     conversations,
-    warn,
     broken,
   };
 }

@@ -1,7 +1,6 @@
 import type { SandboxMode } from '../codex/sandbox-modes.ts';
+import { canAsk, choose, note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
-import { canAsk, choose } from '../system/questions.ts';
-import { note } from '../system/terminal.ts';
 import { answersKey, recall, remember } from '../workspace/memory.ts';
 import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
 import { runRemote } from './remote/command.ts';

@@ -13,10 +13,9 @@ import { openSession, requestOf } from '../session/session.ts';
 import type { Invocation, Settings } from '../settings/table.ts';
 import { Store } from '../store/database.ts';
 import type { Cleanup } from '../system/cleanup.ts';
+import { note, warn, unattended } from '../system/dialog.ts';
 import { usageFailure } from '../system/errors.ts';
 import { workspacePath } from '../system/paths.ts';
-import { withoutQuestions } from '../system/questions.ts';
-import { note, warn } from '../system/terminal.ts';
 import { localTime } from './output.ts';
 
 const DEFAULT_PARALLEL = 4;
@@ -62,9 +61,7 @@ export function prepareWorker(
     throw usageFailure('--parallel must be a number from 1 to 256.');
   const attended = new Set<Launch>();
   const open = (launch: Launch, scope: Cleanup): Promise<WarmBridge> =>
-    attended.has(launch)
-      ? openLaunch(launch, options.yes, scope)
-      : withoutQuestions(() => openLaunch(launch, false, scope));
+    attended.has(launch) ? openLaunch(launch, scope) : unattended(() => openLaunch(launch, scope));
   const worker = new Worker(openQueue(cleanup), new BridgePool(open, IDLE_MS), { parallel, adopts });
   cleanup.add(() => worker.close());
   // Each kill leaves some, and nothing else would come back to a run's conversation. They only take up room.
@@ -93,9 +90,9 @@ export function prepareWorker(
   };
 }
 
-async function openLaunch(launch: Launch, yes: boolean | undefined, cleanup: Cleanup): Promise<WarmBridge> {
+async function openLaunch(launch: Launch, cleanup: Cleanup): Promise<WarmBridge> {
   const request = await withOpenWorktree(launch);
-  const options = { ...(launch.settings as Settings), yes };
+  const options = launch.settings as Settings;
   const codexArgs = sortCodexArguments(options['codex-arg'] ?? []);
   const model = codexArgs.model ?? options.model;
   if (model) codexArgs.configArgs.push(`--config=model=${JSON.stringify(model)}`);

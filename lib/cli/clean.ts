@@ -9,7 +9,7 @@ import { requestOf } from '../session/session.ts';
 import type { Invocation, Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { statePath } from '../system/paths.ts';
-import { printable } from '../system/terminal.ts';
+import { printable } from '../system/printable.ts';
 import { cleanModels } from '../transcription/clean.ts';
 import { damagedRecords } from '../workspace/memory.ts';
 import { sweepOwnGit } from './clean-own-git.ts';
@@ -44,7 +44,7 @@ async function sweepWorkspace(sweep: Sweep, options: Settings, cleanup: Cleanup)
   const { remoteDir } = validatePolicy({ ...DEFAULT_POLICY, remoteDir: options['remote-dir'] });
   const target = await selectWorkspace(requestOf(options));
   if (target.isManaged) return sweepManaged(sweep, managedProject(target.request.workspace ?? ''));
-  const { link, runtime } = await target.open({ yes: options.yes ?? false, mayStart: false });
+  const { link, runtime } = await target.open({ mayStart: false });
   cleanup.add(() => link.close());
   if (runtime !== 'local') await cleanWorkspace(sweep, link, target.name, remoteDir);
 }

@@ -1,15 +1,18 @@
 import { version } from '../../package.json';
 import type { Invocation, Settings } from '../settings/table.ts';
+import { setProcessCaller } from '../system/caller.ts';
 import { adviceOf, Failure, hasCode } from '../system/errors.ts';
 import { diskFault } from '../system/files.ts';
-import { printError } from '../system/terminal.ts';
 import { type Command, COMMANDS } from './commands.ts';
 import { type Split, splitCommandLine } from './split.ts';
+import { terminalCaller } from './terminal/caller.ts';
+import { printError } from './terminal/user.ts';
 
 /** Runs a command line and exits. This is the one place that prints a failure and picks its status. */
 export async function main(argv: string[]): Promise<never> {
   // A reader that leaves early, such as `head`, is not our failure; nor is a terminal that has hung up.
   for (const stream of [process.stdout, process.stderr]) stream.on('error', () => undefined);
+  setProcessCaller(terminalCaller());
   const status = await dispatch(argv).catch(report);
   // Pipes are written asynchronously on some systems.
   await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
@@ -37,6 +40,7 @@ function printsEvents({ command, own, forwarded }: Split): boolean {
 
 async function perform(split: Split): Promise<number> {
   let invocation = await (await import('./parse.ts')).parseInvocation(split);
+  setProcessCaller(terminalCaller(invocation.options.yes));
   await (await import('./unused-options.ts')).checkUnusedOptions(split.command, invocation);
   const { worktree } = invocation.options;
   if (worktree !== undefined && split.command.worktree !== 'ignores') {

@@ -1,4 +1,4 @@
-import { printable, printableInColor } from '../system/terminal.ts';
+import { printable, printableInColor } from '../system/printable.ts';
 
 /** A command's result, less anything that could drive the terminal. */
 export function print(text: string): void {

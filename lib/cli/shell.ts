@@ -4,7 +4,6 @@ import { selectWorkspace } from '../runtimes/select.ts';
 import { requestOf } from '../session/session.ts';
 import { openShellSession } from '../session/shell-process.ts';
 import type { Invocation } from '../settings/table.ts';
-import { warn } from '../system/terminal.ts';
 import { startGitSync } from '../workspace/git-access.ts';
 import { guardWorkspace } from '../workspace/planted/guard.ts';
 import { withScope } from './signals.ts';
@@ -16,7 +15,7 @@ export function run({ options, rest }: Invocation): Promise<number> {
   return withScope(async ({ cleanup, attend }) => {
     const guard = guardWorkspace(await selectWorkspace(requestOf(options)), cleanup);
     const forwarding = await prepareForwarding(guard.target, options, cleanup);
-    const workspace = await forwarding.target.open({ yes: options.yes ?? false, mayStart: true });
+    const workspace = await forwarding.target.open({ mayStart: true });
     cleanup.add(() => workspace.link.close());
     const git = startGitSync(() => workspace);
     cleanup.add(() => git?.close());
@@ -30,7 +29,6 @@ export function run({ options, rest }: Invocation): Promise<number> {
       workspace: () => workspace,
       folder: () => session.folder,
       onReconnect: () => undefined,
-      warn,
     });
     await exchanged;
     if (!onTerminal) return session.runOnPipes();

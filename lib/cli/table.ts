@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { oneLine } from '../system/terminal.ts';
+import { oneLine } from '../system/printable.ts';
 import { printAsIs } from './output.ts';
 
 type WidthLibrary = typeof import('fast-string-width');

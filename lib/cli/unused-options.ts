@@ -1,6 +1,6 @@
 import { type Invocation, SETTINGS, type SettingName, type Settings } from '../settings/table.ts';
+import { warn } from '../system/dialog.ts';
 import { usageFailure } from '../system/errors.ts';
-import { warn } from '../system/terminal.ts';
 import { type Command, DEFAULT_COMMAND, HOST_COMMANDS } from './commands.ts';
 import { nameOf } from './parse.ts';
 

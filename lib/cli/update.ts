@@ -1,8 +1,9 @@
 import { withoutSecrets } from '../git/remote.ts';
 import type { Invocation } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
+import { warn } from '../system/dialog.ts';
 import { Failure, messageOf, usageFailure } from '../system/errors.ts';
-import { printable, warn } from '../system/terminal.ts';
+import { printable } from '../system/printable.ts';
 import { refreshHostCodex } from '../update/host-codex.ts';
 import { install } from '../update/install.ts';
 import { otherManager, thisInstallation } from '../update/installation.ts';

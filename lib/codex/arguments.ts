@@ -1,6 +1,6 @@
-import path from 'node:path';
 import { parseArgs } from 'node:util';
 import { usageFailure } from '../system/errors.ts';
+import { hostPath } from '../system/paths.ts';
 import { confinedPath } from '../workspace/host-paths.ts';
 import { SANDBOX_MODES, type SandboxMode } from './sandbox-modes.ts';
 
@@ -97,7 +97,7 @@ function sortKnown(sorted: CodexArguments, name: keyof typeof KNOWN, value: stri
       for (const file of name === 'image' ? value.split(',') : [value]) confinedPath(file);
       // These are files on the host, and the client does not start in the user's folder.
       sorted.clientArgs.push(
-        ...(name === 'image' ? value.split(',') : [value]).map((file) => `--${name}=${path.resolve(file)}`),
+        ...(name === 'image' ? value.split(',') : [value]).map((file) => `--${name}=${hostPath(file)}`),
       );
   }
 }

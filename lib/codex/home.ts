@@ -1,9 +1,10 @@
 import { existsSync, realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
+import { caller } from '../system/caller.ts';
 import { Cleanup } from '../system/cleanup.ts';
 import { Failure } from '../system/errors.ts';
 import { saving } from '../system/files.ts';
+import { homeFolder, hostPath } from '../system/paths.ts';
 import { readToml } from '../system/toml.ts';
 import { openHomeView } from './home-view.ts';
 
@@ -11,8 +12,8 @@ const ENVIRONMENTS_FILE = 'environments.toml';
 
 /** The user's own Codex home, made if this is their first use of Codex. */
 export function userCodexHome(explicit: string | undefined): string {
-  const chosen = explicit ?? process.env.CODEX_HOME;
-  const home = path.resolve(chosen || path.join(homedir(), '.codex'));
+  const chosen = explicit ?? caller().env.CODEX_HOME;
+  const home = hostPath(chosen || path.join(homeFolder(), '.codex'));
   if (existsSync(home)) return realpathSync(home);
   if (chosen) {
     throw new Failure('no-codex-home', `The Codex home ${home} does not exist.`, {
@@ -33,7 +34,7 @@ export async function appServerHome(home: string, cleanup = new Cleanup()): Prom
   await refuseKeyringLogin(home);
   const view = openHomeView(home, ENVIRONMENTS_FILE, cleanup);
   // SQLite keeps its journal beside the path that it was given, so the databases are opened in place.
-  return { CODEX_HOME: view, CODEX_SQLITE_HOME: process.env.CODEX_SQLITE_HOME ?? home };
+  return { CODEX_HOME: view, CODEX_SQLITE_HOME: caller().env.CODEX_SQLITE_HOME ?? home };
 }
 
 /** With "auto", a refreshed login would move to the keyring under the view's path, out of plain Codex's sight. */

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
+import { warn } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
-import { warn } from '../system/terminal.ts';
 import { type Conversation, Index } from './index-file.ts';
 
 /** Ids begin with the time, and end with 32 random bits. */

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { withLock } from '../store/lock.ts';
+import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { readText, writeAtomically } from '../system/files.ts';
 import { birthOf } from '../system/liveness.ts';
@@ -81,7 +82,7 @@ export function inUse({ pid }: Holder, place = `another codex-devpod (process ${
 
 /** The tmux server that we run in, if any. */
 export function tmuxSocket(): string | undefined {
-  return process.env.TMUX?.replace(/,\d+,-?\d+$/, '') || undefined;
+  return caller().env.TMUX?.replace(/,\d+,-?\d+$/, '') || undefined;
 }
 
 function exclusively(work: () => void): Promise<void> {

@@ -1,3 +1,4 @@
+import { warn } from '../system/dialog.ts';
 import { hasCode, messageOf } from '../system/errors.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
 import { Claims } from './claims.ts';
@@ -16,17 +17,15 @@ export class ConversationTracker {
   /** Noted with each conversation that is used. */
   settings: Fields | undefined;
   readonly #workspace: string;
-  readonly #warn: (message: string) => void;
   readonly #isIndexed: boolean;
   readonly #claims = new Claims();
   /** What we know of each of the user's conversations that is open here. */
   readonly #known = new Map<string, Pick<Change, 'file' | 'name' | 'provider'>>();
 
   /** Automation's are not indexed: they are many, their runs lead to them, and `resume --last` does not mean them. */
-  constructor(workspaceKey: string, warn: (message: string) => void, { isIndexed = true } = {}) {
+  constructor(workspaceKey: string, { isIndexed = true } = {}) {
     this.#isIndexed = isIndexed;
     this.#workspace = workspaceKey;
-    this.#warn = warn;
   }
 
   /** Call it before `thread/resume`. Throws if the conversation is open elsewhere. */
@@ -120,7 +119,7 @@ export class ConversationTracker {
   }
 
   #complain(error: unknown): void {
-    this.#warn(`${messageOf(error)} To resume this conversation, give its whole id.`);
+    warn(`${messageOf(error)} To resume this conversation, give its whole id.`);
   }
 }
 

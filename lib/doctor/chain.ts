@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import path from 'node:path';
 import type { Bridge } from '../bridge/bridge.ts';
 import { runRemote } from '../bridge/remote/command.ts';
@@ -15,6 +14,7 @@ import type { Cleanup } from '../system/cleanup.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
+import { temporaryFolder } from '../system/paths.ts';
 import { answersKey, recall } from '../workspace/memory.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { type Finding, findingOf, ok, type Report, warning } from './report.ts';
@@ -51,7 +51,7 @@ export async function checkChain(
 }
 
 function writeFixture(proof: string, cleanup: Cleanup): string {
-  const folder = mkdtempSync(path.join(tmpdir(), 'codex-devpod-'));
+  const folder = mkdtempSync(path.join(temporaryFolder(), 'codex-devpod-'));
   cleanup.add(() => rmSync(folder, { recursive: true, force: true }));
   const file = path.join(folder, 'doctor.json');
   writeFileSync(file, JSON.stringify({ version: 1, steps: [{ run: `echo ${proof}` }, { say: '{{output}}' }] }));

@@ -3,7 +3,7 @@ import { findContainer } from '../runtimes/devcontainer/find-container.ts';
 import { changesSince, originOf } from '../runtimes/devcontainer/origin.ts';
 import { loadProject } from '../runtimes/devcontainer/project.ts';
 import { unusedProperties } from '../runtimes/devcontainer/unused-properties.ts';
-import { shown } from '../system/terminal.ts';
+import { shown } from '../system/printable.ts';
 import { type Finding, ok, warning } from './report.ts';
 
 /** Says what of a `devcontainer.json` has no effect, and what the container has not taken up yet. */

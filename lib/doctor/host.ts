@@ -1,5 +1,5 @@
 import { existsSync, rmSync, statfsSync } from 'node:fs';
-import { release, tmpdir } from 'node:os';
+import { release } from 'node:os';
 import path from 'node:path';
 import satisfies from 'semver/functions/satisfies.js';
 import { engines, version } from '../../package.json';
@@ -11,12 +11,13 @@ import { withDirectLoopback } from '../http/loopback.ts';
 import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
 import { configuredSettings } from '../settings/configured.ts';
 import type { Settings } from '../settings/table.ts';
+import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure, hasCode } from '../system/errors.ts';
 import { fieldsOf } from '../system/fields.ts';
 import { writeAtomically } from '../system/files.ts';
-import { cachePath, configPath, statePath } from '../system/paths.ts';
+import { cachePath, configPath, statePath, temporaryFolder } from '../system/paths.ts';
 import { type Finding, findingOf, ok, type Report, warning } from './report.ts';
 import { checkStored } from './stored.ts';
 
@@ -30,7 +31,7 @@ export async function checkHost(report: Report, options: Settings, cleanup: Clea
   await report.check('Settings', checkSettings);
   await report.check('State folder', () => checkFolder(statePath()));
   await report.check('Cache folder', () => checkFolder(cachePath(), DOWNLOAD_BYTES));
-  await report.check('Temporary folder', () => checkFolder(tmpdir()));
+  await report.check('Temporary folder', () => checkFolder(temporaryFolder()));
   await checkStored(report);
   const codex = await report.obtain(
     'Codex on the host',
@@ -86,7 +87,7 @@ async function checkLogin(
   cleanup: Cleanup,
 ): Promise<Finding> {
   const anchor = prepareAnchor('doctor');
-  const env = withDirectLoopback({ ...process.env, ...home, PWD: anchor });
+  const env = withDirectLoopback({ ...caller().env, ...home, PWD: anchor });
   const client = { name: 'codex_exec', version };
   const appServer = await startAppServer({ executable, anchor, env, configArgs: [], client }, cleanup);
   const late = (): Failure =>

@@ -1,9 +1,10 @@
-import { homedir } from 'node:os';
 import { styleText } from 'node:util';
 import { jsonText, printAsIs } from '../cli/output.ts';
+import { caller } from '../system/caller.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import { diskFault } from '../system/files.ts';
-import { printable } from '../system/terminal.ts';
+import { homeFolder } from '../system/paths.ts';
+import { printable } from '../system/printable.ts';
 import { redact } from './redact.ts';
 
 const COLORS = { ok: 'green', warning: 'yellow', failed: 'red', skipped: 'gray' } as const;
@@ -71,7 +72,7 @@ export class Report {
     const label = status.padEnd(STATUS_WIDTH);
     const lines = [check.detail, ...(check.fix ? [`Fix: ${check.fix}`] : [])].join('\n');
     const text = lines.replaceAll('\n', `\n${' '.repeat(STATUS_WIDTH + NAME_WIDTH)}`);
-    const hasColor = stdout.isTTY && !process.env.NO_COLOR;
+    const hasColor = stdout.isTTY && !caller().env.NO_COLOR;
     stdout.write(`${hasColor ? styleText(COLORS[status], label) : label}${name.padEnd(NAME_WIDTH)}${text}\n`);
   }
 
@@ -87,5 +88,5 @@ export class Report {
 }
 
 function shareable(text: string): string {
-  return redact(printable(text), process.env).replaceAll(`${homedir()}/`, '~/').trim();
+  return redact(printable(text), caller().env).replaceAll(`${homeFolder()}/`, '~/').trim();
 }

@@ -31,7 +31,7 @@ export async function checkWorkspace(
     await report.check('Configuration', () => checkConfiguration(folder, config, engine));
   const workspace = await report.obtain(
     'Workspace',
-    () => guardWorkspace(target, cleanup).target.open({ yes: options.yes ?? false, mayStart: true }),
+    () => guardWorkspace(target, cleanup).target.open({ mayStart: true }),
     ({ runtime }) => ok(`running, on the runtime ${runtime}`),
   );
   if (!workspace) return void report.skip(['Link'], 'the workspace');

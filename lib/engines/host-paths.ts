@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { caller } from '../system/caller.ts';
 import { hexDigest } from '../system/digest.ts';
 import { ancestors } from '../system/paths.ts';
 import type { Bind } from '../workspace/binds.ts';
@@ -46,7 +47,7 @@ function fromWindows(file: string): string {
 
 function fromDrive(form: RegExp, file: string): string | undefined {
   const [, drive, rest = ''] = form.exec(file) ?? [];
-  return drive && process.env.WSL_DISTRO_NAME ? `/mnt/${drive.toLowerCase()}${rest.replaceAll('\\', '/')}` : undefined;
+  return drive && caller().env.WSL_DISTRO_NAME ? `/mnt/${drive.toLowerCase()}${rest.replaceAll('\\', '/')}` : undefined;
 }
 
 /** Docker Desktop puts each source in a label. An image can have labels too, so only the digest proves one. */
@@ -60,5 +61,5 @@ function fromWslMount(reported: string, labels: Labels): string | undefined {
 }
 
 function isThisDistribution(name: string): boolean {
-  return name !== '' && name.toLowerCase() === process.env.WSL_DISTRO_NAME?.toLowerCase();
+  return name !== '' && name.toLowerCase() === caller().env.WSL_DISTRO_NAME?.toLowerCase();
 }

@@ -1,8 +1,8 @@
-import { homedir } from 'node:os';
 import path from 'node:path';
+import { caller } from '../system/caller.ts';
 import { listFolder, peek, readUpTo } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
-import { realPath } from '../system/paths.ts';
+import { homeFolder, realPath } from '../system/paths.ts';
 
 const VARIABLES = ['CONTAINER_HOST', 'CONTAINER_CONNECTION', 'CONTAINERS_CONF', 'CONTAINERS_STORAGE_CONF'];
 const USER_SETTINGS = /\/(storage\.conf|containers\.conf|podman-connections\.json)[^/]*$/;
@@ -27,12 +27,12 @@ function usesDefaultStorage(executable: string): boolean {
   return (
     isProgram &&
     path.basename(realPath(executable)) === 'podman' &&
-    !VARIABLES.some((name) => process.env[name]) &&
+    !VARIABLES.some((name) => caller().env[name]) &&
     !listFolder(xdgPath('XDG_CONFIG_HOME', '.config', 'containers')).some((file) => USER_SETTINGS.test(file)) &&
     !systemFiles.some((file) => MOVES_STORAGE.test(peek(file)?.toString() ?? ''))
   );
 }
 
 function xdgPath(variable: string, fallback: string, name: string): string {
-  return path.join(process.env[variable] || path.join(homedir(), fallback), name);
+  return path.join(caller().env[variable] || path.join(homeFolder(), fallback), name);
 }

@@ -1,3 +1,4 @@
+import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { findOnPath, run } from '../system/processes.ts';
 import { commandLink } from './command-link.ts';
@@ -12,7 +13,7 @@ interface InfoReport {
 
 /** Podman, through its command: its API service is usually off, and the command knows the user's machine or remote. */
 export function podmanEngine(): Engine {
-  const address = process.env.CONTAINER_HOST ?? process.env.CONTAINER_CONNECTION ?? '';
+  const address = caller().env.CONTAINER_HOST ?? caller().env.CONTAINER_CONNECTION ?? '';
   const detailsOf = (report: InspectReport): ContainerDetails => fromInspectReport(report, address === '');
   return {
     name: 'podman',

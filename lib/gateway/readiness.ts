@@ -1,8 +1,8 @@
 import type { WarmBridge } from '../runs/bridge-pool.ts';
 import type { Worker } from '../runs/worker.ts';
 import { withDeadline } from '../system/deadline.ts';
+import { warn } from '../system/dialog.ts';
 import { messageOf } from '../system/errors.ts';
-import { warn } from '../system/terminal.ts';
 import type { Served } from './workspaces.ts';
 
 const ANSWER_LIMIT_MS = 3000;

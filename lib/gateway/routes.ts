@@ -1,7 +1,7 @@
 import { Hono } from 'hono';
 import { cors } from 'hono/cors';
 import type { Worker } from '../runs/worker.ts';
-import { warn } from '../system/terminal.ts';
+import { warn } from '../system/dialog.ts';
 import { chat } from './chat.ts';
 import { complete } from './completion.ts';
 import type { Exchange, NodeEnvironment } from './exchange.ts';

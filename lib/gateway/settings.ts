@@ -1,3 +1,4 @@
+import { caller } from '../system/caller.ts';
 import { usageFailure } from '../system/errors.ts';
 
 const DAY_MS = 24 * 3_600_000;
@@ -19,7 +20,7 @@ export interface GatewaySettings {
 }
 
 /** The `CODEX_GATEWAY_*` variables, under the options that were given. */
-export function gatewaySettings(given: { host?: string; port?: string }, env = process.env): GatewaySettings {
+export function gatewaySettings(given: { host?: string; port?: string }, env = caller().env): GatewaySettings {
   const text = (name: string): string | undefined => env[`CODEX_GATEWAY_${name}`]?.trim() || undefined;
   const list = (name: string): string[] =>
     text(name)

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { withLock } from '../store/lock.ts';
+import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { writeAtomically } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
@@ -17,8 +18,8 @@ export interface GatewayToken {
 
 /** Takes the token out of the environment, which Codex and its commands would inherit. Else it is kept in a file. */
 export async function takeToken(): Promise<GatewayToken> {
-  const given = process.env[VARIABLE]?.trim();
-  Reflect.deleteProperty(process.env, VARIABLE);
+  const given = caller().env[VARIABLE]?.trim();
+  Reflect.deleteProperty(caller().env, VARIABLE);
   if (given) return checked({ value: given, place: VARIABLE });
 
   const file = statePath('gateway-token');

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { peek } from '../system/files.ts';
-import { isWithin, realPath } from '../system/paths.ts';
+import { hostPath, isWithin, realPath } from '../system/paths.ts';
 import { run } from '../system/processes.ts';
 import { findLinkedWorktree } from './linked-worktree.ts';
 import { gitPointer, submoduleFolders, topOf, valuesOf } from './paths.ts';
@@ -29,9 +29,9 @@ export function findCheckout(folder: string): Checkout | undefined {
   const linked = findLinkedWorktree(top);
   if (linked) return { top, gitDir: linked.admin, common: linked.common, pointer: linked.pointer };
   const pointer = gitPointer(top);
-  const gitDir = realPath(path.resolve(top, pointer ?? '.git'));
+  const gitDir = realPath(hostPath(top, pointer ?? '.git'));
   if (!['HEAD', 'objects'].every((name) => existsSync(path.join(gitDir, name)))) return undefined;
-  const workTrees = valuesOf('worktree', path.join(gitDir, 'config')).map((to) => realPath(path.resolve(gitDir, to)));
+  const workTrees = valuesOf('worktree', path.join(gitDir, 'config')).map((to) => realPath(hostPath(gitDir, to)));
   return { top, gitDir, common: gitDir, pointer: workTrees.includes(top) ? pointer : undefined };
 }
 
@@ -43,7 +43,7 @@ export function objectFolders(common: string): string[] {
       peek(path.join(folder, 'info/alternates'))
         ?.toString()
         .match(/^[^#\n].*/gm) ?? [];
-    for (const line of lines) folders.add(realPath(path.resolve(folder, line)));
+    for (const line of lines) folders.add(realPath(hostPath(folder, line)));
   }
   return [...folders];
 }
@@ -53,7 +53,7 @@ export function outsideSources({ top, gitDir, common }: Checkout): string[] {
   const sources = [...new Set([gitDir, common, ...submoduleFolders(gitDir)])].flatMap((folder) => [
     ...ENTRIES.map((name) => realPath(path.join(folder, name))),
     ...objectFolders(folder),
-    realPath(path.resolve(folder, peek(path.join(folder, 'commondir'))?.toString().trim() ?? '.')),
+    realPath(hostPath(folder, peek(path.join(folder, 'commondir'))?.toString().trim() ?? '.')),
   ]);
   const outside = [...new Set(sources)].filter((source) => !isWithin(common, source) && !isWithin(top, source));
   return outside.filter((source) => !outside.some((other) => other !== source && isWithin(other, source)));

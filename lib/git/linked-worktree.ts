@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { peek } from '../system/files.ts';
-import { isWithin, realPath } from '../system/paths.ts';
+import { hostPath, isWithin, realPath } from '../system/paths.ts';
 import { gitPointer, topOf } from './paths.ts';
 
 /** A file in the admin folder that tells a worktree from earlier ones in the same folder. */
@@ -23,8 +23,8 @@ export function findLinkedWorktree(folder: string): LinkedWorktree | undefined {
   const top = topOf(folder);
   const pointer = top && gitPointer(top);
   if (!top || !pointer) return undefined;
-  const admin = realPath(path.resolve(top, pointer));
-  const common = path.resolve(admin, '../..');
+  const admin = realPath(hostPath(top, pointer));
+  const common = hostPath(admin, '../..');
   const isInRepository = path.basename(path.dirname(admin)) === 'worktrees' && existsSync(path.join(common, 'objects'));
   const isGenuine = isInRepository && !isWithin(realPath(top), admin) && topNamedBy(admin) === realPath(top);
   return isGenuine ? { top, pointer, admin, common } : undefined;
@@ -43,7 +43,7 @@ export function generationOf(admin: string): string {
 /** Where the worktree with this admin folder is, or was. */
 export function topNamedBy(admin: string): string | undefined {
   const dotGit = backPointer(admin);
-  return dotGit ? realPath(path.resolve(admin, dotGit, '..')) : undefined;
+  return dotGit ? realPath(hostPath(admin, dotGit, '..')) : undefined;
 }
 
 /** The main checkout of the repository with this git folder. A bare repository stands for itself. */

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { listFolder, peek } from '../system/files.ts';
-import { ancestors, withHome, realPath } from '../system/paths.ts';
+import { ancestors, hostPath, realPath, withHome } from '../system/paths.ts';
 
 const INCLUDE_LIMIT = 50;
 const MODULE_SEARCH_LIMIT = 2000;
@@ -24,8 +24,8 @@ export function findGitPaths(folder: string): GitPaths | undefined {
   const top = topOf(folder);
   if (top === undefined) return undefined;
   const pointer = gitPointer(top);
-  const own = pointer === undefined ? path.join(top, '.git') : realPath(path.resolve(top, pointer));
-  const common = path.resolve(own, peek(path.join(own, 'commondir'))?.toString().trim() ?? '.');
+  const own = pointer === undefined ? path.join(top, '.git') : realPath(hostPath(top, pointer));
+  const common = hostPath(own, peek(path.join(own, 'commondir'))?.toString().trim() ?? '.');
   const gitFolders = [...new Set([own, common, ...submoduleFolders(own), ...submoduleFolders(common)])];
   const configFiles = new Set<string>();
   const hookFolders = new Set<string>();
@@ -35,13 +35,12 @@ export function findGitPaths(folder: string): GitPaths | undefined {
     const isLinked = gitFolder === own && own !== common;
     const files = new Set([isLinked ? `${config}.worktree` : config]);
     if (valuesOf('worktreeConfig', config).length > 0) files.add(`${config}.worktree`);
-    const workTree = path.resolve(gitFolder, valuesOf('worktree', config)[0] ?? top);
+    const workTree = hostPath(gitFolder, valuesOf('worktree', config)[0] ?? top);
     if (!isLinked) hookFolders.add(path.join(gitFolder, 'hooks'));
     for (const file of files) {
       configFiles.add(file);
-      for (const hooks of valuesOf('hooksPath', file)) hookFolders.add(path.resolve(workTree, hooks));
-      if (files.size < INCLUDE_LIMIT)
-        for (const name of valuesOf('path', file)) files.add(path.resolve(file, '..', name));
+      for (const hooks of valuesOf('hooksPath', file)) hookFolders.add(hostPath(workTree, hooks));
+      if (files.size < INCLUDE_LIMIT) for (const name of valuesOf('path', file)) files.add(hostPath(file, '..', name));
     }
   }
   return { top, common, gitFolders, configFiles: [...configFiles], hookFolders: [...hookFolders] };

@@ -1,10 +1,10 @@
 import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { withLock } from '../store/lock.ts';
+import { warn } from '../system/dialog.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import { saving } from '../system/files.ts';
 import { run } from '../system/processes.ts';
-import { warn } from '../system/terminal.ts';
 import { type Checkout, handBack } from './checkout.ts';
 import { GitExchange } from './exchange/exchange.ts';
 import { Progress } from './exchange/progress.ts';

@@ -1,5 +1,6 @@
 import type { Link } from '../link/link.ts';
 import { localLink } from '../link/local-link.ts';
+import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { findOnPath, type Outcome, run } from '../system/processes.ts';
 
@@ -66,7 +67,7 @@ export async function hostLink(gitDir: string): Promise<Link> {
 
 /** `where` has the options that select the repository. If `listing` has failed, so would any other command. */
 async function guardedEnvironment(where: string[]): Promise<{ env: NodeJS.ProcessEnv; listing: Outcome }> {
-  const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !LOCATION.test(name)));
+  const inherited = Object.fromEntries(Object.entries(caller().env).filter(([name]) => !LOCATION.test(name)));
   const env: NodeJS.ProcessEnv = { ...inherited, GIT_OPTIONAL_LOCKS: '0', GIT_EDITOR: ':', LC_ALL: 'C' };
   const listing = await listConfiguration(requireGit(), where, env);
   const { own, repository } = byOrigin(listing.stdout);

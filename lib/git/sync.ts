@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Link } from '../link/link.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
+import { shown } from '../system/printable.ts';
 import { quote } from '../system/quote.ts';
-import { shown } from '../system/terminal.ts';
 import { GitExchange } from './exchange/exchange.ts';
 import type { Changes, Operation } from './exchange/progress.ts';
 import { TICK_MS } from './exchange/stamps.ts';

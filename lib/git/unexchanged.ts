@@ -1,4 +1,4 @@
-import { shown } from '../system/terminal.ts';
+import { shown } from '../system/printable.ts';
 import { Progress } from './exchange/progress.ts';
 import { hostLocation, partsOf, readOrigin } from './own-git.ts';
 

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { caller } from '../system/caller.ts';
 import type { Resource } from './download.ts';
 
 export const GitHubRelease = z.object({
@@ -8,7 +9,7 @@ export const GitHubRelease = z.object({
 
 /** Where GitHub describes the release with this tag, or else the latest. */
 export function releaseOnGitHub(repository: string, tag?: string): Resource {
-  const api = (process.env.CODEX_DEVPOD_GITHUB_API || 'https://api.github.com').replace(/\/+$/, '');
+  const api = (caller().env.CODEX_DEVPOD_GITHUB_API || 'https://api.github.com').replace(/\/+$/, '');
   return {
     url: `${api}/repos/${repository}/releases/${tag ? `tags/${tag}` : 'latest'}`,
     headers: { accept: 'application/vnd.github+json' },

@@ -1,7 +1,8 @@
+import { caller } from '../system/caller.ts';
 import type { Resource } from './download.ts';
 
 /** A route of the Hugging Face hub, or of the mirror in `HF_ENDPOINT`. */
 export function onHub(route: string): Resource {
-  const hub = process.env.HF_ENDPOINT?.trim().replace(/\/+$/, '') || 'https://huggingface.co';
+  const hub = caller().env.HF_ENDPOINT?.trim().replace(/\/+$/, '') || 'https://huggingface.co';
   return { url: `${hub}/${route}` };
 }

@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -28,6 +29,8 @@ export async function serveOnLoopback(handlers: Handlers): Promise<LoopbackServe
   server.on('upgrade', (request: IncomingMessage, socket: Duplex, head: Buffer) => {
     socket.on('error', () => undefined).once('close', () => upgraded.delete(socket));
     upgraded.add(socket);
+    // Node gives an accepted socket no context, so its listeners would not know the caller.
+    socket.emit = AsyncResource.bind(socket.emit.bind(socket));
     if (!isAuthorized(request, token)) socket.end('HTTP/1.1 401 Unauthorized\r\n\r\n');
     else if (handlers.upgrade) handlers.upgrade(request, socket, head);
     else socket.end('HTTP/1.1 400 Bad Request\r\n\r\n');

@@ -4,6 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { buildConnector, Dispatcher } from 'undici';
 import { version } from '../../package.json';
+import { caller } from '../system/caller.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import { withDirectLoopback } from './loopback.ts';
@@ -136,7 +137,7 @@ async function attempt<Result>(
   const undici = await import('undici');
   const deadline = AbortSignal.timeout(timeoutMs);
   const signal = AbortSignal.any([request.signal, deadline]);
-  const noProxy = request.isDirect ? '*' : withDirectLoopback(process.env).NO_PROXY;
+  const noProxy = request.isDirect ? '*' : withDirectLoopback(caller().env).NO_PROXY;
   const limits = { maxResponseSize: request.limitBytes ?? LIMIT_BYTES, headersTimeout: 0, bodyTimeout: 0 };
   const agent = new undici.EnvHttpProxyAgent({ noProxy, connect: request.connect, ...limits });
   // A request does not notice its signal while it is still connecting.

@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
 import { connect } from 'node:net';
-import { homedir } from 'node:os';
 import path from 'node:path';
 import { Duplex } from 'node:stream';
+import { caller } from '../system/caller.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
+import { homeFolder } from '../system/paths.ts';
 import { findOnPath, keepTail, start } from '../system/processes.ts';
 import type { Endpoint } from './engine-api.ts';
 
@@ -13,14 +14,14 @@ const DEFAULT_ADDRESS = `${SOCKET_SCHEME}/var/run/docker.sock`;
 
 /** The engine that the `docker` command would use: DOCKER_HOST, else the current context, else the default socket. */
 export function dockerEndpoint(): Endpoint {
-  const address = process.env.DOCKER_HOST?.trim() || contextAddress() || DEFAULT_ADDRESS;
+  const address = caller().env.DOCKER_HOST?.trim() || contextAddress() || DEFAULT_ADDRESS;
   return address.startsWith(SOCKET_SCHEME) ? socketEndpoint(address) : dialledEndpoint(address);
 }
 
 function contextAddress(): string | undefined {
-  const folder = process.env.DOCKER_CONFIG || path.join(homedir(), '.docker');
+  const folder = caller().env.DOCKER_CONFIG || path.join(homeFolder(), '.docker');
   const name =
-    process.env.DOCKER_CONTEXT || readSettings<{ currentContext?: string }>(folder, 'config.json')?.currentContext;
+    caller().env.DOCKER_CONTEXT || readSettings<{ currentContext?: string }>(folder, 'config.json')?.currentContext;
   if (!name || name === 'default') return undefined;
   const id = createHash('sha256').update(name).digest('hex');
   const context = readSettings<{ Endpoints?: { docker?: { Host?: string } } }>(folder, `contexts/meta/${id}/meta.json`);

@@ -2,10 +2,9 @@ import { once } from 'node:events';
 import { chmodSync } from 'node:fs';
 import { createServer } from 'node:net';
 import path from 'node:path';
+import { askText, confirm, note } from '../system/dialog.ts';
 import { readText, writeAtomically } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
-import { askSecret, confirm } from '../system/questions.ts';
-import { note } from '../system/terminal.ts';
 
 /** OpenSSH runs this for each question. It hands the question to us and prints our answer. */
 const ASKPASS = `#!/bin/sh
@@ -63,7 +62,7 @@ async function answer(request: string): Promise<string> {
   }
   const question = text.replace(/ ?\(yes\/no[^)]*\)/, '');
   if (kind === 'confirm' || question !== text) return (await confirm(question.trim())) ? 'yes' : 'no';
-  return askSecret(text.trim());
+  return askText(text.trim(), { isSecret: true });
 }
 
 /** In the state folder, since the temporary one is often mounted `noexec`. */

@@ -1,13 +1,13 @@
 import { mkdtempSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
+import { caller } from '../system/caller.ts';
 import { withDeadline } from '../system/deadline.ts';
+import { canAsk, note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
+import { temporaryFolder } from '../system/paths.ts';
 import { findOnPath, keepTail, type Process, start } from '../system/processes.ts';
-import { canAsk } from '../system/questions.ts';
 import { quoteCommand } from '../system/quote.ts';
-import { note } from '../system/terminal.ts';
 import { startInForeground, startTethered } from '../system/tether.ts';
 import { type Link, LOADER } from './link.ts';
 import { serveAskpass } from './ssh-askpass.ts';
@@ -54,7 +54,7 @@ export async function sshLink(destination: SshDestination, { mayAsk }: { mayAsk:
   const askpass = mayAsk && canAsk() ? await serveAskpass(folder) : undefined;
   const options = [...MASTER_OPTIONS, ...(askpass ? [] : ['BatchMode=yes'])].flatMap((option) => ['-o', option]);
   const master = startTethered(ssh, ['-N', ...socket, ...options, ...sshArguments(destination)], {
-    env: { ...process.env, SSH_ASKPASS_REQUIRE: 'never', ...askpass?.environment },
+    env: { ...caller().env, SSH_ASKPASS_REQUIRE: 'never', ...askpass?.environment },
     withChildren: true,
     scratchFolder: folder,
   });
@@ -85,7 +85,7 @@ export async function sshLink(destination: SshDestination, { mayAsk }: { mayAsk:
     ...['-F', '/dev/null', ...socket, '-o', 'ProxyCommand=false', ...flags],
     ...['workspace', quoteCommand(command)],
   ];
-  const env = { PATH: process.env.PATH };
+  const env = { PATH: caller().env.PATH };
   return {
     startLoader: () => Promise.resolve(start(ssh, channel(['-T'], LOADER), { env, detached: true })),
     startOnTerminal: (command) =>
@@ -95,8 +95,8 @@ export async function sshLink(destination: SshDestination, { mayAsk }: { mayAsk:
 }
 
 function makeSocketFolder(): string {
-  const isUsable = tmpdir().length <= LONGEST_TEMPORARY_FOLDER && /^[\w/.-]+$/.test(tmpdir());
-  return mkdtempSync(path.join(isUsable ? tmpdir() : '/tmp', 'codex-devpod-'));
+  const isUsable = temporaryFolder().length <= LONGEST_TEMPORARY_FOLDER && /^[\w/.-]+$/.test(temporaryFolder());
+  return mkdtempSync(path.join(isUsable ? temporaryFolder() : '/tmp', 'codex-devpod-'));
 }
 
 function connects(master: Process): Promise<boolean> {

@@ -1,5 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
+import { caller } from '../system/caller.ts';
 
 export interface TerminalSize {
   rows: number;
@@ -7,7 +8,8 @@ export interface TerminalSize {
 }
 
 export function terminalSize(): TerminalSize {
-  return { rows: process.stdout.rows || 24, columns: process.stdout.columns || 80 };
+  const { stdout } = caller().stdio;
+  return { rows: stdout.rows || 24, columns: stdout.columns || 80 };
 }
 
 /** Hands our terminal, raw, to one in the workspace, until that one's output ends. */
@@ -15,7 +17,7 @@ export async function joinTerminal(
   { input, output }: { input: Writable; output: Readable },
   resize: (size: TerminalSize) => void,
 ): Promise<void> {
-  const { stdin, stdout } = process;
+  const { stdin, stdout } = caller().stdio;
   const onResize = (): void => resize(terminalSize());
   stdin.on('error', () => undefined).setRawMode(true);
   // Node's raw mode still turns each line feed into a new line, which misplaces a full-screen program's cursor.

@@ -1,6 +1,6 @@
-import path from 'node:path';
 import { writtenBy } from '../bridge/extensions/tool-writes.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
+import { hostPath } from '../system/paths.ts';
 import type { Change } from './changes.ts';
 
 /** File times come from a coarser clock. */
@@ -104,5 +104,5 @@ function patchedFiles({ changes }: Fields): string[] {
 function redirectedFiles({ command, cwd }: Fields): string[] {
   const targets = [...String(command).matchAll(REDIRECTION)].map((match) => match[1] ?? match[2] ?? match[3] ?? '');
   const hasMoved = /\b(cd|pushd)\s/.test(String(command));
-  return targets.filter((file) => !hasMoved || file.startsWith('/')).map((file) => path.resolve(String(cwd), file));
+  return targets.filter((file) => !hasMoved || file.startsWith('/')).map((file) => hostPath(String(cwd), file));
 }

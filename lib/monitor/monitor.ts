@@ -1,9 +1,9 @@
 import path from 'node:path';
 import type { Run } from '../runs/run.ts';
 import type { Worker } from '../runs/worker.ts';
+import { warn } from '../system/dialog.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
-import { warn } from '../system/terminal.ts';
 import { Authorship, type Spell } from './authorship.ts';
 import { baselineOf } from './baseline.ts';
 import { Changes } from './changes.ts';

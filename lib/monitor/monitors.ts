@@ -1,8 +1,8 @@
 import type { Worker } from '../runs/worker.ts';
 import type { Store } from '../store/database.ts';
 import type { Cleanup } from '../system/cleanup.ts';
+import { note, warn } from '../system/dialog.ts';
 import { messageOf } from '../system/errors.ts';
-import { note, warn } from '../system/terminal.ts';
 import type { Monitor } from './monitor.ts';
 import type { Plan } from './plan.ts';
 import { claimMonitor, isWatched, type MonitorRow, sourceOf } from './registry.ts';

@@ -1,10 +1,10 @@
 import { existsSync, realpathSync, rmSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { warn } from '../system/dialog.ts';
 import { Failure, hasCode } from '../system/errors.ts';
 import { readText, writeAtomically } from '../system/files.ts';
-import { cachePath, realPath } from '../system/paths.ts';
+import { cachePath, hostPath, realPath } from '../system/paths.ts';
 import { findOnPath, isExecutable, run } from '../system/processes.ts';
-import { warn } from '../system/terminal.ts';
 import { type CodexPackage, EXECUTABLE, packageAround } from './package-layout.ts';
 import { isVersion, versionIn } from './policy.ts';
 import { HOST_TARGET } from './targets.ts';
@@ -72,7 +72,7 @@ async function inspect(found: string): Promise<HostCodex> {
 }
 
 function namedCodex(name: string): string {
-  const file = (name.includes('/') ? undefined : findOnPath(name)) ?? path.resolve(name);
+  const file = (name.includes('/') ? undefined : findOnPath(name)) ?? hostPath(name);
   if (isExecutable(file)) return file;
   throw new Failure('no-host-codex', `--codex names ${file}, which is not an executable file.`, {
     fix: 'Give the path of the codex program, or leave the option out.',
@@ -100,7 +100,7 @@ function nativeBehind(file: string): string | undefined {
   const real = realpathSync.native(file);
   if (real.endsWith('/@openai/codex/bin/codex.js') && HOST_TARGET) {
     const { platform, triple } = HOST_TARGET;
-    const launcher = path.resolve(real, '../..');
+    const launcher = hostPath(real, '../..');
     const homes = [`${launcher}/node_modules/@openai/codex-${platform}`, `${launcher}-${platform}`, launcher];
     const vendored = homes.map((home) => path.join(home, 'vendor', triple, EXECUTABLE)).find(existsSync);
     return vendored && realpathSync.native(vendored);

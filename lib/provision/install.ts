@@ -1,10 +1,10 @@
 import compare from 'semver/functions/compare.js';
 import type { Link } from '../link/link.ts';
 import { withLock } from '../store/lock.ts';
+import { assumesYes, canAsk, confirm } from '../system/dialog.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { cachePath } from '../system/paths.ts';
-import { canAsk, confirm } from '../system/questions.ts';
 import type { OpenOptions } from '../workspace/workspace.ts';
 import type { Bundle } from './bundle.ts';
 import { type HostCodex, versionDifference } from './host-codex.ts';
@@ -84,7 +84,7 @@ async function chooseLatest(job: Job, current: string | undefined): Promise<stri
   }
   const latest = await latestVersion(OPTIONAL_LOOK_UP_MS);
   if (compare(latest, current) <= 0) return current;
-  if (job.policy.sync === 'always' || job.yes) return latest;
+  if (job.policy.sync === 'always' || assumesYes()) return latest;
   const news = `The workspace has Codex ${current}; the latest is ${latest}.`;
   if (canAsk()) return (await confirm(`${news} Update?`)) ? latest : current;
   job.voice.note(`${news} To update, use --sync always.`);

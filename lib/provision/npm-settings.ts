@@ -1,5 +1,6 @@
 import { parse } from 'ini';
 import type { Resource, Route } from '../http/download.ts';
+import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
 import { findOnPath, run } from '../system/processes.ts';
@@ -34,7 +35,7 @@ export async function readNpmSettings(): Promise<NpmSettings> {
   const caFile = text('cafile');
   const route = {
     proxy: text('https-proxy') ?? text('proxy'),
-    noProxy: [text('noproxy'), process.env.no_proxy ?? process.env.NO_PROXY].filter(Boolean).join(','),
+    noProxy: [text('noproxy'), caller().env.no_proxy ?? caller().env.NO_PROXY].filter(Boolean).join(','),
     ca: (caFile && readText(caFile)) ?? text('ca'),
     rejectUnauthorized: shown['strict-ssl'] !== false,
   };
@@ -46,7 +47,7 @@ export async function readNpmSettings(): Promise<NpmSettings> {
 }
 
 function variable(_reference: string, name: string): string {
-  return process.env[name] ?? '';
+  return caller().env[name] ?? '';
 }
 
 function readNpmrc(file: unknown): Settings {
@@ -55,7 +56,7 @@ function readNpmrc(file: unknown): Settings {
 
 function fromEnvironment(): Settings {
   return Object.fromEntries(
-    Object.entries(process.env).flatMap(([name, value]) => {
+    Object.entries(caller().env).flatMap(([name, value]) => {
       const key = /^npm_config_(.+)/i.exec(name)?.[1];
       if (!key || !value) return [];
       return [[key.startsWith('//') ? key : key.toLowerCase().replaceAll('_', '-'), value]];

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
+import { hostPath } from '../system/paths.ts';
 
 // Codex finds its helpers relative to its executable, so these paths are the same on both sides.
 export const EXECUTABLE = 'bin/codex';
@@ -16,7 +17,7 @@ export interface CodexPackage {
 /** The package that an executable belongs to, if it is in one. */
 export function packageAround(executable: string): CodexPackage | undefined {
   if (!executable.endsWith(`/${EXECUTABLE}`)) return undefined;
-  const folder = path.resolve(executable, '../..');
+  const folder = hostPath(executable, '../..');
   try {
     const { target } = JSON.parse(readFileSync(path.join(folder, MANIFEST), 'utf8')) as { target: unknown };
     return typeof target === 'string' ? { folder, triple: target } : undefined;

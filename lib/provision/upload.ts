@@ -4,7 +4,7 @@ import installScript from '../../remote-scripts/install-codex.sh';
 import { type Link, startScript } from '../link/link.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import { finish, type Outcome } from '../system/processes.ts';
-import type { Progress } from '../system/terminal.ts';
+import type { Progress } from '../system/user.ts';
 import type { Bundle } from './bundle.ts';
 import { reportsIn, step } from './remote-steps.ts';
 import { megabytes, type Voice } from './voice.ts';

@@ -1,4 +1,5 @@
-import { note, type Progress, warn, withProgress } from '../system/terminal.ts';
+import { note, warn, withProgress } from '../system/dialog.ts';
+import type { Progress } from '../system/user.ts';
 
 /** How provisioning speaks to the user. */
 export interface Voice {

@@ -3,8 +3,8 @@ import { modelCatalog } from '../providers/catalog.ts';
 import { providerAt } from '../providers/codex-settings.ts';
 import type { HostCodex } from '../provision/host-codex.ts';
 import type { Cleanup } from '../system/cleanup.ts';
+import { warn } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
-import { warn as warnOnTerminal } from '../system/terminal.ts';
 import { type Actor, isGlm } from './actor.ts';
 import { loadChatFormat } from './format/load.ts';
 import { serveResponses } from './server.ts';
@@ -36,7 +36,6 @@ export async function serveRemory(options: RemoryOptions, cleanup: Cleanup): Pro
     loadChatFormat({ modelPath, config: info.config }, closing.signal),
     sessionName(),
   ]);
-  let warn = warnOnTerminal;
   const warned = new Set<string>();
   const actor: Actor = {
     service: { url, session },
@@ -53,7 +52,7 @@ export async function serveRemory(options: RemoryOptions, cleanup: Cleanup): Pro
   };
   const server = await serveResponses(actor);
   cleanup.add(() => server.close());
-  const provider = providerAt(server, {
+  return providerAt(server, {
     id: NAME,
     entry: {
       name: 'Remory',
@@ -65,7 +64,6 @@ export async function serveRemory(options: RemoryOptions, cleanup: Cleanup): Pro
     },
     settings: { model: NAME, model_catalog_json: catalog, web_search: 'disabled' },
   });
-  return { ...provider, warnThrough: (given) => void (warn = given) };
 }
 
 function checkService(url: string, info: ServiceInfo, isTraining: boolean): void {

@@ -1,5 +1,6 @@
 import { type HttpRequest, type HttpResponse, sendForJson, statusFailure, urlOf } from '../http/request.ts';
 import { serverUrl } from '../providers/server-url.ts';
+import { caller } from '../system/caller.ts';
 import { Failure, hasCode } from '../system/errors.ts';
 import { type Fields, fieldsOf, isFields } from '../system/fields.ts';
 import type { ServiceInfo } from './service-info.ts';
@@ -73,7 +74,7 @@ export function requestTo(
   route: string,
   signal: AbortSignal,
 ): HttpRequest {
-  const key = process.env.REMORY_API_KEY?.trim();
+  const key = caller().env.REMORY_API_KEY?.trim();
   const headers = { 'x-remory-session': session, authorization: key ? `Bearer ${key}` : undefined };
   return { service: nameOf(url), url: url + route, headers, signal };
 }

@@ -1,7 +1,8 @@
 import { realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
+import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
+import { homeFolder } from '../system/paths.ts';
 import { findOnPath, isExecutable } from '../system/processes.ts';
 import { PROGRAM, thisInstallation } from '../update/installation.ts';
 
@@ -23,8 +24,9 @@ export interface ServiceDefinition {
 
 /** `withheld` names the variables that it would need, but that hold a secret. */
 export function defineService(args: string[]): ServiceDefinition & { withheld: string[] } {
-  const given = KEPT_VARIABLES.flatMap((name) => (process.env[name] ? [[name, process.env[name]] as const] : []));
-  const folders = (process.env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
+  const { env } = caller();
+  const given = KEPT_VARIABLES.flatMap((name) => (env[name] ? [[name, env[name]] as const] : []));
+  const folders = (env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
   const environment = {
     PATH: [...new Set(folders)].join(path.delimiter),
     ...Object.fromEntries(given.filter(([name, value]) => !holdsSecret(name, value))),
@@ -50,7 +52,7 @@ function holdsSecret(name: string, value: string): boolean {
 
 /** An update moves the program to a new folder, and a package manager moves Node.js. Their launchers stay. */
 function lastingCommand(): string[] {
-  const launcher = path.join(homedir(), '.local/bin/codex-devpod');
+  const launcher = path.join(homeFolder(), '.local/bin/codex-devpod');
   if (thisInstallation().origin !== undefined && isExecutable(launcher)) return [launcher];
   const node = findOnPath('node');
   return [node && realpathSync(node) === realpathSync(process.execPath) ? node : process.execPath, PROGRAM];

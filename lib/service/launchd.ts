@@ -1,13 +1,12 @@
 import { rmSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { warn } from '../system/dialog.ts';
 import { writeAtomically } from '../system/files.ts';
 import { isProtectedByMacos, privacyAdvice } from '../system/macos-privacy.ts';
-import { statePath } from '../system/paths.ts';
+import { homeFolder, statePath } from '../system/paths.ts';
 import { run } from '../system/processes.ts';
 import { quoteCommand } from '../system/quote.ts';
-import { warn } from '../system/terminal.ts';
 import type { ServiceDefinition } from './definition.ts';
 import { manage, type ServiceManager } from './manager.ts';
 
@@ -15,7 +14,7 @@ const LABEL = 'codex-devpod.service';
 const UNLOAD_LIMIT_MS = 30_000;
 
 export function launchd(): ServiceManager {
-  const file = path.join(homedir(), 'Library/LaunchAgents', `${LABEL}.plist`);
+  const file = path.join(homeFolder(), 'Library/LaunchAgents', `${LABEL}.plist`);
   const log = statePath('service.log');
   const domain = `gui/${process.getuid?.()}`;
   const target = `${domain}/${LABEL}`;

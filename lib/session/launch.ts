@@ -1,5 +1,4 @@
 import { existsSync } from 'node:fs';
-import path from 'node:path';
 import { configFilesOf } from '../../mcp/frame/user-servers.ts';
 import { packNames } from '../../mcp/packs/registry.ts';
 import { sortCodexArguments } from '../codex/arguments.ts';
@@ -8,7 +7,8 @@ import { topOf } from '../git/paths.ts';
 import { namedAddress } from '../providers/local/address.ts';
 import type { Launch } from '../runs/run.ts';
 import type { Invocation, Settings } from '../settings/table.ts';
-import { realPath } from '../system/paths.ts';
+import { caller } from '../system/caller.ts';
+import { hostPath, realPath } from '../system/paths.ts';
 import { wishesOf } from '../transcription/settings.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { findRepository } from '../worktree/repository.ts';
@@ -39,7 +39,7 @@ export function launchIn(
   { options, rest }: Pick<Invocation, 'options' | 'rest'>,
 ): Launch {
   const given = {
-    'codex-home': process.env.CODEX_HOME || undefined,
+    'codex-home': caller().env.CODEX_HOME || undefined,
     ...options,
     tools: packNames(options.tools ?? []),
     'mcp-config': configFilesOf(options),
@@ -54,8 +54,7 @@ export function launchIn(
   for (const setting of KEPT) if (given[setting]?.length) settings[setting] = given[setting];
   for (const setting of KEPT_PATHS)
     if (given[setting])
-      settings[setting] =
-        setting === 'codex' && !given.codex?.includes('/') ? given.codex : path.resolve(given[setting]);
+      settings[setting] = setting === 'codex' && !given.codex?.includes('/') ? given.codex : hostPath(given[setting]);
   for (const setting of KEPT_FLAGS) if (given[setting] !== undefined) settings[setting] = given[setting];
   if (options['mcp-scripts'] === false) settings['mcp-scripts'] = false;
   if (given.tools.includes('transcription')) Object.assign(settings, transcriptionSettings(options));

@@ -3,8 +3,8 @@ import type { CodexArguments } from '../codex/arguments.ts';
 import type { HostCodex } from '../provision/host-codex.ts';
 import { type Invocation, SETTING_GROUPS, type SettingName, type Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
+import { warn } from '../system/dialog.ts';
 import { usageFailure } from '../system/errors.ts';
-import { warn } from '../system/terminal.ts';
 
 export interface Model {
   /** Undefined leaves it to Codex's own configuration. */

@@ -8,8 +8,10 @@ import { type ContainerSettings, containerSettingsOf } from '../runtimes/managed
 import { selectWorkspace } from '../runtimes/select.ts';
 import { configuredSettings } from '../settings/configured.ts';
 import type { Settings } from '../settings/table.ts';
+import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
-import { warn as warnOnTerminal } from '../system/terminal.ts';
+import { warn, withUser } from '../system/dialog.ts';
+import type { User } from '../system/user.ts';
 import { guardWorkspace } from '../workspace/planted/guard.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
 import { type Model, startModel } from './provider.ts';
@@ -33,11 +35,24 @@ export function requestOf(options: Settings): WorkspaceRequest {
 }
 
 /** Turns the command line into a running bridge. */
-export async function openSession(
+export function openSession(
+  options: Settings,
+  codexArgs: CodexArguments,
+  purpose: Purpose,
+  cleanup: Cleanup,
+): Promise<Session> {
+  const { user } = caller();
+  let session: Session | undefined;
+  const warn = (message: string): void => void (session?.bridge.front.warn(message) || user.warn(message));
+  return withUser({ warn }, async () => (session = await open(options, codexArgs, purpose, cleanup, user)));
+}
+
+async function open(
   options: Settings,
   codexArgs: CodexArguments,
   { kind, request }: Purpose,
   cleanup: Cleanup,
+  user: User,
 ): Promise<Session> {
   const codexPolicy = validatePolicy({
     version: options.version ?? DEFAULT_POLICY.version,
@@ -51,7 +66,7 @@ export async function openSession(
   const model = await startModel(options, codexArgs, findCodex, cleanup);
   const target = await selectWorkspace({ ...request, workdir: codexArgs.workdir ?? request.workdir });
   if (request.container && !target.isManaged) await warnOfUnused(request.container, target.name);
-  const guard = guardWorkspace(target, cleanup);
+  const guard = withUser(user, () => guardWorkspace(target, cleanup));
   const forwarding = await prepareForwarding(guard.target, { ...options, configArgs: codexArgs.configArgs }, cleanup);
   const hostCodex = await findCodex();
   const live = { kind, permissions: () => bridge.front.pins.permissions, bridge: () => bridge };
@@ -59,7 +74,9 @@ export async function openSession(
   const outside = await outsideServers(options, target, { codexHome, profile });
   const packs =
     (options.tools ?? options['allow-tool'])
-      ? await (await import('./tool-packs.ts')).serveTools({ options, codexArgs, target, ...live }, cleanup)
+      ? await withUser(user, async () =>
+          (await import('./tool-packs.ts')).serveTools({ options, codexArgs, target, ...live }, cleanup),
+        )
       : {};
   const bridge: Bridge = await openBridge(
     {
@@ -79,11 +96,10 @@ export async function openSession(
       mcpServers: { ...outside.settings, ...packs },
       // Someone at the TUI can decide for themselves when to give up.
       patienceMs: kind === 'tui' ? Infinity : 5 * 60_000,
-      yes: options.yes ?? false,
     },
     cleanup,
   );
-  const { remote, warn } = bridge;
+  const { remote } = bridge;
   outside.checkAgainst(remote.workspace);
   await forwarding.serve({
     // In the background they would take the ports from the user's own session.
@@ -91,7 +107,6 @@ export async function openSession(
     workspace: () => remote.workspace,
     folder: () => remote.server.folder,
     onReconnect: (listener) => remote.onReconnect(listener),
-    warn,
   });
   return { bridge, hostCodex, model };
 }
@@ -103,7 +118,5 @@ async function warnOfUnused(given: ContainerSettings, workspace: string): Promis
     ([name, value]) => !(name in configured) && name !== 'remember' && value !== 'default',
   );
   if (typed.length === 0) return;
-  warnOnTerminal(
-    `Not using ${typed.map(([name]) => `--${name}`).join(', ')}: ${workspace} is not a managed container.`,
-  );
+  warn(`Not using ${typed.map(([name]) => `--${name}`).join(', ')}: ${workspace} is not a managed container.`);
 }

@@ -5,12 +5,12 @@ import { checkEnvironment, startInEnvironment } from '../bridge/remote/environme
 import { startScript, type TerminalProcess } from '../link/link.ts';
 import { keepSpareLoader } from '../link/spare-loader.ts';
 import { terminalSize } from '../link/terminal.ts';
+import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
 import { quote, quoteCommand } from '../system/quote.ts';
 import { readThrough } from '../system/read-through.ts';
-import { warn } from '../system/terminal.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 const START_LIMIT_MS = 60_000;
@@ -37,7 +37,7 @@ export async function openShellSession(
 ): Promise<ShellSession> {
   const tag = randomBytes(12).toString('hex');
   const variables = { command_line: quoteCommand(command), terminal_set_up: onTerminal ? terminalSetUp() : '' };
-  const starting = startInEnvironment(workspace, tag, { first: [folderScript], rest: [shellScript], variables }, warn);
+  const starting = startInEnvironment(workspace, tag, { first: [folderScript], rest: [shellScript], variables });
   if (!onTerminal) keepSpareLoader(workspace.link);
   const keeper = await starting;
   const failure = (problem: string): Failure =>
@@ -51,7 +51,7 @@ export async function openShellSession(
     await ended().catch(() => undefined);
   });
   const reports = await withDeadline(keeper.reports, START_LIMIT_MS, () => failure('did not start within a minute'));
-  checkEnvironment(workspace, reports, warn);
+  checkEnvironment(workspace, reports);
   const { ready, session } = reports;
   // An engine that could not start the script says why through its status.
   if (!ready || !session) throw await ended().then(() => failure('could not start'));
@@ -73,23 +73,23 @@ export async function openShellSession(
 
 function terminalSetUp(): string {
   const { rows, columns } = terminalSize();
-  const exports = TERMINAL_VARIABLES.flatMap((name) =>
-    process.env[name] ? `export ${name}=${quote(process.env[name])}` : [],
-  );
+  const { env } = caller();
+  const exports = TERMINAL_VARIABLES.flatMap((name) => (env[name] ? `export ${name}=${quote(env[name])}` : []));
   return [...exports, `stty rows ${rows} cols ${columns} 2>/dev/null`].join('\n');
 }
 
 async function runOnPipes({ link }: Workspace, command: string[], tag: string, cleanup: Cleanup): Promise<number> {
+  const { stdio } = caller();
   // What an SSH user's start-up files print comes before the tag, and is no part of the command's output.
   const running = await startScript(link, { text: `printf ${tag}; printf ${tag} >&2; exec ${quoteCommand(command)}` });
   // Docker reports no command's end while another's output lies unread.
   cleanup.add(() => running.stop());
-  process.stdin.on('error', () => running.stdin.end()).pipe(running.stdin);
+  stdio.stdin.on('error', () => running.stdin.end()).pipe(running.stdin);
   const copies = (['stdout', 'stderr'] as const).map(async (name) => {
     const source = running[name];
     if (!(await readThrough(source, tag, () => undefined))) return;
-    await new Promise((ended) => source.once('end', ended).once('close', ended).pipe(process[name], { end: false }));
+    await new Promise((ended) => source.once('end', ended).once('close', ended).pipe(stdio[name], { end: false }));
   });
-  const abandoned = new Promise<number>((resolve) => process.stdout.once('error', () => resolve(SIGPIPE_STATUS)));
+  const abandoned = new Promise<number>((resolve) => stdio.stdout.once('error', () => resolve(SIGPIPE_STATUS)));
   return Promise.race([Promise.all([running.exited, ...copies]).then(([status]) => status), abandoned]);
 }

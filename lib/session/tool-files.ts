@@ -1,8 +1,8 @@
-import { homedir } from 'node:os';
 import path from 'node:path';
 import type { Place } from '../../mcp/frame/workspace-files.ts';
+import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
-import { configPath, statePath, type WorkspacePath } from '../system/paths.ts';
+import { configPath, homeFolder, statePath, type WorkspacePath } from '../system/paths.ts';
 import { isReachableFrom } from '../system/reach.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { type AgentSession, sandboxOf } from './agent-authority.ts';
@@ -25,8 +25,13 @@ export function placeIn({ workspace, directory, codex }: Opened, session: AgentS
 }
 
 /** These hold the keys, the login, and scripts that run on the host. */
-function refuseOurOwnFiles(directory: string, codexHome = process.env.CODEX_HOME): void {
-  const folders = [statePath(), path.join(homedir(), '.codex'), ...(codexHome ? [codexHome] : []), configPath('mcp')];
+function refuseOurOwnFiles(directory: string, codexHome = caller().env.CODEX_HOME): void {
+  const folders = [
+    statePath(),
+    path.join(homeFolder(), '.codex'),
+    ...(codexHome ? [codexHome] : []),
+    configPath('mcp'),
+  ];
   const held = folders.find((folder) => isReachableFrom(directory, folder));
   if (!held) return;
   throw new Failure('agent-limit', `Tools may not use the files in ${directory}, because it holds ${held}.`, {

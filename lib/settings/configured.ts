@@ -1,6 +1,6 @@
-import path from 'node:path';
+import { caller } from '../system/caller.ts';
 import { usageFailure } from '../system/errors.ts';
-import { configPath, withHome } from '../system/paths.ts';
+import { configPath, hostPath, withHome } from '../system/paths.ts';
 import { readToml } from '../system/toml.ts';
 import { enabledPacks } from './enabled-packs.ts';
 import { type Option, SETTINGS, type Settings } from './table.ts';
@@ -15,12 +15,12 @@ export async function configuredSettings(): Promise<Settings> {
   const { tools = [], 'mcp-config': files } = settings as Settings;
   const enabled = enabledPacks();
   if (enabled.length > 0) settings.tools = [...tools, ...enabled];
-  const fromConfig = (file: string): string => path.resolve(configPath(), withHome(file));
+  const fromConfig = (file: string): string => hostPath(configPath(), withHome(file));
   if (files) settings['mcp-config'] = files.map(fromConfig);
   for (const name of ['tools-venv', 'model-path']) settings[name] &&= fromConfig(settings[name] as string);
   for (const [name, option] of DECLARED) {
     const variable = `CODEX_DEVPOD_${name.toUpperCase().replaceAll('-', '_')}`;
-    const text = process.env[variable]?.trim();
+    const text = caller().env[variable]?.trim();
     if (!text) continue;
     const value =
       option.type === 'boolean' ? TRUTH.get(text.toLowerCase()) : option.array ? text.split(/\s*,\s*/) : text;

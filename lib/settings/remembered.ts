@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
-import path from 'node:path';
 import { configFilesOf } from '../../mcp/frame/user-servers.ts';
 import { RESEARCH_PACKS } from '../../mcp/packs/registry.ts';
-import { withHome } from '../system/paths.ts';
-import { warn } from '../system/terminal.ts';
+import { warn } from '../system/dialog.ts';
+import { hostPath, withHome } from '../system/paths.ts';
 import type { Invocation, Settings } from './table.ts';
 
 const CHOOSE_PROVIDER = ['oss', 'oss-server-url', 'remory'] as const;
@@ -33,7 +32,7 @@ export function toRemember(typed: Settings, ofModel: Settings): Settings {
     ...ofModel,
   };
   if (typed['mcp-config']) settings['mcp-config'] = configFilesOf(typed);
-  for (const name of PATHS) settings[name] &&= path.resolve(withHome(settings[name]));
+  for (const name of PATHS) settings[name] &&= hostPath(withHome(settings[name]));
   return settings;
 }
 

@@ -1,13 +1,12 @@
 import type Sqlite from 'better-sqlite3';
 import { existsSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import path from 'node:path';
+import { warn } from '../system/dialog.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import { saving } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
-import { statePath } from '../system/paths.ts';
+import { hostPath, statePath } from '../system/paths.ts';
 import { quote } from '../system/quote.ts';
-import { warn } from '../system/terminal.ts';
 import { checkLog, damagedStore, storeFault } from './database-faults.ts';
 import { MIGRATIONS } from './schema.ts';
 import { newerFormat } from './stored.ts';
@@ -149,7 +148,7 @@ function openDatabase(file: string): Sqlite.Database {
     return new Database(file, { timeout: BUSY_LIMIT_MS });
   } catch (cause) {
     if (cause instanceof Database.SqliteError) throw storeFault(cause, file);
-    const prefix = path.resolve(require.resolve('better-sqlite3/package.json'), '../../..');
+    const prefix = hostPath(require.resolve('better-sqlite3/package.json'), '../../..');
     throw new Failure('no-sqlite', `SQLite is not built for Node.js ${process.versions.node}.`, {
       fix: `Run: npm rebuild better-sqlite3 --prefix ${quote(prefix)}`,
       cause,

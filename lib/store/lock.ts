@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { note, warn } from '../system/dialog.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { saving } from '../system/files.ts';
-import { note, warn } from '../system/terminal.ts';
 
 export interface LockOptions {
   /** What the holder is doing, such as `installing Codex`. */

@@ -1,5 +1,5 @@
+import { warn } from './dialog.ts';
 import { messageOf } from './errors.ts';
-import { warn } from './terminal.ts';
 
 /** Releases what was acquired, in reverse order. One step that fails does not stop the rest. */
 export class Cleanup {

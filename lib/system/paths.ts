@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { userInfo } from 'node:os';
 import path from 'node:path';
+import { caller } from './caller.ts';
 
 /** An absolute path inside a workspace. A type of its own, so that a host path cannot be passed for one. */
 export type WorkspacePath = string & { readonly side: 'workspace' };
@@ -9,18 +10,32 @@ export function workspacePath(...segments: string[]): WorkspacePath {
   return path.posix.resolve('/', ...segments) as WorkspacePath;
 }
 
-export const configPath = xdgFolder('XDG_CONFIG_HOME', '.config');
-export const statePath = xdgFolder('XDG_STATE_HOME', '.local/state');
-export const cachePath = xdgFolder('XDG_CACHE_HOME', '.cache');
-
-function xdgFolder(variable: string, fallback: string): (...segments: string[]) => string {
-  return (...segments) => {
-    const configured = process.env[variable];
-    // The XDG specification says to ignore a relative value.
-    const base = configured && path.isAbsolute(configured) ? configured : path.join(homedir(), fallback);
-    return path.join(base, 'codex-devpod', ...segments);
-  };
+/** An absolute path on the host. A relative one counts from the caller's folder. */
+export function hostPath(...segments: string[]): string {
+  const isAbsolute = segments.some((segment) => path.isAbsolute(segment));
+  return path.posix.resolve(isAbsolute ? '/' : caller().cwd(), ...segments);
 }
+
+export function homeFolder(env = caller().env): string {
+  return env.HOME || userInfo().homedir;
+}
+
+export function temporaryFolder(): string {
+  const { TMPDIR, TMP, TEMP } = caller().env;
+  return hostPath(TMPDIR || TMP || TEMP || '/tmp');
+}
+
+const XDG_DEFAULTS = { CONFIG: '.config', STATE: '.local/state', CACHE: '.cache', DATA: '.local/share' };
+
+export function xdgFolder(kind: keyof typeof XDG_DEFAULTS, env = caller().env): string {
+  const configured = env[`XDG_${kind}_HOME`];
+  // The XDG specification says to ignore a relative value.
+  return configured && path.isAbsolute(configured) ? configured : path.join(homeFolder(env), XDG_DEFAULTS[kind]);
+}
+
+export const configPath = (...names: string[]): string => path.join(xdgFolder('CONFIG'), 'codex-devpod', ...names);
+export const statePath = (...names: string[]): string => path.join(xdgFolder('STATE'), 'codex-devpod', ...names);
+export const cachePath = (...names: string[]): string => path.join(xdgFolder('CACHE'), 'codex-devpod', ...names);
 
 /** Whether `child` is `parent` or lies below it, by name alone. */
 export function isWithin(parent: string, child: string): boolean {
@@ -40,7 +55,7 @@ export function realPath(file: string): string {
 
 /** No shell expands the `~/` of a path in a configuration file. */
 export function withHome(file: string): string {
-  return file.replace(/^~(?=\/|$)/, () => homedir());
+  return file.replace(/^~(?=\/|$)/, () => homeFolder());
 }
 
 /** The folder itself, then each one above it. */

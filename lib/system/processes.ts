@@ -1,9 +1,11 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { accessSync, constants, statSync } from 'node:fs';
+import { accessSync, constants, realpathSync, statSync } from 'node:fs';
 import { constants as os } from 'node:os';
 import path from 'node:path';
 import type { Readable, Writable } from 'node:stream';
+import { caller } from './caller.ts';
 import { Failure, messageOf } from './errors.ts';
+import { ifPossible } from './if-possible.ts';
 
 /** A running command, on the host or in a workspace. */
 export interface Process {
@@ -24,7 +26,7 @@ export interface Outcome {
 
 export interface StartOptions {
   cwd?: string;
-  /** The whole environment. Default: ours. */
+  /** The whole environment. Default: the caller's. */
   env?: NodeJS.ProcessEnv;
   /** Keeps the terminal's Ctrl-C from reaching it, and the terminal out of its reach. */
   detached?: boolean;
@@ -34,7 +36,7 @@ const KILL_AFTER_MS = 3000;
 const OUTPUT_LIMIT_BYTES = 64 * 2 ** 20;
 
 export function start(command: string, args: readonly string[], options: StartOptions = {}): Process {
-  const child = spawn(command, args, options);
+  const child = spawn(command, args, withCallerDefaults(options));
   // A child that stops reading has its say through its exit status.
   child.stdin.on('error', () => undefined);
   const { stdin, stdout, stderr } = child;
@@ -47,9 +49,14 @@ export function startAndLeave(
   args: readonly string[],
   options: Omit<StartOptions, 'detached'> = {},
 ): number | undefined {
-  const child = spawn(command, args, { ...options, detached: true, stdio: 'ignore' });
+  const child = spawn(command, args, { ...withCallerDefaults(options), detached: true, stdio: 'ignore' });
   child.on('error', () => undefined).unref();
   return child.pid;
+}
+
+/** A child starts in the caller's folder and environment, unless it is given others. That folder may have been deleted. */
+export function withCallerDefaults({ env = caller().env, cwd, ...others }: StartOptions): StartOptions {
+  return { ...others, env, cwd: cwd ?? ifPossible(() => realpathSync.native(caller().cwd())) ?? '/' };
 }
 
 /** Runs a host command to its end. A status other than 0 is the caller's to judge. */
@@ -109,7 +116,7 @@ export function keepTail(stream: Readable): () => string {
 
 /** Relative PATH entries are passed over: they would point into the project. */
 export function findOnPath(name: string): string | undefined {
-  return (process.env.PATH ?? '')
+  return (caller().env.PATH ?? '')
     .split(path.delimiter)
     .filter((folder) => path.isAbsolute(folder))
     .map((folder) => path.join(folder, name))

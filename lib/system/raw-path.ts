@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { shown } from './terminal.ts';
+import { shown } from './printable.ts';
 
 /** A path or a ref's name with one character for each byte, since a workspace can make names that are not UTF-8. */
 export type RawPath = string;

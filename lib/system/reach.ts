@@ -1,14 +1,14 @@
 import { readlinkSync, realpathSync } from 'node:fs';
 import path from 'node:path';
 import { ifPossible } from './if-possible.ts';
-import { isWithin } from './paths.ts';
+import { hostPath, isWithin } from './paths.ts';
 
 const MOST_LINKS = 40;
 
 /** Whether `file`, or a folder or link on the way to it, is in `folder`: who writes there decides what it is. */
 export function isReachableFrom(folder: string, file: string): boolean {
   const root = realOrGiven(folder);
-  const names = path.resolve(file).split(path.sep);
+  const names = hostPath(file).split(path.sep);
   let current: string = path.sep;
   for (let name = names.shift(), links = 0; name !== undefined; name = names.shift()) {
     const next = path.join(current, name);
@@ -34,6 +34,6 @@ function realOrGiven(file: string): string {
   try {
     return realpathSync.native(file);
   } catch {
-    return path.resolve(file);
+    return hostPath(file);
   }
 }

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
-import { isatty } from 'node:tty';
-import { exitStatus, type Process, type StartOptions } from './processes.ts';
+import { caller } from './caller.ts';
+import { exitStatus, type Process, type StartOptions, withCallerDefaults } from './processes.ts';
 
 // A watcher waits on a pipe that only we hold. A line means that the command ended by itself; the pipe's end means
 // that we stopped it or died, even by SIGKILL.
@@ -43,7 +43,8 @@ export function startInForeground(
   args: readonly string[],
   { pipesTerminalOutput = false, ...options }: Omit<StartOptions, 'detached'> & { pipesTerminalOutput?: boolean } = {},
 ): ForegroundProcess & Pick<ChildProcess, 'stdout' | 'stderr'> {
-  const outputs = [1, 2].map((fd) => (pipesTerminalOutput && isatty(fd) ? 'pipe' : 'inherit'));
+  const { stdout, stderr } = caller().stdio;
+  const outputs = [stdout, stderr].map(({ isTTY }) => (pipesTerminalOutput && isTTY ? 'pipe' : 'inherit'));
   const { child, ...control } = tether([command, ...args], ['inherit', ...outputs], options);
   return { ...control, stdout: child.stdout, stderr: child.stderr, signal: (name) => void child.kill(name) };
 }
@@ -54,7 +55,11 @@ function tether(
   { withChildren, scratchFolder = '', ...options }: TetherOptions,
 ): Pick<Process, 'exited' | 'stop'> & { child: ChildProcess } {
   const args = ['-c', TETHER, 'sh', withChildren ? '0' : '', scratchFolder, ...words];
-  const child = spawn('/bin/sh', args, { ...options, stdio: [...streams, 'pipe'], detached: streams[0] === 'pipe' });
+  const child = spawn('/bin/sh', args, {
+    ...withCallerDefaults(options),
+    stdio: [...streams, 'pipe'],
+    detached: streams[0] === 'pipe',
+  });
   const pipe = (child.stdio[3] as Writable).on('error', () => undefined);
   child.once('exit', () => pipe.end('\n', () => pipe.destroy()));
   return { child, exited: exitStatus(child), stop: () => pipe.destroy() };

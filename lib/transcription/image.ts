@@ -1,10 +1,10 @@
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import path from 'node:path';
 import type { Engine } from '../engines/engine.ts';
 import { DEFAULT_BASE as NODE_IMAGE, runEngine } from '../runtimes/managed/image.ts';
 import { digestOf } from '../system/digest.ts';
 import { writeAtomically } from '../system/files.ts';
+import { temporaryFolder } from '../system/paths.ts';
 import { CONFINED } from './container-options.ts';
 import { type EngineAddress, resourceNames, tryEngine } from './engine-command.ts';
 import { packageFile, WORKER_BUNDLE } from './record.ts';
@@ -47,7 +47,7 @@ export async function provideImage(
     '-v',
   ]);
   const buildArguments = { BASE: base, NODE_IMAGE: probe.status === 0 ? base : NODE_IMAGE };
-  const folder = mkdtempSync(path.join(tmpdir(), 'codex-devpod-image-'));
+  const folder = mkdtempSync(path.join(temporaryFolder(), 'codex-devpod-image-'));
   try {
     for (const [name, text] of Object.entries(files)) writeAtomically(path.join(folder, name), text);
     await perform(engine.imageCommands.build({ folder, tag, buildArguments }), "Building the transcriber's image");

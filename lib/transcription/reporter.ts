@@ -1,4 +1,4 @@
-import { note, warn, withProgress } from '../system/terminal.ts';
+import { note, warn, withProgress } from '../system/dialog.ts';
 
 export interface Reporter {
   note: typeof note;

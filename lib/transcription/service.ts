@@ -1,3 +1,4 @@
+import { caller } from '../system/caller.ts';
 import { usageFailure } from '../system/errors.ts';
 import { configPath } from '../system/paths.ts';
 import { readUserText } from '../system/text.ts';
@@ -29,7 +30,7 @@ export function serviceEndpoint(settings: TranscriptionSettings): Endpoint | und
 
 function serviceToken(): string {
   const file = configPath('transcription-token');
-  const token = process.env[TOKEN_VARIABLE]?.trim() || readUserText(file)?.trim();
+  const token = caller().env[TOKEN_VARIABLE]?.trim() || readUserText(file)?.trim();
   if (token && /^[!-~]+$/.test(token)) return token;
   throw usageFailure(
     token ? "The transcription service's token must be one word of ASCII." : 'The transcription service needs a token.',

@@ -1,6 +1,5 @@
-import path from 'node:path';
 import { usageFailure } from '../system/errors.ts';
-import { withHome } from '../system/paths.ts';
+import { hostPath, withHome } from '../system/paths.ts';
 
 export type Runtime = 'docker' | 'podman' | 'local';
 
@@ -37,7 +36,7 @@ export function wishesOf(settings: TranscriptionSettings): Wishes {
   demand(port, { test: (text) => /^\d+$/.test(text) && Number(text) < 65_536 }, "transcriber's port", '0 to 65535');
   const wishes: Wishes = {
     runtime: runtime === 'auto' ? undefined : runtime,
-    model: model && (/\/|\.bin$/i.test(model) ? path.resolve(withHome(model)) : model.trim().toLowerCase()),
+    model: model && (/\/|\.bin$/i.test(model) ? hostPath(withHome(model)) : model.trim().toLowerCase()),
     gpus: gpus?.replaceAll(' ', '').replace(/^(all|none)$/i, (word) => word.toLowerCase()),
     baseImage,
     port,

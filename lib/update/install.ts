@@ -2,6 +2,7 @@ import path from 'node:path';
 import { finished } from 'node:stream/promises';
 import compare from 'semver/functions/compare.js';
 import { makeDraftFolder, remove } from '../provision/cache.ts';
+import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
@@ -30,9 +31,9 @@ export async function install({ offer, source, installed, mayDowngrade }: Update
     });
   }
   const env = {
-    ...process.env,
+    ...caller().env,
     // The current project may have put an older Node.js on PATH, and XDG_DATA_HOME may have changed since.
-    PATH: [path.dirname(process.execPath), process.env.PATH].join(path.delimiter),
+    PATH: [path.dirname(process.execPath), caller().env.PATH].join(path.delimiter),
     XDG_DATA_HOME: DATA_HOME,
     CODEX_DEVPOD_INSTALL_ORIGIN: source,
     CODEX_DEVPOD_INSTALL_VERSION: fetched.version,

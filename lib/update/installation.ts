@@ -3,13 +3,14 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { version } from '../../package.json';
 import { readText } from '../system/files.ts';
+import { hostPath } from '../system/paths.ts';
 import { quoteCommand } from '../system/quote.ts';
 
 /** The program that is running: the build is one file, in `dist`. */
 export const PROGRAM = fileURLToPath(import.meta.url);
-export const FOLDER = path.resolve(PROGRAM, '../..');
+export const FOLDER = hostPath(PROGRAM, '../..');
 /** For a copy that install.sh installed: what XDG_DATA_HOME was then. */
-export const DATA_HOME = path.resolve(FOLDER, '../../..');
+export const DATA_HOME = hostPath(FOLDER, '../../..');
 
 export interface Installation {
   version: string;
@@ -36,7 +37,7 @@ export function otherManager(): { name: string; advice: string; removal: string 
       removal: 'delete that folder.',
     };
   }
-  const project = path.resolve(FOLDER, '../..');
+  const project = hostPath(FOLDER, '../..');
   const place = existsSync(path.join(project, 'package.json')) ? ['--prefix', project] : ['--global'];
   const install = quoteCommand(['npm', 'install', ...place]);
   return {

@@ -1,9 +1,10 @@
 import { version } from '../../package.json';
+import { caller } from '../system/caller.ts';
+import { note } from '../system/dialog.ts';
 import { readText, writeAtomically } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import { cachePath } from '../system/paths.ts';
 import { startAndLeave } from '../system/processes.ts';
-import { note } from '../system/terminal.ts';
 import { FOLDER, PROGRAM, thisInstallation } from './installation.ts';
 
 const DAY_MS = 24 * 3600_000;
@@ -40,7 +41,7 @@ export function mentionUpdate(setting: string | undefined): void {
     if (thisInstallation().origin === undefined) return;
     // Recorded first, so that a check that fails is not repeated either.
     record(subject, newer);
-    const env = { ...process.env, ...NO_PROMPTS, CODEX_DEVPOD_UPDATE_SOURCE: setting };
+    const env = { ...caller().env, ...NO_PROMPTS, CODEX_DEVPOD_UPDATE_SOURCE: setting };
     startAndLeave(process.execPath, [PROGRAM, '__check-update'], { cwd: '/', env });
   } catch {
     // A cache that cannot be written only means no notice.
@@ -56,7 +57,7 @@ export async function checkInBackground(): Promise<number> {
     import('./sources.ts'),
     import('./offer.ts'),
   ]);
-  const setting = process.env.CODEX_DEVPOD_UPDATE_SOURCE;
+  const setting = caller().env.CODEX_DEVPOD_UPDATE_SOURCE;
   const installed = thisInstallation();
   const offer = await findOffer(sourceOf(setting, installed), { timeoutMs: CHECK_LIMIT_MS });
   record(subjectOf(setting), isNewer(offer, installed) ? labelOf(offer) : undefined);

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { withoutSecrets } from '../git/remote.ts';
 import { download, fetchJson } from '../http/download.ts';
 import { GitHubRelease, releaseOnGitHub } from '../http/github.ts';
+import { withProgress } from '../system/dialog.ts';
 import { Failure, hasCode } from '../system/errors.ts';
-import { withProgress } from '../system/terminal.ts';
 import { asVersion, noRelease, type Offer, pickRelease, type Query } from './offer.ts';
 
 const Version = z.string().transform(asVersion).pipe(z.string());

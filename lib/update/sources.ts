@@ -3,10 +3,10 @@ import path from 'node:path';
 import { list } from 'tar';
 import { fetchRevision, findRevision, isGitUrl, listRefs, parseRemote, withoutSecrets } from '../git/remote.ts';
 import { git, tryGit } from '../git/run.ts';
+import { withProgress } from '../system/dialog.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
-import { withHome } from '../system/paths.ts';
-import { withProgress } from '../system/terminal.ts';
+import { hostPath, withHome } from '../system/paths.ts';
 import type { Installation } from './installation.ts';
 import { asVersion, noRelease, type Offer, pickRelease, type Query } from './offer.ts';
 
@@ -15,7 +15,7 @@ const OTHER_SOURCE = 'Name a checkout, a git URL, a release feed or github:OWNER
 /** The setting, else where this copy came from. One that was installed from a release's tag follows the releases. */
 export function sourceOf(setting: string | undefined, { origin = '' }: Installation): string {
   const source = setting ? withHome(setting) : origin;
-  if (!isGitUrl(source) || existsSync(source)) return path.resolve(source);
+  if (!isGitUrl(source) || existsSync(source)) return hostPath(source);
   const { url, ref } = parseRemote(source);
   return !setting && asVersion(ref) ? url : source;
 }

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { Failure } from '../system/errors.ts';
 import { isWithin, realPath } from '../system/paths.ts';
-import { shown } from '../system/terminal.ts';
+import { shown } from '../system/printable.ts';
 
 /** A path of the host that a container sees. A volume has an empty `source`. */
 export interface Bind {

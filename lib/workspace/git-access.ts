@@ -1,6 +1,6 @@
 import { GitSync } from '../git/sync.ts';
 import type { Link } from '../link/link.ts';
-import { warn as warnOnTerminal } from '../system/terminal.ts';
+import { warn } from '../system/dialog.ts';
 import type { Bind } from './binds.ts';
 import { leaksByLetterCase, ownGitOf } from './git-mounts.ts';
 import { keepNotice, recordNotice } from './notices.ts';
@@ -16,10 +16,7 @@ export async function gitAccessOf(
 }
 
 /** Starts the git exchange for a workspace that has a git directory of its own. Its link may change. */
-export function startGitSync(
-  current: () => Pick<Workspace, 'link' | 'ownGit'>,
-  warn = warnOnTerminal,
-): GitSync | undefined {
+export function startGitSync(current: () => Pick<Workspace, 'link' | 'ownGit'>): GitSync | undefined {
   const { ownGit } = current();
   return ownGit && new GitSync(ownGit, () => current().link, { warn, record: recordNotice, keep: keepNotice });
 }

@@ -14,7 +14,7 @@ import { requireOrigin } from '../git/sync.ts';
 import { type Link, runScript } from '../link/link.ts';
 import { Failure } from '../system/errors.ts';
 import { isWithin, realPath } from '../system/paths.ts';
-import { shown } from '../system/terminal.ts';
+import { shown } from '../system/printable.ts';
 import { type Bind, requireSources, viewsOf } from './binds.ts';
 
 /** Whether a container that we create gets a git directory of its own, or the host's. */

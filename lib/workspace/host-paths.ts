@@ -3,7 +3,7 @@ import path from 'node:path';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { readBytes, saving, writeAtomically } from '../system/files.ts';
 import { readStart, replaceFile } from '../system/no-links.ts';
-import { realPath } from '../system/paths.ts';
+import { hostPath, realPath } from '../system/paths.ts';
 import { fromRaw, toRaw } from '../system/raw-path.ts';
 import { isReachableFrom } from '../system/reach.ts';
 import { allStoredReaches, canWrite, type Reach } from './planted/reach.ts';
@@ -38,7 +38,7 @@ export function writeConfined(file: string, text: string, expected?: Reach): voi
 }
 
 function follow(file: string, expected: Reach | undefined): { real: string; isMounted: boolean } {
-  const given = path.resolve(file);
+  const given = hostPath(file);
   const real = realPath(given);
   let isMounted = false;
   for (const reach of [...allStoredReaches(), ...(expected ? [expected] : [])]) {

@@ -1,9 +1,9 @@
 import { rmSync, statSync } from 'node:fs';
+import { warn } from '../system/dialog.ts';
 import { hexDigest } from '../system/digest.ts';
 import { listFolder, peek, writeAtomically } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import { statePath } from '../system/paths.ts';
-import { warn } from '../system/terminal.ts';
 
 const FOLDER = 'notices-v1';
 const MOST_AT_ONCE = 20;

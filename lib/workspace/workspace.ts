@@ -55,8 +55,6 @@ export function lossesText(losses: string[]): string {
 }
 
 export interface OpenOptions {
-  /** `--yes`: accept the questions. */
-  yes: boolean;
   /** False while Codex owns the terminal: ask nothing, print nothing and start nothing. */
   mayStart: boolean;
 }

@@ -1,9 +1,9 @@
 import { constants, copyFileSync, existsSync, lstatSync, mkdirSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { note } from '../system/dialog.ts';
 import { isEnvFileFor } from '../system/env-modes.ts';
 import { listFolder } from '../system/files.ts';
 import { isWithin, realPath } from '../system/paths.ts';
-import { note } from '../system/terminal.ts';
 
 export const DEVCONTAINER_NAMES = ['.devcontainer', '.devcontainer.json'];
 const DEPTH_LIMIT = 8;

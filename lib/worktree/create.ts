@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { git, tryGit } from '../git/run.ts';
+import { note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
-import { note } from '../system/terminal.ts';
 import { holdLeftovers } from './closed/close.ts';
 import { areAlike, checkedName } from './names.ts';
 import {

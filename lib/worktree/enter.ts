@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { Failure } from '../system/errors.ts';
-import { ancestors, isWithin, realPath } from '../system/paths.ts';
+import { ancestors, hostPath, isWithin, realPath } from '../system/paths.ts';
 import { quote } from '../system/quote.ts';
 import { type Closed, unfinishedIn } from './closed/record.ts';
 import { copyUncommitted, DEVCONTAINER_NAMES } from './copies.ts';
@@ -58,7 +58,7 @@ export async function enterWorktree(
     if (needsContainer) refuseOuterProject(workspace, folder);
     return { workspace, config };
   }
-  const file = realPath(path.resolve(config));
+  const file = realPath(hostPath(config));
   return { workspace, config: isWithin(top, file) ? path.join(folder, path.relative(top, file)) : config };
 }
 

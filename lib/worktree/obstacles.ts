@@ -3,7 +3,7 @@ import path from 'node:path';
 import { findLinkedWorktree } from '../git/linked-worktree.ts';
 import { gitPointer } from '../git/paths.ts';
 import { listFolder } from '../system/files.ts';
-import { isWithin, realPath } from '../system/paths.ts';
+import { hostPath, isWithin, realPath } from '../system/paths.ts';
 import { quote } from '../system/quote.ts';
 import { branchesOf, type Finding, isFound } from './losses.ts';
 import { listWorktrees, OUR_LOCK, type Repository, requireConnected, type Worktree } from './repository.ts';
@@ -51,6 +51,6 @@ function movedTo({ main }: Repository, { folder, admin }: Worktree): string[] {
   const nearby = [...new Set([path.dirname(folder), path.dirname(main), main])].flatMap(listFolder);
   return nearby.filter((candidate) => {
     const pointer = gitPointer(candidate);
-    return pointer !== undefined && realPath(path.resolve(candidate, pointer)) === realPath(admin);
+    return pointer !== undefined && realPath(hostPath(candidate, pointer)) === realPath(admin);
   });
 }

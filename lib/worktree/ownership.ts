@@ -1,8 +1,8 @@
 import { existsSync, lchownSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { warn } from '../system/dialog.ts';
 import { ancestors, isWithin, realPath } from '../system/paths.ts';
 import { run } from '../system/processes.ts';
-import { warn } from '../system/terminal.ts';
 import type { Repository, Worktree } from './repository.ts';
 
 /** What root makes in another user's repository goes to that user, as whom the container's user can write. */

@@ -8,7 +8,7 @@ import { withLock } from '../store/lock.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
 import { listFolder, peek, writeAtomically } from '../system/files.ts';
-import { realPath, statePath } from '../system/paths.ts';
+import { hostPath, realPath, statePath } from '../system/paths.ts';
 import { folderName } from './names.ts';
 
 // All of this is read from files, so that reopening a worktree and Tab need no process.
@@ -64,9 +64,9 @@ export function findRepository(start: string): Repository {
     const { common } = linked;
     // A submodule's git folder is not in its checkout.
     const [checkout] = path.basename(common) === '.git' ? [] : valuesOf('worktree', path.join(common, 'config'));
-    return { ...here, common, main: checkout ? path.resolve(common, checkout) : mainFolderOf(common) };
+    return { ...here, common, main: checkout ? hostPath(common, checkout) : mainFolderOf(common) };
   }
-  const common = realPath(path.resolve(top, gitPointer(top) ?? '.git'));
+  const common = realPath(hostPath(top, gitPointer(top) ?? '.git'));
   if (!existsSync(path.join(common, 'objects'))) throw disconnected(top);
   return { ...here, common, main: top };
 }
@@ -99,7 +99,7 @@ export function findWorktree(worktrees: Worktree[], name: string): Worktree | un
 /** By name, branch or path. */
 export function requireWorktree(repository: Repository, name: string): Worktree {
   const worktrees = listWorktrees(repository);
-  const found = findWorktree(worktrees, name) ?? worktrees.find((one) => one.folder === realPath(path.resolve(name)));
+  const found = findWorktree(worktrees, name) ?? worktrees.find((one) => one.folder === realPath(hostPath(name)));
   if (found) return found;
   const names = worktrees.map((one) => one.name).join(', ');
   throw new Failure('no-such-worktree', `${repository.main} has no worktree ${name}.`, {

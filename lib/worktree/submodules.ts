@@ -1,10 +1,9 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { gitPointer, submoduleFolders } from '../git/paths.ts';
 import { git } from '../git/run.ts';
 import { listFolder, peek, statsOf } from '../system/files.ts';
-import { isWithin } from '../system/paths.ts';
+import { hostPath, isWithin, temporaryFolder } from '../system/paths.ts';
 import { headOf, linesOf, LOG } from './commits.ts';
 import type { Repository, Worktree } from './repository.ts';
 
@@ -18,7 +17,7 @@ const GITLINK = /^:+(?:\d+ )+160000 (?:[\da-f]+ )+([\da-f]+) [A-Z]/gm;
 /** The git folder of a submodule that is checked out. */
 export function cloneOf(checkout: string, admin: string): string | undefined {
   const name = cloneName(checkout, admin);
-  const clone = name ? path.join(admin, name) : path.resolve(checkout, gitPointer(checkout) ?? '.git');
+  const clone = name ? path.join(admin, name) : hostPath(checkout, gitPointer(checkout) ?? '.git');
   return existsSync(path.join(clone, 'HEAD')) ? clone : undefined;
 }
 
@@ -34,7 +33,7 @@ export function cloneName(checkout: string, admin: string): string | undefined {
  * hide its configuration from `tryGit`, which must see it to disarm it.
  */
 export async function readingClone<Result>(clone: string, work: (view: string) => Promise<Result>): Promise<Result> {
-  const view = mkdtempSync(path.join(tmpdir(), 'codex-devpod-clone-'));
+  const view = mkdtempSync(path.join(temporaryFolder(), 'codex-devpod-clone-'));
   try {
     mkdirSync(path.join(view, '.git'));
     for (const entry of listFolder(clone)) {

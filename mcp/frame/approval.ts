@@ -3,7 +3,7 @@ import { recordAction } from '../../lib/runs/agent-log.ts';
 import { Store } from '../../lib/store/database.ts';
 import { Failure, messageOf } from '../../lib/system/errors.ts';
 import type { Fields } from '../../lib/system/fields.ts';
-import { printable } from '../../lib/system/terminal.ts';
+import { printable } from '../../lib/system/printable.ts';
 import type { Call, ToolSession } from './tool.ts';
 
 const SHOWN_CHARACTERS = 1500;

@@ -1,8 +1,9 @@
 import path from 'node:path';
+import { caller } from '../../lib/system/caller.ts';
 import { Failure } from '../../lib/system/errors.ts';
 import { type Fields, isFields } from '../../lib/system/fields.ts';
 import { readJsonc } from '../../lib/system/jsonc.ts';
-import { withHome } from '../../lib/system/paths.ts';
+import { hostPath, withHome } from '../../lib/system/paths.ts';
 import { readToml } from '../../lib/system/toml.ts';
 import type { OutsideServer } from './user-servers.ts';
 
@@ -64,7 +65,7 @@ function settingsOf(given: Fields, folder: string, invalid: Invalid): OutsideSer
   const text = (value: unknown, key: string): string => {
     if (!['string', 'number', 'boolean'].includes(typeof value)) throw invalid(`needs text in ${key}`);
     return String(value).replaceAll(VARIABLE, (_whole, name: string, fallback?: string) => {
-      const found = fallback === undefined ? process.env[name] : process.env[name] || fallback;
+      const found = fallback === undefined ? caller().env[name] : caller().env[name] || fallback;
       if (found === undefined) throw invalid(`needs the variable ${name}`, `Set it, or write \${${name}:-DEFAULT}.`);
       return found;
     });
@@ -87,9 +88,9 @@ function settingsOf(given: Fields, folder: string, invalid: Invalid): OutsideSer
   const program = withHome(text(command, 'command'));
   return {
     ...more,
-    command: program.includes('/') ? path.resolve(folder, program) : program,
+    command: program.includes('/') ? hostPath(folder, program) : program,
     args: args.map((word) => text(word, 'args')),
-    cwd: path.resolve(folder, withHome(text(cwd, 'cwd'))),
+    cwd: hostPath(folder, withHome(text(cwd, 'cwd'))),
     env: texts(env, 'env'),
   };
 }

@@ -1,8 +1,7 @@
-import path from 'node:path';
 import { PACKS_SERVER } from '../../lib/bridge/extensions/tool-writes.ts';
 import { Failure } from '../../lib/system/errors.ts';
 import type { Fields } from '../../lib/system/fields.ts';
-import { withHome } from '../../lib/system/paths.ts';
+import { hostPath, withHome } from '../../lib/system/paths.ts';
 import { findOnPath, isExecutable } from '../../lib/system/processes.ts';
 import { isReachableFrom } from '../../lib/system/reach.ts';
 import { packNames, RESEARCH_PACKS } from '../packs/registry.ts';
@@ -30,7 +29,7 @@ export interface ServerOptions {
 }
 
 export function configFilesOf(options: ServerOptions): string[] {
-  return [...new Set(options['mcp-config']?.map((file) => path.resolve(withHome(file))))];
+  return [...new Set(options['mcp-config']?.map((file) => hostPath(withHome(file))))];
 }
 
 export function scriptsOf(options: ServerOptions): OutsideServer[] {
@@ -66,7 +65,7 @@ export function refuseRewritable(servers: OutsideServer[], options: ServerOption
   const programs = servers.flatMap(({ source, settings: { command = '', args = [], cwd = '/' } }) => [
     source,
     ...[...(command.includes('/') ? [command] : []), ...args.filter((word) => CODE.test(word))].map((file) =>
-      path.resolve(cwd, file),
+      hostPath(cwd, file),
     ),
   ]);
   const files = [...configFilesOf(options), ...programs];

@@ -28,10 +28,8 @@ async function openRemote(base) {
     guard: { afterCommand: () => undefined },
     hostCodex: await findHostCodex(CODEX),
     codexPolicy: DEFAULT_POLICY,
-    yes: false,
     environment: async () => ({}),
     patienceMs: Infinity,
-    warn: () => {},
   });
   onTestFinished(() => remote.close());
   return { ...setting, remote };

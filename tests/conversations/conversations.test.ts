@@ -13,7 +13,7 @@ import { makeHost, ROOT } from '../support/host.ts';
 
 const note = (id, details = {}) => noteConversation({ id, workspace: 'w', usedAt: 1, ...details });
 const listed = () => [...new Catalog().list()];
-const newTracker = () => new ConversationTracker('w', expect.unreachable);
+const newTracker = () => new ConversationTracker('w');
 
 let host;
 beforeEach(() => (host = makeHost()).enter());
@@ -37,6 +37,8 @@ describe('the index', () => {
 
   it('stays whole and small with many writers at once', async () => {
     const contents = `import { noteConversation } from './lib/bridge/conversations/index-file.ts';
+      import { setProcessCaller } from './lib/system/caller.ts';
+      setProcessCaller({ env: process.env });
       (async () => { for (let usedAt = 0; usedAt < 100; usedAt++)
         await noteConversation({ id: process.pid + '-' + (usedAt % 50), workspace: 'w', usedAt }); })();`;
     const outfile = `${host.root}/writer.cjs`;

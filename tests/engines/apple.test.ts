@@ -9,7 +9,6 @@ import { ROOT } from '../support/host.ts';
 import { HARDENED, HARDENING_PROBE, managedContainers, plainProject, PROBED_SETTINGS } from '../support/managed.ts';
 import { makeRepository } from '../worktree/setup.ts';
 
-vi.mock('../../lib/system/questions.ts', () => ({ canAsk: () => false }));
 vi.mock('../../lib/engines/apple.ts', async (real) => ({ ...(await real()), suitsApple: () => true }));
 
 function installStandIn(host) {

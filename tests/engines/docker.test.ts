@@ -7,8 +7,6 @@ import { enterHost, openWorkspace, YES } from '../support/devcontainer.ts';
 import { describeWithDocker, docker, IMAGES, startContainer } from '../support/docker.ts';
 import { expectWorkingLink } from '../support/engine-checks.ts';
 
-vi.mock('../../lib/system/questions.ts', () => ({ canAsk: () => false }));
-
 const engineAddress = () => docker('context', 'inspect', '--format', '{{.Endpoints.docker.Host}}');
 
 describeWithDocker('docker:CONTAINER', () => {

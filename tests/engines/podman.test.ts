@@ -12,8 +12,6 @@ import { HARDENED, HARDENING_PROBE, plainProject, PROBED_SETTINGS } from '../sup
 import { canRunPodman, installPrivatePodman, missingForRootlessPodman, servePrivatePodman } from '../support/podman.ts';
 import { makeUnprivilegedUser } from '../support/unprivileged.ts';
 
-vi.mock('../../lib/system/questions.ts', () => ({ canAsk: () => false }));
-
 describeWithDocker('Podman', () => {
   test.runIf(canRunPodman || process.env.CI)(
     'starts a devcontainer, which `auto` and docker:NAME then find',

@@ -6,18 +6,15 @@ import { createServer } from 'node:https';
 import { homedir, tmpdir } from 'node:os';
 import fc from 'fast-check';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { askText } from '../../lib/system/questions.ts';
 import { storedValues } from '../../lib/access/credential-store.ts';
 import { setup } from '../../mcp/packs/opencpn/pack.ts';
 import { makeHost } from '../support/host.ts';
 import { serveStandIn } from '../support/stand-in.ts';
 import { connectAgent } from './setup.ts';
+import { user } from '../support/user.ts';
 
-vi.mock('../../lib/system/questions.ts', async (original) => ({
-  ...(await original()),
-  canAsk: () => true,
-  askText: vi.fn(),
-}));
+const { askText } = user;
+user.canAsk.mockReturnValue(true);
 
 const GPX = '<gpx version="1.1"><rte><name>Île</name></rte></gpx>';
 const PROGRAM = `#!/bin/sh

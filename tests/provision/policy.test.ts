@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { appendFileSync } from 'node:fs';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { DEFAULT_POLICY, validatePolicy } from '../../lib/provision/policy.ts';
-import { canAsk, confirm } from '../../lib/system/questions.ts';
 import { smallCodex } from '../support/releases.ts';
+import { user } from '../support/user.ts';
 import { actions, setUp } from './setup.ts';
 
+const { canAsk, confirm } = user;
 // The tests may be run from a terminal, and must not ask on it.
-vi.mock('../../lib/system/questions.ts', () => ({ canAsk: vi.fn(() => false), confirm: vi.fn() }));
 
 describe('options', () => {
   test.each([

@@ -11,6 +11,7 @@ import { DEFAULT_POLICY } from '../../lib/provision/policy.ts';
 import { findOnPath } from '../../lib/system/processes.ts';
 import { makeHost } from '../support/host.ts';
 import { serveReleases, writePackage } from '../support/releases.ts';
+import { withYes } from '../support/user.ts';
 
 const TOOLS = `sh uname id ls sed tr cut cat mkdir mktemp mkfifo chmod rm rmdir mv df find ps gzip tar tee sha256sum shasum`;
 
@@ -56,7 +57,7 @@ export function actions(link, hostCodex, defaults = {}) {
   const whole = (policy) => ({ ...DEFAULT_POLICY, ...defaults, ...policy });
   return {
     provision: (policy = {}, { over = link, ...options } = {}) =>
-      provisionCodex(over, hostCodex, whole(policy), { yes: false, mayStart: true, ...options }),
+      withYes(options, (opening) => provisionCodex(over, hostCodex, whole(policy), opening)),
     /** All that a strict script prints which has the prelude and then shows its two variables. */
     async locate(policy = {}) {
       const { text, variables } = locateCodex(hostCodex, whole(policy));

@@ -10,9 +10,9 @@ import { describeWithDocker, docker, IMAGES, startContainer } from '../support/d
 import { makeHost } from '../support/host.ts';
 import { expectSoundStreams, processesOf, startCat } from '../support/ssh-checks.ts';
 import { buildHolder } from '../support/ssh-holder.ts';
+import { withYes } from '../support/user.ts';
 
 // These run in the test's own process, which may have the developer's terminal.
-vi.mock('../../lib/system/questions.ts', () => ({ canAsk: () => false }));
 
 const PATIENTLY = { timeout: 30_000 };
 const REQUEST = { runtime: 'auto' } as const;
@@ -31,7 +31,7 @@ function setUp(options = {}, env = {}) {
 }
 
 async function open(target, options = {}) {
-  const opened = await (await target).open({ yes: false, mayStart: true, ...options });
+  const opened = await withYes(options, (await target).open);
   onTestFinished(() => opened.link.close());
   return opened;
 }
@@ -276,9 +276,9 @@ exec /usr/sbin/sshd -i -f /dev/null -h /tmp/key -o PermitEmptyPasswords=yes`;
     docker('restart', '--time', '0', pod.container);
     const rebuild = await (await byName()).planRebuild();
     expect(rebuild.losses.join()).toContain('/home/dev/notes');
-    await expect(rebuild.run({ yes: false, mayStart: true })).rejects.toThrow('SYS_PTRACE');
+    await expect(withYes({ yes: false }, rebuild.run)).rejects.toThrow('SYS_PTRACE');
     expect(pod.containers()).toEqual([pod.container]);
-    await rebuild.run({ yes: true, mayStart: true });
+    await withYes({ yes: true }, rebuild.run);
     expect(pod.containers().map((id) => id === pod.container)).toEqual([false]);
   });
 

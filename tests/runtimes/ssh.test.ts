@@ -22,7 +22,7 @@ function setUp(options = {}, env = {}) {
 
 async function open(workspace, workdir?) {
   const target = await sshTarget({ workspace, workdir, runtime: 'auto' });
-  const opened = await target.open({ yes: false, mayStart: false });
+  const opened = await target.open({ mayStart: false });
   onTestFinished(() => opened.link.close());
   return opened;
 }

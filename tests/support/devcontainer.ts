@@ -4,6 +4,7 @@ import { onTestFinished, vi } from 'vitest';
 import { runScript } from '../../lib/link/link.ts';
 import { selectWorkspace } from '../../lib/runtimes/select.ts';
 import { makeHost, ROOT } from './host.ts';
+import { withYes } from './user.ts';
 
 export const UNATTENDED = { yes: false, mayStart: true };
 export const YES = { yes: true, mayStart: true };
@@ -30,7 +31,7 @@ export function enterHost(env = {}) {
 /** Selects and opens a workspace, and closes it when the test ends. `sh` gives a script's trimmed output. */
 export async function openWorkspace(request, options = UNATTENDED) {
   const target = await selectWorkspace({ runtime: 'auto', ...request });
-  const workspace = await target.open({ ...options });
+  const workspace = await withYes(options, target.open);
   onTestFinished(() => workspace.link.close());
   const sh = async (text) => (await runScript(workspace.link, { text })).stdout.trim();
   return { ...workspace, target, sh };

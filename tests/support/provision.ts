@@ -51,7 +51,7 @@ async function makeImage(base: string, user: string) {
     const command = docker('image', 'inspect', '--format', '{{json .Config.Cmd}}', base);
     const id = docker('run', '--detach', base, 'sleep', '600');
     try {
-      await provisionCodex(dockerLink(id, user), host, DEFAULT_POLICY, { yes: false, mayStart: false });
+      await provisionCodex(dockerLink(id, user), host, DEFAULT_POLICY, { mayStart: false });
       const keepCommand = `CMD ${command === 'null' ? '["sh"]' : command}`;
       const { status, stderr } = await run('docker', ['commit', '--change', keepCommand, id, image], {
         timeoutMs: 120_000,

@@ -3,15 +3,18 @@ import { onTestFinished } from 'vitest';
 import { findHostCodex } from '../../lib/provision/host-codex.ts';
 import { type RemoryOptions, serveRemory } from '../../lib/remory/provider.ts';
 import { Cleanup } from '../../lib/system/cleanup.ts';
+import { withUser } from '../../lib/system/dialog.ts';
 import { CODEX } from './host.ts';
 
 /** The Remory provider in this process, and requests to it as Codex sends them. */
 export async function startProvider(options: Omit<RemoryOptions, 'hostCodex'>) {
   const cleanup = new Cleanup();
   onTestFinished(() => cleanup.run());
-  const provider = await serveRemory({ ...options, hostCodex: () => findHostCodex(CODEX) }, cleanup);
   const warnings: string[] = [];
-  provider.warnThrough?.((message) => warnings.push(message));
+  const warn = (message: string) => warnings.push(message);
+  const provider = await withUser({ warn }, () =>
+    serveRemory({ ...options, hostCodex: () => findHostCodex(CODEX) }, cleanup),
+  );
   const settings = parse(provider.configArgs[1]!) as { model_providers: { remory: { base_url: string } } };
   const url = `${settings.model_providers.remory.base_url}/responses`;
 

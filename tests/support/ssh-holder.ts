@@ -11,8 +11,11 @@ export function buildHolder(host, module, selectTarget) {
   const outfile = path.join(host.root, 'holder.cjs');
   const contents = `
     import { runScript } from './lib/link/link.ts';
-    import * as runtime from './lib/workspace/${module}.ts';
-    runtime.${selectTarget}.then((target) => target.open({ yes: true, mayStart: true })).then(({ link }) => {
+    import * as runtime from './lib/runtimes/${module}/target.ts';
+    import { terminalCaller } from './lib/cli/terminal/caller.ts';
+    import { setProcessCaller } from './lib/system/caller.ts';
+    setProcessCaller(terminalCaller(true));
+    runtime.${selectTarget}.then((target) => target.open({ mayStart: true })).then(({ link }) => {
       process.on('SIGINT', async () => console.log((await runScript(link, { text: 'echo alive' })).stdout));
       console.log('opened ' + process.pid);
     }, (error) => console.log('failed', error.code));`;

@@ -1,10 +1,9 @@
-import { expect, it, onTestFinished, vi } from 'vitest';
-import { warn } from '../../lib/system/terminal.ts';
+import { expect, it, onTestFinished } from 'vitest';
 import { keepNotice, printNotices, recordNotice } from '../../lib/workspace/notices.ts';
 import { makeHost } from '../support/host.ts';
+import { user } from '../support/user.ts';
 
-vi.mock('../../lib/system/terminal.ts', () => ({ warn: vi.fn() }));
-
+const { warn } = user;
 function endCommand(isTTY) {
   const before = process.stderr.isTTY;
   onTestFinished(() => void (process.stderr.isTTY = before));

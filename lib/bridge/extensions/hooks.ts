@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import type { Cleanup } from '../../system/cleanup.ts';
+import { warn } from '../../system/dialog.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { ifPossible } from '../../system/if-possible.ts';
@@ -35,7 +36,6 @@ export interface HookOptions {
   /** The workspace's directory, which the host may have too. */
   directory: string;
   profile: Fields;
-  warn: (message: string) => void;
 }
 
 export interface HookRouting {
@@ -51,7 +51,7 @@ export interface HookRouting {
  * hook cannot be turned off, so its stand-in acts only where Codex's own attempt fails.
  */
 export async function routeHooks(
-  { appServer, launch, directory, profile, warn }: HookOptions,
+  { appServer, launch, directory, profile }: HookOptions,
   cleanup: Cleanup,
 ): Promise<HookRouting> {
   const list = async (): Promise<Hook[]> => {

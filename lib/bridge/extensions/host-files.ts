@@ -1,9 +1,8 @@
-import { homedir } from 'node:os';
 import path from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { errorReply } from '../../codex/rpc.ts';
 import { type Fields, listOf } from '../../system/fields.ts';
-import { isWithin } from '../../system/paths.ts';
+import { homeFolder, isWithin } from '../../system/paths.ts';
 import type { AppServer } from '../host/app-server.ts';
 import { runRemote } from '../remote/command.ts';
 import type { OpenDetour } from '../remote/detour.ts';
@@ -78,7 +77,7 @@ export function spellings(folder: string, codexHome: string): RegExp {
   const forms = [
     folder,
     folder.replaceAll(' ', '\\ '),
-    ...from(homedir(), ['~', '$HOME', '${HOME}']),
+    ...from(homeFolder(), ['~', '$HOME', '${HOME}']),
     ...from(codexHome, ['$CODEX_HOME', '${CODEX_HOME}', '${CODEX_HOME:-$HOME/.codex}']),
   ];
   const escaped = forms.map((form) => form.replaceAll(/[\\^$.*+?()[\]{}|]/g, '\\$&'));

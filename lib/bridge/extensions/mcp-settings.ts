@@ -1,5 +1,5 @@
-import path from 'node:path';
 import { type Fields, fieldsOf, isFields } from '../../system/fields.ts';
+import { hostPath } from '../../system/paths.ts';
 import type { McpProcesses } from './mcp-processes.ts';
 
 /** Each is a table like `mcp_servers`. */
@@ -19,7 +19,7 @@ export function mcpSettings(sources: McpSources, processes: McpProcesses, anchor
   for (const [name, server] of Object.entries(merge(sources.configured, servers))) {
     const { command, args = [], cwd, environment_id: place = 'local' } = fieldsOf(server);
     if (!command || place !== 'local') continue;
-    const folder = path.resolve(anchor, typeof cwd === 'string' ? cwd : '.');
+    const folder = hostPath(anchor, typeof cwd === 'string' ? cwd : '.');
     // With its command repeated, a server that is removed from config.toml meanwhile leaves no invalid half behind.
     servers[name] = processes.onHost({ ...fieldsOf(servers[name]), command, args, cwd: folder });
   }

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { warn } from '../../system/dialog.ts';
 import { messageOf } from '../../system/errors.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { listFolder, readText } from '../../system/files.ts';
@@ -17,7 +18,6 @@ interface Listed extends Fields {
 export async function pluginServers(
   { executable, anchor, env, configArgs }: AppServerLaunch,
   settings: CodexSettings,
-  warn: (message: string) => void,
 ): Promise<Record<string, Fields>> {
   const plugins = Object.values(fieldsOf(settings.plugins)).map(fieldsOf);
   const ask = async <Result>(...words: string[]): Promise<Result> => {

@@ -1,6 +1,6 @@
 import { messageOf } from '../../system/errors.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
-import { oneLine } from '../../system/terminal.ts';
+import { oneLine } from '../../system/printable.ts';
 import type { CodexSettings } from '../host/checks.ts';
 import type { Remote } from '../remote/remote.ts';
 import type { McpProcesses } from './mcp-processes.ts';

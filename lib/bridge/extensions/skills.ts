@@ -1,15 +1,14 @@
 import { createHash } from 'node:crypto';
-import { homedir } from 'node:os';
 import path from 'node:path';
 import { messageOf } from '../../system/errors.ts';
-import { isWithin } from '../../system/paths.ts';
+import { homeFolder, isWithin } from '../../system/paths.ts';
 import type { ExecServer } from '../remote/exec-server.ts';
 import { type Copy, type HostFileOptions, type HostFileSource, spellings, upload } from './host-files.ts';
 import { readSkillFiles } from './skill-files.ts';
 
 /** The user's skills. A command that names one gets a copy of its whole folder. */
 export function userSkills(options: HostFileOptions): HostFileSource {
-  const hints = ['skills', homedir(), options.codexHome];
+  const hints = ['skills', homeFolder(), options.codexHome];
   const copied = new Set<string>();
   return {
     mayBeNamed: (method, text) => method === 'process/start' && hints.some((hint) => text.includes(hint)),
@@ -39,7 +38,7 @@ async function skillFolders({ appServer, anchor, codexHome }: HostFileOptions): 
   return data
     .flatMap(({ skills }) => skills.filter((skill) => skill.enabled && path.basename(skill.path) === 'SKILL.md'))
     .map((skill) => path.dirname(skill.path))
-    .filter((folder) => !isWithin(folder, homedir()) && !isWithin(folder, codexHome))
+    .filter((folder) => !isWithin(folder, homeFolder()) && !isWithin(folder, codexHome))
     .sort((first, second) => second.length - first.length);
 }
 

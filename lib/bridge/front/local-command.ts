@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { adviceOf } from '../../system/errors.ts';
 import { type Fields, fieldsOf, listOf, objectsOf } from '../../system/fields.ts';
-import type { Choice } from '../../system/questions.ts';
+import { printable } from '../../system/printable.ts';
 import { quoteCommand } from '../../system/quote.ts';
-import { printable } from '../../system/terminal.ts';
+import type { Choice } from '../../system/user.ts';
 import type { Connection } from './connection.ts';
 import { commandItem, finishedItem, type SideWork, sideWork } from './side-work.ts';
 

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { type Fields, fieldsOf, isFields } from '../../system/fields.ts';
-import { isWithin, type WorkspacePath, workspacePath } from '../../system/paths.ts';
+import { hostPath, isWithin, type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import { withoutFeatures } from '../host/features.ts';
 
 export const ENVIRONMENT_ID = 'remote';
@@ -42,7 +42,7 @@ export function environmentsOf({ directory, addedDirectories = [] }: Pins): Fiel
 
 /** The workspace's path for one that a client gave. Until it has a conversation, the TUI gives its own folder. */
 export function inWorkspace(given: unknown, { anchor, directory }: Pins): WorkspacePath {
-  if (typeof given !== 'string' || isWithin(path.dirname(anchor), path.resolve('/', given))) return directory;
+  if (typeof given !== 'string' || isWithin(path.dirname(anchor), hostPath('/', given))) return directory;
   return workspacePath(directory, given);
 }
 

@@ -3,7 +3,6 @@ import { errorReply, type Message, parseMessage, Requests, RpcError } from '../.
 import type { ConversationTracker } from '../../conversations/tracker.ts';
 import { connectWebSocket, type Endpoint, serveWebSockets } from '../../http/web-sockets.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
-import { warn as warnOnTerminal } from '../../system/terminal.ts';
 import type { Remote } from '../remote/remote.ts';
 import { type Connection, requireOwnThread } from './connection.ts';
 import { type LocalCommand, localCallIn, startLocalCall } from './local-command.ts';
@@ -17,8 +16,8 @@ import { TuiView } from './tui-view.ts';
 export type Amendment = (params: Fields) => Pick<Message, 'method' | 'params'>;
 
 export interface FrontProxy extends Endpoint {
-  /** Shows a warning in every client, which is the only way to reach a user who is in the TUI. */
-  warn(message: string): void;
+  /** Shows a warning in every client. False if there is none. */
+  warn(message: string): boolean;
   /** Asks the clients as the app-server would. The first answer counts. */
   ask: Connection['ask'];
   pins: Pins;
@@ -68,11 +67,11 @@ export async function serveFrontProxy(options: FrontOptions): Promise<FrontProxy
       () => client.terminate(),
     );
   });
-  const warn = (message: string): void => {
+  const warn = (message: string): boolean => {
     const notification = JSON.stringify({ method: 'warning', params: { threadId: null, message } });
-    if (clients.size === 0) warnOnTerminal(message);
     for (const client of clients) client.send(notification);
     shared.events.dispatchEvent(new Event('warning'));
+    return clients.size > 0;
   };
   return { ...server, ...shared, pins: options.pins, warn };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Message } from '../../codex/rpc.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
-import { printable } from '../../system/terminal.ts';
+import { printable } from '../../system/printable.ts';
 import type { Connection } from './connection.ts';
 
 const OPENINGS = ['thread/start', 'thread/resume', 'thread/fork'];

@@ -2,6 +2,7 @@ import environmentScript from '../../../remote-scripts/environment.sh';
 import type { Script } from '../../link/link.ts';
 import { type Reporting, startReporting } from '../../link/reports.ts';
 import { takeLoader } from '../../link/spare-loader.ts';
+import { warn } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { isShellName, quote } from '../../system/quote.ts';
 import { PROBE_FLAGS, type Workspace } from '../../workspace/workspace.ts';
@@ -17,7 +18,6 @@ export async function startInEnvironment(
   { link, environment, environmentProbe, directory, setUp }: Workspace,
   tag: string,
   { first, rest, variables }: Parts,
-  warn: (message: string) => void,
 ): Promise<Reporting> {
   // The script is put together while the command that will read it starts.
   const [loader, ownLines = ''] = await Promise.all([takeLoader(link), setUp?.()]);
@@ -38,11 +38,7 @@ export async function startInEnvironment(
 }
 
 /** Acts on what such a script has reported. */
-export function checkEnvironment(
-  { directory }: Workspace,
-  reports: Partial<Record<string, string>>,
-  warn: (message: string) => void,
-): void {
+export function checkEnvironment({ directory }: Workspace, reports: Partial<Record<string, string>>): void {
   const shell = reports['slow-shell'];
   if (shell) warn(`The start-up files of ${shell} ran for 10 s without ending; going on without their variables.`);
   const failed = reports['failed-shell'];

@@ -39,11 +39,7 @@ export interface Launched {
 }
 
 /** Runs the start script. `locate` is its beginning, which says where Codex is. */
-export async function launchExecServer(
-  workspace: Workspace,
-  locate: Script,
-  warn: (message: string) => void,
-): Promise<Launched> {
+export async function launchExecServer(workspace: Workspace, locate: Script): Promise<Launched> {
   const tag = randomBytes(12).toString('hex');
   const limits = {
     grace_seconds: String(workspace.runtime === 'local' ? 0 : GRACE_SECONDS),
@@ -54,7 +50,7 @@ export async function launchExecServer(
     rest: [PROJECT_REPORT.text, attachScript, serveScript],
     variables: { ...locate.variables, ...PROJECT_REPORT.variables, ...limits, attempt: '0' },
   };
-  const { process, reports, log } = await startInEnvironment(workspace, tag, parts, warn);
+  const { process, reports, log } = await startInEnvironment(workspace, tag, parts);
   const request = { id: `${tag}-greeting`, method: 'initialize', params: { clientName: 'codex-devpod' } };
   const greeting = { id: request.id, line: Buffer.from(`${JSON.stringify(request)}\n`) };
   process.stdin.write(greeting.line);
@@ -74,7 +70,7 @@ export async function launchExecServer(
     project = '',
     ...problems
   } = await withDeadline(reports, START_LIMIT_MS, () => failure('did not start within a minute'));
-  checkEnvironment(workspace, problems, warn);
+  checkEnvironment(workspace, problems);
   if (!ready) {
     // Its reason may arrive after the end of its output.
     await finished(process.stderr, { signal: AbortSignal.timeout(LAST_WORDS_LIMIT_MS) }).catch(() => undefined);

@@ -1,4 +1,6 @@
 import { type Message, RpcError } from '../../codex/rpc.ts';
+import { caller } from '../../system/caller.ts';
+import { warn } from '../../system/dialog.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 
 // What Codex itself sets for a command. Every other name comes from the host's configuration or environment.
@@ -9,13 +11,11 @@ const PROTOCOL_HEADERS = /^(accept|content-type|last-event-id|user-agent|mcp-.+)
 /** Decides what of Codex's requests may cross to the workspace. It is the one place, whatever configured them. */
 export class RelayFilter {
   readonly #forwarded: string[];
-  readonly #warn: (message: string) => void;
   readonly #warned = new Set<string>();
 
   /** `forwarded` has the names of the host variables that the user let through. */
-  constructor(forwarded: string[], warn: (message: string) => void) {
+  constructor(forwarded: string[]) {
     this.#forwarded = forwarded;
-    this.#warn = warn;
   }
 
   /** Whether a message only writes a file. It may be large, so it is told by its beginning and not parsed. */
@@ -38,7 +38,7 @@ export class RelayFilter {
   }
 
   #onWithheld(message: string): void {
-    if (!this.#warned.has(message)) this.#warn(message);
+    if (!this.#warned.has(message)) warn(message);
     this.#warned.add(message);
   }
 
@@ -67,7 +67,7 @@ export class RelayFilter {
       throw new RpcError('OAuth tokens stay on the host: remove environment_id from this MCP server.');
     }
     const values = this.#forwarded
-      .map((name) => process.env[name])
+      .map((name) => caller().env[name])
       .flatMap((value) => (value ? [value, `Bearer ${value}`] : []));
     params.headers = headers.filter(({ name, value }) => {
       if (PROTOCOL_HEADERS.test(String(name)) || values.includes(String(value))) return true;

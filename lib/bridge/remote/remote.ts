@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { GitSync } from '../../git/sync.ts';
 import { withDeadline } from '../../system/deadline.ts';
+import { unattended, warn } from '../../system/dialog.ts';
 import { Failure, hasCode, messageOf } from '../../system/errors.ts';
 import type { WorkspacePath } from '../../system/paths.ts';
 import { startGitSync } from '../../workspace/git-access.ts';
 import type { Guard } from '../../workspace/planted/guard.ts';
-import type { OpenOptions, Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
+import type { Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { type RemoteCommand, runRemote } from './command.ts';
 import { Dialer } from './dialer.ts';
 import type { ExecServer } from './exec-server.ts';
@@ -21,15 +22,12 @@ const QUIET_MS = 2000;
 const WRITE_MS = 300;
 /** Only a guess, which lets the exchange start up while the command runs. */
 const CHANGES_GIT = /\bgit\b.*\b(add|commit|switch|checkout|branch|merge|rebase|stash|pull|push|reset)\b/;
-const UNATTENDED = { yes: false, mayStart: false };
 
 export interface RemoteOptions extends CodexChoice {
   target: WorkspaceTarget;
-  yes: boolean;
   /** How long an outage may last before `lost` settles. */
   patienceMs: number;
   guard: Pick<Guard, 'afterCommand'>;
-  warn(message: string): void;
 }
 
 /** The workspace side of a bridge, kept connected: the same session if it has survived, else a new one. */
@@ -53,10 +51,9 @@ export class Remote {
   #lookAfterWrite: NodeJS.Timeout | undefined;
 
   static async open(options: RemoteOptions): Promise<Remote> {
-    const openOptions = { yes: options.yes, mayStart: true };
-    const workspace = await options.target.open(openOptions);
+    const workspace = await options.target.open({ mayStart: true });
     try {
-      return new Remote(options, workspace, await startSession(workspace, options, openOptions));
+      return new Remote(options, workspace, await startExecServer(workspace, options, { mayStart: true }));
     } catch (error) {
       await workspace.link.close();
       throw error;
@@ -69,7 +66,7 @@ export class Remote {
     this.server = this.#watch(server);
     this.directory = server.directory;
     this.lost = new Promise((resolve) => (this.#giveUp = resolve));
-    this.#git = startGitSync(() => this.workspace, options.warn);
+    this.#git = startGitSync(() => this.workspace);
     void this.#git?.catchUp();
   }
 
@@ -124,7 +121,7 @@ export class Remote {
   #watch(server: ExecServer): ExecServer {
     const recover = (): void => {
       if (this.server !== server || this.#closing.signal.aborted) return;
-      this.#recovery ??= this.#recover().finally(() => (this.#recovery = undefined));
+      this.#recovery ??= unattended(() => this.#recover()).finally(() => (this.#recovery = undefined));
     };
     server.onUnreachable = recover;
     void server.ended.then(recover);
@@ -132,7 +129,7 @@ export class Remote {
   }
 
   async #recover(): Promise<void> {
-    const { target, patienceMs, warn } = this.#options;
+    const { target, patienceMs } = this.#options;
     const before = this.server;
     const announcement = setTimeout(() => {
       this.outage = `Reconnecting to ${target.name}`;
@@ -141,7 +138,7 @@ export class Remote {
     let limitMs = FIRST_ATTEMPT_LIMIT_MS;
     let waitMs = FIRST_RETRY_MS;
     const startedAt = performance.now();
-    const dialer = new Dialer(() => target.open(UNATTENDED));
+    const dialer = new Dialer(() => target.open({ mayStart: false }));
     while (!this.server.isReachable && !this.#closing.signal.aborted) {
       try {
         await this.#reconnect(await dialer.next(), limitMs);
@@ -177,7 +174,7 @@ export class Remote {
       if (isNewSession) {
         this.server.end(new Failure('session-lost', 'The session in the workspace was lost.', { fix: 'Try again.' }));
         this.server = this.#watch(
-          await startSession({ ...workspace, directory: this.directory }, this.#options, UNATTENDED),
+          await startExecServer({ ...workspace, directory: this.directory }, this.#options, { mayStart: false }),
         );
       }
       unused = this.workspace;
@@ -191,14 +188,6 @@ export class Remote {
       unused.link.close().catch(() => undefined);
     }
   }
-}
-
-async function startSession(
-  workspace: Workspace,
-  options: RemoteOptions,
-  openOptions: OpenOptions,
-): Promise<ExecServer> {
-  return startExecServer(workspace, options, { ...openOptions, warn: options.warn });
 }
 
 function givenUp({ name }: WorkspaceTarget, cause: unknown): Failure {

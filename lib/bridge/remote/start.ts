@@ -2,6 +2,7 @@ import type { Script } from '../../link/link.ts';
 import { type HostCodex, versionDifference } from '../../provision/host-codex.ts';
 import { locateCodex } from '../../provision/locate.ts';
 import type { CodexPolicy } from '../../provision/policy.ts';
+import { warn } from '../../system/dialog.ts';
 import { hasCode } from '../../system/errors.ts';
 import { fieldsOf } from '../../system/fields.ts';
 import { cachePath } from '../../system/paths.ts';
@@ -18,16 +19,16 @@ export interface CodexChoice {
 export async function startExecServer(
   workspace: Workspace,
   { hostCodex, codexPolicy }: CodexChoice,
-  options: OpenOptions & { warn: (message: string) => void },
+  options: OpenOptions,
 ): Promise<ExecServer> {
   const start = async (locate: Script): Promise<ExecServer> =>
-    ExecServer.greet(await launchExecServer(workspace, locate, options.warn));
+    ExecServer.greet(await launchExecServer(workspace, locate));
   if (workspace.runtime === 'local') return start(codexAt(hostCodex.executable, cachePath('local')));
   try {
     const server = await start(locateCodex(hostCodex, codexPolicy));
     const { executorVersion } = fieldsOf(server.greeting.environmentInfo);
     if (typeof executorVersion === 'string' && executorVersion !== hostCodex.version) {
-      options.warn(versionDifference(executorVersion, hostCodex));
+      warn(versionDifference(executorVersion, hostCodex));
     }
     return server;
   } catch (error) {

@@ -1,6 +1,6 @@
 import { passTextAndColor } from '../../system/filtered-output.ts';
+import { printable } from '../../system/printable.ts';
 import type { StartOptions } from '../../system/processes.ts';
-import { printable } from '../../system/terminal.ts';
 import { type ForegroundProcess, startInForeground } from '../../system/tether.ts';
 
 const COMPARED_CHARACTERS = 1000;

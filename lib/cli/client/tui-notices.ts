@@ -1,5 +1,6 @@
 import type { TuiView } from '../../bridge/front/tui-view.ts';
-import { divertNotices, latestWarnings, note } from '../../system/terminal.ts';
+import { note } from '../../system/dialog.ts';
+import { divertNotices, latestWarnings } from '../terminal/user.ts';
 
 /** Brings notices into the TUI, which covers what was printed before it and is garbled by what is printed beside it. */
 export class TuiNotices {

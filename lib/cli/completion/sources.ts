@@ -4,7 +4,7 @@ import { listRecords } from '../../runtimes/devpod/records.ts';
 import { devpodSettings } from '../../runtimes/devpod/settings.ts';
 import { installedPodTools } from '../../runtimes/devpod/tools.ts';
 import type { Candidate } from '../../settings/table.ts';
-import { oneLine } from '../../system/terminal.ts';
+import { oneLine } from '../../system/printable.ts';
 import { recallAll } from '../../workspace/memory.ts';
 import { closedIn, isRestorable } from '../../worktree/closed/record.ts';
 import { findRepository, listWorktrees } from '../../worktree/repository.ts';

@@ -1,7 +1,7 @@
 import { Catalog, titleOf } from '../../conversations/catalog.ts';
 import { openConversations } from '../../conversations/claims.ts';
 import type { Conversation } from '../../conversations/index-file.ts';
-import { oneLine } from '../../system/terminal.ts';
+import { oneLine } from '../../system/printable.ts';
 import { recallIfWhole, type WorkspaceMemory } from '../../workspace/memory.ts';
 import { type Column, tabulate } from '../table.ts';
 

@@ -1,7 +1,9 @@
 import type { Conversation } from '../../conversations/index-file.ts';
 import type { Invocation } from '../../settings/table.ts';
+import { canAsk } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
-import { canAsk, type Choice, search } from '../../system/questions.ts';
+import type { Choice } from '../../system/user.ts';
+import { search } from '../terminal/questions.ts';
 import { Listing, take } from './listing.ts';
 import { workspacesHere, workspacesMeant } from './workspace-filter.ts';
 

@@ -1,7 +1,7 @@
 import { titleOf } from '../../conversations/catalog.ts';
 import type { Conversation } from '../../conversations/index-file.ts';
 import type { Invocation } from '../../settings/table.ts';
-import { note, warn } from '../../system/terminal.ts';
+import { note, warn } from '../../system/dialog.ts';
 import { damagedRecords } from '../../workspace/memory.ts';
 import { Listing, take } from './listing.ts';
 

@@ -1,8 +1,8 @@
 import { isatty } from 'node:tty';
 import { type Holder, inUse, tmuxSocket } from '../../conversations/claims.ts';
+import { note } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { findOnPath, run } from '../../system/processes.ts';
-import { note } from '../../system/terminal.ts';
 import { startInForeground } from '../../system/tether.ts';
 import { withScope } from '../signals.ts';
 

@@ -1,6 +1,6 @@
 import { detailsOf, isAwaited, type Item } from '../../../mcp/packs/people/inbox.ts';
+import { oneLine, printable } from '../../system/printable.ts';
 import { quote } from '../../system/quote.ts';
-import { oneLine, printable } from '../../system/terminal.ts';
 import { jsonText, localTime } from '../output.ts';
 import { printTable } from '../table.ts';
 

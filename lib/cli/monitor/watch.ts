@@ -11,11 +11,12 @@ import type { Launch, Run } from '../../runs/run.ts';
 import { selectWorkspace } from '../../runtimes/select.ts';
 import type { Invocation } from '../../settings/table.ts';
 import { Cleanup } from '../../system/cleanup.ts';
+import { note, warn } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { inspect } from '../../system/no-links.ts';
 import { isWithin } from '../../system/paths.ts';
+import { printable } from '../../system/printable.ts';
 import { quote } from '../../system/quote.ts';
-import { note, printable, warn } from '../../system/terminal.ts';
 import { liveService } from '../../triggers/presence.ts';
 import { guardWorkspace } from '../../workspace/planted/guard.ts';
 import { launchOf, prepareWorker, withScheduler } from '../automation.ts';
@@ -105,7 +106,7 @@ async function planOf(options: Invocation['options'], launch: Launch): Promise<P
   const cleanup = new Cleanup();
   try {
     const { target } = guardWorkspace(await selectWorkspace(launch.request), cleanup);
-    const workspace = await target.open({ yes: options.yes ?? false, mayStart: true });
+    const workspace = await target.open({ mayStart: true });
     cleanup.add(() => workspace.link.close());
     // Its mounts are known only now, and the paths must not lead out of those either.
     const settings = monitorSettingsOf(options);

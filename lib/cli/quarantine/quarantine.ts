@@ -1,7 +1,7 @@
 import type { Invocation } from '../../settings/table.ts';
+import { note } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { fromRaw, shownRaw } from '../../system/raw-path.ts';
-import { note } from '../../system/terminal.ts';
 import { type Batch, discardBatch, listBatches, restoreBatch } from '../../workspace/planted/quarantine.ts';
 import { localTime, print, printJson } from '../output.ts';
 

@@ -4,7 +4,7 @@ import { openPool, type Pool } from '../../remory/training/pool.ts';
 import { logOf, startTrainer, stopTrainer } from '../../remory/training/trainer.ts';
 import type { Invocation } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
-import type { Choice } from '../../system/questions.ts';
+import type { Choice } from '../../system/user.ts';
 import { jsonText } from '../output.ts';
 import type { Action } from './commands.ts';
 import { describeCheckpoint, statusOf, statusText } from './status.ts';

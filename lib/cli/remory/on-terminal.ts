@@ -1,6 +1,7 @@
 import type { Invocation } from '../../settings/table.ts';
+import { canAsk, choose } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
-import { canAsk, type Choice, choose } from '../../system/questions.ts';
+import type { Choice } from '../../system/user.ts';
 import { print } from '../output.ts';
 import { act } from './actions.ts';
 import type { Action } from './commands.ts';

@@ -1,6 +1,6 @@
 import { becomeService, serviceAdopts } from '../../service/service.ts';
 import type { Invocation } from '../../settings/table.ts';
-import { note } from '../../system/terminal.ts';
+import { note } from '../../system/dialog.ts';
 import { prepareWorker } from '../automation.ts';
 import { withScope } from '../signals.ts';
 

@@ -3,10 +3,9 @@ import type { Setup } from '../../../mcp/frame/tool.ts';
 import { packNames } from '../../../mcp/packs/registry.ts';
 import { type Need, storedValues, storeValues, valueOf, withoutSecrets } from '../../access/credential-store.ts';
 import type { Invocation } from '../../settings/table.ts';
+import { askText, canAsk, note, warn } from '../../system/dialog.ts';
 import { parseEnvText } from '../../system/env-text.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
-import { askSecret, askText, canAsk } from '../../system/questions.ts';
-import { note, warn } from '../../system/terminal.ts';
 import { readPipedText } from '../piped-input.ts';
 import { withScope } from '../signals.ts';
 import { setupOf } from './readiness.ts';
@@ -49,7 +48,7 @@ async function askFor(needs: Need[]): Promise<Record<string, string>> {
   const values: Record<string, string> = {};
   for (const need of needs) {
     const hint = valueOf(need) ? ' (Enter keeps the present one)' : need.isOptional ? ' (Enter skips it)' : '';
-    const answer = await (need.isSecret ? askSecret : askText)(`${need.name}: ${need.describe}${hint}`);
+    const answer = await askText(`${need.name}: ${need.describe}${hint}`, { isSecret: need.isSecret ?? false });
     if (answer.trim()) values[need.name] = answer.trim();
   }
   return values;

@@ -3,7 +3,7 @@ import { lacksOfServer, userServers } from '../../../mcp/frame/user-servers.ts';
 import { PACKS, packNames } from '../../../mcp/packs/registry.ts';
 import { withoutSecrets } from '../../access/credential-store.ts';
 import type { Invocation } from '../../settings/table.ts';
-import { printable } from '../../system/terminal.ts';
+import { printable } from '../../system/printable.ts';
 import { jsonText, printAsIs } from '../output.ts';
 import { lacksOf } from './readiness.ts';
 

@@ -3,7 +3,7 @@ import { toolsIn } from '../../../mcp/packs/choice.ts';
 import { PACKS, packNames } from '../../../mcp/packs/registry.ts';
 import type { Invocation, Settings } from '../../settings/table.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
-import { printable } from '../../system/terminal.ts';
+import { printable } from '../../system/printable.ts';
 import { jsonText, printAsIs } from '../output.ts';
 import { tabulate } from '../table.ts';
 

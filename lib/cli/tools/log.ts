@@ -1,6 +1,6 @@
 import { listActions } from '../../runs/agent-log.ts';
 import type { Invocation } from '../../settings/table.ts';
-import { note } from '../../system/terminal.ts';
+import { note } from '../../system/dialog.ts';
 import { openQueue } from '../automation.ts';
 import { limitOf } from '../numbers.ts';
 import { localTime, printJson } from '../output.ts';

@@ -11,9 +11,9 @@ import { requestOf } from '../../session/session.ts';
 import { placeIn } from '../../session/tool-files.ts';
 import type { Invocation } from '../../settings/table.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
+import { withUser } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
-import { withoutQuestions } from '../../system/questions.ts';
 import { guardWorkspace } from '../../workspace/planted/guard.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { withScope } from '../signals.ts';
@@ -23,9 +23,11 @@ interface Opened {
   directory: WorkspacePath;
 }
 
+/** The terminal, if there is one, is the client's. */
+const NO_QUESTIONS = { canAsk: () => false };
+
 export function run(invocation: Invocation): Promise<number> {
-  // The terminal, if there is one, is the client's.
-  return withScope(({ cleanup }) => withoutQuestions(() => serve(invocation, cleanup)));
+  return withScope(({ cleanup }) => withUser(NO_QUESTIONS, () => serve(invocation, cleanup)));
 }
 
 async function serve({ options: given, typed, operands }: Invocation, cleanup: Cleanup): Promise<number> {
@@ -46,7 +48,7 @@ async function serve({ options: given, typed, operands }: Invocation, cleanup: C
   let problem: unknown = new Error('The workspace is not open.');
   let opening: Promise<unknown> | undefined;
   const openFiles = (): Promise<unknown> =>
-    (opening ??= withoutQuestions(() => open(session, cleanup)).then(
+    (opening ??= withUser(NO_QUESTIONS, () => open(session, cleanup)).then(
       (result) => (opened = result),
       // Only a call that uses a file fails for it, and the next one tries again.
       (error: unknown) => ([problem, opening] = [error, undefined]),
@@ -74,8 +76,8 @@ async function serve({ options: given, typed, operands }: Invocation, cleanup: C
   return 0;
 }
 
-async function open({ target, options }: AgentSession, cleanup: Cleanup): Promise<Opened> {
-  const workspace = await guardWorkspace(target, cleanup).target.open({ yes: options.yes ?? false, mayStart: true });
+async function open({ target }: AgentSession, cleanup: Cleanup): Promise<Opened> {
+  const workspace = await guardWorkspace(target, cleanup).target.open({ mayStart: true });
   cleanup.add(() => workspace.link.close());
   if (workspace.directory) return { workspace, directory: workspace.directory };
   // What an SSH user's start-up files print comes first.

@@ -1,6 +1,6 @@
 import type { Invocation } from '../../settings/table.ts';
+import { note } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
-import { note } from '../../system/terminal.ts';
 import { launchWorker, stopWorker, withWorkerLock } from '../../transcription/lifecycle.ts';
 import { handleOf } from '../../transcription/place.ts';
 import { differs } from '../../transcription/reach.ts';

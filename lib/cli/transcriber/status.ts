@@ -1,6 +1,7 @@
 import type { Health } from '../../../gpu-worker/api.ts';
 import type { Invocation } from '../../settings/table.ts';
-import { note, printable } from '../../system/terminal.ts';
+import { note } from '../../system/dialog.ts';
+import { printable } from '../../system/printable.ts';
 import { TranscriberClient } from '../../transcription/client.ts';
 import { handleOf } from '../../transcription/place.ts';
 import { endpointOf, healthOf, readRecord, tokenFile } from '../../transcription/record.ts';

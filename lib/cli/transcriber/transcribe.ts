@@ -5,14 +5,16 @@ import { languageCode } from '../../../gpu-worker/languages.ts';
 import type { Invocation } from '../../settings/table.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { withDeadline } from '../../system/deadline.ts';
+import { note, withProgress } from '../../system/dialog.ts';
 import { Failure, hasCode, usageFailure } from '../../system/errors.ts';
 import { saving } from '../../system/files.ts';
-import { note, printable, printError, withProgress } from '../../system/terminal.ts';
+import { printable } from '../../system/printable.ts';
 import { failureOf, type TranscriberClient } from '../../transcription/client.ts';
 import { UNREACHABLE } from '../../transcription/http.ts';
 import { reachTranscriber } from '../../transcription/reach.ts';
 import { confinedPath, writeConfined } from '../../workspace/host-paths.ts';
 import { withScope } from '../signals.ts';
+import { printError } from '../terminal/user.ts';
 import { checkRecording, nameOf, openRecording, outputFiles } from './recordings.ts';
 import { transcriptionSettings } from './settings.ts';
 

@@ -1,8 +1,8 @@
 import { userInfo } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
 import type { Invocation } from '../../settings/table.ts';
+import { note } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
-import { note } from '../../system/terminal.ts';
 import { draftTrigger, reviseTrigger } from '../../triggers/draft.ts';
 import type { NewTrigger, Trigger, TriggerChanges } from '../../triggers/trigger.ts';
 import { Triggers } from '../../triggers/triggers.ts';

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import type { Launch } from '../../runs/run.ts';
 import type { Settings } from '../../settings/table.ts';
+import { note, warn } from '../../system/dialog.ts';
 import { isWithin, type WorkspacePath, workspacePath } from '../../system/paths.ts';
-import { note, warn } from '../../system/terminal.ts';
 import type { Automation } from '../automation.ts';
 
 /**

@@ -4,7 +4,7 @@ import { selectWorkspace } from '../../runtimes/select.ts';
 import { requestOf } from '../../session/session.ts';
 import type { Invocation } from '../../settings/table.ts';
 import type { Store } from '../../store/database.ts';
-import { note } from '../../system/terminal.ts';
+import { note } from '../../system/dialog.ts';
 import { describeSchedule } from '../../triggers/schedule.ts';
 import { sourceOf, type Trigger, triggerRecordOf } from '../../triggers/trigger.ts';
 import { localTime, print, printJson } from '../output.ts';

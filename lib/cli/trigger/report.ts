@@ -1,5 +1,5 @@
 import type { Store } from '../../store/database.ts';
-import { warn } from '../../system/terminal.ts';
+import { warn } from '../../system/dialog.ts';
 import { isScheduled } from '../../triggers/presence.ts';
 import { describeSchedule, slotsAfter } from '../../triggers/schedule.ts';
 import { zoned } from '../../triggers/times.ts';

@@ -3,7 +3,7 @@ import { recordOf } from '../../runs/history.ts';
 import type { Run } from '../../runs/run.ts';
 import type { Worker } from '../../runs/worker.ts';
 import type { Invocation } from '../../settings/table.ts';
-import { note } from '../../system/terminal.ts';
+import { note } from '../../system/dialog.ts';
 import { sourceOf } from '../../triggers/trigger.ts';
 import { Triggers } from '../../triggers/triggers.ts';
 import { prepareWorker } from '../automation.ts';

@@ -1,7 +1,7 @@
 import type { Invocation } from '../../settings/table.ts';
+import { note, warn } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { quote } from '../../system/quote.ts';
-import { note, warn } from '../../system/terminal.ts';
 import { beginClose, finishClose } from '../../worktree/closed/close.ts';
 import { freeExpired } from '../../worktree/closed/free.ts';
 import { type Closed, closedIn, KEPT_DAYS } from '../../worktree/closed/record.ts';

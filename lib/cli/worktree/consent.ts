@@ -1,6 +1,6 @@
+import { canAsk, confirm, warn } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
-import { canAsk, confirm } from '../../system/questions.ts';
-import { shown, warn } from '../../system/terminal.ts';
+import { shown } from '../../system/printable.ts';
 import { liveConversations } from '../../worktree/activity.ts';
 import type { Finding } from '../../worktree/losses.ts';
 

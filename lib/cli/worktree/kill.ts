@@ -1,5 +1,5 @@
 import type { Invocation } from '../../settings/table.ts';
-import { note } from '../../system/terminal.ts';
+import { note } from '../../system/dialog.ts';
 import { settle } from '../../worktree/closed/settle.ts';
 import { containersByFolder, stopContainers } from '../../worktree/containers.ts';
 import { requireWorktree } from '../../worktree/repository.ts';

@@ -4,7 +4,7 @@ import type { Link } from '../../link/link.ts';
 import { withLock } from '../../store/lock.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../../system/errors.ts';
-import { shown } from '../../system/terminal.ts';
+import { shown } from '../../system/printable.ts';
 import { handBack } from '../checkout.ts';
 import { hostLink } from '../run.ts';
 import { type Inner, listInner, locationOf, provideInner } from './inner.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { statsOf } from '../../system/files.ts';
-import { ancestors, isWithin, realPath } from '../../system/paths.ts';
+import { ancestors, hostPath, isWithin, realPath } from '../../system/paths.ts';
 import { fromRaw, toRaw } from '../../system/raw-path.ts';
 import { gitPointer } from '../paths.ts';
 import type { End } from './objects.ts';
@@ -35,7 +35,7 @@ export async function listInner({ side, config }: End): Promise<Inner[]> {
   if (workTree === undefined) return [];
   const remotes = [...config]
     .flatMap(([key, urls]) => (/^remote\..+\.url$/.test(key) && gitDir === common ? urls.map(fromRaw) : []))
-    .map((url) => path.relative(gitDir, path.resolve(workTree, url)))
+    .map((url) => path.relative(gitDir, hostPath(workTree, url)))
     .filter((inner) => isPlainPath(inner) && existsSync(path.join(gitDir, inner, 'objects')));
   return [...remotes.map((inner) => ({ gitDir: inner })), ...(await listSubmodules(side, workTree))];
 }
@@ -91,7 +91,7 @@ export async function provideInner(inner: Inner, { host, workspace }: Pair, oute
 async function fixPointer({ gitDir, workTree = '' }: Location, workspace: Side): Promise<void> {
   const there = workspace.location;
   const suitsBoth = (pointer = ''): boolean =>
-    path.resolve(workTree, pointer) === gitDir && path.resolve(there.workTree ?? '', pointer) === there.gitDir;
+    hostPath(workTree, pointer) === gitDir && hostPath(there.workTree ?? '', pointer) === there.gitDir;
   const wanted = [gitPointer(workTree), path.relative(workTree, gitDir), gitDir].find(suitsBoth);
   if (wanted === undefined || wanted === gitPointer(workTree)) return;
   await workspace.run([['write_file', toRaw(`${there.workTree}/.git`)]], { input: toRaw(`gitdir: ${wanted}\n`) });

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
 import { closeSync, mkdtempSync, openSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { Failure, hasCode } from '../../system/errors.ts';
 import { readUpTo, saving } from '../../system/files.ts';
+import { temporaryFolder } from '../../system/paths.ts';
 import { toRaw } from '../../system/raw-path.ts';
 import type { Side } from './side.ts';
 import { headCommit, INDEX, isPartialClone, type Items, objectOf, type Snapshot } from './snapshot.ts';
@@ -137,7 +137,9 @@ async function withOutputOf(
   input: string,
   use: (file: string, sha256: string) => Promise<void>,
 ): Promise<void> {
-  const folder = saving(path.join(tmpdir(), 'codex-devpod'), () => mkdtempSync(path.join(tmpdir(), 'codex-devpod-')));
+  const folder = saving(path.join(temporaryFolder(), 'codex-devpod'), () =>
+    mkdtempSync(path.join(temporaryFolder(), 'codex-devpod-')),
+  );
   const file = path.join(folder, 'objects');
   const descriptor = openSync(file, 'w');
   const hash = createHash('sha256');

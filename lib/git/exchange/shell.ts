@@ -4,9 +4,9 @@ import exchangeScript from '../../../remote-scripts/git-exchange.sh';
 import { escapedLine, type Link, startScript } from '../../link/link.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { Failure } from '../../system/errors.ts';
+import { printable } from '../../system/printable.ts';
 import { keepTail, type Process } from '../../system/processes.ts';
 import { readThrough } from '../../system/read-through.ts';
-import { printable } from '../../system/terminal.ts';
 
 const REQUEST_LIMIT_MS = 30 * 60_000;
 /** A listing of a million refs fits. */

@@ -1,3 +1,4 @@
+import { caller } from '../../system/caller.ts';
 import { serverUrl } from '../server-url.ts';
 
 const OLLAMA_PORT = 11434;
@@ -13,7 +14,7 @@ export function addressesOf(given: string | undefined, kind?: string): string[] 
 
 /** The one that an option or a variable gives. */
 export function namedAddress(given: string | undefined, kind?: string): string | undefined {
-  const { OSS_SERVER_URL, CODEX_OSS_BASE_URL, OLLAMA_HOST } = process.env;
+  const { OSS_SERVER_URL, CODEX_OSS_BASE_URL, OLLAMA_HOST } = caller().env;
   const named = given || OSS_SERVER_URL || CODEX_OSS_BASE_URL;
   if (named) return serverUrl(named, SERVER);
   return OLLAMA_HOST && kind !== 'lmstudio' ? serverUrl(OLLAMA_HOST, SERVER, OLLAMA_PORT) : undefined;

@@ -1,6 +1,6 @@
 import semver from 'semver';
+import { note, warn } from '../../system/dialog.ts';
 import { Failure, hasCode, usageFailure } from '../../system/errors.ts';
-import { note, warn } from '../../system/terminal.ts';
 import { addressesOf } from './address.ts';
 import { inspectServer, type LocalModel, type ModelServer } from './servers.ts';
 

@@ -1,4 +1,5 @@
 import { jsonOf, send } from '../../http/request.ts';
+import { caller } from '../../system/caller.ts';
 import { Failure } from '../../system/errors.ts';
 import { type Fields, fieldsOf, objectsOf } from '../../system/fields.ts';
 
@@ -40,7 +41,7 @@ export async function inspectServer(url: string): Promise<ModelServer> {
 }
 
 export function authorization(): string | undefined {
-  const key = process.env[KEY_VARIABLE]?.trim();
+  const key = caller().env[KEY_VARIABLE]?.trim();
   return key ? `Bearer ${key}` : undefined;
 }
 

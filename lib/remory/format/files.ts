@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { fetchText } from '../../http/download.ts';
 import { onHub } from '../../http/hub.ts';
+import { caller } from '../../system/caller.ts';
 import { digestOf } from '../../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../../system/errors.ts';
 import { type Fields, isFields, objectsOf } from '../../system/fields.ts';
@@ -72,7 +73,7 @@ function hubNamesOf({ target_model: model, target_revision: given }: Fields): { 
 }
 
 async function fetchFile(model: string, revision: string, name: string, signal?: AbortSignal): Promise<string> {
-  const token = process.env.HF_TOKEN?.trim();
+  const token = caller().env.HF_TOKEN?.trim();
   const headers: Record<string, string> = token ? { authorization: `Bearer ${token}` } : {};
   try {
     const resource = onHub(`${model}/resolve/${encodeURIComponent(revision)}/${name}`);

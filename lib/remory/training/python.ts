@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { caller } from '../../system/caller.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
-import { withHome } from '../../system/paths.ts';
+import { hostPath, withHome } from '../../system/paths.ts';
 import { findOnPath, isExecutable, run } from '../../system/processes.ts';
 
 const FIND_PACKAGE = 'import importlib.util as u, os; print(os.path.realpath(u.find_spec("remory").origin))';
@@ -24,12 +25,12 @@ export async function findInstallation(given: string | undefined): Promise<Insta
     );
   }
   // A link stays as it is: that is how Python finds its virtual environment.
-  const python = given.includes('/') ? path.resolve(withHome(given)) : findOnPath(given);
+  const python = given.includes('/') ? hostPath(withHome(given)) : findOnPath(given);
   if (!python || !isExecutable(python)) {
     throw usageFailure(`--train-python ${given} is not a program.`, 'Name one such as .venv-training/bin/python.');
   }
   const { status, stdout } = await run(python, ['-c', FIND_PACKAGE], pythonOptions());
-  const source = path.resolve(stdout.trim().split('\n').at(-1) ?? '', '../../..');
+  const source = hostPath(stdout.trim().split('\n').at(-1) ?? '', '../../..');
   if (status !== 0 || !existsSync(path.join(source, OBJECTIVE))) {
     throw new Failure('no-trainer', `${python} does not have Remory's trainer.`, {
       fix: 'In a clone of Remory, run that Python with: -m pip install --no-deps -e .',
@@ -40,6 +41,6 @@ export async function findInstallation(given: string | undefined): Promise<Insta
 
 /** Python imports from its working directory first, so that must not be a project. */
 export function pythonOptions(more: NodeJS.ProcessEnv = {}): { cwd: string; env: NodeJS.ProcessEnv } {
-  const { PYTHONHOME, PYTHONPATH, ...env } = process.env;
+  const { PYTHONHOME, PYTHONPATH, ...env } = caller().env;
   return { cwd: '/', env: { ...env, ...more } };
 }

@@ -2,6 +2,7 @@ import path from 'node:path';
 import type { Engine } from '../../engines/engine.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { writeAtomically } from '../../system/files.ts';
+import { hostPath } from '../../system/paths.ts';
 import type { Bind } from '../../workspace/binds.ts';
 import { type GitMode, gitMounts, isOwnGitMount, refuseExposure } from '../../workspace/git-mounts.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
@@ -137,7 +138,7 @@ function parseVolume(volume: string, base?: string): Bind {
 
 /** A named volume has no source on the host, but its target is taken all the same. */
 function bindOf(source = '', target = '', isReadOnly: boolean, base = '.'): Bind {
-  return { source: /^[./]/.test(source) ? path.resolve(base, source) : '', target, isReadOnly };
+  return { source: /^[./]/.test(source) ? hostPath(base, source) : '', target, isReadOnly };
 }
 
 function mountOption({ source, target, isReadOnly }: Bind): string {

@@ -1,9 +1,10 @@
 import path from 'node:path';
 import { findLinkedWorktree, mainFolderOf } from '../../git/linked-worktree.ts';
+import { caller } from '../../system/caller.ts';
+import { assumesYes, canAsk, confirm, note, warn } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { isWithin } from '../../system/paths.ts';
-import { canAsk, confirm } from '../../system/questions.ts';
-import { note, shown, warn } from '../../system/terminal.ts';
+import { shown } from '../../system/printable.ts';
 import { answersKey, recall, remember } from '../../workspace/memory.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { type Additions, type Needs, projectNeeds } from './needs.ts';
@@ -64,10 +65,10 @@ export async function approve(
   const missing = items.filter((item) => !isApproved(item));
   if (missing.length === 0) return wanted;
   const isNews = options.mayStart && missing.some((item) => !passedOver.has(item));
-  const isAsked = isNews && !options.yes && canAsk();
+  const isAsked = isNews && !assumesYes() && canAsk();
   const wish = `The devcontainer ${name} asks to:${bullets(withChanges(missing, scripts, answers))}`;
   if (isAsked) note(wish);
-  if (isAsked ? await confirm('Allow this, now and from now on?') : isNews && options.yes) {
+  if (isAsked ? await confirm('Allow this, now and from now on?') : isNews && assumesYes()) {
     if (!isAsked) note(`${wish}\nAllowed by --yes.`);
     remember(answers, { approved: [...new Set([...(recall(answers).approved ?? []), ...missing.map(stored)])] });
     for (const script of scripts) keepScript(answers, script);
@@ -101,7 +102,7 @@ export async function approve(
 /** Of the host's variables, those that this workspace has been allowed so far. */
 export function approvedVariables(key: string): Record<string, string> {
   const approved = new Set(recall(answersKey(key)).approved);
-  return hostValues(Object.keys(process.env).filter((name) => approved.has(variableItem(name))));
+  return hostValues(Object.keys(caller().env).filter((name) => approved.has(variableItem(name))));
 }
 
 /** Words a worktree's wish as its main checkout's would be, where the two differ only in being at their own paths. */

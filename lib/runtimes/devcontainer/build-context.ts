@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { peek } from '../../system/files.ts';
-import { shown } from '../../system/terminal.ts';
+import { shown } from '../../system/printable.ts';
 import { parseConfig } from '../../workspace/planted/config-file.ts';
 import { holdsCredential, shownKey } from '../../workspace/planted/config-rules.ts';
 

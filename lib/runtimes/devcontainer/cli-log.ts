@@ -1,5 +1,5 @@
 import { parse } from 'jsonc-parser';
-import { printable } from '../../system/terminal.ts';
+import { printable } from '../../system/printable.ts';
 import { isToolVariable } from './tool-environment.ts';
 
 interface LogRecord {

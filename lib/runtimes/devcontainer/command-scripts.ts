@@ -2,7 +2,7 @@ import { type Stats, statSync } from 'node:fs';
 import path from 'node:path';
 import { listFolder, peek } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
-import { isWithin, realPath } from '../../system/paths.ts';
+import { hostPath, isWithin, realPath } from '../../system/paths.ts';
 import { isExecutable } from '../../system/processes.ts';
 
 const SCRIPT_NAME = /\.(sh|bash|zsh|py|rb|pl|php|ps1|mk|[cm]?[jt]s)$/;
@@ -67,7 +67,7 @@ function wordsOf(code: string, folder: string): string[] {
 function filesRun(words: string[], starts: string[], folder: string): string[] {
   const bases = new Set(starts);
   const resolve = (word: string): string[] =>
-    [...bases].flatMap((base) => expand(path.resolve(base, word))).filter((file) => isWithin(folder, file));
+    [...bases].flatMap((base) => expand(hostPath(base, word))).filter((file) => isWithin(folder, file));
   const programs = new Set<string>();
   const files: string[] = [];
   for (const [index, written] of words.entries()) {

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import path from 'node:path';
 import { parseAllDocuments } from 'yaml';
 import { Failure } from '../../system/errors.ts';
-import { withHome } from '../../system/paths.ts';
+import { hostPath, withHome } from '../../system/paths.ts';
 import { readUserText, syntaxFix } from '../../system/text.ts';
 import { passedThrough } from './run-arguments.ts';
 import { mapStrings } from './variables.ts';
@@ -33,7 +33,7 @@ export function readComposeSources(files: string[], defaultsFile?: string): Comp
     const text = queue.size <= FILE_LIMIT && !file.includes('$') ? readPlainFile(file) : undefined;
     isComplete &&= text !== undefined;
     const folder = path.dirname(file);
-    const locate = (name: string): string => path.resolve(folder, withHome(name));
+    const locate = (name: string): string => hostPath(folder, withHome(name));
     for (const tree of parseYaml(file, text ?? '')) {
       documents.push({ tree, folder });
       const services = members(tree.services);

@@ -1,13 +1,13 @@
 import path from 'node:path';
 import { digestOf } from '../../system/digest.ts';
-import { withHome } from '../../system/paths.ts';
+import { hostPath, withHome } from '../../system/paths.ts';
+import { shown } from '../../system/printable.ts';
 import { findOnPath, run } from '../../system/processes.ts';
-import { shown } from '../../system/terminal.ts';
 import { buildContextPowers } from './build-context.ts';
 import { asList, members, parseYaml, readComposeSources, texts, type Tree, treeOf } from './compose-files.ts';
 import { composeDefaultsFile, composeFiles } from './layout.ts';
 import type { Needs } from './needs.ts';
-import { capability, hostPath, namespace, option, securityOption, volumePowers } from './powers.ts';
+import { capability, hostPathPowers, namespace, option, securityOption, volumePowers } from './powers.ts';
 import type { Project } from './project.ts';
 import { toolEnvironment } from './tool-environment.ts';
 
@@ -38,7 +38,7 @@ export async function composeNeeds(project: Project, localEnv: Record<string, st
     files,
     composeDefaultsFile(project),
   );
-  const powers = environmentFiles.flatMap((file) => hostPath('read', file, folder));
+  const powers = environmentFiles.flatMap((file) => hostPathPowers('read', file, folder));
   // Compose would fetch a remote include, and a variable in its address would leave the host unapproved.
   const merged = isComplete ? await mergedModel(project, localEnv, engine) : undefined;
   const models = merged ? [{ tree: merged, folder: path.dirname(files[0] ?? folder) }] : documents;
@@ -70,19 +70,19 @@ export async function mergedModel(
 
 function modelPowers(model: Tree, folder: string, base: string): string[] {
   const reach = (verb: 'mount' | 'read', files: unknown): string[] =>
-    texts(files).flatMap((file) => hostPath(verb, withHome(file), folder, base));
+    texts(files).flatMap((file) => hostPathPowers(verb, withHome(file), folder, base));
   const volume = (entry: unknown): string[] => {
     if (typeof entry === 'string') return volumePowers(entry, folder, base);
     return treeOf(entry).type === 'bind' ? reach('mount', treeOf(entry).source) : [];
   };
   const build = (settings: Tree): string[] => {
     const [context = '.'] = texts(settings.context);
-    const dockerfiles = texts(settings.dockerfile).map((file) => path.resolve(base, context, file));
+    const dockerfiles = texts(settings.dockerfile).map((file) => hostPath(base, context, file));
     const extras = settings.additional_contexts;
     const others = texts(Object.values(treeOf(extras))).map((entry) => entry.replace(/^[^=/]*=/, ''));
     return [
       ...reach('read', [context, ...dockerfiles, ...others]),
-      ...buildContextPowers(path.resolve(base, context)),
+      ...buildContextPowers(hostPath(base, context)),
       ...settingsUsed(settings, POWERFUL_BUILD_KEYS),
     ];
   };

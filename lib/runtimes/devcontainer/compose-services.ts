@@ -1,4 +1,4 @@
-import path from 'node:path';
+import { hostPath } from '../../system/paths.ts';
 import { readComposeSources, texts, type Tree, treeOf } from './compose-files.ts';
 import type { DevcontainerConfig } from './config.ts';
 
@@ -13,13 +13,13 @@ export function composeOrigin(
   const extended = new Set<string>();
   for (const { tree, folder } of documents) {
     const included = [tree.include ?? []].flat().flatMap((entry) => texts(treeOf(entry).path ?? entry));
-    files.push(...included.map((file) => path.resolve(folder, file)));
+    files.push(...included.map((file) => hostPath(folder, file)));
     for (const [name, value] of Object.entries(treeOf(tree.services))) {
       const definition = treeOf(value);
       definitions.set(name, [...(definitions.get(name) ?? []), definition]);
       const base = treeOf(definition.extends);
       for (const file of texts(base.file)) {
-        files.push(path.resolve(folder, file));
+        files.push(hostPath(folder, file));
         extended.add(String(base.service));
       }
       if (definition.build) files.push(dockerfileOf(definition.build, folder));
@@ -49,5 +49,5 @@ export function composeOrigin(
 function dockerfileOf(build: unknown, folder: string): string {
   const [context = '.'] = texts(treeOf(build).context ?? build);
   const [dockerfile = 'Dockerfile'] = texts(treeOf(build).dockerfile);
-  return path.resolve(folder, context, dockerfile);
+  return hostPath(folder, context, dockerfile);
 }

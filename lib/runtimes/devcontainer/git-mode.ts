@@ -1,6 +1,6 @@
 import { type Container, mountsOf } from '../../engines/engine.ts';
 import { findCheckout } from '../../git/checkout.ts';
-import { announce } from '../../system/terminal.ts';
+import { announce } from '../../system/dialog.ts';
 import { gitExposures, type GitMode, hasLegacyMounts, isOwnGitMount } from '../../workspace/git-mounts.ts';
 
 /** On a container that was made with `--git shared`. */

@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
 import type { Container } from '../../engines/engine.ts';
 import { readText } from '../../system/files.ts';
-import { ancestors, isWithin } from '../../system/paths.ts';
+import { ancestors, hostPath, isWithin } from '../../system/paths.ts';
 import { type Project } from './project.ts';
 import { substitute, type VariableSources } from './variables.ts';
 
@@ -41,10 +41,10 @@ export function mountedAt({ binds }: Container, folder: string): string | undefi
 export function composeFiles(project: Project): string[] {
   const { folder, configFile, config } = project;
   if (!leavesFilesToCompose(project))
-    return [config.dockerComposeFile ?? []].flat().map((file) => path.resolve(configFile, '..', file));
+    return [config.dockerComposeFile ?? []].flat().map((file) => hostPath(configFile, '..', file));
   const override = ['docker-compose.override.yml'].filter((name) => existsSync(path.join(folder, name)));
   const names = composeSetting(project, 'COMPOSE_FILE')?.split(path.delimiter) ?? ['docker-compose.yml', ...override];
-  return names.map((name) => path.resolve(folder, name));
+  return names.map((name) => hostPath(folder, name));
 }
 
 /** What the Dev Containers CLI gives Compose as `--env-file`, if anything. */

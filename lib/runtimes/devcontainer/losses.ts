@@ -1,6 +1,6 @@
 import { COMPOSE_PROJECT, type Container, type Engine, isAnonymous, mountsOf } from '../../engines/engine.ts';
 import { isWithin } from '../../system/paths.ts';
-import { shown } from '../../system/terminal.ts';
+import { shown } from '../../system/printable.ts';
 import { engineOutput, reportOf } from './container-report.ts';
 
 const MOST_NAMED = 12;

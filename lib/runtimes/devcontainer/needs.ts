@@ -1,12 +1,13 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { shown } from '../../system/terminal.ts';
+import { hostPath } from '../../system/paths.ts';
+import { shown } from '../../system/printable.ts';
 import type { Action } from './approval.ts';
 import { buildContextPowers } from './build-context.ts';
 import { scriptsNamed } from './command-scripts.ts';
 import type { DevcontainerConfig, Settings } from './config.ts';
 import { defaultMountSource, projectSources } from './layout.ts';
-import { capability, hostPath, mountPowers, option, securityOption } from './powers.ts';
+import { capability, hostPathPowers, mountPowers, option, securityOption } from './powers.ts';
 import type { Project } from './project.ts';
 import { addedPortPowers, publishedPorts } from './published-ports.ts';
 import { buildOptionNeeds, runArgumentNeeds } from './run-arguments.ts';
@@ -63,10 +64,12 @@ export async function projectNeeds(
   if (action === 'start') {
     const command = config.initializeCommand ? [`run on the host: ${shown(project.config.initializeCommand)}`] : [];
     const buildPaths = [config.build?.context, config.build?.dockerfile, config.context, config.dockerFile];
-    const reads = buildPaths.flatMap((file) => (file ? hostPath('read', file, folder, path.dirname(configFile)) : []));
+    const reads = buildPaths.flatMap((file) =>
+      file ? hostPathPowers('read', file, folder, path.dirname(configFile)) : [],
+    );
     const dockerfile = config.build?.dockerfile ?? config.dockerFile;
     const context = config.build?.context ?? config.context ?? (dockerfile && path.dirname(dockerfile));
-    if (context) reads.push(...buildContextPowers(path.resolve(configFile, '..', context)));
+    if (context) reads.push(...buildContextPowers(hostPath(configFile, '..', context)));
     parts.push(buildOptionNeeds(config.build?.options ?? []), {
       variables: [],
       powers: [...command, ...scripts.map(scriptPower), ...reads],
@@ -102,7 +105,7 @@ function settingsPowers({ privileged, capAdd, securityOpt, mounts }: Settings, f
 function workspaceMountPowers({ folder, config }: Project, additions: Additions): string[] {
   const mount = additions.workspaceMount ?? config.workspaceMount;
   if (mount !== undefined) return mountPowers(mount ?? '', folder);
-  return config.dockerComposeFile === undefined ? hostPath('mount', defaultMountSource(folder), folder) : [];
+  return config.dockerComposeFile === undefined ? hostPathPowers('mount', defaultMountSource(folder), folder) : [];
 }
 
 /** The workspace can edit the files that the command runs, so their contents are part of what is approved. */

@@ -5,6 +5,7 @@ import { readRecord, writeRecord } from '../../store/stored.ts';
 import { digestOf, hexDigest } from '../../system/digest.ts';
 import { peek, statsOf } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
+import { hostPath } from '../../system/paths.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import { composeFiles, projectSources } from './layout.ts';
 import { lockfileOf, type Project } from './project.ts';
@@ -39,7 +40,7 @@ const UNKNOWN = 'unknown';
 /** What a container that is made now would be made from. */
 export async function currentOrigin(project: Project): Promise<Origin> {
   const config = substitute(project.config, projectSources(project, {}));
-  const beside = (file: string): string => path.resolve(project.configFile, '..', file);
+  const beside = (file: string): string => hostPath(project.configFile, '..', file);
   const features = Object.keys(config.features ?? {}).filter((name) => /^\.\.?\//.test(name));
   const files = [
     ...[config.build?.dockerfile ?? config.dockerFile ?? []].flat().map(beside),

@@ -1,7 +1,6 @@
-import { homedir } from 'node:os';
 import path from 'node:path';
-import { withHome, isWithin, realPath } from '../../system/paths.ts';
-import { shown } from '../../system/terminal.ts';
+import { homeFolder, hostPath, isWithin, realPath, withHome } from '../../system/paths.ts';
+import { shown } from '../../system/printable.ts';
 
 // One wording for each power, whether devcontainer.json, `runArgs`, Compose or a Feature asks for it.
 
@@ -25,11 +24,16 @@ export function namespace(name: string, mode: string): string[] {
 }
 
 /** Nothing for a path inside the project, unless the project holds the home folder and so the user's logins. */
-export function hostPath(verb: 'mount' | 'read', file: string, projectFolder: string, base = projectFolder): string[] {
+export function hostPathPowers(
+  verb: 'mount' | 'read',
+  file: string,
+  projectFolder: string,
+  base = projectFolder,
+): string[] {
   const written = path.isAbsolute(file) ? file : `${base}/${file}`;
   // Some tools drop `link/..` before they follow links, and some after.
-  return [...new Set([realPath(written), realPath(path.resolve(written))])]
-    .filter((real) => !isWithin(projectFolder, real) || isWithin(real, realPath(homedir())))
+  return [...new Set([realPath(written), realPath(hostPath(written))])]
+    .filter((real) => !isWithin(projectFolder, real) || isWithin(real, realPath(homeFolder())))
     .map((real) => {
       const isEngine = /\/(docker|podman|containerd)[\w.-]*\.sock$/.test(real);
       return `${verb} ${shown(real)} from the host${isEngine ? ', which gives control of the container engine' : ''}`;
@@ -54,13 +58,13 @@ export function mountPowers(mount: string, projectFolder: string): string[] {
     return [option('--mount', mount)];
   }
   const sources = valuesOf('source', 'src').filter((source) => types.includes('bind') || isPath(source));
-  return sources.flatMap((source) => hostPath('mount', source, projectFolder));
+  return sources.flatMap((source) => hostPathPowers('mount', source, projectFolder));
 }
 
 /** For the value of `--volume`: `SOURCE:TARGET`, where a source that is no path names a volume. */
 export function volumePowers(volume: string, projectFolder: string, base = projectFolder): string[] {
   const [source = '', target] = volume.split(':');
-  return target !== undefined && isPath(source) ? hostPath('mount', withHome(source), projectFolder, base) : [];
+  return target !== undefined && isPath(source) ? hostPathPowers('mount', withHome(source), projectFolder, base) : [];
 }
 
 function isPath(source: string): boolean {

@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
+import { canAsk, choose } from '../../system/dialog.ts';
 import { Failure, hasCode, messageOf, usageFailure } from '../../system/errors.ts';
-import { ancestors, isWithin } from '../../system/paths.ts';
-import { canAsk, choose } from '../../system/questions.ts';
+import { ancestors, hostPath, isWithin } from '../../system/paths.ts';
 import { type DevcontainerConfig, readConfig } from './config.ts';
 
 /** A folder on the host and the `devcontainer.json` chosen for it. */
@@ -21,7 +21,7 @@ const USUAL_FILES = ['.devcontainer/devcontainer.json', '.devcontainer.json'];
 /** The project at or above `startFolder`. A `configFile` that belongs to no folder above is used for `startFolder`. */
 export async function findProject(startFolder: string, configFile?: string): Promise<Project> {
   const start = realFolder(startFolder);
-  if (configFile !== undefined) return namedProject(start, path.resolve(configFile));
+  if (configFile !== undefined) return namedProject(start, hostPath(configFile));
   for (const folder of ancestors(start)) {
     const files = configFilesIn(folder);
     if (files[0]) return loadProject(folder, files.length === 1 ? files[0] : await chooseFile(folder, files));
@@ -44,7 +44,7 @@ export function projectName({ folder, configFile }: Project): string {
 
 /** The folder that a configuration in one of the standard places belongs to. */
 export function ownerOf(configFile: string): string | undefined {
-  const match = /^(.*?)\/\.devcontainer(?:\.json|\/(?:[^/]+\/)?devcontainer\.json)$/s.exec(path.resolve(configFile));
+  const match = /^(.*?)\/\.devcontainer(?:\.json|\/(?:[^/]+\/)?devcontainer\.json)$/s.exec(hostPath(configFile));
   return match && existsSync(configFile) ? match[1] || '/' : undefined;
 }
 

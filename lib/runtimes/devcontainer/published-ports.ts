@@ -1,4 +1,4 @@
-import { shown } from '../../system/terminal.ts';
+import { shown } from '../../system/printable.ts';
 import { folderKey, recall, remember } from '../../workspace/memory.ts';
 import type { Project } from './project.ts';
 import { parseOptions } from './run-arguments.ts';

@@ -4,7 +4,7 @@ import { realPath } from '../../system/paths.ts';
 import { isOwnGitMount } from '../../workspace/git-mounts.ts';
 import { sharedCodexFolder } from '../../workspace/shared-codex.ts';
 import { SHARED_GIT_LABEL } from './git-mode.ts';
-import { hostPath } from './powers.ts';
+import { hostPathPowers } from './powers.ts';
 
 /** A container, then the others that start with it. */
 export async function stackOf(engine: Engine, container: Container): Promise<Container[]> {
@@ -22,5 +22,5 @@ export function realMountPowers(stack: Container[], projectFolder: string, check
   return stack
     .flatMap(({ binds }) => binds)
     .filter((bind) => !isOwnGitMount(bind) && !ours.includes(realPath(bind.source)))
-    .flatMap(({ source }) => hostPath('mount', source, projectFolder));
+    .flatMap(({ source }) => hostPathPowers('mount', source, projectFolder));
 }

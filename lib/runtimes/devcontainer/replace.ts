@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Container, Engine } from '../../engines/engine.ts';
+import { assumesYes, canAsk, confirm, note, warn, withProgress } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
-import { canAsk, confirm } from '../../system/questions.ts';
-import { note, warn, withProgress } from '../../system/terminal.ts';
 import { recordNotice } from '../../workspace/notices.ts';
 import { engineOutput, isInUse } from './container-report.ts';
 
@@ -14,16 +13,15 @@ interface Occasion {
   reason: string;
   /** The user asked for the other mounts, so the container cannot be used as it is. */
   isRequired: boolean;
-  yes: boolean;
 }
 
 /** A stopped container may be replaced, and one in use never. An idle one may run a server, so the user decides. */
 export async function mayReplace(engine: Engine, container: Container, occasion: Occasion): Promise<boolean> {
-  const { name, reason, isRequired, yes } = occasion;
+  const { name, reason, isRequired } = occasion;
   if (container.state !== 'running') return true;
   const fact = `The container of ${name} ${reason}.`;
   const isUsed = await isInUse(engine, container.id);
-  if (!isUsed && yes) return true;
+  if (!isUsed && assumesYes()) return true;
   if (!isUsed && canAsk()) {
     note(`${fact} Replacing it ends what runs in it. Its files are kept in an image.`);
     if (await confirm('Replace it now?')) return true;

@@ -1,8 +1,9 @@
-import path from 'node:path';
-import { shown } from '../../system/terminal.ts';
+import { caller } from '../../system/caller.ts';
+import { hostPath } from '../../system/paths.ts';
+import { shown } from '../../system/printable.ts';
 import { readUserText } from '../../system/text.ts';
 import type { Needs } from './needs.ts';
-import { capability, hostPath, mountPowers, namespace, option, securityOption, volumePowers } from './powers.ts';
+import { capability, hostPathPowers, mountPowers, namespace, option, securityOption, volumePowers } from './powers.ts';
 
 // Options are judged by what is known to be harmless, so one that an engine adds later is asked about.
 const HARMLESS_SWITCH = /^(--(init|rm|read-only|interactive|tty|no-healthcheck|quiet|replace)|-[it]+)$/;
@@ -21,8 +22,8 @@ export function runArgumentNeeds(args: string[], folder: string): Needs {
   for (const { name, value } of parseOptions(args)) {
     if (name === '-e' || name === '--env') needs.variables.push(...passedThrough([value ?? '']));
     else needs.powers.push(...optionPowers(name, value, folder));
-    if (name === '--env-file' && value && hostPath('read', value, folder).length === 0) {
-      needs.variables.push(...passedThrough(readUserText(path.resolve(folder, value))?.split('\n') ?? []));
+    if (name === '--env-file' && value && hostPathPowers('read', value, folder).length === 0) {
+      needs.variables.push(...passedThrough(readUserText(hostPath(folder, value))?.split('\n') ?? []));
     }
   }
   return needs;
@@ -45,7 +46,7 @@ export function passedThrough(entries: string[]): string[] {
     .map((entry) => entry.trim())
     .filter((entry) => /^[^=#]+$/.test(entry))
     .flatMap((name) =>
-      name.endsWith('*') ? Object.keys(process.env).filter((known) => known.startsWith(name.slice(0, -1))) : [name],
+      name.endsWith('*') ? Object.keys(caller().env).filter((known) => known.startsWith(name.slice(0, -1))) : [name],
     );
 }
 
@@ -64,7 +65,7 @@ function optionPowers(name: string, value: string | undefined, folder: string): 
     case '--volume':
       return volumePowers(value, folder);
     case '--env-file':
-      return hostPath('read', value, folder);
+      return hostPathPowers('read', value, folder);
     case '--net':
       return namespace('--network', value);
     case '--network':

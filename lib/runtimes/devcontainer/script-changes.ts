@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { hexDigest } from '../../system/digest.ts';
 import { peek, writeAtomically } from '../../system/files.ts';
-import { shown } from '../../system/terminal.ts';
+import { shown } from '../../system/printable.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 
 const MOST_LINES = 20;

@@ -4,9 +4,9 @@ import { type Container, type Engine, mountsOf } from '../../engines/engine.ts';
 import { type Checkout, findCheckout } from '../../git/checkout.ts';
 import { provideOwnGit } from '../../git/provide.ts';
 import { withLock } from '../../store/lock.ts';
+import { note, warn } from '../../system/dialog.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { writeAtomically } from '../../system/files.ts';
-import { note, warn } from '../../system/terminal.ts';
 import { startGitSync } from '../../workspace/git-access.ts';
 import { gitExposures, type GitMode, gitPowers, isOwnGitMount, refuseExposure } from '../../workspace/git-mounts.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
@@ -45,7 +45,7 @@ export interface Started {
 
 /** Creates, restarts or replaces the project's container, and returns it once `waitFor` allows. */
 export function startContainer(start: Start, unfinishedMark: string): Promise<Started> {
-  const { engine, project, request, options } = start;
+  const { engine, project, request } = start;
   const name = projectName(project);
   const startLocked = async (): Promise<Started> => {
     const found = await findContainer(engine, project);
@@ -55,7 +55,7 @@ export function startContainer(start: Start, unfinishedMark: string): Promise<St
       return bringUp({ ...start, request: { ...request, git } }, { replaced: found }, unfinishedMark);
     }
     const reason = found && reasonToReplace(found, project.folder, request.git);
-    const occasion = { name, isRequired: request.git !== undefined, yes: options.yes };
+    const occasion = { name, isRequired: request.git !== undefined };
     if (found && reason && (await mayReplace(engine, found, { ...occasion, reason })))
       return bringUp(start, { replaced: found }, unfinishedMark);
     if (found && existsSync(unfinishedMark)) {

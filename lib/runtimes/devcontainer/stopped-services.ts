@@ -1,7 +1,7 @@
 import type { Container, Engine } from '../../engines/engine.ts';
 import { findCheckout } from '../../git/checkout.ts';
+import { note, warn } from '../../system/dialog.ts';
 import { adviceOf } from '../../system/errors.ts';
-import { note, warn } from '../../system/terminal.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { reportOf } from './container-report.ts';
 import { type Project, projectName } from './project.ts';

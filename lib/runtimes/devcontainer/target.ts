@@ -43,7 +43,7 @@ export function devcontainerTarget(
     const origin = await originOf(engine, project, container);
     const changes = changesSince(origin, project);
     const stale = { engine, project, container, origin, ...changes };
-    if (changes.changed.length > 0 && (await (await import('./stale.ts')).offerRebuild(stale, options)))
+    if (changes.changed.length > 0 && (await (await import('./stale.ts')).offerRebuild(stale)))
       return start(options, true);
     if (container.state !== 'running') return start(options);
     mentionSharedGit(container, name, request.git);

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { caller } from '../../system/caller.ts';
 
 // What the Dev Containers CLI, Compose and the engines' commands need in order to work.
 const PLAIN = /^(HOME|PATH|USER|LOGNAME|LANG|LC_ALL|TMPDIR|XDG_(RUNTIME_DIR|(CONFIG|DATA|CACHE)_HOME))$/;
@@ -22,15 +23,15 @@ export function isToolVariable(name: string): boolean {
 
 /** The whole environment of a tool that reads the project's files: no other host variable can be interpolated. */
 export function toolEnvironment(approved: Record<string, string>): NodeJS.ProcessEnv {
-  const needed = Object.entries(process.env).filter(([name]) => isToolVariable(name));
+  const needed = Object.entries(caller().env).filter(([name]) => isToolVariable(name));
   // A relative entry would find the project's own `git` or `docker`.
-  const folders = (process.env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
+  const folders = (caller().env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
   return { ...Object.fromEntries(needed), ...approved, PATH: folders.join(path.delimiter) };
 }
 
 /** Tool variables that hold a password, as a proxy's URL may. */
 export function variablesWithPasswords(): [name: string, value: string][] {
-  return Object.entries(process.env).flatMap(([name, value = '']) =>
+  return Object.entries(caller().env).flatMap(([name, value = '']) =>
     SETTINGS.test(name) && /^[^/@]*:[^/@]*@/.test(value.replace(/^\w+:\/\//, '')) ? [[name, value]] : [],
   );
 }

@@ -1,7 +1,7 @@
 import type { Container } from '../../engines/engine.ts';
 import { runScript } from '../../link/link.ts';
+import { warn } from '../../system/dialog.ts';
 import { quote } from '../../system/quote.ts';
-import { warn } from '../../system/terminal.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { parseMetadata } from './config.ts';
 import { mountedAt } from './layout.ts';

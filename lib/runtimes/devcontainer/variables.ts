@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { caller } from '../../system/caller.ts';
 import { hexDigest } from '../../system/digest.ts';
 
 type Environment = Record<string, string | undefined>;
@@ -35,7 +36,10 @@ export function namesRead(value: unknown, from: 'localEnv' | 'containerEnv'): st
 /** Those of `names` that are set on the host, with their values. */
 export function hostValues(names: Iterable<string>): Record<string, string> {
   const wanted = new Set(names);
-  return Object.fromEntries(Object.entries(process.env).filter(([name]) => wanted.has(name))) as Record<string, string>;
+  return Object.fromEntries(Object.entries(caller().env).filter(([name]) => wanted.has(name))) as Record<
+    string,
+    string
+  >;
 }
 
 export function mapStrings<Value>(value: Value, change: (text: string) => string): Value {

@@ -5,8 +5,8 @@ import { sshStreamLink } from '../../link/ssh-stream-link.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { Failure, hasCode } from '../../system/errors.ts';
 import { finish, keepTail, type Process } from '../../system/processes.ts';
-import type { Progress } from '../../system/terminal.ts';
 import { startTethered } from '../../system/tether.ts';
+import type { Progress } from '../../system/user.ts';
 import { devpodEnvironment, type EnvironmentPolicy } from './environment.ts';
 import { commandLine } from './tools.ts';
 

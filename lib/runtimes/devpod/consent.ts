@@ -13,7 +13,7 @@ export async function standingApproval(project: Project, known: UpResult): Promi
   // Learning what Compose files need costs more than `devpod status` does.
   if (project.config.dockerComposeFile || statSync(project.configFile).mtimeMs > known.savedAtMs) return undefined;
   try {
-    const approved = await approveProject(project, { yes: false, mayStart: false }, 'start', {
+    const approved = await approveProject(project, { mayStart: false }, 'start', {
       settings: [known.privileges],
     });
     return readsWithheld(project.config, approved) ? undefined : approved;

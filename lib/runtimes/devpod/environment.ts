@@ -1,3 +1,4 @@
+import { caller } from '../../system/caller.ts';
 import { toolEnvironment } from '../devcontainer/tool-environment.ts';
 import { withoutRegistryLogins } from './registry-logins.ts';
 import type { PodTool } from './tools.ts';
@@ -42,7 +43,7 @@ export function devpodEnvironment(
   };
   const wanted = [
     ...Object.entries(toolEnvironment({})),
-    ...Object.entries(process.env).filter(([name]) => isWanted(name)),
+    ...Object.entries(caller().env).filter(([name]) => isWanted(name)),
   ];
   return {
     ...approved,

@@ -1,9 +1,10 @@
 import path from 'node:path';
 import type { Link } from '../../link/link.ts';
+import { withProgress } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { workspacePath } from '../../system/paths.ts';
 import { findOnPath } from '../../system/processes.ts';
-import { type Progress, withProgress } from '../../system/terminal.ts';
+import type { Progress } from '../../system/user.ts';
 import type { OpenOptions, Workspace } from '../../workspace/workspace.ts';
 import { approveProject } from '../devcontainer/approval.ts';
 import type { Project } from '../devcontainer/project.ts';

@@ -1,6 +1,6 @@
 import { dockerEngine } from '../../engines/docker.ts';
 import type { Container } from '../../engines/engine.ts';
-import { withProgress } from '../../system/terminal.ts';
+import { withProgress } from '../../system/dialog.ts';
 import type { Rebuild } from '../../workspace/workspace.ts';
 import { lossesOf } from '../devcontainer/losses.ts';
 import { refuseIfInUse } from '../devcontainer/replace.ts';

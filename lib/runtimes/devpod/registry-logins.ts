@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
+import { caller } from '../../system/caller.ts';
 import { Failure } from '../../system/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
-import { statePath } from '../../system/paths.ts';
+import { homeFolder, statePath } from '../../system/paths.ts';
 import type { Project } from '../devcontainer/project.ts';
 
 // A provider without Docker builds the image inside the container. DevPod offers that build every registry login that
@@ -26,9 +26,9 @@ export function withoutRegistryLogins(): Record<string, string> {
 
 /** A file of logins that is found through the home folder, which the provider needs for its own sign-in. */
 export function findUnhiddenLogins(): string | undefined {
-  const configFolders = [path.join(homedir(), '.config'), process.env.XDG_CONFIG_HOME || []].flat();
+  const configFolders = [path.join(homeFolder(), '.config'), caller().env.XDG_CONFIG_HOME || []].flat();
   const files = configFolders.map((folder) => path.join(folder, 'containers', 'auth.json'));
-  return [...files, path.join(homedir(), '.dockercfg')].find((file) => existsSync(file));
+  return [...files, path.join(homeFolder(), '.dockercfg')].find((file) => existsSync(file));
 }
 
 export function refuseUnhiddenLogins(id: string): void {

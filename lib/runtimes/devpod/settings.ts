@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
+import { caller } from '../../system/caller.ts';
 import { digestOf } from '../../system/digest.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
-import { statePath } from '../../system/paths.ts';
+import { homeFolder, hostPath, statePath } from '../../system/paths.ts';
 import { commandLine, DEVPOD, type PodTool } from './tools.ts';
 
 const FORMAT_VERSION = 1;
@@ -53,9 +53,9 @@ export interface DevpodSettings {
 
 export async function devpodSettings(tool = DEVPOD): Promise<DevpodSettings> {
   const home = homeOf(tool);
-  const original = path.resolve(process.env[`${tool.variablePrefix}CONFIG`] || path.join(home, 'config.yaml'));
+  const original = hostPath(caller().env[`${tool.variablePrefix}CONFIG`] || path.join(home, 'config.yaml'));
   const text = readText(original) ?? '';
-  const { DOCKER_HOST } = process.env;
+  const { DOCKER_HOST } = caller().env;
   const overrides = {
     ...NO_FORWARDING,
     ...Object.fromEntries(tool.optionsOff.map((name) => [name, { value: 'false' }])),
@@ -76,9 +76,9 @@ export async function devpodSettings(tool = DEVPOD): Promise<DevpodSettings> {
 }
 
 function homeOf({ name, variablePrefix, alwaysMovesHome }: PodTool): string {
-  const moved = process.env[`${variablePrefix}HOME`];
+  const moved = caller().env[`${variablePrefix}HOME`];
   const isUsed = moved && (alwaysMovesHome || existsSync(path.join(moved, 'config.yaml')));
-  return path.resolve(isUsed ? moved : path.join(homedir(), `.${name}`));
+  return hostPath(isUsed ? moved : path.join(homeFolder(), `.${name}`));
 }
 
 function withoutForwarding(

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { dockerEngine } from '../../engines/docker.ts';
 import type { Container } from '../../engines/engine.ts';
 import { Failure, hasCode } from '../../system/errors.ts';
-import { shown } from '../../system/terminal.ts';
+import { shown } from '../../system/printable.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { approve, approveProject } from '../devcontainer/approval.ts';
 import { type Project, projectName } from '../devcontainer/project.ts';

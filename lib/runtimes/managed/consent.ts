@@ -1,10 +1,8 @@
 import type { Engine } from '../../engines/engine.ts';
 import { inMainCheckout } from '../../git/linked-worktree.ts';
+import { assumesYes, canAsk, choose, note } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
-import { canAsk, choose } from '../../system/questions.ts';
-import { note } from '../../system/terminal.ts';
 import { recall, remember, type WorkspaceMemory } from '../../workspace/memory.ts';
-import type { OpenOptions } from '../../workspace/workspace.ts';
 import { imageOf, variantOf } from './image-names.ts';
 import { type ManagedProject, managedProject, privateFolderIn } from './project.ts';
 import { type ContainerSettings, mergeSettings } from './settings.ts';
@@ -15,7 +13,6 @@ export async function agreeOnContainer(
   engine: Engine,
   project: ManagedProject,
   given: ContainerSettings | undefined,
-  { yes }: OpenOptions,
 ): Promise<ContainerSettings> {
   refusePrivateFolder(project);
   const own = recall(project.key);
@@ -24,7 +21,7 @@ export async function agreeOnContainer(
   const { container, sandboxFallback } = recall(mainKey);
   const settings = mergeSettings(container, given);
   const answer: WorkspaceMemory = { container: container ?? {}, sandboxFallback };
-  if (!container && !yes) {
+  if (!container && !assumesYes()) {
     await ask(engine, project, settings);
     answer.sandboxFallback ??= 'danger-full-access';
   }

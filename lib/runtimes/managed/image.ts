@@ -1,16 +1,15 @@
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import installPackages from '../../../images/install-packages.sh';
 import startDesktop from '../../../images/start-desktop.sh';
 import type { Engine } from '../../engines/engine.ts';
 import { withLock } from '../../store/lock.ts';
+import { withProgress } from '../../system/dialog.ts';
 import { digestOf } from '../../system/digest.ts';
 import { Failure } from '../../system/errors.ts';
-import { statePath } from '../../system/paths.ts';
+import { statePath, temporaryFolder } from '../../system/paths.ts';
 import { findOnPath, finish, start } from '../../system/processes.ts';
-import { withProgress } from '../../system/terminal.ts';
 import { imageOf, type Variant, variantOf } from './image-names.ts';
 import { type ContainerSettings, cpusAndMemory } from './settings.ts';
 
@@ -42,7 +41,7 @@ export async function buildImage(
   tag: string,
   settings: ContainerSettings,
 ): Promise<void> {
-  const folder = mkdtempSync(path.join(tmpdir(), 'codex-devpod-image-'));
+  const folder = mkdtempSync(path.join(temporaryFolder(), 'codex-devpod-image-'));
   try {
     const files = {
       Dockerfile: dockerfile(variant),

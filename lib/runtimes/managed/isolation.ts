@@ -1,6 +1,6 @@
 import type { Engine } from '../../engines/engine.ts';
 import { LABELS } from '../../engines/labels.ts';
-import { note } from '../../system/terminal.ts';
+import { note } from '../../system/dialog.ts';
 import { answersKey, recall, remember } from '../../workspace/memory.ts';
 import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { leaseHolders } from './leases.ts';

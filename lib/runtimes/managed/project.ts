@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { homedir } from 'node:os';
-import { configPath, isWithin, realPath, statePath } from '../../system/paths.ts';
+import { caller } from '../../system/caller.ts';
+import { configPath, homeFolder, isWithin, realPath, statePath } from '../../system/paths.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import { defaultMountSource } from '../devcontainer/layout.ts';
 
@@ -31,8 +31,8 @@ export function managedProject(folder: string): ManagedProject {
 
 /** A folder that no container may have, and that mounting `folder` would give it. */
 export function privateFolderIn(folder: string): string | undefined {
-  const codexHome = process.env.CODEX_HOME || path.join(homedir(), '.codex');
-  return [homedir(), codexHome, path.join(homedir(), '.ssh'), statePath(), configPath()]
+  const codexHome = caller().env.CODEX_HOME || path.join(homeFolder(), '.codex');
+  return [homeFolder(), codexHome, path.join(homeFolder(), '.ssh'), statePath(), configPath()]
     .map(realPath)
     .find((closed) => isWithin(folder, closed));
 }

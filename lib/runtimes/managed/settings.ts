@@ -1,5 +1,5 @@
-import path from 'node:path';
 import { type Failure, usageFailure } from '../../system/errors.ts';
+import { hostPath } from '../../system/paths.ts';
 
 /** How a managed container is made, as the user wrote it, by the options' names. */
 export interface ContainerSettings {
@@ -60,7 +60,7 @@ export function containerSettingsOf(options: ContainerSettings): ContainerSettin
     const [isValid, example] = FORMS[name];
     const wrong = [value].flat().find((item) => item !== DEFAULT && !isValid(String(item)));
     if (wrong !== undefined) throw usageFailure(`--${name} cannot be "${String(wrong)}".`, `Give ${example}.`);
-    return [[name, name === 'seccomp' && value !== DEFAULT ? path.resolve(String(value)) : value] as const];
+    return [[name, name === 'seccomp' && value !== DEFAULT ? hostPath(String(value)) : value] as const];
   });
   return given.length > 0 ? Object.fromEntries(given) : undefined;
 }

@@ -6,9 +6,9 @@ import { findCheckout } from '../../git/checkout.ts';
 import { provideOwnGit } from '../../git/provide.ts';
 import { runScript } from '../../link/link.ts';
 import { withLock } from '../../store/lock.ts';
+import { announce, note, warn } from '../../system/dialog.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
-import { announce, note, warn } from '../../system/terminal.ts';
 import { type GitMode, gitPowers, isOwnGitMount } from '../../workspace/git-mounts.ts';
 import { remember, workspaceStateFolder } from '../../workspace/memory.ts';
 import { tidyPlaceholders } from '../../workspace/upgrade.ts';
@@ -52,7 +52,7 @@ export function startManaged(
   options: OpenOptions,
 ): Promise<Held> {
   return withContainerLock(project, async () => {
-    const settings = await agreeOnContainer(engine, project, given, options);
+    const settings = await agreeOnContainer(engine, project, given);
     const checkout = findCheckout(project.folder);
     await approve(project, options, 'start', () => ({
       variables: [],

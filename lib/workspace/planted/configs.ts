@@ -1,5 +1,6 @@
-import { homedir } from 'node:os';
 import path from 'node:path';
+import { caller } from '../../system/caller.ts';
+import { homeFolder } from '../../system/paths.ts';
 import { type RawPath, toRaw } from '../../system/raw-path.ts';
 import { parseConfig, type Setting } from './config-file.ts';
 import { isHarmless } from './config-rules.ts';
@@ -25,8 +26,8 @@ export class Configs {
 
   /** The settings of the user and the system, which hold for every repository. */
   general(): Setting[] {
-    const { GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM = '/etc/gitconfig', XDG_CONFIG_HOME } = process.env;
-    const own = [`${homedir()}/.gitconfig`, `${XDG_CONFIG_HOME || `${homedir()}/.config`}/git/config`];
+    const { GIT_CONFIG_GLOBAL, GIT_CONFIG_SYSTEM = '/etc/gitconfig', XDG_CONFIG_HOME } = caller().env;
+    const own = [`${homeFolder()}/.gitconfig`, `${XDG_CONFIG_HOME || `${homeFolder()}/.config`}/git/config`];
     return [GIT_CONFIG_SYSTEM, GIT_CONFIG_GLOBAL, ...own].flatMap((file) => (file ? this.read('/', toRaw(file)) : []));
   }
 
@@ -65,5 +66,5 @@ export class Configs {
 }
 
 export function expandHome(name: RawPath): RawPath {
-  return name.replace(/^~(?=\/|$)/, () => toRaw(homedir()));
+  return name.replace(/^~(?=\/|$)/, () => toRaw(homeFolder()));
 }

@@ -1,10 +1,9 @@
 import path from 'node:path';
+import { assumesYes, canAsk, confirm, note } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
-import { canAsk, confirm } from '../../system/questions.ts';
 import { type RawPath, shownRaw } from '../../system/raw-path.ts';
-import { note } from '../../system/terminal.ts';
 import { answersKey, recall, remember } from '../memory.ts';
-import type { OpenOptions, WorkspaceTarget } from '../workspace.ts';
+import type { WorkspaceTarget } from '../workspace.ts';
 import type { Setting } from './config-file.ts';
 import { holdsCredential, shownKey } from './config-rules.ts';
 import { statsOf } from './entries.ts';
@@ -26,17 +25,14 @@ export function readableCredentials(configs: Map<RawPath, Setting[]>, { places, 
 }
 
 /** Stops unless the user lets the workspace read these, now or did so before. */
-export async function approveCredentials(
-  credentials: string[],
-  { key, name }: WorkspaceTarget,
-  { yes }: OpenOptions,
-): Promise<void> {
+export async function approveCredentials(credentials: string[], { key, name }: WorkspaceTarget): Promise<void> {
   if (credentials.length === 0) return;
   const answers = answersKey(key);
   const itemOf = (credential: string): string => `read the git credential ${credential}`;
   const missing = credentials.filter((credential) => !recall(answers).approved?.includes(itemOf(credential)));
   if (missing.length === 0) return;
   const exposure = `The container of ${name} can read a credential in git's configuration:\n  - ${missing.join('\n  - ')}`;
+  const yes = assumesYes();
   const isAsked = !yes && canAsk();
   if (yes || isAsked) note(yes ? `${exposure}\nAllowed by --yes.` : exposure);
   if (!yes && !(isAsked && (await confirm('Go on all the same, now and from now on?')))) {

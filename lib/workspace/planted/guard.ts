@@ -1,11 +1,11 @@
 import { type FSWatcher, watch } from 'node:fs';
 import path from 'node:path';
+import { caller } from '../../system/caller.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { adviceOf } from '../../system/errors.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { ancestors, realPath } from '../../system/paths.ts';
 import { onDisk, type RawPath, toRaw } from '../../system/raw-path.ts';
-import { warn as warnOnTerminal } from '../../system/terminal.ts';
 import { keepNotice, recordNotice } from '../notices.ts';
 import type { OpenOptions, Workspace, WorkspaceTarget } from '../workspace.ts';
 import { approveCredentials, readableCredentials } from './credentials.ts';
@@ -37,15 +37,13 @@ export interface Guard {
   target: WorkspaceTarget;
   /** Asks for a look, which runs in the background. */
   afterCommand(): void;
-  /** Gives it the way to reach the user, once a TUI may have the terminal. */
-  warnThrough(warn: (message: string) => void): void;
 }
 
 /** Call it before the workspace's own clean-up steps are added, so that the last look comes after them. */
 export function guardWorkspace(target: WorkspaceTarget, cleanup: Cleanup): Guard {
   const { runtime, workspace } = target.request;
   const mountsNothing = runtime === 'local' || workspace?.startsWith('ssh://');
-  if (mountsNothing) return { target, afterCommand: () => undefined, warnThrough: () => undefined };
+  if (mountsNothing) return { target, afterCommand: () => undefined };
   const guard = new MountGuard(target);
   cleanup.add(() => guard.close());
   return guard;
@@ -57,7 +55,8 @@ class MountGuard implements Guard {
   readonly #inspector: Inspector;
   readonly #looks = new Repeater(() => this.#lookQuietly({ walks: true }));
   readonly #pointerLooks = new Repeater(() => this.#lookQuietly({ walks: false }));
-  #warn: (message: string) => void = warnOnTerminal;
+  /** A look may start inside a session, whose own warnings go to its clients and may reach no person. */
+  readonly #user = caller().user;
   #reach: Reach | undefined;
   /** The folders that have a baseline. */
   #surveyed: RawPath[] = [];
@@ -76,10 +75,6 @@ class MountGuard implements Guard {
 
   afterCommand(): void {
     this.#looks.request();
-  }
-
-  warnThrough(warn: (message: string) => void): void {
-    this.#warn = warn;
   }
 
   async close(): Promise<void> {
@@ -104,7 +99,7 @@ class MountGuard implements Guard {
       else setTimeout(() => this.#looks.request(), QUICK_OPEN_MS).unref();
       this.#watchPointers(reach);
       const configs = options.mayStart && this.#survey?.configs.files;
-      if (configs) await approveCredentials(readableCredentials(configs, reach), this.#unguarded, options);
+      if (configs) await approveCredentials(readableCredentials(configs, reach), this.#unguarded);
       return workspace;
     } catch (error) {
       await workspace.link.close();
@@ -189,9 +184,9 @@ class MountGuard implements Guard {
 
   #tell(message: string): void {
     // At the end, a terminal is about to get the stored notices.
-    if (this.#isClosed && process.stderr.isTTY) return recordNotice(message);
+    if (this.#isClosed && this.#user.isWatching()) return recordNotice(message);
     keepNotice(message);
-    (this.#isClosed ? warnOnTerminal : this.#warn)(message);
+    this.#user.warn(message);
   }
 }
 

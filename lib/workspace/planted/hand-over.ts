@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { runScript } from '../../link/link.ts';
+import { unattended } from '../../system/dialog.ts';
 import { isWithin, realPath } from '../../system/paths.ts';
 import { fromRaw, type RawPath } from '../../system/raw-path.ts';
 import type { WorkspaceTarget } from '../workspace.ts';
@@ -15,7 +16,7 @@ const MOST_FOLDERS = 20;
  * host's git still obeys it. The workspace may refuse, so the caller must try its change again and judge by that.
  */
 export async function handOver(target: WorkspaceTarget, folders: RawPath[]): Promise<void> {
-  const { link, binds, hostFolder, directory } = await target.open({ yes: false, mayStart: false });
+  const { link, binds, hostFolder, directory } = await unattended(() => target.open({ mayStart: false }));
   const mounts = binds ?? (hostFolder && directory ? [{ source: hostFolder, target: directory }] : []);
   try {
     for (const folder of folders.slice(0, MOST_FOLDERS)) {

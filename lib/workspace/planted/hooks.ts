@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { caller } from '../../system/caller.ts';
 import { findOnPath, run } from '../../system/processes.ts';
 import { folded, fromRaw, type RawPath } from '../../system/raw-path.ts';
 import { listEntries, readEntry, statsOf } from './entries.ts';
@@ -67,7 +68,7 @@ async function trackedFiles({ top, gitDirectory }: Checkout): Promise<Set<string
   for (let waits = 0; waits < INDEX_WAITS && statsOf(path.join(gitDirectory, 'index.lock')); waits++) await sleep(100);
   const place = [`--git-dir=${fromRaw(gitDirectory)}`, `--work-tree=${fromRaw(top)}`];
   const args = ['--no-pager', '-c', 'core.fsmonitor=', '-c', 'core.hooksPath=/dev/null', ...place, 'ls-files', '-z'];
-  const env = { PATH: process.env.PATH, GIT_ALLOW_PROTOCOL: 'none', GIT_OPTIONAL_LOCKS: '0' };
+  const env = { PATH: caller().env.PATH, GIT_ALLOW_PROTOCOL: 'none', GIT_OPTIONAL_LOCKS: '0' };
   const outcome = await run(git, args, { cwd: '/', env, timeoutMs: 5000 }).catch(() => undefined);
   // A name that is not UTF-8 could be taken for another.
   return new Set(outcome?.status === 0 ? outcome.stdout.split('\0').filter((name) => !name.includes('\ufffd')) : []);

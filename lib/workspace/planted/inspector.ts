@@ -1,8 +1,7 @@
 import path from 'node:path';
+import { canAsk, confirm, note } from '../../system/dialog.ts';
 import { hasCode, messageOf } from '../../system/errors.ts';
-import { canAsk, confirm } from '../../system/questions.ts';
 import { type RawPath, shownRaw } from '../../system/raw-path.ts';
-import { note } from '../../system/terminal.ts';
 import type { WorkspaceTarget } from '../workspace.ts';
 import { accept, describe, type Finding, type Scope } from './findings.ts';
 import { trackedAmong } from './hooks.ts';

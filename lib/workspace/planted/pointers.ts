@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { hostPath } from '../../system/paths.ts';
 import type { RawPath } from '../../system/raw-path.ts';
 import { type Content, readEntry, statsOf } from './entries.ts';
 
@@ -29,7 +30,7 @@ export function resolveLinks(
   const parts = name.split('/').reverse();
   let links = 0;
   for (let part = parts.pop(); part !== undefined; part = parts.pop()) {
-    const next = path.resolve(place, part);
+    const next = hostPath(place, part);
     if (/^\/(proc|dev|\.vol)$/i.test(next) && parts.at(-1) !== 'shm') return UNKNOWABLE;
     if (next.length > 8192 || links > MOST_LINKS) return UNKNOWABLE;
     if (!statsOf(next)?.isSymbolicLink()) {

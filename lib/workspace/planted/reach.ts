@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
 import { topOf } from '../../git/paths.ts';
 import { readStored, type StoredFormat, writeStored } from '../../store/stored.ts';
 import { listFolder } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
-import { cachePath, isWithin, realPath, statePath } from '../../system/paths.ts';
+import { cachePath, homeFolder, hostPath, isWithin, realPath, statePath } from '../../system/paths.ts';
 import { fromRaw, type RawPath, toRaw } from '../../system/raw-path.ts';
 import { workspaceStateFolder } from '../memory.ts';
 import type { Workspace, WorkspaceTarget } from '../workspace.ts';
@@ -52,7 +51,7 @@ export function expectedReach(target: WorkspaceTarget): Reach {
   const folders = expectedFolders(target);
   // The Dev Containers CLI mounts the whole repository of a project in a subfolder.
   const tops = target.request.config === undefined ? [] : folders.flatMap((folder) => topOf(folder) ?? []);
-  const roots = outermost([...folders, ...tops.filter((top) => top !== homedir())]);
+  const roots = outermost([...folders, ...tops.filter((top) => top !== homeFolder())]);
   return { roots, hidden: folders.flatMap(gitDirectoryOf), places: resolved(folders), isExpected: true };
 }
 
@@ -84,7 +83,7 @@ export function gitDirectoryOf(folder: string): RawPath[] {
   const dotGit = toRaw(path.join(top, '.git'));
   const named = [acceptedAt(dotGit).entry, readEntry(dotGit)]
     .flatMap((entry) => pointerIn(entry) ?? [])
-    .map((pointer) => path.resolve(top, fromRaw(pointer)))
+    .map((pointer) => hostPath(top, fromRaw(pointer)))
     .find((candidate) => existsSync(candidate));
   return [toRaw(realPath(named ?? fromRaw(dotGit)).replace(/\/worktrees\/[^/]+$/, ''))];
 }

@@ -1,8 +1,7 @@
-import { homedir } from 'node:os';
 import path from 'node:path';
 import { hexDigest } from '../../system/digest.ts';
 import { messageOf } from '../../system/errors.ts';
-import { ancestors } from '../../system/paths.ts';
+import { ancestors, homeFolder, hostPath } from '../../system/paths.ts';
 import { folded, type RawPath, shownRaw, toRaw } from '../../system/raw-path.ts';
 import { acceptedAt, acceptEntry, isSame } from './baseline.ts';
 import type { Setting } from './config-file.ts';
@@ -45,7 +44,7 @@ export class Survey {
     }
     // In the home folder, `.codex` is Codex's own and changes all the time.
     for (const folder of this.#enclosing) {
-      if (folder === toRaw(homedir()) || !this.findings.isWatched(folder)) continue;
+      if (folder === toRaw(homeFolder()) || !this.findings.isWatched(folder)) continue;
       for (const name of TOOL_FILES) yield* this.#noteGap(folder, this.#examineToolFile(folder, name, 0));
     }
   }
@@ -159,7 +158,7 @@ export class Survey {
     if (file === undefined || !entry || entry.type === 'folder') return gitDirectory;
     const name = pathIn(entry);
     const isInWorktrees = path.basename(path.dirname(gitDirectory)) === 'worktrees';
-    const usual = isInWorktrees ? path.resolve(gitDirectory, '../..') : gitDirectory;
+    const usual = isInWorktrees ? hostPath(gitDirectory, '../..') : gitDirectory;
     const common = name === undefined ? undefined : resolveLinks(gitDirectory, name, () => undefined);
     // A mounted folder that is itself in one named `worktrees` must not lead to a repository above it.
     const isUsual = common === usual && (this.findings.isWatched(usual) || !this.findings.isWatched(file));

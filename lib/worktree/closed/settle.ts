@@ -1,6 +1,6 @@
+import { note, warn } from '../../system/dialog.ts';
 import { adviceOf, Failure } from '../../system/errors.ts';
 import { diskFault } from '../../system/files.ts';
-import { note, warn } from '../../system/terminal.ts';
 import { exclusively, type RepositoryFolders } from '../repository.ts';
 import { finishClose, hasBegun } from './close.ts';
 import { type Closed, forget, unfinishedIn } from './record.ts';

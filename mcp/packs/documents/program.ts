@@ -1,6 +1,7 @@
-import path from 'node:path';
+import { caller } from '../../../lib/system/caller.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
+import { hostPath } from '../../../lib/system/paths.ts';
 import { findOnPath, isExecutable } from '../../../lib/system/processes.ts';
 import { isReachableFrom } from '../../../lib/system/reach.ts';
 
@@ -25,7 +26,7 @@ export interface Program {
 export function locate(program: Program, settings: Fields, hostFolders: string[] = []): string {
   const { command, requirement } = program;
   const venv = settings['tools-venv'] as string | undefined;
-  const file = venv ? path.resolve(venv, 'bin', command) : findOnPath(command);
+  const file = venv ? hostPath(venv, 'bin', command) : findOnPath(command);
   if (!file || !isExecutable(file)) {
     throw new Failure('not-set-up', `${command} is not ${venv ? `in ${venv}` : "on the host's PATH"}.`, {
       fix: `On the host, run \`pip install ${requirement}\` in a Python environment, and name that with --tools-venv.`,
@@ -56,5 +57,5 @@ export function environmentOf(program: Program, folder: string): NodeJS.ProcessE
 }
 
 export function variablesNamed(names: string[]): NodeJS.ProcessEnv {
-  return Object.fromEntries(names.map((name) => [name, process.env[name]]));
+  return Object.fromEntries(names.map((name) => [name, caller().env[name]]));
 }

@@ -1,5 +1,4 @@
 import { mkdtempSync, realpathSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -9,6 +8,7 @@ import { withDeadline } from '../../../lib/system/deadline.ts';
 import { Failure, messageOf } from '../../../lib/system/errors.ts';
 import { type Fields, fieldsOf, objectsOf } from '../../../lib/system/fields.ts';
 import { lineSplitter, partSplitter } from '../../../lib/system/lines.ts';
+import { temporaryFolder } from '../../../lib/system/paths.ts';
 import type { Process } from '../../../lib/system/processes.ts';
 import { startTethered } from '../../../lib/system/tether.ts';
 import { version } from '../../../package.json';
@@ -37,7 +37,7 @@ export class DocumentServer {
 
   constructor(program: Program, settings: Fields, hostFolders: string[]) {
     const file = locate(program, settings, hostFolders);
-    const folder = realpathSync(mkdtempSync(path.join(tmpdir(), 'codex-devpod-documents-')));
+    const folder = realpathSync(mkdtempSync(path.join(temporaryFolder(), 'codex-devpod-documents-')));
     const options = { cwd: folder, env: environmentOf(program, folder), scratchFolder: folder, withChildren: true };
     this.folder = folder;
     this.#title = program.title;

@@ -6,13 +6,14 @@ import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { ReadStream } from 'node:tty';
 import { requiredValue } from '../../../lib/access/credential-store.ts';
+import { caller } from '../../../lib/system/caller.ts';
 import { withDeadline } from '../../../lib/system/deadline.ts';
+import { canAsk, note, warn } from '../../../lib/system/dialog.ts';
 import { sha256 } from '../../../lib/system/digest.ts';
 import { Failure } from '../../../lib/system/errors.ts';
+import { printable } from '../../../lib/system/printable.ts';
 import { startAndLeave } from '../../../lib/system/processes.ts';
-import { canAsk } from '../../../lib/system/questions.ts';
 import { newToken } from '../../../lib/system/secrets.ts';
-import { note, printable, warn } from '../../../lib/system/terminal.ts';
 import { requestTokens, storeGrant } from './grant.ts';
 import { clientNeeds, endpoint, type Product, wantedScopes } from './product.ts';
 
@@ -104,9 +105,9 @@ function terminalInput(): Readable {
 function invite({ title }: Product, address: string): void {
   note(`To sign in to ${title}, open:\n\n${address}\n`);
   note('A browser on another machine ends on a page that does not load. Paste its address here.');
-  const { DISPLAY, WAYLAND_DISPLAY } = process.env;
+  const { DISPLAY, WAYLAND_DISPLAY } = caller().env;
   const opener = process.platform === 'darwin' ? 'open' : (DISPLAY || WAYLAND_DISPLAY) && 'xdg-open';
-  if (!opener || !process.stderr.isTTY) return;
+  if (!opener || !caller().user.isWatching()) return;
   // The address has been shown, so a browser that does not start is no failure.
   startAndLeave(opener, [address]);
 }

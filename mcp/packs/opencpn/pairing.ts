@@ -1,9 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { storeValues } from '../../../lib/access/credential-store.ts';
+import { askText, canAsk, note } from '../../../lib/system/dialog.ts';
 import { hexDigest } from '../../../lib/system/digest.ts';
 import { Failure, hasCode } from '../../../lib/system/errors.ts';
-import { askText, canAsk } from '../../../lib/system/questions.ts';
-import { note } from '../../../lib/system/terminal.ts';
 import { checkResult, request } from './rest.ts';
 import { endpoint, FINGERPRINT, KEY, SOURCE, source } from './settings.ts';
 

@@ -1,5 +1,5 @@
-import { homedir } from 'node:os';
 import { Failure } from '../../../lib/system/errors.ts';
+import { homeFolder } from '../../../lib/system/paths.ts';
 import { findOnPath, finish } from '../../../lib/system/processes.ts';
 import { startTethered } from '../../../lib/system/tether.ts';
 import type { Lack } from '../../frame/tool.ts';
@@ -26,7 +26,7 @@ export async function runProgram(
   if (!program) throw new Failure('not-set-up', `${name} is not on the host's PATH.`, { fix: INSTALL });
   signal.throwIfAborted();
   // It loads libraries, so it does not start in the project's folder.
-  const running = startTethered(program, args, { cwd: homedir() });
+  const running = startTethered(program, args, { cwd: homeFolder() });
   const stop = (): void => running.stop();
   signal.addEventListener('abort', stop);
   running.stdin.end();

@@ -1,10 +1,10 @@
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { homedir } from 'node:os';
 import path from 'node:path';
 import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { ifPossible } from '../../../lib/system/if-possible.ts';
+import { homeFolder } from '../../../lib/system/paths.ts';
 
 /** OpenCPN does not decode its query, so a value has to be one that needs no encoding. */
 export const PLAIN_WORD = /^[\w.-]+$/;
@@ -46,7 +46,7 @@ export function source(usual = 'mcp-opencpn'): string {
 /** OpenCPN makes a new certificate at every start. One on this machine is followed through the file that it writes. */
 export function trustedFingerprints(): string[] {
   const named = valueOf(CERTIFICATE_FILE);
-  const files = named ? [named] : DATA_FOLDERS.map((folder) => path.join(homedir(), folder, 'cert.pem'));
+  const files = named ? [named] : DATA_FOLDERS.map((folder) => path.join(homeFolder(), folder, 'cert.pem'));
   return [...files.map(fingerprintIn), valueOf(FINGERPRINT)?.toUpperCase()].filter((one) => one !== undefined);
 }
 

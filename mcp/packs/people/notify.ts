@@ -1,5 +1,5 @@
+import { oneLine } from '../../../lib/system/printable.ts';
 import { findOnPath, run } from '../../../lib/system/processes.ts';
-import { oneLine } from '../../../lib/system/terminal.ts';
 import type { Item } from './inbox.ts';
 
 const LIMIT_MS = 3000;

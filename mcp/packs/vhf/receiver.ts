@@ -1,8 +1,8 @@
 import { withLock } from '../../../lib/store/lock.ts';
+import { warn } from '../../../lib/system/dialog.ts';
 import { Failure, hasCode, messageOf } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { statePath } from '../../../lib/system/paths.ts';
-import { warn } from '../../../lib/system/terminal.ts';
 import { type Tuning, tuningOf } from './channels.ts';
 import { BYTES_PER_SECOND, Cutter } from './cutter.ts';
 import { type Destination, Outbox } from './outbox.ts';

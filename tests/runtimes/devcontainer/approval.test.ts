@@ -5,16 +5,16 @@ import { beforeEach, expect, test, vi } from 'vitest';
 import { approveProject } from '../../../lib/runtimes/devcontainer/approval.ts';
 import { composeProjectName } from '../../../lib/runtimes/devcontainer/compose-name.ts';
 import { findProject } from '../../../lib/runtimes/devcontainer/project.ts';
-import { canAsk, confirm } from '../../../lib/system/questions.ts';
-import { shown } from '../../../lib/system/terminal.ts';
+import { shown } from '../../../lib/system/printable.ts';
 import { enterHost, openWorkspace, UNATTENDED, YES } from '../../support/devcontainer.ts';
 import { describeWithDocker } from '../../support/docker.ts';
+import { user, withYes } from '../../support/user.ts';
 
-vi.mock('../../../lib/system/questions.ts', () => ({ canAsk: vi.fn(), confirm: vi.fn() }));
+const { canAsk, confirm } = user;
 beforeEach(() => vi.resetAllMocks());
 
 const approve = async (folder, options = UNATTENDED, action = 'start') =>
-  approveProject(await findProject(folder), { ...options }, action);
+  withYes(options, async (opening) => approveProject(await findProject(folder), opening, action));
 const SECRETS = { ONE: 'made-up-1', TWO: 'made-up-2' };
 
 test('a harmless configuration asks nothing', async () => {

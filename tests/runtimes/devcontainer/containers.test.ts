@@ -10,8 +10,6 @@ import { workspaceStateFolder } from '../../../lib/workspace/memory.ts';
 import { devcontainer, enterHost, openWorkspace, YES } from '../../support/devcontainer.ts';
 import { describeWithDocker, docker, IMAGES, removeContainersOf, startContainer } from '../../support/docker.ts';
 
-vi.mock('../../../lib/system/questions.ts', () => ({ canAsk: () => false }));
-
 const BASE = { image: IMAGES.busybox, updateRemoteUserUID: false, userEnvProbe: 'none' };
 const containersOf = (folder) =>
   docker('ps', '--all', '--quiet', '--filter', `label=devcontainer.local_folder=${folder}`).split('\n').filter(Boolean);
@@ -65,7 +63,7 @@ describeWithDocker('devcontainers on Docker', () => {
     expect(await sh('ls "/workspaces/my app"')).toBe('initialized');
 
     docker('kill', ...containersOf(folder));
-    await expect(target.open({ yes: true, mayStart: false })).rejects.toMatchObject({ code: 'not-running' });
+    await expect(target.open({ mayStart: false })).rejects.toMatchObject({ code: 'not-running' });
     expect(await (await openWorkspace(target.request)).sh('cat /tmp/created')).toBe('once');
   });
 
@@ -151,7 +149,7 @@ describeWithDocker('devcontainers on Docker', () => {
       const { sh, directory } = await openWorkspace({ workspace: folder });
       expect([directory, await sh('cat /w/which; echo "$TOKEN"')]).toEqual(['/w', parent]);
       const again = await selectWorkspace({ runtime: 'auto', workspace: folder });
-      await (await again.open({ yes: false, mayStart: false })).link.close();
+      await (await again.open({ mayStart: false })).link.close();
     }
     expect(host.said().match(/Not passing TOKEN/g)).toHaveLength(2);
   });

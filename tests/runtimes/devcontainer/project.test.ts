@@ -1,10 +1,8 @@
 import { mkdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { findProject } from '../../../lib/runtimes/devcontainer/project.ts';
 import { enterHost } from '../../support/devcontainer.ts';
-
-vi.mock('../../../lib/system/questions.ts', () => ({ canAsk: () => false }));
 
 test.each(['.devcontainer/devcontainer.json', '.devcontainer.json', '.devcontainer/api/devcontainer.json'])(
   'finds %s from a folder below, and again from what it found',

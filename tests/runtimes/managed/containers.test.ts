@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, rmSync, statSync } from 'node:fs';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { findContainersOf } from '../../../lib/engines/engines.ts';
 import { selectWorkspace } from '../../../lib/runtimes/select.ts';
 import { recall } from '../../../lib/workspace/memory.ts';
@@ -8,8 +8,6 @@ import { enterHost, openWorkspace, YES } from '../../support/devcontainer.ts';
 import { describeWithDocker, docker, IMAGES, startContainer } from '../../support/docker.ts';
 import { HARDENED, HARDENING_PROBE, managedContainers, plainProject, PROBED_SETTINGS } from '../../support/managed.ts';
 import { canRunPodman, installPrivatePodman } from '../../support/podman.ts';
-
-vi.mock('../../../lib/system/questions.ts', () => ({ canAsk: () => false }));
 
 const image = IMAGES.busybox;
 const PROXY = 'http://user:secret@proxy.example';
@@ -85,7 +83,7 @@ describeWithDocker('managed containers', () => {
     const found = await findContainersOf(folder);
     expect(found).toHaveLength(1);
     await found[0].engine.stop(found[0].container.id);
-    await expect(renewed.target.open({ yes: true, mayStart: false })).rejects.toThrow('is not running');
+    await expect(renewed.target.open({ mayStart: false })).rejects.toThrow('is not running');
     expect(await (await open(undefined)).sh('cat ~/note')).toBe('kept');
     expect(inspect(bystander).State.Running).toBe(true);
   });

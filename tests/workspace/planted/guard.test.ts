@@ -2,16 +2,14 @@ import { existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { statePath } from '../../../lib/system/paths.ts';
-import { canAsk, confirm } from '../../../lib/system/questions.ts';
-import { note, warn } from '../../../lib/system/terminal.ts';
 import { workspaceStateFolder } from '../../../lib/workspace/memory.ts';
 import { readEntry, removeEntry, writeEntry } from '../../../lib/workspace/planted/entries.ts';
 import { listBatches, restoreBatch } from '../../../lib/workspace/planted/quarantine.ts';
 import { liveRuns } from '../../../lib/workspace/planted/report.ts';
+import { user } from '../../support/user.ts';
 import { guardedRepository, nested } from './setup.ts';
 
-vi.mock('../../../lib/system/questions.ts', () => ({ canAsk: vi.fn(), confirm: vi.fn() }));
-vi.mock('../../../lib/system/terminal.ts', async (real) => ({ ...(await real()), warn: vi.fn(), note: vi.fn() }));
+const { canAsk, confirm, note, warn } = user;
 beforeEach(() => void vi.resetAllMocks());
 
 const SOON = { timeout: 20_000 };

@@ -1,7 +1,9 @@
 import { existsSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
 import { Cleanup } from '../../../lib/system/cleanup.ts';
+import { withUser } from '../../../lib/system/dialog.ts';
 import { guardWorkspace } from '../../../lib/workspace/planted/guard.ts';
+import { withYes } from '../../support/user.ts';
 import { makeRepository } from '../../worktree/setup.ts';
 
 /** A repository, and sessions on it whose workspace is played by scripts on the host. */
@@ -24,9 +26,8 @@ export function guardedRepository(files = {}) {
     };
     const start = async () => (sh(folder, lifeCycle), workspace);
     const target = { key: folder, name: 'shop', request: { runtime: 'docker' }, mountedFolders: [folder], open: start };
-    const guard = guardWorkspace(target, cleanup);
-    guard.warnThrough((message) => said.push(message));
-    await guard.target.open({ yes, mayStart: true });
+    const guard = withUser({ warn: (message) => said.push(message) }, () => guardWorkspace(target, cleanup));
+    await withYes({ yes }, guard.target.open);
     return { guard, close: () => cleanup.run() };
   }
 

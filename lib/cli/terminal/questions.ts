@@ -1,29 +1,16 @@
 import type { Option } from '@clack/prompts';
-import { AsyncLocalStorage } from 'node:async_hooks';
 import { closeSync, openSync } from 'node:fs';
 import { ReadStream, WriteStream } from 'node:tty';
-import { Failure } from './errors.ts';
-import { printable } from './terminal.ts';
+import { Failure } from '../../system/errors.ts';
+import { printable } from '../../system/printable.ts';
+import type { Choice, User } from '../../system/user.ts';
 
 // Questions use the controlling terminal, so that piped input stays whole for Codex.
 const TERMINAL = '/dev/tty';
 
-export interface Choice<Value extends string> {
-  value: Value;
-  label: string;
-  hint?: string;
-}
+export const TERMINAL_QUESTIONS = { canAsk, confirm, choose, askText } satisfies Partial<User>;
 
-const unattended = new AsyncLocalStorage<true>();
-
-/** Work in the background must not wait for an answer, even if we have a terminal. */
-export function withoutQuestions<Result>(work: () => Result): Result {
-  return unattended.run(true, work);
-}
-
-/** False when we run unattended. */
-export function canAsk(): boolean {
-  if (unattended.getStore()) return false;
+function canAsk(): boolean {
   try {
     closeSync(openSync(TERMINAL, 'r+'));
     return true;
@@ -32,8 +19,7 @@ export function canAsk(): boolean {
   }
 }
 
-/** Enter takes the first choice. */
-export async function choose<Value extends string>(message: string, choices: Choice<Value>[]): Promise<Value> {
+async function choose<Value extends string>(message: string, choices: Choice<Value>[]): Promise<Value> {
   const { select } = await import('@clack/prompts');
   const options = choices.map((choice) => ({ ...choice, label: printable(choice.label) })) as Option<Value>[];
   return onTerminal<Value>((streams) => select({ message: printable(message), options, ...streams }));
@@ -59,22 +45,16 @@ export async function search<Value extends string>(
   );
 }
 
-/** Enter means no. */
-export async function confirm(message: string): Promise<boolean> {
+async function confirm(message: string): Promise<boolean> {
   const prompts = await import('@clack/prompts');
   return onTerminal<boolean>((streams) =>
     prompts.confirm({ message: printable(message), initialValue: false, ...streams }),
   );
 }
 
-export async function askSecret(message: string): Promise<string> {
-  const { password } = await import('@clack/prompts');
-  return onTerminal<string>((streams) => password({ message: printable(message), ...streams }));
-}
-
-export async function askText(message: string): Promise<string> {
-  const { text } = await import('@clack/prompts');
-  return onTerminal<string>((streams) => text({ message: printable(message), ...streams }));
+async function askText(message: string, { isSecret = false } = {}): Promise<string> {
+  const { password, text } = await import('@clack/prompts');
+  return onTerminal<string>((streams) => (isSecret ? password : text)({ message: printable(message), ...streams }));
 }
 
 async function onTerminal<Answer>(
