@@ -1,0 +1,22 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export interface PollOptions {
+  limitMs: number;
+  everyMs?: number;
+  signal?: AbortSignal;
+}
+
+/** Calls `look` until it gives neither undefined nor false. Gives undefined if a last look at the limit fails too. */
+export async function poll<Found>(
+  look: () => Found | false | undefined | Promise<Found | false | undefined>,
+  { limitMs, everyMs = 200, signal }: PollOptions,
+): Promise<Found | undefined> {
+  const deadline = performance.now() + limitMs;
+  for (;;) {
+    signal?.throwIfAborted();
+    const [found, leftMs] = [await look(), deadline - performance.now()];
+    if (found !== undefined && found !== false) return found;
+    if (leftMs <= 0) return undefined;
+    await sleep(Math.min(everyMs, leftMs), undefined, { signal });
+  }
+}
