@@ -54,7 +54,7 @@ export async function prepareForwarding(
   const { forward = [], port = [], 'ask-again': asksAgain = false } = request;
   if (asksAgain) remember(answersKey(target.key), { refused: undefined });
   cleanup.add(() => target.endRun?.());
-  const isLocal = target.request.runtime === 'local';
+  const isLocal = target.abilities.isHost;
   const wanted = [...new Set(forward.map((what) => what.trim().replace(/^[^:]+/, (kind) => kind.toLowerCase())))];
   const envModes = wanted.flatMap(envModesOf);
   const others = wanted.filter((what) => envModesOf(what).length === 0);

@@ -23,9 +23,8 @@ export async function gitIdentity(folder: string): Promise<GitIdentity> {
   return { name: valueOf('user.name'), email: valueOf('user.email') };
 }
 
-export function gitSetUp({ runtime, ownGit }: Workspace, { name, email }: GitIdentity): string {
+export function gitSetUp({ abilities, ownGit }: Workspace, { name, email }: GitIdentity): string {
   // Outside a container nothing is mounted, and another owner is another person.
-  const isContainer = runtime !== 'ssh' && runtime !== 'local';
-  const variables = { git_name: name, git_email: email, git_trusts_project: isContainer ? 'yes' : '' };
+  const variables = { git_name: name, git_email: email, git_trusts_project: abilities.isContainer ? 'yes' : '' };
   return assignments({ ...variables, git_is_own: ownGit ? 'yes' : '' }) + gitDefaultsScript;
 }

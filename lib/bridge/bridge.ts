@@ -91,7 +91,7 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
   // Remote control that the user turned on in plain Codex would let its clients in past the front proxy.
   const env = { ...clientEnv, CODEX_INTERNAL_APP_SERVER_REMOTE_CONTROL_DISABLED: '1' };
   const launch = { executable: hostCodex.executable, anchor, env, configArgs, client };
-  const hookShell = target.request.runtime === 'local' ? {} : hookShellVariables(anchor, caller().env.SHELL);
+  const hookShell = target.abilities.isHost ? {} : hookShellVariables(anchor, caller().env.SHELL);
   const starting = startAppServer({ ...launch, env: { ...env, ...hookShell } }, cleanup);
   const inspecting = starting.then((appServer) => inspectHost(appServer, anchor));
   const opening = early ?? inspecting.then(openRemote);
@@ -110,13 +110,13 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
   );
   const [appServer, userSettings, remote, relay] = await Promise.all([starting, inspecting, opening, serving]);
   remember(target.key, { name: target.name, request: target.request });
-  const { runtime } = remote.workspace;
+  const { isHost } = target.abilities;
 
   const settings = { ...userSettings, ...profile };
   const [permissions, plugins, hooks] = await Promise.all([
     choosePermissions(options, settings, remote),
     pluginServers(launch, userSettings),
-    runtime === 'local' ? undefined : routeHooks({ appServer, launch, directory: remote.directory, profile }, cleanup),
+    isHost ? undefined : routeHooks({ appServer, launch, directory: remote.directory, profile }, cleanup),
     addEnvironment(appServer, relay),
   ]);
   const servers = {
@@ -131,7 +131,7 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
     userSettings,
     takenNames: serverNames(servers),
     hasOwnModel: provider !== undefined && userSettings.fromOptions?.model !== undefined,
-    mayRunServers: runtime !== 'local' && !isReadOnly(permissions),
+    mayRunServers: !isHost && !isReadOnly(permissions),
     processes: mcp,
   });
   const memories = memoryFeatures(userSettings, profile, userSettings.fromOptions ?? {});
@@ -144,7 +144,7 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
       ...hooks?.config,
       ...mcpSettings(servers, mcp, anchor),
       // The environment was learnt once, and a login shell would reset PATH for each command.
-      ...(remote.workspace.runtime !== 'local' && { allow_login_shell: false }),
+      ...(!isHost && { allow_login_shell: false }),
     },
     projectConfig: project.then(({ config }) => config),
     disabledFeatures: [SKILL_INSTALLS, 'memories', ...memories],

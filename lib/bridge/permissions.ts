@@ -27,7 +27,6 @@ export async function choosePermissions(
   if (problem === undefined) return { ...approvals, ...(profile ? { permissions: profile } : { sandbox: mode }) };
   const fallback = await chooseFallback({
     target,
-    runtime: remote.workspace.runtime,
     problem,
     isRequired: sandbox !== undefined,
   });

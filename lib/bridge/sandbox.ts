@@ -2,7 +2,7 @@ import type { SandboxMode } from '../codex/sandbox-modes.ts';
 import { canAsk, choose, note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
 import { answersKey, recall, remember } from '../workspace/memory.ts';
-import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
+import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { runRemote } from './remote/command.ts';
 import type { ExecServer } from './remote/exec-server.ts';
 
@@ -22,28 +22,28 @@ export async function findSandboxProblem(server: ExecServer): Promise<string | u
 
 interface Situation {
   target: WorkspaceTarget;
-  runtime: Workspace['runtime'];
   problem: string;
   /** The user named workspace-write for this run. */
   isRequired: boolean;
 }
 
 /** What to run with instead of a sandbox that cannot work. Only the user's own answer lowers isolation. */
-export async function chooseFallback({ target, runtime, problem, isRequired }: Situation): Promise<SandboxMode> {
+export async function chooseFallback({ target, problem, isRequired }: Situation): Promise<SandboxMode> {
   const explanation = `Codex's own sandbox cannot start in ${target.name} (${problem}).`;
   const failure = (fix: string): Failure => new Failure('no-sandbox', explanation, { fix });
-  const containerRepair = target.isManaged ? MANAGED_REPAIR : CONTAINER_REPAIR;
-  const repair = runtime === 'ssh' || runtime === 'local' ? HOST_REPAIR : containerRepair;
-  if (isRequired || runtime === 'local') throw failure(repair);
+  const { isHost, isContainer, takesContainerSettings } = target.abilities;
+  const containerRepair = takesContainerSettings ? MANAGED_REPAIR : CONTAINER_REPAIR;
+  const repair = isContainer ? containerRepair : HOST_REPAIR;
+  if (isRequired || isHost) throw failure(repair);
 
-  const boundary = runtime === 'ssh' ? 'the remote account' : 'the container';
+  const boundary = isContainer ? 'the container' : 'the remote account';
   const remembered = recall(answersKey(target.key)).sandboxFallback;
   if (remembered) return remembered;
   if (!canAsk()) {
     throw failure(`Add --sandbox danger-full-access to rely on ${boundary} alone, or --sandbox read-only.\n${repair}`);
   }
   note(
-    `${explanation}\nThat is usual${runtime === 'ssh' ? ' on a hardened host' : ' in Docker'}. Your login stays on this machine whichever you choose.`,
+    `${explanation}\nThat is usual${isContainer ? ' in Docker' : ' on a hardened host'}. Your login stays on this machine whichever you choose.`,
   );
   const answer = await choose(`How should Codex run in ${target.name}? (remembered; --sandbox overrides it)`, [
     { value: 'stop', label: 'Stop, and show me how to make the sandbox work' },

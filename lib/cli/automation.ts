@@ -27,7 +27,7 @@ export async function launchOf(invocation: Pick<Invocation, 'options' | 'rest'>)
   const asked = requestOf(invocation.options);
   const target = await selectWorkspace(asked);
   // A managed target leaves these out, as it remembers them once it is opened. This one has not been.
-  const request = { ...target.request, ...(target.isManaged && { container: asked.container }) };
+  const request = { ...target.request, ...(target.abilities.takesContainerSettings && { container: asked.container }) };
   return launchIn({ ...target, request }, invocation);
 }
 

@@ -1,6 +1,6 @@
 import { withVoidClaims } from '../conversations/claims.ts';
 import { entriesOf } from '../provision/cache.ts';
-import { cleanCache, cleanWorkspace, isStaleLock, sizeText, Sweep } from '../provision/clean.ts';
+import { cleanCache, cleanWorkspace, isStaleLock, Sweep } from '../provision/clean.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
 import { abandonedProjects, removeManaged } from '../runtimes/managed/clean.ts';
 import { type ManagedProject, managedProject } from '../runtimes/managed/project.ts';
@@ -10,6 +10,7 @@ import type { Invocation, Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { statePath } from '../system/paths.ts';
 import { printable } from '../system/printable.ts';
+import { sizeText } from '../system/wording.ts';
 import { cleanModels } from '../transcription/clean.ts';
 import { damagedRecords } from '../workspace/memory.ts';
 import { sweepOwnGit } from './clean-own-git.ts';
@@ -43,10 +44,11 @@ export function run({ options, typed }: Invocation): Promise<number> {
 async function sweepWorkspace(sweep: Sweep, options: Settings, cleanup: Cleanup): Promise<void> {
   const { remoteDir } = validatePolicy({ ...DEFAULT_POLICY, remoteDir: options['remote-dir'] });
   const target = await selectWorkspace(requestOf(options));
-  if (target.isManaged) return sweepManaged(sweep, managedProject(target.request.workspace ?? ''));
-  const { link, runtime } = await target.open({ mayStart: false });
+  if (target.abilities.takesContainerSettings)
+    return sweepManaged(sweep, managedProject(target.request.workspace ?? ''));
+  const { link } = await target.open({ mayStart: false });
   cleanup.add(() => link.close());
-  if (runtime !== 'local') await cleanWorkspace(sweep, link, target.name, remoteDir);
+  if (!target.abilities.isHost) await cleanWorkspace(sweep, link, target.name, remoteDir);
 }
 
 async function sweepManaged(sweep: Sweep, project: ManagedProject): Promise<void> {

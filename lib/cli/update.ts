@@ -1,9 +1,9 @@
-import { withoutSecrets } from '../git/remote.ts';
 import type { Invocation } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { warn } from '../system/dialog.ts';
 import { Failure, messageOf, usageFailure } from '../system/errors.ts';
 import { printable } from '../system/printable.ts';
+import { withoutLogins } from '../system/redact.ts';
 import { refreshHostCodex } from '../update/host-codex.ts';
 import { install } from '../update/install.ts';
 import { otherManager, thisInstallation } from '../update/installation.ts';
@@ -46,7 +46,7 @@ async function updateOurselves(
   }
   const source = sourceOf(setting, installed);
   const offer = await findOffer(source, { wanted, timeoutMs: LOOK_UP_MS });
-  const shown = withoutSecrets(source);
+  const shown = withoutLogins(source);
   if (!wanted && !isNewer(offer, installed)) {
     return print(`codex-devpod ${installed.version} is up to date: ${shown} has ${labelOf(offer)}.`);
   }

@@ -80,13 +80,12 @@ async function checkSearch({ remote }: Bridge): Promise<Finding> {
 async function checkSandbox({ remote }: Bridge, target: WorkspaceTarget, { sandbox }: Settings): Promise<Finding> {
   const problem = await findSandboxProblem(remote.server);
   if (problem === undefined) return ok('works');
-  const { runtime } = remote.workspace;
   const chosen = sandbox ?? recall(answersKey(target.key)).sandboxFallback;
   // When the sandbox is required, this asks nothing and explains the repair.
   const { detail, fix } = findingOf(
-    await chooseFallback({ target, runtime, problem, isRequired: true }).catch((error: unknown) => error),
+    await chooseFallback({ target, problem, isRequired: true }).catch((error: unknown) => error),
   );
-  if (chosen === 'workspace-write' || (runtime === 'local' && !chosen)) return { status: 'failed', detail, fix };
+  if (chosen === 'workspace-write' || (target.abilities.isHost && !chosen)) return { status: 'failed', detail, fix };
   const instead = chosen ? `You chose ${chosen} instead.` : 'A start asks what to do; unattended, it needs --sandbox.';
   return { status: 'warning', detail: `${detail}\n${instead}`, fix };
 }

@@ -22,8 +22,10 @@ export async function checkWorkspace(
   const target = await report.obtain(
     'Project',
     () => selectWorkspace(requestOf(options)),
-    ({ name, request, isManaged }) =>
-      ok(`${name}: ${request.config ?? request.workspace}${isManaged ? ', in a managed container' : ''}`),
+    ({ name, request, abilities }) =>
+      ok(
+        `${name}: ${request.config ?? request.workspace}${abilities.takesContainerSettings ? ', in a managed container' : ''}`,
+      ),
   );
   if (!target) return void report.skip(['Workspace', 'Link'], 'a project');
   const { workspace: folder, config, runtime: engine } = target.request;
@@ -32,7 +34,7 @@ export async function checkWorkspace(
   const workspace = await report.obtain(
     'Workspace',
     () => guardWorkspace(target, cleanup).target.open({ mayStart: true }),
-    ({ runtime }) => ok(`running, on the runtime ${runtime}`),
+    () => ok(`running, on the runtime ${target.request.workspace?.startsWith('ssh:') ? 'ssh' : engine}`),
   );
   if (!workspace) return void report.skip(['Link'], 'the workspace');
   cleanup.add(() => workspace.link.close());
@@ -45,9 +47,8 @@ export async function checkWorkspace(
     },
   );
   if (!seen) return undefined;
-  const { runtime } = workspace;
-  if (runtime !== 'local' && runtime !== 'ssh') await report.check('Git', () => checkGit(workspace));
-  if (runtime === 'devpod') {
+  if (target.abilities.isContainer) await report.check('Git', () => checkGit(workspace));
+  if (engine === 'devpod' || engine === 'devsy') {
     report.add('DevPod connections', checkDevpodConnections(seen));
     await report.check('DevPod variables', () => checkDevpodEnvironment(workspace, target));
   }

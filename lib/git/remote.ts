@@ -1,4 +1,5 @@
 import { Failure } from '../system/errors.ts';
+import { withoutLogins } from '../system/redact.ts';
 import { git, tryGit } from './run.ts';
 
 /** A repository elsewhere, and a branch, tag or commit in it. */
@@ -16,11 +17,6 @@ export function isGitUrl(source: string): boolean {
 export function parseRemote(source: string): Remote {
   const [, url = source, ref] = /^(?:git\+)?(.+?)(?:#([^#]*))?$/s.exec(source) ?? [];
   return { url, ref: ref || undefined };
-}
-
-/** Takes the login and the query out of each URL in a text. */
-export function withoutSecrets(text: string): string {
-  return text.replaceAll(/(:\/\/)[^/\s]*@/g, '$1').replaceAll(/(:\/\/[^\s?]*)\?[^\s#]*/g, '$1');
 }
 
 /** The commit of `HEAD` and of each branch and tag, by whole name. */
@@ -45,7 +41,7 @@ export function findRevision({ url, ref = 'HEAD' }: Remote, refs: Map<string, st
   }
   if (/^([\da-f]{40}|[\da-f]{64})$/i.test(ref)) return { name: ref.toLowerCase(), commit: ref.toLowerCase() };
   const lacking = ref === 'HEAD' ? 'default branch' : `branch or tag ${ref}`;
-  throw new Failure('no-such-ref', `${withoutSecrets(url)} has no ${lacking}.`, {
+  throw new Failure('no-such-ref', `${withoutLogins(url)} has no ${lacking}.`, {
     fix: 'After the URL, put # and a branch, a tag or the whole id of a commit.',
   });
 }
@@ -60,7 +56,7 @@ export async function fetchRevision(url: string, { name, commit }: Revision, fol
 async function reach(folder: string, args: string[], url: string, timeoutMs?: number): Promise<string> {
   const { status, stdout, stderr } = await tryGit(folder, args, { timeoutMs });
   if (status === 0) return stdout;
-  throw new Failure('git-failed', withoutSecrets(`Cannot read ${url}\n${stderr.trim().slice(-1000)}`), {
+  throw new Failure('git-failed', withoutLogins(`Cannot read ${url}\n${stderr.trim().slice(-1000)}`), {
     fix: 'Check the address, your connection and your access to it.',
   });
 }

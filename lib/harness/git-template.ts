@@ -2,9 +2,10 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { list } from 'tar';
-import { fetchRevision, findRevision, listRefs, type Remote, withoutSecrets } from '../git/remote.ts';
+import { fetchRevision, findRevision, listRefs, type Remote } from '../git/remote.ts';
 import { git } from '../git/run.ts';
 import { Failure } from '../system/errors.ts';
+import { withoutLogins } from '../system/redact.ts';
 import { admit, type Entry, shownName, type Template } from './template.ts';
 
 const AS_COMMITTED = '* -text -ident -filter -working-tree-encoding -export-ignore -export-subst\n';
@@ -27,7 +28,7 @@ export async function gitTemplate(remote: Remote, draft: string): Promise<Templa
       fix: 'Clone the template, and name its folder.',
     });
   });
-  return { origin: `${withoutSecrets(remote.url)}#${commit}`, files, leftOut };
+  return { origin: `${withoutLogins(remote.url)}#${commit}`, files, leftOut };
 }
 
 /** Reads the output of `git ls-tree -z`. */

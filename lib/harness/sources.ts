@@ -1,10 +1,11 @@
 import { existsSync } from 'node:fs';
-import { isGitUrl, parseRemote, withoutSecrets } from '../git/remote.ts';
+import { isGitUrl, parseRemote } from '../git/remote.ts';
 import { makeDraftFolder, remove } from '../provision/cache.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { withProgress } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
 import { withHome } from '../system/paths.ts';
+import { withoutLogins } from '../system/redact.ts';
 import { confinedPath } from '../workspace/host-paths.ts';
 import { folderTemplate } from './folder-template.ts';
 import { gitTemplate } from './git-template.ts';
@@ -21,5 +22,5 @@ export async function readTemplate(given: string, cleanup: Cleanup): Promise<Tem
   }
   const draft = makeDraftFolder();
   cleanup.add(() => remove(draft));
-  return withProgress(`Fetching ${withoutSecrets(source)}`, () => gitTemplate(remote, draft));
+  return withProgress(`Fetching ${withoutLogins(source)}`, () => gitTemplate(remote, draft));
 }

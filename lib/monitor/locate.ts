@@ -10,7 +10,7 @@ import type { Workspace } from '../workspace/workspace.ts';
 
 /** Where the workspace sees a folder of the host. It is asked, since a mount can be anywhere and a copy looks the same. */
 export async function locateFolder(folder: string, workspace: Workspace, name: string): Promise<WorkspacePath> {
-  if (workspace.runtime === 'local') return workspacePath(folder);
+  if (workspace.abilities.isHost) return workspacePath(folder);
   const parts = folder.split('/');
   const tails = [...parts.keys(), parts.length].map((index) => parts.slice(index).join('/') || '.');
   const bases = [...(workspace.directory ? [workspace.directory] : []), ...(await mountPoints(workspace.link)), '/'];

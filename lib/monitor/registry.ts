@@ -1,6 +1,6 @@
-import { isAlive, thisOwner } from '../runs/owners.ts';
 import type { Queue } from '../runs/queue.ts';
 import type { Store } from '../store/database.ts';
+import { isAlive, thisOwner } from '../store/owners.ts';
 import { Failure } from '../system/errors.ts';
 import type { Plan } from './plan.ts';
 

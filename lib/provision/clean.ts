@@ -61,11 +61,6 @@ export function cleanWorkspace(sweep: Sweep, link: Link, name: string, remoteDir
   return cleanPlaces(sweep, link, name, { codex_base: remoteDir });
 }
 
-export function sizeText(bytes: number): string {
-  if (bytes >= 1e9) return `${(bytes / 1e9).toFixed(1)} GB`;
-  return bytes >= 1e6 ? `${Math.round(bytes / 1e6)} MB` : `${Math.ceil(bytes / 1e3)} kB`;
-}
-
 export function isStaleLock(lock: string): boolean {
   return Date.now() - (lstatSync(lock, { throwIfNoEntry: false })?.mtimeMs ?? Infinity) > STALE_LOCK_MS;
 }

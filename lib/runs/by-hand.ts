@@ -1,5 +1,5 @@
+import { isAlive } from '../store/owners.ts';
 import { Failure } from '../system/errors.ts';
-import { isAlive } from './owners.ts';
 import { againOf, type Queue } from './queue.ts';
 import type { Run } from './run.ts';
 

@@ -1,11 +1,11 @@
 import { EventEmitter } from 'node:events';
+import { isAlive, thisOwner } from '../store/owners.ts';
 import { adviceOf } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
 import type { BridgePool } from './bridge-pool.ts';
 import { CANCELLED } from './by-hand.ts';
 import { execute, type Stop } from './execute.ts';
 import { pruneHistory } from './history.ts';
-import { isAlive, thisOwner } from './owners.ts';
 import type { Queue } from './queue.ts';
 import type { NewRun, Outcome, Run } from './run.ts';
 

@@ -19,8 +19,8 @@ export async function selectWorkspace(request: WorkspaceRequest): Promise<Worksp
   const unmet = (['network', 'seccomp'] as const).find(
     (name) => (request.container?.[name] ?? 'default') !== 'default',
   );
-  if (unmet && !target.isManaged) throw notManaged(unmet, target.name);
-  if (request.git === 'own' && !target.mayCreate && !/^ssh:/i.test(request.workspace ?? '')) {
+  if (unmet && !target.abilities.takesContainerSettings) throw notManaged(unmet, target.name);
+  if (request.git === 'own' && !target.abilities.choosesMounts && !/^ssh:/i.test(request.workspace ?? '')) {
     const problem = `${target.name} is not a container that codex-devpod creates, so --git own cannot apply to it.`;
     throw usageFailure(problem, "Leave out --git, or name the project's folder with --runtime docker or podman.");
   }

@@ -1,6 +1,6 @@
 import { describeMonitors, type MonitorStatus } from '../monitor/monitors.ts';
-import { isAlive } from '../runs/owners.ts';
 import type { Store } from '../store/database.ts';
+import { isAlive } from '../store/owners.ts';
 import { liveService } from '../triggers/presence.ts';
 
 export interface ServiceStatus {

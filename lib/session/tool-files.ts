@@ -20,7 +20,7 @@ export function placeIn({ workspace, directory, codex }: Opened, session: AgentS
     const message = 'This session has custom permissions, which tools cannot apply to files.';
     throw new Failure('agent-limit', message, { fix: 'Use a shell command.' });
   }
-  if (workspace.runtime === 'local') refuseOurOwnFiles(directory, session.options['codex-home']);
+  if (workspace.abilities.isHost) refuseOurOwnFiles(directory, session.options['codex-home']);
   return { link: workspace.link, directory, sandbox, codex };
 }
 

@@ -229,6 +229,9 @@ type Values<Table> = {
 
 export type Settings = Values<typeof SETTINGS>;
 
+/** How a managed container is made, as the user wrote it. */
+export type ContainerSettings = Values<typeof CONTAINER>;
+
 /** What a command is run with. */
 export interface Invocation {
   options: Settings & Values<typeof COMMAND_OPTIONS>;

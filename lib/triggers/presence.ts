@@ -1,6 +1,6 @@
 import { version } from '../../package.json';
-import { isAlive, thisOwner } from '../runs/owners.ts';
 import type { Store } from '../store/database.ts';
+import { isAlive, thisOwner } from '../store/owners.ts';
 
 export const BEAT_EVERY_MS = 30_000;
 const SILENT_AFTER_MS = 4 * BEAT_EVERY_MS;

@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { z } from 'zod';
-import { withoutSecrets } from '../git/remote.ts';
 import { download, fetchJson } from '../http/download.ts';
 import { GitHubRelease, releaseOnGitHub } from '../http/github.ts';
 import { withProgress } from '../system/dialog.ts';
 import { Failure, hasCode } from '../system/errors.ts';
+import { withoutLogins } from '../system/redact.ts';
 import { asVersion, noRelease, type Offer, pickRelease, type Query } from './offer.ts';
 
 const Version = z.string().transform(asVersion).pipe(z.string());
@@ -23,7 +23,7 @@ const OurRelease = GitHubRelease.extend({ tag_name: Version });
 export async function feedOffer(url: string, { wanted, timeoutMs }: Query): Promise<Offer> {
   const { releases } = understood(Feed, await fetchJson({ url }, timeoutMs), url);
   const release = pickRelease(releases, wanted);
-  if (!release) throw noRelease(withoutSecrets(url), wanted);
+  if (!release) throw noRelease(withoutLogins(url), wanted);
   return tarballOffer(release.version, new URL(release.url, url).href, release.sha256);
 }
 
@@ -61,7 +61,7 @@ function understood<Shape>(schema: z.ZodType<Shape>, answer: unknown, url: strin
   const { data, error } = schema.safeParse(answer);
   if (!error) return data;
   const field = error.issues[0]?.path.join('.') || 'the answer';
-  throw new Failure('bad-feed', `${withoutSecrets(url)} does not describe releases: ${field} is missing or wrong.`, {
+  throw new Failure('bad-feed', `${withoutLogins(url)} does not describe releases: ${field} is missing or wrong.`, {
     fix: 'Check the update-source setting, or tell its publisher.',
   });
 }

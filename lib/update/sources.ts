@@ -1,12 +1,13 @@
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { list } from 'tar';
-import { fetchRevision, findRevision, isGitUrl, listRefs, parseRemote, withoutSecrets } from '../git/remote.ts';
+import { fetchRevision, findRevision, isGitUrl, listRefs, parseRemote } from '../git/remote.ts';
 import { git, tryGit } from '../git/run.ts';
 import { withProgress } from '../system/dialog.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
 import { hostPath, withHome } from '../system/paths.ts';
+import { withoutLogins } from '../system/redact.ts';
 import type { Installation } from './installation.ts';
 import { asVersion, noRelease, type Offer, pickRelease, type Query } from './offer.ts';
 
@@ -23,7 +24,7 @@ export function sourceOf(setting: string | undefined, { origin = '' }: Installat
 export async function findOffer(source: string, query: Query): Promise<Offer> {
   if (path.isAbsolute(source)) return localOffer(source, query);
   if (/^(git\+)?(http|git|ftp):\/\/(?!([^/?#]*@)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?\/)/i.test(source)) {
-    throw usageFailure(`Anyone on the way could change what ${withoutSecrets(source)} sends.`, 'Use HTTPS or SSH.');
+    throw usageFailure(`Anyone on the way could change what ${withoutLogins(source)} sends.`, 'Use HTTPS or SSH.');
   }
   if (source.startsWith('github:')) {
     const repository = /^github:([\w-]+\/[\w.-]+)$/.exec(source)?.[1];
@@ -47,7 +48,7 @@ async function localOffer(source: string, { wanted }: Query): Promise<Offer> {
 /** The release tags, unless the URL names a ref or there are none: then that ref, or the default branch. */
 async function gitOffer(source: string, { wanted, timeoutMs }: Query): Promise<Offer> {
   const remote = parseRemote(source);
-  const shown = withoutSecrets(source);
+  const shown = withoutLogins(source);
   const refs = await listRefs(remote.url, timeoutMs);
   const releases = [...refs].flatMap(([name, commit]) => {
     const version = asVersion(/^refs\/tags\/(.*)/.exec(name)?.[1]);

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { inMainCheckout } from '../git/linked-worktree.ts';
-import type { ContainerSettings } from '../runtimes/managed/settings.ts';
+import type { ContainerSettings } from '../settings/table.ts';
 import { readStored, type StoredFormat, writeStored } from '../store/stored.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';

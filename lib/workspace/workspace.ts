@@ -1,7 +1,8 @@
 import type { OwnGit } from '../git/own-git.ts';
 import type { Link } from '../link/link.ts';
-import type { ContainerSettings } from '../runtimes/managed/settings.ts';
+import type { ContainerSettings } from '../settings/table.ts';
 import type { WorkspacePath } from '../system/paths.ts';
+import type { Abilities } from './abilities.ts';
 import type { Bind } from './binds.ts';
 
 /** What the user asked for. It is stored as JSON, so that `resume` finds the workspace again from any folder. */
@@ -30,10 +31,7 @@ export interface WorkspaceTarget {
   request: WorkspaceRequest;
   /** The host's folders that it may be able to write to, where that is known before it is opened. */
   mountedFolders?: string[];
-  /** We make its container when there is none, and so choose its mounts. */
-  mayCreate?: boolean;
-  /** Its container is one that we make, for a project that has no devcontainer. */
-  isManaged?: boolean;
+  abilities: Abilities;
   /** Finds or starts it and connects. May be called again after the link or the container is gone. */
   open(options: OpenOptions): Promise<Workspace>;
   /** Takes back what was granted for one run. Called once the run's links are closed. */
@@ -70,8 +68,7 @@ export const PROBE_FLAGS: Record<EnvironmentProbe, string> = {
 
 /** Where work happens. */
 export interface Workspace {
-  /** `devpod` stands for Devsy too. */
-  runtime: Exclude<WorkspaceRequest['runtime'], 'auto' | 'devsy'> | 'ssh';
+  abilities: Abilities;
   link: Link;
   /** Undefined: wherever the link starts a command, such as an SSH user's home. */
   directory: WorkspacePath | undefined;

@@ -14,7 +14,11 @@ describeWithDocker('docker:CONTAINER', () => {
     enterHost();
     const workspace = `docker:${startContainer(IMAGES.busybox, '--user=dev', '--workdir=/home')}`;
     const plain = await openWorkspace({ workspace });
-    expect(plain).toMatchObject({ runtime: 'docker', directory: '/home', environmentProbe: 'loginInteractiveShell' });
+    expect(plain).toMatchObject({
+      target: { request: { runtime: 'docker' } },
+      directory: '/home',
+      environmentProbe: 'loginInteractiveShell',
+    });
     expect(await plain.sh('id -un')).toBe('dev');
     await expectWorkingLink(plain.link);
 

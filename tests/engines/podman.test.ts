@@ -38,7 +38,7 @@ describeWithDocker('Podman', () => {
       await expectWorkingLink(started.link);
 
       const found = await openWorkspace({ workspace: folder }, { mayStart: false });
-      expect([found.runtime, found.target.key]).toEqual(['podman', (await findProject(folder)).key]);
+      expect([found.target.request.runtime, found.target.key]).toEqual(['podman', (await findProject(folder)).key]);
       const named = await openWorkspace({ workspace: 'docker:app', runtime: 'podman' });
       expect([named.directory, await named.sh('id -un')]).toEqual(['/workspaces/my app', 'dev']);
       await expect(openWorkspace({ workspace: 'docker:other', runtime: 'podman' })).rejects.toThrow(

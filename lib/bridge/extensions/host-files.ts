@@ -58,7 +58,7 @@ export function hostFileDetour(sources: HostFileSource[], remote: Promise<Remote
 
 async function redirect(params: Fields, sources: HostFileSource[], opening: Promise<Remote>): Promise<void> {
   const remote = await opening;
-  if (remote.workspace.runtime === 'local') return;
+  if (remote.workspace.abilities.isHost) return;
   const urlFields = ['cwd', 'path'].filter((name) => typeof params[name] === 'string');
   const pathIn = (name: string): string => fileURLToPath(String(params[name]));
   const words = [...listOf<string>(params.argv), ...urlFields.map(pathIn)];

@@ -42,7 +42,7 @@ export interface Launched {
 export async function launchExecServer(workspace: Workspace, locate: Script): Promise<Launched> {
   const tag = randomBytes(12).toString('hex');
   const limits = {
-    grace_seconds: String(workspace.runtime === 'local' ? 0 : GRACE_SECONDS),
+    grace_seconds: String(workspace.abilities.isHost ? 0 : GRACE_SECONDS),
     log_origin: String(LOG_ORIGIN),
   };
   const parts = {

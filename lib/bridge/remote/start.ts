@@ -23,7 +23,7 @@ export async function startExecServer(
 ): Promise<ExecServer> {
   const start = async (locate: Script): Promise<ExecServer> =>
     ExecServer.greet(await launchExecServer(workspace, locate));
-  if (workspace.runtime === 'local') return start(codexAt(hostCodex.executable, cachePath('local')));
+  if (workspace.abilities.isHost) return start(codexAt(hostCodex.executable, cachePath('local')));
   try {
     const server = await start(locateCodex(hostCodex, codexPolicy));
     const { executorVersion } = fieldsOf(server.greeting.environmentInfo);

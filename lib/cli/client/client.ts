@@ -92,7 +92,7 @@ export async function runClient(invocation: Invocation, client: Client): Promise
 
 /** For /review's lists the TUI runs git at the workspace's path on the host, which would obey that project's config. */
 function withoutHostGit({ remote, anchor }: Bridge): NodeJS.ProcessEnv {
-  return remote.workspace.runtime === 'local' ? {} : { GIT_DIR: path.join(anchor, '.git') };
+  return remote.workspace.abilities.isHost ? {} : { GIT_DIR: path.join(anchor, '.git') };
 }
 
 /** Shows the TUI its own bubblewrap. Otherwise it asks the user to install one, though nothing runs on the host. */

@@ -53,7 +53,7 @@ async function serve({ options: given, typed, operands }: Invocation, cleanup: C
       // Only a call that uses a file fails for it, and the next one tries again.
       (error: unknown) => ([problem, opening] = [error, undefined]),
     ));
-  if (target.request.runtime === 'local') await openFiles();
+  if (target.abilities.isHost) await openFiles();
 
   await serveOverStdio(packsNamed(tools), {
     workspace: target,

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
-import { sizeText, type Sweep } from '../../provision/clean.ts';
+import type { Sweep } from '../../provision/clean.ts';
+import { sizeText } from '../../system/wording.ts';
 import { free, reasonToKeep } from '../../worktree/closed/free.ts';
 import { heldBytes } from '../../worktree/closed/parts.ts';
 import { type Closed, expiryOf, listClosed } from '../../worktree/closed/record.ts';

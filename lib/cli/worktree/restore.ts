@@ -1,7 +1,7 @@
-import { sizeText } from '../../provision/clean.ts';
 import type { Invocation } from '../../settings/table.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { adviceOf, Failure } from '../../system/errors.ts';
+import { sizeText } from '../../system/wording.ts';
 import { heldAt, heldBytes } from '../../worktree/closed/parts.ts';
 import {
   type Closed,

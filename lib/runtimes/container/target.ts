@@ -1,5 +1,6 @@
 import type { Container, ContainerDetails, Engine } from '../../engines/engine.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
+import { CONTAINER } from '../../workspace/abilities.ts';
 import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { attach } from '../devcontainer/attach.ts';
 import { isDevpods } from '../devcontainer/find-container.ts';
@@ -21,6 +22,7 @@ export async function containerTarget(
     name,
     mountedFolders: selected.binds.map(({ source }) => source),
     request: { ...request, workspace: `docker:${name}`, runtime: engine.name },
+    abilities: CONTAINER,
     async open(options) {
       const container = selected?.state === 'running' ? selected : await requireContainer(engine, name);
       selected = undefined;

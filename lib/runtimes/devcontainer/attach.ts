@@ -1,6 +1,7 @@
 import type { Container, ContainerDetails, Engine } from '../../engines/engine.ts';
 import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import { isShellName } from '../../system/quote.ts';
+import { CONTAINER } from '../../workspace/abilities.ts';
 import { gitAccessOf } from '../../workspace/git-access.ts';
 import type { OpenOptions, Workspace, WorkspaceRequest } from '../../workspace/workspace.ts';
 import { approve, approveProject, type Owner } from './approval.ts';
@@ -34,7 +35,7 @@ export async function attach(attachment: Attachment, options: OpenOptions): Prom
   );
   const link = engine.link(container.id, request.user ?? remoteUser);
   return {
-    runtime: engine.name,
+    abilities: CONTAINER,
     link,
     directory: workspacePath(directory, request.workdir ?? '.'),
     environment,

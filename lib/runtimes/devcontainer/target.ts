@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Container, Engine } from '../../engines/engine.ts';
 import { Failure } from '../../system/errors.ts';
+import { CONTAINER } from '../../workspace/abilities.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import type { OpenOptions, Workspace, WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { attach } from './attach.ts';
@@ -73,7 +74,7 @@ export function devcontainerTarget(
     key,
     name,
     mountedFolders: [folder],
-    mayCreate: true,
+    abilities: { ...CONTAINER, choosesMounts: true },
     request: { ...request, workspace: folder, config: configFile, runtime: engine.name },
     async open(options) {
       const container = found?.state === 'running' ? found : await findContainer(engine, project);

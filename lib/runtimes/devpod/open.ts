@@ -5,6 +5,7 @@ import { Failure } from '../../system/errors.ts';
 import { workspacePath } from '../../system/paths.ts';
 import { findOnPath } from '../../system/processes.ts';
 import type { Progress } from '../../system/user.ts';
+import { CONTAINER } from '../../workspace/abilities.ts';
 import type { OpenOptions, Workspace } from '../../workspace/workspace.ts';
 import { approveProject } from '../devcontainer/approval.ts';
 import type { Project } from '../devcontainer/project.ts';
@@ -54,7 +55,7 @@ export async function openDevpodWorkspace(choice: DevpodChoice, options: OpenOpt
   const known = record && readUpResult(settings, record);
   const { link, result, approved } = (known && (await attach(opening, known))) ?? (await start(opening));
   return {
-    runtime: 'devpod',
+    abilities: CONTAINER,
     link,
     directory: workspacePath(result.directory, workdir),
     environment: withheldVariables(project, approved),

@@ -2,6 +2,7 @@ import path from 'node:path';
 import { hexDigest } from '../../system/digest.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { findOnPath } from '../../system/processes.ts';
+import { CONTAINER } from '../../workspace/abilities.ts';
 import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
 import type { Project } from '../devcontainer/project.ts';
 import type { DevpodChoice } from './open.ts';
@@ -98,6 +99,7 @@ function target(
     key,
     name: id,
     request: { ...request, ...selection, runtime: tool.name },
+    abilities: CONTAINER,
     open: async (options) => (await import('./open.ts')).openDevpodWorkspace(choice, options),
     planRebuild: async () => (await import('./rebuild.ts')).planDevpodRebuild(choice),
   };

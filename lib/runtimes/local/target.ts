@@ -1,8 +1,11 @@
 import path from 'node:path';
 import { localLink } from '../../link/local-link.ts';
 import { workspacePath } from '../../system/paths.ts';
+import { REMOTE_ACCOUNT } from '../../workspace/abilities.ts';
 import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { realFolder } from '../devcontainer/project.ts';
+
+const abilities = { ...REMOTE_ACCOUNT, isHost: true };
 
 /** A folder on the host itself. Only `--runtime local` leads here. */
 export function localTarget(request: WorkspaceRequest): WorkspaceTarget {
@@ -11,9 +14,10 @@ export function localTarget(request: WorkspaceRequest): WorkspaceTarget {
     key: `local:${folder}`,
     name: path.basename(folder) || folder,
     request: { ...request, workspace: folder },
+    abilities,
     open: () =>
       Promise.resolve({
-        runtime: 'local',
+        abilities,
         link: localLink(),
         directory: workspacePath(folder, request.workdir ?? '.'),
         environment: {},

@@ -1,11 +1,12 @@
 import type { Engine } from '../../engines/engine.ts';
 import { inMainCheckout } from '../../git/linked-worktree.ts';
+import type { ContainerSettings } from '../../settings/table.ts';
 import { assumesYes, canAsk, choose, note } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { recall, remember, type WorkspaceMemory } from '../../workspace/memory.ts';
 import { imageOf, variantOf } from './image-names.ts';
 import { type ManagedProject, managedProject, privateFolderIn } from './project.ts';
-import { type ContainerSettings, mergeSettings } from './settings.ts';
+import { mergeSettings } from './settings.ts';
 import { needsAccessList } from './user.ts';
 
 /** Asks once for a project and all its worktrees. Gives the settings that the container is to have. */

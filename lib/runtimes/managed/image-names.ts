@@ -1,4 +1,4 @@
-import type { ContainerSettings } from './settings.ts';
+import type { ContainerSettings } from '../../settings/table.ts';
 
 const VARIANTS = ['default', 'desktop'] as const;
 export type Variant = (typeof VARIANTS)[number];

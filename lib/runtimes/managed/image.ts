@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline';
 import installPackages from '../../../images/install-packages.sh';
 import startDesktop from '../../../images/start-desktop.sh';
 import type { Engine } from '../../engines/engine.ts';
+import type { ContainerSettings } from '../../settings/table.ts';
 import { withLock } from '../../store/lock.ts';
 import { withProgress } from '../../system/dialog.ts';
 import { digestOf } from '../../system/digest.ts';
@@ -11,7 +12,7 @@ import { Failure } from '../../system/errors.ts';
 import { statePath, temporaryFolder } from '../../system/paths.ts';
 import { findOnPath, finish, start } from '../../system/processes.ts';
 import { imageOf, type Variant, variantOf } from './image-names.ts';
-import { type ContainerSettings, cpusAndMemory } from './settings.ts';
+import { cpusAndMemory } from './settings.ts';
 
 export const DEFAULT_BASE = 'docker.io/library/node:24-bookworm-slim';
 /** If an image has this program, it runs each time that the container starts. */

@@ -1,11 +1,12 @@
 import type { Engine } from '../../engines/engine.ts';
 import { LABELS } from '../../engines/labels.ts';
+import type { ContainerSettings } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
 import { answersKey, recall, remember } from '../../workspace/memory.ts';
 import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { leaseHolders } from './leases.ts';
 import type { ManagedProject } from './project.ts';
-import { type ContainerSettings, mergeSettings } from './settings.ts';
+import { mergeSettings } from './settings.ts';
 import { findManaged, labelsFor } from './target.ts';
 
 type Boundary = 'network' | 'seccomp' | 'gpus';

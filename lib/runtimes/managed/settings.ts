@@ -1,24 +1,6 @@
+import type { ContainerSettings } from '../../settings/table.ts';
 import { type Failure, usageFailure } from '../../system/errors.ts';
 import { hostPath } from '../../system/paths.ts';
-
-/** How a managed container is made, as the user wrote it, by the options' names. */
-export interface ContainerSettings {
-  image?: string;
-  'base-image'?: string;
-  network?: string;
-  cpus?: string;
-  memory?: string;
-  'pids-limit'?: string;
-  'tmp-size'?: string;
-  'shm-size'?: string;
-  seccomp?: string;
-  gpus?: string;
-  platform?: string;
-  rosetta?: boolean;
-  'dns-search'?: string[];
-  /** Makes a looser setting last. It is no part of how the container is made. */
-  remember?: boolean;
-}
 
 type Name = keyof ContainerSettings;
 type Form = [isValid: (text: string) => boolean, example: string];

@@ -4,9 +4,11 @@ import type { Container, Engine } from '../../engines/engine.ts';
 import { LABELS } from '../../engines/labels.ts';
 import { findCheckout } from '../../git/checkout.ts';
 import { identityOf } from '../../git/own-git.ts';
+import type { ContainerSettings } from '../../settings/table.ts';
 import { digestOf } from '../../system/digest.ts';
 import { Failure } from '../../system/errors.ts';
 import { workspacePath } from '../../system/paths.ts';
+import { CONTAINER } from '../../workspace/abilities.ts';
 import { gitAccessOf } from '../../workspace/git-access.ts';
 import type { GitMode } from '../../workspace/git-mounts.ts';
 import { recall } from '../../workspace/memory.ts';
@@ -14,7 +16,7 @@ import type { OpenOptions, Workspace, WorkspaceRequest, WorkspaceTarget } from '
 import { imageOf } from './image-names.ts';
 import { refuseIfLeased, takeLease } from './leases.ts';
 import type { ManagedProject } from './project.ts';
-import { type ContainerSettings, mergeSettings } from './settings.ts';
+import { mergeSettings } from './settings.ts';
 
 /** Raise it when containers are made differently, so that idle ones are made anew. */
 const RECIPE_VERSION = 2;
@@ -88,8 +90,7 @@ export function managedTarget(
   return {
     key,
     name,
-    isManaged: true,
-    mayCreate: true,
+    abilities: { ...CONTAINER, choosesMounts: true, takesContainerSettings: true },
     mountedFolders: [folder],
     // The settings are remembered apart, so that `resume` does not bring back older ones.
     request: { ...request, workspace: folder, runtime: engine.name },
@@ -97,7 +98,7 @@ export function managedTarget(
       const { container, release } = await hold(options);
       const link = engine.link(container.id, request.user);
       return {
-        runtime: engine.name,
+        abilities: CONTAINER,
         link: { ...link, close: () => link.close().finally(release) },
         directory: workspacePath(project.directory, request.workdir ?? '.'),
         environment: {},

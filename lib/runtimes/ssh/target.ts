@@ -5,6 +5,7 @@ import { withDeadline } from '../../system/deadline.ts';
 import { Failure } from '../../system/errors.ts';
 import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import { quoteCommand } from '../../system/quote.ts';
+import { REMOTE_ACCOUNT } from '../../workspace/abilities.ts';
 import type { OpenOptions, Workspace, WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { parseSshAddress, type SshAddress } from './address.ts';
 
@@ -19,6 +20,7 @@ export async function sshTarget(request: WorkspaceRequest): Promise<WorkspaceTar
     key: `ssh:${JSON.stringify([user, host, port, directory])}`,
     name: `${user ? `${user}@` : ''}${host}${directory ? `:${directory}` : ''}`,
     request,
+    abilities: REMOTE_ACCOUNT,
     open: (options) => open(address, request.workdir, options),
   };
 }
@@ -28,7 +30,7 @@ async function open(address: SshAddress, workdir: string | undefined, { mayStart
   const link = await sshLink(address, { mayAsk: mayStart });
   try {
     const directory = await resolveDirectory(link, address, workdir);
-    return { runtime: 'ssh', link, directory, environment: {}, environmentProbe: 'loginInteractiveShell' };
+    return { abilities: REMOTE_ACCOUNT, link, directory, environment: {}, environmentProbe: 'loginInteractiveShell' };
   } catch (error) {
     await link.close();
     throw error;

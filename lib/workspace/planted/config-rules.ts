@@ -1,5 +1,5 @@
-import { withoutSecrets } from '../../git/remote.ts';
 import { shownRaw } from '../../system/raw-path.ts';
+import { withoutLogins } from '../../system/redact.ts';
 import type { Assignment } from './config-file.ts';
 
 const ANY = /^/;
@@ -74,5 +74,5 @@ export function holdsCredential({ key, value }: Assignment): boolean {
 
 /** A key can hold a URL, and so a secret. */
 export function shownKey(key: string): string {
-  return shownRaw(withoutSecrets(key.slice(0, 2000))).slice(0, 200);
+  return shownRaw(withoutLogins(key.slice(0, 2000))).slice(0, 200);
 }

@@ -41,9 +41,7 @@ export interface Guard {
 
 /** Call it before the workspace's own clean-up steps are added, so that the last look comes after them. */
 export function guardWorkspace(target: WorkspaceTarget, cleanup: Cleanup): Guard {
-  const { runtime, workspace } = target.request;
-  const mountsNothing = runtime === 'local' || workspace?.startsWith('ssh://');
-  if (mountsNothing) return { target, afterCommand: () => undefined };
+  if (!target.abilities.mountsHostFolders) return { target, afterCommand: () => undefined };
   const guard = new MountGuard(target);
   cleanup.add(() => guard.close());
   return guard;

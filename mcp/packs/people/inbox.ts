@@ -1,5 +1,5 @@
-import { isAlive, thisOwner } from '../../../lib/runs/owners.ts';
 import type { Store } from '../../../lib/store/database.ts';
+import { isAlive, thisOwner } from '../../../lib/store/owners.ts';
 import { Failure, usageFailure } from '../../../lib/system/errors.ts';
 import { poll } from '../../frame/poll.ts';
 import { HOUR_MS, quotaFailure } from '../../frame/tool-store.ts';

@@ -34,7 +34,7 @@ describeWithDocker('managed containers', () => {
     host.write({ [`${folder}/.devcontainer.json`]: { image } });
     const select = (settings) => selectWorkspace({ runtime: 'auto', workspace: folder, container: settings });
     await expect(select(undefined)).rejects.toThrow('last ran with --network none');
-    expect((await select({ network: 'default' })).isManaged).toBeUndefined();
+    expect((await select({ network: 'default' })).abilities.takesContainerSettings).toBe(false);
     await expect(select(undefined)).rejects.toThrow('last ran with --network none');
     await select({ network: 'default', remember: true });
     await expect(select({ network: 'none' })).rejects.toThrow('--network applies only to a managed container');
@@ -49,7 +49,7 @@ describeWithDocker('managed containers', () => {
     execFileSync('chown', ['-R', '1234:1234', folder]);
     const { sh } = await openWorkspace({ workspace: folder, runtime: 'podman', container }, YES);
     expect([await sh(HARDENING_PROBE), await sh('id -u; unshare -Ur id -u')]).toEqual([HARDENED, '1234\n0']);
-    expect((await openWorkspace({ workspace: folder })).runtime).toBe('podman');
+    expect((await openWorkspace({ workspace: folder })).target.request.runtime).toBe('podman');
     const [{ engine, container: found }] = await findContainersOf(folder);
     await engine.stop(found.id);
     expect((await engine.inspect(found.id)).state).toBe('exited');

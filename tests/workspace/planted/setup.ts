@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { onTestFinished } from 'vitest';
 import { Cleanup } from '../../../lib/system/cleanup.ts';
 import { withUser } from '../../../lib/system/dialog.ts';
+import { CONTAINER } from '../../../lib/workspace/abilities.ts';
 import { guardWorkspace } from '../../../lib/workspace/planted/guard.ts';
 import { withYes } from '../../support/user.ts';
 import { makeRepository } from '../../worktree/setup.ts';
@@ -25,7 +26,14 @@ export function guardedRepository(files = {}) {
       ownGit: ownGit ? { top: folder } : undefined,
     };
     const start = async () => (sh(folder, lifeCycle), workspace);
-    const target = { key: folder, name: 'shop', request: { runtime: 'docker' }, mountedFolders: [folder], open: start };
+    const target = {
+      key: folder,
+      name: 'shop',
+      request: { runtime: 'docker' },
+      abilities: CONTAINER,
+      mountedFolders: [folder],
+      open: start,
+    };
     const guard = withUser({ warn: (message) => said.push(message) }, () => guardWorkspace(target, cleanup));
     await withYes({ yes }, guard.target.open);
     return { guard, close: () => cleanup.run() };
