@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, it } from 'vitest';
+import { COMMAND_OPTIONS } from '../lib/cli/command-options.ts';
 import { COMMANDS } from '../lib/cli/commands.ts';
-import { COMMAND_OPTIONS, SETTINGS } from '../lib/settings/table.ts';
+import { SETTINGS } from '../lib/settings/table.ts';
 import { ROOT } from './support/host.ts';
 
 const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');

@@ -1,5 +1,5 @@
 import { TurnClient } from '../../lib/bridge/turn-client.ts';
-import { sortCodexArguments } from '../../lib/codex/arguments.ts';
+import { CLIENTS } from '../../lib/session/clients.ts';
 import { openSession } from '../../lib/session/session.ts';
 import { Cleanup } from '../../lib/system/cleanup.ts';
 import { PACKS } from '../../mcp/packs/registry.ts';
@@ -55,9 +55,8 @@ async function warmTurns(container: string, packs: string[]): Promise<Record<'fr
   const cleanup = new Cleanup();
   onTestFinished(() => cleanup.run());
   const { bridge, hostCodex } = await openSession(
-    { sandbox: 'danger-full-access', tools: packs },
-    sortCodexArguments([]),
-    { kind: 'automation', request: { workspace: `docker:${container}`, runtime: 'auto' } },
+    { settings: { workspace: `docker:${container}`, sandbox: 'danger-full-access', tools: packs } },
+    CLIENTS.runs,
     cleanup,
   );
   const client = await TurnClient.connect(bridge, hostCodex.version);

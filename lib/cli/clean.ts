@@ -5,8 +5,8 @@ import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
 import { abandonedProjects, removeManaged } from '../runtimes/managed/clean.ts';
 import { type ManagedProject, managedProject } from '../runtimes/managed/project.ts';
 import { selectWorkspace } from '../runtimes/select.ts';
-import { requestOf } from '../session/session.ts';
-import type { Invocation, Settings } from '../settings/table.ts';
+import { requestOf } from '../session/spec.ts';
+import { type Settings, settingsIn } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { statePath } from '../system/paths.ts';
 import { printable } from '../system/printable.ts';
@@ -14,11 +14,20 @@ import { sizeText } from '../system/wording.ts';
 import { cleanModels } from '../transcription/clean.ts';
 import { damagedRecords } from '../workspace/memory.ts';
 import { sweepOwnGit } from './clean-own-git.ts';
+import type { Definition, Invocation } from './command.ts';
 import { jsonText, printAsIs } from './output.ts';
 import { withScope } from './signals.ts';
 import { sweepClosed } from './worktree/held.ts';
 
-export function run({ options, typed }: Invocation): Promise<number> {
+export const command: Definition = {
+  remark: 'With a workspace named, it also removes our Codex there.',
+  settings: [...settingsIn('Workspace'), 'remote-dir', 'yes'],
+  options: ['dry-run', 'json'],
+  onlyFindsWorktree: true,
+  run,
+};
+
+function run({ options, typed }: Invocation): Promise<number> {
   return withScope(async ({ cleanup }) => {
     const sweep = new Sweep(options['dry-run'] ?? false);
     // First, so that a mistyped name fails before anything is removed.

@@ -3,10 +3,20 @@ import { checkHost } from '../doctor/host.ts';
 import { Report } from '../doctor/report.ts';
 import { checkRuntimes } from '../doctor/runtimes.ts';
 import { checkWorkspace } from '../doctor/workspace.ts';
-import type { Invocation } from '../settings/table.ts';
+import { settingsIn } from '../settings/table.ts';
+import { SESSION_SETTINGS, without } from '../settings/uses.ts';
+import type { Definition, Invocation } from './command.ts';
 import { withScope } from './signals.ts';
 
-export function run({ options }: Invocation): Promise<number> {
+export const command: Definition = {
+  settings: without(SESSION_SETTINGS, 'port', ...settingsIn('Remory')),
+  options: ['json'],
+  toleratesBadSettings: true,
+  onlyFindsWorktree: true,
+  run,
+};
+
+function run({ options }: Invocation): Promise<number> {
   return withScope(async ({ cleanup }) => {
     const report = new Report(options.json ?? false);
     const hasCodex = await checkHost(report, options, cleanup);

@@ -7,11 +7,11 @@ import { commitOnly, committedAmong, isInRepository, sortForCommit } from '../ha
 import { readTemplate } from '../harness/sources.ts';
 import { STARTERS } from '../harness/starters.ts';
 import { shownName, type Template } from '../harness/template.ts';
-import type { Invocation } from '../settings/table.ts';
 import { canAsk, choose, confirm, note } from '../system/dialog.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
 import { isWithin } from '../system/paths.ts';
 import { confinedPath } from '../workspace/host-paths.ts';
+import type { Invocation } from './command.ts';
 import { print } from './output.ts';
 import { withScope } from './signals.ts';
 

@@ -1,15 +1,11 @@
 import { styleText } from 'node:util';
-import { COMMAND_OPTIONS, type Option, SETTING_GROUPS, SETTINGS } from '../settings/table.ts';
-import { type Command, COMMANDS, DEFAULT_COMMAND } from './commands.ts';
+import type { Option } from '../settings/option.ts';
+import { GROUP_TITLES, settingsIn } from '../settings/table.ts';
+import { COMMAND_OPTIONS } from './command-options.ts';
+import { type Command, SETTING_OPTIONS, type Summary } from './command.ts';
+import { COMMAND_GROUPS, DEFAULT_COMMAND } from './commands.ts';
 
 type Row = [term: string, meaning: string];
-
-const COMMAND_GROUPS = {
-  'Work with Codex': ['resume', 'exec', 'sessions', 'worktree', 'shell', 'rebuild'],
-  Automate: ['trigger', 'monitor', 'serve', 'service', 'runs', 'inbox'],
-  'Tools and models': ['tools', 'mcp', 'transcribe', 'transcriber', 'remory'],
-  'Set up': ['login', 'doctor', 'quarantine', 'harness', 'image', 'completion', 'update', 'clean', 'uninstall'],
-};
 
 /** For a command with more settings than this, the specialists' groups shrink to their names. */
 const MOST_DESCRIBED = 16;
@@ -20,9 +16,10 @@ const LONGEST_TERM = 32;
 
 export function helpText(command: Command, showsAll = false): string {
   const used = command.settings ?? [];
-  const groups = Object.entries(SETTING_GROUPS)
-    .map(([title, names]) => ({ title, names: names.filter((name) => used.includes(name)) }))
-    .filter(({ names }) => names.length > 0);
+  const groups = GROUP_TITLES.map((title) => ({
+    title,
+    names: settingsIn(title).filter((name) => used.includes(name)),
+  })).filter(({ names }) => names.length > 0);
   const isCrowded = !showsAll && used.length > MOST_DESCRIBED;
   const folded = groups.filter(({ title }) => isCrowded && SPECIALIST_GROUPS.includes(title));
   const sections: [string, Row[]][] = [
@@ -32,7 +29,7 @@ export function helpText(command: Command, showsAll = false): string {
       .filter((group) => !folded.includes(group))
       .map(({ title, names }): [string, Row[]] => [
         `${title} settings`,
-        names.map((name) => optionRow(name, SETTINGS[name])),
+        names.map((name) => optionRow(name, SETTING_OPTIONS[name])),
       ]),
     [
       'More settings, which --help --all describes',
@@ -53,15 +50,15 @@ export function helpText(command: Command, showsAll = false): string {
 }
 
 function commandSections(command: Command): [string, Row[]][] {
-  const rowsOf = (commands: Iterable<Command>): Row[] => Array.from(commands, (one) => [one.usage, one.describe]);
-  if (command !== DEFAULT_COMMAND) return [['Commands', rowsOf(command.subcommands?.values() ?? [])]];
-  return Object.entries(COMMAND_GROUPS).map(([title, names]) => [
+  const groups: Record<string, Summary[]> =
+    command === DEFAULT_COMMAND ? COMMAND_GROUPS : { Commands: command.subcommands ?? [] };
+  return Object.entries(groups).map(([title, listed]) => [
     title,
-    rowsOf(names.flatMap((name) => COMMANDS.get(name) ?? [])),
+    listed.map(({ usage, describe }) => [usage, describe]),
   ]);
 }
 
-function optionRow(name: string, { alias, placeholder, describe, choices }: Option): Row {
+export function optionRow(name: string, { alias, placeholder, describe, choices }: Option): Row {
   const term = `${alias ? `-${alias}, ` : ''}--${name}${placeholder ? ` ${placeholder}` : ''}`;
   return [term, choices ? `${describe}: ${choices.join(', ')}` : describe];
 }

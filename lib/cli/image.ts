@@ -1,13 +1,29 @@
 import { imageOf, variantOf } from '../runtimes/managed/image-names.ts';
 import { buildImage, pushImage } from '../runtimes/managed/image.ts';
 import { chooseEngine } from '../runtimes/managed/select.ts';
-import { containerSettingsOf, IMAGE_NAME, mergeSettings } from '../runtimes/managed/settings.ts';
-import type { Invocation } from '../settings/table.ts';
+import { containerSettingsOf, mergeSettings } from '../runtimes/managed/settings.ts';
+import { IMAGE_NAME } from '../settings/forms.ts';
 import { usageFailure } from '../system/errors.ts';
+import type { Definition, Invocation } from './command.ts';
 import { printAsIs } from './output.ts';
 import { withScope } from './signals.ts';
 
-export function run({ options, operands: [image = 'default'] }: Invocation): Promise<number> {
+export const command: Definition = {
+  subcommands: [
+    {
+      usage: 'image build [VARIANT]',
+      describe: 'Build the default image, or the desktop one',
+      settings: ['runtime', 'base-image', 'platform', 'cpus', 'memory'],
+      options: ['tag', 'push'],
+      mostOperands: 1,
+      completes: [['default', 'desktop']],
+      run: build,
+    },
+  ],
+  run: () => Promise.reject(usageFailure('`image` needs a command.', 'Run `codex-devpod image build`.')),
+};
+
+function build({ options, operands: [image = 'default'] }: Invocation): Promise<number> {
   const variant = variantOf({ image });
   if (!variant) throw usageFailure(`There is no variant "${image}".`, 'Choose default or desktop.');
   const settings = mergeSettings(containerSettingsOf({ ...options, image }));
@@ -21,8 +37,4 @@ export function run({ options, operands: [image = 'default'] }: Invocation): Pro
     printAsIs(tag);
     return 0;
   });
-}
-
-export function refuseBareCommand(): never {
-  throw usageFailure('`image` needs a command.', 'Run `codex-devpod image build`.');
 }

@@ -1,10 +1,19 @@
 import { userCodexHome } from '../codex/home.ts';
 import { findHostCodex } from '../provision/host-codex.ts';
-import type { Invocation, Settings } from '../settings/table.ts';
+import type { Settings } from '../settings/table.ts';
 import { startInForeground } from '../system/tether.ts';
+import type { Definition, Invocation } from './command.ts';
 import { withScope } from './signals.ts';
 
-export function run({ options, operands, rest }: Invocation): Promise<number> {
+export const command: Definition = {
+  settings: ['codex', 'codex-home'],
+  mostOperands: 1,
+  completes: [['status']],
+  readsRest: true,
+  run,
+};
+
+function run({ options, operands, rest }: Invocation): Promise<number> {
   return runOnHost(options, ['login', ...operands, ...rest]);
 }
 
@@ -12,5 +21,5 @@ export function run({ options, operands, rest }: Invocation): Promise<number> {
 export async function runOnHost(options: Settings, args: string[]): Promise<number> {
   const env = { ...process.env, CODEX_HOME: userCodexHome(options['codex-home']) };
   const { executable } = await findHostCodex(options.codex);
-  return withScope((scope) => scope.attend(startInForeground(executable, args, { cwd: '/', env })));
+  return withScope((scope) => scope.runInForeground(startInForeground(executable, args, { cwd: '/', env })));
 }

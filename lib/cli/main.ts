@@ -1,9 +1,9 @@
 import { version } from '../../package.json';
-import type { Invocation, Settings } from '../settings/table.ts';
+import type { Settings } from '../settings/table.ts';
 import { setProcessCaller } from '../system/caller.ts';
 import { adviceOf, Failure, hasCode } from '../system/errors.ts';
 import { diskFault } from '../system/files.ts';
-import { type Command, COMMANDS } from './commands.ts';
+import { type Command, type Invocation, namesOf } from './command.ts';
 import { type Split, splitCommandLine } from './split.ts';
 import { terminalCaller } from './terminal/caller.ts';
 import { printError } from './terminal/user.ts';
@@ -23,7 +23,7 @@ async function dispatch(argv: string[]): Promise<number> {
   if (argv[0] === '__complete') return print(await (await import('./completion/answer.ts')).answer(argv.slice(1)));
   if (argv[0] === '__check-update') return (await import('../update/notice.ts')).checkInBackground();
   if (argv[0] === '__keep-transcriber') return (await import('../transcription/keeper.ts')).keep(argv[1]);
-  const split = splitCommandLine(argv[0] === 'help' ? ['--help', ...argv.slice(1)] : argv);
+  const split = await splitCommandLine(argv[0] === 'help' ? ['--help', ...argv.slice(1)] : argv);
   if (split.own.includes('-V') || split.own.at(-1) === '--version') return print(`codex-devpod ${version}\n`);
   if (split.own.includes('-h') || split.own.includes('--help'))
     return print((await import('./help.ts')).helpText(split.command, split.own.includes('--all')));
@@ -35,20 +35,19 @@ async function dispatch(argv: string[]): Promise<number> {
 }
 
 function printsEvents({ command, own, forwarded }: Split): boolean {
-  return command === COMMANDS.get('exec') && [...own, ...forwarded].some((word) => /(^|=)--json(=true)?$/.test(word));
+  return namesOf(command)[0] === 'exec' && [...own, ...forwarded].some((word) => /(^|=)--json(=true)?$/.test(word));
 }
 
 async function perform(split: Split): Promise<number> {
   let invocation = await (await import('./parse.ts')).parseInvocation(split);
   setProcessCaller(terminalCaller(invocation.options.yes));
-  await (await import('./unused-options.ts')).checkUnusedOptions(split.command, invocation);
   const { worktree } = invocation.options;
-  if (worktree !== undefined && split.command.worktree !== 'ignores') {
+  if (worktree !== undefined && split.command.settings?.includes('worktree')) {
     const { inWorktree } = await import('./worktree/select.ts');
-    invocation = await inWorktree(invocation, worktree, split.command.worktree !== 'finds');
+    invocation = await inWorktree(invocation, worktree, !split.command.onlyFindsWorktree);
   }
   const status = await runCommand(split.command, invocation);
-  // Here it costs the start nothing, the TUI has left the screen, and the line about resuming is still to come.
+  // Here the notice costs the start nothing, the TUI has left the screen, and the line about resuming is still to come.
   if (wantsNotice(split.command, invocation.options))
     (await import('../update/notice.ts')).mentionUpdate(invocation.options['update-source']);
   return status;
@@ -56,7 +55,7 @@ async function perform(split: Split): Promise<number> {
 
 async function runCommand(command: Command, invocation: Invocation): Promise<number> {
   try {
-    return await (await command.load()).run(invocation);
+    return await command.run(invocation);
   } finally {
     (await import('../workspace/notices.ts')).printNotices();
   }
@@ -64,8 +63,8 @@ async function runCommand(command: Command, invocation: Invocation): Promise<num
 
 function wantsNotice(command: Command, options: Settings): boolean {
   const isWatched = process.stderr.isTTY && !process.env.CI;
-  // One that tolerates bad settings may not have seen the one that turns this off.
-  const isExempt = command.toleratesBadSettings || command === COMMANDS.get('update');
+  // A command that tolerates bad settings may not have seen the setting that turns the notice off.
+  const isExempt = command.toleratesBadSettings || namesOf(command)[0] === 'update';
   return isWatched && !isExempt && options['update-check'] !== false;
 }
 

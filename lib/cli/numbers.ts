@@ -1,5 +1,5 @@
-import type { Invocation } from '../settings/table.ts';
 import { usageFailure } from '../system/errors.ts';
+import type { Invocation } from './command.ts';
 
 const MOST_ROWS = 10_000;
 

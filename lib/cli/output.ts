@@ -17,8 +17,3 @@ export function printJson(value: unknown): void {
 export function jsonText(value: unknown): string {
   return JSON.stringify(value, undefined, 2);
 }
-
-/** Such as 2027-03-01 09:30:00, in the user's zone. */
-export function localTime(at: number): string {
-  return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');
-}

@@ -1,69 +1,85 @@
 // yargs' parser alone: the rest of it takes 30 ms to load, which is a tenth of a whole turn.
 import parser from 'yargs-parser';
-import { usageFailure } from '../system/errors.ts';
-import { withHome } from '../system/paths.ts';
-import type { Command } from './commands.ts';
-import { checked, configuredSettings } from '../settings/configured.ts';
-import type { Invocation, Option } from '../settings/table.ts';
-import { layered, withResearchPacks } from '../settings/remembered.ts';
-import { optionsOf, type Split } from './split.ts';
+import { configuredSettings, valueOf } from '../settings/configured.ts';
+import type { Option } from '../settings/option.ts';
+import { resolveSettings } from '../settings/resolve.ts';
+import type { SettingName } from '../settings/table.ts';
+import { type Failure, usageFailure } from '../system/errors.ts';
+import { type Command, type Invocation, namesOf, optionsOf, SETTING_OPTIONS } from './command.ts';
+import { ALL_OPTIONS, type Split } from './split.ts';
 
+/** Checks a command line against its command, and resolves the settings. Nothing reads their sources again. */
 export async function parseInvocation({ command, workspace, own, operands, forwarded }: Split): Promise<Invocation> {
-  if (command.subcommands && command.mostOperands === 0 && operands.length > 0) {
+  const { subcommands, mostOperands = 0 } = command;
+  if (subcommands && mostOperands === 0 && operands.length > 0) {
     throw usageFailure(
-      `\`${nameOf(command)}\` has no command "${operands[0]}".`,
-      `Choose one of: ${[...command.subcommands.keys()].join(', ')}.`,
+      `\`${titleOf(command)}\` has no command "${operands[0]}".`,
+      `Choose one of: ${subcommands.map((one) => namesOf(one).at(-1)).join(', ')}.`,
     );
   }
-  const typed = parseOptions(own, command);
-  if (workspace !== undefined && 'workspace' in typed) {
+  const given = parseOptions(own, command);
+  if (workspace !== undefined && 'workspace' in given)
     throw usageFailure(`Both ${workspace} and --workspace name a workspace.`);
-  }
-  if (workspace !== undefined) typed.workspace = workspace;
-  if (operands.length > command.mostOperands) {
+  const taken = optionsOf(command);
+  const typed = typedValues(workspace === undefined ? given : { ...given, workspace }, taken, command);
+  if (operands.length > mostOperands) {
     throw usageFailure(
       `Too many words for \`${command.usage}\`: ${operands.join(' ')}`,
       'Put quotes around text that has spaces.',
     );
   }
-  const configured = await configuredSettings().catch((error: unknown) => {
+  if (forwarded.length > 0 && !command.readsRest && !taken.has('codex-arg')) throw notTaken(command, 'words after --');
+  const isNeeded = (name: SettingName): boolean => command.settings?.includes(name) === true && !(name in typed);
+  const configured = await configuredSettings(SETTING_OPTIONS, isNeeded).catch((error: unknown) => {
     if (!command.toleratesBadSettings) throw error;
   });
-  const options = withResearchPacks(layered(configured ?? {}, typed) as Invocation['options'], typed);
-  options['tools-venv'] &&= withHome(options['tools-venv']);
-  return { options, typed, operands, rest: forwarded };
+  return { ...resolveSettings(configured ?? {}, typed), operands, rest: forwarded };
 }
 
 function parseOptions(words: string[], command: Command): Record<string, unknown> {
-  const declared = optionsOf(command);
-  const namesOf = (type: Option['type']): string[] =>
-    [...declared].filter(([, option]) => option.type === type).map(([name]) => name);
+  const flags = [...ALL_OPTIONS].flatMap(([name, { type }]) => (type === 'boolean' ? name : []));
+  const others = [...ALL_OPTIONS.keys()].filter((name) => !flags.includes(name));
   const { argv, error } = parser.detailed(words, {
-    string: namesOf('string'),
-    boolean: namesOf('boolean'),
-    narg: Object.fromEntries(namesOf('string').map((name) => [name, 1])),
-    alias: Object.fromEntries([...declared].map(([name, { alias }]) => [name, alias ?? []])),
+    string: others,
+    boolean: flags,
+    narg: Object.fromEntries(others.map((name) => [name, 1])),
+    alias: Object.fromEntries([...ALL_OPTIONS].map(([name, { alias }]) => [name, alias ?? []])),
     configuration: { 'camel-case-expansion': false, 'dot-notation': false, 'strip-aliased': true },
   });
   if (error) throw usageFailure(error.message);
   const { _: strays, ...given } = argv;
-  const unknown = strays[0] ?? Object.keys(given).find((name) => !declared.has(name));
-  if (unknown !== undefined) {
-    throw usageFailure(
-      `There is no option "${unknown}" here.`,
-      `See \`${nameOf(command)} --help\`. Codex's own options go after --.`,
-    );
-  }
+  const unknown = strays[0] ?? Object.keys(given).find((name) => !ALL_OPTIONS.has(name));
+  if (unknown === undefined) return given;
+  throw usageFailure(
+    `There is no option "${unknown}" here.`,
+    `See \`${titleOf(command)} --help\`. Codex's own options go after --.`,
+  );
+}
+
+function typedValues(
+  given: Record<string, unknown>,
+  taken: Map<string, Option>,
+  command: Command,
+): Invocation['options'] {
   const typed: Record<string, unknown> = {};
-  for (const [name, option] of declared) {
+  for (const [name, values] of Object.entries(given)) {
+    const option = taken.get(name);
+    if (!option) throw notTaken(command, `--${name}`);
     // Of an option that takes one value, the last wins.
-    if (name in given)
-      typed[name] = checked(option.array ? given[name] : [given[name]].flat().at(-1), option, `--${name}`);
+    const value = option.isList ? values : [values].flat().at(-1);
+    typed[command.shortForms?.[name as SettingName] ?? name] = valueOf(
+      { value, source: `--${name}`, origin: 'option' },
+      option,
+    );
   }
   return typed;
 }
 
-/** As it is typed: its usage, less the operands. */
-export function nameOf({ usage }: Command): string {
-  return ['codex-devpod', ...usage.split(' ').filter((word) => /^[a-z]+$/.test(word))].join(' ');
+function notTaken(command: Command, what: string): Failure {
+  const title = titleOf(command);
+  return usageFailure(`\`${title}\` cannot apply ${what}.`, `Leave that out. \`${title} --help\` lists what it takes.`);
+}
+
+function titleOf(command: Command): string {
+  return ['codex-devpod', ...namesOf(command)].join(' ');
 }

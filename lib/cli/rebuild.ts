@@ -1,59 +1,17 @@
-import { Catalog } from '../conversations/catalog.ts';
-import { openConversations } from '../conversations/claims.ts';
-import { selectWorkspace } from '../runtimes/select.ts';
-import { requestOf } from '../session/session.ts';
-import type { Invocation } from '../settings/table.ts';
-import { canAsk, confirm, note } from '../system/dialog.ts';
-import { Failure } from '../system/errors.ts';
-import { startGitSync } from '../workspace/git-access.ts';
-import { guardWorkspace } from '../workspace/planted/guard.ts';
-import { lossesText, type Rebuild, type WorkspaceTarget } from '../workspace/workspace.ts';
+import { rebuildWorkspace } from '../session/rebuild.ts';
+import { WORKSPACE_SETTINGS } from '../settings/uses.ts';
+import { note } from '../system/dialog.ts';
+import { type Definition, specOf } from './command.ts';
 import { withScope } from './signals.ts';
 
-export function run({ options, typed }: Invocation): Promise<number> {
-  return withScope(async ({ cleanup }) => {
-    const target = await selectWorkspace(requestOf(options));
-    refuseIfOpen(target);
-    const rebuild = await planOf(target);
-    // A configured `yes` answers the questions of a start. It must not throw files away.
-    if (rebuild.losses.length > 0) await agree(target.name, rebuild.losses, typed.yes ?? false);
-    // The guard looks before and after an open, so the new container's set-up runs inside one.
-    const open: WorkspaceTarget['open'] = async (openOptions) => {
-      await rebuild.run(openOptions);
-      return target.open(openOptions);
-    };
-    const guard = guardWorkspace({ ...target, open }, cleanup);
-    const workspace = await guard.target.open({ mayStart: true });
-    cleanup.add(() => workspace.link.close());
-    await startGitSync(() => workspace)?.close();
-    note(`${target.name} has a new container. Its conversations are kept.`);
-    return 0;
-  });
-}
-
-function planOf(target: WorkspaceTarget): Promise<Rebuild> {
-  if (target.planRebuild) return target.planRebuild();
-  throw new Failure('unsupported', `${target.name} is not made from a configuration, so it cannot be rebuilt.`, {
-    fix: "Name a project's folder or a DevPod workspace with --workspace.",
-  });
-}
-
-/** A container on another machine cannot be asked who uses it. */
-function refuseIfOpen({ key, name }: WorkspaceTarget): void {
-  const holders = openConversations();
-  for (const { id } of holders.size > 0 ? new Catalog().list(({ workspace }) => workspace === key) : []) {
-    const holder = holders.get(id);
-    if (!holder) continue;
-    throw new Failure('in-use', `A conversation is open in ${name}, in process ${holder.pid}.`, {
-      fix: 'Close it, and try again.',
-    });
-  }
-}
-
-async function agree(name: string, losses: string[], yes: boolean): Promise<void> {
-  note(lossesText(losses));
-  if (yes || (canAsk() && (await confirm(`Rebuild ${name}?`)))) return;
-  throw new Failure('not-approved', `${name} was not rebuilt.`, {
-    fix: 'Save what you need. Then run `codex-devpod rebuild --yes`.',
-  });
-}
+export const command: Definition = {
+  remark: 'It keeps conversations, and first says what in the container will be lost.',
+  settings: WORKSPACE_SETTINGS,
+  onlyFindsWorktree: true,
+  run: (invocation) =>
+    withScope(async ({ cleanup }) => {
+      const { name } = await rebuildWorkspace(specOf(invocation), cleanup);
+      note(`${name} has a new container. Its conversations are kept.`);
+      return 0;
+    }),
+};

@@ -2,14 +2,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { cancelRun, refuseIfRepeated, requireRun, retryRun } from '../runs/by-hand.ts';
 import { listRuns, recordOf } from '../runs/history.ts';
 import type { Run } from '../runs/run.ts';
-import type { Invocation } from '../settings/table.ts';
+import { openQueue } from '../session/worker.ts';
 import { Cleanup } from '../system/cleanup.ts';
 import { note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
+import { localTime } from '../system/wording.ts';
 import { liveService } from '../triggers/presence.ts';
-import { openQueue } from './automation.ts';
+import type { Invocation } from './command.ts';
 import { limitOf, wholeNumber } from './numbers.ts';
-import { localTime, print, printJson } from './output.ts';
+import { print, printJson } from './output.ts';
 import { withScope } from './signals.ts';
 import { printTable } from './table.ts';
 

@@ -1,24 +1,33 @@
 import { sortCodexArguments } from '../codex/arguments.ts';
 import { serveGateway } from '../gateway/server.ts';
-import { type GatewaySettings, gatewaySettings } from '../gateway/settings.ts';
+import { gatewaySettings } from '../gateway/settings.ts';
 import { takeToken } from '../gateway/token.ts';
 import { type Served, sourceOf } from '../gateway/workspaces.ts';
 import type { Launch } from '../runs/run.ts';
-import type { Invocation } from '../settings/table.ts';
+import { launchOf } from '../session/launch.ts';
+import { type Automation, prepareWorker } from '../session/worker.ts';
+import { settingsIn } from '../settings/table.ts';
+import { RUN_SETTINGS } from '../settings/uses.ts';
 import { note, warn } from '../system/dialog.ts';
-import { usageFailure } from '../system/errors.ts';
-import { type Automation, launchOf, prepareWorker } from './automation.ts';
+import { type Definition, type Invocation, specOf } from './command.ts';
 import { printAsIs } from './output.ts';
 import { withScope } from './signals.ts';
 
 /** What clients of gateways that serve one mounted folder call it. */
 const ONLY_WORKSPACE = '/workspace';
 
-export async function run(invocation: Invocation): Promise<number> {
+export const command: Definition = {
+  settings: [...RUN_SETTINGS, ...settingsIn('Gateway'), 'parallel'],
+  mostOperands: Infinity,
+  completes: ['workspaces'],
+  run,
+};
+
+async function run(invocation: Invocation): Promise<number> {
   const { options } = invocation;
-  const settings = gatewaySettings({ host: options['gateway-host'], port: options['gateway-port'] });
+  const settings = gatewaySettings(options);
   const token = await takeToken();
-  const launches = await launchesOf(invocation, settings);
+  const launches = await launchesOf(invocation);
   const sources = [...launches.values()].map(sourceOf);
 
   return withScope(async ({ cleanup }) => {
@@ -34,37 +43,26 @@ export async function run(invocation: Invocation): Promise<number> {
   });
 }
 
-/** By the word that named each. */
-async function launchesOf(
-  { options, typed, operands, rest }: Invocation,
-  settings: GatewaySettings,
-): Promise<Map<string, Launch>> {
-  const codexArgs = [...settings.codexArgs, ...rest];
+/** The launch of each workspace, by the word that named it. */
+async function launchesOf({ options, typed, operands, rest }: Invocation): Promise<Map<string, Launch>> {
+  const extra = options['gateway-extra-args']?.match(/\S+/g) ?? [];
+  const { settings, typed: given } = specOf({ options, typed, rest: [...extra, ...rest] });
   const model =
-    modelIn([...(options['codex-arg'] ?? []), ...codexArgs]) ?? typed.model ?? settings.model ?? options.model;
+    sortCodexArguments(settings['codex-arg'] ?? []).model ??
+    typed.model ??
+    options['gateway-default-model'] ??
+    options.model;
   const isOwnNamed = operands.length === 0 || typed.workspace !== undefined || options.worktree !== undefined;
   const launches = new Map<string, Launch>();
-  for (const workspace of [...(isOwnNamed ? [options.workspace] : []), ...operands]) {
+  for (const workspace of [...(isOwnNamed ? [options.workspace] : []), ...operands])
     launches.set(
       workspace ?? process.cwd(),
-      await launchOf({ options: { ...options, workspace, model }, rest: codexArgs }),
+      await launchOf({ settings: { ...settings, workspace, model }, typed: given }),
     );
-  }
   return launches;
 }
 
-/** The gateway starts no `codex exec`, so of that command's own options only the model has a meaning. */
-function modelIn(codexArgs: string[]): string | undefined {
-  const { clientArgs } = sortCodexArguments(codexArgs);
-  const unusable = clientArgs.find((argument) => !argument.startsWith('--model='));
-  if (unusable === undefined) return clientArgs.at(-1)?.slice('--model='.length);
-  throw usageFailure(
-    `The gateway cannot pass ${unusable} to Codex.`,
-    'It takes -c, --enable, --disable, --profile, --model, --sandbox, --ask-for-approval, --cd, --add-dir and --search.',
-  );
-}
-
-/** One at a time, since each may have questions. */
+/** Opens one workspace at a time, since each may have questions. */
 async function openAll(launches: Map<string, Launch>, automation: Automation): Promise<Served[]> {
   const served = new Map<string, Served>();
   for (const [word, launch] of launches) {

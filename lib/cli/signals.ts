@@ -6,32 +6,32 @@ const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 export interface Scope {
   cleanup: Cleanup;
-  /** Waits for a program that has the terminal. Until it ends, the signals that we get are its to act on. */
-  attend(program: ForegroundProcess): Promise<number>;
+  /** Waits for a program that has the terminal. Until it ends, we pass our signals on to it. */
+  runInForeground(program: ForegroundProcess): Promise<number>;
 }
 
 /** Runs a command's work, and cleans up after it however it ends. A signal gives a shell's status: 128 + N. */
 export async function withScope(work: (scope: Scope) => Promise<number>): Promise<number> {
   const cleanup = new Cleanup();
-  let attended: ForegroundProcess | undefined;
+  let foreground: ForegroundProcess | undefined;
   const signalled = new Promise<number>((resolve) => {
     for (const name of ENDING_SIGNALS) {
       process.on(name, () => {
-        attended?.signal(name);
-        if (!attended || name !== 'SIGINT') resolve(128 + constants.signals[name]);
+        foreground?.signal(name);
+        if (!foreground || name !== 'SIGINT') resolve(128 + constants.signals[name]);
       });
     }
   });
-  const attend = (program: ForegroundProcess): Promise<number> => {
-    attended = program;
+  const runInForeground = (program: ForegroundProcess): Promise<number> => {
+    foreground = program;
     cleanup.add(() => {
       program.stop();
       return program.exited;
     });
-    return program.exited.finally(() => (attended = undefined));
+    return program.exited.finally(() => (foreground = undefined));
   };
   try {
-    return await Promise.race([work({ cleanup, attend }), signalled]);
+    return await Promise.race([work({ cleanup, runInForeground }), signalled]);
   } finally {
     await cleanup.run();
   }

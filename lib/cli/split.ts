@@ -1,22 +1,20 @@
 import { existsSync } from 'node:fs';
-import { COMMAND_OPTIONS, type Option, SETTINGS } from '../settings/table.ts';
-import {
-  BRIDGED_COMMANDS,
-  type Command,
-  COMMANDS,
-  DEFAULT_COMMAND,
-  HOST_COMMANDS,
-  UNBRIDGED_COMMANDS,
-} from './commands.ts';
-import { CODEX_MCP_COMMANDS, MCP_COMMAND } from './tools/commands.ts';
+import { BRIDGED_COMMANDS, HOST_COMMANDS, UNBRIDGED_COMMANDS } from '../codex/commands.ts';
+import { isAddress } from '../runtimes/registry.ts';
+import type { Option } from '../settings/option.ts';
+import { COMMAND_OPTIONS } from './command-options.ts';
+import { type Command, namesOf, SETTING_OPTIONS } from './command.ts';
+import { COMMANDS, DEFAULT_COMMAND, hostCommand, type ListedCommand, loadCommand } from './commands.ts';
 
 const CODEX_COMMANDS = [...HOST_COMMANDS, ...BRIDGED_COMMANDS, ...UNBRIDGED_COMMANDS];
+const ON_HOST = [...HOST_COMMANDS, '-h', '--help', '-V', '--version'];
 // A prompt may begin with a dash too, as a list does.
 const OPTION = /^--?\w[\w-]*(=|$)|^-\S+$/;
 /** Words with spaces between them, or a script that is written without any. */
 const PROSE = /\S\s+\S|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
-const PLACE = /^((\.{0,2}|~)\/|ssh:\/\/|(devpod|devsy|docker):\S)/i;
-const ALL_OPTIONS: Record<string, Option> = { ...SETTINGS, ...COMMAND_OPTIONS };
+const PATH = /^(\.{0,2}|~)\//;
+
+export const ALL_OPTIONS = new Map<string, Option>(Object.entries({ ...SETTING_OPTIONS, ...COMMAND_OPTIONS }));
 
 export interface Split {
   command: Command;
@@ -28,23 +26,28 @@ export interface Split {
 }
 
 /** Leaves yargs only the options: a workspace may come before the command's name, and some words are Codex's. */
-export function splitCommandLine(argv: string[]): Split {
+export async function splitCommandLine(argv: string[]): Promise<Split> {
   const split: Split = { command: DEFAULT_COMMAND, workspace: undefined, own: [], operands: [], forwarded: [] };
   const words = [...argv];
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
     const isOpen = split.command === DEFAULT_COMMAND;
-    const command = nextCommands(split)?.get(word);
+    const command = nextCommands(split).find((next) => namesOf(next).at(-1) === word);
     if (word === '--') {
       // `-- resume` and `-- exec` are Codex's spelling of our own commands.
       if (!isOpen || !['resume', 'exec'].includes(words[0] ?? '')) split.forwarded = words.splice(0);
     } else if (OPTION.test(word)) split.own.push(...withValue(word, words));
-    else if (command) split.command = command;
-    else if (split.command === MCP_COMMAND && split.operands.length === 0 && CODEX_MCP_COMMANDS.includes(word))
-      return { ...split, command: DEFAULT_COMMAND, forwarded: ['mcp', word, ...words] };
+    else if (command) split.command = await loadCommand(command);
+    else if (split.operands.length === 0 && split.command.codexSubcommands?.includes(word))
+      Object.assign(split, {
+        command: DEFAULT_COMMAND,
+        forwarded: [...namesOf(split.command), word, ...words.splice(0)],
+      });
     else if (isOpen && CODEX_COMMANDS.includes(word)) split.forwarded = [word, ...words.splice(0)];
     else if (isOpen && split.workspace === undefined) split.workspace = word;
     else split.operands.push(word);
   }
+  const [first = ''] = split.forwarded;
+  if (split.command === DEFAULT_COMMAND && ON_HOST.includes(first)) return { ...split, command: hostCommand(first) };
   return startsWithPrompt(split) ? { ...split, workspace: undefined, operands: [split.workspace] } : split;
 }
 
@@ -52,22 +55,16 @@ export function splitCommandLine(argv: string[]): Split {
 function startsWithPrompt(split: Split): split is Split & { workspace: string } {
   const { command, workspace = '', operands, forwarded } = split;
   const isAlone = command === DEFAULT_COMMAND && operands.length === 0 && !CODEX_COMMANDS.includes(forwarded[0] ?? '');
-  return isAlone && PROSE.test(workspace) && !PLACE.test(workspace) && !existsSync(workspace);
+  return isAlone && PROSE.test(workspace) && !PATH.test(workspace) && !isAddress(workspace) && !existsSync(workspace);
 }
 
 /** The commands that the next word can name. */
-export function nextCommands({ command, operands }: Split): Map<string, Command> | undefined {
+export function nextCommands({ command, operands }: Split): (ListedCommand | Command)[] {
   if (command === DEFAULT_COMMAND) return COMMANDS;
-  return operands.length === 0 ? command.subcommands : undefined;
+  return (operands.length === 0 && command.subcommands) || [];
 }
 
-/** The settings and the command's own options, by name. */
-export function optionsOf(command: Command): Map<string, Option> {
-  const own = (command.options ?? []).map((name) => [name, COMMAND_OPTIONS[name]] as const);
-  return new Map<string, Option>([...own, ...Object.entries(SETTINGS)]);
-}
-
-/** Joins an option to a value that looks like one itself, as in `--codex-arg --oss`. */
+/** Joins an option to a value that looks like an option itself, as in `--codex-arg --oss`. */
 function withValue(option: string, following: string[]): string[] {
   const value = valueOption(option) ? following.shift() : undefined;
   if (value === undefined) return [option];
@@ -76,7 +73,7 @@ function withValue(option: string, following: string[]): string[] {
 
 /** The option that this word names, if it takes a value. */
 export function valueOption(word: string): Option | undefined {
-  return Object.entries(ALL_OPTIONS).find(
-    ([name, { type, alias }]) => type === 'string' && (word === `--${name}` || word === `-${alias}`),
+  return [...ALL_OPTIONS].find(
+    ([name, { type, alias }]) => type !== 'boolean' && (word === `--${name}` || word === `-${alias}`),
   )?.[1];
 }

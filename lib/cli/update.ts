@@ -1,4 +1,3 @@
-import type { Invocation } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { warn } from '../system/dialog.ts';
 import { Failure, messageOf, usageFailure } from '../system/errors.ts';
@@ -9,6 +8,7 @@ import { install } from '../update/install.ts';
 import { otherManager, thisInstallation } from '../update/installation.ts';
 import { asVersion, isNewer, labelOf } from '../update/offer.ts';
 import { findOffer, sourceOf } from '../update/sources.ts';
+import type { Invocation } from './command.ts';
 import { withScope } from './signals.ts';
 
 const LOOK_UP_MS = 120_000;

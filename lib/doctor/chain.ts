@@ -4,10 +4,10 @@ import path from 'node:path';
 import type { Bridge } from '../bridge/bridge.ts';
 import { runRemote } from '../bridge/remote/command.ts';
 import { chooseFallback, findSandboxProblem } from '../bridge/sandbox.ts';
-import { sortCodexArguments } from '../codex/arguments.ts';
 import { parseMessage, Requests } from '../codex/rpc.ts';
 import { connectWebSocket } from '../http/web-sockets.ts';
 import { versionDifference } from '../provision/host-codex.ts';
+import { CLIENTS } from '../session/clients.ts';
 import { openSession, type Session } from '../session/session.ts';
 import type { Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
@@ -40,8 +40,9 @@ export async function checkChain(
       sandbox: 'danger-full-access',
       port: [],
     };
-    const codexArgs = { ...sortCodexArguments(options['codex-arg'] ?? []), sandbox: undefined };
-    return openSession(settings, codexArgs, { kind: 'exec', request: target.request }, cleanup);
+    // A later word beats an earlier one.
+    settings['codex-arg'] = [...(options['codex-arg'] ?? []), '--sandbox=danger-full-access'];
+    return openSession({ settings, request: target.request }, CLIENTS.exec, cleanup);
   };
   const session = await report.obtain('Codex there', open, describeCodex);
   if (!session) return report.skip(CHAIN_CHECKS.slice(1), 'Codex there');

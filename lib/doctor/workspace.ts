@@ -2,7 +2,7 @@ import inspectScript from '../../remote-scripts/inspect.sh';
 import { runScript } from '../link/link.ts';
 import { brokenStep, type Reports, reportsIn, step } from '../provision/remote-steps.ts';
 import { selectWorkspace } from '../runtimes/select.ts';
-import { requestOf } from '../session/session.ts';
+import { requestOf } from '../session/spec.ts';
 import type { Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { Failure } from '../system/errors.ts';

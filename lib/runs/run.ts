@@ -1,4 +1,5 @@
 import type { Outage, TokenUsage } from '../bridge/turn-client.ts';
+import type { Settings } from '../settings/table.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
 
 /** How to open a run's bridge, from any folder and any process. Runs with equal launches share one. */
@@ -8,7 +9,7 @@ export interface Launch {
   name: string;
   request: WorkspaceRequest;
   /** The command line's settings, by name. They name host variables, and never hold their values. */
-  settings: Record<string, unknown>;
+  settings: Settings;
   /** That of `--worktree`, with its folder and the main checkout, so that it can be made again. */
   worktree?: { name: string; top: string; main: string };
 }

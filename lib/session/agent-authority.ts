@@ -1,11 +1,11 @@
-import type { Authority } from '../../mcp/frame/tool.ts';
-import { configFilesOf, scriptsOf } from '../../mcp/frame/user-servers.ts';
+import type { Authority, Caller } from '../../mcp/frame/tool.ts';
+import { scriptsOf } from '../../mcp/frame/user-servers.ts';
 import { wordsIn } from '../../mcp/packs/registry.ts';
 import { type CodexArguments, sortCodexArguments } from '../codex/arguments.ts';
 import { userCodexHome } from '../codex/home.ts';
 import { SANDBOX_MODES, type SandboxMode } from '../codex/sandbox-modes.ts';
 import type { Launch } from '../runs/run.ts';
-import type { Settings } from '../settings/table.ts';
+import { type Settings, settingsWhere } from '../settings/table.ts';
 import { Failure } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
 import { answersKey, recall } from '../workspace/memory.ts';
@@ -13,48 +13,57 @@ import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { launchIn } from './launch.ts';
 
 const ASK_THE_USER = 'Ask the user to do it with `codex-devpod trigger`.';
+const POWER_LISTS = settingsWhere(({ grantsPower }) => grantsPower);
 const PROFILES: Record<string, SandboxMode> = {
   ':read-only': 'read-only',
   ':workspace': 'workspace-write',
   ':danger-full-access': 'danger-full-access',
 };
 
+/** The session that an agent's tool call comes from. */
 export interface AgentSession {
-  options: Settings;
+  settings: Settings;
   codexArgs: CodexArguments;
   target: WorkspaceTarget;
-  /** The bridge's sandbox and approval fields, as they are now. */
-  permissions(): Fields;
+  /** A conversation's sandbox and approval fields, as they are now. */
+  permissionsOf(conversationId: string | undefined): Fields;
 }
 
 /** A turn or a sub-agent may have a narrower sandbox than its session. Undefined under a custom permission profile. */
-export function sandboxOf(session: AgentSession, turnSandbox?: string): SandboxMode | undefined {
-  const { sandbox: mode, permissions: profile } = session.permissions();
+export function sandboxOf(
+  session: AgentSession,
+  { conversationId, sandbox: turnSandbox }: Caller,
+): SandboxMode | undefined {
+  const { sandbox: mode, permissions: profile } = session.permissionsOf(conversationId);
   const granted = typeof profile === 'string' ? PROFILES[profile] : mode;
   return SANDBOX_MODES[Math.min(rankOf(granted), rankOf(turnSandbox ?? granted))];
 }
 
 /** What an agent may hand on to later runs. */
-export function authorityOf(session: AgentSession, turnSandbox: string | undefined): Authority {
-  const { options, codexArgs, target } = session;
-  const { approvalPolicy } = session.permissions();
-  const [granted, sandbox] = [sandboxOf(session), sandboxOf(session, turnSandbox)];
+export function authorityOf(session: AgentSession, call: Caller): Authority {
+  const { settings, codexArgs, target } = session;
+  const { approvalPolicy } = session.permissionsOf(call.conversationId);
+  const [granted, sandbox] = [sandboxOf(session, { ...call, sandbox: undefined }), sandboxOf(session, call)];
   if (!granted || !sandbox) {
     const message = 'This session has custom permissions, which a later run cannot be held to.';
     throw new Failure('agent-limit', message, { fix: ASK_THE_USER });
   }
   const args = [
-    // The launch names the model by itself.
-    ...codexArgs.configArgs.filter((word) => word !== `--config=model=${JSON.stringify(options.model)}`),
+    ...codexArgs.configArgs,
     ...(codexArgs.profile === undefined ? [] : [`--profile=${codexArgs.profile}`]),
     ...(typeof approvalPolicy === 'string' ? [`--ask-for-approval=${approvalPolicy}`] : []),
   ];
   // A run's own trigger repeats its arguments, which must not grow along a chain.
   const distinct = args.filter((word, index) => args.lastIndexOf(word) === index);
   // The sandbox is named, so that neither Codex's settings nor a remembered answer can widen it later.
-  const launch = launchIn(target, { options: { ...options, sandbox, 'codex-arg': distinct }, rest: [] });
+  const launch = launchIn(target, {
+    ...settings,
+    sandbox,
+    model: codexArgs.model ?? settings.model,
+    'codex-arg': distinct,
+  });
   const usual = (): SandboxMode =>
-    (codexArgs.sandbox ?? options.sandbox)
+    (codexArgs.sandbox ?? settings.sandbox)
       ? (recall(answersKey(target.key)).sandboxFallback ?? 'workspace-write')
       : granted;
   return { launch, takeOver: (other) => takeOver(other, launch, usual) };
@@ -65,7 +74,7 @@ export function authorityOf(session: AgentSession, turnSandbox: string | undefin
  * `usual` gives the sandbox of a launch that names none.
  */
 function takeOver(other: Launch, own: Launch, usual: () => SandboxMode): Launch {
-  const settings = other.settings as Settings;
+  const { settings } = other;
   const sandbox = argumentsOf(other).sandbox ?? settings.sandbox ?? usual();
   const held = powersOf(own);
   const lacking = [
@@ -76,25 +85,23 @@ function takeOver(other: Launch, own: Launch, usual: () => SandboxMode): Launch 
     const message = `That trigger has what this session does not: ${[...new Set(lacking)].join(', ')}.`;
     throw new Failure('agent-limit', message, { fix: ASK_THE_USER });
   }
-  const { forward, tools, model, 'allow-tool': allowed, 'mcp-config': files, 'mcp-scripts': scripts } = settings;
-  const servers = { 'mcp-config': files, ...(scripts === false && { 'mcp-scripts': false }) };
-  return { ...own, settings: { ...own.settings, sandbox, forward, tools, model, 'allow-tool': allowed, ...servers } };
+  const narrowed = Object.fromEntries(POWER_LISTS.map((name) => [name, settings[name]]));
+  const scripts = settings['mcp-scripts'] === false && { 'mcp-scripts': false };
+  return { ...own, settings: { ...own.settings, ...narrowed, ...scripts, sandbox, model: settings.model } };
 }
 
-/** Each with the option that gives it. Only that is told to the agent, as a value may be a secret. */
+/** Maps each power to the option that gives it. The agent is told only the option, since a value may be a secret. */
 function powersOf(launch: Launch): Map<string, string> {
-  const { forward = [], tools = [], 'allow-tool': allowed = [], 'codex-home': home } = launch.settings as Settings;
-  const { configArgs, profile = '', workdir = launch.request.workdir ?? '' } = argumentsOf(launch);
-  const byOption = {
-    '--forward': forward,
-    '--tools': tools,
-    '--allow-tool': wordsIn(allowed),
-    '--mcp-config': configFilesOf(launch.settings),
-    '--mcp-scripts': scriptsOf(launch.settings).map(({ source }) => source),
+  const { settings, request } = launch;
+  const { configArgs, profile = '', workdir = request.workdir ?? '' } = argumentsOf(launch);
+  const byOption: Record<string, string[]> = {
+    ...Object.fromEntries(POWER_LISTS.map((name) => [`--${name}`, settings[name] ?? []])),
+    '--allow-tool': wordsIn(settings['allow-tool'] ?? []),
+    '--mcp-scripts': scriptsOf(settings).map(({ source }) => source),
     '-c': configArgs,
     '--profile': [profile],
-    '--codex-home': [userCodexHome(home)],
-    '--user': [launch.request.user ?? ''],
+    '--codex-home': [userCodexHome(settings['codex-home'])],
+    '--user': [request.user ?? ''],
     '--workdir': [workdir],
   };
   return new Map(
@@ -103,10 +110,10 @@ function powersOf(launch: Launch): Map<string, string> {
 }
 
 function argumentsOf({ settings }: Launch): CodexArguments {
-  return sortCodexArguments((settings as Settings)['codex-arg'] ?? []);
+  return sortCodexArguments(settings['codex-arg'] ?? []);
 }
 
-/** Below zero for anything but a mode. */
+/** Gives -1 for anything but a sandbox mode. */
 function rankOf(mode: unknown): number {
   return SANDBOX_MODES.findIndex((known) => known === mode);
 }

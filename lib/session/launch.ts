@@ -1,77 +1,70 @@
 import { existsSync } from 'node:fs';
-import { configFilesOf } from '../../mcp/frame/user-servers.ts';
 import { packNames } from '../../mcp/packs/registry.ts';
 import { sortCodexArguments } from '../codex/arguments.ts';
 import { findLinkedWorktree } from '../git/linked-worktree.ts';
 import { topOf } from '../git/paths.ts';
 import { namedAddress } from '../providers/local/address.ts';
 import type { Launch } from '../runs/run.ts';
-import type { Invocation, Settings } from '../settings/table.ts';
+import { pickSettings, type Settings, SETTINGS, settingsIn } from '../settings/table.ts';
+import { CODEX_SETTINGS } from '../settings/uses.ts';
 import { caller } from '../system/caller.ts';
+import { usageFailure } from '../system/errors.ts';
 import { hostPath, realPath } from '../system/paths.ts';
-import { wishesOf } from '../transcription/settings.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { findRepository } from '../worktree/repository.ts';
 import { wantsLocalModel } from './provider.ts';
+import { requestOf, type SessionSpec } from './spec.ts';
+import { selectTarget } from './workspace.ts';
 
-/** What shapes a bridge, beyond its workspace. `--yes` is not kept: it covers what was asked for then, not later. */
-const KEPT = [
-  'sandbox',
-  'forward',
-  'model',
-  'oss-server-url',
-  'remory',
-  'version',
-  'sync',
-  'remote-codex',
-  'remote-dir',
-  'codex-arg',
-  'tools',
-  'allow-tool',
-  'mcp-config',
-] as const;
-const KEPT_PATHS = ['fixture', 'codex', 'codex-home', 'model-path', 'tools-venv'] as const;
-const KEPT_FLAGS = ['oss', 'online-training'] as const;
+/** A spec's workspace and settings, in a form that a run can carry to another process. */
+export async function launchOf(spec: SessionSpec): Promise<Launch> {
+  refuseClientArguments(spec.typed?.['codex-arg'] ?? []);
+  const target = await selectTarget(spec);
+  // A managed target leaves its settings out of its request, as it remembers them once it is opened. It has not been.
+  const { container } = requestOf(spec.settings);
+  const request = { ...target.request, ...(target.abilities.takesContainerSettings && { container }) };
+  return launchIn({ ...target, request }, spec.settings);
+}
 
-/** The settings of a command line that a run carries, for a workspace that has been chosen. */
-export function launchIn(
-  { key, name, request }: WorkspaceTarget,
-  { options, rest }: Pick<Invocation, 'options' | 'rest'>,
-): Launch {
-  const given = {
-    'codex-home': caller().env.CODEX_HOME || undefined,
-    ...options,
-    tools: packNames(options.tools ?? []),
-    'mcp-config': configFilesOf(options),
-    'codex-arg': [...(options['codex-arg'] ?? []), ...rest],
+/** The same, for a workspace that has been chosen. */
+export function launchIn({ key, name, request }: WorkspaceTarget, settings: Settings): Launch {
+  const codexArgs = sortCodexArguments(settings['codex-arg'] ?? []);
+  const tools = packNames(settings.tools ?? []);
+  // The service that runs it later has none of this caller's variables.
+  const { CODEX_HOME } = caller().env;
+  const given: Settings = {
+    'codex-home': CODEX_HOME && hostPath(CODEX_HOME),
+    ...settings,
+    tools,
+    'oss-server-url': wantsLocalModel(settings, codexArgs)
+      ? namedAddress(settings['oss-server-url'], codexArgs.localProvider)
+      : undefined,
   };
-  const codexArgs = sortCodexArguments(given['codex-arg']);
-  // The service that runs it later has none of this terminal's variables.
-  given['oss-server-url'] = wantsLocalModel(options, codexArgs)
-    ? namedAddress(options['oss-server-url'], codexArgs.localProvider)
-    : undefined;
-  const settings: Record<string, unknown> = {};
-  for (const setting of KEPT) if (given[setting]?.length) settings[setting] = given[setting];
-  for (const setting of KEPT_PATHS)
-    if (given[setting])
-      settings[setting] = setting === 'codex' && !given.codex?.includes('/') ? given.codex : hostPath(given[setting]);
-  for (const setting of KEPT_FLAGS) if (given[setting] !== undefined) settings[setting] = given[setting];
-  if (options['mcp-scripts'] === false) settings['mcp-scripts'] = false;
-  if (given.tools.includes('transcription')) Object.assign(settings, transcriptionSettings(options));
-  return { key, name, request, settings, ...worktreeOf(options) };
+  const idle = tools.includes('transcription') ? [] : settingsIn('Transcription');
+  const kept = CODEX_SETTINGS.filter((one) => !SETTINGS[one].run && !idle.includes(one) && String(given[one]) !== '');
+  return { key, name, request, settings: pickSettings(given, kept), ...worktreeOf(settings) };
+}
+
+/** Monitor and trigger runs may schedule themselves. */
+export function withScheduler(launch: Launch): Launch {
+  const { tools = [] } = launch.settings;
+  return { ...launch, settings: { ...launch.settings, tools: packNames([...tools, 'scheduler']) } };
+}
+
+/** A run starts neither the TUI nor `codex exec`, so of their own options only the model has a meaning. */
+function refuseClientArguments(words: string[]): void {
+  const unusable = sortCodexArguments(words).clientArgs.find((word) => !word.startsWith('--model='));
+  if (unusable === undefined) return;
+  throw usageFailure(
+    `A run cannot pass ${unusable} to Codex.`,
+    'It takes -c, --enable, --disable, --profile, --model, --sandbox, --ask-for-approval, --cd, --add-dir and --search.',
+  );
 }
 
 /** With --worktree, `workspace` has become the folder in the worktree. */
 function worktreeOf({ worktree: name, workspace }: Settings): Pick<Launch, 'worktree'> {
-  if (name === undefined || workspace === undefined || !existsSync(workspace)) return {};
-  const top = topOf(realPath(workspace));
+  if (name === undefined || workspace === undefined || !existsSync(hostPath(workspace))) return {};
+  const top = topOf(realPath(hostPath(workspace)));
   if (top === undefined || !findLinkedWorktree(top)) return {};
   return { worktree: { name, top, main: findRepository(top).main } };
-}
-
-function transcriptionSettings(options: Settings): Settings {
-  const all = { ...options, 'transcription-model': wishesOf(options).model };
-  return Object.fromEntries(
-    Object.entries(all).filter(([name, value]) => name.startsWith('transcription-') && value !== undefined),
-  );
 }

@@ -1,10 +1,11 @@
 import type { Provider } from '../bridge/bridge.ts';
 import type { CodexArguments } from '../codex/arguments.ts';
 import type { HostCodex } from '../provision/host-codex.ts';
-import { type Invocation, SETTING_GROUPS, type SettingName, type Settings } from '../settings/table.ts';
+import { type SettingName, type Settings, settingsIn } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { warn } from '../system/dialog.ts';
 import { usageFailure } from '../system/errors.ts';
+import type { SessionSpec } from './spec.ts';
 
 export interface Model {
   /** Undefined leaves it to Codex's own configuration. */
@@ -15,34 +16,35 @@ export interface Model {
   verify?(): void;
 }
 
-/** Starts the provider that the options ask for. One that cannot work fails here, before the workspace is touched. */
+/** Starts the provider that the settings ask for. A provider that cannot work fails here, before the workspace is touched. */
 export async function startModel(
-  options: Settings,
+  { settings, typed = {} }: SessionSpec,
   codexArgs: CodexArguments,
   hostCodex: () => Promise<HostCodex>,
   cleanup: Cleanup,
 ): Promise<Model> {
-  const { fixture, remory } = options;
-  const isLocal = wantsLocalModel(options, codexArgs);
+  warnOfOtherProviders(settings, typed, codexArgs);
+  const { fixture, remory } = settings;
+  const isLocal = wantsLocalModel(settings, codexArgs);
   if (fixture !== undefined) return startFixture(fixture, cleanup);
   if (remory && isLocal) throw usageFailure('Both --remory and --oss choose the model.', 'Leave one of them out.');
-  if (remory) return startRemory(remory, options, hostCodex, cleanup);
-  return isLocal ? startLocalModel(options, codexArgs, hostCodex, cleanup) : { remembered: { oss: false } };
+  if (remory) return startRemory(remory, settings, hostCodex, cleanup);
+  return isLocal ? startLocalModel(settings, codexArgs, hostCodex, cleanup) : { remembered: { oss: false } };
 }
 
-export function wantsLocalModel(options: Settings, { isOss }: CodexArguments): boolean {
-  return isOss ?? options.oss ?? options['oss-server-url'] !== undefined;
+export function wantsLocalModel(settings: Settings, { isOss }: CodexArguments): boolean {
+  return isOss ?? settings.oss ?? settings['oss-server-url'] !== undefined;
 }
 
 /** Names the typed options that are for another provider than the one chosen. */
-export function warnOfUnusedModelOptions({ options, typed }: Invocation, codexArgs: CodexArguments): void {
+function warnOfOtherProviders(settings: Settings, typed: Settings, codexArgs: CodexArguments): void {
   const among = (names: SettingName[]): string[] => names.filter((name) => typed[name]).map((name) => `--${name}`);
   const say = (unused: string[], reason: string): void => {
     if (unused.length > 0) warn(`Not using ${unused.join(', ')}: ${reason}.`);
   };
-  if (options.fixture !== undefined) say(among(['oss', 'oss-server-url', 'remory']), '--fixture is the model');
-  if (!options.remory) say(among(SETTING_GROUPS.Remory), 'there is no --remory');
-  if (codexArgs.localProvider && !wantsLocalModel(options, codexArgs)) say(['--local-provider'], 'there is no --oss');
+  if (settings.fixture !== undefined) say(among(['oss', 'oss-server-url', 'remory']), '--fixture is the model');
+  if (!settings.remory) say(among(settingsIn('Remory')), 'there is no --remory');
+  if (codexArgs.localProvider && !wantsLocalModel(settings, codexArgs)) say(['--local-provider'], 'there is no --oss');
 }
 
 async function startFixture(file: string, cleanup: Cleanup): Promise<Model> {
@@ -54,7 +56,7 @@ async function startFixture(file: string, cleanup: Cleanup): Promise<Model> {
 }
 
 async function startLocalModel(
-  options: Settings,
+  settings: Settings,
   codexArgs: CodexArguments,
   hostCodex: () => Promise<HostCodex>,
   cleanup: Cleanup,
@@ -62,9 +64,9 @@ async function startLocalModel(
   const { chooseLocalModel } = await import('../providers/local/choose.ts');
   const { serveLocalModel } = await import('../providers/local/provider.ts');
   const choice = await chooseLocalModel({
-    url: options['oss-server-url'],
+    url: settings['oss-server-url'],
     kind: codexArgs.localProvider,
-    model: codexArgs.model ?? options.model,
+    model: codexArgs.model ?? settings.model,
   });
   const remembered = { 'oss-server-url': choice.url, model: choice.model };
   return { provider: await serveLocalModel(choice, await hostCodex(), cleanup), remembered };

@@ -1,122 +1,101 @@
 import { prepareForwarding } from '../access/forwarding.ts';
 import { type Bridge, openBridge } from '../bridge/bridge.ts';
-import type { CodexArguments } from '../codex/arguments.ts';
+import { sortCodexArguments } from '../codex/arguments.ts';
 import { readProfile, userCodexHome } from '../codex/home.ts';
 import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
-import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
-import { containerSettingsOf } from '../runtimes/managed/settings.ts';
-import { selectWorkspace } from '../runtimes/select.ts';
-import { configuredSettings } from '../settings/configured.ts';
-import type { ContainerSettings, Settings } from '../settings/table.ts';
+import { type CodexPolicy, DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
+import { toRemember } from '../settings/resolve.ts';
+import type { Settings } from '../settings/table.ts';
 import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
-import { warn, withUser } from '../system/dialog.ts';
-import type { User } from '../system/user.ts';
+import { withUser } from '../system/dialog.ts';
 import { guardWorkspace } from '../workspace/planted/guard.ts';
-import type { WorkspaceRequest } from '../workspace/workspace.ts';
+import type { ClientKind } from './clients.ts';
 import { type Model, startModel } from './provider.ts';
+import { requestOf, type SessionSpec } from './spec.ts';
 import { outsideServers } from './user-servers.ts';
+import { selectTarget } from './workspace.ts';
 
-export interface Purpose {
-  /** All but `tui` are unattended. */
-  kind: 'tui' | 'exec' | 'automation';
-  request: WorkspaceRequest;
-}
-
+/** A workspace with Codex working in it, and with all that the promises need: the guard, git exchange and forwarding. */
 export interface Session {
   bridge: Bridge;
   hostCodex: HostCodex;
   model: Model;
 }
 
-export function requestOf(options: Settings): WorkspaceRequest {
-  const { workspace, runtime = 'auto', config, user, workdir, git } = options;
-  return { workspace, runtime, config, user, workdir, git, container: containerSettingsOf(options) };
-}
-
-/** Turns the command line into a running bridge. */
-export function openSession(
-  options: Settings,
-  codexArgs: CodexArguments,
-  purpose: Purpose,
-  cleanup: Cleanup,
-): Promise<Session> {
-  const { user } = caller();
-  let session: Session | undefined;
-  const warn = (message: string): void => void (session?.bridge.front.warn(message) || user.warn(message));
-  return withUser({ warn }, async () => (session = await open(options, codexArgs, purpose, cleanup, user)));
-}
-
-async function open(
-  options: Settings,
-  codexArgs: CodexArguments,
-  { kind, request }: Purpose,
-  cleanup: Cleanup,
-  user: User,
-): Promise<Session> {
-  const codexPolicy = validatePolicy({
-    version: options.version ?? DEFAULT_POLICY.version,
-    sync: options.sync ?? DEFAULT_POLICY.sync,
-    remoteCodex: options['remote-codex'],
-    remoteDir: options['remote-dir'],
-  });
-  const codexHome = userCodexHome(options['codex-home']);
+/** Turns a spec into a finished session. All that it starts is registered with `cleanup`, also if it fails half-way. */
+export async function openSession(spec: SessionSpec, client: ClientKind, cleanup: Cleanup): Promise<Session> {
+  const { settings, typed = {}, request = requestOf(settings) } = spec;
+  const codexArgs = sortCodexArguments(settings['codex-arg'] ?? []);
+  const codexPolicy = policyOf(settings);
+  const codexHome = userCodexHome(settings['codex-home']);
   let foundCodex: Promise<HostCodex> | undefined;
-  const findCodex = (): Promise<HostCodex> => (foundCodex ??= findHostCodex(options.codex));
-  const model = await startModel(options, codexArgs, findCodex, cleanup);
-  const target = await selectWorkspace({ ...request, workdir: codexArgs.workdir ?? request.workdir });
-  if (request.container && !target.abilities.takesContainerSettings) await warnOfUnused(request.container, target.name);
-  const guard = withUser(user, () => guardWorkspace(target, cleanup));
-  const forwarding = await prepareForwarding(guard.target, { ...options, configArgs: codexArgs.configArgs }, cleanup);
+  const findCodex = (): Promise<HostCodex> => (foundCodex ??= findHostCodex(settings.codex));
+
+  // A client may cover the terminal, so the warnings of the model, the bridge and the ports go to it once it is there.
+  let opened: Bridge | undefined = undefined;
+  const { user } = caller();
+  const toClients = { warn: (message: string) => void (opened?.warnClients(message) || user.warn(message)) };
+
+  const model = await withUser(toClients, () => startModel(spec, codexArgs, findCodex, cleanup));
+  const target = await selectTarget({
+    ...spec,
+    request: { ...request, workdir: codexArgs.workdir ?? request.workdir },
+  });
+  const guard = guardWorkspace(target, cleanup);
+  const forwarding = await prepareForwarding(guard.target, { ...settings, configArgs: codexArgs.configArgs }, cleanup);
   const hostCodex = await findCodex();
-  const live = { kind, permissions: () => bridge.front.pins.permissions, bridge: () => bridge };
   const profile = codexArgs.profile === undefined ? {} : await readProfile(codexHome, codexArgs.profile);
-  const outside = await outsideServers(options, target, { codexHome, profile });
+  const outside = await outsideServers(settings, target, { codexHome, profile });
+  const packHost = { settings, codexArgs, target, client, bridge: () => bridge };
   const packs =
-    (options.tools ?? options['allow-tool'])
-      ? await withUser(user, async () =>
-          (await import('./tool-packs.ts')).serveTools({ options, codexArgs, target, ...live }, cleanup),
-        )
-      : {};
-  const bridge: Bridge = await openBridge(
-    {
-      target: forwarding.target,
-      guard,
-      hostCodex,
-      codexPolicy,
-      codexHome,
-      configArgs: codexArgs.configArgs,
-      profile,
-      provider: model.provider,
-      kind,
-      sandbox: codexArgs.sandbox ?? options.sandbox,
-      // As in plain `codex exec`, there is no one to ask.
-      approvalPolicy: kind === 'exec' ? 'never' : codexArgs.approvalPolicy,
-      forwardedVariables: forwarding.variables,
-      mcpServers: { ...outside.settings, ...packs },
-      // Someone at the TUI can decide for themselves when to give up.
-      patienceMs: kind === 'tui' ? Infinity : 5 * 60_000,
-    },
-    cleanup,
+    (settings.tools ?? settings['allow-tool']) &&
+    (await (await import('./tool-packs.ts')).serveTools(packHost, cleanup));
+  // Codex's own clients name the model on their command line. A run has none.
+  const modelName = client.isBackground && (codexArgs.model ?? settings.model);
+
+  const bridge: Bridge = await withUser(toClients, () =>
+    openBridge(
+      {
+        target: forwarding.target,
+        guard,
+        hostCodex,
+        codexPolicy,
+        codexHome,
+        configArgs: [...codexArgs.configArgs, ...(modelName ? [`--config=model=${JSON.stringify(modelName)}`] : [])],
+        profile,
+        provider: model.provider,
+        clientName: client.name,
+        isIndexed: !client.isBackground,
+        remembered: { ...toRemember(typed), ...model.remembered },
+        sandbox: codexArgs.sandbox ?? settings.sandbox,
+        approvalPolicy: client.approver === 'nobody' ? 'never' : codexArgs.approvalPolicy,
+        addedDirectories: codexArgs.addedDirectories,
+        forwardedVariables: forwarding.variables,
+        mcpServers: { ...outside.settings, ...packs },
+        patienceMs: client.patienceMs,
+      },
+      cleanup,
+    ),
   );
+  opened = bridge;
   const { remote } = bridge;
   outside.checkAgainst(remote.workspace);
-  await forwarding.serve({
-    // In the background they would take the ports from the user's own session.
-    skipsProjectPorts: kind === 'automation',
-    workspace: () => remote.workspace,
-    folder: () => remote.server.folder,
-    onReconnect: (listener) => remote.onReconnect(listener),
-  });
+  await withUser(toClients, () =>
+    forwarding.serve({
+      skipsProjectPorts: client.isBackground,
+      workspace: () => remote.workspace,
+      folder: () => remote.server.folder,
+      onReconnect: (listener) => remote.onReconnect(listener),
+    }),
+  );
   return { bridge, hostCodex, model };
 }
 
-/** Configured settings are meant for other projects too, but a typed one was meant for this. */
-async function warnOfUnused(given: ContainerSettings, workspace: string): Promise<void> {
-  const configured = await configuredSettings().catch(() => ({}));
-  const typed = Object.entries(given).filter(
-    ([name, value]) => !(name in configured) && name !== 'remember' && value !== 'default',
-  );
-  if (typed.length === 0) return;
-  warn(`Not using ${typed.map(([name]) => `--${name}`).join(', ')}: ${workspace} is not a managed container.`);
+export function policyOf({
+  version = DEFAULT_POLICY.version,
+  sync = DEFAULT_POLICY.sync,
+  ...settings
+}: Settings): CodexPolicy {
+  return validatePolicy({ version, sync, remoteCodex: settings['remote-codex'], remoteDir: settings['remote-dir'] });
 }

@@ -18,10 +18,16 @@ const STOP_LIMIT_MS = 5000;
 const SIGPIPE_STATUS = 141;
 const TERMINAL_VARIABLES = ['TERM', 'COLORTERM'];
 
-export interface ShellSession {
+export interface ShellCommand {
+  /** No words means the user's own shell. */
+  command: string[];
+  onTerminal: boolean;
+}
+
+export interface Shell {
   /** A private folder there, which is removed with the session. */
   folder: string;
-  /** Runs the command on our stdin, stdout and stderr, and gives its exit status. */
+  /** Runs the command on the caller's stdin, stdout and stderr, and gives its exit status. */
   runOnPipes(): Promise<number>;
   startOnTerminal(): Promise<TerminalProcess>;
 }
@@ -30,11 +36,11 @@ export interface ShellSession {
  * Prepares to run a command, or else the user's shell, as Codex's commands run, but with no Codex. The script that
  * prepares it stays, to end the command and remove the folder when its link closes.
  */
-export async function openShellSession(
+export async function prepareShell(
   workspace: Workspace,
-  { command, onTerminal }: { command: string[]; onTerminal: boolean },
+  { command, onTerminal }: ShellCommand,
   cleanup: Cleanup,
-): Promise<ShellSession> {
+): Promise<Shell> {
   const tag = randomBytes(12).toString('hex');
   const variables = { command_line: quoteCommand(command), terminal_set_up: onTerminal ? terminalSetUp() : '' };
   const starting = startInEnvironment(workspace, tag, { first: [folderScript], rest: [shellScript], variables });

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import type { Caller } from '../../mcp/frame/tool.ts';
 import type { Place } from '../../mcp/frame/workspace-files.ts';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
@@ -7,24 +8,24 @@ import { isReachableFrom } from '../system/reach.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { type AgentSession, sandboxOf } from './agent-authority.ts';
 
-interface Opened {
+export interface OpenedWorkspace {
   workspace: Workspace;
   directory: WorkspacePath;
   codex?: string;
 }
 
-/** Where a call's paths lead. Throws if it may not use the workspace's files. */
-export function placeIn({ workspace, directory, codex }: Opened, session: AgentSession, turnSandbox?: string): Place {
-  const sandbox = sandboxOf(session, turnSandbox);
+/** Where a call's paths lead. Throws if the call may not use the workspace's files. */
+export function placeIn({ workspace, directory, codex }: OpenedWorkspace, session: AgentSession, call: Caller): Place {
+  const sandbox = sandboxOf(session, call);
   if (!sandbox) {
     const message = 'This session has custom permissions, which tools cannot apply to files.';
     throw new Failure('agent-limit', message, { fix: 'Use a shell command.' });
   }
-  if (workspace.abilities.isHost) refuseOurOwnFiles(directory, session.options['codex-home']);
+  if (workspace.abilities.isHost) refuseOurOwnFiles(directory, session.settings['codex-home']);
   return { link: workspace.link, directory, sandbox, codex };
 }
 
-/** These hold the keys, the login, and scripts that run on the host. */
+/** These folders hold the keys, the login, and scripts that run on the host. */
 function refuseOurOwnFiles(directory: string, codexHome = caller().env.CODEX_HOME): void {
   const folders = [
     statePath(),

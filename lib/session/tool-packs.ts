@@ -1,35 +1,37 @@
 import { servePacks } from '../../mcp/frame/serve.ts';
 import type { Answer, Call } from '../../mcp/frame/tool.ts';
 import { allowedTools, packsNamed } from '../../mcp/packs/choice.ts';
-import type { Bridge, BridgeOptions } from '../bridge/bridge.ts';
+import type { Bridge } from '../bridge/bridge.ts';
 import { PACKS_SERVER } from '../bridge/extensions/tool-writes.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { warn } from '../system/dialog.ts';
 import type { Fields } from '../system/fields.ts';
 import { type AgentSession, authorityOf } from './agent-authority.ts';
+import type { ClientKind } from './clients.ts';
 import { hostFoldersOf } from './host-folders.ts';
 import { placeIn } from './tool-files.ts';
 
-export interface ToolUser extends AgentSession {
-  kind: BridgeOptions['kind'];
-  /** Not open yet when the packs are served. */
+export interface PackSession extends Omit<AgentSession, 'permissionsOf'> {
+  client: ClientKind;
+  /** The bridge opens after the packs are served, but before the first call. */
   bridge(): Bridge;
 }
 
 /** Serves the packs that `--tools` names, and gives their `mcp_servers`. */
-export async function serveTools(session: ToolUser, cleanup: Cleanup): Promise<Fields> {
-  const packs = packsNamed(session.options.tools ?? []);
-  const allowed = await allowedTools(session.options);
+export async function serveTools(given: PackSession, cleanup: Cleanup): Promise<Fields> {
+  const session = { ...given, permissionsOf: (id?: string) => given.bridge().permissionsOf(id) };
+  const packs = packsNamed(session.settings.tools ?? []);
+  const allowed = await allowedTools(session.settings);
   if (packs.length === 0) return {};
   return servePacks(packs, {
     workspace: session.target,
-    settings: session.options,
-    placeOf({ sandbox }) {
+    settings: session.settings,
+    placeOf(call) {
       const { workspace, directory, server } = session.bridge().remote;
-      return placeIn({ workspace, directory, codex: server.codex }, session, sandbox);
+      return placeIn({ workspace, directory, codex: server.codex }, session, call);
     },
     hostFolders: () => hostFoldersOf(session.target, session.bridge().remote.workspace),
-    authorityOf: ({ sandbox }) => authorityOf(session, sandbox),
+    authorityOf: (call) => authorityOf(session, call),
     allowedTools: allowed,
     ask: (question, call) => ask(session, question, call),
     cleanup,
@@ -37,17 +39,16 @@ export async function serveTools(session: ToolUser, cleanup: Cleanup): Promise<F
 }
 
 async function ask(
-  { kind, bridge }: ToolUser,
+  { client, bridge }: PackSession,
   message: string,
   { tool, conversationId, signal }: Call,
 ): Promise<Answer> {
-  if (kind === 'exec') {
+  if (client.approver === 'nobody') {
     warn(`Refused ${tool}, which needs approval. To allow it, add --allow-tool ${tool}.`);
     return 'unattended';
   }
   const form = { mode: 'form', _meta: null, message, requestedSchema: { type: 'object', properties: {} } };
   const params = { threadId: conversationId, turnId: null, serverName: PACKS_SERVER, environmentId: null, ...form };
-  // Automation's client declines, and keeps the question in the run's record.
-  const { action } = await bridge().front.ask('mcpServer/elicitation/request', params, signal);
-  return kind !== 'tui' ? 'unattended' : action === 'accept' ? 'yes' : 'no';
+  const { action } = await bridge().ask('mcpServer/elicitation/request', params, signal);
+  return client.approver === 'record' ? 'unattended' : action === 'accept' ? 'yes' : 'no';
 }

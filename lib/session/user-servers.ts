@@ -7,7 +7,7 @@ import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
 import { hostFoldersOf } from './host-folders.ts';
 
 export interface OutsideServers {
-  /** Their `mcp_servers`. */
+  /** The servers as entries of Codex's `mcp_servers`. */
   settings: Fields;
   /** Some workspaces tell their folder on the host only once they are open. No server has started by then. */
   checkAgainst(workspace: Workspace): void;
@@ -15,12 +15,12 @@ export interface OutsideServers {
 
 /** The servers that a session gets besides the packs and those of Codex's own configuration. */
 export async function outsideServers(
-  options: Settings,
+  settings: Settings,
   target: WorkspaceTarget,
   { codexHome, profile }: { codexHome: string; profile: Fields },
 ): Promise<OutsideServers> {
-  const servers = await userServers(options);
-  refuseRewritable(servers, options, hostFoldersOf(target));
+  const servers = await userServers(settings);
+  refuseRewritable(servers, settings, hostFoldersOf(target));
   if (servers.length > 0) {
     const file = path.join(codexHome, 'config.toml');
     refuseClashes(servers, Object.keys(fieldsOf((await readToml(file))?.mcp_servers)), file);
@@ -28,6 +28,6 @@ export async function outsideServers(
   }
   return {
     settings: settingsOf(servers),
-    checkAgainst: ({ hostFolder }) => refuseRewritable(servers, options, hostFolder ? [hostFolder] : []),
+    checkAgainst: ({ hostFolder }) => refuseRewritable(servers, settings, hostFolder ? [hostFolder] : []),
   };
 }

@@ -1,244 +1,189 @@
-/** A value that a shell may offer, and what it means. */
-export type Candidate = readonly [value: string, meaning?: string];
-/** Where a shell gets the values of an option or operand. */
-export type Completer =
-  'files' | 'folders' | 'workspaces' | 'worktrees' | 'conversations' | readonly string[] | (() => Promise<Candidate[]>);
+import { CONTAINER_IMAGE, CPUS, GPUS, IMAGE_NAME, NETWORK, SIZE } from './forms.ts';
+import { choice, count, flag, list, type Option, text, type Values } from './option.ts';
 
-export interface Option {
-  type: 'string' | 'boolean';
-  describe: string;
-  /** What stands for its value in the help. */
-  placeholder?: string;
-  alias?: string;
-  array?: boolean;
-  choices?: readonly string[];
-  /** For one that takes more than its `choices`. */
-  completes?: Completer;
-}
-
-// This table is read on every start, so it imports nothing: the compiler checks its choices where they are used.
-const text = (placeholder: string, describe: string, completes?: Completer) =>
-  ({ type: 'string', placeholder, describe, completes }) as const;
-const list = (...details: Parameters<typeof text>) => ({ ...text(...details), array: true }) as const;
-const flag = (describe: string) => ({ type: 'boolean', describe }) as const;
-
-export const packCandidates = async (): Promise<Candidate[]> =>
-  Object.entries((await import('../../mcp/packs/registry.ts')).PACKS).map(([name, { describe }]) => [name, describe]);
+// Parsing, help, completion, the reference, and what runs and conversations remember all come from this table.
 
 const FORWARDS = ['gh', 'ssh', 'ssh-agent', 'ngrok', 'env-files'];
+const DAY_MS = 24 * 3_600_000;
+/** A word with no slash is looked up on PATH. */
+const PROGRAM = { path: 'trusted', names: /^[^/]*$/ } as const;
+/** The value may be a URL or a name, so only a leading `~/` marks a path. */
+const SOURCE = { path: 'plain', names: /^(?!~(\/|$))/, completes: 'folders' } as const;
 
 const WORKSPACE = {
-  workspace: {
-    ...text('WORKSPACE', 'Folder, devpod:NAME, devsy:NAME, docker:CONTAINER or ssh://HOST/DIR', 'workspaces'),
-    alias: 'w',
-  },
-  worktree: text('NAME', 'Work in this worktree of the repository, making it if need be', 'worktrees'),
-  runtime: {
-    ...text('NAME', 'What runs the workspace'),
-    choices: ['auto', 'devpod', 'devsy', 'docker', 'podman', 'container', 'local'],
-  },
-  config: text('FILE', 'Which devcontainer.json', 'files'),
+  // `lib/cli/command.ts` adds the addresses and the names that the runtimes declare.
+  workspace: text('WORKSPACE', 'A folder', { ...SOURCE, alias: 'w', completes: 'workspaces' }),
+  worktree: text('NAME', 'Work in this worktree of the repository, making it if need be', { completes: 'worktrees' }),
+  runtime: text('NAME', 'What runs the workspace'),
+  config: text('FILE', 'Which devcontainer.json', { path: 'plain' }),
   workdir: text('DIR', 'Directory in the workspace'),
   user: text('NAME', 'User in the workspace'),
-  git: { ...text('MODE', "The container's git directory: its own, or this machine's"), choices: ['own', 'shared'] },
-} as const;
+  git: choice('MODE', "The container's git directory: its own, or this machine's", ['own', 'shared']),
+};
 
 const ACCESS = {
-  sandbox: {
-    ...text('MODE', "Codex's sandbox there"),
-    choices: ['read-only', 'workspace-write', 'danger-full-access'],
-  },
-  port: { ...list('PORT', 'Reach a port of the workspace on loopback: HOST[:CONTAINER]'), alias: 'p' },
-  forward: list('WHAT', `Let something of the host in: ${FORWARDS.join(', ')}, env:NAME`, FORWARDS),
-  'ask-again': flag('Ask again about the host variables and ports that you refused'),
-} as const;
+  sandbox: choice('MODE', "Codex's sandbox there", ['read-only', 'workspace-write', 'danger-full-access'], {
+    resume: 'repeats',
+  }),
+  port: list('PORT', 'Reach a port of the workspace on loopback: HOST[:CONTAINER]', { alias: 'p', run: 'refuses' }),
+  forward: list('WHAT', `Let something of the host in: ${FORWARDS.join(', ')}, env:NAME`, {
+    completes: FORWARDS,
+    grantsPower: true,
+  }),
+  'ask-again': flag('Ask again about the host variables and ports that you refused', { run: 'forgets' }),
+};
 
 const MODEL = {
   model: text('NAME', 'The model to use'),
   oss: flag('Use a local model, from Ollama or LM Studio; needs no login'),
   'oss-server-url': text('URL', 'The address of that server, or of any with the Responses API; implies --oss'),
   remory: text('URL', 'Use the Remory service at this address; needs no login'),
-  fixture: text('FILE', 'Replay a scripted model; needs no login', 'files'),
-} as const;
+  fixture: text('FILE', 'Replay a scripted model; needs no login', { path: 'plain', resume: 'repeats' }),
+};
 
 const TOOLS = {
-  tools: list('PACKS', 'Tool packs to give Codex, with commas between; all, or none', packCandidates),
-  'allow-tool': list('TOOLS', 'Let these tools send or delete without asking'),
-  'mcp-config': list('FILE', 'More MCP servers: a file of mcpServers JSON, or of Codex TOML', 'files'),
-  'mcp-scripts': flag("Run the scripts in the config folder's mcp/ as MCP servers; on unless set to false"),
-  'research-tools': flag('Add the packs serper, docling and mineru'),
-  'tools-venv': text('DIR', 'The Python environment that has Docling and MinerU', 'folders'),
-} as const;
+  tools: list('PACKS', 'Tool packs to give Codex, with commas between; all, or none', {
+    completes: 'packs',
+    resume: 'remembers',
+    grantsPower: true,
+  }),
+  'allow-tool': list('TOOLS', 'Let these tools send or delete without asking', {
+    resume: 'repeats',
+    grantsPower: true,
+  }),
+  'mcp-config': list('FILE', 'More MCP servers: a file of mcpServers JSON, or of Codex TOML', {
+    path: 'personal',
+    resume: 'remembers',
+    grantsPower: true,
+  }),
+  'mcp-scripts': flag("Run the scripts in the config folder's mcp/ as MCP servers; on unless set to false", {
+    resume: 'remembers',
+  }),
+  // A run keeps the packs that this adds.
+  'research-tools': flag('Add the packs serper, docling and mineru', { resume: 'remembers', run: 'forgets' }),
+  'tools-venv': text('DIR', 'The Python environment that has Docling and MinerU', {
+    path: 'trusted',
+    resume: 'remembers',
+  }),
+};
 
 const CODEX = {
-  version: text('VERSION', 'Codex in the workspace: host, latest or X.Y.Z. Alone, or as -V: our version', [
-    'host',
-    'latest',
-  ]),
-  sync: { ...text('WHEN', 'When to update Codex there'), choices: ['auto', 'always', 'never'] },
+  version: text('VERSION', 'Codex in the workspace: host, latest or X.Y.Z. Alone, or as -V: our version', {
+    completes: ['host', 'latest'],
+  }),
+  sync: choice('WHEN', 'When to update Codex there', ['auto', 'always', 'never']),
   'remote-codex': text('PATH', 'Use this Codex in the workspace as it is'),
   'remote-dir': text('DIR', 'Where to install Codex in the workspace'),
-  codex: text('PATH', 'Codex executable on the host', 'files'),
-  'codex-home': text('DIR', 'Codex home on the host', 'folders'),
+  codex: text('PATH', 'Codex executable on the host', PROGRAM),
+  'codex-home': text('DIR', 'Codex home on the host', { path: 'trusted', resume: 'repeats' }),
   'codex-arg': list('ARG', 'One more argument for Codex, as after --'),
-} as const;
+};
 
+// A container's label holds a digest of these in this order, so a new one goes at the end.
 const CONTAINER = {
-  image: text('IMAGE', "The container's image: default, desktop or any other", ['default', 'desktop']),
-  'base-image': text('IMAGE', 'What our images are built on'),
-  network: text('NAME', 'A network of the engine, or none', ['none', 'default']),
-  cpus: text('N', 'How many CPUs'),
-  memory: text('SIZE', 'Memory limit, such as 8g'),
-  'pids-limit': text('N', 'Most processes and threads'),
-  'tmp-size': text('SIZE', 'Size of /tmp'),
-  'shm-size': text('SIZE', 'Size of shared memory'),
-  seccomp: text('FILE', 'A seccomp profile in place of ours', 'files'),
-  gpus: text('GPUS', 'Which GPUs: all, or devices such as 0,1', ['all']),
-  platform: text('NAME', "The container's platform", ['linux/amd64', 'linux/arm64']),
+  image: text('IMAGE', "The container's image: default, desktop or any other", {
+    completes: ['default', 'desktop'],
+    form: CONTAINER_IMAGE,
+  }),
+  'base-image': text('IMAGE', 'What our images are built on', { form: [IMAGE_NAME, 'an image, such as debian:13'] }),
+  network: text('NAME', 'A network of the engine, or none', { completes: ['none', 'default'], form: NETWORK }),
+  cpus: text('N', 'How many CPUs', { form: CPUS }),
+  memory: text('SIZE', 'Memory limit, such as 8g', { form: SIZE }),
+  'pids-limit': text('N', 'Most processes and threads', { form: [/^[1-9]\d{0,6}$/, 'a whole number, such as 4096'] }),
+  'tmp-size': text('SIZE', 'Size of /tmp', { form: SIZE }),
+  'shm-size': text('SIZE', 'Size of shared memory', { form: SIZE }),
+  seccomp: text('FILE', 'A seccomp profile in place of ours', {
+    path: 'trusted',
+    names: /^default$/,
+    form: [/./, 'a file'],
+  }),
+  gpus: text('GPUS', 'Which GPUs: all, or devices such as 0,1', { completes: ['all'], form: GPUS }),
+  platform: text('NAME', "The container's platform", {
+    completes: ['linux/amd64', 'linux/arm64'],
+    form: [/^linux\/\w+(\/\w+)?$/, 'a platform, such as linux/amd64'],
+  }),
   rosetta: flag("Run x86-64 programs on Apple's runtime"),
-  'dns-search': list('DOMAIN', 'A DNS search domain'),
+  'dns-search': list('DOMAIN', 'A DNS search domain', { form: [/^\w[\w.-]*$/, 'a domain, such as example.internal'] }),
   remember: flag('Keep a looser --network, --seccomp or --gpus for later runs'),
-} as const;
+};
 
 const REMORY = {
-  'model-path': text('DIR', "A folder with the model's tokenizer, in place of a download", 'folders'),
+  'model-path': text('DIR', "A folder with the model's tokenizer, in place of a download", { path: 'personal' }),
   'online-training': flag("Give this session's compactions to the trainer"),
-  'training-gpus': text('GPUS', 'The GPUs to train on, such as 2,3'),
-  'train-python': text('PATH', "The Python that has Remory's trainer", 'files'),
-} as const;
+  'training-gpus': text('GPUS', 'The GPUs to train on, such as 2,3', { run: 'refuses' }),
+  'train-python': text('PATH', "The Python that has Remory's trainer", { ...PROGRAM, run: 'refuses' }),
+};
 
 const TRANSCRIPTION = {
   'transcription-service-url': text('URL', "Use another machine's worker"),
   'transcription-plain-http': flag('Allow that address to be unencrypted'),
-  'transcription-runtime': {
-    ...text('NAME', 'What runs our worker'),
-    choices: ['auto', 'docker', 'podman', 'local'],
-  },
-  'transcription-model': text('NAME', 'A Whisper model such as small, or a ggml file', 'files'),
-  'transcription-gpus': text('GPUS', 'Which GPUs: all, none, or devices such as 0,1', ['all', 'none']),
+  'transcription-runtime': choice('NAME', 'What runs our worker', ['auto', 'docker', 'podman', 'local']),
+  'transcription-model': text('NAME', 'A Whisper model such as small, or a ggml file', {
+    path: 'plain',
+    names: /^[^/]*(?<!\.bin)$/i,
+  }),
+  'transcription-gpus': text('GPUS', 'Which GPUs: all, none, or devices such as 0,1', { completes: ['all', 'none'] }),
   'transcription-base-image': text('IMAGE', "What the worker's image is built on"),
   'transcription-port': text('PORT', "The worker's port; default 8765, and 0 for a free one"),
   'transcription-idle-minutes': text('N', 'When a worker started on demand stops; default 15'),
-} as const;
+};
+
+const GATEWAY = {
+  'gateway-host': text('ADDRESS', 'Address to listen on; default 127.0.0.1'),
+  'gateway-port': count('Port to listen on; default 4000, and 0 for a free one', [0, 65_535], { placeholder: 'PORT' }),
+  'gateway-default-model': text('NAME', 'The model for requests that name none; a typed --model comes first'),
+  'gateway-timeout-ms': count('The limit of a request that names none; default 120000', [1, DAY_MS]),
+  'gateway-max-timeout-ms': count('The most that a request may ask for; default an hour', [1, DAY_MS]),
+  'gateway-max-requests': count('How many requests may be running or waiting; default 128', [1, 10_000]),
+  'gateway-allowed-hosts': list('NAMES', 'More names by which the gateway is reached'),
+  'gateway-allowed-origins': list('ORIGINS', 'Web pages that may call it, such as http://localhost:3000'),
+  'gateway-extra-args': text('ARGS', "Codex's options, split at spaces"),
+};
 
 const GENERAL = {
-  parallel: text('N', 'How many runs at once; default 4'),
-  'harness-source': text('SOURCE', 'The template that `harness` imports by default', 'folders'),
-  'update-source': text('SOURCE', 'Where updates come from: checkout, git URL, feed or github:OWNER/REPO', 'folders'),
+  parallel: count('How many runs at once; default 4', [1, 256]),
+  'harness-source': text('SOURCE', 'The template that `harness` imports by default', SOURCE),
+  'update-source': text('SOURCE', 'Where updates come from: checkout, git URL, feed or github:OWNER/REPO', SOURCE),
   'update-check': flag('Look for updates once a day; on unless set to false'),
-  yes: { ...flag('Accept the questions; never lowers isolation'), alias: 'y' },
-} as const;
-
-/** Each can also be set by a `CODEX_DEVPOD_<NAME>` variable, or in `config.toml`. */
-export const SETTINGS = {
-  ...WORKSPACE,
-  ...ACCESS,
-  ...MODEL,
-  ...TOOLS,
-  ...CODEX,
-  ...CONTAINER,
-  ...REMORY,
-  ...TRANSCRIPTION,
-  ...GENERAL,
-} as const satisfies Record<string, Option>;
-
-export type SettingName = keyof typeof SETTINGS;
-
-/** By the title that each has in the help. */
-export const SETTING_GROUPS = {
-  Workspace: namesIn(WORKSPACE),
-  Access: namesIn(ACCESS),
-  Model: namesIn(MODEL),
-  Tool: namesIn(TOOLS),
-  Codex: namesIn(CODEX),
-  'Managed container': namesIn(CONTAINER),
-  Remory: namesIn(REMORY),
-  Transcription: namesIn(TRANSCRIPTION),
-  General: namesIn(GENERAL),
+  yes: flag('Accept the questions; never lowers isolation', { alias: 'y' }),
 };
 
-function namesIn(group: Partial<typeof SETTINGS>): SettingName[] {
-  return Object.keys(group) as SettingName[];
-}
-
-/** Options of single commands. */
-export const COMMAND_OPTIONS = {
-  json: flag('Print JSON'),
-  'session-id': text('ID', 'Continue this conversation', 'conversations'),
-  last: flag("This workspace's latest conversation"),
-  all: flag('List every one, not only the latest or those that are open'),
-  overwrite: flag('Replace files that differ without asking'),
-  remove: flag('Forget what is stored'),
-  check: flag('Only say whether there is an update'),
-  tag: text('NAME', 'Name the image'),
-  push: flag('Push it to the registry that --tag names'),
-  'keep-branch': flag('Keep the branch, merged or not'),
-  force: flag('Also discard uncommitted and unmerged work, which can be restored for 14 days'),
-  'dry-run': flag('Only say what would be done'),
-  'gateway-host': text('ADDRESS', 'Address to listen on; default 127.0.0.1'),
-  'gateway-port': text('PORT', 'Port to listen on; default 4000, and 0 for a free one'),
-  'watch-path': text('DIR', "The folder to watch; default the workspace's", 'folders'),
-  'watch-pattern': list('GLOB', 'Only files that match this glob'),
-  'watch-ignore': list('GLOB', 'Leave out files and folders that match this glob'),
-  'monitor-prompt': text('FILE', 'The prompt template; default MONITOR.md in the folder', 'files'),
-  'watch-template': text('TEXT', 'The prompt template, as text'),
-  'watch-include-content': flag("Put the start of each file's text in the prompt"),
-  'watch-content-bytes': text('N', 'How much of it; default 65536'),
-  'watch-debounce': text('SECONDS', 'Seconds for which a file must stay as it is; default 2'),
-  'watch-interval': text('SECONDS', 'Seconds between scans, for folders that send no notifications'),
-  'watch-batch': text('N', 'Most files in one run; default 50'),
-  'watch-max-runs': text('N', 'Most runs in an hour; default 120'),
-  'watch-existing': flag('At the first start, also take the files that are there'),
-  'watch-once': flag('Deal with what has changed, then exit'),
-  'watch-state-file': text('FILE', 'Also keep a JSON file of the files that have had a run', 'files'),
-  'new-session': flag('Start a new conversation'),
-  save: flag('Leave the monitor for the service to run'),
-  at: text('TIME', 'Once, at this date and time, such as 2027-03-01T09:30'),
-  every: text('DURATION', 'At this interval, such as 90m'),
-  daily: text('HH:MM', 'Each day at this time'),
-  cron: text('EXPRESSION', 'When this cron expression matches'),
-  timezone: text('ZONE', 'An IANA time zone; default: your own'),
-  title: text('TEXT', 'A name for it'),
-  description: text('TEXT', 'A note on what it is for'),
-  'catch-up': { ...text('MODE', 'After missed slots, run the latest or none'), choices: ['latest', 'skip'] },
-  conversation: { ...text('MODE', 'A new conversation for each run, or one for all'), choices: ['new', 'shared'] },
-  timeout: text('DURATION', 'Stop a run after this long, such as 30m'),
-  retries: text('N', 'How often to repeat a run that failed or was interrupted; default 0, for a monitor 2'),
-  'fire-on-reload': flag('Also run at once, each time that it is added or enabled'),
-  disabled: flag('Store it disabled, without opening the workspace'),
-  format: { ...text('FORMAT', 'What to print'), choices: ['text', 'json', 'srt', 'vtt', 'report'] },
-  language: text('LANGUAGE', 'The spoken language, such as en; default: detect it'),
-  output: text('DIR', 'Write a file for each recording in this folder', 'folders'),
-  limit: text('N', 'How many to list'),
-  before: text('ID', 'Only runs with a lower id'),
-  source: text('NAME', 'Only the runs of this source, such as trigger:ID'),
-  state: {
-    ...text('STATE', 'Only runs in this state'),
-    choices: ['queued', 'running', 'succeeded', 'failed', 'timed-out', 'cancelled', 'interrupted', 'skipped'],
-  },
-} as const satisfies Record<string, Option>;
-
-type One<Declared> = Declared extends { choices: readonly (infer Choice)[] }
-  ? Choice
-  : Declared extends { type: 'boolean' }
-    ? boolean
-    : string;
-type Values<Table> = {
-  -readonly [Name in keyof Table]?: Table[Name] extends { array: true } ? string[] : One<Table[Name]>;
+/** By the title that each group has in the help. A command takes whole groups where it can. */
+const GROUPS = {
+  Workspace: WORKSPACE,
+  Access: ACCESS,
+  Model: MODEL,
+  Tool: TOOLS,
+  Codex: CODEX,
+  'Managed container': CONTAINER,
+  Remory: REMORY,
+  Transcription: TRANSCRIPTION,
+  Gateway: GATEWAY,
+  General: GENERAL,
 };
 
-export type Settings = Values<typeof SETTINGS>;
+type Group = keyof typeof GROUPS;
+type AllOf<Union> = (Union extends unknown ? (each: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
 
+export type Settings = Values<AllOf<(typeof GROUPS)[Group]>>;
+export type SettingName = keyof Settings;
 /** How a managed container is made, as the user wrote it. */
 export type ContainerSettings = Values<typeof CONTAINER>;
 
-/** What a command is run with. */
-export interface Invocation {
-  options: Settings & Values<typeof COMMAND_OPTIONS>;
-  /** The options that were typed, as opposed to configured. */
-  typed: Settings;
-  /** The words after the command's name. */
-  operands: string[];
-  /** The words after `--`. */
-  rest: string[];
+export const SETTINGS = Object.assign({}, ...Object.values(GROUPS)) as Record<SettingName, Option>;
+export const GROUP_TITLES = Object.keys(GROUPS) as Group[];
+
+export function settingsIn(...groups: Group[]): SettingName[] {
+  return groups.flatMap((group) => Object.keys(GROUPS[group]) as SettingName[]);
+}
+
+export function settingsWhere(isWanted: (option: Option) => unknown): SettingName[] {
+  return settingsIn(...GROUP_TITLES).filter((name) => isWanted(SETTINGS[name]));
+}
+
+/** The named settings that have a value, in the order of `names`. */
+export function pickSettings(settings: Settings, names: SettingName[]): Settings {
+  return Object.fromEntries(names.flatMap((name) => (settings[name] === undefined ? [] : [[name, settings[name]]])));
 }

@@ -8,3 +8,8 @@ export function sizeText(bytes: number): string {
 export function firstFew(items: readonly string[], most: number): string[] {
   return items.length > most ? [...items.slice(0, most), `and ${items.length - most} more`] : [...items];
 }
+
+/** A time such as 2027-03-01 09:30:00, in the user's zone. */
+export function localTime(at: number): string {
+  return new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace('T', ' ');
+}

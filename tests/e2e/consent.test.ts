@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { expect, it } from 'vitest';
-import { locateConversation } from '../../lib/cli/conversations/resume.ts';
+import { locateConversation } from '../../lib/session/resume.ts';
 import { recallAll } from '../../lib/workspace/memory.ts';
 import { describeWithDocker, IMAGES } from '../support/docker.ts';
 import { freePort } from '../support/forwarding.ts';

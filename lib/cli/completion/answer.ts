@@ -1,8 +1,24 @@
-import type { Candidate, Completer, Option } from '../../settings/table.ts';
+import type { Completer, Option } from '../../settings/option.ts';
+import { namesOf, optionsOf } from '../command.ts';
 import { DEFAULT_COMMAND } from '../commands.ts';
-import { nextCommands, optionsOf, splitCommandLine, valueOption } from '../split.ts';
-import { conversationCandidates, workspaceCandidates, worktreeCandidates } from './sources.ts';
+import { nextCommands, splitCommandLine, valueOption } from '../split.ts';
+import {
+  type Candidate,
+  closedCandidates,
+  conversationCandidates,
+  packCandidates,
+  workspaceCandidates,
+  worktreeCandidates,
+} from './sources.ts';
 import { wordsOf } from './words.ts';
+
+const SOURCES = {
+  workspaces: workspaceCandidates,
+  worktrees: worktreeCandidates,
+  'closed-worktrees': closedCandidates,
+  conversations: conversationCandidates,
+  packs: packCandidates,
+};
 
 interface Offer {
   candidates: Candidate[];
@@ -27,7 +43,7 @@ export async function answer([line = '', part]: string[]): Promise<string> {
 
 async function offerFor(before: string[], word: string): Promise<Offer> {
   // A stand-in for the word shows what it would be taken for.
-  if (splitCommandLine([...before, '\0']).forwarded.length > 0) return { candidates: [], paths: 'files' };
+  if ((await splitCommandLine([...before, '\0'])).forwarded.length > 0) return { candidates: [], paths: 'files' };
   const awaiting = valueOption(before.at(-1) ?? '');
   if (awaiting) return offer(word, completerOf(awaiting));
   const [, name] = /^(--[\w-]+)=/.exec(word) ?? [];
@@ -35,12 +51,12 @@ async function offerFor(before: string[], word: string): Promise<Offer> {
     const { candidates, paths } = await offer(word, completerOf(valueOption(name)));
     return { candidates: candidates.map(([value, meaning]) => [`${name}=${value}`, meaning]), paths };
   }
-  const split = splitCommandLine(before);
+  const split = await splitCommandLine(before);
   if (word.startsWith('-')) {
     const options = [...optionsOf(split.command)].map(([name, { describe }]): Candidate => [`--${name}`, describe]);
     return { candidates: [...options, ['--help', 'Show the options']] };
   }
-  const commands = [...(nextCommands(split) ?? [])].map(([name, { describe }]): Candidate => [name, describe]);
+  const commands = nextCommands(split).map((next): Candidate => [namesOf(next).at(-1) ?? '', next.describe]);
   const mayBeWorkspace = split.command === DEFAULT_COMMAND && split.workspace === undefined && word !== '';
   const { candidates, paths } = await offer(
     word,
@@ -50,16 +66,14 @@ async function offerFor(before: string[], word: string): Promise<Offer> {
 }
 
 function completerOf(option: Option | undefined): Completer | undefined {
-  return option?.completes ?? option?.choices;
+  const paths = option?.path && (option.placeholder === 'DIR' ? 'folders' : 'files');
+  return option?.completes ?? option?.choices ?? paths;
 }
 
 async function offer(word: string, completer: Completer = []): Promise<Offer> {
   if (completer === 'files' || completer === 'folders') return { candidates: [], paths: completer };
-  if (completer === 'workspaces') {
-    // After `docker:`, bash and fish would offer folders as if a new word began.
-    return { candidates: await workspaceCandidates(), paths: word.includes(':') ? undefined : 'folders' };
-  }
-  if (completer === 'worktrees') return { candidates: worktreeCandidates() };
-  if (completer === 'conversations') return { candidates: conversationCandidates() };
-  return { candidates: typeof completer === 'function' ? await completer() : completer.map((value) => [value]) };
+  if (typeof completer !== 'string') return { candidates: completer.map((value) => [value]) };
+  // After `docker:`, bash and fish would offer folders as if a new word began.
+  const paths = completer === 'workspaces' && !word.includes(':') ? 'folders' : undefined;
+  return { candidates: await SOURCES[completer](), paths };
 }

@@ -1,5 +1,5 @@
-import type { Invocation } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
+import type { Definition, Invocation } from '../command.ts';
 
 // Each script only hands the line to `codex-devpod __complete`, so none of them goes out of date.
 
@@ -55,7 +55,14 @@ complete --command codex-devpod --no-files --keep-order --arguments '(__codex_de
 
 const SCRIPTS = new Map(Object.entries({ bash: BASH, zsh: ZSH, fish: FISH }));
 
-export function run({ operands: [shell = ''] }: Invocation): Promise<number> {
+export const command: Definition = {
+  mostOperands: 1,
+  completes: [[...SCRIPTS.keys()]],
+  toleratesBadSettings: true,
+  run,
+};
+
+function run({ operands: [shell = ''] }: Invocation): Promise<number> {
   const script = SCRIPTS.get(shell.toLowerCase());
   if (!script)
     throw usageFailure('completion needs a shell: bash, zsh or fish.', 'Try `codex-devpod completion bash`.');

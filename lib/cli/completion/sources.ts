@@ -3,12 +3,14 @@ import { topOf } from '../../git/paths.ts';
 import { listRecords } from '../../runtimes/devpod/records.ts';
 import { devpodSettings } from '../../runtimes/devpod/settings.ts';
 import { installedPodTools } from '../../runtimes/devpod/tools.ts';
-import type { Candidate } from '../../settings/table.ts';
 import { oneLine } from '../../system/printable.ts';
 import { recallAll } from '../../workspace/memory.ts';
 import { closedIn, isRestorable } from '../../worktree/closed/record.ts';
 import { findRepository, listWorktrees } from '../../worktree/repository.ts';
 import { Listing, take } from '../conversations/listing.ts';
+
+/** A value that a shell may offer, and what it means. */
+export type Candidate = readonly [value: string, meaning?: string];
 
 const MOST_CONVERSATIONS = 50;
 
@@ -20,7 +22,12 @@ export function conversationCandidates(): Candidate[] {
   ]);
 }
 
-/** Those of the repository that the shell is in. */
+export async function packCandidates(): Promise<Candidate[]> {
+  const { PACKS } = await import('../../../mcp/packs/registry.ts');
+  return Object.entries(PACKS).map(([name, { describe }]) => [name, describe]);
+}
+
+/** The worktrees of the repository that the shell is in. */
 export function worktreeCandidates(): Candidate[] {
   if (topOf(process.cwd()) === undefined) return [];
   return listWorktrees(findRepository('.')).map(({ name, branch }) => [

@@ -1,8 +1,8 @@
 import type { Conversation } from '../../conversations/index-file.ts';
-import type { Invocation } from '../../settings/table.ts';
 import { canAsk } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import type { Choice } from '../../system/user.ts';
+import type { Invocation } from '../command.ts';
 import { search } from '../terminal/questions.ts';
 import { Listing, take } from './listing.ts';
 import { workspacesHere, workspacesMeant } from './workspace-filter.ts';

@@ -1,13 +1,23 @@
 import { titleOf } from '../../conversations/catalog.ts';
 import type { Conversation } from '../../conversations/index-file.ts';
-import type { Invocation } from '../../settings/table.ts';
+import { FILTER_SETTINGS } from '../../settings/uses.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { damagedRecords } from '../../workspace/memory.ts';
+import type { Definition, Invocation } from '../command.ts';
 import { Listing, take } from './listing.ts';
 
 const SHOWN = 30;
 
-export async function run({ options, typed, operands, rest }: Invocation): Promise<number> {
+export const command: Definition = {
+  settings: FILTER_SETTINGS,
+  options: ['json', 'all'],
+  onlyFindsWorktree: true,
+  mostOperands: Infinity,
+  readsRest: true,
+  run,
+};
+
+async function run({ options, typed, operands, rest }: Invocation): Promise<number> {
   for (const { message, fix } of damagedRecords()) warn(`${message} ${fix}`);
   const listing = new Listing();
   const search = [...operands, ...rest].join(' ');

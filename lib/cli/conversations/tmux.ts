@@ -31,7 +31,7 @@ export async function switchTo(holder: Holder): Promise<number> {
   }
   const env = { ...process.env, TMUX: undefined };
   const attach = [...server, 'attach-session', '-t', pane.id];
-  return withScope((scope) => scope.attend(startInForeground(tmux, attach, { env })));
+  return withScope((scope) => scope.runInForeground(startInForeground(tmux, attach, { env })));
 }
 
 /** By its terminal, not by TMUX_PANE: an editor that was started in a pane hands that on to its own terminals. */

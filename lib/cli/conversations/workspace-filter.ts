@@ -22,11 +22,8 @@ export async function workspacesMeant(listing: Listing, settings: Settings): Pro
   });
   if (statSync(workspace, { throwIfNoEntry: false })?.isDirectory()) return new Set(atOrAbove(workspace, keys));
   if (named.length > 0) return new Set(named);
-  const [{ selectWorkspace }, { requestOf }] = await Promise.all([
-    import('../../runtimes/select.ts'),
-    import('../../session/session.ts'),
-  ]);
-  return new Set([(await selectWorkspace(requestOf(settings))).key]);
+  const { selectTarget } = await import('../../session/workspace.ts');
+  return new Set([(await selectTarget({ settings })).key]);
 }
 
 /** For putting first: a default workspace that cannot be found is just not there. */

@@ -1,9 +1,9 @@
 import { createInterface } from 'node:readline';
 import { withToolStore } from '../../../mcp/frame/tool-store.ts';
 import { Inbox, isAwaited, type Item } from '../../../mcp/packs/people/inbox.ts';
-import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
+import type { Invocation } from '../command.ts';
 import { limitOf, wholeNumber } from '../numbers.ts';
 import { printAsIs } from '../output.ts';
 import { readPipedText } from '../piped-input.ts';

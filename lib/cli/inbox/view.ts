@@ -1,7 +1,8 @@
 import { detailsOf, isAwaited, type Item } from '../../../mcp/packs/people/inbox.ts';
 import { oneLine, printable } from '../../system/printable.ts';
 import { quote } from '../../system/quote.ts';
-import { jsonText, localTime } from '../output.ts';
+import { localTime } from '../../system/wording.ts';
+import { jsonText } from '../output.ts';
 import { printTable } from '../table.ts';
 
 export function printItems(items: Item[]): void {

@@ -3,10 +3,10 @@ import path from 'node:path';
 import type { MonitorSettings } from '../../monitor/plan.ts';
 import { loadTemplate } from '../../monitor/prompt.ts';
 import { readStateFile } from '../../monitor/state-file.ts';
-import type { Invocation } from '../../settings/table.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { isWithin } from '../../system/paths.ts';
 import { confinedPath } from '../../workspace/host-paths.ts';
+import type { Invocation } from '../command.ts';
 import { durationOf } from '../trigger/duration.ts';
 
 type Options = Invocation['options'];
@@ -16,32 +16,19 @@ const CONTENT_BYTES = 65_536;
 
 /** Checks all that can be checked before a workspace is started. */
 export function monitorSettingsOf(options: Options): MonitorSettings {
-  const number = (name: keyof Options, least: number, most: number): number | undefined => {
-    const text = options[name] as string | undefined;
-    const isFraction = !Number.isInteger(least);
-    if (text === undefined) return undefined;
-    if ((isFraction ? /^\d*\.?\d+$/ : /^\d+$/).test(text.trim()) && +text >= least && +text <= most) return +text;
-    throw usageFailure(
-      `--${name} must be ${isFraction ? 'seconds' : 'a whole number'} from ${least} to ${most}, not "${text}".`,
-    );
-  };
-  const milliseconds = (name: keyof Options): number | undefined => {
-    const seconds = number(name, 0.01, DAY_SECONDS);
-    return seconds && Math.round(seconds * 1000);
-  };
   const folder = watchedFolder(options);
   const stateFile = options['watch-state-file'];
   const settings: MonitorSettings = {
     folder,
     globs: { patterns: globsOf(options, 'watch-pattern'), ignores: globsOf(options, 'watch-ignore') },
     template: templateOf(options, folder),
-    settleMs: milliseconds('watch-debounce') ?? 2000,
-    intervalMs: milliseconds('watch-interval'),
-    contentBytes: number('watch-content-bytes', 1, 2 ** 19) ?? (options['watch-include-content'] ? CONTENT_BYTES : 0),
-    batchFiles: number('watch-batch', 1, 1000) ?? 50,
-    runsPerHour: number('watch-max-runs', 1, 100_000) ?? 120,
+    settleMs: millisecondsOf(options, 'watch-debounce') ?? 2000,
+    intervalMs: millisecondsOf(options, 'watch-interval'),
+    contentBytes: options['watch-content-bytes'] ?? (options['watch-include-content'] ? CONTENT_BYTES : 0),
+    batchFiles: options['watch-batch'] ?? 50,
+    runsPerHour: options['watch-max-runs'] ?? 120,
     timeoutMs: timeoutOf(options),
-    retries: number('retries', 0, 10) ?? 2,
+    retries: options.retries ?? 2,
     reportsExisting: options['watch-existing'] ?? options['watch-once'] ?? false,
     stateFile: stateFile === undefined ? undefined : inRealFolder(stateFile),
   };
@@ -53,6 +40,13 @@ export function monitorSettingsOf(options: Options): MonitorSettings {
 /** The path with no link in its folder's part. The file itself may be a link, or missing. */
 export function inRealFolder(file: string): string {
   return path.join(existingFolder(path.dirname(file)), path.basename(file));
+}
+
+function millisecondsOf(options: Options, name: 'watch-debounce' | 'watch-interval'): number | undefined {
+  const text = options[name];
+  if (text === undefined) return undefined;
+  if (/^\d*\.?\d+$/.test(text.trim()) && +text >= 0.01 && +text <= DAY_SECONDS) return Math.round(+text * 1000);
+  throw usageFailure(`--${name} must be seconds from 0.01 to ${DAY_SECONDS}, not "${text}".`);
 }
 
 function timeoutOf({ timeout = '30m' }: Options): number {

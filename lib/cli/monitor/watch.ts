@@ -8,8 +8,9 @@ import { claimMonitor, refuseIfWatched, saveMonitor, sourceOf } from '../../moni
 import { Scope } from '../../monitor/scope.ts';
 import { listRuns } from '../../runs/history.ts';
 import type { Launch, Run } from '../../runs/run.ts';
-import { selectWorkspace } from '../../runtimes/select.ts';
-import type { Invocation } from '../../settings/table.ts';
+import { launchOf, withScheduler } from '../../session/launch.ts';
+import { prepareWorker } from '../../session/worker.ts';
+import { openWorkspace, selectTarget } from '../../session/workspace.ts';
 import { Cleanup } from '../../system/cleanup.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
@@ -18,8 +19,7 @@ import { isWithin } from '../../system/paths.ts';
 import { printable } from '../../system/printable.ts';
 import { quote } from '../../system/quote.ts';
 import { liveService } from '../../triggers/presence.ts';
-import { guardWorkspace } from '../../workspace/planted/guard.ts';
-import { launchOf, prepareWorker, withScheduler } from '../automation.ts';
+import { type Invocation, specOf } from '../command.ts';
 import { print, printAsIs } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { inRealFolder, monitorSettingsOf } from './settings.ts';
@@ -40,7 +40,7 @@ async function watch(invocation: Invocation, settings: MonitorSettings, cleanup:
   const { options } = invocation;
   const { folder } = settings;
   const isOnce = options['watch-once'] ?? false;
-  const launch = withScheduler(await launchOf(invocation));
+  const launch = withScheduler(await launchOf(specOf(invocation)));
   const adopts = ({ cause, source }: Pick<Run, 'cause' | 'source'>): boolean =>
     source === sourceOf(row) ||
     (cause === 'trigger' && !isOnce && listRuns(store, { source, limit: 1 })[0]?.launch.key === launch.key);
@@ -96,7 +96,7 @@ async function printPrompt(invocation: Invocation, settings: MonitorSettings): P
     throw usageFailure(`${whole} is not a file in ${folder}.`, 'Name a file in the watched folder.');
   const file = path.relative(folder, whole);
   if (!new Scope(settings.globs).includes(file)) warn(`${file} is left out by the globs, so it would start no run.`);
-  const plan = await planOf(invocation.options, await launchOf(invocation));
+  const plan = await planOf(invocation.options, await launchOf(specOf(invocation)));
   const prompt = promptFor(plan, [{ action: 'created', file, at: stats.ctimeMs }]);
   printAsIs(process.stdout.isTTY ? printable(prompt) : prompt);
   return 0;
@@ -105,10 +105,8 @@ async function printPrompt(invocation: Invocation, settings: MonitorSettings): P
 async function planOf(options: Invocation['options'], launch: Launch): Promise<Plan> {
   const cleanup = new Cleanup();
   try {
-    const { target } = guardWorkspace(await selectWorkspace(launch.request), cleanup);
-    const workspace = await target.open({ mayStart: true });
-    cleanup.add(() => workspace.link.close());
-    // Its mounts are known only now, and the paths must not lead out of those either.
+    const workspace = await openWorkspace(await selectTarget(launch), cleanup);
+    // The workspace's mounts are known only now, and the paths must not lead out of those either.
     const settings = monitorSettingsOf(options);
     return { ...settings, launch, directory: await locateFolder(settings.folder, workspace, launch.name) };
   } finally {

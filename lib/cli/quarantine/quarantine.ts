@@ -1,9 +1,10 @@
-import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { fromRaw, shownRaw } from '../../system/raw-path.ts';
+import { localTime } from '../../system/wording.ts';
 import { type Batch, discardBatch, listBatches, restoreBatch } from '../../workspace/planted/quarantine.ts';
-import { localTime, print, printJson } from '../output.ts';
+import type { Invocation } from '../command.ts';
+import { print, printJson } from '../output.ts';
 
 export async function list({ options }: Invocation): Promise<number> {
   const batches = listBatches();

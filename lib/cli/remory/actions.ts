@@ -2,11 +2,11 @@ import { fetchInfo, serviceUrl } from '../../remory/service.ts';
 import { findCheckpoint, listCheckpoints, loadCheckpoint } from '../../remory/training/checkpoints.ts';
 import { openPool, type Pool } from '../../remory/training/pool.ts';
 import { logOf, startTrainer, stopTrainer } from '../../remory/training/trainer.ts';
-import type { Invocation } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
 import type { Choice } from '../../system/user.ts';
+import type { Invocation } from '../command.ts';
 import { jsonText } from '../output.ts';
-import type { Action } from './commands.ts';
+import type { Action } from './action-names.ts';
 import { describeCheckpoint, statusOf, statusText } from './status.ts';
 
 /** Whoever gave the command, on the terminal or in the TUI. */

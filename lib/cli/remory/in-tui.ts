@@ -1,7 +1,7 @@
 import type { LocalCommand } from '../../bridge/front/local-command.ts';
 import type { Settings } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
-import { type Action, ACTIONS, usageOf } from './commands.ts';
+import { type Action, ACTIONS, usageOf } from './action-names.ts';
 
 const HELP = Object.entries(ACTIONS)
   .map(([action, meaning]) => `\\${usageOf(action).padEnd(26)}${meaning}`)

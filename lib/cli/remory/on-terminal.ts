@@ -1,10 +1,10 @@
-import type { Invocation } from '../../settings/table.ts';
 import { canAsk, choose } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import type { Choice } from '../../system/user.ts';
+import type { Invocation } from '../command.ts';
 import { print } from '../output.ts';
+import type { Action } from './action-names.ts';
 import { act } from './actions.ts';
-import type { Action } from './commands.ts';
 
 export async function runAction(action: Action, { options, operands }: Invocation): Promise<number> {
   const signal = new AbortController().signal;

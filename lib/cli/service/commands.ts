@@ -1,42 +1,32 @@
-import type { Command } from '../commands.ts';
-
-const PLAIN = { mostOperands: 0, worktree: 'ignores' } as const;
+import { type Command, type Definition, lazily } from '../command.ts';
 
 const STATUS: Command = {
-  ...PLAIN,
   usage: 'service status',
   describe: 'Say whether it is running, and what it has to do',
   options: ['json'],
-  load: () => import('./status.ts'),
+  run: lazily(() => import('./status.ts'), 'run'),
 };
 
-export const SERVICE_COMMAND: Command = {
+export const command: Definition = {
   ...STATUS,
-  usage: 'service COMMAND',
-  describe: 'The background process for triggers and saved monitors',
-  subcommands: new Map(
-    Object.entries<Command>({
-      run: {
-        ...PLAIN,
-        usage: 'service run',
-        settings: ['parallel'],
-        describe: 'Run it in the foreground',
-        load: () => import('./run.ts'),
-      },
-      install: {
-        ...PLAIN,
-        usage: 'service install',
-        settings: ['parallel', 'yes'],
-        describe: 'Have systemd or launchd keep it running; again, to restart it',
-        load: async () => ({ run: (await import('./install.ts')).install }),
-      },
-      uninstall: {
-        ...PLAIN,
-        usage: 'service uninstall',
-        describe: 'Stop it, and remove its unit or agent',
-        load: async () => ({ run: (await import('./install.ts')).uninstall }),
-      },
-      status: STATUS,
-    }),
-  ),
+  subcommands: [
+    {
+      usage: 'service run',
+      describe: 'Run it in the foreground',
+      settings: ['parallel'],
+      run: lazily(() => import('./run.ts'), 'run'),
+    },
+    {
+      usage: 'service install',
+      describe: 'Have systemd or launchd keep it running; again, to restart it',
+      settings: ['parallel', 'yes'],
+      run: lazily(() => import('./install.ts'), 'install'),
+    },
+    {
+      usage: 'service uninstall',
+      describe: 'Stop it, and remove its unit or agent',
+      run: lazily(() => import('./install.ts'), 'uninstall'),
+    },
+    STATUS,
+  ],
 };

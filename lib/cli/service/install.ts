@@ -4,11 +4,11 @@ import { defineService } from '../../service/definition.ts';
 import { launchd } from '../../service/launchd.ts';
 import type { ServiceManager } from '../../service/manager.ts';
 import { enableLingering, isLingering, systemd } from '../../service/systemd.ts';
-import type { Invocation } from '../../settings/table.ts';
+import { openQueue } from '../../session/worker.ts';
 import { canAsk, confirm, note, warn } from '../../system/dialog.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
 import { liveService } from '../../triggers/presence.ts';
-import { openQueue } from '../automation.ts';
+import type { Invocation } from '../command.ts';
 import { withScope } from '../signals.ts';
 
 const START_LIMIT_MS = 30_000;

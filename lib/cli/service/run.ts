@@ -1,7 +1,7 @@
 import { becomeService, serviceAdopts } from '../../service/service.ts';
-import type { Invocation } from '../../settings/table.ts';
+import { prepareWorker } from '../../session/worker.ts';
 import { note } from '../../system/dialog.ts';
-import { prepareWorker } from '../automation.ts';
+import type { Invocation } from '../command.ts';
 import { withScope } from '../signals.ts';
 
 export function run({ options }: Invocation): Promise<number> {

@@ -2,8 +2,8 @@ import type { Lack } from '../../../mcp/frame/tool.ts';
 import { lacksOfServer, userServers } from '../../../mcp/frame/user-servers.ts';
 import { PACKS, packNames } from '../../../mcp/packs/registry.ts';
 import { withoutSecrets } from '../../access/credential-store.ts';
-import type { Invocation } from '../../settings/table.ts';
 import { printable } from '../../system/printable.ts';
+import type { Invocation } from '../command.ts';
 import { jsonText, printAsIs } from '../output.ts';
 import { lacksOf } from './readiness.ts';
 

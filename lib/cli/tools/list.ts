@@ -1,9 +1,10 @@
 import { userServers } from '../../../mcp/frame/user-servers.ts';
 import { toolsIn } from '../../../mcp/packs/choice.ts';
 import { PACKS, packNames } from '../../../mcp/packs/registry.ts';
-import type { Invocation, Settings } from '../../settings/table.ts';
+import type { Settings } from '../../settings/table.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { printable } from '../../system/printable.ts';
+import type { Invocation } from '../command.ts';
 import { jsonText, printAsIs } from '../output.ts';
 import { tabulate } from '../table.ts';
 

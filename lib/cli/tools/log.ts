@@ -1,9 +1,10 @@
 import { listActions } from '../../runs/agent-log.ts';
-import type { Invocation } from '../../settings/table.ts';
+import { openQueue } from '../../session/worker.ts';
 import { note } from '../../system/dialog.ts';
-import { openQueue } from '../automation.ts';
+import { localTime } from '../../system/wording.ts';
+import type { Invocation } from '../command.ts';
 import { limitOf } from '../numbers.ts';
-import { localTime, printJson } from '../output.ts';
+import { printJson } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { printTable } from '../table.ts';
 

@@ -1,11 +1,11 @@
 import { PACKS, packNames } from '../../../mcp/packs/registry.ts';
 import { configuredSettings } from '../../settings/configured.ts';
 import { enabledFile, enabledPacks, saveEnabledPacks } from '../../settings/enabled-packs.ts';
-import type { Invocation } from '../../settings/table.ts';
 import { withLock } from '../../store/lock.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { configPath } from '../../system/paths.ts';
+import type { Invocation } from '../command.ts';
 import { lacksOf } from './readiness.ts';
 
 export async function enable({ options, operands }: Invocation): Promise<number> {

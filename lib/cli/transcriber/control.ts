@@ -1,4 +1,3 @@
-import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { launchWorker, stopWorker, withWorkerLock } from '../../transcription/lifecycle.ts';
@@ -13,6 +12,7 @@ import {
   writeRecord,
 } from '../../transcription/record.ts';
 import { wishesOf } from '../../transcription/settings.ts';
+import type { Invocation } from '../command.ts';
 import { print, printAsIs } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { transcriptionSettings } from './settings.ts';

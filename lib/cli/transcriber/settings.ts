@@ -1,6 +1,6 @@
-import type { Invocation } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
 import type { TranscriptionSettings } from '../../transcription/settings.ts';
+import type { Invocation } from '../command.ts';
 
 /** Here a typed --model, --runtime, --gpus or --base-image is the transcriber's. A configured one is meant for Codex. */
 export function transcriptionSettings({

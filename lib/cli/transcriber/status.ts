@@ -1,11 +1,11 @@
 import type { Health } from '../../../gpu-worker/api.ts';
-import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
 import { printable } from '../../system/printable.ts';
 import { TranscriberClient } from '../../transcription/client.ts';
 import { handleOf } from '../../transcription/place.ts';
 import { endpointOf, healthOf, readRecord, tokenFile } from '../../transcription/record.ts';
 import { serviceEndpoint } from '../../transcription/service.ts';
+import type { Invocation } from '../command.ts';
 import { jsonText, printAsIs } from '../output.ts';
 
 interface Status {

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import path from 'node:path';
 import { type Format, hasEnded, type JobStatus } from '../../../gpu-worker/api.ts';
 import { languageCode } from '../../../gpu-worker/languages.ts';
-import type { Invocation } from '../../settings/table.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { note, withProgress } from '../../system/dialog.ts';
@@ -13,6 +12,7 @@ import { failureOf, type TranscriberClient } from '../../transcription/client.ts
 import { UNREACHABLE } from '../../transcription/http.ts';
 import { reachTranscriber } from '../../transcription/reach.ts';
 import { confinedPath, writeConfined } from '../../workspace/host-paths.ts';
+import type { Invocation } from '../command.ts';
 import { withScope } from '../signals.ts';
 import { printError } from '../terminal/user.ts';
 import { checkRecording, nameOf, openRecording, outputFiles } from './recordings.ts';

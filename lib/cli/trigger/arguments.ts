@@ -1,10 +1,12 @@
 import type { Launch } from '../../runs/run.ts';
-import { withOpenWorktree } from '../../session/reopen-worktree.ts';
-import { type Invocation, SETTINGS, type Settings } from '../../settings/table.ts';
+import { launchOf, withScheduler } from '../../session/launch.ts';
+import { withOpenWorktree } from '../../session/worktrees.ts';
+import type { Settings } from '../../settings/table.ts';
+import { RUN_SETTINGS } from '../../settings/uses.ts';
 import { usageFailure } from '../../system/errors.ts';
 import type { Schedule, WrittenSchedule } from '../../triggers/schedule.ts';
 import { FIRE_ON_RELOAD, type Trigger, type TriggerChanges } from '../../triggers/trigger.ts';
-import { launchOf, withScheduler } from '../automation.ts';
+import { type Invocation, specOf } from '../command.ts';
 import { readPipedText } from '../piped-input.ts';
 import { durationOf } from './duration.ts';
 
@@ -25,7 +27,7 @@ export async function changesOf(
     schedule: writtenSchedule(options, before?.schedule),
     catchUp: options['catch-up'],
     timeoutMs: timeout === undefined ? undefined : durationOf(timeout, '--timeout'),
-    retries: retries === undefined ? undefined : Number(retries),
+    retries,
     tags: firesOnReload === undefined ? undefined : [...tags, ...(firesOnReload ? [FIRE_ON_RELOAD] : [])],
     prompt: prompt === '-' ? await readPipedText() : prompt,
   };
@@ -33,13 +35,12 @@ export async function changesOf(
 
 /** A stored launch with the typed settings laid over it. Undefined if none is typed. */
 export async function editedLaunch({ options, typed, rest }: Invocation, before: Launch): Promise<Launch | undefined> {
-  const isShaping = (name: string): boolean => name in SETTINGS && name !== 'yes' && name !== 'parallel';
-  if (!Object.keys(typed).some(isShaping) && rest.length === 0) return undefined;
+  if (rest.length === 0 && !RUN_SETTINGS.some((name) => name in typed && name !== 'yes')) return undefined;
   const isMoved = typed.workspace !== undefined;
   const { container, ...place } = isMoved ? before.request : await withOpenWorktree(before);
-  const kept = { ...before.settings, ...(rest.length > 0 && { 'codex-arg': [] }) } as Settings;
+  const kept = { ...before.settings, ...(rest.length > 0 && { 'codex-arg': [] }) };
   const base = isMoved ? options : ({ ...container, ...place, worktree: before.worktree?.name } as Settings);
-  return withScheduler(await launchOf({ options: { ...base, ...kept, ...typed }, rest }));
+  return withScheduler(await launchOf(specOf({ options: { ...base, ...kept, ...typed }, typed, rest })));
 }
 
 function writtenSchedule(options: Options, before: Schedule | undefined): WrittenSchedule | undefined {

@@ -1,12 +1,13 @@
 import { userInfo } from 'node:os';
 import { isDeepStrictEqual } from 'node:util';
-import type { Invocation } from '../../settings/table.ts';
+import { launchOf, withScheduler } from '../../session/launch.ts';
+import { prepareWorker } from '../../session/worker.ts';
 import { note } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { draftTrigger, reviseTrigger } from '../../triggers/draft.ts';
 import type { NewTrigger, Trigger, TriggerChanges } from '../../triggers/trigger.ts';
 import { Triggers } from '../../triggers/triggers.ts';
-import { launchOf, prepareWorker, withScheduler } from '../automation.ts';
+import { type Invocation, specOf } from '../command.ts';
 import { withScope } from '../signals.ts';
 import { changesOf, editedLaunch } from './arguments.ts';
 import { checkLaunch } from './check.ts';
@@ -29,7 +30,7 @@ export async function add(invocation: Invocation): Promise<number> {
     createdBy: thisUser(),
     enabled: !options.disabled,
     title: title ?? [...(prompt.trim().split(/[\r\n]/, 1)[0] ?? '')].slice(0, TITLE_CHARACTERS).join('').trim(),
-    launch: withScheduler(await launchOf(invocation)),
+    launch: withScheduler(await launchOf(specOf(invocation))),
   };
   const askedAt = Date.now();
   draftTrigger(given, askedAt);

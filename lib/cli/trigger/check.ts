@@ -1,9 +1,9 @@
 import path from 'node:path';
 import type { Launch } from '../../runs/run.ts';
+import type { Automation } from '../../session/worker.ts';
 import type { Settings } from '../../settings/table.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { isWithin, type WorkspacePath, workspacePath } from '../../system/paths.ts';
-import type { Automation } from '../automation.ts';
 
 /**
  * Opens the workspace as a run will, so that its questions are asked and its failures seen while the user is there.

@@ -1,5 +1,5 @@
-import type { Command } from '../commands.ts';
-import { OF_FILTER, OF_RUNS } from '../used-settings.ts';
+import { FILTER_SETTINGS, RUN_SETTINGS } from '../../settings/uses.ts';
+import { type Command, type Definition, lazily } from '../command.ts';
 
 const DETAILS: Command['options'] = [
   'at',
@@ -16,96 +16,90 @@ const DETAILS: Command['options'] = [
   'fire-on-reload',
   'json',
 ];
-const ON_ONE = { mostOperands: 1, worktree: 'ignores' } as const;
 
 const LIST: Command = {
   usage: 'trigger list',
-  settings: OF_FILTER,
   describe: 'List all triggers, or those of the workspace named',
+  settings: FILTER_SETTINGS,
   options: ['json'],
-  mostOperands: 0,
-  worktree: 'finds',
-  load: async () => ({ run: (await import('./list.ts')).list }),
+  onlyFindsWorktree: true,
+  run: lazily(() => import('./list.ts'), 'list'),
 };
 
-export const TRIGGER_COMMAND: Command = {
+export const command: Definition = {
   ...LIST,
-  usage: 'trigger COMMAND',
-  describe: 'Run prompts on a schedule',
-  subcommands: new Map(
-    Object.entries<Command>({
-      add: {
-        usage: 'trigger add PROMPT',
-        settings: OF_RUNS,
-        describe: 'Schedule a prompt in this workspace; - reads it from stdin',
-        options: [...DETAILS, 'disabled'],
-        mostOperands: 1,
-        load: async () => ({ run: (await import('./change.ts')).add }),
-      },
-      list: LIST,
-      show: {
-        ...ON_ONE,
-        usage: 'trigger show NAME',
-        describe: 'Show a trigger, by its title or the start of its id',
-        options: ['json'],
-        load: async () => ({ run: (await import('./list.ts')).show }),
-      },
-      edit: {
-        usage: 'trigger edit NAME [PROMPT]',
-        settings: OF_RUNS,
-        describe: 'Change what is given, and keep the rest',
-        options: DETAILS,
-        mostOperands: 2,
-        load: async () => ({ run: (await import('./change.ts')).edit }),
-      },
-      enable: {
-        ...ON_ONE,
-        usage: 'trigger enable NAME',
-        settings: ['yes'],
-        describe: 'Let it fire from now on',
-        options: ['json'],
-        load: async () => ({ run: (await import('./change.ts')).enable }),
-      },
-      disable: {
-        ...ON_ONE,
-        usage: 'trigger disable NAME',
-        describe: 'Pause it, and cancel its waiting run',
-        options: ['json'],
-        load: async () => ({ run: (await import('./change.ts')).disable }),
-      },
-      remove: {
-        ...ON_ONE,
-        usage: 'trigger remove NAME',
-        describe: 'Remove it, and cancel its waiting run',
-        load: async () => ({ run: (await import('./change.ts')).remove }),
-      },
-      run: {
-        ...ON_ONE,
-        usage: 'trigger run NAME',
-        settings: ['yes'],
-        describe: 'Run it now and print the answer',
-        options: ['json'],
-        load: () => import('./run.ts'),
-      },
-      import: {
-        usage: 'trigger import [FILE]',
-        settings: OF_RUNS,
-        describe: 'Add the triggers of a .codex-monitor-triggers.json to this workspace',
-        options: ['disabled'],
-        mostOperands: 1,
-        completes: ['files'],
-        load: async () => ({ run: (await import('./transfer.ts')).importFile }),
-      },
-      export: {
-        usage: 'trigger export [FILE]',
-        settings: OF_FILTER,
-        describe: "Write this workspace's triggers in that format; with no FILE, to stdout",
-        options: ['overwrite'],
-        mostOperands: 1,
-        completes: ['files'],
-        worktree: 'finds',
-        load: async () => ({ run: (await import('./transfer.ts')).exportFile }),
-      },
-    }),
-  ),
+  subcommands: [
+    {
+      usage: 'trigger add PROMPT',
+      describe: 'Schedule a prompt in this workspace; - reads it from stdin',
+      settings: RUN_SETTINGS,
+      options: [...DETAILS, 'disabled'],
+      mostOperands: 1,
+      run: lazily(() => import('./change.ts'), 'add'),
+    },
+    LIST,
+    {
+      usage: 'trigger show NAME',
+      describe: 'Show a trigger, by its title or the start of its id',
+      mostOperands: 1,
+      options: ['json'],
+      run: lazily(() => import('./list.ts'), 'show'),
+    },
+    {
+      usage: 'trigger edit NAME [PROMPT]',
+      describe: 'Change what is given, and keep the rest',
+      settings: RUN_SETTINGS,
+      options: DETAILS,
+      mostOperands: 2,
+      run: lazily(() => import('./change.ts'), 'edit'),
+    },
+    {
+      usage: 'trigger enable NAME',
+      describe: 'Let it fire from now on',
+      settings: ['yes'],
+      mostOperands: 1,
+      options: ['json'],
+      run: lazily(() => import('./change.ts'), 'enable'),
+    },
+    {
+      usage: 'trigger disable NAME',
+      describe: 'Pause it, and cancel its waiting run',
+      mostOperands: 1,
+      options: ['json'],
+      run: lazily(() => import('./change.ts'), 'disable'),
+    },
+    {
+      usage: 'trigger remove NAME',
+      describe: 'Remove it, and cancel its waiting run',
+      mostOperands: 1,
+      run: lazily(() => import('./change.ts'), 'remove'),
+    },
+    {
+      usage: 'trigger run NAME',
+      describe: 'Run it now and print the answer',
+      settings: ['yes'],
+      mostOperands: 1,
+      options: ['json'],
+      run: lazily(() => import('./run.ts'), 'run'),
+    },
+    {
+      usage: 'trigger import [FILE]',
+      describe: 'Add the triggers of a .codex-monitor-triggers.json to this workspace',
+      settings: RUN_SETTINGS,
+      options: ['disabled'],
+      mostOperands: 1,
+      completes: ['files'],
+      run: lazily(() => import('./transfer.ts'), 'importFile'),
+    },
+    {
+      usage: 'trigger export [FILE]',
+      describe: "Write this workspace's triggers in that format; with no FILE, to stdout",
+      settings: FILTER_SETTINGS,
+      options: ['overwrite'],
+      mostOperands: 1,
+      completes: ['files'],
+      onlyFindsWorktree: true,
+      run: lazily(() => import('./transfer.ts'), 'exportFile'),
+    },
+  ],
 };

@@ -1,13 +1,14 @@
 import { listRuns, recordOf } from '../../runs/history.ts';
 import type { Run } from '../../runs/run.ts';
 import { selectWorkspace } from '../../runtimes/select.ts';
-import { requestOf } from '../../session/session.ts';
-import type { Invocation } from '../../settings/table.ts';
+import { requestOf } from '../../session/spec.ts';
 import type { Store } from '../../store/database.ts';
 import { note } from '../../system/dialog.ts';
+import { localTime } from '../../system/wording.ts';
 import { describeSchedule } from '../../triggers/schedule.ts';
 import { sourceOf, type Trigger, triggerRecordOf } from '../../triggers/trigger.ts';
-import { localTime, print, printJson } from '../output.ts';
+import type { Invocation } from '../command.ts';
+import { print, printJson } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { printTable } from '../table.ts';
 import { namedTrigger, openTriggers, shortId } from './lookup.ts';

@@ -1,9 +1,9 @@
-import type { Invocation } from '../../settings/table.ts';
+import { openQueue } from '../../session/worker.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { usageFailure } from '../../system/errors.ts';
 import type { Trigger } from '../../triggers/trigger.ts';
 import { noSuchTrigger, Triggers } from '../../triggers/triggers.ts';
-import { openQueue } from '../automation.ts';
+import type { Invocation } from '../command.ts';
 
 export function openTriggers(cleanup: Cleanup): Triggers {
   return new Triggers(openQueue(cleanup));

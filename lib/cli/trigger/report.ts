@@ -1,10 +1,11 @@
 import type { Store } from '../../store/database.ts';
 import { warn } from '../../system/dialog.ts';
+import { localTime } from '../../system/wording.ts';
 import { isScheduled } from '../../triggers/presence.ts';
 import { describeSchedule, slotsAfter } from '../../triggers/schedule.ts';
 import { zoned } from '../../triggers/times.ts';
 import { type Trigger, triggerRecordOf } from '../../triggers/trigger.ts';
-import { localTime, print, printJson } from '../output.ts';
+import { print, printJson } from '../output.ts';
 import { shortId } from './lookup.ts';
 
 const SHOWN_RUNS = 3;

@@ -2,15 +2,17 @@ import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
 import type { Launch } from '../../runs/run.ts';
 import { selectWorkspace } from '../../runtimes/select.ts';
-import type { Invocation } from '../../settings/table.ts';
+import { launchOf, withScheduler } from '../../session/launch.ts';
+import { prepareWorker } from '../../session/worker.ts';
 import { note } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
+import { localTime } from '../../system/wording.ts';
 import { importTrigger, readTriggerFile, TRIGGER_FILE, triggerFileText } from '../../triggers/trigger-file.ts';
 import { Triggers } from '../../triggers/triggers.ts';
 import { writeConfined } from '../../workspace/host-paths.ts';
 import { expectedReach, type Reach } from '../../workspace/planted/reach.ts';
-import { launchOf, prepareWorker, withScheduler } from '../automation.ts';
-import { localTime, print, printAsIs } from '../output.ts';
+import { type Invocation, specOf } from '../command.ts';
+import { print, printAsIs } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { printError } from '../terminal/user.ts';
 import { checkLaunch } from './check.ts';
@@ -20,7 +22,7 @@ import { warnIfUnscheduled } from './report.ts';
 export async function importFile(invocation: Invocation): Promise<number> {
   const { options, operands } = invocation;
   const file = fileAt(operands[0] ?? '.');
-  const launch = withScheduler(await launchOf(invocation));
+  const launch = withScheduler(await launchOf(specOf(invocation)));
   const { good, bad } = readTriggerFile(file, launch, Date.now(), await reachOf(launch));
   for (const problem of bad) printError(problem);
   return withScope(async ({ cleanup }) => {
@@ -51,7 +53,7 @@ export async function importFile(invocation: Invocation): Promise<number> {
 export function exportFile(invocation: Invocation): Promise<number> {
   const [target = '-'] = invocation.operands;
   return withScope(async ({ cleanup }) => {
-    const launch = await launchOf(invocation);
+    const launch = await launchOf(specOf(invocation));
     const { key, name } = launch;
     const triggers = openTriggers(cleanup).list(key);
     const text = triggerFileText(triggers, Date.now());

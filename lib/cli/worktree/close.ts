@@ -1,4 +1,3 @@
-import type { Invocation } from '../../settings/table.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { quote } from '../../system/quote.ts';
@@ -17,6 +16,7 @@ import {
   requireWorktree,
   type Worktree,
 } from '../../worktree/repository.ts';
+import type { Invocation } from '../command.ts';
 import { getConsent, listed, liveFindings, remedies } from './consent.ts';
 import { nameIn, repositoryOf } from './select.ts';
 

@@ -1,62 +1,52 @@
-import type { Command } from '../commands.ts';
-import { OF_SESSION, without } from '../used-settings.ts';
+import { SESSION_SETTINGS, without } from '../../settings/uses.ts';
+import { type Command, type Definition, lazily } from '../command.ts';
 
 const LIST_WORKTREES: Command = {
   usage: 'worktree list',
-  settings: ['workspace', 'config'],
   describe: "List the repository's worktrees",
+  settings: ['workspace', 'config'],
   options: ['json'],
-  mostOperands: 0,
-  worktree: 'ignores',
-  load: () => import('./list.ts'),
+  run: lazily(() => import('./list.ts'), 'run'),
 };
 
-export const WORKTREE_COMMAND: Command = {
+export const command: Definition = {
   ...LIST_WORKTREES,
-  usage: 'worktree COMMAND',
-  describe: 'A branch, worktree and container for each task: open, list, close, restore, kill',
-  subcommands: new Map(
-    Object.entries<Command>({
-      open: {
-        usage: 'worktree open NAME [ID]',
-        settings: without(OF_SESSION, 'worktree'),
-        describe: 'Make or reuse the worktree and open Codex there; with ID, continue that conversation',
-        mostOperands: 2,
-        completes: ['worktrees', 'conversations'],
-        worktree: 'ignores',
-        load: () => import('./open.ts'),
-      },
-      list: LIST_WORKTREES,
-      close: {
-        usage: 'worktree close NAME',
-        settings: ['workspace', 'config', 'yes'],
-        describe: 'Remove the worktree, its container and its branch, unless work would be lost',
-        remark: '`worktree restore` brings it back for 14 days.',
-        options: ['keep-branch', 'force'],
-        mostOperands: 1,
-        completes: ['worktrees'],
-        worktree: 'ignores',
-        load: () => import('./close.ts'),
-      },
-      restore: {
-        usage: 'worktree restore [NAME]',
-        settings: ['workspace', 'config'],
-        describe: 'Bring back a worktree that was closed in the last 14 days; with no NAME, list them',
-        options: ['json'],
-        mostOperands: 1,
-        completes: [async () => (await import('../completion/sources.ts')).closedCandidates()],
-        worktree: 'ignores',
-        load: () => import('./restore.ts'),
-      },
-      kill: {
-        usage: 'worktree kill NAME',
-        settings: ['workspace', 'config', 'yes'],
-        describe: "Stop the worktree's container and keep its files",
-        mostOperands: 1,
-        completes: ['worktrees'],
-        worktree: 'ignores',
-        load: () => import('./kill.ts'),
-      },
-    }),
-  ),
+  subcommands: [
+    {
+      usage: 'worktree open NAME [ID]',
+      describe: 'Make or reuse the worktree and open Codex there; with ID, continue that conversation',
+      settings: without(SESSION_SETTINGS, 'worktree'),
+      mostOperands: 2,
+      completes: ['worktrees', 'conversations'],
+      run: lazily(() => import('./open.ts'), 'run'),
+    },
+    LIST_WORKTREES,
+    {
+      usage: 'worktree close NAME',
+      describe: 'Remove the worktree, its container and its branch, unless work would be lost',
+      settings: ['workspace', 'config', 'yes'],
+      remark: '`worktree restore` brings it back for 14 days.',
+      options: ['keep-branch', 'force'],
+      mostOperands: 1,
+      completes: ['worktrees'],
+      run: lazily(() => import('./close.ts'), 'run'),
+    },
+    {
+      usage: 'worktree restore [NAME]',
+      describe: 'Bring back a worktree that was closed in the last 14 days; with no NAME, list them',
+      settings: ['workspace', 'config'],
+      options: ['json'],
+      mostOperands: 1,
+      completes: ['closed-worktrees'],
+      run: lazily(() => import('./restore.ts'), 'run'),
+    },
+    {
+      usage: 'worktree kill NAME',
+      describe: "Stop the worktree's container and keep its files",
+      settings: ['workspace', 'config', 'yes'],
+      mostOperands: 1,
+      completes: ['worktrees'],
+      run: lazily(() => import('./kill.ts'), 'run'),
+    },
+  ],
 };

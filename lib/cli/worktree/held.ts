@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import type { Sweep } from '../../provision/clean.ts';
-import { sizeText } from '../../system/wording.ts';
+import { localTime, sizeText } from '../../system/wording.ts';
 import { free, reasonToKeep } from '../../worktree/closed/free.ts';
 import { heldBytes } from '../../worktree/closed/parts.ts';
 import { type Closed, expiryOf, listClosed } from '../../worktree/closed/record.ts';
 import { settle } from '../../worktree/closed/settle.ts';
-import { localTime } from '../output.ts';
 
 /** The part of `clean` that shows and frees the closed worktrees of every repository. */
 export async function sweepClosed(sweep: Sweep, isForced: boolean): Promise<void> {

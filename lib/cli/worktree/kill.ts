@@ -1,8 +1,8 @@
-import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
 import { settle } from '../../worktree/closed/settle.ts';
 import { containersByFolder, stopContainers } from '../../worktree/containers.ts';
 import { requireWorktree } from '../../worktree/repository.ts';
+import type { Invocation } from '../command.ts';
 import { getConsent, liveFindings } from './consent.ts';
 import { nameIn, repositoryOf } from './select.ts';
 

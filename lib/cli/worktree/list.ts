@@ -1,7 +1,6 @@
 import { Catalog, titleOf } from '../../conversations/catalog.ts';
 import type { FoundContainer } from '../../engines/engines.ts';
 import { tryGit } from '../../git/run.ts';
-import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { conversationsIn } from '../../worktree/activity.ts';
@@ -16,6 +15,7 @@ import {
   requireConnected,
   type Worktree,
 } from '../../worktree/repository.ts';
+import type { Invocation } from '../command.ts';
 import { printJson } from '../output.ts';
 import { printTable } from '../table.ts';
 import { repositoryOf } from './select.ts';

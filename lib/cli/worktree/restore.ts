@@ -1,7 +1,6 @@
-import type { Invocation } from '../../settings/table.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { adviceOf, Failure } from '../../system/errors.ts';
-import { sizeText } from '../../system/wording.ts';
+import { localTime, sizeText } from '../../system/wording.ts';
 import { heldAt, heldBytes } from '../../worktree/closed/parts.ts';
 import {
   type Closed,
@@ -14,7 +13,8 @@ import {
 import { restore } from '../../worktree/closed/restore.ts';
 import { settle } from '../../worktree/closed/settle.ts';
 import { exclusively, type Repository } from '../../worktree/repository.ts';
-import { localTime, printJson } from '../output.ts';
+import type { Invocation } from '../command.ts';
+import { printJson } from '../output.ts';
 import { printTable } from '../table.ts';
 import { repositoryOf } from './select.ts';
 

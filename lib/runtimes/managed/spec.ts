@@ -1,5 +1,6 @@
 import type { ContainerSpec } from '../../engines/spec.ts';
 import { findCheckout } from '../../git/checkout.ts';
+import { bytesOf } from '../../settings/forms.ts';
 import type { ContainerSettings } from '../../settings/table.ts';
 import { digestOf } from '../../system/digest.ts';
 import { usageFailure } from '../../system/errors.ts';
@@ -11,7 +12,7 @@ import { imageOf } from './image-names.ts';
 import { START_HOOK } from './image.ts';
 import type { ManagedProject } from './project.ts';
 import { seccompProfile } from './seccomp.ts';
-import { bytesOf, cpusAndMemory } from './settings.ts';
+import { cpusAndMemory } from './settings.ts';
 import { containerUser, HOME, USER_NAME, userMounts } from './user.ts';
 
 const DEFAULTS = { 'pids-limit': '4096', 'tmp-size': '2g', 'shm-size': '1g' };

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { bytesOf, containerSettingsOf, mergeSettings } from '../../../lib/runtimes/managed/settings.ts';
+import { containerSettingsOf, mergeSettings } from '../../../lib/runtimes/managed/settings.ts';
+import { bytesOf } from '../../../lib/settings/forms.ts';
 
 test.each(['2g', '2G', '2 GB', '2GiB', '2048m'])('reads the size %s', (size) => {
   expect(bytesOf(size)).toBe(2 ** 31);

@@ -1,41 +1,21 @@
-import { packNames } from '../../mcp/packs/registry.ts';
 import { TurnClient } from '../bridge/turn-client.ts';
-import { sortCodexArguments } from '../codex/arguments.ts';
 import { dropVoidClaims } from '../conversations/claims.ts';
 import { BridgePool, type WarmBridge } from '../runs/bridge-pool.ts';
 import { Queue } from '../runs/queue.ts';
 import type { Launch, Run } from '../runs/run.ts';
 import { Worker, type WorkerOptions } from '../runs/worker.ts';
-import { selectWorkspace } from '../runtimes/select.ts';
-import { launchIn } from '../session/launch.ts';
-import { withOpenWorktree } from '../session/reopen-worktree.ts';
-import { openSession, requestOf } from '../session/session.ts';
-import type { Invocation, Settings } from '../settings/table.ts';
+import type { Settings } from '../settings/table.ts';
 import { Store } from '../store/database.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { note, warn, unattended } from '../system/dialog.ts';
-import { usageFailure } from '../system/errors.ts';
-import { workspacePath } from '../system/paths.ts';
-import { localTime } from './output.ts';
+import { localTime } from '../system/wording.ts';
+import { CLIENTS } from './clients.ts';
+import { openSession } from './session.ts';
+import { withOpenWorktree } from './worktrees.ts';
 
 const DEFAULT_PARALLEL = 4;
 const IDLE_MS = 10 * 60_000;
 const REPEAT_TROUBLE_MS = 10 * 60_000;
-
-/** The workspace and settings of a command line, in a form that a run can carry to another process. */
-export async function launchOf(invocation: Pick<Invocation, 'options' | 'rest'>): Promise<Launch> {
-  const asked = requestOf(invocation.options);
-  const target = await selectWorkspace(asked);
-  // A managed target leaves these out, as it remembers them once it is opened. This one has not been.
-  const request = { ...target.request, ...(target.abilities.takesContainerSettings && { container: asked.container }) };
-  return launchIn({ ...target, request }, invocation);
-}
-
-/** Monitor and trigger runs may schedule themselves. */
-export function withScheduler(launch: Launch): Launch {
-  const { tools = [] } = launch.settings as Settings;
-  return { ...launch, settings: { ...launch.settings, tools: packNames([...tools, 'scheduler']) } };
-}
 
 export function openQueue(cleanup: Cleanup): Queue {
   const store = new Store();
@@ -44,27 +24,24 @@ export function openQueue(cleanup: Cleanup): Queue {
 }
 
 export interface Automation {
-  /** Not started yet. */
+  /** The caller starts it. */
   worker: Worker;
-  /** Opens a launch's bridge now, while the user is there to answer its questions and see its failures. */
+  /** Opens a launch's session now, while the user is there to answer its questions and see its failures. */
   warmUp(launch: Launch): Promise<void>;
 }
 
 /** A worker for this process, which logs each run's end. */
 export function prepareWorker(
-  options: Invocation['options'],
+  { parallel = DEFAULT_PARALLEL }: Settings,
   adopts: WorkerOptions['adopts'],
   cleanup: Cleanup,
 ): Automation {
-  const parallel = Number(options.parallel ?? DEFAULT_PARALLEL);
-  if (!Number.isInteger(parallel) || parallel < 1 || parallel > 256)
-    throw usageFailure('--parallel must be a number from 1 to 256.');
   const attended = new Set<Launch>();
   const open = (launch: Launch, scope: Cleanup): Promise<WarmBridge> =>
     attended.has(launch) ? openLaunch(launch, scope) : unattended(() => openLaunch(launch, scope));
   const worker = new Worker(openQueue(cleanup), new BridgePool(open, IDLE_MS), { parallel, adopts });
   cleanup.add(() => worker.close());
-  // Each kill leaves some, and nothing else would come back to a run's conversation. They only take up room.
+  // Each kill leaves stale claims, which nothing else would remove. They only take up room, so a failure is harmless.
   dropVoidClaims().catch(() => undefined);
   worker.on('ended', (run) => {
     if (run.state === 'succeeded') return note(summaryOf(run));
@@ -91,15 +68,8 @@ export function prepareWorker(
 }
 
 async function openLaunch(launch: Launch, cleanup: Cleanup): Promise<WarmBridge> {
-  const request = await withOpenWorktree(launch);
-  const options = launch.settings as Settings;
-  const codexArgs = sortCodexArguments(options['codex-arg'] ?? []);
-  const model = codexArgs.model ?? options.model;
-  if (model) codexArgs.configArgs.push(`--config=model=${JSON.stringify(model)}`);
-  const { bridge, hostCodex } = await openSession(options, codexArgs, { kind: 'automation', request }, cleanup);
-  bridge.front.pins.addedDirectories = codexArgs.addedDirectories.map((folder) =>
-    workspacePath(bridge.remote.directory, folder),
-  );
+  const spec = { settings: launch.settings, request: await withOpenWorktree(launch) };
+  const { bridge, hostCodex } = await openSession(spec, CLIENTS.runs, cleanup);
   const client = await TurnClient.connect(bridge, hostCodex.version);
   cleanup.add(() => client.close());
   return { bridge, client };

@@ -1,0 +1,87 @@
+import { ADDRESS_FORMS, RUNTIME_CHOICES } from '../runtimes/registry.ts';
+import type { SessionSpec } from '../session/spec.ts';
+import type { Completer, Option, Values } from '../settings/option.ts';
+import type { ResolvedSettings } from '../settings/resolve.ts';
+import { type SettingName, type Settings, SETTINGS } from '../settings/table.ts';
+import { COMMAND_OPTIONS } from './command-options.ts';
+
+/** What a command is run with. */
+export interface Invocation extends ResolvedSettings<Settings & Values<typeof COMMAND_OPTIONS>> {
+  /** The words after the command's name. */
+  operands: string[];
+  /** The words after `--`. */
+  rest: string[];
+}
+
+/** Runs a command, and gives its exit status. */
+export type Handler = (invocation: Invocation) => Promise<number>;
+
+/** How a command is listed in the help of its parent. */
+export interface Summary {
+  /** Its name, after that of its parent if it has one, and then its operands. */
+  usage: string;
+  describe: string;
+}
+
+/** A command's file exports this as `command`. The command refuses each option and setting that it does not name. */
+export interface Definition {
+  /** More text for the command's own help. */
+  remark?: string;
+  options?: (keyof typeof COMMAND_OPTIONS)[];
+  settings?: SettingName[];
+  /** Options that, when typed for this command, stand for one of its settings. */
+  shortForms?: Partial<Record<SettingName, SettingName>>;
+  /** Default: none. */
+  mostOperands?: number;
+  /** What a shell offers for each operand in turn. */
+  completes?: Completer[];
+  /** The words after `--` are the command's own. Otherwise they count as `--codex-arg`. */
+  readsRest?: boolean;
+  /** One of these runs instead when its name is the next word. */
+  subcommands?: Command[];
+  /** When the next word is one of these, Codex's own command of the same name runs on the host. */
+  codexSubcommands?: string[];
+  /** The command runs even when the configured settings are faulty, with the typed ones alone. */
+  toleratesBadSettings?: boolean;
+  /** `--worktree` does not make a worktree that is missing. */
+  onlyFindsWorktree?: boolean;
+  run: Handler;
+}
+
+export type Command = Summary & Definition;
+
+/** The settings, with what the runtimes declare about two of them. */
+export const SETTING_OPTIONS: Record<SettingName, Option> = {
+  ...SETTINGS,
+  workspace: { ...SETTINGS.workspace, describe: ['A folder', ...ADDRESS_FORMS].join(', ') },
+  runtime: { ...SETTINGS.runtime, choices: RUNTIME_CHOICES },
+};
+
+/** Every command may mention an update, and a command that asks no question has done what --yes asks. */
+const ALWAYS_TAKEN: SettingName[] = ['update-check', 'update-source', 'yes'];
+
+/** The options and settings that a command takes, by name. */
+export function optionsOf({ options = [], settings = [], shortForms = {} }: Command): Map<string, Option> {
+  return new Map<string, Option>([
+    ...options.map((name) => [name, COMMAND_OPTIONS[name]] as const),
+    ...[...settings, ...ALWAYS_TAKEN].map((name) => [name, SETTING_OPTIONS[name]] as const),
+    ...Object.entries(shortForms).map(([short, name]) => [short, SETTING_OPTIONS[name]] as const),
+  ]);
+}
+
+/** The words that name a command: its usage, less the operands. */
+export function namesOf({ usage }: Summary): string[] {
+  return usage.split(' ').filter((word) => /^[a-z][a-z-]*$/.test(word));
+}
+
+/** A handler whose module is loaded only when it runs. */
+export function lazily<Name extends string>(load: () => Promise<Record<NoInfer<Name>, Handler>>, name: Name): Handler {
+  return async (invocation) => (await load())[name](invocation);
+}
+
+/** The session that a command line asks for. */
+export function specOf({ options, typed, rest }: Omit<Invocation, 'operands'>): SessionSpec {
+  const withRest = (settings: Settings): Settings =>
+    rest.length > 0 ? { ...settings, 'codex-arg': [...(settings['codex-arg'] ?? []), ...rest] } : settings;
+  return { settings: withRest(options), typed: withRest(typed) };
+}

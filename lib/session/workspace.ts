@@ -1,0 +1,26 @@
+import { selectWorkspace } from '../runtimes/select.ts';
+import { settingsIn } from '../settings/table.ts';
+import type { Cleanup } from '../system/cleanup.ts';
+import { warn } from '../system/dialog.ts';
+import { guardWorkspace } from '../workspace/planted/guard.ts';
+import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
+import { requestOf, type SessionSpec } from './spec.ts';
+
+/** Chooses a spec's workspace, by looking only. */
+export async function selectTarget({ settings, typed = {}, request }: SessionSpec): Promise<WorkspaceTarget> {
+  const target = await selectWorkspace(request ?? requestOf(settings));
+  // A configured setting is meant for other projects too, but a typed one was meant for this project.
+  const unused = settingsIn('Managed container').filter(
+    (name) => name !== 'remember' && (typed[name] ?? 'default') !== 'default',
+  );
+  if (unused.length > 0 && !target.abilities.takesContainerSettings)
+    warn(`Not using ${unused.map((name) => `--${name}`).join(', ')}: ${target.name} is not a managed container.`);
+  return target;
+}
+
+/** Starts a workspace under the guard, for work that needs no Codex and forwards nothing. */
+export async function openWorkspace(target: WorkspaceTarget, cleanup: Cleanup): Promise<Workspace> {
+  const workspace = await guardWorkspace(target, cleanup).target.open({ mayStart: true });
+  cleanup.add(() => workspace.link.close());
+  return workspace;
+}
