@@ -8,8 +8,8 @@ import { ifPossible } from '../lib/system/if-possible.ts';
 import { xdgFolder } from '../lib/system/paths.ts';
 import { wholeTurn } from '../lib/system/whole-turn.ts';
 
-// The cache holds what has been compiled, so only a whole turn makes a final one. V8 drops code that has been idle for
-// some seconds, so a long run saves early.
+// The cache holds only what has been compiled, so it is final only after a whole turn. V8 drops code that has been idle
+// for some seconds, so a long run saves early.
 const SAVE_BY_MS = 2000;
 const CHECKSUM_BYTES = 4;
 
@@ -23,7 +23,7 @@ const finalCache = path.join(
 const interimCache = `${finalCache}-interim`;
 const final = ifPossible(() => load(finalCache));
 const cachedData = final ?? ifPossible(() => load(interimCache));
-// The build sees to it that this is ASCII, which need not be decoded.
+// The build makes sure that the program is ASCII, which need not be decoded.
 const script = new Script(readFileSync(program, 'latin1'), { filename: program, cachedData });
 
 if (!final || script.cachedDataRejected) {

@@ -30,7 +30,7 @@ export const command: Definition = {
 function run({ options, typed }: Invocation): Promise<number> {
   return withScope(async ({ cleanup }) => {
     const sweep = new Sweep(options['dry-run'] ?? false);
-    // First, so that a mistyped name fails before anything is removed.
+    // The workspace comes first, so that a mistyped name fails before anything is removed.
     if (typed.workspace !== undefined) await sweepWorkspace(sweep, options, cleanup);
     await sweepClosed(sweep, typed.yes ?? false);
     await sweepOwnGit(sweep, typed.yes ?? false);

@@ -1,11 +1,11 @@
 import { printable, printableInColor } from '../system/printable.ts';
 
-/** A command's result, less anything that could drive the terminal. */
+/** Prints a command's result, less anything that could drive the terminal. */
 export function print(text: string): void {
   printAsIs(printable(text));
 }
 
-/** For what a program may read. A terminal gets only its text and colour. */
+/** Prints output that a program may read, unchanged. A terminal gets only its text and colour. */
 export function printAsIs(text: string): void {
   process.stdout.write(`${process.stdout.isTTY ? printableInColor(text) : text}\n`);
 }

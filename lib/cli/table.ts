@@ -9,7 +9,7 @@ const GAP = '  ';
 let library: WidthLibrary | undefined;
 
 export interface Column {
-  /** It gives up room, down to this, when the table is too wide. */
+  /** When the table is too wide, the column shrinks as far as this width. */
   shrinksTo?: number;
   most?: number;
 }

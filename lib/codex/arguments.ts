@@ -25,11 +25,11 @@ const ELSEWHERE = ['remote', 'remote-auth-token-env', 'cloud', 'worktree'];
 
 /** The user's arguments for Codex, sorted by who has to act on them now that Codex is split in two. */
 export interface CodexArguments {
-  /** For the app-server. */
+  /** The arguments for the app-server. */
   configArgs: string[];
-  /** For the TUI or `codex exec`. */
+  /** The arguments for the TUI or `codex exec`. */
   clientArgs: string[];
-  /** Paths in the workspace. */
+  /** The folders of `--add-dir`, which are paths in the workspace. */
   addedDirectories: string[];
   sandbox?: SandboxMode;
   approvalPolicy?: string;

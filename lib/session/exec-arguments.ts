@@ -4,7 +4,7 @@ import { usageFailure } from '../system/errors.ts';
 import { type Fields, listOf } from '../system/fields.ts';
 
 const LEAVE_OUT = 'Leave it out.';
-/** `codex exec --remote` refuses these, and a request cannot carry them. */
+/** `codex exec --remote` refuses these options, and a request cannot carry them. */
 const UNSUPPORTED = new Map([
   ['--approve-for-me', 'Use it in the TUI.'],
   ['--cyber-access-program', LEAVE_OUT],
@@ -17,7 +17,7 @@ const UNSUPPORTED = new Map([
 
 export interface ClientArguments {
   args: string[];
-  /** By the method of the request that each changes. */
+  /** Changes to the client's requests, by method. */
   amendments: Record<string, Amendment>;
 }
 
@@ -52,7 +52,7 @@ async function readSchema(file: string): Promise<unknown> {
   return schema.value;
 }
 
-/** Codex would tell only the model that an image is missing. */
+/** We check the file ourselves, since Codex would tell only the model that an image is missing. */
 function existingFile(option: string, file: string): string {
   if (!existsSync(file)) throw noFile(option, file);
   return file;

@@ -8,7 +8,7 @@ import { usageFailure } from '../system/errors.ts';
 import type { SessionSpec } from './spec.ts';
 
 export interface Model {
-  /** Undefined leaves it to Codex's own configuration. */
+  /** With no provider of ours, Codex's own configuration chooses one. */
   provider?: Provider;
   /** The settings that get the same model again. */
   remembered: Settings;

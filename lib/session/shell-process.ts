@@ -88,7 +88,7 @@ async function runOnPipes({ link }: Workspace, command: string[], tag: string, c
   const { stdio } = caller();
   // What an SSH user's start-up files print comes before the tag, and is no part of the command's output.
   const running = await startScript(link, { text: `printf ${tag}; printf ${tag} >&2; exec ${quoteCommand(command)}` });
-  // Docker reports no command's end while another's output lies unread.
+  // Docker reports the end of no command while the output of another lies unread.
   cleanup.add(() => running.stop());
   stdio.stdin.on('error', () => running.stdin.end()).pipe(running.stdin);
   const copies = (['stdout', 'stderr'] as const).map(async (name) => {

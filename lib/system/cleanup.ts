@@ -13,7 +13,7 @@ export class Cleanup {
   }
 
   run(): Promise<void> {
-    // Deferred, so that `#running` is set by the time a step calls back in.
+    // The steps start a moment later, so that `#running` is set by the time a step calls back in.
     return (this.#running ??= Promise.resolve().then(() => this.#drain()));
   }
 

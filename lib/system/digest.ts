@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 
-// Stored files, containers and images are named by these, so their results must never change.
+// Stored files, containers and images are named by these digests, so their results must never change.
 
 export function sha256(content: string | Buffer): Buffer {
   return createHash('sha256').update(content).digest();

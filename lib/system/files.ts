@@ -22,7 +22,7 @@ import { privacyFix } from './macos-privacy.ts';
 
 const FREE_SPACE = 'Free some disk space.';
 const CHECK_ACCESS = 'Check that you may write to its folder.';
-/** With less than this, SQLite and Codex fail to write. */
+/** With less free space than this, SQLite and Codex fail to write. */
 const NEARLY_FULL_BYTES = 2 ** 20;
 
 /** A file's UTF-8 text without its byte order mark, whatever else is in it. For what people write, see `text.ts`. */
@@ -31,7 +31,7 @@ export function readText(file: string): string | undefined {
   return bytes && new TextDecoder().decode(bytes);
 }
 
-/** Undefined if there is no such file. `mostBytes` cuts it. */
+/** A file's bytes, or its first `mostBytes`. Gives undefined if there is no such file. */
 export function readBytes(file: string, mostBytes?: number): Buffer | undefined {
   try {
     return mostBytes === undefined ? readFileSync(file) : readUpTo(file, mostBytes);
@@ -44,7 +44,7 @@ export function readBytes(file: string, mostBytes?: number): Buffer | undefined 
   }
 }
 
-/** By reading, since a pipe or a device has no size. */
+/** Reads until the limit or the end, since a pipe or a device has no size to ask for. */
 export function readUpTo(file: string, mostBytes: number): Buffer {
   const bytes = Buffer.allocUnsafe(mostBytes);
   const descriptor = openSync(file, 'r');
@@ -72,12 +72,12 @@ export function peek(file: string, limitBytes = 2 ** 20): Buffer | undefined {
   }
 }
 
-/** Follows no link. Undefined if there is no such file, or if it is closed to us. */
+/** The stats of the entry itself, even of a link. Gives undefined if it is missing or we may not see it. */
 export function statsOf(file: string | Buffer): Stats | undefined {
   return ifPossible(() => lstatSync(file, { throwIfNoEntry: false }));
 }
 
-/** The paths of a folder's entries, in order. None if it is missing, no folder or closed to us. */
+/** The sorted paths of a folder's entries. Gives none if the folder is missing or we may not read it. */
 export function listFolder(folder: string): string[] {
   try {
     return readdirSync(folder)
@@ -88,7 +88,7 @@ export function listFolder(folder: string): string[] {
   }
 }
 
-/** Replaces a private file in one step, so that no reader or crash sees half of it. If durable, nor does a power cut. */
+/** Replaces a private file in one step, so that nobody sees half of it. `isDurable` covers a power cut too. */
 export function writeAtomically(file: string, text: string | Buffer, { isDurable = false } = {}): void {
   const draft = `${file}.${process.pid}.tmp`;
   saving(file, () => {
@@ -114,7 +114,7 @@ export function saving<Result>(file: string, write: () => Result): Result {
   }
 }
 
-/** For a program whose error does not say so: what to do, if the folder of `file` is read-only or its disk is full. */
+/** The next step if the folder of `file` is read-only or full, for a program whose own error does not say so. */
 export function writeFix(file: string): string | undefined {
   const folder = path.dirname(file);
   try {

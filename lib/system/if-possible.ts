@@ -1,4 +1,4 @@
-/** For work whose failure means only that there is no result, such as reading a damaged record. */
+/** Gives undefined if `work` throws. Use it where a failure means only that there is no result. */
 export function ifPossible<Result>(work: () => Result): Result | undefined {
   try {
     return work();

@@ -3,8 +3,8 @@ import { readFileSync } from 'node:fs';
 import { ifPossible } from './if-possible.ts';
 
 /**
- * Tells a running process from any other that had or will have its id. Undefined once it has ended, even if its
- * parent has not collected it.
+ * A value that tells a running process from any other with the same id. Gives undefined once the process has ended,
+ * even if its parent has not collected it.
  */
 export function birthOf(pid: number, platform = process.platform): string | undefined {
   const [state, birth] = platform === 'linux' ? fromProc(pid) : fromPs(pid);

@@ -5,13 +5,13 @@ import { realpathSync, renameSync, rmSync, type Stats, writeFileSync } from 'nod
 import path from 'node:path';
 import { hasCode } from './errors.ts';
 
-/** Starts the name of each passing file of ours in a user's folder. */
+/** The names of our temporary files in a user's folder start with this. */
 export const OWN_PREFIX = '.codex-devpod-';
 export const IS_LINUX = process.platform === 'linux';
 export const MACOS_NOFOLLOW_ANY = 0x2000_0000;
 const NO_FOLLOW = IS_LINUX ? constants.O_NOFOLLOW : MACOS_NOFOLLOW_ANY;
 
-/** Undefined if it is gone, or lies behind a link. */
+/** An entry's stats. Gives undefined if the entry is gone, or lies behind a link. */
 export function inspect(entry: string): Stats | undefined {
   const parent = path.dirname(entry);
   try {

@@ -3,7 +3,7 @@ import { userInfo } from 'node:os';
 import path from 'node:path';
 import { caller } from './caller.ts';
 
-/** An absolute path inside a workspace. A type of its own, so that a host path cannot be passed for one. */
+/** An absolute path inside a workspace. It has its own type, so that a host path cannot be passed by mistake. */
 export type WorkspacePath = string & { readonly side: 'workspace' };
 
 export function workspacePath(...segments: string[]): WorkspacePath {
@@ -44,7 +44,8 @@ export function isWithin(parent: string, child: string): boolean {
 }
 
 /** Resolves symbolic links as far as the path exists. `..` is left to the system, which follows links first. */
-export function realPath(file: string): string {
+export function realPath(given: string): string {
+  const file = path.isAbsolute(given) ? given : `${caller().cwd()}/${given}`;
   try {
     return realpathSync.native(file);
   } catch {
@@ -53,7 +54,7 @@ export function realPath(file: string): string {
   }
 }
 
-/** No shell expands the `~/` of a path in a configuration file. */
+/** Expands a leading `~/`, which no shell does for a path in a configuration file. */
 export function withHome(file: string): string {
   return file.replace(/^~(?=\/|$)/, () => homeFolder());
 }

@@ -3,7 +3,7 @@ import { stripVTControlCharacters } from 'node:util';
 // eslint-disable-next-line no-control-regex
 const COLOR_SEQUENCE = /(\x1b\[[\d;:]*m)/;
 
-/** Text from a project or workspace must not be able to drive the terminal. */
+/** Removes control sequences, since text from a project or workspace must not be able to drive the terminal. */
 export function printable(text: string): string {
   return stripVTControlCharacters(text).replaceAll(/(?![\n\t])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, '');
 }

@@ -12,9 +12,9 @@ export interface Process {
   stdin: Writable;
   stdout: Readable;
   stderr: Readable;
-  /** Its status as a shell would give it: 128 + N after signal N. Rejects if it could not start. */
+  /** The exit status as a shell would give it: 128 + N after signal N. Rejects if the command could not start. */
   exited: Promise<number>;
-  /** Ends a host process. In a workspace it only closes the streams, which ends what reads its stdin. */
+  /** Ends a host process. In a workspace this only closes the streams, which ends a command that reads its stdin. */
   stop(): void;
 }
 
@@ -28,7 +28,7 @@ export interface StartOptions {
   cwd?: string;
   /** The whole environment. Default: the caller's. */
   env?: NodeJS.ProcessEnv;
-  /** Keeps the terminal's Ctrl-C from reaching it, and the terminal out of its reach. */
+  /** The command gets no Ctrl-C from the terminal, and cannot use the terminal. */
   detached?: boolean;
 }
 
@@ -37,13 +37,13 @@ const OUTPUT_LIMIT_BYTES = 64 * 2 ** 20;
 
 export function start(command: string, args: readonly string[], options: StartOptions = {}): Process {
   const child = spawn(command, args, withCallerDefaults(options));
-  // A child that stops reading has its say through its exit status.
+  // If a child stops reading, its exit status tells us why.
   child.stdin.on('error', () => undefined);
   const { stdin, stdout, stderr } = child;
   return { stdin, stdout, stderr, exited: exitStatus(child), stop: () => terminate(child) };
 }
 
-/** Starts a command that may outlive us, and gives its process id. One that cannot start has none. */
+/** Starts a command that may outlive us. Gives its process id, or undefined if it cannot start. */
 export function startAndLeave(
   command: string,
   args: readonly string[],
@@ -70,7 +70,7 @@ export function run(
   return finish(running, command, timeoutMs);
 }
 
-/** Whether a running process names a file in this folder. When `ps` cannot tell, it counts as in use. */
+/** Whether a running process names a file in this folder. When `ps` cannot tell, the folder counts as in use. */
 export function isInUse(folder: string): Promise<boolean> {
   return run('ps', ['-A', '-ww', '-o', 'args=']).then(
     ({ status, stdout }) => status !== 0 || stdout.includes(`${folder}/`),
@@ -83,7 +83,7 @@ export function finish(running: Process, name: string, timeoutMs: number): Promi
   return new Promise((resolve, reject) => {
     const giveUp = (code: string, problem: string): void => {
       running.stop();
-      // A child of its own could hold these open, and keep us from exiting.
+      // A grandchild could hold the streams open, and keep us from exiting.
       for (const stream of [running.stdout, running.stderr]) stream.destroy();
       reject(new Failure(code, `${name} ${problem}.`, { fix: 'Check that it works by itself, then try again.' }));
     };
@@ -114,7 +114,7 @@ export function keepTail(stream: Readable): () => string {
   return () => tail.trim();
 }
 
-/** Relative PATH entries are passed over: they would point into the project. */
+/** Looks for a program on PATH. Relative entries are passed over, since they would point into the project. */
 export function findOnPath(name: string): string | undefined {
   return (caller().env.PATH ?? '')
     .split(path.delimiter)

@@ -14,7 +14,7 @@ export function fromRaw(raw: RawPath): string {
   return Buffer.from(raw, 'latin1').toString();
 }
 
-/** What `node:fs` takes. */
+/** The path in the form that `node:fs` takes. */
 export function onDisk(raw: RawPath): string | Buffer {
   return NOT_ASCII.test(raw) ? Buffer.from(raw, 'latin1') : raw;
 }

@@ -5,7 +5,7 @@ import { hostPath, isWithin } from './paths.ts';
 
 const MOST_LINKS = 40;
 
-/** Whether `file`, or a folder or link on the way to it, is in `folder`: who writes there decides what it is. */
+/** Whether `file`, or a folder or link on the way to it, is in `folder`. If so, a writer there can replace `file`. */
 export function isReachableFrom(folder: string, file: string): boolean {
   const root = realOrGiven(folder);
   const names = hostPath(file).split(path.sep);

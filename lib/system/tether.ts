@@ -17,9 +17,9 @@ shift 2
 exec "$@" 3<&-`;
 
 interface TetherOptions extends Omit<StartOptions, 'detached'> {
-  /** Whether what it has started is ended with it. */
+  /** The command's own children are ended with it. */
   withChildren?: boolean;
-  /** Removed when it ends. */
+  /** A folder to remove when the command ends. */
   scratchFolder?: string;
 }
 

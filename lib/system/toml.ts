@@ -1,7 +1,7 @@
 import { Failure } from './errors.ts';
 import { readUserText, syntaxFix } from './text.ts';
 
-/** Undefined if there is no such file. */
+/** Reads a TOML file that a person wrote. Gives undefined if there is no such file. */
 export async function readToml(file: string): Promise<Record<string, unknown> | undefined> {
   const text = readUserText(file);
   if (text === undefined) return undefined;

@@ -35,7 +35,7 @@ export interface Progress {
 const ignore = (): void => undefined;
 const refuse = (question: string): Promise<never> => Promise.reject(new Error(`Nobody can answer: ${question}`));
 
-/** Is told nothing, accepts nothing and cannot be asked. */
+/** A user who is told nothing, accepts nothing and cannot be asked. */
 export const NOBODY: User = {
   note: ignore,
   announce: ignore,

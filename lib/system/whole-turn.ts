@@ -1,4 +1,4 @@
 import { channel } from 'node:diagnostics_channel';
 
-/** How the program tells its launcher that a turn has run, and so that all the code for one is compiled. */
+/** The program tells its launcher here that a turn has run, so that all the code of a turn is compiled. */
 export const wholeTurn = channel('codex-devpod:whole-turn');

@@ -1,11 +1,11 @@
-import { passTextAndColor } from '../../system/filtered-output.ts';
+import { passTextAndColor } from './filtered-output.ts';
 import { printable } from '../../system/printable.ts';
 import type { StartOptions } from '../../system/processes.ts';
 import { type ForegroundProcess, startInForeground } from '../../system/tether.ts';
 
 const COMPARED_CHARACTERS = 1000;
 
-/** Starts `codex exec`. It prints what the workspace and the model say as it is, so it never gets a terminal to write to. */
+/** Starts `codex exec` with filtered output, since Codex prints the workspace's and the model's text unchanged. */
 export function startExecClient(executable: string, args: string[], { cwd, env }: StartOptions): ForegroundProcess {
   const { stdout, stderr } = process;
   const color = stderr.isTTY && stderr.hasColors() && { FORCE_COLOR: '1' };

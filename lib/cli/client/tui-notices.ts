@@ -4,7 +4,7 @@ import { divertNotices, latestWarnings } from '../terminal/user.ts';
 
 /** Brings notices into the TUI, which covers what was printed before it and is garbled by what is printed beside it. */
 export class TuiNotices {
-  /** Announcements wait for the TUI. Warnings do not: a question about one, or a long wait, may come first. */
+  /** Announcements wait here for the TUI. Warnings are printed at once, since a question or a long wait may follow. */
   readonly #unprinted = new Set<string>();
   #view: TuiView | undefined;
 
@@ -17,7 +17,7 @@ export class TuiNotices {
     });
   }
 
-  /** Call it when the TUI takes the terminal. */
+  /** Starts to show notices in the TUI, which is about to take the terminal. */
   showIn(view: TuiView): void {
     this.#view = view;
     for (const message of [...latestWarnings, ...this.#unprinted]) view.show(message);

@@ -42,7 +42,7 @@ export async function answer([line = '', part]: string[]): Promise<string> {
 }
 
 async function offerFor(before: string[], word: string): Promise<Offer> {
-  // A stand-in for the word shows what it would be taken for.
+  // A placeholder for the word shows whether the word would be passed on to Codex.
   if ((await splitCommandLine([...before, '\0'])).forwarded.length > 0) return { candidates: [], paths: 'files' };
   const awaiting = valueOption(before.at(-1) ?? '');
   if (awaiting) return offer(word, completerOf(awaiting));

@@ -51,7 +51,7 @@ export class Listing {
   }
 }
 
-/** The first few, without reading the rest. */
+/** The first few items, taken without reading the rest. */
 export function take<Item>(items: Iterable<Item>, count: number): Item[] {
   const taken: Item[] = [];
   for (const item of items) if (taken.push(item) >= count) break;
@@ -62,7 +62,7 @@ function hasAtAnEnd(id: string, word: string): boolean {
   return id.startsWith(word) || id.endsWith(word) || id.slice(-8).startsWith(word);
 }
 
-/** Without letter case and accents. */
+/** The text without letter case and accents, for searching. */
 function fold(text: string): string {
   return text
     .normalize('NFKD')

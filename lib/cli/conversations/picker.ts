@@ -7,12 +7,12 @@ import { search } from '../terminal/questions.ts';
 import { Listing, take } from './listing.ts';
 import { workspacesHere, workspacesMeant } from './workspace-filter.ts';
 
-/** More than anyone scrolls through. A search looks at all. */
+/** Nobody scrolls through more choices than this. A search still looks at every conversation. */
 const MOST_CHOICES = 200;
 /** The prompt's own frame and marker, and the margin that it keeps. */
 const FRAME_COLUMNS = 18;
 
-/** Asks which conversation to continue. This workspace's come first; a typed workspace leaves out the others. */
+/** Asks which conversation to continue. Those of this workspace come first, and a typed workspace hides the rest. */
 export async function pickConversation({ options, typed }: Invocation): Promise<Conversation> {
   if (!canAsk()) {
     throw usageFailure(

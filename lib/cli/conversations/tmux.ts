@@ -34,7 +34,7 @@ export async function switchTo(holder: Holder): Promise<number> {
   return withScope((scope) => scope.runInForeground(startInForeground(tmux, attach, { env })));
 }
 
-/** By its terminal, not by TMUX_PANE: an editor that was started in a pane hands that on to its own terminals. */
+/** Finds a process's pane by its terminal. TMUX_PANE would mislead, since an editor hands it on to its own terminals. */
 async function findPane(
   tmux: string,
   server: string[],

@@ -26,7 +26,7 @@ export async function workspacesMeant(listing: Listing, settings: Settings): Pro
   return new Set([(await selectTarget({ settings })).key]);
 }
 
-/** For putting first: a default workspace that cannot be found is just not there. */
+/** The workspaces whose conversations are listed first. There are none if the default workspace cannot be found. */
 export function workspacesHere(listing: Listing, settings: Settings): Promise<Set<string>> {
   return workspacesMeant(listing, settings).catch((error: unknown) => {
     if (error instanceof Failure) return new Set();

@@ -50,7 +50,7 @@ async function watch(invocation: Invocation, settings: MonitorSettings, cleanup:
   if (!options.save) refuseIfWatched(store, folder);
   await automation.warmUp(launch);
   const plan = await planOf(options, launch);
-  // A container may have taken minutes to build. What arrived meanwhile is news.
+  // A container may have taken minutes to build, so a file that arrived since we started counts as new.
   const row = (options.save ? saveMonitor : claimMonitor)(store, plan, performance.timeOrigin);
   if (options['new-session']) worker.queue.forgetConversation(sourceOf(row));
   const triggerFile = path.join(folder, TRIGGER_FILE);

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { printableInColor } from './printable.ts';
+import { printableInColor } from '../../system/printable.ts';
 
 /** A longer line is passed on in parts. A sequence that is cut in two then loses its ESC, and shows as text. */
 const LONGEST_LINE = 2 ** 16;
