@@ -1,9 +1,12 @@
+import { format, resolveConfig } from 'prettier';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, it } from 'vitest';
 import { COMMAND_OPTIONS } from '../lib/cli/command-options.ts';
-import { COMMANDS } from '../lib/cli/commands.ts';
-import { SETTINGS } from '../lib/settings/table.ts';
+import { namesOf, SETTING_OPTIONS } from '../lib/cli/command.ts';
+import { COMMANDS, loadCommand } from '../lib/cli/commands.ts';
+import { optionRow } from '../lib/cli/help.ts';
+import { GROUP_TITLES, SETTINGS, settingsIn } from '../lib/settings/table.ts';
 import { ROOT } from './support/host.ts';
 
 const read = (file) => readFileSync(path.join(ROOT, file), 'utf8');
@@ -40,13 +43,16 @@ const linksOf = (page) =>
     return { page, target: file ? path.join(path.dirname(page), file) : page, anchor };
   });
 
-it('has every command in the reference, with its subcommands and options', () => {
+it('has every command in the reference, with its subcommands and options', async () => {
   const rows = read('docs/options.md').split('\n');
-  const missing = [...COMMANDS].flatMap(([name, command]) => {
+  const missing = (await Promise.all(COMMANDS.map(loadCommand))).flatMap((command) => {
+    const [name] = namesOf(command);
     const own = rows.filter((row) => new RegExp(`^\\| \`${name}[ \`]`).test(row));
     const words = own.join(' ').match(/[\w-]+/g) ?? [];
-    const options = [command, ...(command.subcommands?.values() ?? [])].flatMap(({ options = [] }) => options);
-    const wanted = [name, ...(command.subcommands?.keys() ?? []), ...options.map((option) => `--${option}`)];
+    const wanted = [command, ...(command.subcommands ?? [])].flatMap((one) => [
+      ...namesOf(one),
+      ...(one.options ?? []).map((option) => `--${option}`),
+    ]);
     return wanted.filter((word) => !words.includes(word)).map((word) => `${name}: ${word}`);
   });
   expect(missing).toEqual([]);
@@ -56,6 +62,28 @@ it('has every option in the reference, and none there that is gone', () => {
   const [ours] = read('docs/options.md').split("## Codex's own arguments");
   const documented = new Set(captures(ours, /--(?:no-)?([a-z][a-z-]*)/g));
   expect([...documented].sort()).toEqual([...Object.keys({ ...SETTINGS, ...COMMAND_OPTIONS }), 'help'].sort());
+});
+
+it('lists the settings as their table declares them', async () => {
+  const notesOf = ({ isList, run, resume }) => [
+    isList && 'Repeatable.',
+    run === 'refuses' && 'Not for runs.',
+    resume === 'remembers' && 'A conversation remembers it.',
+  ];
+  const rowsOf = (group) =>
+    settingsIn(group).map((name) => {
+      const [term, meaning] = optionRow(name, SETTING_OPTIONS[name]);
+      return `| \`${term}\` | ${[`${meaning}.`, ...notesOf(SETTINGS[name])].filter(Boolean).join(' ')} |\n`;
+    });
+  const filepath = path.join(ROOT, 'docs/options.md');
+  let page = read('docs/options.md');
+  for (const group of GROUP_TITLES) {
+    const table = new RegExp(`(^### ${group} settings\n[^#|]*(?:#[^#|]+)*)(\\|.*\n)+`, 'm');
+    expect(page).toMatch(table);
+    page = page.replace(table, (_all, lead) => `${lead}| Option | Meaning |\n| - | - |\n${rowsOf(group).join('')}`);
+  }
+  const formatted = await format(page, { ...(await resolveConfig(filepath)), filepath });
+  await expect(formatted, 'Run: npx vitest run tests/docs --update').toMatchFileSnapshot(filepath);
 });
 
 it('has no link to a missing file or heading, and no page that nothing links to', () => {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { COMMANDS, DEFAULT_COMMAND } from '../../lib/cli/commands.ts';
+import { COMMANDS, DEFAULT_COMMAND, loadCommand } from '../../lib/cli/commands.ts';
 import { helpText } from '../../lib/cli/help.ts';
 import { parseInvocation } from '../../lib/cli/parse.ts';
 import { splitCommandLine } from '../../lib/cli/split.ts';
@@ -10,7 +10,7 @@ import { version } from '../../package.json';
 import { makeHost } from '../support/host.ts';
 
 async function parse(...argv) {
-  const split = splitCommandLine(argv);
+  const split = await splitCommandLine(argv);
   return { command: split.command.usage.split(' ')[0], ...(await parseInvocation(split)) };
 }
 
@@ -136,8 +136,8 @@ describe('the command line', () => {
 
   it('has help for every command and setting, and shows a command only its own', async () => {
     const overview = helpText(DEFAULT_COMMAND);
-    for (const { usage } of COMMANDS.values()) expect(overview).toContain(`\n  ${usage}`);
-    const commands = [...COMMANDS.values()].flatMap((one) => [one, ...(one.subcommands?.values() ?? [])]);
+    for (const { usage } of COMMANDS) expect(overview).toContain(`\n  ${usage}`);
+    const commands = (await Promise.all(COMMANDS.map(loadCommand))).flatMap((one) => [one, ...(one.subcommands ?? [])]);
     const everything = commands.map((command) => helpText(command, true)).join('');
     for (const name of Object.keys(SETTINGS)) expect(everything).toMatch(new RegExp(`^  (-\\w, )?--${name}\\s`, 'm'));
     const { stdout } = await makeHost().cli(['help', 'transcribe']);

@@ -47,15 +47,16 @@ it.each(Object.keys(SHELLS))('completes at Tab in %s', async (shell) => {
 });
 
 it('follows subcommands, and asks a command for its operands', async () => {
-  const open = { usage: 'tree open NAME', describe: 'Open', completes: [async () => [['fix', 'A branch'], ['other']]] };
-  const tree = { usage: 'tree', describe: 'Trees', subcommands: new Map([['open', open]]) };
-  COMMANDS.set('tree', tree);
-  onTestFinished(() => void COMMANDS.delete('tree'));
+  const open = { usage: 'tree open NAME', describe: 'Open', completes: [['fix', 'other']] };
+  const tree = { usage: 'tree', describe: 'Trees', subcommands: [open] };
+  COMMANDS.push({ ...tree, load: async () => ({ command: tree }) });
+  onTestFinished(() => void COMMANDS.pop());
   expect(await answer(['codex-devpod tree '])).toBe('none\nopen\tOpen\n');
-  expect(await answer(['codex-devpod -y tree open f'])).toBe('none\nfix\tA branch\n');
+  expect(await answer(['codex-devpod -y tree open f'])).toBe('none\nfix\t\n');
   expect(await answer(['codex-devpod tree open fix '])).toBe('none\n');
+  expect(await answer(['codex-devpod tree --s'])).toBe('none\n');
   expect(await answer(['codex-devpod -- --sa'])).toBe('files\n');
-  expect(splitCommandLine(['tree', 'open', 'open'])).toMatchObject({ command: open, operands: ['open'] });
+  expect(await splitCommandLine(['tree', 'open', 'open'])).toMatchObject({ command: open, operands: ['open'] });
   expect(helpText(tree)).toContain('tree open NAME');
 });
 

@@ -51,7 +51,7 @@ it("does not resume a conversation with an earlier run's --git shared", async ()
   const { id } = await turn(host, ['--runtime=local', '--git=shared', ...FULL_ACCESS], [{ say: 'hello' }]);
   host.enter();
   expect(recallAll().map(({ request }) => request.git)).toEqual(['shared']);
-  expect(locateConversation(id, { options: {}, typed: {} }).request.git).toBeUndefined();
+  expect(locateConversation(id, { settings: {} }).spec.request.git).toBeUndefined();
 });
 
 describeWithDocker('what the user allows', () => {

@@ -108,28 +108,29 @@ describe("Codex's own arguments", () => {
 });
 
 describe('an option that does not apply', () => {
-  it('is named once if it was typed, and the command goes on', async () => {
-    const { status, stdout, stderr } = await makeHost({ CODEX_DEVPOD_MEMORY: '1g' }).cli(
-      'sessions --json --sandbox read-only --model m --yes --no-update-check'.split(' '),
+  it('does no harm as a configured setting', async () => {
+    const result = await makeHost({ CODEX_DEVPOD_MEMORY: '1g' }).cli(
+      'sessions --json --yes --no-update-check'.split(' '),
     );
-    expect({ status, stdout }).toEqual({ status: 0, stdout: '[]\n' });
-    expect(stderr).toBe('codex-devpod: `codex-devpod sessions` does not use --sandbox, --model.\n');
+    expect(result).toMatchObject({ status: 0, stdout: '[]\n', stderr: '' });
   });
 
-  it('is named if it is for another provider, or follows -- in vain', async () => {
+  it('is named if it is for another provider', async () => {
     const host = makeHost();
     const { stderr } = await turn(host, [...LOCAL, '--online-training', '--oss'], [{ say: 'ok' }]);
     expect(stderr).toMatch(/Not using --oss: --fixture[^]*Not using --online-training: there is no --remory/);
-    expect((await host.cli(['inbox', '--', '--all'])).stderr).toContain('does not use the words after --');
-    const add = ['trigger', 'add', '--disabled', '--every', '1h', 'go', '--', '--ephemeral'];
-    expect((await host.cli([...LOCAL, ...add])).stderr).toContain("does not use Codex's --ephemeral");
   });
 
   it.each([
-    ['--runtime local shell --sandbox read-only -- echo ran', '--sandbox read-only'],
-    ['trigger run nightly --network none', '--network none'],
-  ])('is refused in `%s`, which would run with less isolation', async (line, option) => {
+    ['--runtime local shell --sandbox read-only -- echo ran', 'cannot apply --sandbox read-only'],
+    ['trigger run nightly --network none', 'cannot apply --network'],
+    ['--runtime local trigger add --disabled --every 1h -p 3000 go', 'cannot apply --port'],
+    ['--runtime local trigger add --disabled --every 1h go -- --ephemeral', 'cannot pass --ephemeral'],
+    ['my-project runs', 'cannot apply --workspace'],
+    ['--model m logout', '`codex-devpod logout` cannot apply --model'],
+    ['inbox -- --all', 'cannot apply words after --'],
+  ])('is refused in `%s`', async (line, problem) => {
     const result = await makeHost().cli(line.split(' '));
-    expect(result).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining(`cannot apply ${option}`) });
+    expect(result).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining(problem) });
   });
 });

@@ -82,11 +82,9 @@ describeWithDocker('a notice about a port', () => {
     expect(count(stderr, `port ${port} in the workspace`), stderr).toBe(1);
 
     const terminal = openTerminal(host);
-    terminal.start(...args, '--parallel', '2');
+    terminal.start(...args, '--memory', '1g');
     await terminal.waitFor(/Ask Codex to do anything/);
-    await terminal.waitFor(
-      /OpenAI Codex[^]*does not use --parallel[^]*is taken on the host, so .* is at localhost:\d+/,
-    );
+    await terminal.waitFor(/OpenAI Codex[^]*Not using --memory[^]*is taken on the host, so .* is at localhost:\d+/);
     expect(count(terminal.screen(), `port ${port} in the workspace`)).toBe(1);
     expect(await terminal.quit()).toBe(0);
     expect(terminal.screen()).not.toMatch(/localhost:|--remote/);

@@ -5,6 +5,7 @@ import OpenAI from 'openai';
 import { expect, it, onTestFinished } from 'vitest';
 import { serveGateway } from '../../lib/gateway/server.ts';
 import { gatewaySettings } from '../../lib/gateway/settings.ts';
+import { configuredSettings } from '../../lib/settings/configured.ts';
 import { Cleanup } from '../../lib/system/cleanup.ts';
 import { LAUNCH, newRun, openQueue, startWorker } from '../support/automation.ts';
 import { gatewayAt } from '../support/gateway.ts';
@@ -28,10 +29,12 @@ function echo({ prompt, onEvent }) {
 
 /** The real server, queue and store, with `answer` in place of Codex. */
 async function serve(env = {}, workerOptions = {}) {
-  const worker = startWorker(openQueue(makeHost()), { answer: echo, ...workerOptions });
+  const host = makeHost(env);
+  host.enter();
+  const worker = startWorker(openQueue(host), { answer: echo, ...workerOptions });
   const cleanup = new Cleanup();
   onTestFinished(() => cleanup.run());
-  const settings = gatewaySettings({ port: '0' }, env);
+  const settings = gatewaySettings({ ...(await configuredSettings()), 'gateway-port': 0 });
   const { url } = await serveGateway({ worker, served: SERVED, settings, token: TOKEN }, cleanup);
   return { ...gatewayAt(url, TOKEN), worker, settings, client: new OpenAI({ baseURL: `${url}/v1`, apiKey: TOKEN }) };
 }

@@ -173,12 +173,15 @@ describe("the user's own servers", () => {
   it('are carried by a launch, and are not lent to an agent that lacks them', () => {
     const { host, json } = setUp();
     host.write({ [`${CONFIG}/mcp/a.py`]: '' });
-    const launchWith = (options) => launchIn(LAUNCH, { options: { sandbox: 'read-only', ...options }, rest: [] });
+    const launchWith = (options) => launchIn(LAUNCH, { sandbox: 'read-only', ...options });
     const authority = (options) =>
-      authorityOf({
-        ...{ options, codexArgs: sortCodexArguments([]), target: LAUNCH },
-        permissions: () => ({ sandbox: 'read-only' }),
-      });
+      authorityOf(
+        {
+          ...{ settings: options, codexArgs: sortCodexArguments([]), target: LAUNCH },
+          permissionsOf: () => ({ sandbox: 'read-only' }),
+        },
+        {},
+      );
     const [file, none] = [{ 'mcp-config': [json({})] }, { 'mcp-scripts': false }];
     expect(authority(file).launch.settings).toMatchObject(file);
     expect(() => authority({}).takeOver(launchWith(file))).toThrow('--mcp-config');

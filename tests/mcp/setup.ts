@@ -3,6 +3,7 @@ import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/
 import { expect, onTestFinished, vi } from 'vitest';
 import { sortCodexArguments } from '../../lib/codex/arguments.ts';
 import { localLink } from '../../lib/link/local-link.ts';
+import { CLIENTS } from '../../lib/session/clients.ts';
 import { serveTools } from '../../lib/session/tool-packs.ts';
 import { Cleanup } from '../../lib/system/cleanup.ts';
 import { Triggers } from '../../lib/triggers/triggers.ts';
@@ -44,14 +45,14 @@ export async function connectAgent({
   const cleanup = new Cleanup();
   onTestFinished(() => cleanup.run());
   const session = {
-    options: { tools: ['scheduler'], ...options },
+    settings: { tools: ['scheduler'], ...options },
     codexArgs: sortCodexArguments(args),
     target: { ...LAUNCH, key },
-    permissions: () => ({ sandbox: 'workspace-write', ...permissions }),
-    kind: 'tui',
+    client: CLIENTS.tui,
     bridge: () => ({
       remote: { workspace: { link: localLink(), hostFolder }, directory, server: { codex: CODEX } },
-      front: { ask: async (_method, { message }) => questions.push(message) && { action: answer } },
+      permissionsOf: () => ({ sandbox: 'workspace-write', ...permissions }),
+      ask: async (_method, { message }) => questions.push(message) && { action: answer },
     }),
   };
   const { url, http_headers: headers } = (await serveTools(session, cleanup)).codex_devpod;

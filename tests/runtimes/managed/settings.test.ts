@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { containerSettingsOf, mergeSettings } from '../../../lib/runtimes/managed/settings.ts';
+import { mergeSettings } from '../../../lib/runtimes/managed/settings.ts';
 import { bytesOf } from '../../../lib/settings/forms.ts';
+import { checkedValue } from '../../../lib/settings/option.ts';
+import { SETTINGS } from '../../../lib/settings/table.ts';
 
 test.each(['2g', '2G', '2 GB', '2GiB', '2048m'])('reads the size %s', (size) => {
   expect(bytesOf(size)).toBe(2 ** 31);
@@ -17,13 +19,13 @@ test.each([
   ['pids-limit', '-1'],
   ['platform', 'amd64'],
 ])('refuses --%s %s', (name, value) => {
-  expect(() => containerSettingsOf({ [name]: value })).toThrow(`--${name} cannot be "${value}"`);
+  expect(() => checkedValue(value, SETTINGS[name], `--${name}`)).toThrow(`--${name} cannot be "${value}"`);
 });
 
 test('an image that is accepted is never an option, or several words', () => {
   const isSafe = (image) => {
     try {
-      return /^[^\s-]\S*$/.test(containerSettingsOf({ image }).image);
+      return /^[^\s-]\S*$/.test(checkedValue(image, SETTINGS.image, '--image'));
     } catch (error) {
       return error.code === 'usage';
     }
