@@ -36,7 +36,7 @@ describe('the index', () => {
   });
 
   it('stays whole and small with many writers at once', async () => {
-    const contents = `import { noteConversation } from './lib/bridge/conversations/index-file.ts';
+    const contents = `import { noteConversation } from './lib/conversations/index-file.ts';
       import { setProcessCaller } from './lib/system/caller.ts';
       setProcessCaller({ env: process.env });
       (async () => { for (let usedAt = 0; usedAt < 100; usedAt++)

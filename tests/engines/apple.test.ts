@@ -29,8 +29,8 @@ describeWithDocker("Apple's runtime, as a stand-in", () => {
       'dns-search': ['a.test', 'b.test'],
     };
     const container = { image: IMAGES.debian, ...PROBED_SETTINGS, ...own };
-    const { runtime, link, sh } = await openWorkspace({ workspace: folder, container }, YES);
-    expect([runtime, await sh(HARDENING_PROBE)]).toEqual(['container', HARDENED]);
+    const { target, link, sh } = await openWorkspace({ workspace: folder, container }, YES);
+    expect([target.request.runtime, await sh(HARDENING_PROBE)]).toEqual(['container', HARDENED]);
     await expectWorkingLink(link);
     const calls = readFileSync(`${host.home}/apple-calls`, 'utf8');
     expect(calls).toContain('--ulimit=nproc=300:300 --shm-size=32M --memory=1536M --cpus=3');

@@ -6,6 +6,7 @@ import { localLink } from '../../lib/link/local-link.ts';
 import { serveTools } from '../../lib/session/tool-packs.ts';
 import { Cleanup } from '../../lib/system/cleanup.ts';
 import { Triggers } from '../../lib/triggers/triggers.ts';
+import { CONTAINER } from '../../lib/workspace/abilities.ts';
 import { LAUNCH, openQueue } from '../support/automation.ts';
 import { CODEX, makeHost } from '../support/host.ts';
 
@@ -50,7 +51,11 @@ export async function connectAgent({
     permissions: () => ({ sandbox: 'workspace-write', ...permissions }),
     kind: 'tui',
     bridge: () => ({
-      remote: { workspace: { link: localLink(), hostFolder }, directory, server: { codex: CODEX } },
+      remote: {
+        workspace: { abilities: CONTAINER, link: localLink(), hostFolder },
+        directory,
+        server: { codex: CODEX },
+      },
       front: { ask: async (_method, { message }) => questions.push(message) && { action: answer } },
     }),
   };

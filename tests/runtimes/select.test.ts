@@ -63,11 +63,11 @@ test('`auto` takes the first engine that is ready, and its request finds the sam
 
 test('--runtime local needs no devcontainer and has a key of its own', async () => {
   const host = enterHost();
-  const { runtime, directory, target, sh } = await openWorkspace({
+  const { abilities, directory, target, sh } = await openWorkspace({
     workspace: host.root,
     runtime: 'local',
     workdir: 'bin',
   });
-  expect([runtime, directory, target.key]).toEqual(['local', host.bin, `local:${host.root}`]);
+  expect([abilities.isHost, directory, target.key]).toEqual([true, host.bin, `local:${host.root}`]);
   expect(await sh('echo "$HOME"')).toBe(host.home);
 });

@@ -4,7 +4,7 @@ import { Cleanup } from '../../../lib/system/cleanup.ts';
 import { withUser } from '../../../lib/system/dialog.ts';
 import { CONTAINER } from '../../../lib/workspace/abilities.ts';
 import { guardWorkspace } from '../../../lib/workspace/planted/guard.ts';
-import { withYes } from '../../support/user.ts';
+import { user, withYes } from '../../support/user.ts';
 import { makeRepository } from '../../worktree/setup.ts';
 
 /** A repository, and sessions on it whose workspace is played by scripts on the host. */
@@ -34,9 +34,11 @@ export function guardedRepository(files = {}) {
       mountedFolders: [folder],
       open: start,
     };
-    const guard = withUser({ warn: (message) => said.push(message) }, () => guardWorkspace(target, cleanup));
+    let isClosing = false;
+    const warn = (message) => (isClosing ? user.warn(message) : said.push(message));
+    const guard = withUser({ warn }, () => guardWorkspace(target, cleanup));
     await withYes({ yes }, guard.target.open);
-    return { guard, close: () => cleanup.run() };
+    return { guard, close: () => ((isClosing = true), cleanup.run()) };
   }
 
   return {
