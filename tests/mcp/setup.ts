@@ -7,6 +7,7 @@ import { CLIENTS } from '../../lib/session/clients.ts';
 import { serveTools } from '../../lib/session/tool-packs.ts';
 import { Cleanup } from '../../lib/system/cleanup.ts';
 import { Triggers } from '../../lib/triggers/triggers.ts';
+import { CONTAINER } from '../../lib/workspace/abilities.ts';
 import { LAUNCH, openQueue } from '../support/automation.ts';
 import { CODEX, makeHost } from '../support/host.ts';
 
@@ -50,7 +51,11 @@ export async function connectAgent({
     target: { ...LAUNCH, key },
     client: CLIENTS.tui,
     bridge: () => ({
-      remote: { workspace: { link: localLink(), hostFolder }, directory, server: { codex: CODEX } },
+      remote: {
+        workspace: { abilities: CONTAINER, link: localLink(), hostFolder },
+        directory,
+        server: { codex: CODEX },
+      },
       permissionsOf: () => ({ sandbox: 'workspace-write', ...permissions }),
       ask: async (_method, { message }) => questions.push(message) && { action: answer },
     }),
