@@ -1,14 +1,13 @@
 import { once } from 'node:events';
 import type { TurnRequest, TurnResult } from '../bridge/turn-client.ts';
+import { RpcError } from '../codex/rpc.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import type { WarmBridge } from './bridge-pool.ts';
 import type { Queue } from './queue.ts';
 import type { Outcome, Run } from './run.ts';
 import { lossOf } from './workspace-loss.ts';
 
-/** What Codex, or the front proxy, says of a conversation that this workspace cannot go on with. */
-const NO_SUCH_CONVERSATION =
-  /no rollout found|not loaded|not found|invalid (thread|session) id|not from this workspace|is archived/i;
+const INVALID_REQUEST = -32600;
 
 /** Why a run was stopped: the reason of its abort signal. */
 export type Stop = Pick<Outcome, 'state' | 'error'>;
@@ -32,9 +31,9 @@ export async function execute(
   try {
     threadId = await client.open(stored, run.model);
   } catch (error) {
-    if (stored === undefined || !NO_SUCH_CONVERSATION.test(messageOf(error))) throw error;
+    if (stored === undefined || !isConversationGone(error, stored)) throw error;
     if (run.conversationId) return { state: 'failed', error: `This workspace has no conversation ${stored}.` };
-    // The lane's conversation was deleted. That is no reason to stop serving it.
+    // The lane's runs go on in a new conversation.
     threadId = await client.open(undefined, run.model);
   }
   if (server.isEnded) {
@@ -66,6 +65,21 @@ export async function execute(
     clearTimeout(timer);
     loss.removeEventListener('abort', interrupt);
   }
+}
+
+/**
+ * Whether a resume failed because this conversation is deleted, archived or another workspace's. Codex has no code of
+ * its own for these, so each message is matched from its start. Any other error may pass, and must cost no history.
+ */
+function isConversationGone(error: unknown, id: string): boolean {
+  if (!(error instanceof RpcError) || error.rpcCode !== INVALID_REQUEST) return false;
+  return [
+    // The front proxy reads a conversation before it resumes one. Codex says this if it is neither loaded nor stored.
+    `thread not loaded: ${id}`,
+    `no rollout found for thread id ${id}`,
+    `session ${id} is archived`,
+    'That conversation is not from this workspace.',
+  ].some((start) => error.message.startsWith(start));
 }
 
 function outcomeOf({ status, answer, error, usage, declined, outage }: TurnResult, signal: AbortSignal): Outcome {

@@ -26,13 +26,14 @@ export function startWorker(
   {
     answer = ({ prompt }) => sleep(5, prompt),
     open = () => {},
+    resume = (threadId) => threadId,
     parallel = 4,
     adopts = () => true,
     idleMs = 60_000,
   } = {},
 ) {
   const client = {
-    open: async (threadId) => threadId ?? `conversation-${++conversations}`,
+    open: async (threadId) => (threadId ? resume(threadId) : `conversation-${++conversations}`),
     release() {},
     run: async (request) => ({ status: 'completed', answer: await answer(request), usage: {}, declined: [] }),
   };
