@@ -1,22 +1,22 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { cancelRun, refuseIfRepeated, requireRun, retryRun } from '../runs/by-hand.ts';
-import { listRuns, recordOf } from '../runs/history.ts';
+import { cancelRun, requireRun, retryRun } from '../runs/by-hand.ts';
+import { listRuns, runRecordOf } from '../runs/history.ts';
 import type { Run } from '../runs/run.ts';
 import type { Invocation } from '../settings/table.ts';
 import { Cleanup } from '../system/cleanup.ts';
 import { note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
+import { wholeNumber } from '../system/whole-number.ts';
 import { liveService } from '../triggers/presence.ts';
 import { openQueue } from './automation.ts';
-import { limitOf, wholeNumber } from './numbers.ts';
+import { factLines } from './facts.ts';
+import { limitOf } from './numbers.ts';
 import { localTime, print, printJson } from './output.ts';
 import { withScope } from './signals.ts';
 import { printTable } from './table.ts';
 
 const SHOWN = 30;
-const CANCEL_LIMIT_MS = 30_000;
-const CANCEL_POLL_MS = 100;
-const TAKERS = {
+/** What must be running for a queued run to start, by its cause. */
+const EXECUTORS = {
   file: 'its monitor or `codex-devpod service run`',
   trigger: '`codex-devpod service run`',
   gateway: '`codex-devpod serve` for its workspace',
@@ -27,7 +27,7 @@ export function list({ options }: Invocation): Promise<number> {
   const before = options.before === undefined ? undefined : wholeNumber(options.before, '--before');
   return withScope(({ cleanup }) => {
     const runs = listRuns(openQueue(cleanup).store, { limit, before, state: options.state, source: options.source });
-    if (options.json) printJson(runs.map(recordOf));
+    if (options.json) printJson(runs.map(runRecordOf));
     else if (runs.length === 0) note('There are no such runs. `trigger add`, `monitor` and `serve` make them.');
     else printRuns(runs);
     if (runs.length === limit && !options.json) note(`For older ones, add --before ${runs.at(-1)?.id}.`);
@@ -37,7 +37,7 @@ export function list({ options }: Invocation): Promise<number> {
 
 export async function show({ options, operands: [id = ''] }: Invocation): Promise<number> {
   const found = await runWithId(id);
-  if (options.json) printJson(recordOf(found));
+  if (options.json) printJson(runRecordOf(found));
   else print(details(found));
   return 0;
 }
@@ -65,7 +65,7 @@ export function retry({ operands: [given = ''] }: Invocation): Promise<number> {
     print(String(queued.id));
     note(queued.id === id ? `Run ${id} will be tried at once.` : `Run ${queued.id} repeats run ${id}.`);
     if (queued.cause === 'gateway' || !liveService(queue.store))
-      note(`It needs ${TAKERS[queued.cause]} to be running.`);
+      note(`It needs ${EXECUTORS[queued.cause]} to be running.`);
     return Promise.resolve(0);
   });
 }
@@ -73,19 +73,7 @@ export function retry({ operands: [given = ''] }: Invocation): Promise<number> {
 export function cancel({ operands: [given = ''] }: Invocation): Promise<number> {
   const id = wholeNumber(given, "A run's id");
   return withScope(async ({ cleanup }) => {
-    const queue = openQueue(cleanup);
-    const deadline = performance.now() + CANCEL_LIMIT_MS;
-    let run = cancelRun(queue, id);
-    // The process that has it may die meanwhile, so it is cancelled anew each time.
-    for (; run.endedAt === undefined; run = cancelRun(queue, id)) {
-      if (performance.now() > deadline) {
-        throw new Failure('not-cancelled', `Run ${id} is marked as cancelled, but its process has not stopped it.`, {
-          fix: 'Restart the service, monitor or gateway that runs it.',
-        });
-      }
-      await sleep(CANCEL_POLL_MS);
-    }
-    refuseIfRepeated(queue, run);
+    const run = await cancelRun(openQueue(cleanup), id);
     note(run.state === 'cancelled' ? `Run ${id} is cancelled.` : `Run ${id} has ended already: ${run.state}.`);
     return 0;
   });
@@ -116,6 +104,7 @@ function printRuns(runs: Run[]): void {
 }
 
 function details(run: Run): string {
+  const { inputTokens, cachedInputTokens, outputTokens } = run;
   const facts = {
     State: run.state,
     Cause: `${run.title} (${run.source})`,
@@ -125,10 +114,7 @@ function details(run: Run): string {
     Started: run.startedAt && localTime(run.startedAt),
     Took: duration(run),
     'Retry of': run.retryOf,
-    Tokens:
-      run.inputTokens === undefined
-        ? ''
-        : `${run.inputTokens} in (${run.cachedInputTokens} cached), ${run.outputTokens} out`,
+    Tokens: inputTokens !== undefined && `${inputTokens} in (${cachedInputTokens} cached), ${outputTokens} out`,
     Resume: run.conversationId && `codex-devpod runs resume ${run.id}`,
   };
   const texts = {
@@ -137,12 +123,8 @@ function details(run: Run): string {
     Prompt: run.prompt,
     Answer: run.answer,
   };
-  const present = (record: Record<string, unknown>): [string, string][] =>
-    Object.entries(record).flatMap(([name, value]) => (value ? [[name, String(value as string)]] : []));
-  return [
-    ...present(facts).map(([name, value]) => `${name.padEnd(10)} ${value}`),
-    ...present(texts).map(([name, value]) => `\n${name}:\n${value}`),
-  ].join('\n');
+  const sections = Object.entries(texts).flatMap(([name, text]) => (text ? `\n${name}:\n${text}` : []));
+  return [...factLines(facts, 10), ...sections].join('\n');
 }
 
 function duration({ startedAt, endedAt = Date.now() }: Run): string {

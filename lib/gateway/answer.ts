@@ -7,7 +7,7 @@ const BETWEEN_MESSAGES = '\n\n';
  * A turn's answer, without the model's remarks along the way. What is streamed cannot be taken back, so it is only the
  * messages marked as the answer. A model that marks none answers with its last, which is known at the end.
  */
-export class Answer {
+export class TurnAnswer {
   readonly #send: (text: string) => void;
   readonly #parts: string[] = [];
   #unmarked = '';
@@ -39,7 +39,7 @@ export class Answer {
     else this.#unmarked = phase === 'commentary' ? '' : String(text);
   }
 
-  /** Sends what is left. False if what was sent is not the start of the answer. */
+  /** Sends the rest of the answer. False if the text sent so far is not the start of the answer. */
   flush(): boolean {
     const { text } = this;
     if (!text.startsWith(this.#sent)) return false;

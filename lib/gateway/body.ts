@@ -2,17 +2,18 @@ import type { IncomingMessage } from 'node:http';
 import type { z } from 'zod';
 import { messageOf } from '../system/errors.ts';
 import { type Fields, isFields } from '../system/fields.ts';
-import { badRequest, Refusal } from './refusal.ts';
+import { readLimited } from '../system/read-limited.ts';
+import { ApiError, invalidRequest } from './api-error.ts';
 
 const BODY_LIMIT_BYTES = 4 * 2 ** 20;
 
 /** A request's JSON object. A field that is null counts as left out. */
 export async function readBody(request: IncomingMessage): Promise<Fields> {
   if (!/^application\/json\s*(;|$)/i.test(request.headers['content-type'] ?? '')) {
-    throw new Refusal(415, 'unsupported_media_type', 'Send JSON, with "Content-Type: application/json".');
+    throw new ApiError(415, 'unsupported_media_type', 'Send JSON, with "Content-Type: application/json".');
   }
   const body = parse(await readBytes(request));
-  if (!isFields(body)) throw badRequest('The body must be a JSON object.');
+  if (!isFields(body)) throw invalidRequest('The body must be a JSON object.');
   return Object.fromEntries(Object.entries(body).filter(([, value]) => value !== null));
 }
 
@@ -21,31 +22,25 @@ export function validated<Shape>(schema: z.ZodType<Shape>, value: unknown): Shap
   if (!error) return data;
   const { path = [], message = '' } = error.issues[0] ?? {};
   const param = path.join('.') || undefined;
-  throw badRequest(param ? `${param}: ${message}` : message, param);
+  throw invalidRequest(param ? `${param}: ${message}` : message, param);
 }
 
-/** Past the limit the rest is dropped as it comes: a client that is cut off while it sends never reads the answer. */
 function readBytes(request: IncomingMessage): Promise<Buffer> {
-  return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    request.on('data', (chunk: Buffer) => {
-      size += chunk.length;
-      if (size <= BODY_LIMIT_BYTES) chunks.push(chunk);
-      else
-        reject(
-          new Refusal(413, 'request_too_large', 'The body is over 4 MiB. Put long text in a file in the workspace.'),
-        );
-    });
-    request.once('end', () => resolve(Buffer.concat(chunks)));
-    request.on('error', () => reject(badRequest('The body was cut short.')));
-  });
+  const tooLarge = (): ApiError =>
+    new ApiError(413, 'request_too_large', 'The body is over 4 MiB. Put long text in a file in the workspace.');
+  return readLimited(request.iterator({ destroyOnReturn: false }), BODY_LIMIT_BYTES, tooLarge).catch(
+    (error: unknown) => {
+      // The rest is drained, because a client that is cut off while it sends never reads the answer.
+      request.resume();
+      throw error instanceof ApiError ? error : invalidRequest('The body was cut short.');
+    },
+  );
 }
 
 function parse(bytes: Buffer): unknown {
   try {
     return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
   } catch (error) {
-    throw badRequest(`The body is not JSON in UTF-8: ${messageOf(error)}`);
+    throw invalidRequest(`The body is not JSON in UTF-8: ${messageOf(error)}`);
   }
 }

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Fields } from '../system/fields.ts';
+import { ApiError } from './api-error.ts';
 import { validated } from './body.ts';
 import { messagesSchema } from './prompt.ts';
-import { Refusal } from './refusal.ts';
 import { turnSchema } from './turns.ts';
 
 /** Parameters that change what a client takes the answer to be, with the values that ask for nothing. */
@@ -39,7 +39,7 @@ export function chatRequestOf(body: Fields): ChatRequest {
   for (const [param, harmless] of Object.entries(UNSUPPORTED)) {
     if (body[param] === undefined || harmless.some((value) => isDeepStrictEqual(value, body[param]))) continue;
     const message = `${param} is not supported: Codex uses its own tools, and gives one answer in plain text. Leave it out.`;
-    throw new Refusal(400, 'unsupported_parameter', message, { param });
+    throw new ApiError(400, 'unsupported_parameter', message, { param });
   }
   const isIgnored = (name: string): boolean =>
     /^\w{1,40}$/.test(name) && !(name in chatSchema.shape || name in UNSUPPORTED);

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import { type Fields, fieldsOf } from '../system/fields.ts';
-import { Answer } from './answer.ts';
+import { TurnAnswer } from './answer.ts';
 import { readBody, validated } from './body.ts';
 import { BoundedList } from './bounded-list.ts';
-import { departureOf, type Exchange } from './exchange.ts';
 import { factsOf } from './outcome.ts';
 import { type ChatMessage, messagesSchema } from './prompt.ts';
+import { disconnectSignalOf, type RequestContext } from './request-context.ts';
 import { type Turns, turnSchema } from './turns.ts';
 
 const REPORTED_EVENTS = /^(turn\/(started|completed|plan\/updated)|item\/completed|error|warning)$/;
@@ -25,18 +25,19 @@ const completionSchema = z
   );
 
 /** `POST /completion` */
-export async function complete(exchange: Exchange, turns: Turns): Promise<Response> {
-  const { prompt = '', system_prompt, ...request } = validated(completionSchema, await readBody(exchange.env.incoming));
+export async function complete(context: RequestContext, turns: Turns): Promise<Response> {
+  const { prompt = '', system_prompt, ...request } = validated(completionSchema, await readBody(context.env.incoming));
   const system: ChatMessage[] = system_prompt ? [{ role: 'system', content: system_prompt }] : [];
   const messages: ChatMessage[] = [...system, ...(request.messages ?? [{ role: 'user', content: prompt }])];
 
-  const [answer, events, toolCalls] = [new Answer(), new BoundedList(), new BoundedList()];
+  const [answer, events, toolCalls] = [new TurnAnswer(), new BoundedList(), new BoundedList()];
   const onEvent = (method: string, params: Fields): void => {
     if (REPORTED_EVENTS.test(method)) events.add({ method, params });
     if (method === 'item/completed' && TOOL_ITEMS.test(String(fieldsOf(params.item).type))) toolCalls.add(params.item);
   };
-  const run = await turns.start({ ...request, messages, answer, onEvent, signal: departureOf(exchange) }).answered;
-  return exchange.json({
+  const signal = disconnectSignalOf(context);
+  const run = await turns.start({ ...request, messages, answer, onEvent, signal }).answered;
+  return context.json({
     content: answer.text,
     ...factsOf(run),
     usage: {

@@ -2,20 +2,20 @@ import type { MiddlewareHandler } from 'hono';
 import { timingSafeEqual } from 'node:crypto';
 import { isIP } from 'node:net';
 import { sha256 } from '../system/digest.ts';
-import { Refusal } from './refusal.ts';
+import { ApiError } from './api-error.ts';
 import type { GatewaySettings } from './settings.ts';
 
-/** Keeps web pages out: one names its origin, or has pointed a name of its own at this machine. */
-export function refuseStrangers({ hostNames, origins }: GatewaySettings): MiddlewareHandler {
+/** Keeps web pages out. A page either sends its origin, or has pointed its own host name at this machine. */
+export function refuseWebPages({ hostNames, origins }: GatewaySettings): MiddlewareHandler {
   return ({ req }, next) => {
     const { hostname } = new URL(req.url);
     if (!isIP(hostname.replace(/^\[(.+)]$/, '$1')) && hostname !== 'localhost' && !hostNames.includes(hostname)) {
-      throw new Refusal(403, 'host_not_allowed', `${hostname} is not in CODEX_GATEWAY_ALLOWED_HOSTS.`);
+      throw new ApiError(403, 'host_not_allowed', `${hostname} is not in CODEX_GATEWAY_ALLOWED_HOSTS.`);
     }
     // A page's images and scripts are fetched with no origin.
     const origin = req.header('origin') ?? (req.header('sec-fetch-site') === 'cross-site' ? 'This page' : undefined);
     if (origin !== undefined && !origins.includes(origin)) {
-      throw new Refusal(403, 'origin_not_allowed', `${origin} is not in CODEX_GATEWAY_ALLOWED_ORIGINS.`);
+      throw new ApiError(403, 'origin_not_allowed', `${origin} is not in CODEX_GATEWAY_ALLOWED_ORIGINS.`);
     }
     return next();
   };
@@ -26,7 +26,7 @@ export function requireToken(token: string): MiddlewareHandler {
   return ({ req }, next) => {
     const given = /^Bearer +(\S+)$/i.exec(req.header('authorization') ?? '')?.[1] ?? '';
     if (timingSafeEqual(sha256(given), wanted)) return next();
-    throw new Refusal(
+    throw new ApiError(
       401,
       'invalid_api_key',
       'Send the gateway\'s token as "Authorization: Bearer TOKEN". `codex-devpod serve` says where it is as it starts.',

@@ -2,15 +2,15 @@ import type { BridgePool } from '../runs/bridge-pool.ts';
 import type { Launch } from '../runs/run.ts';
 import { withDeadline } from '../system/deadline.ts';
 import type { Fields } from '../system/fields.ts';
-import { Refusal } from './refusal.ts';
+import { ApiError } from './api-error.ts';
 import { DEFAULT_MODEL } from './turns.ts';
 
 const LIST_LIMIT_MS = 60_000;
 
 /** The models that Codex offers, as OpenAI's API describes them. */
-export async function listModels(pool: BridgePool, launch: Launch): Promise<Fields[]> {
+export async function listCodexModels(pool: BridgePool, launch: Launch): Promise<Fields[]> {
   const listing = pool.use(launch, ({ client }) => client.call<{ data: Fields[] }>('model/list', { limit: 1000 }));
-  const late = (): Refusal => new Refusal(504, 'timed_out', 'Codex has not listed its models.', { mayRetry: true });
+  const late = (): ApiError => new ApiError(504, 'timed_out', 'Codex has not listed its models.', { mayRetry: true });
   const { data } = await withDeadline(listing, LIST_LIMIT_MS, late);
   const names = [DEFAULT_MODEL, ...data.map(({ model }) => model)];
   return names.map((id) => ({ id, object: 'model', created: 0, owned_by: 'codex' }));

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { hexDigest } from '../system/digest.ts';
-import { badRequest } from './refusal.ts';
+import { invalidRequest } from './api-error.ts';
 
 const textPart = z.object({ type: z.literal('text'), text: z.string() });
 
@@ -16,10 +16,10 @@ export const messagesSchema = z.array(
 export type ChatMessage = z.infer<typeof messagesSchema>[number];
 
 /** One prompt for a list of messages. Each text is kept as it is, and none can pass for another role's message. */
-export function promptOf(all: ChatMessage[], isContinued: boolean): string {
+export function chatPromptOf(all: ChatMessage[], isContinued: boolean): string {
   const unanswered = all.slice(all.findLastIndex(({ role }) => role === 'assistant') + 1);
   if (!unanswered.some(({ role, content }) => role === 'user' && content.trim() !== '')) {
-    throw badRequest(
+    throw invalidRequest(
       'There is nothing to answer: give a prompt, or end the messages with text from the user.',
       'messages',
     );

@@ -8,7 +8,7 @@ import type { Served } from './workspaces.ts';
 const ANSWER_LIMIT_MS = 3000;
 const KEPT_MS = { ready: 1000, unready: 5000 };
 
-/** Whether a request could start now. Anyone may ask, so all share one check, and the reason goes only to the log. */
+/** Whether a request could start now. This needs no token, so callers share a check and get no reason. */
 export function readinessOf({ queue, pool }: Worker, served: Served[]): () => Promise<boolean> {
   let latest: Promise<boolean> | undefined;
   let problem: string | undefined;

@@ -2,13 +2,13 @@ import { Hono } from 'hono';
 import { cors } from 'hono/cors';
 import type { Worker } from '../runs/worker.ts';
 import { warn } from '../system/dialog.ts';
+import { ApiError } from './api-error.ts';
 import { chat } from './chat.ts';
 import { complete } from './completion.ts';
-import type { Exchange, NodeEnvironment } from './exchange.ts';
-import { refuseStrangers, requireToken } from './guards.ts';
-import { listModels } from './models.ts';
+import { refuseWebPages, requireToken } from './guards.ts';
+import { listCodexModels } from './models.ts';
 import { readinessOf } from './readiness.ts';
-import { Refusal } from './refusal.ts';
+import type { NodeEnvironment, RequestContext } from './request-context.ts';
 import { pageOfRuns, showRun } from './runs.ts';
 import type { GatewaySettings } from './settings.ts';
 import type { Turns } from './turns.ts';
@@ -34,10 +34,10 @@ export interface Gateway {
 export function routesOf({ worker, served, settings, token }: Gateway, turns: Turns): Hono<NodeEnvironment> {
   const app = new Hono<NodeEnvironment>({ strict: false });
   const isReady = readinessOf(worker, served);
-  const models = (): ReturnType<typeof listModels> =>
-    listModels(worker.pool, chooseWorkspace(served, undefined).launch);
+  const models = (): ReturnType<typeof listCodexModels> =>
+    listCodexModels(worker.pool, chooseWorkspace(served, undefined).launch);
 
-  app.use(refuseStrangers(settings));
+  app.use(refuseWebPages(settings));
   if (settings.origins.length > 0) app.use(cors({ origin: settings.origins, exposeHeaders: OUR_HEADERS }));
   app.get('/health', async (c) =>
     (await isReady()) ? c.json({ status: 'ok' }) : c.json({ status: 'unavailable' }, 503),
@@ -53,18 +53,18 @@ export function routesOf({ worker, served, settings, token }: Gateway, turns: Tu
   app.get('/v1/models/:id{.+}', async (c) => {
     const model = (await models()).find(({ id }) => id === c.req.param('id'));
     if (model) return c.json(model);
-    throw new Refusal(404, 'model_not_found', 'Codex has no such model. GET /v1/models lists them.');
+    throw new ApiError(404, 'model_not_found', 'Codex has no such model. GET /v1/models lists them.');
   });
   app.get('/runs', (c) => c.json(pageOfRuns(worker.queue, served, c.req.query())));
   app.get('/runs/:id', (c) => c.json(showRun(worker.queue, served, c.req.param('id'))));
 
-  app.notFound((c) => refuse(new Refusal(404, 'not_found', `The endpoints are: ${ENDPOINTS.join(', ')}.`), c));
+  app.notFound((c) => refuse(new ApiError(404, 'not_found', `The endpoints are: ${ENDPOINTS.join(', ')}.`), c));
   return app.onError(refuse);
 }
 
-function refuse(error: unknown, exchange: Exchange): Response {
-  const refusal = Refusal.from(error);
-  if (refusal !== error) warn(`A request failed: ${refusal.message}`);
-  const body = exchange.req.path.startsWith('/v1/') ? refusal.openAiBody : refusal.plainBody;
-  return exchange.json(body, refusal.status, refusal.headers);
+function refuse(error: unknown, context: RequestContext): Response {
+  const apiError = ApiError.from(error);
+  if (apiError !== error) warn(`A request failed: ${apiError.message}`);
+  const body = context.req.path.startsWith('/v1/') ? apiError.openAiBody : apiError.plainBody;
+  return context.json(body, apiError.status, apiError.headers);
 }

@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import { listRuns, recordOf } from '../runs/history.ts';
+import { listRuns, runRecordOf } from '../runs/history.ts';
 import type { Queue } from '../runs/queue.ts';
+import { ApiError } from './api-error.ts';
 import { validated } from './body.ts';
-import { Refusal } from './refusal.ts';
 import { chooseWorkspace, type Served } from './workspaces.ts';
 
 const querySchema = z.strictObject({
@@ -22,7 +22,7 @@ export function pageOfRuns({ store }: Queue, served: Served[], query: unknown): 
     .sort((a, b) => b.id - a.id)
     .slice(0, filter.limit);
   return {
-    runs: runs.map((run) => ({ ...recordOf(run), prompt: undefined, answer: undefined })),
+    runs: runs.map((run) => ({ ...runRecordOf(run), prompt: undefined, answer: undefined })),
     before: runs.length === filter.limit ? runs.at(-1)?.id : null,
   };
 }
@@ -30,6 +30,6 @@ export function pageOfRuns({ store }: Queue, served: Served[], query: unknown): 
 /** `GET /runs/ID` */
 export function showRun(queue: Queue, served: Served[], id: string): object {
   const run = /^\d{1,15}$/.test(id) ? queue.get(Number(id)) : undefined;
-  if (run && served.some(({ launch }) => launch.key === run.launch.key)) return recordOf(run);
-  throw new Refusal(404, 'run_not_found', "This gateway's workspaces have no such run. GET /runs lists them.");
+  if (run && served.some(({ launch }) => launch.key === run.launch.key)) return runRecordOf(run);
+  throw new ApiError(404, 'run_not_found', "This gateway's workspaces have no such run. GET /runs lists them.");
 }

@@ -8,12 +8,12 @@ import { type Gateway, routesOf } from './routes.ts';
 import type { GatewaySettings } from './settings.ts';
 import { Turns } from './turns.ts';
 
-const FAREWELL_LIMIT_MS = 6000;
+const DRAIN_LIMIT_MS = 6000;
 const IDLE_SWEEP_MS = 50;
 /** A client has this long to send its request. An idle connection outlasts a proxy's, which is usually a minute. */
 const LIMITS = { headersTimeout: 20_000, requestTimeout: 60_000, keepAliveTimeout: 75_000 };
 
-export interface Listening {
+interface Listening {
   url: string;
   isLoopback: boolean;
 }
@@ -38,10 +38,10 @@ export async function serveGateway(gateway: Gateway, cleanup: Cleanup): Promise<
   };
 }
 
-/** Lets the last answers go out. */
+/** Closes the server once the last responses have gone out. */
 async function drain(server: Server): Promise<void> {
   const sweep = setInterval(() => server.closeIdleConnections(), IDLE_SWEEP_MS);
-  const limit = setTimeout(() => server.closeAllConnections(), FAREWELL_LIMIT_MS);
+  const limit = setTimeout(() => server.closeAllConnections(), DRAIN_LIMIT_MS);
   await once(server.close(), 'close');
   clearInterval(sweep);
   clearTimeout(limit);

@@ -8,23 +8,23 @@ import { quote } from '../system/quote.ts';
 import { newToken } from '../system/secrets.ts';
 import { readUserText } from '../system/text.ts';
 
-const VARIABLE = 'CODEX_GATEWAY_TOKEN';
+/** The command must remove this from its environment, or Codex and its commands would inherit the token. */
+export const GATEWAY_TOKEN_VARIABLE = 'CODEX_GATEWAY_TOKEN';
 
-export interface GatewayToken {
+interface GatewayToken {
   value: string;
-  /** Where the user finds it. */
-  place: string;
+  /** The variable or file in which the user finds the token. */
+  location: string;
 }
 
-/** Takes the token out of the environment, which Codex and its commands would inherit. Else it is kept in a file. */
-export async function takeToken(): Promise<GatewayToken> {
-  const given = caller().env[VARIABLE]?.trim();
-  Reflect.deleteProperty(caller().env, VARIABLE);
-  if (given) return checked({ value: given, place: VARIABLE });
+/** The token in the caller's environment, or else the one in a private file, which is made on first use. */
+export async function readGatewayToken(): Promise<GatewayToken> {
+  const given = caller().env[GATEWAY_TOKEN_VARIABLE]?.trim();
+  if (given) return checked({ value: given, location: GATEWAY_TOKEN_VARIABLE });
 
   const file = statePath('gateway-token');
   const value = await withLock(file, () => Promise.resolve(storedToken(file)), { isQuiet: true, timeoutMs: 30_000 });
-  return checked({ value, place: file });
+  return checked({ value, location: file });
 }
 
 function storedToken(file: string): string {
@@ -42,11 +42,7 @@ function storedToken(file: string): string {
 
 function checked(token: GatewayToken): GatewayToken {
   if (/^[!-~]{16,}$/.test(token.value)) return token;
-  throw new Failure(
-    'gateway-token',
-    `The token in ${token.place} must be 16 or more ASCII characters, with no spaces.`,
-    {
-      fix: 'Make one with `openssl rand -hex 32`, or remove it to have one generated.',
-    },
-  );
+  const problem = `The token in ${token.location} must be 16 or more ASCII characters, with no spaces.`;
+  const fix = 'Make one with `openssl rand -hex 32`, or remove it to have one generated.';
+  throw new Failure('gateway-token', problem, { fix });
 }

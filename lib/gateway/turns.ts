@@ -1,17 +1,17 @@
 import { z } from 'zod';
-import type { Stop } from '../runs/execute.ts';
+import type { StopReason } from '../runs/execute.ts';
 import { PROMPT_LIMIT_CHARACTERS } from '../runs/queue.ts';
 import type { NewRun, Run } from '../runs/run.ts';
 import type { Worker } from '../runs/worker.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { adviceOf, hasCode } from '../system/errors.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
-import type { Answer } from './answer.ts';
-import { refusalOf } from './outcome.ts';
-import { type ChatMessage, promptOf } from './prompt.ts';
-import { badRequest, Refusal } from './refusal.ts';
+import type { TurnAnswer } from './answer.ts';
+import { ApiError, invalidRequest } from './api-error.ts';
+import { apiErrorOf } from './outcome.ts';
+import { type ChatMessage, chatPromptOf } from './prompt.ts';
 import type { GatewaySettings } from './settings.ts';
-import { chooseWorkspace, requireOwnDirectory, type Served, sourceOf } from './workspaces.ts';
+import { chooseWorkspace, gatewaySourceOf, requireOwnDirectory, type Served } from './workspaces.ts';
 
 /** The model that the gateway was started with, for clients that must name one. */
 export const DEFAULT_MODEL = 'default';
@@ -30,17 +30,17 @@ export const turnSchema = z.object({
   cwd: z.string().optional(),
 });
 
-export interface TurnOrder extends z.infer<typeof turnSchema> {
+interface TurnInput extends z.infer<typeof turnSchema> {
   messages: ChatMessage[];
-  answer: Answer;
+  answer: TurnAnswer;
   onEvent?: (method: string, params: Fields) => void;
   /** Aborts when the client has left. */
   signal: AbortSignal;
 }
 
-export interface Turn {
+interface Turn {
   id: number;
-  /** The run, once it has an answer. Otherwise it rejects with a `Refusal`. */
+  /** The run, once it has an answer. Otherwise this rejects with an `ApiError`. */
   answered: Promise<Run>;
 }
 
@@ -59,20 +59,20 @@ export class Turns {
     worker.on('progress', (id, method, params) => this.#open.get(id)?.(method, params));
   }
 
-  start(order: TurnOrder): Turn {
-    const { messages, conversation_id: conversationId, timeout_ms: timeoutMs = this.#settings.timeoutMs } = order;
-    const workspace = chooseWorkspace(this.#served, order.workspace);
-    requireOwnDirectory(workspace, order.cwd);
-    const prompt = promptOf(messages, conversationId !== undefined).toWellFormed();
+  start(input: TurnInput): Turn {
+    const { messages, conversation_id: conversationId, timeout_ms: timeoutMs = this.#settings.timeoutMs } = input;
+    const workspace = chooseWorkspace(this.#served, input.workspace);
+    requireOwnDirectory(workspace, input.cwd);
+    const prompt = chatPromptOf(messages, conversationId !== undefined).toWellFormed();
     this.#admit(prompt, timeoutMs);
     const { launch } = workspace;
-    const model = order.model && order.model !== DEFAULT_MODEL ? order.model : undefined;
-    const origin = { cause: 'gateway', source: sourceOf(launch), title: titleOf(messages) } as const;
+    const model = input.model && input.model !== DEFAULT_MODEL ? input.model : undefined;
+    const origin = { cause: 'gateway', source: gatewaySourceOf(launch), title: titleOf(messages) } as const;
     const id = this.#submit({ ...origin, launch, prompt, model, conversationId, timeoutMs });
-    return { id, answered: this.#follow(id, timeoutMs, order) };
+    return { id, answered: this.#follow(id, timeoutMs, input) };
   }
 
-  /** Each client is told that its run has ended, so none is left for the next gateway. */
+  /** Ends every open run and tells its client, so that no run is left for the next gateway. */
   close(): void {
     this.#isClosed = true;
     for (const id of this.#open.keys()) this.#stop(id, { state: 'interrupted', error: 'The gateway was stopped.' });
@@ -84,30 +84,28 @@ export class Turns {
     } catch (error) {
       if (!hasCode(error, 'store')) throw error;
       this.#worker.emit('trouble', adviceOf(error));
-      throw new Refusal(507, 'not_stored', adviceOf(error), { mayRetry: true });
+      throw new ApiError(507, 'not_stored', adviceOf(error), { mayRetry: true });
     }
   }
 
   #admit(prompt: string, timeoutMs: number): void {
     const { longestTimeoutMs, mostRequests } = this.#settings;
     if (timeoutMs > longestTimeoutMs) {
-      throw badRequest(
-        `timeout_ms is at most ${longestTimeoutMs}. CODEX_GATEWAY_MAX_TIMEOUT_MS sets that.`,
-        'timeout_ms',
-      );
+      const problem = `timeout_ms is at most ${longestTimeoutMs}. CODEX_GATEWAY_MAX_TIMEOUT_MS sets that.`;
+      throw invalidRequest(problem, 'timeout_ms');
     }
     if (prompt.length > PROMPT_LIMIT_CHARACTERS) {
       const problem = `The prompt is over Codex's limit of ${PROMPT_LIMIT_CHARACTERS} characters.`;
-      throw new Refusal(413, 'request_too_large', `${problem} Put long text in a file in the workspace.`);
+      throw new ApiError(413, 'request_too_large', `${problem} Put long text in a file in the workspace.`);
     }
-    if (this.#isClosed) throw new Refusal(503, 'interrupted', 'The gateway is stopping.', { mayRetry: true });
+    if (this.#isClosed) throw new ApiError(503, 'interrupted', 'The gateway is stopping.', { mayRetry: true });
     if (this.#open.size >= mostRequests) {
       const problem = `As many requests are running or waiting as CODEX_GATEWAY_MAX_REQUESTS allows (${mostRequests}).`;
-      throw new Refusal(429, 'too_many_requests', `${problem} Try again shortly.`, { mayRetry: true });
+      throw new ApiError(429, 'too_many_requests', `${problem} Try again shortly.`, { mayRetry: true });
     }
   }
 
-  async #follow(id: number, timeoutMs: number, { answer, onEvent, signal }: TurnOrder): Promise<Run> {
+  async #follow(id: number, timeoutMs: number, { answer, onEvent, signal }: TurnInput): Promise<Run> {
     let codexError: unknown;
     this.#open.set(id, (method, params) => {
       answer.absorb(method, params);
@@ -115,16 +113,16 @@ export class Turns {
       if (method === 'turn/completed') codexError = fieldsOf(fieldsOf(params.turn).error).codexErrorInfo;
     });
     const ending = this.#worker.ending(id);
-    // The queue's own limit only starts with the turn.
-    const timer = setTimeout(() => this.#stop(id, this.#lateness(id, timeoutMs)), timeoutMs);
+    // A request's time limit includes its wait in the queue. The run's own limit starts only with the turn.
+    const timer = setTimeout(() => this.#stop(id, this.#timeoutReason(id, timeoutMs)), timeoutMs);
     const cancel = (): void => this.#stop(id, { state: 'cancelled', error: 'The client left.' });
     signal.addEventListener('abort', cancel);
     try {
       if (signal.aborted) cancel();
-      const unstopped = (): Refusal =>
-        new Refusal(504, 'timed_out', `Run ${id} is out of time, and has not ended yet.`);
+      const unstopped = (): ApiError =>
+        new ApiError(504, 'timed_out', `Run ${id} is out of time, and has not ended yet.`);
       const run = await withDeadline(ending, timeoutMs + STOP_LIMIT_MS, unstopped);
-      if (run.state !== 'succeeded' || answer.text.trim() === '') throw refusalOf(run, codexError);
+      if (run.state !== 'succeeded' || answer.text.trim() === '') throw apiErrorOf(run, codexError);
       return run;
     } finally {
       clearTimeout(timer);
@@ -133,7 +131,7 @@ export class Turns {
     }
   }
 
-  #lateness(id: number, timeoutMs: number): Stop {
+  #timeoutReason(id: number, timeoutMs: number): StopReason {
     const { state, error = 'Other runs were ahead of it.' } = this.#worker.queue.get(id) ?? {};
     const limit = `${timeoutMs / 1000} s`;
     return {
@@ -142,12 +140,12 @@ export class Turns {
     };
   }
 
-  /** Called from timers and signals, where a full disk must not end the gateway. */
-  #stop(id: number, reason: Stop): void {
+  /** Never throws: timers and signals call this, and a full disk must not end the gateway. */
+  #stop(id: number, reason: StopReason): void {
     try {
       this.#worker.stop(id, reason);
     } catch (error) {
-      this.#worker.emit('trouble', Refusal.from(error).message);
+      this.#worker.emit('trouble', ApiError.from(error).message);
     }
   }
 }

@@ -1,23 +1,23 @@
 import path from 'node:path';
 import type { Launch } from '../runs/run.ts';
 import { hexDigest } from '../system/digest.ts';
-import { badRequest } from './refusal.ts';
+import { invalidRequest } from './api-error.ts';
 
 /** A workspace that the gateway was started with. */
 export interface Served {
   launch: Launch;
-  /** What else a request may call it: the word on the command line, and its folder on the host. */
+  /** Other names that a request may use: the word on the command line, and the folder on the host. */
   aliases: string[];
-  /** Where its commands run. */
+  /** The directory in which the workspace's commands run. */
   directory: string;
 }
 
-/** The same for every gateway of a workspace, so that the next one finds the runs that were left. */
-export function sourceOf({ key }: Launch): string {
+/** The `source` of a workspace's gateway runs. Every gateway has the same, so the next finds the runs left over. */
+export function gatewaySourceOf({ key }: Launch): string {
   return `gateway:${hexDigest(key, 12)}`;
 }
 
-/** A name is only ever looked up here. It never selects or starts a workspace. */
+/** Looks a request's name up among the served workspaces. No request can select or start any other workspace. */
 export function chooseWorkspace(served: Served[], wanted: string | undefined): Served {
   const isWanted = ({ launch, aliases, directory }: Served): boolean =>
     wanted === undefined || [launch.name, directory, ...aliases].some((name) => tidy(name) === tidy(wanted));
@@ -25,12 +25,12 @@ export function chooseWorkspace(served: Served[], wanted: string | undefined): S
   if (first && (!second || wanted === undefined)) return first;
   const names = served.map(({ launch, aliases }) => JSON.stringify(second ? aliases[0] : launch.name)).join(', ');
   const problem = second ? 'That names more than one workspace' : 'This gateway does not serve that workspace';
-  throw badRequest(`${problem}. Use one of: ${names}.`, 'workspace');
+  throw invalidRequest(`${problem}. Use one of: ${names}.`, 'workspace');
 }
 
 export function requireOwnDirectory({ directory }: Served, cwd: string | undefined): void {
   if (cwd === undefined || path.posix.resolve(directory, cwd) === path.posix.resolve(directory)) return;
-  throw badRequest(
+  throw invalidRequest(
     `Commands run in ${directory}, and cwd cannot change that. Start the gateway with --workdir.`,
     'cwd',
   );

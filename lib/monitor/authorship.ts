@@ -1,21 +1,22 @@
 import { writtenBy } from '../bridge/extensions/tool-writes.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
-import { hostPath } from '../system/paths.ts';
-import type { Change } from './changes.ts';
+import { workspacePath } from '../system/paths.ts';
+import type { FileChange } from './changes.ts';
 
 /** File times come from a coarser clock. */
 const CLOCK_SLACK_MS = 20;
 /** Codex may announce a command this long after it began. */
 const COMMAND_SLACK_MS = 250;
 const BRIEF_COMMAND_MS = 1000;
-const PROMPT_FOLLOW_UPS = 2;
+/** This many runs in a row may be about doubtful changes alone. Later ones are held, longer each time. */
+const UNHELD_FOLLOW_UPS = 2;
 const FIRST_HOLD_MS = 60_000;
-const KEPT_SPELLS = 100;
+const KEPT_WINDOWS = 100;
 const HARMLESS_ITEMS = ['userMessage', 'agentMessage', 'reasoning', 'plan', 'webSearch', 'contextCompaction'];
 const REDIRECTION = /(?:>|\btee(?: -a)? )\s*(?:\\?"([^"$`\\]+)\\?"|'([^']+)'|([^\s"'$`\\;&|<>()]+))/g;
 
-/** From a run's first command or tool to its end: a time in which the agent may have written anything. */
-export interface Spell {
+/** The time from a run's first command or tool to its end. A change in it is doubtful: it may be the agent's own. */
+export interface WriteWindow {
   from: number;
   to: number;
   /** How many runs in a row, up to this one, were about nothing but doubtful changes. */
@@ -23,25 +24,25 @@ export interface Spell {
 }
 
 /** Files in the workspace that the agent has certainly written, since a time. */
-export interface Writes {
+interface Writes {
   files: string[];
   since: number;
 }
 
 /** Tells the agent's changes from other people's, as far as that can be known. */
 export class Authorship {
-  readonly #spells: Spell[];
+  readonly #windows: WriteWindow[];
   readonly #starts = new Map<unknown, number>();
-  #current: Spell | undefined;
+  #current: WriteWindow | undefined;
   #depth = 0;
 
-  constructor(earlier: Spell[]) {
-    this.#spells = earlier;
+  constructor(earlier: WriteWindow[]) {
+    this.#windows = earlier;
   }
 
-  /** The next run is about these. */
-  begin(changes: Change[]): void {
-    this.#depth = Math.min(...changes.map((change) => (this.#spellOf(change)?.depth ?? -1) + 1));
+  /** Notes the changes that the next run is about. */
+  begin(changes: FileChange[]): void {
+    this.#depth = Math.min(...changes.map((change) => (this.#windowOf(change)?.depth ?? -1) + 1));
   }
 
   /** Takes each of Codex's notifications during a run. */
@@ -52,43 +53,44 @@ export class Authorship {
     const startedAt = this.#starts.get(item.id) ?? Number(params.startedAtMs ?? Date.now());
     const since = startedAt - (isPatch ? CLOCK_SLACK_MS : COMMAND_SLACK_MS);
     this.#starts.set(item.id, startedAt);
-    if (!isPatch || item.status === 'failed') this.#openSpell(since);
+    if (!isPatch || item.status === 'failed') this.#openWindow(since);
     if (method === 'item/started' || item.status !== 'completed') return;
     if (isPatch) return { files: patchedFiles(item), since };
     if (item.type === 'mcpToolCall') return { files: writtenBy(item), since };
-    // During a longer one, someone else may well write to the same file.
+    // During a longer command, someone else may well write to the same file.
     const isBrief = item.type === 'commandExecution' && Date.now() - startedAt < BRIEF_COMMAND_MS;
     return isBrief ? { files: redirectedFiles(item), since } : undefined;
   }
 
-  /** Gives all that must outlast this process, if the run has added to it. */
-  end(): Spell[] | undefined {
-    const spell = this.#current;
-    if (spell) spell.to = Date.now() + CLOCK_SLACK_MS;
+  /** Closes the run's window, if it opened one, and then gives all the windows for the caller to store. */
+  end(): WriteWindow[] | undefined {
+    const window = this.#current;
+    if (window) window.to = Date.now() + CLOCK_SLACK_MS;
     this.#current = undefined;
     this.#starts.clear();
-    return spell && this.#spells;
+    return window && this.#windows;
   }
 
-  isDoubtful(change: Change): boolean {
-    return this.#spellOf(change) !== undefined;
+  isDoubtful(change: FileChange): boolean {
+    return this.#windowOf(change) !== undefined;
   }
 
-  /** Until when a change starts no run by itself. It may be someone else's, so that time always comes. */
-  heldUntil(change: Change): number {
-    const spell = this.#spellOf(change);
-    if (!spell || spell.depth < PROMPT_FOLLOW_UPS) return 0;
-    return spell.to + FIRST_HOLD_MS * 4 ** (spell.depth - PROMPT_FOLLOW_UPS);
+  /** The time before which a change starts no run by itself. The hold always ends, as the change may be a person's. */
+  heldUntil(change: FileChange): number {
+    const window = this.#windowOf(change);
+    if (!window || window.depth < UNHELD_FOLLOW_UPS) return 0;
+    return window.to + FIRST_HOLD_MS * 4 ** (window.depth - UNHELD_FOLLOW_UPS);
   }
 
-  #openSpell(from: number): void {
+  #openWindow(from: number): void {
     if (this.#current) return;
     this.#current = { from, to: Infinity, depth: this.#depth };
-    if (this.#spells.push(this.#current) > KEPT_SPELLS) this.#spells.shift();
+    if (this.#windows.push(this.#current) > KEPT_WINDOWS) this.#windows.shift();
   }
 
-  #spellOf({ firstAt, lastAt }: Change): Spell | undefined {
-    const during = (at: number): Spell | undefined => this.#spells.findLast(({ from, to }) => from <= at && at <= to);
+  #windowOf({ firstAt, lastAt }: FileChange): WriteWindow | undefined {
+    const during = (at: number): WriteWindow | undefined =>
+      this.#windows.findLast(({ from, to }) => from <= at && at <= to);
     return during(firstAt) && during(lastAt);
   }
 }
@@ -104,5 +106,5 @@ function patchedFiles({ changes }: Fields): string[] {
 function redirectedFiles({ command, cwd }: Fields): string[] {
   const targets = [...String(command).matchAll(REDIRECTION)].map((match) => match[1] ?? match[2] ?? match[3] ?? '');
   const hasMoved = /\b(cd|pushd)\s/.test(String(command));
-  return targets.filter((file) => !hasMoved || file.startsWith('/')).map((file) => hostPath(String(cwd), file));
+  return targets.filter((file) => !hasMoved || file.startsWith('/')).map((file) => workspacePath(String(cwd), file));
 }

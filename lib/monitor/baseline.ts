@@ -1,10 +1,10 @@
 import path from 'node:path';
 import type { Globs, Plan } from './plan.ts';
+import type { Baseline } from './scanner.ts';
 import { Scope } from './scope.ts';
 import { readStateFile } from './state-file.ts';
-import type { Baseline } from './tree.ts';
 
-/** What is no news in the first scan: files that were complete before the monitor, or these globs, took them in. */
+/** Chooses the files that the first scan does not report: those that were complete before these globs were chosen. */
 export function baselineOf(plan: Plan, scannedGlobs: string | null, chosenAt: number): Baseline | undefined {
   if (scannedGlobs === JSON.stringify(plan.globs)) return undefined;
   if (plan.stateFile !== undefined) {

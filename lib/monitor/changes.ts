@@ -4,15 +4,15 @@ import { hasCode } from '../system/errors.ts';
 import { inspect } from '../system/no-links.ts';
 import type { SeenFiles } from './seen-files.ts';
 
-/** How a file differs from what was seen. No stamp means no file. */
-export interface Change {
+/** How a file differs from its record in the store. An undefined stamp means that there is no file. */
+export interface FileChange {
   file: string;
   before: string | undefined;
   stamp: string | undefined;
-  /** The first and the latest time that it changed, by the file system's clock. */
+  /** The first and the latest time that the file changed, by the file system's clock. */
   firstAt: number;
   lastAt: number;
-  /** Since when we have found it as it is, by `performance.now()`. */
+  /** Since when the file has had this stamp, by `performance.now()`. */
   stillSince: number;
 }
 
@@ -23,19 +23,19 @@ export interface FileEvent {
   at: number;
 }
 
-export interface Batch {
+interface Batch {
   events: FileEvent[];
-  changes: Change[];
+  changes: FileChange[];
 }
 
-/** A rename keeps it. */
+/** Identifies a version of a file. A rename keeps the stamp, which is how renames are recognised. */
 export function stampOf({ ino, size, mtimeMs }: Stats): string {
   return `${ino} ${size} ${mtimeMs}`;
 }
 
 /** The differences between the folder and the store. A crash loses none, as the next scan finds them again. */
-export class Changes {
-  readonly waiting = new Map<string, Change>();
+export class PendingChanges {
+  readonly waiting = new Map<string, FileChange>();
   readonly #folder: string;
   readonly #seen: SeenFiles;
 
@@ -45,7 +45,7 @@ export class Changes {
   }
 
   /** Looks at a file now. The result is the same object as before for as long as the file stays as it is. */
-  check(file: string): Change | undefined {
+  check(file: string): FileChange | undefined {
     const earlier = this.waiting.get(file);
     const before = this.#seen.stampOf(file);
     let stamp = before;
@@ -54,7 +54,7 @@ export class Changes {
       stats = inspect(path.join(this.#folder, file));
       stamp = stats?.isFile() ? stampOf(stats) : undefined;
     } catch (error) {
-      // What we cannot look at has not been deleted.
+      // A file that we may not look at has not been deleted.
       if (!hasCode(error, 'EACCES', 'EPERM', 'ENAMETOOLONG')) throw error;
     }
     if (stamp === before) return void this.waiting.delete(file);
@@ -65,22 +65,22 @@ export class Changes {
     return change;
   }
 
-  /** Records changes as dealt with, in one transaction with `use`. */
-  consume(changes: Change[], use: (record: () => void) => void = (record) => record()): void {
+  /** Records changes as dealt with. `use` can wrap the write in a transaction of its own. */
+  consume(changes: FileChange[], use: (record: () => void) => void = (record) => record()): void {
     use(() => this.#seen.record(changes.map(({ file, stamp }) => [file, stamp])));
     for (const { file } of changes) this.waiting.delete(file);
   }
 
-  /** The first `most` events among settled changes. Each file is looked at once more, in case we were not told. */
-  batch(settled: Change[], most: number): Batch {
-    const departures = new Map<string | undefined, Change>();
-    const arrivals = new Map<string | undefined, Change>();
+  /** The first `most` events among settled changes. Each file is checked again, in case a notification was lost. */
+  batch(settled: FileChange[], most: number): Batch {
+    const departures = new Map<string | undefined, FileChange>();
+    const arrivals = new Map<string | undefined, FileChange>();
     for (const change of this.waiting.values()) {
       if (change.stamp === undefined) departures.set(change.before, change);
       else arrivals.set(change.stamp, change);
     }
     const events: FileEvent[] = [];
-    const taken = new Set<Change>();
+    const taken = new Set<FileChange>();
     for (const change of settled) {
       if (events.length === most) break;
       if (taken.has(change)) continue;
@@ -94,7 +94,7 @@ export class Changes {
   }
 }
 
-function eventOf(change: Change, other: Change | undefined): FileEvent {
+function eventOf(change: FileChange, other: FileChange | undefined): FileEvent {
   const { file, before, stamp, lastAt: at } = change;
   if (!other)
     return { action: stamp === undefined ? 'deleted' : before === undefined ? 'created' : 'modified', file, at };

@@ -4,27 +4,27 @@ import { Failure } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
 import { isWithin } from '../system/paths.ts';
 import type { Authorship } from './authorship.ts';
-import type { Change, Changes } from './changes.ts';
+import type { FileChange, PendingChanges } from './changes.ts';
 import type { Plan } from './plan.ts';
-import { promptFor, titleOf } from './prompt.ts';
+import { batchTitleOf, promptFor } from './prompt.ts';
 import type { Scope } from './scope.ts';
 import { updateStateFile } from './state-file.ts';
 
 const HOUR_MS = 3_600_000;
 const BATCH_LIMIT_CHARACTERS = 2 ** 18;
-/** Another process may be executing our run, and tells us nothing. */
+/** Another process may be executing the monitor's run, and sends no event when the run ends. */
 const BUSY_POLL_MS = 1000;
 
-export interface DispatcherParts {
+interface DispatcherParts {
   worker: Worker;
   plan: Plan;
   source: string;
   scope: Scope;
-  changes: Changes;
+  changes: PendingChanges;
   authorship: Authorship;
 }
 
-/** Turns settled changes into runs, one at a time. The rest wait, and gather. */
+/** Turns settled changes into runs, one run at a time. Later changes gather for the next run. */
 export class Dispatcher {
   readonly #parts: DispatcherParts;
 
@@ -33,11 +33,11 @@ export class Dispatcher {
   }
 
   /** Queues a run if one is due among `waiting`. Gives the milliseconds until it is worth asking again. */
-  dispatch(waiting: Iterable<Change>): number {
+  dispatch(waiting: Iterable<FileChange>): number {
     const { worker, plan, source, authorship } = this.#parts;
     if (worker.queue.store.get('SELECT 1 FROM runs WHERE lane = ? AND endedAt IS NULL', source)) return BUSY_POLL_MS;
     const [now, today] = [performance.now(), Date.now()];
-    const settled: Change[] = [];
+    const settled: FileChange[] = [];
     let [firstDueMs, lastSettlingMs] = [Infinity, 0];
     for (const change of waiting) {
       const settlesInMs = change.stillSince + plan.settleMs - now;
@@ -53,7 +53,7 @@ export class Dispatcher {
     return 0;
   }
 
-  /** Takes what the agent has certainly written as seen, unless someone had changed the file before it did. */
+  /** Marks the files that the agent has certainly written as seen, unless someone else had changed them first. */
   observe(method: string, params: Fields): void {
     const { plan, scope, changes, authorship } = this.#parts;
     const { files = [], since = 0 } = authorship.observe(method, params) ?? {};
@@ -76,7 +76,7 @@ export class Dispatcher {
     });
   }
 
-  #submit(settled: Change[]): void {
+  #submit(settled: FileChange[]): void {
     const { worker, plan, source, changes, authorship } = this.#parts;
     const { launch, timeoutMs, retries } = plan;
     for (let most = plan.batchFiles; ; most = Math.ceil(most / 2)) {
@@ -85,7 +85,7 @@ export class Dispatcher {
       const doubtful = used.filter((change) => authorship.isDoubtful(change)).map(({ file }) => file);
       const prompt = promptFor(plan, events, new Set(doubtful));
       if (most > 1 && prompt.length > BATCH_LIMIT_CHARACTERS) continue;
-      const run = { source, lane: source, title: titleOf(events), prompt, launch, timeoutMs, retries };
+      const run = { source, lane: source, title: batchTitleOf(events), prompt, launch, timeoutMs, retries };
       changes.consume(used, (record) =>
         worker.queue.store.transaction(() => (record(), worker.submit({ cause: 'file', ...run }))),
       );

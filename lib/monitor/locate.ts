@@ -8,7 +8,7 @@ import { type WorkspacePath, workspacePath } from '../system/paths.ts';
 import { quote } from '../system/quote.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-/** Where the workspace sees a folder of the host. It is asked, since a mount can be anywhere and a copy looks the same. */
+/** Finds a host folder in the workspace with a probe file, since a mount can be anywhere and a copy looks the same. */
 export async function locateFolder(folder: string, workspace: Workspace, name: string): Promise<WorkspacePath> {
   if (workspace.abilities.isHost) return workspacePath(folder);
   const parts = folder.split('/');

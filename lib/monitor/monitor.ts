@@ -2,21 +2,22 @@ import path from 'node:path';
 import type { Run } from '../runs/run.ts';
 import type { Worker } from '../runs/worker.ts';
 import { warn } from '../system/dialog.ts';
-import { Failure, messageOf } from '../system/errors.ts';
+import { adviceOf, messageOf } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
-import { Authorship, type Spell } from './authorship.ts';
+import { withoutRepeats } from '../system/without-repeats.ts';
+import { Authorship, type WriteWindow } from './authorship.ts';
 import { baselineOf } from './baseline.ts';
-import { Changes } from './changes.ts';
+import { PendingChanges } from './changes.ts';
 import { Dispatcher } from './dispatcher.ts';
 import type { Plan } from './plan.ts';
-import { findMonitor, type MonitorRow, sourceOf } from './registry.ts';
+import { findMonitor, type MonitorRow, monitorSourceOf } from './registry.ts';
+import { FolderScanner } from './scanner.ts';
 import { Scope } from './scope.ts';
 import { SeenFiles } from './seen-files.ts';
-import { Tree } from './tree.ts';
 
 const RETRY_MS = 2000;
 const LONGEST_SLEEP_MS = 5000;
-/** After a step, as a multiple of the time that it took, so that a busy folder cannot keep us busy. */
+/** The pause after a step, as a multiple of the step's time, so that a busy folder cannot keep the process busy. */
 const REST = 2;
 const LONGEST_REST_MS = 100;
 const MOST_WARNINGS = 20;
@@ -25,17 +26,17 @@ const MOST_WARNINGS = 20;
 export class Monitor {
   /** Settles when the first scan is complete. */
   readonly ready: Promise<void>;
-  /** Settles when it is closed or removed; or, with `isOnce`, when what the first scan found has had its runs. */
+  /** Settles when the monitor is closed or removed; or, with `isOnce`, when the first scan's changes have run. */
   readonly done: Promise<void>;
   readonly #worker: Worker;
   readonly #plan: Plan;
   readonly #row: MonitorRow;
-  readonly #changes: Changes;
+  readonly #changes: PendingChanges;
   readonly #authorship: Authorship;
-  readonly #tree: Tree;
+  readonly #scanner: FolderScanner;
   readonly #dispatcher: Dispatcher;
   readonly #closing = new AbortController();
-  readonly #warnings = new Set<string>();
+  readonly #warnOnce = withoutRepeats(warn, MOST_WARNINGS);
   #markReady: () => void = () => undefined;
   #wake: () => void = () => undefined;
   #isScanned = false;
@@ -45,20 +46,19 @@ export class Monitor {
 
   constructor(worker: Worker, plan: Plan, row: MonitorRow, { isOnce = false } = {}) {
     const { folder, template, stateFile, intervalMs } = plan;
-    const ownFiles = ['file' in template ? template.file : undefined, stateFile];
-    const scope = new Scope(
-      plan.globs,
-      ownFiles.flatMap((file) => (file === undefined ? [] : path.relative(folder, file))),
+    const ownFiles = ['file' in template ? template.file : undefined, stateFile].flatMap((file) =>
+      file === undefined ? [] : path.relative(folder, file),
     );
+    const scope = new Scope(plan.globs, ownFiles);
     const seen = new SeenFiles(worker.queue.store, row.id);
-    const changes = new Changes(folder, seen);
+    const changes = new PendingChanges(folder, seen);
     this.#worker = worker;
     this.#plan = plan;
     this.#row = row;
     this.#changes = changes;
-    const authorship = (this.#authorship = new Authorship(JSON.parse(row.spells) as Spell[]));
-    this.#dispatcher = new Dispatcher({ worker, plan, source: sourceOf(row), scope, changes, authorship });
-    this.#tree = new Tree({
+    const authorship = (this.#authorship = new Authorship(JSON.parse(row.spells) as WriteWindow[]));
+    this.#dispatcher = new Dispatcher({ worker, plan, source: monitorSourceOf(row), scope, changes, authorship });
+    this.#scanner = new FolderScanner({
       folder,
       scope,
       seen,
@@ -66,7 +66,7 @@ export class Monitor {
       intervalMs,
       signal: this.#closing.signal,
       onHint: () => this.#wake(),
-      warnOnce: (message) => this.#warnOnce(message),
+      warnOnce: this.#warnOnce,
     });
     worker.on('progress', this.#onProgress).on('ended', this.#onEnded);
     this.ready = new Promise((resolve) => (this.#markReady = resolve));
@@ -78,7 +78,7 @@ export class Monitor {
     this.#wake();
     await this.done.catch(() => undefined);
     this.#worker.off('progress', this.#onProgress).off('ended', this.#onEnded);
-    this.#tree.close();
+    this.#scanner.close();
     this.#worker.queue.store.run('UPDATE monitors SET owner = NULL, problem = NULL WHERE id = ?', this.#row.id);
   }
 
@@ -93,11 +93,11 @@ export class Monitor {
         const dueInMs = await this.#step(isOnce);
         this.#report(null);
         if (isOnce && dueInMs === Infinity) return;
-        waitMs = Math.min(dueInMs, this.#tree.nextScanAt - performance.now(), LONGEST_SLEEP_MS);
+        waitMs = Math.min(dueInMs, this.#scanner.nextScanAt - performance.now(), LONGEST_SLEEP_MS);
       } catch (error) {
         if (this.#closing.signal.aborted) return;
         if (isOnce) throw error;
-        this.#report(error instanceof Failure ? `${error.message}\n${error.fix}` : messageOf(error));
+        this.#report(adviceOf(error));
       }
       const restMs = Math.min((performance.now() - startedAt) * REST, LONGEST_REST_MS);
       const timer = setTimeout(this.#wake, Math.max(0, Math.ceil(waitMs)));
@@ -109,13 +109,13 @@ export class Monitor {
   async #step(isOnce: boolean): Promise<number> {
     if (!this.#isScanned) {
       const { id, scannedGlobs, chosenAt } = this.#row;
-      await this.#tree.refresh(baselineOf(this.#plan, scannedGlobs, chosenAt));
+      await this.#scanner.refresh(baselineOf(this.#plan, scannedGlobs, chosenAt));
       const sql = 'UPDATE monitors SET scannedGlobs = ? WHERE id = ?';
       this.#worker.queue.store.run(sql, JSON.stringify(this.#plan.globs), id);
       this.#isScanned = true;
       if (isOnce) this.#only = this.#dueFiles();
       this.#markReady();
-    } else await this.#tree.refresh();
+    } else await this.#scanner.refresh();
     this.#closing.signal.throwIfAborted();
     const waiting = this.#changes.waiting.values();
     return this.#dispatcher.dispatch(this.#only ? [...waiting].filter(({ file }) => this.#only?.has(file)) : waiting);
@@ -128,7 +128,7 @@ export class Monitor {
     return new Set(due.map(({ file }) => file));
   }
 
-  /** For `describeMonitors`. A store that cannot be written may itself be the problem. */
+  /** Stores the status for `describeMonitors`. The write may fail, since the store may itself be the problem. */
   #report(problem: string | null): void {
     const row = this.#row;
     const { size } = this.#changes.waiting;
@@ -143,16 +143,16 @@ export class Monitor {
     if (!method.startsWith('item/') || !params.item) return;
     this.#guarded(() => {
       if (this.#latestRun.id !== id)
-        this.#latestRun = { id, isOurs: this.#worker.queue.get(id)?.source === sourceOf(this.#row) };
+        this.#latestRun = { id, isOurs: this.#worker.queue.get(id)?.source === monitorSourceOf(this.#row) };
       if (this.#latestRun.isOurs) this.#dispatcher.observe(method, params);
     });
   };
 
   readonly #onEnded = ({ source }: Run): void => {
-    if (source !== sourceOf(this.#row)) return;
-    const spells = this.#authorship.end();
+    if (source !== monitorSourceOf(this.#row)) return;
+    const windows = this.#authorship.end();
     const sql = 'UPDATE monitors SET spells = ? WHERE id = ?';
-    if (spells) this.#guarded(() => this.#worker.queue.store.run(sql, JSON.stringify(spells), this.#row.id));
+    if (windows) this.#guarded(() => this.#worker.queue.store.run(sql, JSON.stringify(windows), this.#row.id));
     this.#wake();
   };
 
@@ -162,11 +162,5 @@ export class Monitor {
     } catch (error) {
       this.#warnOnce(`The monitor of ${this.#plan.folder}: ${messageOf(error)}`);
     }
-  }
-
-  #warnOnce(message: string): void {
-    if (this.#warnings.has(message) || this.#warnings.size === MOST_WARNINGS) return;
-    this.#warnings.add(message);
-    warn(message);
   }
 }

@@ -5,13 +5,13 @@ import { note, warn } from '../system/dialog.ts';
 import { messageOf } from '../system/errors.ts';
 import type { Monitor } from './monitor.ts';
 import type { Plan } from './plan.ts';
-import { claimMonitor, isWatched, type MonitorRow, sourceOf } from './registry.ts';
+import { claimMonitor, isWatched, type MonitorRow, monitorSourceOf } from './registry.ts';
 
 const POLL_MS = 1000;
 
 export interface MonitorStatus {
   folder: string;
-  /** Of its runs, such as `monitor:3`. */
+  /** The `source` of the monitor's runs, such as `monitor:3`. */
   source: string;
   workspaceKey: string;
   workspace: string;
@@ -28,9 +28,9 @@ export interface MonitorStatus {
 export function describeMonitors(store: Store): MonitorStatus[] {
   return store.all<MonitorRow>('SELECT * FROM monitors ORDER BY folder').map((row) => {
     const { folder, waitingFiles, problem } = row;
-    const source = sourceOf(row);
+    const source = monitorSourceOf(row);
     const { key, name } = (JSON.parse(row.plan) as Plan).launch;
-    const lane = store.get<Pick<MonitorStatus, 'queuedRuns' | 'conversationId'>>(
+    const lane = store.one<Pick<MonitorStatus, 'queuedRuns' | 'conversationId'>>(
       `SELECT count(*) AS queuedRuns, (SELECT conversationId FROM lanes WHERE name = @source) AS conversationId
        FROM runs WHERE lane = @source AND endedAt IS NULL AND startedAt IS NULL`,
       { source },
@@ -44,14 +44,12 @@ export function describeMonitors(store: Store): MonitorStatus[] {
       isRunning: isWatched(row),
       waitingFiles,
       problem,
-      queuedRuns: 0,
-      conversationId: null,
       ...lane,
     };
   });
 }
 
-/** Runs the saved monitors, and follows as they are added, changed and removed. One that is watched elsewhere waits. */
+/** Runs the saved monitors as they are added, changed and removed. A folder that another process watches is left. */
 export function runSavedMonitors(worker: Worker, cleanup: Cleanup): void {
   const { store } = worker.queue;
   const running = new Map<number, { savedPlan: string | null; monitor: Monitor }>();

@@ -16,7 +16,7 @@ const IS_RECURSIVE = process.platform === 'darwin';
 
 /** Hints at where to look, from one watch for each folder and none for files. `.` means everywhere. */
 export class Notifier {
-  /** The system refused a watch since this was last cleared. */
+  /** Whether the system has refused a watch since the flag was last cleared. */
   isShort = false;
   readonly #folder: string;
   readonly #hint: (entry: string) => void;
@@ -28,7 +28,7 @@ export class Notifier {
     notifiers.add(this);
   }
 
-  /** Always anew, since a watch stays with the folder that had this name before. */
+  /** Replaces any earlier watch, which would stay with the folder that had this name before. */
   watch(directory: string): void {
     if (IS_RECURSIVE && directory !== '.') return;
     const earlier = this.#watchers.get(directory);
@@ -38,17 +38,15 @@ export class Notifier {
         if (burst === SUSPICIOUS_BURST) for (const notifier of notifiers) notifier.#hint('.');
         this.#hint(path.join(directory, name ?? '.'));
       });
-      this.#watchers.set(
-        directory,
-        watcher.on('error', () => this.#hint(directory)),
-      );
+      watcher.on('error', () => this.#hint(directory));
+      this.#watchers.set(directory, watcher);
     } catch (error) {
       if (!hasCode(error, 'ENOENT', 'ENOTDIR', 'EACCES')) this.isShort = true;
     }
     earlier?.close();
   }
 
-  /** Ends the watches from `top` down, but for those to keep. */
+  /** Ends the watches from `top` down, except those in `kept`. */
   release(top: string, kept = new Set<string>()): void {
     for (const [directory, watcher] of this.#watchers) {
       if (kept.has(directory) || !isBelow(top, directory)) continue;

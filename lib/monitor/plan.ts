@@ -7,14 +7,14 @@ export interface Globs {
 }
 
 export interface MonitorSettings {
-  /** On the host, with no link in its path. */
+  /** The watched folder on the host, with no link in its path. */
   folder: string;
   globs: Globs;
-  /** A file may be a link only to something within `boundary`. */
+  /** A template file may be a link only to something within `boundary`. */
   template: { text: string } | { file: string; boundary: string };
-  /** How long a file must stay as it is. */
+  /** How long a file must stay unchanged before it starts a run. */
   settleMs: number;
-  /** Between scans. Default: as often as costs next to nothing. */
+  /** The time between scans. The default grows with the cost of a scan. */
   intervalMs?: number;
   /** How much of each file goes into the prompt. */
   contentBytes: number;
@@ -22,7 +22,7 @@ export interface MonitorSettings {
   runsPerHour: number;
   timeoutMs: number;
   retries: number;
-  /** The files that are there at the first start are news too. */
+  /** Whether the files that exist at the first start are reported too. */
   reportsExisting: boolean;
   stateFile?: string;
 }

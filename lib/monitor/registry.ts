@@ -2,6 +2,7 @@ import type { Queue } from '../runs/queue.ts';
 import type { Store } from '../store/database.ts';
 import { isAlive, thisOwner } from '../store/owners.ts';
 import { Failure } from '../system/errors.ts';
+import { hostPath, realPath } from '../system/paths.ts';
 import type { Plan } from './plan.ts';
 
 export interface MonitorRow {
@@ -12,22 +13,31 @@ export interface MonitorRow {
   owner: string | null;
   scannedGlobs: string | null;
   chosenAt: number;
+  /** The agent's latest `WriteWindow`s, as JSON. */
   spells: string;
   waitingFiles: number;
   problem: string | null;
 }
 
 /** Names both a monitor's runs and their lane. */
-export function sourceOf({ id }: Pick<MonitorRow, 'id'>): string {
+export function monitorSourceOf({ id }: Pick<MonitorRow, 'id'>): string {
   return `monitor:${id}`;
 }
 
 export function isWatched({ owner }: MonitorRow): boolean {
-  return owner !== null && isAlive(owner);
+  return isAlive(owner);
 }
 
 export function findMonitor(store: Store, folder: string): MonitorRow | undefined {
   return store.get<MonitorRow>('SELECT * FROM monitors WHERE folder = ?', folder);
+}
+
+/** The monitor of a folder that a user has named, perhaps through a link. */
+export function requireMonitor(store: Store, given: string): MonitorRow {
+  const folder = hostPath(given);
+  const row = findMonitor(store, folder) ?? findMonitor(store, realPath(folder));
+  if (row) return row;
+  throw new Failure('no-monitor', `${folder} has no monitor.`, { fix: 'Run `codex-devpod monitor list`.' });
 }
 
 export function refuseIfWatched(store: Store, folder: string): void {
@@ -42,24 +52,20 @@ export function refuseIfWatched(store: Store, folder: string): void {
 export function claimMonitor(store: Store, plan: Plan, askedAt = Date.now()): MonitorRow {
   return store.transaction(() => {
     refuseIfWatched(store, plan.folder);
-    const row = enrol(store, plan, askedAt);
+    const row = upsertMonitor(store, plan, askedAt);
     const sql = 'UPDATE monitors SET owner = ?, plan = ?, problem = NULL WHERE id = ?';
     store.run(sql, thisOwner(), JSON.stringify(plan), row.id);
     return { ...row, problem: null };
   });
 }
 
-/** Leaves a monitor for the service to run. What changes from now on is news to it. */
+/** Leaves a monitor for the service to run. It will report what changes after `askedAt`. */
 export function saveMonitor(store: Store, plan: Plan, askedAt = Date.now()): MonitorRow {
   return store.transaction(() => {
-    const row = enrol(store, plan, askedAt);
+    const row = upsertMonitor(store, plan, askedAt);
     const saved = JSON.stringify(plan);
-    store.run(
-      'UPDATE monitors SET savedPlan = ?, plan = ? WHERE id = ?',
-      saved,
-      isWatched(row) ? row.plan : saved,
-      row.id,
-    );
+    const sql = 'UPDATE monitors SET savedPlan = ?, plan = ? WHERE id = ?';
+    store.run(sql, saved, isWatched(row) ? row.plan : saved, row.id);
     return row;
   });
 }
@@ -68,16 +74,13 @@ export function saveMonitor(store: Store, plan: Plan, askedAt = Date.now()): Mon
 export function removeMonitor(queue: Queue, row: MonitorRow): void {
   const { store } = queue;
   store.transaction(() => {
-    queue.stopRepeats(sourceOf(row));
-    const sql = "SELECT id FROM runs WHERE lane = ? AND endedAt IS NULL AND state = 'queued'";
-    for (const { id } of store.all<{ id: number }>(sql, sourceOf(row)))
-      queue.finish(id, { state: 'cancelled', error: 'Its monitor was removed.' });
-    queue.forgetConversation(sourceOf(row));
+    queue.cancelLane(monitorSourceOf(row), 'Its monitor was removed.');
+    queue.forgetConversation(monitorSourceOf(row));
     store.run('DELETE FROM monitors WHERE id = ?', row.id);
   });
 }
 
-function enrol(store: Store, plan: Plan, askedAt: number): MonitorRow {
+function upsertMonitor(store: Store, plan: Plan, askedAt: number): MonitorRow {
   store.run(
     `INSERT INTO monitors (folder, plan, chosenAt) VALUES (?, ?, ?) ON CONFLICT (folder) DO UPDATE
      SET plan = excluded.plan, chosenAt = excluded.chosenAt WHERE plan -> 'globs' <> excluded.plan -> 'globs'`,

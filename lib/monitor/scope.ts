@@ -8,7 +8,7 @@ const CLUTTER = /^(\..*|node_modules|__pycache__|Thumbs\.db|#.*#|~\$.*|.*(~|\.(t
 
 type Test = (file: string) => boolean;
 
-/** Which paths below the folder count. */
+/** Decides which paths below the folder are watched. */
 export class Scope {
   readonly #isWanted: Test;
   readonly #isIgnored: Test;
@@ -18,7 +18,7 @@ export class Scope {
   constructor({ patterns, ignores }: Globs, ownFiles: string[] = []) {
     this.#isWanted = patterns.length > 0 ? matcher(patterns.map(anchored)) : () => true;
     this.#isIgnored = matcher(ignores.map(anchored));
-    // A pattern that spells clutter out, such as `.github/**` or `*.tmp`, means it.
+    // Clutter is watched after all if a pattern names it, as `.github/**` and `*.tmp` do.
     this.#isAskedFor = matcher(patterns.flatMap((glob) => glob.split('/')).filter((part) => CLUTTER.test(part)));
     this.#ownFiles = ownFiles;
   }

@@ -16,14 +16,14 @@ export class SeenFiles {
     return this.#store.get<{ stamp: string }>(sql, ...this.#key(file))?.stamp;
   }
 
-  /** Stamps by name. */
+  /** The stamps of one directory's files, by name. */
   within(directory: string): Map<string, string> {
     const sql = 'SELECT name, stamp FROM seenFiles WHERE monitor = ? AND directory = ?';
     const rows = this.#store.all<{ name: string; stamp: string }>(sql, this.#monitor, directory);
     return new Map(rows.map(({ name, stamp }) => [name, stamp]));
   }
 
-  /** Those that hold files, from `top` down. */
+  /** The directories that hold seen files, from `top` down. */
   directories(top: string): string[] {
     const sql = 'SELECT DISTINCT directory FROM seenFiles WHERE monitor = ?';
     // `0` is the character after `/`.
@@ -32,7 +32,7 @@ export class SeenFiles {
     return rows.map(({ directory }) => directory).filter((directory) => isBelow(top, directory));
   }
 
-  /** No stamp: the file is gone. */
+  /** An undefined stamp records that the file is gone. */
   record(files: [file: string, stamp: string | undefined][]): void {
     const forget = 'DELETE FROM seenFiles WHERE monitor = ? AND directory = ? AND name = ?';
     if (files.length === 0) return;

@@ -9,12 +9,12 @@ export interface AgentAction {
   workspace: string;
   conversationId: string | null;
   tool: string;
-  /** What it was done to, for people. */
+  /** What the action was done to, in words for people. */
   subject: string;
   /** The call's arguments, as JSON. */
   input: string;
   refusal: string | null;
-  /** When it made a trigger run, if that was at short notice. */
+  /** If the action made a trigger due at short notice, the time of that run. */
   earlyRunAt: number | null;
 }
 
@@ -32,14 +32,14 @@ export function listActions(store: Store, limit: number): AgentAction[] {
   return store.all('SELECT * FROM agentLog ORDER BY id DESC LIMIT ?', limit);
 }
 
-export interface Activity {
+interface Activity {
   count: number;
   latestEarlyRunAt: number | null;
 }
 
-/** Of the scheduler's tools. */
+/** Counts what a workspace's agents did with the scheduler's tools in a period. */
 export function activityBetween(store: Store, workspaceKey: string, from: number, to: number): Activity {
   const sql = `SELECT count(*) AS count, max(earlyRunAt) AS latestEarlyRunAt FROM agentLog
     WHERE workspaceKey = ? AND at > ? AND at <= ? AND (tool GLOB '*_trigger' OR tool = 'record_fire_result')`;
-  return store.get<Activity>(sql, workspaceKey, from, to) ?? { count: 0, latestEarlyRunAt: null };
+  return store.one(sql, workspaceKey, from, to);
 }

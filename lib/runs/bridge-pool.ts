@@ -28,7 +28,7 @@ export class BridgePool {
   readonly #idleMs: number;
   readonly #current = new Map<string, Entry>();
   readonly #unclosed = new Set<Entry>();
-  /** Closed only for lack of work. */
+  /** The launches whose bridges were closed for being idle. */
   readonly #resting = new Set<string>();
 
   constructor(open: OpenBridge, idleMs: number) {
@@ -41,7 +41,7 @@ export class BridgePool {
     return this.#lend(launch, work, true);
   }
 
-  /** Like `use`, but it does not count as work: it neither keeps a bridge open nor wakes one that was closed as idle. */
+  /** Like `use`, but a check neither keeps a bridge open nor reopens one that was closed for being idle. */
   async check(launch: Launch, work: Work<unknown>): Promise<void> {
     if (!this.#resting.has(JSON.stringify(launch))) await this.#lend(launch, work, false);
   }
@@ -62,7 +62,7 @@ export class BridgePool {
     try {
       const warm = await entry.opening;
       if (isNew || hasWorkspace(warm.bridge, launch)) return await work(warm);
-      // A bridge waits for its workspace to come back. A new one also starts it.
+      // An open bridge only waits for its workspace to come back, whereas a new bridge starts the workspace.
       this.#retire(key, entry);
       return await this.#lend(launch, work, isWork);
     } finally {
@@ -92,7 +92,7 @@ export class BridgePool {
     this.#retire(key, entry);
   }
 
-  /** Takes no more work, and closes once the work that it has is done. */
+  /** Lends this bridge no more, and closes it once its last user is done. */
   #retire(key: string, entry: Entry): void {
     if (this.#current.get(key) === entry) this.#current.delete(key);
     clearTimeout(entry.idle);
@@ -101,7 +101,7 @@ export class BridgePool {
 }
 
 function hasWorkspace({ remote }: Bridge, { request: { workspace = '' } }: Launch): boolean {
-  // A session can outlive its folder, as when a worktree is closed by force.
+  // An exec-server can outlive its folder, as when a worktree is closed by force.
   const isFolderGone = path.isAbsolute(workspace) && !existsSync(workspace);
   return remote.outage === undefined && !remote.server.isEnded && !isFolderGone;
 }

@@ -1,7 +1,10 @@
 import { isAlive } from '../store/owners.ts';
 import { Failure } from '../system/errors.ts';
-import { againOf, type Queue } from './queue.ts';
+import { poll } from '../system/poll.ts';
+import { copyToRepeat, type Queue } from './queue.ts';
 import type { Run } from './run.ts';
+
+const CANCEL_LIMIT_MS = 30_000;
 
 export const CANCELLED = { state: 'cancelled', error: 'It was cancelled by hand.' } as const;
 
@@ -24,24 +27,33 @@ export function retryRun(queue: Queue, id: number): number {
     if (run.state === 'running') throw refuse('is running', `To start over, first \`codex-devpod runs cancel ${id}\`.`);
     if (run.state === 'succeeded') throw refuse('succeeded', `Go on with \`codex-devpod runs resume ${id}\`.`);
     refuseIfRepeated(queue, run);
-    const retry = Number(queue.add({ ...againOf(run), isFinal: false }));
+    const retry = Number(queue.add({ ...copyToRepeat(run), isFinal: false }));
     queue.store.run('UPDATE runs SET retryOf = ? WHERE id = ?', id, retry);
     return retry;
   });
 }
 
-/** Ends a run, or asks the living process that has it to do so. Gives the run as it is now. */
-export function cancelRun(queue: Queue, id: number): Run {
-  return queue.store.transaction(() => {
+/** Ends a run, or has the process that owns it do so. Gives the run once it has ended. */
+export async function cancelRun(queue: Queue, id: number): Promise<Run> {
+  const cancel = (): Run | false => {
     const sql = 'UPDATE runs SET isFinal = 1, isCancelling = 1 WHERE id = ? AND endedAt IS NULL RETURNING owner';
-    const owner = queue.store.get<{ owner: string | null }>(sql, id)?.owner;
-    if (!owner || !isAlive(owner)) queue.finish(id, CANCELLED);
-    return requireRun(queue, id);
-  });
+    if (!isAlive(queue.store.get<{ owner: string | null }>(sql, id)?.owner)) queue.finish(id, CANCELLED);
+    const run = requireRun(queue, id);
+    return run.endedAt !== undefined && run;
+  };
+  // The owner may die meanwhile, so the run is cancelled anew each time.
+  const ended = await poll(() => queue.store.transaction(cancel), { limitMs: CANCEL_LIMIT_MS, everyMs: 100 });
+  if (!ended) {
+    throw new Failure('not-cancelled', `Run ${id} is marked as cancelled, but its process has not stopped it.`, {
+      fix: 'Restart the service, monitor or gateway that runs it.',
+    });
+  }
+  refuseIfRepeated(queue, ended);
+  return ended;
 }
 
-/** So that a command is aimed at the try that counts. */
-export function refuseIfRepeated(queue: Queue, run: Run): void {
+/** A command must name a run's latest try, since an earlier one no longer matters. */
+function refuseIfRepeated(queue: Queue, run: Run): void {
   let latest = run;
   for (let next = queue.retryOf(run); next; next = queue.retryOf(next)) latest = next;
   if (latest === run) return;

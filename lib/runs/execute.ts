@@ -4,26 +4,26 @@ import { RpcError } from '../codex/rpc.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import type { WarmBridge } from './bridge-pool.ts';
 import type { Queue } from './queue.ts';
-import type { Outcome, Run } from './run.ts';
-import { lossOf } from './workspace-loss.ts';
+import type { Run, RunOutcome } from './run.ts';
+import { endSignalOf } from './workspace-loss.ts';
 
 const INVALID_REQUEST = -32600;
 
 /** Why a run was stopped: the reason of its abort signal. */
-export type Stop = Pick<Outcome, 'state' | 'error'>;
+export type StopReason = Pick<RunOutcome, 'state' | 'error'>;
 
-export interface Execution {
+interface Execution {
   queue: Queue;
   run: Run;
   control: AbortController;
   onEvent: TurnRequest['onEvent'];
 }
 
-/** Runs one turn. Throws only if it has not started, so that it can wait and be tried again with nothing done twice. */
-export async function execute(
+/** Runs one turn. Throws only before the turn starts, so that the run can be tried again with nothing done twice. */
+export async function executeRun(
   { bridge, client }: WarmBridge,
   { queue, run, control, onEvent }: Execution,
-): Promise<Outcome | undefined> {
+): Promise<RunOutcome | undefined> {
   const { signal } = control;
   const server = await bridge.remote.liveServer();
   const stored = run.startsAfresh ? undefined : queue.conversationOf(run);
@@ -45,16 +45,16 @@ export async function execute(
     return undefined;
   }
 
-  const timedOut: Stop = { state: 'timed-out', error: `It was stopped after ${run.timeoutMs / 1000} s.` };
+  const timedOut: StopReason = { state: 'timed-out', error: `It was stopped after ${run.timeoutMs / 1000} s.` };
   const timer = setTimeout(() => control.abort(timedOut), run.timeoutMs);
   // Codex would go on without its workspace, and the model would end the turn by saying that it cannot do the work.
-  const loss = lossOf(server);
-  const lost = (): Stop => ({ state: 'interrupted', error: `The workspace was lost: ${messageOf(loss.reason)}` });
+  const loss = endSignalOf(server);
+  const lost = (): StopReason => ({ state: 'interrupted', error: `The workspace was lost: ${messageOf(loss.reason)}` });
   const interrupt = (): void => control.abort(lost());
   loss.addEventListener('abort', interrupt);
   try {
     const result = await client.run({ threadId, prompt: run.prompt, model: run.model, signal, onEvent });
-    // A turn can end before the loss is noticed. An answer from the workspace shows that there was none.
+    // A turn can end before the loss is noticed. An answer from the workspace shows that it was not lost.
     if (result.status === 'completed' && !signal.aborted)
       await Promise.race([server.call('environment/status', {}).catch(() => undefined), once(signal, 'abort')]);
     const outcome = outcomeOf(result, signal);
@@ -82,9 +82,10 @@ function isConversationGone(error: unknown, id: string): boolean {
   ].some((start) => error.message.startsWith(start));
 }
 
-function outcomeOf({ status, answer, error, usage, declined, outage }: TurnResult, signal: AbortSignal): Outcome {
+function outcomeOf({ status, answer, error, usage, declined, outage }: TurnResult, signal: AbortSignal): RunOutcome {
   const details = { answer, declined, outage, ...usage };
-  if (status === 'interrupted') return { ...details, state: 'interrupted', ...(signal.reason as Stop | undefined) };
+  if (status === 'interrupted')
+    return { ...details, state: 'interrupted', ...(signal.reason as StopReason | undefined) };
   if (status === 'failed') return { ...details, state: 'failed', error };
   return { ...details, state: 'succeeded' };
 }

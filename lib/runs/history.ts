@@ -1,12 +1,12 @@
 import type { Store } from '../store/database.ts';
-import { type Row, type Run, runOf } from './run.ts';
+import { type Run, runFromRow, type RunRow } from './run.ts';
 
 const KEPT_MS = 90 * 24 * 3_600_000;
 const KEPT_RUNS = 1_000_000;
 const KEPT_BYTES = 2 ** 30;
 const PRUNED_AT_ONCE = 2000;
 
-export interface RunFilter {
+interface RunFilter {
   source?: string;
   workspaceKey?: string;
   state?: Run['state'];
@@ -21,28 +21,27 @@ export function listRuns(store: Store, { limit, before = Number.MAX_SAFE_INTEGER
   const conditions = ['id < ?', ...columns.map((column) => `${column} = ?`)].join(' AND ');
   const values = columns.map((column) => wanted[column]);
   return store
-    .all<Row>(`SELECT * FROM runs WHERE ${conditions} ORDER BY id DESC LIMIT ?`, before, ...values, limit)
-    .map(runOf);
+    .all<RunRow>(`SELECT * FROM runs WHERE ${conditions} ORDER BY id DESC LIMIT ?`, before, ...values, limit)
+    .map(runFromRow);
 }
 
 /** A run as it is shown to users and clients. */
-export function recordOf(run: Run): object {
-  const { id, cause, source, title, state, launch, prompt, retryOf, inputTokens, cachedInputTokens, outputTokens } =
-    run;
+export function runRecordOf(run: Run): object {
+  const { id, cause, source, title, state, prompt, inputTokens, cachedInputTokens, outputTokens } = run;
   const time = (at: number | undefined): string | null => (at === undefined ? null : new Date(at).toISOString());
   return {
     id,
     cause,
     source,
     title,
-    workspace: launch.name,
+    workspace: run.launch.name,
     state,
     prompt,
     answer: run.answer ?? null,
     error: run.error ?? null,
     declined: run.declined ?? [],
     conversationId: run.conversationId ?? null,
-    retryOf: retryOf ?? null,
+    retryOf: run.retryOf ?? null,
     queuedAt: time(run.queuedAt),
     nextTryAt: time(state === 'queued' && run.notBefore > Date.now() ? run.notBefore : undefined),
     startedAt: time(run.startedAt),
@@ -53,10 +52,10 @@ export function recordOf(run: Run): object {
 
 /** Drops one batch of the oldest finished runs that are past a limit. True if there may be more. */
 export function pruneHistory(store: Store, now = Date.now()): boolean {
-  const { lastId, bytes } = store.get<{ lastId: number | null; bytes: number }>(
+  const { lastId, bytes } = store.one<{ lastId: number | null; bytes: number }>(
     `SELECT (SELECT max(id) FROM runs) AS lastId, (page_count - freelist_count) * page_size AS bytes
      FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
-  ) ?? { lastId: 0, bytes: 0 };
+  );
   const { changes } = store.run(
     `DELETE FROM runs WHERE id IN (SELECT id FROM runs WHERE endedAt IS NOT NULL ORDER BY id LIMIT ${PRUNED_AT_ONCE})
      AND (endedAt < ? OR id <= ?)`,

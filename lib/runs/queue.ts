@@ -1,7 +1,7 @@
 import type { Store } from '../store/database.ts';
 import { Failure } from '../system/errors.ts';
 import { repeatOf } from './repeats.ts';
-import { type NewRun, type Outcome, type Row, type Run, runOf } from './run.ts';
+import { type NewRun, type Run, runFromRow, type RunOutcome, type RunRow } from './run.ts';
 
 export const PROMPT_LIMIT_CHARACTERS = 2 ** 20;
 const ANSWER_LIMIT_CHARACTERS = 2 ** 20;
@@ -16,18 +16,14 @@ export class Queue {
   }
 
   /**
-   * Gives the run's id, or undefined if its key is recorded already. Call it in the transaction that uses up its cause.
+   * Gives the run's id, or undefined if its key is taken. Call this in the transaction that uses up the cause.
    * While `owner` lives, no other process takes the run.
    */
   add(run: NewRun, owner?: string): number | undefined {
     if (run.prompt.length > PROMPT_LIMIT_CHARACTERS) {
-      throw new Failure(
-        'prompt-too-long',
-        `The prompt is longer than Codex's limit of ${PROMPT_LIMIT_CHARACTERS} characters.`,
-        {
-          fix: 'Put the text in a file in the workspace, and name that in the prompt.',
-        },
-      );
+      const problem = `The prompt is longer than Codex's limit of ${PROMPT_LIMIT_CHARACTERS} characters.`;
+      const fix = 'Put the text in a file in the workspace, and name that in the prompt.';
+      throw new Failure('prompt-too-long', problem, { fix });
     }
     return this.store.transaction(() => {
       const lane = run.lane ?? (run.conversationId && this.#laneOf(run.conversationId));
@@ -41,22 +37,22 @@ export class Queue {
 
   /** Records a run that was due and will not happen. */
   skip(run: NewRun, reason: string): void {
-    const id = this.#insert(run, undefined);
+    const id = this.#insert(run);
     if (id !== undefined) this.#end(id, { state: 'skipped', error: reason });
   }
 
   get(id: number): Run | undefined {
-    const row = this.store.get<Row>('SELECT * FROM runs WHERE id = ?', id);
-    return row && runOf(row);
+    const row = this.store.get<RunRow>('SELECT * FROM runs WHERE id = ?', id);
+    return row && runFromRow(row);
   }
 
-  /** The conversation that a run goes on in, if there is one yet. */
+  /** The conversation that a run continues, if there is one yet. */
   conversationOf({ conversationId, lane }: Pick<Run, 'conversationId' | 'lane'>): string | undefined {
     const sql = 'SELECT conversationId FROM lanes WHERE name = ?';
-    return conversationId ?? this.store.get<{ conversationId: string }>(sql, lane ?? null)?.conversationId;
+    return conversationId ?? this.store.get<{ conversationId: string }>(sql, lane)?.conversationId;
   }
 
-  /** The lane's next run starts a new conversation. */
+  /** Makes the lane's next run start a new conversation. */
   forgetConversation(lane: string): void {
     this.store.run('DELETE FROM lanes WHERE name = ?', lane);
   }
@@ -73,7 +69,7 @@ export class Queue {
     });
   }
 
-  /** Keeps a run that could not start, and its lane behind it, for a little longer each time. */
+  /** Delays a run that could not start, and with it the rest of its lane. The delay doubles each time. */
   postpone({ id, postponements }: Run, reason: string): void {
     const notBefore = Date.now() + Math.min(1000 * 2 ** postponements, LONGEST_WAIT_MS);
     this.store.run(
@@ -85,16 +81,16 @@ export class Queue {
   }
 
   /** Ends an unfinished run, and queues its retry if it is owed one. */
-  finish(id: number, outcome: Outcome): void {
+  finish(id: number, outcome: RunOutcome): void {
     this.store.transaction(() => {
-      const row = this.store.get<Row>('SELECT * FROM runs WHERE id = ? AND endedAt IS NULL', id);
+      const row = this.store.get<RunRow>('SELECT * FROM runs WHERE id = ? AND endedAt IS NULL', id);
       if (!row) return;
-      const run = runOf(row);
+      const run = runFromRow(row);
       this.#end(id, outcome);
       const repeat = repeatOf(run, outcome);
       if (repeat) {
         const { retries, waitMs, outages } = repeat;
-        const retry = this.#insert({ ...againOf(run), retries }, row.owner as string);
+        const retry = this.#insert({ ...copyToRepeat(run), retries }, row.owner as string);
         const sql = `UPDATE runs SET place = ?, retryOf = ?, notBefore = ?, outages = ?, error = ?, isNext = lane IS NULL
           WHERE id = ?`;
         const reason = outages > 0 ? `The model is unavailable: ${outcome.error}` : null;
@@ -107,14 +103,22 @@ export class Queue {
   /** The run that repeats this one, if there is one. */
   retryOf({ id, source }: Run): Run | undefined {
     const sql = 'SELECT * FROM runs INDEXED BY runsBySource WHERE source = ? AND id > ? AND retryOf = ?';
-    const row = this.store.get<Row>(sql, source, id, id);
-    return row && runOf(row);
+    const row = this.store.get<RunRow>(sql, source, id, id);
+    return row && runFromRow(row);
   }
 
-  /** The lane's unfinished runs are the last of their tries. */
-  stopRepeats(lane: string): void {
+  /** The ids of a lane's runs that have not started: all, or those with one cause. */
+  waiting(lane: string, cause?: Run['cause']): number[] {
+    const sql = `SELECT id FROM runs INDEXED BY unfinishedRuns
+      WHERE lane = ? AND endedAt IS NULL AND state = 'queued' AND cause = coalesce(?, cause)`;
+    return this.store.all<{ id: number }>(sql, lane, cause).map(({ id }) => id);
+  }
+
+  /** Cancels a lane's `waiting` runs. A run that has started goes on to its end, and is not repeated. */
+  cancelLane(lane: string, reason: string, cause?: Run['cause']): void {
     const sql = 'UPDATE runs INDEXED BY unfinishedRuns SET retries = 0, isFinal = 1 WHERE lane = ? AND endedAt IS NULL';
     this.store.run(sql, lane);
+    for (const id of this.waiting(lane, cause)) this.finish(id, { state: 'cancelled', error: reason });
   }
 
   #laneOf(conversationId: string): string {
@@ -122,79 +126,46 @@ export class Queue {
     return this.store.get<{ name: string }>(sql, conversationId)?.name ?? conversationLane(conversationId);
   }
 
+  /** Lets the lane's first unfinished run be claimed. */
   #advance(lane: string | undefined): void {
     const first = 'SELECT id FROM runs WHERE lane = ? AND endedAt IS NULL ORDER BY place LIMIT 1';
     if (lane) this.store.run(`UPDATE runs SET isNext = 1 WHERE id = (${first}) AND state = 'queued'`, lane);
   }
 
-  #insert(run: NewRun, owner: string | undefined): number | undefined {
-    const {
-      cause,
-      source,
-      title,
-      uniqueKey,
-      launch,
-      lane,
-      retries = 0,
-      timeoutMs,
-      model,
-      conversationId,
-      prompt,
-    } = run;
-    const values = [
-      cause,
-      source,
-      title,
-      uniqueKey,
-      JSON.stringify(launch),
-      lane,
-      owner,
-      retries,
-      timeoutMs,
-      model,
-      conversationId,
-      prompt,
-      run.startsAfresh ? 1 : null,
-      run.isFinal ? 1 : null,
-    ];
+  #insert(run: NewRun, owner?: string): number | undefined {
+    const { uniqueKey, lane, retries = 0, model, conversationId } = run;
+    // Each named parameter must be present, even if it is undefined.
+    const optional = { uniqueKey, lane, owner, retries, model, conversationId };
+    const flags = { startsAfresh: run.startsAfresh ? 1 : null, isFinal: run.isFinal ? 1 : null };
     return this.store.get<{ id: number }>(
-      `INSERT INTO runs (cause, source, title, uniqueKey, launch, lane, owner, retries, timeoutMs, model, conversationId, prompt, startsAfresh, isFinal, queuedAt, state)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'queued') ON CONFLICT (uniqueKey) DO NOTHING RETURNING id`,
-      ...values.map((value) => value ?? null),
-      Date.now(),
+      `INSERT INTO runs (cause, source, title, uniqueKey, launch, lane, owner, retries, timeoutMs, model,
+         conversationId, prompt, startsAfresh, isFinal, queuedAt, state)
+       VALUES (@cause, @source, @title, @uniqueKey, @launch, @lane, @owner, @retries, @timeoutMs, @model,
+         @conversationId, @prompt, @startsAfresh, @isFinal, @now, 'queued')
+       ON CONFLICT (uniqueKey) DO NOTHING RETURNING id`,
+      { ...run, ...optional, ...flags, launch: JSON.stringify(run.launch), now: Date.now() },
     )?.id;
   }
 
-  #end(
-    id: number,
-    { state, answer, error, declined = [], inputTokens, cachedInputTokens, outputTokens }: Outcome,
-  ): void {
-    const values = [
-      answer?.slice(0, ANSWER_LIMIT_CHARACTERS),
-      error,
-      declined.length > 0 ? JSON.stringify(declined) : undefined,
-      inputTokens,
-      cachedInputTokens,
-      outputTokens,
-    ];
+  #end(id: number, outcome: RunOutcome): void {
+    const { state, error, inputTokens, cachedInputTokens, outputTokens } = outcome;
+    const answer = outcome.answer?.slice(0, ANSWER_LIMIT_CHARACTERS);
+    const declined = outcome.declined?.length ? JSON.stringify(outcome.declined) : null;
     this.store.run(
-      `UPDATE runs SET answer = ?, error = ?, declined = ?, inputTokens = ?, cachedInputTokens = ?, outputTokens = ?,
-       state = ?, endedAt = ?, isNext = 0 WHERE id = ?`,
-      ...values.map((value) => value ?? null),
-      state,
-      Date.now(),
-      id,
+      `UPDATE runs SET state = @state, answer = @answer, error = @error, declined = @declined, endedAt = @now, isNext = 0,
+       inputTokens = @inputTokens, cachedInputTokens = @cachedInputTokens, outputTokens = @outputTokens WHERE id = @id`,
+      { id, state, answer, error, declined, inputTokens, cachedInputTokens, outputTokens, now: Date.now() },
     );
   }
 }
 
 /** What to queue to repeat a run. */
-export function againOf(run: Run): NewRun {
+export function copyToRepeat(run: Run): NewRun {
   const hasOwnLane = run.lane === conversationLane(run.conversationId ?? '');
   return { ...run, uniqueKey: undefined, conversationId: hasOwnLane ? run.conversationId : undefined };
 }
 
-/** Whether only requests that name its conversation use this lane. */
+/** Whether a lane serves only requests that name its conversation, and no trigger or monitor. */
 export function isConversationLane(lane: string): boolean {
   return lane.startsWith(conversationLane(''));
 }

@@ -1,19 +1,19 @@
-import type { Outcome, Run } from './run.ts';
+import type { Run, RunOutcome } from './run.ts';
 
 const FIRST_WAIT_MS = 5000;
 const LONGEST_BACK_OFF_MS = 15 * 60_000;
 /** A week is the longest of ChatGPT's limits. */
 const LONGEST_ASKED_WAIT_MS = 7 * 24 * 3_600_000;
 
-export interface Repeat {
+interface Repeat {
   retries: number;
   waitMs: number;
-  /** How many outages in a row it follows. */
+  /** How many outages in a row the repeat follows. */
   outages: number;
 }
 
 /** Whether a run that has ended is repeated, and when. */
-export function repeatOf(run: Run, { state, outage }: Outcome): Repeat | undefined {
+export function repeatOf(run: Run, { state, outage }: RunOutcome): Repeat | undefined {
   const { retries, outages = 0 } = run;
   if (run.isFinal || state === 'cancelled') return undefined;
   // A gateway's client is told of an outage, and decides for itself. With no retries, no work may be done twice.

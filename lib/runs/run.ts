@@ -1,4 +1,5 @@
 import type { Outage, TokenUsage } from '../bridge/turn-client.ts';
+import type { Settings } from '../settings/table.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
 
 /** How to open a run's bridge, from any folder and any process. Runs with equal launches share one. */
@@ -7,9 +8,9 @@ export interface Launch {
   key: string;
   name: string;
   request: WorkspaceRequest;
-  /** The command line's settings, by name. They name host variables, and never hold their values. */
-  settings: Record<string, unknown>;
-  /** That of `--worktree`, with its folder and the main checkout, so that it can be made again. */
+  /** Settings may name host variables, and never hold their values. */
+  settings: Settings;
+  /** The worktree that `--worktree` named, with its folder and the main checkout, so that it can be made again. */
   worktree?: { name: string; top: string; main: string };
 }
 
@@ -24,31 +25,31 @@ export interface NewRun {
   timeoutMs: number;
   /** A second run with this key is not recorded. */
   uniqueKey?: string;
-  /** Runs of one lane are serial, in order, and share a conversation. With none, a run has a new one to itself. */
+  /** Runs of one lane are serial, in order, and share a conversation. A run with no lane gets a new one. */
   lane?: string;
-  /** Keeps its turn in its lane, but starts a new conversation. */
+  /** The run keeps its place in its lane, but starts a new conversation. */
   startsAfresh?: boolean;
-  /** Continues this conversation, in turn with every other run that does. */
+  /** The run continues this conversation, in order with every other run that does. */
   conversationId?: string;
   model?: string;
-  /** How often it is repeated after it failed or was interrupted. Default: never, as it may have done half of its work. */
+  /** How often a failed or interrupted run is repeated. Default: never, as it may have done half of its work. */
   retries?: number;
-  /** It is not repeated by itself, even after an outage. */
+  /** The run is never repeated automatically, even after an outage. */
   isFinal?: boolean;
 }
 
-export interface Outcome extends Partial<TokenUsage> {
+export interface RunOutcome extends Partial<TokenUsage> {
   state: Exclude<Run['state'], 'queued' | 'running'>;
   answer?: string;
-  /** Why it did not succeed; or, while it is queued, what it waits for. */
+  /** Why the run did not succeed; or, while it is queued, what it waits for. */
   error?: string;
   declined?: string[];
-  /** It ended for lack of a model. This is not stored. */
+  /** Set if the model was unavailable when the run ended. This is not stored. */
   outage?: Outage;
 }
 
 /** Times are in milliseconds since 1970. */
-export interface Run extends NewRun, Omit<Outcome, 'state' | 'outage'> {
+export interface Run extends NewRun, Omit<RunOutcome, 'state' | 'outage'> {
   id: number;
   state: 'queued' | 'running' | 'succeeded' | 'failed' | 'timed-out' | 'cancelled' | 'interrupted' | 'skipped';
   retries: number;
@@ -56,19 +57,19 @@ export interface Run extends NewRun, Omit<Outcome, 'state' | 'outage'> {
   postponements: number;
   /** How many tries in a row before this one met an outage. */
   outages?: number;
-  /** While it is queued, it waits until then. */
+  /** A queued run waits until this time. */
   notBefore: number;
   queuedAt: number;
   startedAt?: number;
   endedAt?: number;
 }
 
-export type Row = Record<string, unknown>;
+export type RunRow = Record<string, unknown>;
 
 const INTERNAL_COLUMNS = ['place', 'isNext', 'owner', 'isCancelling', 'workspaceKey'];
 const JSON_COLUMNS = ['launch', 'declined'];
 
-export function runOf(row: Row): Run {
+export function runFromRow(row: RunRow): Run {
   const fields = Object.entries(row).filter(([name, value]) => value !== null && !INTERNAL_COLUMNS.includes(name));
   const parsed = fields.map(([name, value]): [string, unknown] => [
     name,

@@ -1,7 +1,7 @@
 import Mustache, { type TemplateSpans } from 'mustache';
 import { Failure, messageOf } from '../system/errors.ts';
 
-export type Render = (values: Record<string, string | undefined>) => string;
+export type PromptRenderer = (values: Record<string, string | undefined>) => string;
 
 const NAMING_TAGS = ['name', '&', '#', '^'];
 
@@ -9,9 +9,9 @@ const NAMING_TAGS = ['name', '&', '#', '^'];
  * Checks a prompt's `{{variables}}` now, so that none is silently empty later. Values are inserted as they are, and
  * never read as templates. `where` names the text for the user.
  */
-export function compileTemplate(text: string, knownNames: readonly string[], where: string): Render {
+export function compilePrompt(text: string, knownNames: readonly string[], where: string): PromptRenderer {
   const template = text.replace(/^\uFEFF/, '').replaceAll(/\r\n?/g, '\n');
-  // A writer of its own, as the shared one keeps every template that it has seen.
+  // Mustache's shared writer would keep every template that it has seen.
   const writer = new Mustache.Writer();
   const refuse = (problem: string): Failure =>
     new Failure('bad-template', `${where} ${problem}.`, {

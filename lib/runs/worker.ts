@@ -1,37 +1,39 @@
+import { AsyncResource } from 'node:async_hooks';
 import { EventEmitter } from 'node:events';
 import { isAlive, thisOwner } from '../store/owners.ts';
 import { adviceOf } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
 import type { BridgePool } from './bridge-pool.ts';
 import { CANCELLED } from './by-hand.ts';
-import { execute, type Stop } from './execute.ts';
+import { executeRun, type StopReason } from './execute.ts';
 import { pruneHistory } from './history.ts';
+import { scheduleHousekeeping } from './housekeeping.ts';
 import type { Queue } from './queue.ts';
-import type { NewRun, Outcome, Run } from './run.ts';
+import type { NewRun, Run, RunOutcome } from './run.ts';
 
 const POLL_MS = 1000;
-const PRUNE_EVERY_POLLS = 3600;
+const ORPHANED = { state: 'interrupted', error: 'codex-devpod ended during this run.' } as const;
 
-export type Origin = Pick<Run, 'cause' | 'source'> & { lane: string | null };
+export type RunOrigin = Pick<Run, 'cause' | 'source'> & { lane: string | null };
 
 export interface WorkerOptions {
-  /** How many runs at once. */
+  /** The most runs to execute at once. */
   parallel: number;
   /** Whether to take on a run that no living process has a claim to. */
-  adopts(run: Origin): boolean;
+  adopts(run: RunOrigin): boolean;
 }
 
 interface WorkerEvents {
   /** One of Codex's notifications, during a run. */
   progress: [id: number, method: string, params: Fields];
-  /** It could not start, and stays queued. `error` says why. */
+  /** A run could not start, and stays queued. Its `error` says why. */
   postponed: [run: Run];
   ended: [run: Run];
   /** The store cannot be used just now. The worker keeps trying. */
   trouble: [message: string];
 }
 
-type Candidate = Origin & { id: number; owner: string | null };
+type Candidate = RunOrigin & { id: number; owner: string | null };
 
 /** Executes queued runs. Any number of processes can each have one on the same store. */
 export class Worker extends EventEmitter<WorkerEvents> {
@@ -39,11 +41,15 @@ export class Worker extends EventEmitter<WorkerEvents> {
   readonly pool: BridgePool;
   readonly #options: WorkerOptions;
   readonly #owner = thisOwner();
+  /** Runs are executed for the caller that made the worker, and not for whoever happens to wake it. */
+  readonly #context = new AsyncResource('Worker');
   readonly #active = new Map<number, { control: AbortController; done: Promise<void> }>();
-  /** Kept until the store has them, so that a full disk neither loses an answer nor has its run repeated. */
-  readonly #unwritten = new Map<number, Outcome>();
+  /** Outcomes that the store has not taken yet, so that a full disk neither loses an answer nor repeats a run. */
+  readonly #unwritten = new Map<number, RunOutcome>();
   #timer: NodeJS.Timeout | undefined;
-  #polls = 0;
+  #stopHousekeeping: (() => void) | undefined;
+  /** The history is pruned a batch at each poll, after the start and once a day. */
+  #isPruning = true;
   #isWoken = false;
 
   constructor(queue: Queue, pool: BridgePool, options: WorkerOptions) {
@@ -56,6 +62,7 @@ export class Worker extends EventEmitter<WorkerEvents> {
 
   start(): void {
     this.#timer = setInterval(() => this.#poll(), POLL_MS);
+    this.#stopHousekeeping = scheduleHousekeeping(() => (this.#isPruning = true));
     this.#poll();
   }
 
@@ -79,25 +86,26 @@ export class Worker extends EventEmitter<WorkerEvents> {
   }
 
   /** Ends one of this worker's runs, whether it waits or has started. */
-  stop(id: number, reason: Stop): void {
+  stop(id: number, reason: StopReason): void {
     this.#active.get(id)?.control.abort(reason);
     if (this.queue.get(id)?.state !== 'queued') return;
     this.queue.finish(id, reason);
     this.#announce(id, 'ended');
   }
 
-  /** Interrupts what has started. What has not stays queued for the next worker. */
+  /** Interrupts the runs that have started. The others stay queued for the next worker. */
   async close(): Promise<void> {
     clearInterval(this.#timer);
     this.#timer = undefined;
+    this.#stopHousekeeping?.();
     const running = [...this.#active].filter(([id]) => this.queue.get(id)?.state === 'running');
     for (const { control } of this.#active.values())
-      control.abort({ state: 'interrupted', error: 'codex-devpod was stopped.' } satisfies Stop);
+      control.abort({ state: 'interrupted', error: 'codex-devpod was stopped.' } satisfies StopReason);
     await Promise.all(running.map(([, { done }]) => done));
     await this.pool.close();
   }
 
-  /** Later, so that a caller's transaction has ended. */
+  /** Looks for work in a microtask, by when the caller's transaction has ended. */
   #wake(): void {
     if (this.#isWoken) return;
     this.#isWoken = true;
@@ -112,37 +120,35 @@ export class Worker extends EventEmitter<WorkerEvents> {
       this.#recover();
       this.#cancel();
       this.#fill();
-      if (this.#polls++ % PRUNE_EVERY_POLLS === 0 && pruneHistory(this.queue.store)) this.#polls = 0;
+      if (this.#isPruning) this.#isPruning = pruneHistory(this.queue.store);
     });
   }
 
   #guarded(work: () => void): void {
     try {
-      if (this.#timer) work();
+      if (this.#timer) this.#context.runInAsyncScope(work);
     } catch (error) {
       this.emit('trouble', adviceOf(error));
     }
   }
 
-  /** A run whose process has died, or whose end could not be written. */
+  /** Ends each started run whose process has died, or whose outcome could not be written. */
   #recover(): void {
     for (const { id, owner } of this.queue.store.all<Candidate>("SELECT id, owner FROM runs WHERE state = 'running'")) {
       const isOurs = owner === this.#owner;
-      if (isOurs ? this.#active.has(id) : owner !== null && isAlive(owner)) continue;
-      this.#finish(
-        id,
-        this.#unwritten.get(id) ?? { state: 'interrupted', error: 'codex-devpod ended during this run.' },
-      );
+      if (isOurs ? this.#active.has(id) : isAlive(owner)) continue;
+      this.#finish(id, this.#unwritten.get(id) ?? ORPHANED);
       if (isOurs) this.#announce(id, 'ended');
     }
   }
 
-  /** Those that `runs cancel` has marked. */
+  /** Stops the runs that `runs cancel` has marked. */
   #cancel(): void {
     const sql = 'SELECT id FROM runs INDEXED BY cancellingRuns WHERE owner = ? AND isCancelling AND endedAt IS NULL';
     for (const { id } of this.queue.store.all<Candidate>(sql, this.#owner)) this.stop(id, CANCELLED);
   }
 
+  /** Starts due runs until `parallel` of them are active. */
   #fill(): void {
     const { store } = this.queue;
     const { parallel } = this.#options;
@@ -162,7 +168,7 @@ export class Worker extends EventEmitter<WorkerEvents> {
   #claim({ id, owner, ...origin }: Candidate): Run | undefined {
     if (this.#active.has(id)) return undefined;
     if (owner === this.#owner) return this.queue.get(id);
-    if (!this.#options.adopts(origin) || (owner !== null && isAlive(owner))) return undefined;
+    if (!this.#options.adopts(origin) || isAlive(owner)) return undefined;
     const sql = 'UPDATE runs SET owner = ? WHERE id = ? AND owner IS ? AND isNext';
     return this.queue.store.run(sql, this.#owner, id, owner).changes > 0 ? this.queue.get(id) : undefined;
   }
@@ -171,7 +177,7 @@ export class Worker extends EventEmitter<WorkerEvents> {
     const { queue } = this;
     const onEvent = (method: string, params: Fields): void => void this.emit('progress', run.id, method, params);
     const outcome = await this.pool
-      .use(run.launch, (warm) => execute(warm, { queue, run, control, onEvent }))
+      .use(run.launch, (warm) => executeRun(warm, { queue, run, control, onEvent }))
       .catch((error: unknown) => {
         if (control.signal.aborted) return;
         queue.postpone(run, adviceOf(error));
@@ -188,7 +194,7 @@ export class Worker extends EventEmitter<WorkerEvents> {
     setImmediate(() => this.#wake());
   }
 
-  #finish(id: number, outcome: Outcome): void {
+  #finish(id: number, outcome: RunOutcome): void {
     this.queue.finish(id, outcome);
     this.#unwritten.delete(id);
   }

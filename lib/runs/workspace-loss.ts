@@ -3,8 +3,8 @@ import type { ExecServer } from '../bridge/remote/exec-server.ts';
 
 const signals = new WeakMap<ExecServer, AbortSignal>();
 
-/** Aborts when a session in the workspace has ended. Unlike `ended`, it lets each of many runs stop listening. */
-export function lossOf(server: ExecServer): AbortSignal {
+/** Aborts when an exec-server has ended. Unlike the promise `ended`, a signal lets each of many runs stop listening. */
+export function endSignalOf(server: ExecServer): AbortSignal {
   let signal = signals.get(server);
   if (!signal) {
     const control = new AbortController();

@@ -6,7 +6,7 @@ import { homeFolder } from '../system/paths.ts';
 import { findOnPath, isExecutable } from '../system/processes.ts';
 import { PROGRAM, thisInstallation } from '../update/installation.ts';
 
-/** Where things are. A service manager does not read the user's shell profile. */
+/** The variables that the service is given, since a service manager does not read the user's shell profile. */
 const KEPT_VARIABLES = [
   ...['LANG', 'SHELL', 'TZ', 'XDG_CONFIG_HOME', 'XDG_STATE_HOME', 'XDG_CACHE_HOME', 'XDG_DATA_HOME'],
   ...['DOCKER_HOST', 'DOCKER_CONTEXT', 'DOCKER_CONFIG', 'DOCKER_CERT_PATH', 'DOCKER_TLS_VERIFY'],
@@ -22,7 +22,7 @@ export interface ServiceDefinition {
   environment: Record<string, string>;
 }
 
-/** `withheld` names the variables that it would need, but that hold a secret. */
+/** `withheld` names the variables that the service would need, but that hold a secret. */
 export function defineService(args: string[]): ServiceDefinition & { withheld: string[] } {
   const { env } = caller();
   const given = KEPT_VARIABLES.flatMap((name) => (env[name] ? [[name, env[name]] as const] : []));
@@ -34,18 +34,13 @@ export function defineService(args: string[]): ServiceDefinition & { withheld: s
   const command = [...lastingCommand(), 'service', 'run', ...args];
   const unfit = [...command, ...Object.values(environment)].find((text) => /\p{Cc}/u.test(text));
   if (unfit !== undefined) {
-    throw new Failure(
-      'service-text',
-      `${JSON.stringify(unfit)} has a control character, which a service cannot keep.`,
-      {
-        fix: 'Correct that path or variable.',
-      },
-    );
+    const problem = `${JSON.stringify(unfit)} has a control character, which a service cannot keep.`;
+    throw new Failure('service-text', problem, { fix: 'Correct that path or variable.' });
   }
   return { command, environment, withheld: given.map(([name]) => name).filter((name) => !(name in environment)) };
 }
 
-/** A URL's password; or a proxy's user, which is often a token. */
+/** Whether a value has a URL's password, or a proxy's user name, which is often a token. */
 function holdsSecret(name: string, value: string): boolean {
   return /proxy/i.test(name) ? value.includes('@') : /:\/\/[^/@]*:.*@/.test(value);
 }

@@ -1,14 +1,14 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { warn } from '../system/dialog.ts';
 import { writeAtomically } from '../system/files.ts';
 import { isProtectedByMacos, privacyAdvice } from '../system/macos-privacy.ts';
 import { homeFolder, statePath } from '../system/paths.ts';
+import { poll } from '../system/poll.ts';
 import { run } from '../system/processes.ts';
 import { quoteCommand } from '../system/quote.ts';
 import type { ServiceDefinition } from './definition.ts';
-import { manage, type ServiceManager } from './manager.ts';
+import { runManager, type ServiceManager } from './manager.ts';
 
 const LABEL = 'codex-devpod.service';
 const UNLOAD_LIMIT_MS = 30_000;
@@ -23,24 +23,23 @@ export function launchd(): ServiceManager {
   /** `bootout` returns before the job is gone, and until then `bootstrap` fails. */
   async function unload(): Promise<void> {
     if (!(await isLoaded())) return;
-    await manage(['launchctl', 'bootout', target]);
-    for (const end = performance.now() + UNLOAD_LIMIT_MS; performance.now() < end && (await isLoaded());)
-      await sleep(100);
+    await runManager(['launchctl', 'bootout', target]);
+    await poll(async () => !(await isLoaded()), { limitMs: UNLOAD_LIMIT_MS, everyMs: 100 });
   }
 
   return {
     file,
     logs: quoteCommand(['tail', log]),
     async install(definition) {
-      await manage(['launchctl', 'print', domain]);
-      // Such a service never gets far enough to say why it fails.
+      await runManager(['launchctl', 'print', domain]);
+      // A service that macOS keeps from its own files never gets far enough to say why it fails.
       const closed = [...definition.command, log].find(isProtectedByMacos);
       if (closed) warn(`The service may be unable to read ${closed}.\n${privacyAdvice()}`);
       await unload();
       writeAtomically(log, '');
       writeAtomically(file, plistOf(definition, log));
-      await manage(['launchctl', 'enable', target]);
-      await manage(['launchctl', 'bootstrap', domain, file]);
+      await runManager(['launchctl', 'enable', target]);
+      await runManager(['launchctl', 'bootstrap', domain, file]);
     },
     async uninstall() {
       await unload();

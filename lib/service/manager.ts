@@ -7,7 +7,7 @@ const COMMAND_LIMIT_MS = 120_000;
 
 /** What starts the service at login, and again when it dies. */
 export interface ServiceManager {
-  /** The unit or agent. */
+  /** The file of the systemd unit or the launchd agent. */
   file: string;
   /** A command that shows the service's output. */
   logs: string;
@@ -17,7 +17,7 @@ export interface ServiceManager {
 }
 
 /** Runs a manager's command, which must succeed. */
-export async function manage([program = '', ...args]: string[]): Promise<string> {
+export async function runManager([program = '', ...args]: string[]): Promise<string> {
   const { status, stdout, stderr } = await run(program, args, { timeoutMs: COMMAND_LIMIT_MS }).catch(
     (error: Error) => ({ status: 1, stdout: '', stderr: error.message }),
   );

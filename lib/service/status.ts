@@ -14,29 +14,24 @@ export interface ServiceStatus {
   monitors: MonitorStatus[];
 }
 
-export function statusOf(store: Store): ServiceStatus {
+export function serviceStatusOf(store: Store): ServiceStatus {
   const service = liveService(store);
   const time = (at: number | null | undefined): string | null => (at ? new Date(at).toISOString() : null);
-  const {
-    enabled = 0,
-    disabled = 0,
-    nextDueAt,
-  } = store.get<Record<string, number>>(
+  const triggers = store.one<{ enabled: number; disabled: number; nextDueAt: number | null }>(
     `SELECT total(definition ->> 'enabled') AS enabled, total(NOT definition ->> 'enabled') AS disabled,
        min(nextDueAt) AS nextDueAt FROM triggers`,
-  ) ?? {};
-  const { queued = 0, heldUp = 0 } =
-    store.get<Record<string, number>>(
-      "SELECT count(*) AS queued, total(postponements > 0) AS heldUp FROM runs WHERE state = 'queued'",
-    ) ?? {};
+  );
+  const waiting = store.one<{ queued: number; heldUp: number }>(
+    "SELECT count(*) AS queued, total(postponements > 0) AS heldUp FROM runs WHERE state = 'queued'",
+  );
   const started = store.all<{ owner: string | null }>("SELECT owner FROM runs WHERE state = 'running'");
   return {
     state: service ? (service.isResponsive ? 'running' : 'unresponsive') : 'stopped',
     pid: service?.pid ?? null,
     version: service?.version ?? null,
     startedAt: time(service?.startedAt),
-    triggers: { enabled, disabled, nextDueAt: time(nextDueAt) },
-    runs: { running: started.filter(({ owner }) => owner !== null && isAlive(owner)).length, queued, heldUp },
+    triggers: { ...triggers, nextDueAt: time(triggers.nextDueAt) },
+    runs: { running: started.filter(({ owner }) => isAlive(owner)).length, ...waiting },
     monitors: describeMonitors(store),
   };
 }

@@ -1,14 +1,17 @@
 import { rmSync } from 'node:fs';
+import { assumesYes, canAsk, confirm, note, warn } from '../system/dialog.ts';
+import { messageOf } from '../system/errors.ts';
 import { writeAtomically } from '../system/files.ts';
 import { configPath } from '../system/paths.ts';
 import type { ServiceDefinition } from './definition.ts';
-import { manage, type ServiceManager } from './manager.ts';
+import { runManager, type ServiceManager } from './manager.ts';
 
 const UNIT = 'codex-devpod.service';
+export const LINGER_ADVICE = 'It stops when you log out. To keep it running, run: loginctl enable-linger';
 
 export function systemd(): ServiceManager {
   const file = configPath('../systemd/user', UNIT);
-  const systemctl = (...args: string[]): Promise<string> => manage(['systemctl', '--user', ...args]);
+  const systemctl = (...args: string[]): Promise<string> => runManager(['systemctl', '--user', ...args]);
   return {
     file,
     logs: 'journalctl --user -u codex-devpod',
@@ -16,7 +19,7 @@ export function systemd(): ServiceManager {
       // Where there is no user manager, this fails before anything is written.
       await systemctl('show', '--property=Version');
       writeAtomically(file, unitOf(definition));
-      // By its path, as the manager's XDG_CONFIG_HOME may not be ours.
+      // The unit is named by its path, as the manager's XDG_CONFIG_HOME may not be ours.
       await systemctl('enable', file);
       await systemctl('daemon-reload');
       await systemctl('restart', UNIT);
@@ -31,18 +34,24 @@ export function systemd(): ServiceManager {
 
 /** Whether the user's services run while they are logged out. Undefined if logind cannot tell. */
 export function isLingering(): Promise<boolean | undefined> {
-  return manage(['loginctl', 'show-user', String(process.getuid?.()), '--property=Linger', '--value']).then(
+  return runManager(['loginctl', 'show-user', String(process.getuid?.()), '--property=Linger', '--value']).then(
     (answer) => answer === 'yes',
     () => undefined,
   );
 }
 
-export async function enableLingering(): Promise<void> {
-  await manage(['loginctl', '--no-ask-password', 'enable-linger']);
+export async function offerLingering(): Promise<void> {
+  if (await isLingering()) return;
+  const question = 'Keep your user services running while you are logged out?';
+  if (!(assumesYes() || (canAsk() && (await confirm(question))))) return warn(LINGER_ADVICE);
+  await runManager(['loginctl', '--no-ask-password', 'enable-linger']).then(
+    () => note('Enabled lingering, so that it also runs while you are logged out.'),
+    (error: unknown) => warn(`${messageOf(error)}\n${LINGER_ADVICE}`),
+  );
 }
 
 export function unitOf({ command, environment }: ServiceDefinition): string {
-  // Through a shell, because systemd allows no quote or backslash in the program's own path.
+  // The command runs through a shell, because systemd allows no quote or backslash in the program's own path.
   const words = ['-c', 'exec "$0" "$@"', ...command].map((word) => quoted(word).split('$').join('$$'));
   return [
     '# Written by `codex-devpod service install`. Keep your changes apart with `systemctl --user edit codex-devpod`.',

@@ -39,7 +39,7 @@ docs/troubleshooting.md shows how to save what can still be read of it.`,
   });
 }
 
-/** SQLite would drop such a log without a word, and with it the latest changes. */
+/** Refuses a damaged write-ahead log. SQLite would drop it without a word, and with it the latest changes. */
 export function checkLog(file: string): void {
   const log = `${file}-wal`;
   if (!statSync(log, { throwIfNoEntry: false })?.size) return;
@@ -54,7 +54,7 @@ function magicOf(log: string): number {
   try {
     return readUpTo(log, 4).readUInt32BE();
   } catch {
-    // Its last user has just removed it, or SQLite will say what is wrong.
+    // The last connection has just removed the log, or SQLite will say what is wrong with it.
     return 0;
   }
 }

@@ -18,7 +18,7 @@ const CHECKPOINT_PAUSE_MS = 10;
 
 export const automationFile = (): string => statePath('automation.sqlite');
 
-/** A SQLite database on the host, shared by any number of our processes. By default, that of automation. */
+/** A SQLite database that any number of our processes share, by default automation's. Undefined binds as NULL. */
 export class Store {
   readonly #file: string;
   readonly #database: Sqlite.Database;
@@ -30,8 +30,8 @@ export class Store {
   constructor(file = automationFile(), migrations = MIGRATIONS) {
     this.#file = file;
     checkLog(file);
-    // SQLite gives its side files the database's own mode. Only SQLite may open one that exists: closing any
-    // descriptor of it drops this process's locks on it.
+    // SQLite gives its side files the database's own mode. Only SQLite may open a database that exists, because
+    // closing any descriptor of it drops this process's locks.
     if (!existsSync(file)) saving(file, () => writeFileSync(file, '', { flag: 'a', mode: 0o600 }));
     this.#database = openDatabase(file);
     try {
@@ -39,7 +39,7 @@ export class Store {
       // What has been accepted survives a power cut, not only a crash.
       this.#database.pragma('synchronous = FULL');
       this.#database.pragma('foreign_keys = ON');
-      this.#migrate(file, migrations);
+      this.#migrate(migrations);
     } catch (error) {
       this.#database.close();
       throw storeFault(error, file);
@@ -48,6 +48,11 @@ export class Store {
 
   get<Row>(sql: string, ...values: unknown[]): Row | undefined {
     return this.#explaining(() => this.#prepare(sql).get(...values) as Row | undefined);
+  }
+
+  /** For a query that always gives a row, such as a count. */
+  one<Row>(sql: string, ...values: unknown[]): Row {
+    return this.get(sql, ...values) as Row;
   }
 
   all<Row>(sql: string, ...values: unknown[]): Row[] {
@@ -59,7 +64,7 @@ export class Store {
     return this.#explaining(() => this.#prepare(sql).run(...values));
   }
 
-  /** All or nothing, with no other writer in between. It may be nested. */
+  /** Runs `work` as one change, with no other writer in between. Transactions may be nested. */
   transaction<Result>(work: () => Result): Result {
     this.#checkpointSoon();
     return this.#explaining(() => this.#database.transaction(work).immediate());
@@ -105,7 +110,7 @@ export class Store {
     }
   }
 
-  /** For a connection that stays open. One checkpoint serves all the changes of a busy second. */
+  /** A connection that stays open needs checkpoints before `close`. One serves all the changes of a busy second. */
   #checkpointSoon(): void {
     this.#checkpointTimer ??= setTimeout(() => {
       this.#checkpointTimer = undefined;
@@ -127,15 +132,15 @@ export class Store {
     return statement;
   }
 
-  #migrate(file: string, migrations: string[]): void {
+  #migrate(migrations: string[]): void {
     const version = (): number => this.#database.pragma('user_version', { simple: true }) as number;
-    if (version() > migrations.length) throw newerFormat(file, version());
+    if (version() > migrations.length) throw newerFormat(this.#file, version());
     if (version() === migrations.length) return;
     this.transaction(() => {
       for (const migration of migrations.slice(version())) this.#database.exec(migration);
       this.#database.pragma(`user_version = ${migrations.length}`);
     });
-    // New tables count as no changed rows.
+    // A new table changes no row, but needs a checkpoint too.
     this.#checkpointed = -1;
   }
 }

@@ -17,7 +17,7 @@ const REFRESH_MS = 1000;
 const RETRY_MS = 50;
 const MENTION_AFTER_MS = 2000;
 
-/** Runs `work` while no other process holds `file`. `hasWaited` says that another may have done the job meanwhile. */
+/** Runs `work` while no other process holds `file`. `hasWaited` means that another may have done the job. */
 export async function withLock<Result>(
   file: string,
   work: (hasWaited: boolean) => Promise<Result>,

@@ -1,17 +1,20 @@
 import { Failure, hasCode } from '../system/errors.ts';
+import { fieldsOf } from '../system/fields.ts';
 import { readText, writeAtomically } from '../system/files.ts';
-import { ifPossible } from '../system/if-possible.ts';
 import { readJsonc } from '../system/jsonc.ts';
+import { parseObject } from '../system/parse-object.ts';
 
 /** A versioned JSON file in the state folder. */
 export interface StoredFormat<Content> {
   version: number;
   isWhole(content: Partial<Record<keyof Content, unknown>>): boolean;
-  /** What the user does if it is damaged. */
+  /** What the user can do about a damaged file. */
   fix: string;
 }
 
-/** Undefined if there is no such file. One that cannot be used is refused, so that no write replaces it. */
+type RecordFormat<Content> = Omit<StoredFormat<Content>, 'fix'>;
+
+/** Undefined if there is no such file. A file that cannot be used is refused, so that no write replaces it. */
 export function readStored<Content extends object>(file: string, format: StoredFormat<Content>): Content | undefined {
   const damaged = (cause?: unknown): Failure =>
     new Failure('damaged-state', `${file} is damaged.`, { fix: format.fix, cause });
@@ -22,10 +25,9 @@ export function readStored<Content extends object>(file: string, format: StoredF
     throw hasCode(error, 'damaged-state') ? damaged(error) : error;
   }
   if (!read) return undefined;
-  const { version, ...content } = { ...(read.value as { version?: unknown }) };
-  if (typeof version === 'number' && version > format.version) throw newerFormat(file, version);
-  if (version !== format.version || !format.isWhole(content)) throw damaged();
-  return content as Content;
+  const content = contentOf(file, read.value, format);
+  if (content === 'damaged') throw damaged();
+  return content;
 }
 
 export function writeStored<Content extends object>(
@@ -42,23 +44,26 @@ export function newerFormat(file: string, version: number): Failure {
   });
 }
 
-/** For a file that only we write, and that may be large. Unlike `readStored`, it leaves a damaged one to the caller. */
+/** Reads a file that only we write, and that may be large. Unlike `readStored`, it leaves damage to the caller. */
 export function readRecord<Content extends object>(
   file: string,
-  format: Omit<StoredFormat<Content>, 'fix'>,
+  format: RecordFormat<Content>,
 ): Content | 'damaged' | undefined {
   const text = readText(file);
-  if (text === undefined) return undefined;
-  const { version, ...content } = { ...ifPossible(() => JSON.parse(text) as { version?: unknown }) };
-  if (typeof version === 'number' && version > format.version) throw newerFormat(file, version);
-  return version === format.version && format.isWhole(content) ? (content as Content) : 'damaged';
+  return text === undefined ? undefined : contentOf(file, parseObject(text), format);
 }
 
-/** For a file that changes often, and whose loss in a power cut costs only time. */
+/** Writes a file that changes often, and whose loss in a power cut costs only time. */
 export function writeRecord<Content extends object>(
   file: string,
-  { version }: Omit<StoredFormat<Content>, 'fix'>,
+  format: RecordFormat<Content>,
   content: Content,
 ): void {
-  writeAtomically(file, JSON.stringify({ version, ...content }));
+  writeAtomically(file, JSON.stringify({ version: format.version, ...content }));
+}
+
+function contentOf<Content>(file: string, parsed: unknown, format: RecordFormat<Content>): Content | 'damaged' {
+  const { version, ...content } = fieldsOf(parsed);
+  if (typeof version === 'number' && version > format.version) throw newerFormat(file, version);
+  return version === format.version && format.isWhole(content as object) ? (content as Content) : 'damaged';
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { usageFailure } from '../system/errors.ts';
-import { promptOf } from './prompt.ts';
+import { wholeNumber } from '../system/whole-number.ts';
+import { triggerPromptOf } from './prompt.ts';
 import { scheduleOf, slotAfter } from './schedule.ts';
 import { isoIn } from './times.ts';
 import { FIRE_ON_RELOAD, type NewTrigger, type Trigger, type TriggerChanges } from './trigger.ts';
@@ -8,12 +9,15 @@ import { FIRE_ON_RELOAD, type NewTrigger, type Trigger, type TriggerChanges } fr
 const DEFAULT_TIMEOUT_MS = 30 * 60_000;
 const LONGEST_TIMEOUT_MS = 24 * 3_600_000;
 const MOST_RETRIES = 10;
+const DEFAULT_TITLE_CHARACTERS = 50;
 const MOST_CHARACTERS = { title: 500, description: 10_000, prompt: 100_000, tags: 2000, creator: 1000 };
 
-/** A checked trigger that is not stored yet. Only one that has a past, and so a `createdAt`, may have no future. */
+/** Checks a new trigger, and fills in its defaults. Only an import, which has a `createdAt`, may lie in the past. */
 export function draftTrigger(given: NewTrigger, now: number): Trigger {
+  const firstLine = [...(given.prompt.trim().split(/[\r\n]/, 1)[0] ?? '')];
   const trigger: Trigger = {
     id: randomBytes(16).toString('hex'),
+    title: firstLine.slice(0, DEFAULT_TITLE_CHARACTERS).join('').trim(),
     description: '',
     enabled: true,
     tags: [],
@@ -72,9 +76,8 @@ function checked(trigger: Trigger, now: number): Trigger {
     if (texts[name].length > most) throw usageFailure(`The ${name} is over ${most} characters.`, 'Shorten it.');
   if (!(timeoutMs >= 1000 && timeoutMs <= LONGEST_TIMEOUT_MS))
     throw usageFailure(`The timeout cannot be ${timeoutMs / 1000} s.`, 'Give one from a second to 24 hours.');
-  if (!(Number.isInteger(retries) && retries >= 0 && retries <= MOST_RETRIES))
-    throw usageFailure(`There cannot be ${retries} retries.`, `Give a whole number from 0 to ${MOST_RETRIES}.`);
-  if (promptOf(trigger, now, ' '.repeat(36)).length > 2 * MOST_CHARACTERS.prompt)
+  wholeNumber(String(retries), 'Retries', 0, MOST_RETRIES);
+  if (triggerPromptOf(trigger, now, ' '.repeat(36)).length > 2 * MOST_CHARACTERS.prompt)
     throw usageFailure('The prompt is too long once its variables are filled in.', 'Shorten it.');
   return { ...trigger, timeoutMs: Math.round(timeoutMs) };
 }

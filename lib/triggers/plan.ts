@@ -1,34 +1,25 @@
 import { type Schedule, slotAfter } from './schedule.ts';
 import { isoUtc } from './times.ts';
+import type { Trigger } from './trigger.ts';
 
 /** A slot that is seen later than this was missed. */
 export const GRACE_MS = 2 * 60_000;
-/** After one gap, so many missed slots get a record each. The last of them stands for all that follow. */
+/** After one gap, this many missed slots get a record each. The last of them stands for all that follow. */
 export const MOST_RECORDED = 100;
 
-/** After a gap: run the latest slot, or none. */
-export const CATCH_UPS = ['latest', 'skip'] as const;
-export type CatchUp = (typeof CATCH_UPS)[number];
-
-export interface TriggerState {
-  schedule: Schedule;
-  catchUp: CatchUp;
-  /** The first slot that has no record yet. */
-  nextDueAt: number | undefined;
-  /** What the clock said when that was worked out. */
-  plannedAt: number;
+interface TriggerState extends Pick<Trigger, 'schedule' | 'catchUp' | 'nextDueAt' | 'plannedAt'> {
   /** The id of a run of this trigger that has not started yet. */
   waitingRun?: number;
 }
 
-export interface Plan {
-  /** In order. One with no reason to skip it is to be run. */
+interface Plan {
+  /** The due slots, in order. `skip` says why a slot does not run. */
   slots: { at: number; skip?: string }[];
   nextDueAt: number | undefined;
 }
 
-/** What to record at `now`. The work is bounded, however long the gap. */
-export function plan(state: TriggerState, now: number): Plan {
+/** Decides which slots to run or skip at `now`. The work is bounded, however long the gap. */
+export function planSlots(state: TriggerState, now: number): Plan {
   const { schedule, nextDueAt: first, plannedAt } = state;
   // When the clock has been set back, slots come round again. Their keys keep them from running twice.
   if (now < plannedAt) return { slots: [], nextDueAt: slotAfter(schedule, now) };
@@ -62,7 +53,7 @@ function reasonToSkip({ catchUp, waitingRun }: TriggerState, lateMs: number): st
   return undefined;
 }
 
-/** By bisection, given that there is a slot after `known` and not after `now`. */
+/** Finds the last slot up to `now` by bisection. There must be one that is later than `known`. */
 function latestSlot(schedule: Schedule, known: number, now: number): number {
   let [latest, bound] = [known, now];
   while (latest < bound) {

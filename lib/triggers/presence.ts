@@ -5,14 +5,14 @@ import { isAlive, thisOwner } from '../store/owners.ts';
 export const BEAT_EVERY_MS = 30_000;
 const SILENT_AFTER_MS = 4 * BEAT_EVERY_MS;
 
-export interface LiveScheduler {
+interface LiveScheduler {
   pid: number;
-  /** The one workspace whose triggers it fires. The service has none: it fires all. */
+  /** The one workspace whose triggers the scheduler fires. Null for the service, which fires all. */
   workspaceKey: string | null;
   version: string;
   startedAt: number;
   beatAt: number;
-  /** False if it lives but has stopped ticking. */
+  /** False if the process lives but has stopped ticking. */
   isResponsive: boolean;
 }
 

@@ -1,4 +1,4 @@
-import { compileTemplate } from '../runs/template.ts';
+import { compilePrompt } from '../runs/template.ts';
 import { isoIn, isoUtc } from './times.ts';
 import type { Trigger } from './trigger.ts';
 
@@ -8,10 +8,10 @@ const VARIABLES = [
 ];
 
 /** Throws if the trigger's template names an unknown variable. */
-export function promptOf(trigger: Trigger, now: number, conversationId = ''): string {
+export function triggerPromptOf(trigger: Trigger, now: number, conversationId = ''): string {
   const { schedule } = trigger;
   const local = isoIn(now - (now % 1000), schedule.timezone);
-  const fill = compileTemplate(trigger.prompt, VARIABLES, 'the prompt');
+  const fill = compilePrompt(trigger.prompt, VARIABLES, 'the prompt');
   return fill({
     now_iso: isoUtc(now),
     now_local: local,

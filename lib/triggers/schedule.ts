@@ -5,7 +5,7 @@ import { instantOf, isoIn, isoUtc, zoned, zoneOf } from './times.ts';
 
 const LONGEST_INTERVAL_MINUTES = 10 * 366 * 24 * 60;
 
-/** As `.codex-monitor-triggers.json` has it. An interval's slots are whole intervals away from its `anchor`. */
+/** A schedule as the trigger file has it. An interval's slots are whole intervals away from its `anchor`. */
 export type Schedule = { timezone: string } & (
   | { mode: 'once'; at: string }
   | { mode: 'interval'; interval_minutes: number; anchor: string }
@@ -16,7 +16,7 @@ export type Schedule = { timezone: string } & (
 /** A schedule as someone wrote it. */
 export interface WrittenSchedule {
   mode: string;
-  /** Default: the user's own. */
+  /** Default: the user's time zone. */
   timezone?: string;
   at?: string;
   interval_minutes?: number;
@@ -101,7 +101,7 @@ export function describeSchedule(schedule: Schedule): string {
   }
 }
 
-/** With no function to call, it starts no timer. As in Vixie cron, `30 2,14 * * *` names fixed times. */
+/** A `Cron` with no function to call starts no timer. As in Vixie cron, `30 2,14 * * *` names fixed times. */
 function cronOf(expression: string, timezone: string): Cron {
   return new Cron(expression, { timezone, mode: '5-or-6-parts', fixedTimeRule: 'no-wildcard' });
 }

@@ -1,15 +1,15 @@
 import type { Worker } from '../runs/worker.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { messageOf } from '../system/errors.ts';
-import { plan } from './plan.ts';
+import { planSlots } from './plan.ts';
 import { announceScheduler, BEAT_EVERY_MS } from './presence.ts';
 import { startTicking } from './tick.ts';
-import { slotKey, type Trigger } from './trigger.ts';
+import { slotKey, type Trigger, triggerSourceOf } from './trigger.ts';
 import { Triggers } from './triggers.ts';
 
 type Submitter = Pick<Worker, 'queue' | 'submit' | 'emit'>;
 
-export interface SchedulerOptions {
+interface SchedulerOptions {
   /** Fire only this workspace's triggers. */
   workspaceKey?: string;
 }
@@ -32,16 +32,16 @@ export function startScheduler(worker: Submitter, cleanup: Cleanup, options: Sch
   cleanup.add(stop);
 }
 
-/** One tick. A trigger's records and its advance are one transaction, and its trouble stops no other. */
+/** One tick. Each trigger is fired and advanced in one transaction, so that its failure stops no other trigger. */
 export function fireDue(worker: Submitter, { workspaceKey }: SchedulerOptions, clock = (): number => Date.now()): void {
   const { store } = worker.queue;
   const triggers = new Triggers(worker.queue);
   const sql = `SELECT id FROM triggers WHERE (nextDueAt <= $now OR plannedAt > $now OR owesRun)
     AND workspaceKey = coalesce($key, workspaceKey) ORDER BY nextDueAt, rowid`;
-  for (const { id } of store.all<{ id: string }>(sql, { now: clock(), key: workspaceKey ?? null })) {
+  for (const { id } of store.all<{ id: string }>(sql, { now: clock(), key: workspaceKey })) {
     try {
       store.transaction(() => {
-        // Read again, like the clock: another process may have had the lock first.
+        // The trigger and the clock are read again, since another process may have had the lock first.
         const trigger = triggers.get(id);
         if (trigger) fire(worker, triggers, trigger, clock());
       });
@@ -53,18 +53,19 @@ export function fireDue(worker: Submitter, { workspaceKey }: SchedulerOptions, c
 
 function fire(worker: Submitter, triggers: Triggers, trigger: Trigger, now: number): void {
   const { queue } = worker;
-  // The clock was set back: what was skipped as missed is still to come.
+  const waitingRun = (): number | undefined => queue.waiting(triggerSourceOf(trigger), 'trigger')[0];
+  // The clock was set back, so the slots that were skipped as missed are still to come.
   if (now < trigger.plannedAt) {
     const sql = "DELETE FROM runs WHERE uniqueKey > ? AND uniqueKey <= ? AND +state = 'skipped'";
     queue.store.run(sql, slotKey(trigger, now), slotKey(trigger, trigger.plannedAt));
   }
-  const { slots, nextDueAt } = plan({ ...trigger, waitingRun: triggers.waitingRuns(trigger)[0] }, now);
+  const { slots, nextDueAt } = planSlots({ ...trigger, waitingRun: waitingRun() }, now);
   let { lastFiredAt } = trigger;
   for (const { at, skip } of slots) {
     if (skip !== undefined) triggers.skipSlot(trigger, at, skip);
     else if (worker.submit(triggers.slotRun(trigger, at, now)) !== undefined) lastFiredAt = now;
   }
-  if (trigger.owesRun && triggers.waitingRuns(trigger).length === 0) {
+  if (trigger.owesRun && waitingRun() === undefined) {
     worker.submit(triggers.runOf(trigger, now, 'on reload'));
     lastFiredAt = now;
   }

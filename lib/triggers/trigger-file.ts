@@ -6,14 +6,13 @@ import { readJsonc } from '../system/jsonc.ts';
 import { readConfined } from '../workspace/host-paths.ts';
 import type { Reach } from '../workspace/planted/reach.ts';
 import { draftTrigger } from './draft.ts';
-import { CATCH_UPS } from './plan.ts';
 import type { WrittenSchedule } from './schedule.ts';
 import { hasOffset, instantOf, isoIn, zoneOf } from './times.ts';
-import { CONVERSATIONS, fileRecordOf, fileTime, type NewTrigger, type Trigger } from './trigger.ts';
+import { CATCH_UPS, CONVERSATIONS, fileRecordOf, fileTime, type NewTrigger, type Trigger } from './trigger.ts';
 import type { Triggers } from './triggers.ts';
 
 export const TRIGGER_FILE = '.codex-monitor-triggers.json';
-/** For export as for import. It is half of what one string can hold. */
+/** The largest file to import or export: half of what one string can hold. */
 const LIMIT_BYTES = 256 * 2 ** 20;
 
 /** Python writes null for what is not set. */
@@ -49,7 +48,7 @@ const RECORD = z.object({
   retries: optional(z.number()),
 });
 
-export type FileTrigger = NewTrigger & { id: string };
+type FileTrigger = NewTrigger & { id: string };
 
 /** A file's good records, and what is wrong with each of the others. */
 export function readTriggerFile(
@@ -141,7 +140,7 @@ function triggerOf(written: unknown, launch: Launch, now: number): FileTrigger {
   };
 }
 
-/** The file has defaults of its own, and counts an interval from the last firing. */
+/** The file format has defaults of its own, and counts an interval from the last firing. */
 function writtenSchedule(schedule: z.output<typeof RECORD>['schedule'], countedFrom: number): WrittenSchedule {
   const { mode = 'daily', at, anchor = fileTime(countedFrom) } = schedule;
   const timezone = zoneOf(schedule.timezone ?? schedule.tz ?? 'UTC');

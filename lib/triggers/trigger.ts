@@ -1,63 +1,67 @@
 import type { Launch } from '../runs/run.ts';
-import type { CatchUp } from './plan.ts';
 import type { Schedule, WrittenSchedule } from './schedule.ts';
 import { isoUtc } from './times.ts';
 
 /** The tag that asks for one more run each time that a trigger is added or enabled. */
 export const FIRE_ON_RELOAD = 'fire_on_reload';
 
-/** Each run starts a conversation, or all go on in one. */
+/** Whether the latest slot runs after a gap, or none does. */
+export const CATCH_UPS = ['latest', 'skip'] as const;
+
+/** Whether each run starts a conversation, or all runs share one. */
 export const CONVERSATIONS = ['new', 'shared'] as const;
 
-export interface Definition {
+export interface TriggerDefinition {
   title: string;
   description: string;
-  /** A template. */
+  /** A template, with the variables of `prompt.ts`. */
   prompt: string;
   schedule: Schedule;
   enabled: boolean;
   tags: string[];
-  catchUp: CatchUp;
+  catchUp: (typeof CATCH_UPS)[number];
   conversation: (typeof CONVERSATIONS)[number];
   timeoutMs: number;
   retries: number;
   launch: Launch;
   /** `{{watch_root}}`: a path in the workspace. */
   folder: string;
-  /** Which way it came in. Unlike `createdBy`, this is not the creator's to claim. */
+  /** Whether a command or an agent's tool made the trigger. We set this, whereas `createdBy` is the creator's claim. */
   creator: 'user' | 'agent';
   createdBy: { id: string; name: string };
   createdAt: number;
 }
 
 /** Times are in milliseconds since 1970. */
-export interface Trigger extends Definition {
+export interface Trigger extends TriggerDefinition {
   id: string;
-  /** The first slot that has no record yet. None while it is disabled. */
+  /** The first slot that has no record yet. Undefined while the trigger is disabled. */
   nextDueAt: number | undefined;
+  /** What the clock said when `nextDueAt` was worked out. */
   plannedAt: number;
+  /** The extra run of `fire_on_reload` is still to be queued. */
   owesRun: boolean;
   lastFiredAt: number | undefined;
 }
 
-/** What is undefined stays as it is. */
+/** A field that is undefined keeps its value. */
 export type TriggerChanges = Partial<
-  Omit<Definition, 'schedule' | 'creator' | 'createdAt'> & { schedule: WrittenSchedule; lastFiredAt: number }
+  Omit<TriggerDefinition, 'schedule' | 'creator' | 'createdAt'> & { schedule: WrittenSchedule; lastFiredAt: number }
 >;
 
 export type NewTrigger = TriggerChanges &
-  Required<Pick<TriggerChanges, 'title' | 'prompt' | 'schedule' | 'launch'>> &
+  Required<Pick<TriggerChanges, 'prompt' | 'schedule' | 'launch'>> &
   Pick<Trigger, 'creator'> &
   Partial<Pick<Trigger, 'id' | 'createdAt'>>;
 
-/** The `source` of a trigger's runs, and their lane. */
-export function sourceOf({ id }: Pick<Trigger, 'id'>): string {
+/** The `source` of a trigger's runs, which also names their lane. */
+export function triggerSourceOf({ id }: Pick<Trigger, 'id'>): string {
   return `trigger:${id}`;
 }
 
 /** The unique key of a slot's record. Keys sort by time. */
 export function slotKey(trigger: Pick<Trigger, 'id'>, slot: number): string {
-  return `${sourceOf(trigger)}@${isoUtc(slot)}`;
+  return `${triggerSourceOf(trigger)}@${isoUtc(slot)}`;
 }
 
 /** A trigger as `.codex-monitor-triggers.json` has it, with our own settings beside. */

@@ -1,11 +1,19 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Queue } from '../runs/queue.ts';
 import type { NewRun } from '../runs/run.ts';
-import { Failure } from '../system/errors.ts';
+import { Failure, usageFailure } from '../system/errors.ts';
 import { draftTrigger, reviseTrigger } from './draft.ts';
-import { plan } from './plan.ts';
-import { promptOf } from './prompt.ts';
+import { planSlots } from './plan.ts';
+import { triggerPromptOf } from './prompt.ts';
 import { isoIn } from './times.ts';
-import { type Definition, type NewTrigger, slotKey, sourceOf, type Trigger, type TriggerChanges } from './trigger.ts';
+import {
+  type NewTrigger,
+  slotKey,
+  type Trigger,
+  type TriggerChanges,
+  type TriggerDefinition,
+  triggerSourceOf,
+} from './trigger.ts';
 
 const MOST_TRIGGERS = 10_000;
 
@@ -30,36 +38,49 @@ export class Triggers {
     const trigger = draftTrigger(given, now);
     const { store } = this.queue;
     return store.transaction(() => {
-      if ((store.get<{ count: number }>('SELECT count(*) AS count FROM triggers')?.count ?? 0) >= MOST_TRIGGERS)
+      if (store.one<{ count: number }>('SELECT count(*) AS count FROM triggers').count >= MOST_TRIGGERS)
         throw new Failure('too-many-triggers', `There are ${MOST_TRIGGERS} triggers already.`, { fix: 'Remove some.' });
       store.run("INSERT INTO triggers VALUES (?, '', NULL, 0, 0, NULL, '')", trigger.id);
       return this.save(trigger);
     });
   }
 
-  /** By its whole id. */
   get(id: string): Trigger | undefined {
     const row = this.queue.store.get<Row>('SELECT * FROM triggers WHERE id = ?', id);
     return row && triggerOf(row);
   }
 
-  /** Oldest first: those of one workspace, or all. */
-  list(workspaceKey?: string): Trigger[] {
-    const sql = 'SELECT * FROM triggers WHERE workspaceKey = coalesce(?, workspaceKey) ORDER BY rowid';
-    return this.queue.store.all<Row>(sql, workspaceKey ?? null).map(triggerOf);
+  /** The one trigger that a user means by its id, its title or the start of its id. */
+  find(name: string): Trigger {
+    const folded = (text: string): string => text.normalize().trim().toLowerCase();
+    const wanted = folded(name);
+    const isMeant = ({ id, title }: Trigger): boolean =>
+      folded(title) === wanted || (folded(id).startsWith(wanted) && wanted.length >= Math.min(4, id.length));
+    const [first, ...others] = [this.get(name) ?? this.list()].flat().filter(isMeant);
+    if (!first) throw noSuchTrigger(name);
+    if (others.length === 0) return first;
+    const choices = [first, ...others].map(({ id, title, launch }) => `\n  ${id}  ${title} (${launch.name})`);
+    throw usageFailure(`"${name}" could mean:${choices.join('')}`, 'Give the id.');
   }
 
-  /** A run that waits takes on the changes, or is cancelled if they disable the trigger. */
+  /** One workspace's triggers, or all. Oldest first. */
+  list(workspaceKey?: string): Trigger[] {
+    const sql = 'SELECT * FROM triggers WHERE workspaceKey = coalesce(?, workspaceKey) ORDER BY rowid';
+    return this.queue.store.all<Row>(sql, workspaceKey).map(triggerOf);
+  }
+
+  /** Changes a trigger. Its waiting run takes on the changes, or is cancelled if they disable the trigger. */
   update(id: string, changes: TriggerChanges, now = Date.now()): Trigger {
     return this.queue.store.transaction(() => {
       const before = this.get(id);
       if (!before) throw noSuchTrigger(id);
       const trigger = this.save(reviseTrigger(before, changes, now));
       if (trigger.nextDueAt !== before.nextDueAt) {
-        for (const { at, skip } of plan(before, now).slots)
+        for (const { at, skip } of planSlots(before, now).slots)
           this.skipSlot(before, at, skip ?? 'Its trigger was changed before a scheduler came to this slot.');
       }
-      if (before.enabled && !trigger.enabled) this.#cancelRuns(trigger, 'Its trigger was disabled.');
+      if (before.enabled && !trigger.enabled)
+        this.queue.cancelLane(triggerSourceOf(trigger), 'Its trigger was disabled.', 'trigger');
       const { prompt, launch, timeoutMs } = this.runOf(trigger, now, '');
       this.queue.store.run(
         `UPDATE runs INDEXED BY unfinishedRuns SET prompt = ?, launch = ?, timeoutMs = ?, notBefore = 0, postponements = 0
@@ -67,13 +88,24 @@ export class Triggers {
         prompt,
         JSON.stringify(launch),
         timeoutMs,
-        sourceOf(trigger),
+        triggerSourceOf(trigger),
       );
       return trigger;
     });
   }
 
-  /** Slots that pass while it is disabled are not due. */
+  /** Like `update`, for changes that were built on `before`. They are refused if they would undo someone else's. */
+  updateFrom(before: Trigger, changes: TriggerChanges): Trigger {
+    return this.queue.store.transaction(() => {
+      const current = this.get(before.id) ?? before;
+      const parts = ['launch', 'schedule', 'tags'] as const;
+      if (parts.some((part) => changes[part] && !isDeepStrictEqual(before[part], current[part])))
+        throw new Failure('trigger-changed', 'Someone else changed this trigger meanwhile.', { fix: 'Try again.' });
+      return this.update(before.id, changes);
+    });
+  }
+
+  /** Slots that pass while a trigger is disabled are not due. */
   enable(id: string, enabled: boolean, now = Date.now()): Trigger {
     return this.update(id, { enabled }, now);
   }
@@ -82,34 +114,28 @@ export class Triggers {
   remove(id: string): void {
     this.queue.store.transaction(() => {
       if (this.queue.store.run('DELETE FROM triggers WHERE id = ?', id).changes === 0) throw noSuchTrigger(id);
-      this.#cancelRuns({ id }, 'Its trigger was removed.');
-      this.queue.forgetConversation(sourceOf({ id }));
+      this.queue.cancelLane(triggerSourceOf({ id }), 'Its trigger was removed.', 'trigger');
+      this.queue.forgetConversation(triggerSourceOf({ id }));
     });
   }
 
-  /** Writes a trigger that was read in this transaction. It cannot bring a removed one back. */
+  /** Writes a trigger that was read in this transaction. A removed trigger stays removed. */
   save(trigger: Trigger): Trigger {
     const { id, nextDueAt, plannedAt, owesRun, lastFiredAt, ...definition } = trigger;
-    this.queue.store.run(
-      'UPDATE triggers SET workspaceKey = ?, nextDueAt = ?, plannedAt = ?, owesRun = ?, lastFiredAt = ?, definition = ? WHERE id = ?',
-      definition.launch.key,
-      nextDueAt ?? null,
-      plannedAt,
-      Number(owesRun),
-      lastFiredAt ?? null,
-      JSON.stringify(definition),
-      id,
-    );
+    const sql = `UPDATE triggers SET workspaceKey = ?, nextDueAt = ?, plannedAt = ?, owesRun = ?, lastFiredAt = ?,
+      definition = ? WHERE id = ?`;
+    const json = JSON.stringify(definition);
+    this.queue.store.run(sql, definition.launch.key, nextDueAt, plannedAt, Number(owesRun), lastFiredAt, json, id);
     return trigger;
   }
 
-  /** What the queue needs to run a trigger. `occasion` tells this run from its others in listings. */
-  runOf(trigger: Trigger, now: number, occasion: string): NewRun {
+  /** What the queue needs to run a trigger. `label` tells this run from the trigger's others in listings. */
+  runOf(trigger: Trigger, now: number, label: string): NewRun {
     const { title, launch, timeoutMs, retries } = trigger;
-    const lane = sourceOf(trigger);
+    const lane = triggerSourceOf(trigger);
     const startsAfresh = trigger.conversation === 'new';
-    const prompt = promptOf(trigger, now, startsAfresh ? '' : this.queue.conversationOf({ lane }));
-    const origin = { cause: 'trigger', source: lane, title: `${title}, ${occasion}` } as const;
+    const prompt = triggerPromptOf(trigger, now, startsAfresh ? '' : this.queue.conversationOf({ lane }));
+    const origin = { cause: 'trigger', source: lane, title: `${title}, ${label}` } as const;
     return { ...origin, prompt, launch, timeoutMs, retries, lane, startsAfresh };
   }
 
@@ -120,21 +146,9 @@ export class Triggers {
   skipSlot(trigger: Trigger, slot: number, reason: string): void {
     this.queue.skip({ ...this.slotRun(trigger, slot, slot), prompt: '' }, reason);
   }
-
-  /** The ids of its runs that have not started. */
-  waitingRuns(trigger: Pick<Trigger, 'id'>): number[] {
-    const sql = `SELECT id FROM runs INDEXED BY unfinishedRuns
-      WHERE lane = ? AND endedAt IS NULL AND state = 'queued' AND cause = 'trigger'`;
-    return this.queue.store.all<{ id: number }>(sql, sourceOf(trigger)).map(({ id }) => id);
-  }
-
-  #cancelRuns(trigger: Pick<Trigger, 'id'>, error: string): void {
-    this.queue.stopRepeats(sourceOf(trigger));
-    for (const id of this.waitingRuns(trigger)) this.queue.finish(id, { state: 'cancelled', error });
-  }
 }
 
-export function noSuchTrigger(name: string): Failure {
+function noSuchTrigger(name: string): Failure {
   return new Failure('no-trigger', `There is no trigger "${name}".`, {
     fix: 'Run `codex-devpod trigger list` for those that exist.',
   });
@@ -142,7 +156,7 @@ export function noSuchTrigger(name: string): Failure {
 
 function triggerOf({ id, nextDueAt, plannedAt, owesRun, lastFiredAt, definition }: Row): Trigger {
   return {
-    ...(JSON.parse(definition) as Definition),
+    ...(JSON.parse(definition) as TriggerDefinition),
     id,
     plannedAt,
     owesRun: owesRun === 1,

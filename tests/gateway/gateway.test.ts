@@ -5,10 +5,13 @@ import OpenAI from 'openai';
 import { expect, it, onTestFinished } from 'vitest';
 import { serveGateway } from '../../lib/gateway/server.ts';
 import { gatewaySettings } from '../../lib/gateway/settings.ts';
+import { readGatewayToken } from '../../lib/gateway/token.ts';
+import { actFor, caller } from '../../lib/system/caller.ts';
 import { Cleanup } from '../../lib/system/cleanup.ts';
 import { LAUNCH, newRun, openQueue, startWorker } from '../support/automation.ts';
 import { gatewayAt } from '../support/gateway.ts';
 import { makeHost } from '../support/host.ts';
+import { PATIENCE } from '../support/terminal.ts';
 
 const TOKEN = 'sixteen-characters';
 const CHAT = { model: 'default', messages: [{ role: 'user', content: 'hi' }] };
@@ -176,4 +179,21 @@ it("streams any text to OpenAI's client unchanged", async () => {
     expect(await stream.finalContent()).toBe(content);
   });
   await fc.assert(property, { seed: 5, numRuns: 40 });
+});
+
+it("reads the token without changing the caller's environment", async () => {
+  const env = { CODEX_GATEWAY_TOKEN: TOKEN };
+  const token = await actFor({ ...caller(), env }, readGatewayToken);
+  expect([token.value, env.CODEX_GATEWAY_TOKEN]).toEqual([TOKEN, TOKEN]);
+});
+
+it("ends a departed client's run for the caller that started the gateway", async () => {
+  const never = () => new Promise(() => {});
+  const { send, worker } = await actFor({ ...caller(), env: { NAME: 'owner' } }, () => serve({}, { open: never }));
+  const ended = new Promise((resolve) => worker.on('ended', ({ state }) => resolve([state, caller().env.NAME])));
+  const leaving = new AbortController();
+  send('/completion', { method: 'POST', body: '{"prompt":"hi"}', signal: leaving.signal }).catch(() => {});
+  await expect.poll(() => worker.queue.get(1), PATIENCE).toBeDefined();
+  leaving.abort();
+  expect(await ended).toEqual(['cancelled', 'owner']);
 });

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { claimMonitor, sourceOf } from '../../lib/monitor/registry.ts';
+import { claimMonitor, monitorSourceOf } from '../../lib/monitor/registry.ts';
 import { listActions } from '../../lib/runs/agent-log.ts';
 import { answersKey, remember } from '../../lib/workspace/memory.ts';
 import { LAUNCH, newRun } from '../support/automation.ts';
@@ -68,7 +68,7 @@ describe('the scheduler tools', () => {
     const { queue } = setUp();
     const row = claimMonitor(queue.store, { folder: '/home/me/inbox', launch: LAUNCH });
     claimMonitor(queue.store, { folder: '/home/me/other', launch: { ...LAUNCH, key: 'other' } });
-    const source = sourceOf(row);
+    const source = monitorSourceOf(row);
     const [first] = ['a', 'b', 'c'].map((prompt) => queue.add(newRun(prompt, { source, lane: source })));
     queue.start(queue.get(first), 'c1', true);
     const agent = await connectAgent();

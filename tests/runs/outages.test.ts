@@ -142,7 +142,8 @@ it('backs off in an outage, and repeats no run whose work must not be done twice
     expect(run.notBefore - waitSeconds * 1000).toSatisfy((at) => at >= from && at <= Date.now());
   }
   const removed = add({ lane: 'removed', retries: 1 });
-  queue.stopRepeats('removed');
+  queue.start(queue.get(removed), 'conversation', false);
+  queue.cancelLane('removed', 'Its trigger was removed.');
   expect([fail(add(), true), fail(add({ cause: 'gateway' })), fail(removed)].filter(Boolean)).toEqual([]);
 });
 

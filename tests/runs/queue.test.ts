@@ -1,9 +1,11 @@
 import { statSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, it, vi } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { cancelRun } from '../../lib/runs/by-hand.ts';
 import { listRuns, pruneHistory } from '../../lib/runs/history.ts';
 import { serviceAdopts } from '../../lib/service/service.ts';
 import { Store } from '../../lib/store/database.ts';
+import { actFor, caller } from '../../lib/system/caller.ts';
 import { birthOf } from '../../lib/system/liveness.ts';
 import { LAUNCH, newRun, openQueue, runsOf, startWorker } from '../support/automation.ts';
 import { makeHost } from '../support/host.ts';
@@ -59,6 +61,26 @@ it("marks a dead process's run interrupted, and repeats it, in its place, only i
   await expect.poll(() => states(queue), PATIENCE).toEqual(['interrupted', 'interrupted', 'succeeded', 'succeeded']);
   expect(started).toEqual(['twice in stored twice', 'behind in stored twice']);
   expect(all(queue)[3].retryOf).toBe(2);
+});
+
+it.each([
+  ['has no birth and has ended', '99999999 undefined'],
+  ['has no birth, and whose id is in use', `${process.ppid} undefined`],
+  ['has lost its id to another process', `${process.ppid} ${birthOf(process.ppid)}0`],
+])('takes over the runs of an owner that %s', async (_, owner) => {
+  const queue = openQueue(makeHost());
+  queue.start(queue.get(queue.add(newRun('started', { retries: 1 }), owner)), 'stored', false);
+  queue.add(newRun('waiting'), owner);
+  expect((await cancelRun(queue, queue.add(newRun('unwanted'), owner))).state).toBe('cancelled');
+  startWorker(queue);
+  await expect.poll(() => states(queue), PATIENCE).toEqual(['interrupted', 'succeeded', 'cancelled', 'succeeded']);
+});
+
+it("runs a turn for the worker's own caller, whoever woke it", async () => {
+  const queue = openQueue(makeHost());
+  const as = (name, work) => actFor({ ...caller(), env: { NAME: name } }, work);
+  const worker = as('owner', () => startWorker(queue, { answer: () => caller().env.NAME }));
+  expect((await worker.ending(as('guest', () => worker.submit(newRun('go'))))).answer).toBe('owner');
 });
 
 it("leaves a living process's runs, and those that it does not adopt, alone", async () => {
@@ -121,6 +143,26 @@ it('drops finished runs after 90 days, and never an unfinished one', () => {
   queue.skip(newRun('old'), 'Too late');
   const inDays = (days) => (pruneHistory(queue.store, Date.now() + days * 86_400_000), states(queue));
   expect([inDays(89), inDays(91)]).toEqual([['queued', 'skipped'], ['queued']]);
+});
+
+it('prunes the history at its start and each night, also after a sleep through the night', async () => {
+  vi.useFakeTimers({ now: new Date(2027, 4, 1, 4, 10), toFake: ['Date', 'setTimeout', 'clearTimeout'] });
+  onTestFinished(() => vi.useRealTimers());
+  const queue = openQueue(makeHost());
+  const addOldRun = () => (queue.skip(newRun('old'), 'Too late'), queue.store.run('UPDATE runs SET endedAt = 0'));
+  addOldRun();
+  const worker = startWorker(queue);
+  expect(states(queue)).toEqual([]);
+  for (const [sleptHours, awakeHours] of [
+    [0, 1],
+    [30, 24],
+  ]) {
+    addOldRun();
+    vi.setSystemTime(Date.now() + sleptHours * 3_600_000);
+    await vi.advanceTimersByTimeAsync(awakeHours * 3_600_000);
+    await expect.poll(() => states(queue), PATIENCE).toEqual([]);
+  }
+  await worker.close();
 });
 
 it('keeps its store private, and refuses one that is damaged or newer, unchanged', () => {

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { compileTemplate } from '../../lib/runs/template.ts';
+import { compilePrompt } from '../../lib/runs/template.ts';
 
-const compile = (text) => compileTemplate(text, ['name', 'created_by.name'], 'The prompt');
+const compile = (text) => compilePrompt(text, ['name', 'created_by.name'], 'The prompt');
 
 it('inserts any value as it is', () => {
   const render = compile('\uFEFF{{ name }}\r\n{{#created_by.name}}by {{created_by.name}}{{/created_by.name}}');

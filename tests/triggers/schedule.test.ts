@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { durationOf } from '../../lib/cli/trigger/duration.ts';
-import { GRACE_MS, MOST_RECORDED, plan } from '../../lib/triggers/plan.ts';
+import { actFor, caller } from '../../lib/system/caller.ts';
+import { GRACE_MS, MOST_RECORDED, planSlots } from '../../lib/triggers/plan.ts';
 import { scheduleOf, slotAfter, slotsAfter } from '../../lib/triggers/schedule.ts';
 import { startTicking } from '../../lib/triggers/tick.ts';
 
@@ -113,7 +114,7 @@ test('however the ticks fall, each slot is planned once, and only the latest of 
         let [now, nextDueAt] = [start, slotAfter(schedule, start)];
         const seen = [];
         for (const step of steps) {
-          const planned = plan({ schedule, catchUp, nextDueAt, plannedAt: now }, (now += step));
+          const planned = planSlots({ schedule, catchUp, nextDueAt, plannedAt: now }, (now += step));
           const latest = planned.slots.at(-1);
           const runs = latest && (catchUp === 'latest' || now - latest.at <= GRACE_MS);
           expect(planned.slots.filter(({ skip }) => !skip)).toEqual(runs ? [latest] : []);
@@ -134,7 +135,7 @@ test('after years, the records are bounded and the very latest slot runs', () =>
     fc.property(WRITTEN, ZONE, START, (written, timezone, now) => {
       const start = at('2020-01-01');
       const schedule = scheduleOf({ ...written, timezone }, start);
-      const planned = plan(
+      const planned = planSlots(
         { schedule, catchUp: 'latest', nextDueAt: slotAfter(schedule, start), plannedAt: start },
         now,
       );
@@ -149,6 +150,11 @@ test('after years, the records are bounded and the very latest slot runs', () =>
   );
 });
 
+test("a schedule with no zone gets its caller's, whatever this process's is", () => {
+  const zoneFor = (TZ) => actFor({ ...caller(), env: { TZ } }, () => scheduleOf({ mode: 'daily', time: '3:00' }, 0));
+  expect(['Asia/Tokyo', ':Europe/Oslo'].map((name) => zoneFor(name).timezone)).toEqual(['Asia/Tokyo', 'Europe/Oslo']);
+});
+
 test('the tick goes on through midnight, a sleep of months and a clock that is set back', async () => {
   vi.useFakeTimers({ now: at('2027-12-31T23:59:50Z') });
   let ticks = 0;
@@ -157,7 +163,7 @@ test('the tick goes on through midnight, a sleep of months and a clock that is s
   expect(await ticksIn(20_500)).toBe(20);
   for (const jump of [200 * 24 * HOUR, -HOUR]) {
     vi.setSystemTime(Date.now() + jump);
-    expect(await ticksIn(20_000)).toBeGreaterThanOrEqual(16);
+    expect(await ticksIn(20_000)).toBe(20);
   }
   stop();
   expect(await ticksIn(5000)).toBe(0);

@@ -4,7 +4,8 @@ import { Inbox, isAwaited, type Item } from '../../../mcp/packs/people/inbox.ts'
 import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
-import { limitOf, wholeNumber } from '../numbers.ts';
+import { wholeNumber } from '../../system/whole-number.ts';
+import { limitOf } from '../numbers.ts';
 import { printAsIs } from '../output.ts';
 import { readPipedText } from '../piped-input.ts';
 import { details, json, printItems } from './view.ts';
@@ -50,7 +51,7 @@ export function dismiss({ operands }: Invocation): Promise<number> {
   return withInbox((inbox) => note(`Dismissed ${inbox.dismiss(isGroup ? first : [first, ...others].map(idOf))}.`));
 }
 
-/** False if the user wants to leave. */
+/** Shows an item and sends the reply that the user types. False if the user wants to leave. */
 async function answerOnTerminal(inbox: Inbox, item: Item): Promise<boolean> {
   printAsIs(`\n${details(item)}\n`);
   const answer = await readAnswer(`Reply to ${item.id} (Enter skips, Ctrl-C leaves): `);

@@ -1,6 +1,7 @@
 import { detailsOf, isAwaited, type Item } from '../../../mcp/packs/people/inbox.ts';
 import { oneLine, printable } from '../../system/printable.ts';
 import { quote } from '../../system/quote.ts';
+import { factLines } from '../facts.ts';
 import { jsonText, localTime } from '../output.ts';
 import { printTable } from '../table.ts';
 
@@ -19,7 +20,7 @@ export function printItems(items: Item[]): void {
 export function details(item: Item): string {
   const { task_type: task, status, agent_name: agent, notes, files_processed: files } = detailsOf(item);
   const resume = item.conversationId && `codex-devpod resume ${quote(item.conversationId)}`;
-  const facts = Object.entries({ Agent: agent, Task: task, Status: status, Resume: resume });
+  const facts = { Agent: tidy(agent), Task: tidy(task), Status: tidy(status), Resume: resume && tidy(resume) };
   const texts = Object.entries({
     '': item.text,
     'Notes:\n': notes,
@@ -29,7 +30,7 @@ export function details(item: Item): string {
   const kind = item.kind === 'report' ? 'Report' : 'Message';
   return [
     `${kind} ${item.id} from ${tidy(item.workspace)}, ${localTime(item.createdAt)} (${stateOf(item)})`,
-    ...facts.flatMap(([name, value]) => (value ? `${name.padEnd(7)} ${tidy(value)}` : [])),
+    ...factLines(facts, 7),
     ...texts.flatMap(([heading, text]) =>
       text ? `\n${heading}${printable(text).trimEnd().replaceAll(/^/gm, '│ ')}` : [],
     ),
@@ -38,7 +39,7 @@ export function details(item: Item): string {
 
 export function json(items: Item | Item[]): string {
   const text = jsonText(Array.isArray(items) ? items.map(recordOf) : recordOf(items));
-  // JSON.stringify leaves these as they are, and a terminal acts on them.
+  // JSON.stringify does not escape these control characters, and a terminal acts on them.
   const escape = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return text.replaceAll(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, escape);
 }
@@ -68,6 +69,6 @@ function stateOf(item: Item): string {
   return isAwaited(item) ? 'waiting' : item.state;
 }
 
-function tidy(text: string): string {
+function tidy(text = ''): string {
   return oneLine(text).trim();
 }

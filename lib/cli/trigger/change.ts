@@ -1,8 +1,8 @@
 import { userInfo } from 'node:os';
-import { isDeepStrictEqual } from 'node:util';
 import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
-import { Failure, usageFailure } from '../../system/errors.ts';
+import { usageFailure } from '../../system/errors.ts';
+import { ifPossible } from '../../system/if-possible.ts';
 import { draftTrigger, reviseTrigger } from '../../triggers/draft.ts';
 import type { NewTrigger, Trigger, TriggerChanges } from '../../triggers/trigger.ts';
 import { Triggers } from '../../triggers/triggers.ts';
@@ -13,22 +13,22 @@ import { checkLaunch } from './check.ts';
 import { namedTrigger, openTriggers, shortId } from './lookup.ts';
 import { report } from './report.ts';
 
-const TITLE_CHARACTERS = 50;
 const EXAMPLE = 'For example: codex-devpod trigger add --daily 03:00 "Update the dependencies"';
 
 export async function add(invocation: Invocation): Promise<number> {
   const { options, operands } = invocation;
-  const { schedule, prompt, title, ...details } = await changesOf(options, operands[0]);
+  const { schedule, prompt, ...details } = await changesOf(options, operands[0]);
   if (!schedule) throw usageFailure('Say when, with --at, --every, --daily or --cron.', EXAMPLE);
   if (prompt === undefined) throw usageFailure('A trigger needs a prompt.', EXAMPLE);
+  // A user with no entry in the password database has no name.
+  const name = ifPossible(() => userInfo().username);
   const given: NewTrigger = {
     ...details,
     schedule,
     prompt,
     creator: 'user',
-    createdBy: thisUser(),
+    createdBy: name === undefined ? undefined : { id: name, name },
     enabled: !options.disabled,
-    title: title ?? [...(prompt.trim().split(/[\r\n]/, 1)[0] ?? '')].slice(0, TITLE_CHARACTERS).join('').trim(),
     launch: withScheduler(await launchOf(invocation)),
   };
   const askedAt = Date.now();
@@ -84,29 +84,7 @@ function revise(invocation: Invocation, changesTo: (before: Trigger) => Promise<
       const directory = await checkLaunch(automation, after.launch);
       if (after.folder === '.') changes.folder = directory;
     }
-    const { store } = triggers.queue;
-    const stored = store.transaction(() => {
-      refuseStale(before, triggers.get(before.id) ?? before, changes);
-      return triggers.update(before.id, changes);
-    });
-    report(store, stored, invocation.options.json);
+    report(triggers.queue.store, triggers.updateFrom(before, changes), invocation.options.json);
     return 0;
   });
-}
-
-/** These changes were laid over what the trigger had, so they would undo another's. */
-function refuseStale(before: Trigger, current: Trigger, changes: TriggerChanges): void {
-  const parts = ['launch', 'schedule', 'tags'] as const;
-  if (parts.every((part) => !changes[part] || isDeepStrictEqual(before[part], current[part]))) return;
-  throw new Failure('trigger-changed', 'Someone else changed this trigger meanwhile.', { fix: 'Try again.' });
-}
-
-function thisUser(): Trigger['createdBy'] | undefined {
-  try {
-    const { username } = userInfo();
-    return { id: username, name: username };
-  } catch {
-    // A user with no entry in the password database has no name.
-    return undefined;
-  }
 }

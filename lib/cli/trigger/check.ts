@@ -1,18 +1,17 @@
 import path from 'node:path';
 import type { Launch } from '../../runs/run.ts';
-import type { Settings } from '../../settings/table.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { isWithin, type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import type { Automation } from '../automation.ts';
 
 /**
  * Opens the workspace as a run will, so that its questions are asked and its failures seen while the user is there.
- * Gives the path there of a folder of the host, or else the directory that Codex works in.
+ * Gives the workspace's path for `hostFolder` if that is in the project, or else the directory that Codex works in.
  */
 export async function checkLaunch(automation: Automation, launch: Launch, hostFolder?: string): Promise<WorkspacePath> {
   note(`Checking that Codex can work in ${launch.name}.`);
   await automation.warmUp(launch);
-  const { forward = [] } = launch.settings as Settings;
+  const { forward = [] } = launch.settings;
   const borrowed = forward.flatMap((list) => list.split(',')).filter((what) => /^(env:|ssh-agent$)/.test(what));
   if (borrowed.length > 0)
     warn(`--forward ${borrowed.join(', ')} is taken from the service's environment, not from this shell's.`);

@@ -1,4 +1,4 @@
-import { listRuns, recordOf } from '../../runs/history.ts';
+import { listRuns, runRecordOf } from '../../runs/history.ts';
 import type { Run } from '../../runs/run.ts';
 import { selectWorkspace } from '../../runtimes/select.ts';
 import { requestOf } from '../../session/session.ts';
@@ -6,7 +6,8 @@ import type { Invocation } from '../../settings/table.ts';
 import type { Store } from '../../store/database.ts';
 import { note } from '../../system/dialog.ts';
 import { describeSchedule } from '../../triggers/schedule.ts';
-import { sourceOf, type Trigger, triggerRecordOf } from '../../triggers/trigger.ts';
+import { type Trigger, triggerRecordOf, triggerSourceOf } from '../../triggers/trigger.ts';
+import { factLines } from '../facts.ts';
 import { localTime, print, printJson } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { printTable } from '../table.ts';
@@ -33,7 +34,7 @@ export function show(invocation: Invocation): Promise<number> {
     const { store } = triggers.queue;
     const trigger = namedTrigger(triggers, invocation);
     const last = lastRun(store, trigger);
-    if (invocation.options.json) printJson({ ...triggerRecordOf(trigger), last_run: last ? recordOf(last) : null });
+    if (invocation.options.json) printJson({ ...triggerRecordOf(trigger), last_run: last ? runRecordOf(last) : null });
     else print(details(trigger, last));
     warnIfUnscheduled(store, [trigger]);
     return Promise.resolve(0);
@@ -41,7 +42,7 @@ export function show(invocation: Invocation): Promise<number> {
 }
 
 function lastRun(store: Store, trigger: Trigger): Run | undefined {
-  return listRuns(store, { source: sourceOf(trigger), limit: 1 })[0];
+  return listRuns(store, { source: triggerSourceOf(trigger), limit: 1 })[0];
 }
 
 function printTriggers(store: Store, triggers: Trigger[]): void {
@@ -73,8 +74,7 @@ function details(trigger: Trigger, last: Run | undefined): string {
     Tags: trigger.tags.join(', '),
     Created: `${localTime(trigger.createdAt)} by ${createdBy.name} (${trigger.creator})`,
     'Last run': last && `${last.id}, ${last.state}. ${last.error ?? ''}`.trim(),
-    History: last && `codex-devpod runs --source ${sourceOf(trigger)}`,
+    History: last && `codex-devpod runs --source ${triggerSourceOf(trigger)}`,
   };
-  const lines = Object.entries(facts).flatMap(([name, value]) => (value ? [`${name.padEnd(13)} ${value}`] : []));
-  return [...lines, '', ...nextRuns(trigger), '', 'Prompt:', trigger.prompt].join('\n');
+  return [...factLines(facts, 13), '', ...nextRuns(trigger), '', 'Prompt:', trigger.prompt].join('\n');
 }

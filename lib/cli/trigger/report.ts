@@ -9,7 +9,7 @@ import { shortId } from './lookup.ts';
 
 const SHOWN_RUNS = 3;
 
-/** What `add`, `edit` and `enable` answer. */
+/** Prints the trigger that `add`, `edit`, `enable` or `disable` has stored. */
 export function report(store: Store, trigger: Trigger, asJson = false): void {
   const heading = `${shortId(trigger)}  ${trigger.title}: ${describeSchedule(trigger.schedule)}, in ${trigger.launch.name}`;
   if (asJson) printJson(triggerRecordOf(trigger));
@@ -17,7 +17,7 @@ export function report(store: Store, trigger: Trigger, asJson = false): void {
   warnIfUnscheduled(store, [trigger]);
 }
 
-/** Each in the trigger's zone, in the user's if its clocks differ, and in UTC. */
+/** Lines with the next slots: each in the trigger's zone, in the user's zone if that differs, and in UTC. */
 export function nextRuns({ schedule, nextDueAt, enabled, owesRun }: Trigger): string[] {
   const slots = nextDueAt === undefined ? [] : [nextDueAt, ...slotsAfter(schedule, nextDueAt, SHOWN_RUNS - 1)];
   const lines = slots.map((at) => {

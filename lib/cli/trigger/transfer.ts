@@ -40,10 +40,8 @@ export async function importFile(invocation: Invocation): Promise<number> {
     const count = results.filter(({ isNew }) => isNew).length;
     note(`Imported ${count} of ${good.length + bad.length} into ${launch.name}.`);
     if (bad.length > 0) note('Correct the records named above and import again: none is added twice.');
-    warnIfUnscheduled(
-      store,
-      results.map(({ trigger }) => trigger),
-    );
+    const stored = results.map(({ trigger }) => trigger);
+    warnIfUnscheduled(store, stored);
     return bad.length > 0 ? 1 : 0;
   });
 }
@@ -69,6 +67,7 @@ async function reachOf({ request }: Launch): Promise<Reach> {
   return expectedReach(await selectWorkspace(request));
 }
 
-function fileAt(place: string): string {
-  return path.resolve(place, existsSync(place) && statSync(place).isDirectory() ? TRIGGER_FILE : '');
+/** A folder stands for the trigger file in it. */
+function fileAt(given: string): string {
+  return path.resolve(given, existsSync(given) && statSync(given).isDirectory() ? TRIGGER_FILE : '');
 }

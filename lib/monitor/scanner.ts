@@ -3,7 +3,7 @@ import path from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { inspect } from '../system/no-links.ts';
-import { type Changes, stampOf } from './changes.ts';
+import { type PendingChanges, stampOf } from './changes.ts';
 import { Notifier } from './notifier.ts';
 import type { Scope } from './scope.ts';
 import { isBelow, type SeenFiles } from './seen-files.ts';
@@ -14,32 +14,32 @@ const SCAN_EVERY_MS = 5000;
 /** The pause after a scan, as a multiple of the CPU time that it took: as a safety net, and when watches are short. */
 const REST = { watched: 300, polled: 20 };
 
-export interface TreeParts {
+interface ScannerParts {
   folder: string;
   scope: Scope;
   seen: SeenFiles;
-  changes: Changes;
+  changes: PendingChanges;
   intervalMs: number | undefined;
   signal: AbortSignal;
   onHint: () => void;
   warnOnce: (message: string) => void;
 }
 
-/** Tells that a file which we have never seen is no news. */
+/** Whether a file that has no record yet is only to be recorded, and not reported. */
 export type Baseline = (file: string, stats: Stats) => boolean;
 
-/** Finds changes by comparing the folder with the store, so that it keeps no file in memory. Notifications only hint. */
-export class Tree {
-  /** By `performance.now()`. */
+/** Finds changes by comparing the folder with the store, so that no file is kept in memory. Watches only hint. */
+export class FolderScanner {
+  /** When the next whole scan is due, by `performance.now()`. */
   nextScanAt = 0;
-  readonly #parts: TreeParts;
+  readonly #parts: ScannerParts;
   readonly #notifier: Notifier;
   readonly #directories = new Set<string>();
   #hints = new Set<string>();
   #records: [file: string, stamp: string][] = [];
   #entries = 0;
 
-  constructor(parts: TreeParts) {
+  constructor(parts: ScannerParts) {
     this.#parts = parts;
     this.#notifier = new Notifier(parts.folder, (entry) => {
       if (entry === '.') this.nextScanAt = 0;
@@ -49,7 +49,7 @@ export class Tree {
     });
   }
 
-  /** Follows the hints, or scans everything if that is due. After a failure it is. */
+  /** Follows the hints, or scans everything if a scan is due. A failure makes one due. */
   async refresh(baseline?: Baseline): Promise<void> {
     const { folder } = this.#parts;
     const hints = this.#hints;
@@ -122,7 +122,7 @@ export class Tree {
     for (const directory of found) this.#directories.add(directory);
   }
 
-  /** Watches first, so that nothing falls between the listing and the watch. */
+  /** Lists a directory. The watch starts first, so that nothing falls between the listing and the watch. */
   #list(directory: string, unreadable: string[]): string[] | undefined {
     const folder = path.join(this.#parts.folder, directory);
     try {

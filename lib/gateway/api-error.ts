@@ -4,7 +4,7 @@ import type { Fields } from '../system/fields.ts';
 
 type Status = ClientErrorStatusCode | ServerErrorStatusCode;
 
-interface RefusalDetails {
+interface ApiErrorDetails {
   /** The request's field that is at fault. */
   param?: string;
   /** Nothing was done, and the same request may succeed later. */
@@ -13,21 +13,21 @@ interface RefusalDetails {
   facts?: Fields;
 }
 
-/** An answer other than success. */
-export class Refusal extends Error {
+/** An error response, which is thrown by a handler and written by `routes.ts`. */
+export class ApiError extends Error {
   readonly status: Status;
   readonly code: string;
-  readonly details: RefusalDetails;
+  readonly details: ApiErrorDetails;
 
-  constructor(status: Status, code: string, message: string, details: RefusalDetails = {}) {
+  constructor(status: Status, code: string, message: string, details: ApiErrorDetails = {}) {
     super(message);
     this.status = status;
     this.code = code;
     this.details = details;
   }
 
-  static from(error: unknown): Refusal {
-    return error instanceof Refusal ? error : new Refusal(500, 'internal_error', messageOf(error));
+  static from(error: unknown): ApiError {
+    return error instanceof ApiError ? error : new ApiError(500, 'internal_error', messageOf(error));
   }
 
   /** OpenAI's clients repeat a 429 or 5xx by themselves unless told not to, and a turn may have changed files. */
@@ -51,6 +51,6 @@ export class Refusal extends Error {
   }
 }
 
-export function badRequest(message: string, param?: string): Refusal {
-  return new Refusal(400, 'invalid_request', message, { param });
+export function invalidRequest(message: string, param?: string): ApiError {
+  return new ApiError(400, 'invalid_request', message, { param });
 }
