@@ -1,9 +1,11 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { listRuns } from '../../lib/runs/history.ts';
+import { Cleanup } from '../../lib/system/cleanup.ts';
+import { submitNow, waitsBehind } from '../../lib/triggers/run-now.ts';
 import { fireDue } from '../../lib/triggers/scheduler.ts';
 import { Triggers } from '../../lib/triggers/triggers.ts';
-import { LAUNCH, openQueue, startWorker } from '../support/automation.ts';
+import { LAUNCH, newRun, openQueue, startWorker } from '../support/automation.ts';
 import { makeHost } from '../support/host.ts';
 
 const START = Date.parse('2027-05-01T00:00:00Z');
@@ -183,4 +185,19 @@ test('slots that were due when a trigger is rescheduled still get their records'
   expect(states()).toEqual([]);
   triggers.update(id, { schedule: { mode: 'daily', time: '12:00', timezone: 'UTC' } }, START + 2.5 * HOUR);
   expect(states()).toEqual(['skipped', 'skipped']);
+});
+
+test('a run by hand takes on the ownerless run ahead of it, and none behind it', async () => {
+  const { queue, triggers, add, states } = setUp();
+  const trigger = add();
+  const addOwnerless = () => queue.add(triggers.runOf(trigger, START, 'earlier or later'));
+  let id = 0;
+  const worker = startWorker(queue, { adopts: (other) => waitsBehind(queue, id, other) });
+  addOwnerless();
+  id = submitNow(worker, trigger, new Cleanup());
+  addOwnerless();
+  await worker.ending(id);
+  // The worker has had its chance at the last run by the time that it ends another.
+  await worker.ending(worker.submit(newRun('other')));
+  expect(states(trigger)).toEqual(['succeeded', 'succeeded', 'queued']);
 });
