@@ -10,10 +10,10 @@ import { selectWorkspace } from '../runtimes/select.ts';
 import { launchIn } from '../session/launch.ts';
 import { withOpenWorktree } from '../session/reopen-worktree.ts';
 import { openSession, requestOf } from '../session/session.ts';
-import type { Invocation, Settings } from '../settings/table.ts';
+import type { Invocation } from '../settings/table.ts';
 import { Store } from '../store/database.ts';
 import type { Cleanup } from '../system/cleanup.ts';
-import { note, warn, unattended } from '../system/dialog.ts';
+import { note, unattended, warn } from '../system/dialog.ts';
 import { usageFailure } from '../system/errors.ts';
 import { workspacePath } from '../system/paths.ts';
 import { localTime } from './output.ts';
@@ -33,7 +33,7 @@ export async function launchOf(invocation: Pick<Invocation, 'options' | 'rest'>)
 
 /** Monitor and trigger runs may schedule themselves. */
 export function withScheduler(launch: Launch): Launch {
-  const { tools = [] } = launch.settings as Settings;
+  const { tools = [] } = launch.settings;
   return { ...launch, settings: { ...launch.settings, tools: packNames([...tools, 'scheduler']) } };
 }
 
@@ -92,7 +92,7 @@ export function prepareWorker(
 
 async function openLaunch(launch: Launch, cleanup: Cleanup): Promise<WarmBridge> {
   const request = await withOpenWorktree(launch);
-  const options = launch.settings as Settings;
+  const options = launch.settings;
   const codexArgs = sortCodexArguments(options['codex-arg'] ?? []);
   const model = codexArgs.model ?? options.model;
   if (model) codexArgs.configArgs.push(`--config=model=${JSON.stringify(model)}`);

@@ -1,8 +1,8 @@
 import { sortCodexArguments } from '../codex/arguments.ts';
 import { serveGateway } from '../gateway/server.ts';
 import { type GatewaySettings, gatewaySettings } from '../gateway/settings.ts';
-import { takeToken } from '../gateway/token.ts';
-import { type Served, sourceOf } from '../gateway/workspaces.ts';
+import { GATEWAY_TOKEN_VARIABLE, readGatewayToken } from '../gateway/token.ts';
+import { gatewaySourceOf, type Served } from '../gateway/workspaces.ts';
 import type { Launch } from '../runs/run.ts';
 import type { Invocation } from '../settings/table.ts';
 import { note, warn } from '../system/dialog.ts';
@@ -17,9 +17,11 @@ const ONLY_WORKSPACE = '/workspace';
 export async function run(invocation: Invocation): Promise<number> {
   const { options } = invocation;
   const settings = gatewaySettings({ host: options['gateway-host'], port: options['gateway-port'] });
-  const token = await takeToken();
+  const token = await readGatewayToken();
+  // Codex and its commands would inherit the token.
+  Reflect.deleteProperty(process.env, GATEWAY_TOKEN_VARIABLE);
   const launches = await launchesOf(invocation, settings);
-  const sources = [...launches.values()].map(sourceOf);
+  const sources = [...launches.values()].map(gatewaySourceOf);
 
   return withScope(async ({ cleanup }) => {
     const automation = prepareWorker(options, ({ source }) => sources.includes(source), cleanup);
@@ -28,7 +30,7 @@ export async function run(invocation: Invocation): Promise<number> {
     const { url, isLoopback } = await serveGateway({ worker, served, settings, token: token.value }, cleanup);
     worker.start();
     if (!isLoopback) warn('Other machines can reach the gateway, and its token travels unencrypted. Put TLS in front.');
-    note(`Serving ${served.map(({ launch }) => launch.name).join(', ')}. The token is in ${token.place}.`);
+    note(`Serving ${served.map(({ launch }) => launch.name).join(', ')}. The token is in ${token.location}.`);
     printAsIs(url);
     return new Promise<number>(() => undefined);
   });

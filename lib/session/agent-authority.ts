@@ -83,7 +83,7 @@ function takeOver(other: Launch, own: Launch, usual: () => SandboxMode): Launch 
 
 /** Each with the option that gives it. Only that is told to the agent, as a value may be a secret. */
 function powersOf(launch: Launch): Map<string, string> {
-  const { forward = [], tools = [], 'allow-tool': allowed = [], 'codex-home': home } = launch.settings as Settings;
+  const { forward = [], tools = [], 'allow-tool': allowed = [], 'codex-home': home } = launch.settings;
   const { configArgs, profile = '', workdir = launch.request.workdir ?? '' } = argumentsOf(launch);
   const byOption = {
     '--forward': forward,

@@ -4,7 +4,7 @@ import { locateFolder } from '../../monitor/locate.ts';
 import { Monitor } from '../../monitor/monitor.ts';
 import type { MonitorSettings, Plan } from '../../monitor/plan.ts';
 import { promptFor } from '../../monitor/prompt.ts';
-import { claimMonitor, refuseIfWatched, saveMonitor, sourceOf } from '../../monitor/registry.ts';
+import { claimMonitor, monitorSourceOf, refuseIfWatched, saveMonitor } from '../../monitor/registry.ts';
 import { Scope } from '../../monitor/scope.ts';
 import { listRuns } from '../../runs/history.ts';
 import type { Launch, Run } from '../../runs/run.ts';
@@ -42,7 +42,7 @@ async function watch(invocation: Invocation, settings: MonitorSettings, cleanup:
   const isOnce = options['watch-once'] ?? false;
   const launch = withScheduler(await launchOf(invocation));
   const adopts = ({ cause, source }: Pick<Run, 'cause' | 'source'>): boolean =>
-    source === sourceOf(row) ||
+    source === monitorSourceOf(row) ||
     (cause === 'trigger' && !isOnce && listRuns(store, { source, limit: 1 })[0]?.launch.key === launch.key);
   const automation = prepareWorker(options, adopts, cleanup);
   const { worker } = automation;
@@ -52,7 +52,7 @@ async function watch(invocation: Invocation, settings: MonitorSettings, cleanup:
   const plan = await planOf(options, launch);
   // A container may have taken minutes to build. What arrived meanwhile is news.
   const row = (options.save ? saveMonitor : claimMonitor)(store, plan, performance.timeOrigin);
-  if (options['new-session']) worker.queue.forgetConversation(sourceOf(row));
+  if (options['new-session']) worker.queue.forgetConversation(monitorSourceOf(row));
   const triggerFile = path.join(folder, TRIGGER_FILE);
   if (existsSync(triggerFile))
     note(
@@ -69,7 +69,7 @@ async function watch(invocation: Invocation, settings: MonitorSettings, cleanup:
   let status = 0;
   worker.on('ended', (ended) => {
     const { source, state, answer } = ended;
-    if (source !== sourceOf(row)) return;
+    if (source !== monitorSourceOf(row)) return;
     if (state === 'succeeded' && answer) print(answer);
     if (state !== 'succeeded' && !worker.queue.retryOf(ended)) status = 1;
   });
