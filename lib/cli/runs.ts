@@ -1,34 +1,33 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import { cancelRun, refuseIfRepeated, requireRun, retryRun } from '../runs/by-hand.ts';
-import { listRuns, recordOf } from '../runs/history.ts';
+import { cancelRun, requireRun, retryRun } from '../runs/by-hand.ts';
+import { listRuns, runRecordOf } from '../runs/history.ts';
 import type { Run } from '../runs/run.ts';
 import { openQueue } from '../session/worker.ts';
+import { layered, withRemembered } from '../settings/resolve.ts';
 import { Cleanup } from '../system/cleanup.ts';
 import { note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
+import { wholeNumber } from '../system/whole-number.ts';
 import { localTime } from '../system/wording.ts';
 import { liveService } from '../triggers/presence.ts';
-import type { Invocation } from './command.ts';
-import { limitOf, wholeNumber } from './numbers.ts';
+import { type Invocation, specOf } from './command.ts';
+import { factLines } from './facts.ts';
 import { print, printJson } from './output.ts';
 import { withScope } from './signals.ts';
 import { printTable } from './table.ts';
 
 const SHOWN = 30;
-const CANCEL_LIMIT_MS = 30_000;
-const CANCEL_POLL_MS = 100;
-const TAKERS = {
+/** What must be running for a queued run to start, by its cause. */
+const EXECUTORS = {
   file: 'its monitor or `codex-devpod service run`',
   trigger: '`codex-devpod service run`',
   gateway: '`codex-devpod serve` for its workspace',
 };
 
 export function list({ options }: Invocation): Promise<number> {
-  const limit = limitOf(options, SHOWN);
-  const before = options.before === undefined ? undefined : wholeNumber(options.before, '--before');
+  const { limit = SHOWN, before, state, source } = options;
   return withScope(({ cleanup }) => {
-    const runs = listRuns(openQueue(cleanup).store, { limit, before, state: options.state, source: options.source });
-    if (options.json) printJson(runs.map(recordOf));
+    const runs = listRuns(openQueue(cleanup).store, { limit, before, state, source });
+    if (options.json) printJson(runs.map(runRecordOf));
     else if (runs.length === 0) note('There are no such runs. `trigger add`, `monitor` and `serve` make them.');
     else printRuns(runs);
     if (runs.length === limit && !options.json) note(`For older ones, add --before ${runs.at(-1)?.id}.`);
@@ -38,7 +37,7 @@ export function list({ options }: Invocation): Promise<number> {
 
 export async function show({ options, operands: [id = ''] }: Invocation): Promise<number> {
   const found = await runWithId(id);
-  if (options.json) printJson(recordOf(found));
+  if (options.json) printJson(runRecordOf(found));
   else print(details(found));
   return 0;
 }
@@ -51,11 +50,12 @@ export async function resume(invocation: Invocation): Promise<number> {
       fix: `See \`codex-devpod runs show ${id}\`.`,
     });
   }
-  const { layered, withRemembered } = await import('../settings/remembered.ts');
   const { runTui } = await import('./tui.ts');
-  const settings = layered({ oss: false }, launch.settings);
-  const { withOpenWorktree } = await import('../session/reopen-worktree.ts');
-  return runTui(withRemembered(invocation, settings), await withOpenWorktree(launch), ['resume', conversationId]);
+  const { withOpenWorktree } = await import('../session/worktrees.ts');
+  const { options, typed, rest } = invocation;
+  const remembered = withRemembered({ settings: options, typed }, layered({ oss: false }, launch.settings));
+  const spec = specOf({ options: remembered.settings, typed: remembered.typed, rest });
+  return runTui({ ...spec, request: await withOpenWorktree(launch), command: ['resume', conversationId] });
 }
 
 export function retry({ operands: [given = ''] }: Invocation): Promise<number> {
@@ -66,7 +66,7 @@ export function retry({ operands: [given = ''] }: Invocation): Promise<number> {
     print(String(queued.id));
     note(queued.id === id ? `Run ${id} will be tried at once.` : `Run ${queued.id} repeats run ${id}.`);
     if (queued.cause === 'gateway' || !liveService(queue.store))
-      note(`It needs ${TAKERS[queued.cause]} to be running.`);
+      note(`It needs ${EXECUTORS[queued.cause]} to be running.`);
     return Promise.resolve(0);
   });
 }
@@ -74,19 +74,7 @@ export function retry({ operands: [given = ''] }: Invocation): Promise<number> {
 export function cancel({ operands: [given = ''] }: Invocation): Promise<number> {
   const id = wholeNumber(given, "A run's id");
   return withScope(async ({ cleanup }) => {
-    const queue = openQueue(cleanup);
-    const deadline = performance.now() + CANCEL_LIMIT_MS;
-    let run = cancelRun(queue, id);
-    // The process that has it may die meanwhile, so it is cancelled anew each time.
-    for (; run.endedAt === undefined; run = cancelRun(queue, id)) {
-      if (performance.now() > deadline) {
-        throw new Failure('not-cancelled', `Run ${id} is marked as cancelled, but its process has not stopped it.`, {
-          fix: 'Restart the service, monitor or gateway that runs it.',
-        });
-      }
-      await sleep(CANCEL_POLL_MS);
-    }
-    refuseIfRepeated(queue, run);
+    const run = await cancelRun(openQueue(cleanup), id);
     note(run.state === 'cancelled' ? `Run ${id} is cancelled.` : `Run ${id} has ended already: ${run.state}.`);
     return 0;
   });
@@ -117,6 +105,7 @@ function printRuns(runs: Run[]): void {
 }
 
 function details(run: Run): string {
+  const { inputTokens, cachedInputTokens, outputTokens } = run;
   const facts = {
     State: run.state,
     Cause: `${run.title} (${run.source})`,
@@ -126,10 +115,7 @@ function details(run: Run): string {
     Started: run.startedAt && localTime(run.startedAt),
     Took: duration(run),
     'Retry of': run.retryOf,
-    Tokens:
-      run.inputTokens === undefined
-        ? ''
-        : `${run.inputTokens} in (${run.cachedInputTokens} cached), ${run.outputTokens} out`,
+    Tokens: inputTokens !== undefined && `${inputTokens} in (${cachedInputTokens} cached), ${outputTokens} out`,
     Resume: run.conversationId && `codex-devpod runs resume ${run.id}`,
   };
   const texts = {
@@ -138,12 +124,8 @@ function details(run: Run): string {
     Prompt: run.prompt,
     Answer: run.answer,
   };
-  const present = (record: Record<string, unknown>): [string, string][] =>
-    Object.entries(record).flatMap(([name, value]) => (value ? [[name, String(value as string)]] : []));
-  return [
-    ...present(facts).map(([name, value]) => `${name.padEnd(10)} ${value}`),
-    ...present(texts).map(([name, value]) => `\n${name}:\n${value}`),
-  ].join('\n');
+  const sections = Object.entries(texts).flatMap(([name, text]) => (text ? `\n${name}:\n${text}` : []));
+  return [...factLines(facts, 10), ...sections].join('\n');
 }
 
 function duration({ startedAt, endedAt = Date.now() }: Run): string {

@@ -1,30 +1,29 @@
 import { once } from 'node:events';
 import type { TurnRequest, TurnResult } from '../bridge/turn-client.ts';
+import { RpcError } from '../codex/rpc.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import type { WarmBridge } from './bridge-pool.ts';
 import type { Queue } from './queue.ts';
-import type { Outcome, Run } from './run.ts';
-import { lossOf } from './workspace-loss.ts';
+import type { Run, RunOutcome } from './run.ts';
+import { endSignalOf } from './workspace-loss.ts';
 
-/** What Codex, or the front proxy, says of a conversation that this workspace cannot go on with. */
-const NO_SUCH_CONVERSATION =
-  /no rollout found|not loaded|not found|invalid (thread|session) id|not from this workspace|is archived/i;
+const INVALID_REQUEST = -32600;
 
 /** Why a run was stopped: the reason of its abort signal. */
-export type Stop = Pick<Outcome, 'state' | 'error'>;
+export type StopReason = Pick<RunOutcome, 'state' | 'error'>;
 
-export interface Execution {
+interface Execution {
   queue: Queue;
   run: Run;
   control: AbortController;
   onEvent: TurnRequest['onEvent'];
 }
 
-/** Runs one turn. Throws only if it has not started, so that it can wait and be tried again with nothing done twice. */
-export async function execute(
+/** Runs one turn. Throws only before the turn starts, so that the run can be tried again with nothing done twice. */
+export async function executeRun(
   { bridge, client }: WarmBridge,
   { queue, run, control, onEvent }: Execution,
-): Promise<Outcome | undefined> {
+): Promise<RunOutcome | undefined> {
   const { signal } = control;
   const server = await bridge.remote.liveServer();
   const stored = run.startsAfresh ? undefined : queue.conversationOf(run);
@@ -32,9 +31,9 @@ export async function execute(
   try {
     threadId = await client.open(stored, run.model);
   } catch (error) {
-    if (stored === undefined || !NO_SUCH_CONVERSATION.test(messageOf(error))) throw error;
+    if (stored === undefined || !isConversationGone(error, stored)) throw error;
     if (run.conversationId) return { state: 'failed', error: `This workspace has no conversation ${stored}.` };
-    // The lane's conversation was deleted. That is no reason to stop serving it.
+    // The lane's runs go on in a new conversation.
     threadId = await client.open(undefined, run.model);
   }
   if (server.isEnded) {
@@ -46,16 +45,16 @@ export async function execute(
     return undefined;
   }
 
-  const timedOut: Stop = { state: 'timed-out', error: `It was stopped after ${run.timeoutMs / 1000} s.` };
+  const timedOut: StopReason = { state: 'timed-out', error: `It was stopped after ${run.timeoutMs / 1000} s.` };
   const timer = setTimeout(() => control.abort(timedOut), run.timeoutMs);
   // Codex would go on without its workspace, and the model would end the turn by saying that it cannot do the work.
-  const loss = lossOf(server);
-  const lost = (): Stop => ({ state: 'interrupted', error: `The workspace was lost: ${messageOf(loss.reason)}` });
+  const loss = endSignalOf(server);
+  const lost = (): StopReason => ({ state: 'interrupted', error: `The workspace was lost: ${messageOf(loss.reason)}` });
   const interrupt = (): void => control.abort(lost());
   loss.addEventListener('abort', interrupt);
   try {
     const result = await client.run({ threadId, prompt: run.prompt, model: run.model, signal, onEvent });
-    // A turn can end before the loss is noticed. An answer from the workspace shows that there was none.
+    // A turn can end before the loss is noticed. An answer from the workspace shows that it was not lost.
     if (result.status === 'completed' && !signal.aborted)
       await Promise.race([server.call('environment/status', {}).catch(() => undefined), once(signal, 'abort')]);
     const outcome = outcomeOf(result, signal);
@@ -68,9 +67,25 @@ export async function execute(
   }
 }
 
-function outcomeOf({ status, answer, error, usage, declined, outage }: TurnResult, signal: AbortSignal): Outcome {
+/**
+ * Whether a resume failed because this conversation is deleted, archived or another workspace's. Codex has no code of
+ * its own for these, so each message is matched from its start. Any other error may pass, and must cost no history.
+ */
+function isConversationGone(error: unknown, id: string): boolean {
+  if (!(error instanceof RpcError) || error.rpcCode !== INVALID_REQUEST) return false;
+  return [
+    // The front proxy reads a conversation before it resumes one. Codex says this if it is neither loaded nor stored.
+    `thread not loaded: ${id}`,
+    `no rollout found for thread id ${id}`,
+    `session ${id} is archived`,
+    'That conversation is not from this workspace.',
+  ].some((start) => error.message.startsWith(start));
+}
+
+function outcomeOf({ status, answer, error, usage, declined, outage }: TurnResult, signal: AbortSignal): RunOutcome {
   const details = { answer, declined, outage, ...usage };
-  if (status === 'interrupted') return { ...details, state: 'interrupted', ...(signal.reason as Stop | undefined) };
+  if (status === 'interrupted')
+    return { ...details, state: 'interrupted', ...(signal.reason as StopReason | undefined) };
   if (status === 'failed') return { ...details, state: 'failed', error };
   return { ...details, state: 'succeeded' };
 }

@@ -7,7 +7,7 @@ import { Worker, type WorkerOptions } from '../runs/worker.ts';
 import type { Settings } from '../settings/table.ts';
 import { Store } from '../store/database.ts';
 import type { Cleanup } from '../system/cleanup.ts';
-import { note, warn, unattended } from '../system/dialog.ts';
+import { note, unattended, warn } from '../system/dialog.ts';
 import { localTime } from '../system/wording.ts';
 import { CLIENTS } from './clients.ts';
 import { openSession } from './session.ts';

@@ -3,8 +3,8 @@ import { withToolStore } from '../../../mcp/frame/tool-store.ts';
 import { Inbox, isAwaited, type Item } from '../../../mcp/packs/people/inbox.ts';
 import { note } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
+import { wholeNumber } from '../../system/whole-number.ts';
 import type { Invocation } from '../command.ts';
-import { limitOf, wholeNumber } from '../numbers.ts';
 import { printAsIs } from '../output.ts';
 import { readPipedText } from '../piped-input.ts';
 import { details, json, printItems } from './view.ts';
@@ -14,7 +14,7 @@ const SHOWN = 50;
 const PASTE_MS = 100;
 
 export function list({ options }: Invocation): Promise<number> {
-  const limit = limitOf(options, SHOWN);
+  const limit = options.limit ?? SHOWN;
   return withInbox(async (inbox) => {
     const found = inbox.list(options.all ?? false, limit + 1);
     const items = found.slice(0, limit);
@@ -50,7 +50,7 @@ export function dismiss({ operands }: Invocation): Promise<number> {
   return withInbox((inbox) => note(`Dismissed ${inbox.dismiss(isGroup ? first : [first, ...others].map(idOf))}.`));
 }
 
-/** False if the user wants to leave. */
+/** Shows an item and sends the reply that the user types. False if the user wants to leave. */
 async function answerOnTerminal(inbox: Inbox, item: Item): Promise<boolean> {
   printAsIs(`\n${details(item)}\n`);
   const answer = await readAnswer(`Reply to ${item.id} (Enter skips, Ctrl-C leaves): `);

@@ -3,13 +3,12 @@ import { openQueue } from '../../session/worker.ts';
 import { note } from '../../system/dialog.ts';
 import { localTime } from '../../system/wording.ts';
 import type { Invocation } from '../command.ts';
-import { limitOf } from '../numbers.ts';
 import { printJson } from '../output.ts';
 import { withScope } from '../signals.ts';
 import { printTable } from '../table.ts';
 
 export function run({ options }: Invocation): Promise<number> {
-  const limit = limitOf(options, 30);
+  const limit = options.limit ?? 30;
   return withScope(({ cleanup }) => {
     const actions = listActions(openQueue(cleanup).store, limit);
     const records = actions.map(({ at, workspace, conversationId, tool, subject, input, refusal }) => ({

@@ -2,13 +2,16 @@ import type { ServerResponse } from 'node:http';
 
 const KEEP_ALIVE_MS = 5000;
 
-/** Server-sent events. The status goes out with the first of them, so an early failure still gets its own. */
+/**
+ * Writes server-sent events. The status and `headers()` go out with the first write, so an early failure can still
+ * answer with a status of its own. Comments keep a silent stream alive until `close`.
+ */
 export class EventStream {
   readonly #response: ServerResponse;
   readonly #headers: () => Headers;
-  readonly #keepAlive = setInterval(() => this.#write(': working\n\n'), KEEP_ALIVE_MS);
+  readonly #keepAlive = setInterval(() => this.#write(': working\n\n'), KEEP_ALIVE_MS).unref();
 
-  constructor(response: ServerResponse, headers: () => Headers) {
+  constructor(response: ServerResponse, headers = (): Headers => new Headers()) {
     this.#response = response;
     this.#headers = headers;
   }
@@ -17,13 +20,14 @@ export class EventStream {
     return this.#response.headersSent;
   }
 
-  send(data: object): void {
-    // Some readers split lines as Python's `splitlines` does.
+  send(data: object, eventName?: string): void {
+    // Some clients split lines as Python's `splitlines` does, which also ends a line at these three characters.
     const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-    this.#write(`data: ${JSON.stringify(data).replaceAll(/[\u0085\u2028\u2029]/g, escaped)}\n\n`);
+    const json = JSON.stringify(data).replaceAll(/[\u0085\u2028\u2029]/g, escaped);
+    this.#write(`${eventName ? `event: ${eventName}\n` : ''}data: ${json}\n\n`);
   }
 
-  /** Tells the client that nothing is missing. */
+  /** Sends the mark by which a Chat Completions client knows that nothing is missing. */
   complete(): void {
     this.#write('data: [DONE]\n\n');
   }
