@@ -9,6 +9,7 @@ import { inspectHost } from '../bridge/host/checks.ts';
 import { appServerHome, userCodexHome } from '../codex/home.ts';
 import { withDirectLoopback } from '../http/loopback.ts';
 import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
+import { type CheckResult, ok, warning } from '../runtimes/checks.ts';
 import { configuredSettings } from '../settings/configured.ts';
 import type { Settings } from '../settings/table.ts';
 import { caller } from '../system/caller.ts';
@@ -18,13 +19,14 @@ import { Failure, hasCode } from '../system/errors.ts';
 import { fieldsOf } from '../system/fields.ts';
 import { writeAtomically } from '../system/files.ts';
 import { cachePath, configPath, statePath, temporaryFolder } from '../system/paths.ts';
-import { type Finding, findingOf, ok, type Report, warning } from './report.ts';
+import { sizeText } from '../system/wording.ts';
+import { resultOfError, type Report } from './report.ts';
 import { checkStored } from './stored.ts';
 
 const LOGIN_LIMIT_MS = 60_000;
 const DOWNLOAD_BYTES = 1e9;
 
-/** Whether Codex on the host is there to try a turn with. */
+/** Checks this machine. True if it has a Codex and a Codex home to try a turn with. */
 export async function checkHost(report: Report, options: Settings, cleanup: Cleanup): Promise<boolean> {
   report.add('codex-devpod', ok(`${version} on ${process.platform}-${process.arch} ${release()}`));
   await report.check('Node', checkNode);
@@ -44,39 +46,39 @@ export async function checkHost(report: Report, options: Settings, cleanup: Clea
   return codex !== undefined && home !== undefined;
 }
 
-function checkNode(): Finding {
+function checkNode(): CheckResult {
   if (satisfies(process.version, engines.node)) return ok(process.version);
   throw new Failure('old-node', `${process.version} is not supported.`, { fix: `Install Node ${engines.node}.` });
 }
 
-/** Only the names: a value may be private. */
-async function checkSettings(): Promise<Finding> {
+/** Lists only the names of the settings, since a value may be private. */
+async function checkSettings(): Promise<CheckResult> {
   const names = Object.keys(await configuredSettings());
   const file = configPath('config.toml');
   return ok(`${existsSync(file) ? file : `no ${file}`}; configured: ${names.join(', ') || 'nothing'}`);
 }
 
-function checkFolder(folder: string, wantedBytes = 0): Finding {
+function checkFolder(folder: string, wantedBytes = 0): CheckResult {
   const trial = path.join(folder, `codex-devpod-trial-${process.pid}`);
   writeAtomically(trial, 'trial');
   rmSync(trial);
   const { bavail, bsize } = statfsSync(folder);
-  const detail = `${folder}, ${((bavail * bsize) / 1e9).toFixed(1)} GB free`;
+  const detail = `${folder}, ${sizeText(bavail * bsize)} free`;
   return bavail * bsize < wantedBytes ? warning(detail, 'Free 1 GB, which a download of Codex needs.') : ok(detail);
 }
 
-interface Home {
+interface CodexHome {
   folder: string;
   env: NodeJS.ProcessEnv;
 }
 
-async function findHome(options: Settings): Promise<Home> {
+async function findHome(options: Settings): Promise<CodexHome> {
   const folder = userCodexHome(options['codex-home']);
   checkFolder(folder);
   return { folder, env: await appServerHome(folder) };
 }
 
-function describeHome({ folder, env }: Home): Finding {
+function describeHome({ folder, env }: CodexHome): CheckResult {
   return ok(env.CODEX_HOME === folder ? folder : `${folder}, used without its environments.toml`);
 }
 
@@ -85,7 +87,7 @@ async function checkLogin(
   home: NodeJS.ProcessEnv,
   options: Settings,
   cleanup: Cleanup,
-): Promise<Finding> {
+): Promise<CheckResult> {
   const anchor = prepareAnchor('doctor');
   const env = withDirectLoopback({ ...caller().env, ...home, PWD: anchor });
   const client = { name: 'codex_exec', version };
@@ -95,11 +97,11 @@ async function checkLogin(
   try {
     const asking = Promise.all([inspectHost(appServer, anchor), appServer.call('account/read')]);
     const [settings, { account }] = await withDeadline(asking, LOGIN_LIMIT_MS, late);
-    // Not the e-mail address.
+    // The report may be shared, so it leaves out the account's e-mail address.
     if (account) return ok(`signed in (${String(fieldsOf(account).type)})`);
     return ok(`the provider ${settings.model_provider} needs none`);
   } catch (error) {
-    return findingOf(error, hasCode(error, 'signed-out') && needsNoLogin(options) ? 'warning' : 'failed');
+    return resultOfError(error, hasCode(error, 'signed-out') && needsNoLogin(options) ? 'warning' : 'failed');
   }
 }
 

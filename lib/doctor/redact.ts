@@ -1,8 +1,8 @@
-const HIDDEN = '[hidden]';
+import { HIDDEN, hideSecrets } from '../system/redact.ts';
+import { isSecretName } from '../workspace/secret-names.ts';
+
 /** A shorter value would be found in other text by chance. */
 const SHORTEST_SECRET = 6;
-const SECRET_NAME =
-  /token|secret|passw|passphrase|credential|cookie|authorization|(^|_)(api)?key($|_)|_(pat|pwd|auth)$/i;
 
 const SHAPES: [RegExp, string][] = [
   [/(?<=:\/\/)[^\s/@:]*:[^\s/]*(?=@)|(?<=https?:\/\/)[^\s/]+(?=@)/g, HIDDEN],
@@ -14,15 +14,10 @@ const SHAPES: [RegExp, string][] = [
   [/(invalid (?:type|value): string )"(?:\\.|[^"\\])*"/g, `$1${HIDDEN}`],
 ];
 
-export function isSecretName(name: string): boolean {
-  return SECRET_NAME.test(name);
-}
-
-/** No check reads a secret. This is for the messages of other programs, which may quote one. */
+/** Hides the secrets that a message of another program may quote. Our own checks read none. */
 export function redact(text: string, env: NodeJS.ProcessEnv): string {
-  const secrets = Object.entries(env)
-    .flatMap(([name, value = '']) => (isSecretName(name) && value.length >= SHORTEST_SECRET ? [value] : []))
-    .sort((a, b) => b.length - a.length);
-  const withoutValues = secrets.reduce((rest, secret) => rest.replaceAll(secret, HIDDEN), text);
-  return SHAPES.reduce((rest, [shape, replacement]) => rest.replaceAll(shape, replacement), withoutValues);
+  const secrets = Object.entries(env).flatMap(([name, value = '']) =>
+    isSecretName(name) && value.length >= SHORTEST_SECRET ? [value] : [],
+  );
+  return SHAPES.reduce((rest, [shape, replacement]) => rest.replaceAll(shape, replacement), hideSecrets(text, secrets));
 }

@@ -1,80 +1,77 @@
-import { statSync } from 'node:fs';
 import type { Container } from '../engines/engine.ts';
-import { DEVCONTAINER_ENGINES, ENGINES, survey } from '../engines/engines.ts';
+import { DEVCONTAINER_ENGINES, survey } from '../engines/engines.ts';
 import { Failure, hasCode, usageFailure } from '../system/errors.ts';
 import type { WorkspaceRequest, WorkspaceTarget } from '../workspace/workspace.ts';
-import { containerTarget } from './container/target.ts';
 import { findContainer } from './devcontainer/find-container.ts';
 import { findProject, ownerOf, type Project, realFolder } from './devcontainer/project.ts';
+import { devcontainerRuntime } from './devcontainer/runtime.ts';
 import { devcontainerTarget } from './devcontainer/target.ts';
-import { commandLine, installedPodTools, podToolNamed } from './devpod/tools.ts';
-import { localTarget } from './local/target.ts';
-import { refuseToReconnect, selectManaged } from './managed/select.ts';
+import { installedPodTools } from './devpod/installed.ts';
+import { devpodRuntime } from './devpod/runtime.ts';
+import { managedRuntime } from './managed/runtime.ts';
+import { refuseToReconnect } from './managed/select.ts';
 import { notManaged } from './managed/settings.ts';
+import { parseAddress, runtimesNamed } from './registry.ts';
+import type { Runtime, RuntimeTarget } from './runtime.ts';
+
+/** What `auto` may choose when there is no address. The host is never among them. */
+const AUTOMATIC = [devpodRuntime, devcontainerRuntime, managedRuntime];
+
+type Selection = [Runtime, RuntimeTarget];
 
 /** Decides which workspace a request means. It only looks: nothing is started until the target is opened. */
-export async function selectWorkspace(request: WorkspaceRequest): Promise<WorkspaceTarget> {
-  const target = await findTarget(request);
-  // The other settings may be meant for other projects, but these two promise isolation.
+export async function selectWorkspace(request: WorkspaceRequest): Promise<WorkspaceTarget & { runtime: Runtime }> {
+  const [runtime, target] = await findTarget(request);
+  const { abilities } = runtime;
+  // The other container settings may be meant for other projects, but these two promise isolation.
   const unmet = (['network', 'seccomp'] as const).find(
     (name) => (request.container?.[name] ?? 'default') !== 'default',
   );
-  if (unmet && !target.abilities.takesContainerSettings) throw notManaged(unmet, target.name);
-  if (request.git === 'own' && !target.abilities.choosesMounts && !/^ssh:/i.test(request.workspace ?? '')) {
+  if (unmet && !abilities.takesContainerSettings) throw notManaged(unmet, target.name);
+  const seesHostFiles = abilities.isHost || abilities.mountsHostFolders;
+  if (request.git === 'own' && seesHostFiles && !abilities.choosesMounts) {
     const problem = `${target.name} is not a container that codex-devpod creates, so --git own cannot apply to it.`;
     throw usageFailure(problem, "Leave out --git, or name the project's folder with --runtime docker or podman.");
   }
-  return target;
+  return { ...target, runtime, abilities, open: async (options) => ({ ...(await target.open(options)), abilities }) };
 }
 
-async function findTarget(request: WorkspaceRequest): Promise<WorkspaceTarget> {
-  const { workspace, runtime } = request;
-  if (workspace?.trim() === '') throw usageFailure('The workspace name is empty.');
-  const [, scheme = '', name = ''] = /^(ssh(?=:\/\/)|devpod|devsy|docker):(.*)$/is.exec(workspace ?? '') ?? [];
-  const tool = podToolNamed(scheme.toLowerCase());
-  if (tool) {
-    refuseContradictions(request, [tool.name]);
-    if (!name)
-      throw usageFailure(`${tool.name}: needs a name after it.`, `Run \`${commandLine(tool, 'list')}\` for the names.`);
-    return (await import('./devpod/target.ts')).devpodTargetByName(name, request);
+/** The folder at which the search for a project starts. */
+export function startFolderOf({ workspace, config }: Pick<WorkspaceRequest, 'workspace' | 'config'>): string {
+  return workspace ?? (config && ownerOf(config)) ?? '.';
+}
+
+/** The order of choosing: an address, a workspace that needs no project, a devcontainer, a plain folder. */
+async function findTarget(request: WorkspaceRequest): Promise<Selection> {
+  if (request.workspace?.trim() === '') throw usageFailure('The workspace name is empty.');
+  const address = parseAddress(request.workspace ?? '');
+  if (address) {
+    refuseContradictions(request, address.allows);
+    return [address.runtime, await address.select(address.rest, request)];
   }
-  switch (scheme.toLowerCase()) {
-    case 'ssh':
-      refuseContradictions(request, []);
-      return (await import('./ssh/target.ts')).sshTarget(request);
-    case 'docker':
-      refuseContradictions(request, ['docker', 'podman']);
-      return containerTarget(ENGINES[runtime === 'podman' ? runtime : 'docker'](), name, request);
+  const isAuto = request.runtime === 'auto';
+  const runtimes = isAuto ? AUTOMATIC : runtimesNamed(request.runtime);
+  for (const runtime of runtimes) {
+    const target = await runtime.selectDirectly?.(request);
+    if (target) return [runtime, target];
   }
-  if (runtime === 'local') {
-    const option = (['config', 'user'] as const).find((key) => request[key] !== undefined);
-    if (option) throw usageFailure(`--${option} has no meaning with --runtime local.`, 'Leave one of them out.');
-    return localTarget(request);
-  }
-  if (workspace !== undefined && isDevpodName(workspace, request)) {
-    return (await import('./devpod/target.ts')).devpodTargetByName(workspace, request);
-  }
-  const start = workspace ?? (request.config && ownerOf(request.config)) ?? '.';
+  const start = startFolderOf(request);
+  const forFolder = runtimes.find(({ selectFolder }) => selectFolder);
   const project = await findProject(start, request.config).catch((error: unknown) => {
-    if (!hasCode(error, 'no-devcontainer') || request.config !== undefined || podToolNamed(runtime)) throw error;
+    if (!hasCode(error, 'no-devcontainer') || request.config !== undefined || !forFolder) throw error;
   });
-  if (!project) return selectManaged(realFolder(start), request);
-  refuseToReconnect(realFolder(start), request);
-  if (runtime === 'container') {
-    const fix = "Leave out --runtime. Apple's runtime is for projects that have no devcontainer.";
-    throw usageFailure(`The Dev Containers tools cannot run ${project.configFile} with Apple's runtime.`, fix);
-  }
-  if (runtime === 'auto') return detectTarget(project, request);
-  if (runtime === 'devpod' || runtime === 'devsy') {
-    const devpod = await import('./devpod/target.ts');
-    return (await devpod.findDevpodTarget(project, request)) ?? devpod.newDevpodTarget(project, request);
-  }
-  const engine = ENGINES[runtime]();
-  return devcontainerTarget(engine, project, request, await findContainer(engine, project));
+  if (project) refuseToReconnect(realFolder(start), request);
+  if (project && isAuto) return detectTarget(project, request);
+  const runtime = project ? runtimes.find(({ selectProject }) => selectProject) : forFolder;
+  const target = project
+    ? runtime?.selectProject?.(project, request)
+    : runtime?.selectFolder?.(realFolder(start), request);
+  if (runtime && target) return [runtime, await target];
+  throw usageFailure(`${start} cannot be opened with --runtime ${request.runtime}.`, 'Leave out --runtime.');
 }
 
-function refuseContradictions({ workspace, runtime, config }: WorkspaceRequest, runtimes: string[]): void {
-  if (runtime !== 'auto' && !runtimes.includes(runtime)) {
+function refuseContradictions({ workspace, runtime, config }: WorkspaceRequest, allowed: string[] = []): void {
+  if (runtime !== 'auto' && !allowed.includes(runtime)) {
     throw usageFailure(`${workspace} cannot be opened with --runtime ${runtime}.`, 'Leave out --runtime.');
   }
   if (config !== undefined) {
@@ -82,27 +79,20 @@ function refuseContradictions({ workspace, runtime, config }: WorkspaceRequest, 
   }
 }
 
-/** A bare word is a folder if there is one. Without DevPod it can only be a mistyped folder. */
-function isDevpodName(word: string, { runtime, config }: WorkspaceRequest): boolean {
-  if (config !== undefined || !/^\w[\w-]*$/.test(word)) return false;
-  if (statSync(word, { throwIfNoEntry: false })?.isDirectory()) return false;
-  return podToolNamed(runtime) !== undefined || (runtime === 'auto' && installedPodTools().length > 0);
-}
-
-/** What exists for the project, else the first engine that is ready. A running Docker container ends the search. */
-async function detectTarget(project: Project, request: WorkspaceRequest): Promise<WorkspaceTarget> {
+/** `auto` takes a running devcontainer, then DevPod's workspace, then a ready engine, then a new DevPod workspace. */
+async function detectTarget(project: Project, request: WorkspaceRequest): Promise<Selection> {
   const isRunning = (container: Container | undefined): boolean => container?.state === 'running';
   const engines = Object.values(DEVCONTAINER_ENGINES);
   const { ready, problems } = await survey(engines, (engine) => findContainer(engine, project), isRunning);
   const chosen = ready.find(({ found }) => found) ?? ready[0];
-  if (chosen && isRunning(chosen.found)) return devcontainerTarget(chosen.engine, project, request, chosen.found);
-  const devpod = installedPodTools().length > 0 ? await import('./devpod/target.ts') : undefined;
+  const mayUseDevpod = !isRunning(chosen?.found) && installedPodTools().length > 0;
+  const devpod = mayUseDevpod ? await import('./devpod/target.ts') : undefined;
   const existing = await devpod?.findDevpodTarget(project, request);
-  if (existing) return existing;
-  if (chosen) return devcontainerTarget(chosen.engine, project, request, chosen.found);
+  if (existing) return [devpodRuntime, existing];
+  if (chosen) return [devcontainerRuntime, devcontainerTarget(chosen.engine, project, request, chosen.found)];
   // An engine that is merely down is no reason to have DevPod create a machine somewhere.
   if (problems[0]) throw problems[0];
-  if (devpod) return devpod.newDevpodTarget(project, request);
+  if (devpod) return [devpodRuntime, await devpod.newDevpodTarget(project, request)];
   throw new Failure('no-runtime', 'Found no Docker, Podman or DevPod to run the devcontainer with.', {
     fix: 'Install one of them, or name a remote host with ssh://HOST.',
   });

@@ -4,11 +4,11 @@ export interface Abilities {
   isHost: boolean;
   /** Commands run in a container. Without one, the only boundary is the account that they run in. */
   isContainer: boolean;
-  /** It may mount folders of the host, which the guard then has to watch. */
+  /** The workspace may mount folders of the host, which the guard then has to watch. */
   mountsHostFolders: boolean;
-  /** We create its container when there is none, and so choose its mounts. */
+  /** We create the container when there is none, and so choose its mounts. */
   choosesMounts: boolean;
-  /** Its container is made from the user's settings, such as `--network`, and not from a file of the project. */
+  /** The container is made from the user's settings, such as `--network`, and not from a file of the project. */
   takesContainerSettings: boolean;
 }
 

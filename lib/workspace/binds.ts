@@ -37,7 +37,7 @@ export function hostPathOf(mounts: Bind[], file: string): string | undefined {
   return source ? path.join(realPath(source), path.posix.relative(path.posix.resolve('/', target), file)) : undefined;
 }
 
-/** Each place at which a container sees a folder of the host. `folder` has its links resolved. */
+/** Each path at which a container sees a folder of the host. `folder` has its links resolved. */
 export function viewsOf(mounts: Bind[], folder: string): Bind[] {
   return mounts.flatMap((mount) => {
     const source = mount.source && realPath(mount.source);

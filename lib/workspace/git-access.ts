@@ -6,7 +6,7 @@ import { leaksByLetterCase, ownGitOf } from './git-mounts.ts';
 import { keepNotice, recordNotice } from './notices.ts';
 import type { Workspace } from './workspace.ts';
 
-/** What a running container has of the host's repository. */
+/** Says whether a running container has a git directory of its own, and whether it can reach the host's anyway. */
 export async function gitAccessOf(
   binds: Bind[],
   link: Link,
@@ -15,7 +15,7 @@ export async function gitAccessOf(
   return { binds, ownGit, gitLeaks: ownGit && (await leaksByLetterCase(ownGit, link)) };
 }
 
-/** Starts the git exchange for a workspace that has a git directory of its own. Its link may change. */
+/** Starts the git exchange for a workspace that has a git directory of its own. `current` follows reconnections. */
 export function startGitSync(current: () => Pick<Workspace, 'link' | 'ownGit'>): GitSync | undefined {
   const { ownGit } = current();
   return ownGit && new GitSync(ownGit, () => current().link, { warn, record: recordNotice, keep: keepNotice });

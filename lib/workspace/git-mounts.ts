@@ -23,7 +23,7 @@ export type GitMode = 'own' | 'shared';
 const SHARE_GIT =
   "use this machine's .git (--git shared), where it can read credentials, destroy history and make git run commands";
 
-/** The mounts to add to a container that has `mounts`, so that git works in the checkout. Each is of a folder. */
+/** The mounts to add to a container that has `mounts`, so that git works in the checkout. Each mounts a folder. */
 export function gitMounts(checkout: Checkout, mounts: Bind[], mode: GitMode): Bind[] {
   const { top, gitDir, common, pointer } = checkout;
   // A linked worktree's `.git` is a file, which names a folder that is not in the project.
@@ -51,7 +51,7 @@ export function gitPowers(checkout: Checkout, mode: GitMode): string[] {
   return outsideSources(checkout).map((source) => `read ${shown(source)} from the host`);
 }
 
-/** The places at which a container sees the host's git directory, or a part of it. */
+/** The paths at which a container sees the host's git directory, or a part of it. */
 export function gitExposures({ common }: Checkout, mounts: Bind[]): Bind[] {
   const parts = mounts.filter(({ source }) => source && isWithin(common, realPath(source)));
   return [...new Map([...viewsOf(mounts, common), ...parts].map((bind) => [bind.target, bind])).values()];
@@ -65,7 +65,7 @@ export function refuseExposure(checkout: Checkout, mounts: Bind[]): void {
   });
 }
 
-/** The mount of a container's own git directory, or of its seed. */
+/** Whether this mounts a container's own git directory, or the objects that it started with. */
 export function isOwnGitMount({ source }: Bind): boolean {
   const folder = path.dirname(realPath(source));
   return path.dirname(folder) === realPath(ownGitRoot()) && /\/(git|seed)$/.test(source);

@@ -10,7 +10,7 @@ import { allStoredReaches, canWrite, type Reach } from './planted/reach.ts';
 
 /**
  * The path with its links resolved. Throws if it leaves a folder that a workspace can write.
- * Every workspace that has been opened counts, and `expected` stands for one that may not have been.
+ * Every workspace that has been opened counts, and `expected` is the reach of one that may not have been opened yet.
  */
 export function confinedPath(file: string, expected?: Reach): string {
   return follow(file, expected).real;
@@ -19,7 +19,7 @@ export function confinedPath(file: string, expected?: Reach): string {
 /** `readBytes` for a file that the user named. */
 export function readConfined(file: string, mostBytes: number, expected?: Reach): Buffer | undefined {
   const { real, isMounted } = follow(file, expected);
-  if (!isMounted) return readBytes(file, mostBytes);
+  if (!isMounted) return readBytes(hostPath(file), mostBytes);
   try {
     return readStart(real, mostBytes);
   } catch (cause) {
@@ -32,7 +32,7 @@ export function readConfined(file: string, mostBytes: number, expected?: Reach):
 /** `writeAtomically` for a file that the user named. If the file itself is a link, the link is replaced. */
 export function writeConfined(file: string, text: string, expected?: Reach): void {
   const { real, isMounted } = follow(path.dirname(file), expected);
-  if (!isMounted) return writeAtomically(file, text);
+  if (!isMounted) return writeAtomically(hostPath(file), text);
   const target = path.join(real, path.basename(file));
   saving(target, () => replaceFile(target, text, 0o600));
 }

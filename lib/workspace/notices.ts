@@ -1,4 +1,5 @@
 import { rmSync, statSync } from 'node:fs';
+import { caller } from '../system/caller.ts';
 import { warn } from '../system/dialog.ts';
 import { hexDigest } from '../system/digest.ts';
 import { listFolder, peek, writeAtomically } from '../system/files.ts';
@@ -8,28 +9,29 @@ import { statePath } from '../system/paths.ts';
 const FOLDER = 'notices-v1';
 const MOST_AT_ONCE = 20;
 
-/** The notices of this command. */
-const own = new Map<string, { isPrinted: boolean }>();
+/** The notices of each running command. The command's stderr tells it from another caller's in this process. */
+const pending = new WeakMap<object, Map<string, { isPrinted: boolean }>>();
 
 /** Stores a notice. It is printed when this command ends, and kept until a command with a terminal has printed it. */
 export function recordNotice(text: string): void {
   store(text, false);
 }
 
-/** As `recordNotice`, for what the caller prints at once. Only a terminal gets it a second time. */
+/** Stores a notice that has been printed already. Only a terminal gets it a second time. */
 export function keepNotice(text: string): void {
   store(text, true);
 }
 
-/** For the end of a command. A log gets this command's notices, and a terminal all that no person has seen. */
+/** Call this when a command ends. A log gets the command's notices; a terminal gets all that no person has seen. */
 export function printNotices(): void {
-  const { isTTY } = process.stderr;
-  for (const [text, { isPrinted }] of own) {
-    if (isTTY || !isPrinted) warn(text);
-    if (isTTY) discard(fileOf(text));
+  const { user, stdio } = caller();
+  const isWatching = user.isWatching();
+  for (const [text, { isPrinted }] of pending.get(stdio.stderr) ?? []) {
+    if (isWatching || !isPrinted) warn(text);
+    if (isWatching) discard(fileOf(text));
   }
-  own.clear();
-  if (isTTY) printStored();
+  pending.delete(stdio.stderr);
+  if (isWatching) printStored();
 }
 
 function printStored(): void {
@@ -47,7 +49,8 @@ function printStored(): void {
 
 /** A full disk must not keep the notice from being printed. */
 function store(text: string, isPrinted: boolean): void {
-  own.set(text, { isPrinted });
+  const { stderr } = caller().stdio;
+  pending.set(stderr, (pending.get(stderr) ?? new Map()).set(text, { isPrinted }));
   ifPossible(() => writeAtomically(fileOf(text), text, { isDurable: true }));
 }
 

@@ -5,7 +5,7 @@ import type { Bind } from './binds.ts';
 
 export const SHARED_CODEX_TARGET = '/opt/codex-devpod';
 
-/** Not in the cache folder, which people delete: a container cannot restart without the source of a mount. */
+/** The folder is outside the cache, which people delete: a container cannot restart without the source of a mount. */
 export function sharedCodexFolder(): string {
   return statePath('shared-codex-v1');
 }

@@ -7,17 +7,18 @@ import type { Bind } from './binds.ts';
 
 /** What the user asked for. It is stored as JSON, so that `resume` finds the workspace again from any folder. */
 export interface WorkspaceRequest {
-  /** A folder, a DevPod name, `devpod:NAME`, `docker:CONTAINER` or `ssh://…`. Default: the current project. */
+  /** A folder, a DevPod name or an address such as `docker:CONTAINER`. Default: the current project. */
   workspace?: string;
-  runtime: 'auto' | 'devpod' | 'devsy' | 'docker' | 'podman' | 'container' | 'local';
-  /** Which `devcontainer.json`. */
+  /** `auto`, or a value that a runtime declares. */
+  runtime: string;
+  /** The path of the `devcontainer.json` to use. */
   config?: string;
   user?: string;
-  /** A relative one counts from the workspace's own directory. */
+  /** A relative directory counts from the workspace's own directory. */
   workdir?: string;
   /** Default: a container that exists stays as it is, and a new one gets a git directory of its own. */
   git?: 'own' | 'shared';
-  /** For a managed container: laid over those that its project remembers. */
+  /** The settings for a managed container. They override those that its project remembers. */
   container?: ContainerSettings;
 }
 
@@ -25,19 +26,29 @@ export interface WorkspaceRequest {
 export interface WorkspaceTarget {
   /** The same on every run, across restarts and rebuilds, and different for every other workspace. */
   key: string;
-  /** Short, for people. */
+  /** A short name for messages. */
   name: string;
   /** Selects this very workspace from any folder, without a question. */
   request: WorkspaceRequest;
-  /** The host's folders that it may be able to write to, where that is known before it is opened. */
+  /** The host's folders that the workspace may be able to write, if they are known before it is opened. */
   mountedFolders?: string[];
   abilities: Abilities;
-  /** Finds or starts it and connects. May be called again after the link or the container is gone. */
+  /** Finds or starts the workspace and connects. May be called again after the link or the container is gone. */
   open(options: OpenOptions): Promise<Workspace>;
   /** Takes back what was granted for one run. Called once the run's links are closed. */
   endRun?(): Promise<void>;
   /** Only a workspace that is made from a configuration can be rebuilt. */
   planRebuild?(): Promise<Rebuild>;
+  /** Only a container that we make and keep for a folder can be removed by `clean`. */
+  planRemoval?(): Promise<Removal>;
+}
+
+export interface Removal {
+  title: string;
+  /** The host's folder that the container was made for. */
+  folder: string;
+  /** Removes the container, then passes its files to `discard`. False, with nothing done, if it is in use. */
+  run(options: { isDryRun: boolean; discard: (files: string[]) => void }): Promise<boolean>;
 }
 
 export interface Rebuild {
@@ -53,7 +64,10 @@ export function lossesText(losses: string[]): string {
 }
 
 export interface OpenOptions {
-  /** False while Codex owns the terminal: ask nothing, print nothing and start nothing. */
+  /**
+   * True for the open that starts a run, which may start, replace or approve what the workspace needs. False connects
+   * only to what is running. To keep questions or messages from the user, use `unattended` or `silently`.
+   */
   mayStart: boolean;
 }
 
@@ -78,11 +92,11 @@ export interface Workspace {
   environmentProbe: EnvironmentProbe;
   /** The project's folder on the host, if it has one. */
   hostFolder?: string;
-  /** The host's folders that its container really mounts, where the engine tells. */
+  /** The host's folders that the container really mounts, if the engine reports them. */
   binds?: Bind[];
-  /** Set if it has a git directory of its own. */
+  /** Set if the workspace has a git directory of its own. */
   ownGit?: OwnGit;
-  /** It can reach the host's git directory all the same. */
+  /** The workspace can reach the host's git directory although it has its own. */
   gitLeaks?: boolean;
   /** The devcontainer's `forwardPorts`, as written. */
   forwardPorts?: (number | string)[];

@@ -27,6 +27,8 @@ test.each([
   { workspace: '' },
   { runtime: 'local', user: 'dev' },
   { config: 'package.json' },
+  { workspace: 'devpod:app', runtime: 'devsy' },
+  { runtime: 'local', git: 'own' },
 ])('%j is wrong usage', async (request) => {
   hostWithoutDocker();
   await expect(select(request)).rejects.toMatchObject({ code: 'usage' });
@@ -42,6 +44,17 @@ test('says what is missing: the folder, the configuration, the runtime or the en
   await expect(select({ workspace, runtime: 'podman' })).rejects.toThrow('Podman is not installed');
   host.write({ 'bin/docker': '' }, 0o755);
   await expect(select({ workspace })).rejects.toThrow(`Docker is not running at unix://${host.root}/none.sock`);
+});
+
+test('a runtime that this version lacks opens nothing', async () => {
+  const workspace = hostWithoutDocker('podman').project({ image: 'a' });
+  await expect(select({ workspace, runtime: 'later' })).rejects.toThrow('cannot be opened with --runtime later');
+});
+
+test("a project is refused on Apple's runtime, and an SSH host has its own git directory anyway", async () => {
+  const workspace = hostWithoutDocker().project({ image: 'a' });
+  await expect(select({ workspace, runtime: 'container' })).rejects.toThrow("with Apple's runtime");
+  expect((await select({ workspace: 'SSH://far.invalid', git: 'own' })).runtime.name).toBe('ssh');
 });
 
 test('explains a socket that the user may not use, and a context that does not exist', () => {
@@ -63,11 +76,11 @@ test('`auto` takes the first engine that is ready, and its request finds the sam
 
 test('--runtime local needs no devcontainer and has a key of its own', async () => {
   const host = enterHost();
-  const { runtime, directory, target, sh } = await openWorkspace({
+  const { abilities, directory, target, sh } = await openWorkspace({
     workspace: host.root,
     runtime: 'local',
     workdir: 'bin',
   });
-  expect([runtime, directory, target.key]).toEqual(['local', host.bin, `local:${host.root}`]);
+  expect([abilities.isHost, directory, target.key]).toEqual([true, host.bin, `local:${host.root}`]);
   expect(await sh('echo "$HOME"')).toBe(host.home);
 });

@@ -1,4 +1,5 @@
 import { expect, it, onTestFinished } from 'vitest';
+import { actFor, caller } from '../../lib/system/caller.ts';
 import { keepNotice, printNotices, recordNotice } from '../../lib/workspace/notices.ts';
 import { makeHost } from '../support/host.ts';
 import { user } from '../support/user.ts';
@@ -19,6 +20,14 @@ it('prints a notice once in a log, and once more on the next terminal', () => {
   recordNotice('one');
   keepNotice('two');
   expect([false, false, true, true].map(endCommand)).toEqual([['one'], [], ['one', 'two'], []]);
+});
+
+it("keeps one caller's notices out of another's log", () => {
+  makeHost().enter();
+  const other = { ...caller(), stdio: { stderr: {} } };
+  actFor(other, () => recordNotice('theirs'));
+  expect(endCommand(false)).toEqual([]);
+  expect(actFor(other, () => endCommand(false))).toEqual(['theirs']);
 });
 
 it('prints a notice that could not be stored', () => {

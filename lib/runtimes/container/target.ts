@@ -1,16 +1,19 @@
+import { dockerEngine } from '../../engines/docker.ts';
 import type { Container, ContainerDetails, Engine } from '../../engines/engine.ts';
+import { podmanEngine } from '../../engines/podman.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
-import { CONTAINER } from '../../workspace/abilities.ts';
-import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
+import type { WorkspaceRequest } from '../../workspace/workspace.ts';
 import { attach } from '../devcontainer/attach.ts';
 import { isDevpods } from '../devcontainer/find-container.ts';
+import type { RuntimeTarget } from '../runtime.ts';
 
-/** `docker:CONTAINER`: a container that someone else starts and stops. */
-export async function containerTarget(
-  engine: Engine,
-  nameOrId: string,
-  request: WorkspaceRequest,
-): Promise<WorkspaceTarget> {
+/** Docker, unless the request names Podman. */
+export function requestedEngine({ runtime }: WorkspaceRequest): Engine {
+  return runtime === 'podman' ? podmanEngine() : dockerEngine();
+}
+
+export async function containerTarget(nameOrId: string, request: WorkspaceRequest): Promise<RuntimeTarget> {
+  const engine = requestedEngine(request);
   if (!/^\w[\w.-]*$/.test(nameOrId)) {
     throw usageFailure(`"${nameOrId}" is not a container's name or id.`, `Run \`${engine.name} ps\` for the names.`);
   }
@@ -22,7 +25,6 @@ export async function containerTarget(
     name,
     mountedFolders: selected.binds.map(({ source }) => source),
     request: { ...request, workspace: `docker:${name}`, runtime: engine.name },
-    abilities: CONTAINER,
     async open(options) {
       const container = selected?.state === 'running' ? selected : await requireContainer(engine, name);
       selected = undefined;

@@ -21,7 +21,7 @@ export interface Devpod extends EnvironmentPolicy {
   id: string;
 }
 
-export async function isRunning(devpod: Devpod): Promise<boolean> {
+export async function isDevpodRunning(devpod: Devpod): Promise<boolean> {
   const running = startDevpod(devpod, 'status', [...devpod.tool.jsonResult, devpod.id]);
   running.stdin.end();
   const { status, stdout, stderr } = await finish(
@@ -35,7 +35,7 @@ export async function isRunning(devpod: Devpod): Promise<boolean> {
 }
 
 /** Starts the workspace; `more` has the arguments that create or recreate it. */
-export async function up(devpod: Devpod, more: string[], progress: Progress): Promise<void> {
+export async function devpodUp(devpod: Devpod, more: string[], progress: Progress): Promise<void> {
   const args = ['--id', devpod.id, devpod.tool.noEditor, '--configure-ssh=false', ...more];
   const running = startDevpod(devpod, 'up', args);
   running.stdin.end();
@@ -50,10 +50,10 @@ export async function up(devpod: Devpod, more: string[], progress: Progress): Pr
 }
 
 /** DevPod starts a stopped container by itself here, so the caller must be allowed to start it, or know that it runs. */
-export async function connect(devpod: Devpod, user: string, progress?: Progress): Promise<Link> {
+export async function connectToDevpod(devpod: Devpod, user: string, progress?: Progress): Promise<Link> {
   const tunnel = startDevpod(devpod, 'ssh', [
     ...['--stdio', '--start-services=false', '--agent-forwarding=false', '--gpg-agent-forwarding=false'],
-    // DevPod pastes this into a root shell unquoted, so the real directory travels with each script instead.
+    // DevPod pastes --workdir into a root shell unquoted, so the real directory travels with each script instead.
     ...['--workdir', '/', '--user', user, devpod.id],
   ]);
   const log = follow(tunnel.stderr, progress);
@@ -69,7 +69,7 @@ export async function connect(devpod: Devpod, user: string, progress?: Progress)
 
 function startDevpod(devpod: Devpod, command: 'up' | 'ssh' | 'status', args: string[]): Process {
   const env = devpodEnvironment(command, devpod.configFile, devpod);
-  // Not from the project: DevPod takes a name for a folder if there is one.
+  // DevPod takes a workspace's name for a folder if there is one, so it must not run in the project.
   return startTethered(devpod.executable, [...devpod.tool.verbGroup, command, ...devpod.tool.plainLog, ...args], {
     env,
     cwd: '/',

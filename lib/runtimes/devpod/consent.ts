@@ -1,4 +1,5 @@
 import { statSync } from 'node:fs';
+import { silently } from '../../system/dialog.ts';
 import { hasCode } from '../../system/errors.ts';
 import { approveProject } from '../devcontainer/approval.ts';
 import type { Project } from '../devcontainer/project.ts';
@@ -6,16 +7,15 @@ import { hostValues, namesRead } from '../devcontainer/variables.ts';
 import type { UpResult } from './records.ts';
 
 /**
- * The project's variables, if starting it would raise no question and would give the user and directory that we know.
- * Then it does not matter whether it runs, and a warm start need not ask DevPod.
+ * The project's approved variables, if a start would raise no question and would give the user and directory that we
+ * know. Then it does not matter whether the workspace runs, and a warm start need not ask DevPod.
  */
 export async function standingApproval(project: Project, known: UpResult): Promise<Record<string, string> | undefined> {
   // Learning what Compose files need costs more than `devpod status` does.
   if (project.config.dockerComposeFile || statSync(project.configFile).mtimeMs > known.savedAtMs) return undefined;
+  const additions = { settings: [known.privileges] };
   try {
-    const approved = await approveProject(project, { mayStart: false }, 'start', {
-      settings: [known.privileges],
-    });
+    const approved = await silently(() => approveProject(project, { mayStart: true }, 'start', additions));
     return readsWithheld(project.config, approved) ? undefined : approved;
   } catch (error) {
     if (hasCode(error, 'not-approved')) return undefined;

@@ -3,7 +3,7 @@ import { toolEnvironment } from '../devcontainer/tool-environment.ts';
 import { withoutRegistryLogins } from './registry-logins.ts';
 import type { PodTool } from './tools.ts';
 
-/** Beyond what any container tool needs: paths and settings for DevPod and its providers. */
+/** The variables that DevPod and its providers need, beyond those of any container tool. */
 const SETTINGS = new Set(
   [
     'SHELL KUBECONFIG AWS_PROFILE AWS_REGION AWS_DEFAULT_REGION AWS_CONFIG_FILE AWS_SHARED_CREDENTIALS_FILE',
@@ -11,7 +11,7 @@ const SETTINGS = new Set(
   ].flatMap((line) => line.split(' ')),
 );
 
-/** Each follows the tool's prefix. */
+/** The tool's own variables, without its prefix. */
 const OWN_SETTINGS = ['HOME', 'DISABLE_TELEMETRY', 'SKIP_VERSION_CHECK', 'AGENT_URL'];
 
 /** What a provider may need to sign in to its machine. */
@@ -19,15 +19,15 @@ const PROVIDER_SECRET = /^(?:AWS|AZURE|CLOUDSDK|GOOGLE|GCLOUD|DIGITALOCEAN|HCLOU
 
 export interface EnvironmentPolicy {
   tool: PodTool;
-  /** It would offer the host's registry logins to a build inside the container. */
+  /** The tool would offer the host's registry logins to a build inside the container. */
   offersLogins: boolean;
-  /** Then nothing of this environment is written into the container. */
+  /** With a remote agent, nothing of this environment is written into the container. */
   hasRemoteAgent: boolean;
   /** The project's approved `localEnv` values. */
   approved: Record<string, string>;
 }
 
-/** The whole environment for one `devpod` command. One that starts a container may write all of it in there. */
+/** The whole environment for one `devpod` command. A command that starts a container may write all of it there. */
 export function devpodEnvironment(
   command: 'up' | 'ssh' | 'status',
   configFile: string,

@@ -5,21 +5,28 @@ import { Failure } from '../../system/errors.ts';
 import { workspacePath } from '../../system/paths.ts';
 import { findOnPath } from '../../system/processes.ts';
 import type { Progress } from '../../system/user.ts';
-import { CONTAINER } from '../../workspace/abilities.ts';
-import type { OpenOptions, Workspace } from '../../workspace/workspace.ts';
+import type { OpenOptions } from '../../workspace/workspace.ts';
 import { approveProject } from '../devcontainer/approval.ts';
 import type { Project } from '../devcontainer/project.ts';
-import { connect, type Devpod, isRunning, up } from './commands.ts';
+import type { RuntimeWorkspace } from '../runtime.ts';
+import { connectToDevpod, type Devpod, isDevpodRunning, devpodUp } from './commands.ts';
 import { standingApproval, withheldVariables } from './consent.ts';
 import { projectOf } from './projects.ts';
-import { type DevpodRecord, type Provider, readProvider, readRecord, readUpResult, type UpResult } from './records.ts';
+import {
+  type DevpodRecord,
+  type Provider,
+  readProvider,
+  readPodRecord,
+  readUpResult,
+  type UpResult,
+} from './records.ts';
 import { findUnhiddenLogins, needsBuild, refuseUnhiddenLogins } from './registry-logins.ts';
 import { type DevpodSettings, devpodSettings } from './settings.ts';
 import { connectThroughEngine } from './shortcut.ts';
 import { approveRestart, approveUp, type Start } from './start-approval.ts';
 import { commandLine, type PodTool } from './tools.ts';
 
-/** A connection that takes longer is starting the container, or is on a slow way. */
+/** A connection that takes longer is starting the container, or has a slow network. */
 const SHOW_PROGRESS_AFTER_MS = 1500;
 
 export interface DevpodChoice {
@@ -35,7 +42,7 @@ interface Opening {
   settings: DevpodSettings;
   devpod: Devpod;
   provider: Provider;
-  /** Undefined until it is created. */
+  /** Undefined until the workspace is created. */
   record: DevpodRecord | undefined;
   project: Project | undefined;
   user: string | undefined;
@@ -48,14 +55,13 @@ interface Connection {
   approved: Record<string, string>;
 }
 
-export async function openDevpodWorkspace(choice: DevpodChoice, options: OpenOptions): Promise<Workspace> {
+export async function openDevpodWorkspace(choice: DevpodChoice, options: OpenOptions): Promise<RuntimeWorkspace> {
   const { workdir = '.', createFrom } = choice;
-  const opening = await prepare(choice, options);
+  const opening = await prepareOpening(choice, options);
   const { settings, record, project } = opening;
   const known = record && readUpResult(settings, record);
   const { link, result, approved } = (known && (await attach(opening, known))) ?? (await start(opening));
   return {
-    abilities: CONTAINER,
     link,
     directory: workspacePath(result.directory, workdir),
     environment: withheldVariables(project, approved),
@@ -65,14 +71,17 @@ export async function openDevpodWorkspace(choice: DevpodChoice, options: OpenOpt
   };
 }
 
-export async function prepare({ tool, id, user, createFrom }: DevpodChoice, options: OpenOptions): Promise<Opening> {
+export async function prepareOpening(
+  { tool, id, user, createFrom }: DevpodChoice,
+  options: OpenOptions,
+): Promise<Opening> {
   const settings = await devpodSettings(tool);
-  const record = readRecord(settings, id);
+  const record = readPodRecord(settings, id);
   if (!record && !createFrom) {
     const fix = `Run \`${commandLine(tool, 'list')}\` for the ones that exist.`;
     throw new Failure('no-such-workspace', `The ${tool.title} workspace ${id} has been deleted.`, { fix });
   }
-  // Read again on each open: DevPod acts on it as it is now, and the workspace can edit it.
+  // The project is read on each open: DevPod acts on its file as it is now, and the workspace can edit that.
   const project = record ? projectOf(settings, record) : createFrom;
   const provider = readProvider(settings, record ? record.provider?.name : settings.defaultProvider);
   const devpod: Devpod = {
@@ -87,7 +96,7 @@ export async function prepare({ tool, id, user, createFrom }: DevpodChoice, opti
   return { settings, devpod, provider, record, project, user, options };
 }
 
-/** Undefined if it takes `devpod up`. */
+/** Connects to a workspace that has come up before. Undefined if it needs `devpod up` first. */
 async function attach(opening: Opening, result: UpResult): Promise<Connection | undefined> {
   const { devpod, project, options, user = result.user } = opening;
   const mayStart = options.mayStart && !isUnseenClone(opening) && !(devpod.offersLogins && findUnhiddenLogins());
@@ -104,13 +113,14 @@ async function attach(opening: Opening, result: UpResult): Promise<Connection | 
       return { link, result, approved: standing };
     } catch (error) {
       // `devpod ssh` starts a container, but not a machine, and builds no image.
-      if (await isRunning(devpod)) throw error;
+      if (await isDevpodRunning(devpod)) throw error;
       return undefined;
     }
   }
-  if (!(await isRunning(devpod))) return undefined;
+  if (!(await isDevpodRunning(devpod))) return undefined;
   const approved = project ? await approveProject(project, options, 'attach', { settings: [result.privileges] }) : {};
-  const link = (await shortcut()) ?? (await (options.mayStart ? connectVisibly : connect)(devpod, user));
+  // Only a start may take minutes to connect, and shows its progress.
+  const link = (await shortcut()) ?? (await (options.mayStart ? connectVisibly : connectToDevpod)(devpod, user));
   return { link, result, approved };
 }
 
@@ -121,20 +131,20 @@ async function start(opening: Opening): Promise<Connection> {
     const fix = 'Run codex-devpod again to start it.';
     throw new Failure('not-running', `The ${tool.title} workspace ${id} is not running.`, { fix });
   }
-  const devpod = await approveStart(opening, record && readUpResult(settings, record));
+  const devpod = await approveDevpodStart(opening, record && readUpResult(settings, record));
   return withProgress(`Starting the ${tool.title} workspace ${id}`, async (progress) => {
-    await up(devpod, !record && project ? creationArguments(project) : [], progress);
+    await devpodUp(devpod, !record && project ? creationArguments(project) : [], progress);
     const result = readUpResult(settings, record ?? { id });
     if (!result) {
       const fix = `Check that \`${commandLine(tool, 'ssh', id)}\` works, and that ${tool.title} is up to date.`;
       throw new Failure('devpod-failed', `${tool.title} did not record the user and directory of ${id}.`, { fix });
     }
-    return { link: await connect(devpod, user ?? result.user, progress), result, approved: devpod.approved };
+    return { link: await connectToDevpod(devpod, user ?? result.user, progress), result, approved: devpod.approved };
   });
 }
 
-/** Gives the way to run `up`, with the variables that the user allows. */
-export async function approveStart(opening: Opening, known: UpResult | undefined): Promise<Devpod> {
+/** Gets approval for `up`. The result carries the variables that the user allows. */
+export async function approveDevpodStart(opening: Opening, known: UpResult | undefined): Promise<Devpod> {
   const { devpod, project, options } = opening;
   if (isUnseenClone(opening)) {
     const problem = `${devpod.tool.title} would clone the sources of ${devpod.id} and act on a devcontainer.json that you have not seen.`;
@@ -148,7 +158,7 @@ function startOf({ provider, record }: Opening, project: Project, known: UpResul
   return { project, provider, known, otherImage: record?.devContainerImage };
 }
 
-/** Its `initializeCommand` would run on the host, and we have no copy to ask about. */
+/** The `initializeCommand` of a repository that DevPod clones would run on the host, before we could ask about it. */
 function isUnseenClone({ devpod, record, project }: Opening): boolean {
   return record?.source?.gitRepository !== undefined && !devpod.hasRemoteAgent && !project;
 }
@@ -160,7 +170,7 @@ function creationArguments({ folder, configFile }: Project): string[] {
 
 function connectVisibly(devpod: Devpod, user: string): Promise<Link> {
   let shown: Progress | undefined;
-  const connecting = connect(devpod, user, { update: (detail) => shown?.update(detail) });
+  const connecting = connectToDevpod(devpod, user, { update: (detail) => shown?.update(detail) });
   let showing: Promise<unknown> | undefined;
   const timer = setTimeout(() => {
     showing = withProgress(`Waiting for the ${devpod.tool.title} workspace ${devpod.id}`, (progress) => {

@@ -1,13 +1,15 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import path from 'node:path';
-import { readText } from '../../system/files.ts';
-import { ifPossible } from '../../system/if-possible.ts';
+import { listFolder, readText } from '../../system/files.ts';
+import { parseObject } from '../../system/parse-object.ts';
 import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import type { EnvironmentProbe } from '../../workspace/workspace.ts';
 import { isPort, type Settings } from '../devcontainer/config.ts';
-import type { DevpodSettings } from './settings.ts';
+import { installedPodTools } from './installed.ts';
+import { type DevpodSettings, devpodSettings } from './settings.ts';
 
 // DevPod's own files are read directly. No command prints the user or directory, and choosing costs no process.
+// A damaged file counts as missing, as it does for DevPod.
 
 /** A `workspace.json`, which is what `devpod list` prints. */
 export interface DevpodRecord {
@@ -30,7 +32,7 @@ export interface UpResult {
   privileges: Settings;
   /** The sources, on the machine where DevPod's agent ran. */
   contentFolder: string | undefined;
-  /** Its id, if the provider runs it with the `docker` command. */
+  /** The container's id, if the provider runs it with the `docker` command. */
   dockerContainer: string | undefined;
   savedAtMs: number;
 }
@@ -43,29 +45,38 @@ interface ResultFile {
 
 const PROBES: EnvironmentProbe[] = ['none', 'loginShell', 'interactiveShell', 'loginInteractiveShell'];
 
-/** The last used comes first. */
+/** Each workspace of each installed tool, by its bare name and by its address. */
+export async function listDevpodWorkspaces(): Promise<[string, string][]> {
+  const words: [string, string][] = [];
+  for (const tool of installedPodTools()) {
+    for (const { id } of listRecords(await devpodSettings(tool)))
+      words.push([id, tool.title], [`${tool.name}:${id}`, tool.title]);
+  }
+  return words;
+}
+
+/** The workspace that was used last comes first. */
 export function listRecords(settings: DevpodSettings): DevpodRecord[] {
-  const folder = path.join(settings.contextFolder, 'workspaces');
-  return (existsSync(folder) ? readdirSync(folder) : [])
-    .flatMap((id) => readRecord(settings, id) ?? [])
+  return listFolder(path.join(settings.contextFolder, 'workspaces'))
+    .flatMap((folder) => readPodRecord(settings, path.basename(folder)) ?? [])
     .sort((a, b) => (b.lastUsed ?? '').localeCompare(a.lastUsed ?? ''));
 }
 
-export function readRecord({ contextFolder }: DevpodSettings, id: string): DevpodRecord | undefined {
-  const record = readJson<DevpodRecord>(path.join(contextFolder, 'workspaces', id, 'workspace.json'));
+export function readPodRecord({ contextFolder }: DevpodSettings, id: string): DevpodRecord | undefined {
+  const record = parseObject<DevpodRecord>(readText(path.join(contextFolder, 'workspaces', id, 'workspace.json')));
   return record && { ...record, id };
 }
 
 /** Undefined until the workspace has come up once. The file holds host variables, so none of it goes in a message. */
 export function readUpResult({ tool, contextFolder }: DevpodSettings, record: DevpodRecord): UpResult | undefined {
   const file = path.join(contextFolder, 'workspaces', record.id, 'workspace_result.json');
-  const result = readJson<ResultFile>(file);
+  const result = parseObject<ResultFile>(readText(file));
   const folder = result?.SubstitutionContext?.ContainerWorkspaceFolder;
   if (!result || !folder) return undefined;
   const usesDocker = path.basename(record.provider?.options?.DOCKER_PATH?.value ?? '') === 'docker';
   const { remoteUser, containerUser, privileged, capAdd, securityOpt, mounts } = result.MergedConfig ?? {};
   const contentFolder = result.SubstitutionContext?.LocalWorkspaceFolder;
-  // These are judged from the project's file: on another machine they have that machine's paths.
+  // Mounts of the sources are judged from the project's file, since on another machine they have that machine's paths.
   const isOfSources = (mount: unknown): boolean => !!contentFolder && JSON.stringify(mount).includes(contentFolder);
   return {
     user: remoteUser || result.ContainerDetails?.Config?.Labels?.[`${tool.name}.user`] || containerUser || 'root',
@@ -81,26 +92,20 @@ export function readUpResult({ tool, contextFolder }: DevpodSettings, record: De
 
 export interface Provider {
   /**
-   * It runs DevPod's agent on another machine, as the SSH and cloud providers do. Otherwise it is the host's
-   * environment that the agent writes into the container.
+   * The provider runs DevPod's agent on another machine, as the SSH and cloud providers do. A local agent writes the
+   * host's environment into the container.
    */
   hasRemoteAgent: boolean;
-  /** It has no Docker, and so builds an image inside the container, as the Kubernetes provider does. */
+  /** The provider has no Docker, and so builds an image inside the container, as the Kubernetes provider does. */
   buildsInside: boolean;
 }
 
 export function readProvider({ contextFolder }: DevpodSettings, name: string | undefined): Provider {
   const file = name && path.join(contextFolder, 'providers', name, 'provider.json');
-  const definition = file ? readJson<{ agent?: { local?: unknown; driver?: string } }>(file) : undefined;
+  const definition = parseObject<{ agent?: { local?: unknown; driver?: string } }>(file && readText(file));
   const { local, driver } = definition?.agent ?? {};
   return {
     hasRemoteAgent: definition !== undefined && [undefined, '', 'false', false].includes(local as string),
     buildsInside: (driver || 'docker') !== 'docker',
   };
-}
-
-/** A damaged file counts as missing, as it does for DevPod. */
-function readJson<Content>(file: string): Content | undefined {
-  const text = readText(file);
-  return ifPossible(() => (text === undefined ? undefined : ((JSON.parse(text) as Content | null) ?? undefined)));
 }

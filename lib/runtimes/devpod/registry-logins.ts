@@ -3,13 +3,13 @@ import path from 'node:path';
 import { caller } from '../../system/caller.ts';
 import { Failure } from '../../system/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
-import { homeFolder, statePath } from '../../system/paths.ts';
+import { homeFolder, hostPath, statePath } from '../../system/paths.ts';
 import type { Project } from '../devcontainer/project.ts';
 
 // A provider without Docker builds the image inside the container. DevPod offers that build every registry login that
 // it can find on the host, and has no option against it.
 
-/** Without the project's files, we must assume that it does. */
+/** Without the project's files, we must assume that the workspace needs a build. */
 export function needsBuild(project: Project | undefined): boolean {
   const { image, build, dockerFile, features } = project?.config ?? {};
   return !image || Boolean(build ?? dockerFile) || Object.keys(features ?? {}).length > 0;
@@ -24,10 +24,10 @@ export function withoutRegistryLogins(): Record<string, string> {
   return { DOCKER_CONFIG: folder, REGISTRY_AUTH_FILE: file, XDG_RUNTIME_DIR: folder };
 }
 
-/** A file of logins that is found through the home folder, which the provider needs for its own sign-in. */
+/** A file of logins that we cannot hide: DevPod finds it through the home folder, which the provider needs too. */
 export function findUnhiddenLogins(): string | undefined {
   const configFolders = [path.join(homeFolder(), '.config'), caller().env.XDG_CONFIG_HOME || []].flat();
-  const files = configFolders.map((folder) => path.join(folder, 'containers', 'auth.json'));
+  const files = configFolders.map((folder) => hostPath(folder, 'containers', 'auth.json'));
   return [...files, path.join(homeFolder(), '.dockercfg')].find((file) => existsSync(file));
 }
 

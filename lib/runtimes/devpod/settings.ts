@@ -5,6 +5,7 @@ import { digestOf } from '../../system/digest.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
+import { parseObject } from '../../system/parse-object.ts';
 import { homeFolder, hostPath, statePath } from '../../system/paths.ts';
 import { commandLine, DEVPOD, type PodTool } from './tools.ts';
 
@@ -18,7 +19,7 @@ const NO_FORWARDING = {
   SSH_AGENT_FORWARDING: { value: 'false' },
   SSH_INJECT_DOCKER_CREDENTIALS: { value: 'false' },
   SSH_INJECT_GIT_CREDENTIALS: { value: 'false' },
-  // Cloned over a connection of DevPod's own, with its defaults.
+  // DevPod clones dotfiles over a connection of its own, which forwards credentials.
   DOTFILES_URL: { value: '' },
 };
 
@@ -35,7 +36,7 @@ interface Config {
   contexts?: Record<string, Context | undefined>;
 }
 
-/** DevPod's own format, and what it was made from. */
+/** Our copy of the config, in DevPod's format, with a digest of what the copy was made from. */
 interface PrivateCopy extends Config {
   defaultContext: string;
   codexDevpod: { version: number; madeFrom: string };
@@ -63,7 +64,7 @@ export async function devpodSettings(tool = DEVPOD): Promise<DevpodSettings> {
   const madeFrom = digestOf([FORMAT_VERSION, overrides, text, DOCKER_HOST]);
   const configFile = statePath(tool.name, `config-${digestOf([original, DOCKER_HOST])}.json`);
 
-  let copy = readCopy(configFile);
+  let copy = parseObject<PrivateCopy>(ifPossible(() => readText(configFile)));
   if (copy?.codexDevpod?.madeFrom !== madeFrom) {
     const config = withoutForwarding(await parseConfig(tool, original, text), overrides, DOCKER_HOST);
     copy = { ...config, codexDevpod: { version: FORMAT_VERSION, madeFrom } };
@@ -77,7 +78,7 @@ export async function devpodSettings(tool = DEVPOD): Promise<DevpodSettings> {
 
 function homeOf({ name, variablePrefix, alwaysMovesHome }: PodTool): string {
   const moved = caller().env[`${variablePrefix}HOME`];
-  const isUsed = moved && (alwaysMovesHome || existsSync(path.join(moved, 'config.yaml')));
+  const isUsed = moved && (alwaysMovesHome || existsSync(hostPath(moved, 'config.yaml')));
   return hostPath(isUsed ? moved : path.join(homeFolder(), `.${name}`));
 }
 
@@ -105,8 +106,4 @@ async function parseConfig(tool: PodTool, file: string, text: string): Promise<C
     const fix = `Repair it, until \`${commandLine(tool, 'list')}\` works.`;
     throw new Failure('devpod-config', `${file} is not valid YAML: ${messageOf(cause)}`, { fix, cause });
   }
-}
-
-function readCopy(file: string): PrivateCopy | undefined {
-  return ifPossible(() => JSON.parse(readText(file) ?? '') as PrivateCopy);
 }

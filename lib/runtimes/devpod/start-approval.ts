@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs';
 import { dockerEngine } from '../../engines/docker.ts';
-import type { Container } from '../../engines/engine.ts';
+import type { Container, Engine } from '../../engines/engine.ts';
 import { Failure, hasCode } from '../../system/errors.ts';
 import { shown } from '../../system/printable.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
@@ -33,8 +33,7 @@ export async function approveUp(start: Start, options: OpenOptions): Promise<Rec
 export async function approveRestart({ project, provider, known }: Start, options: OpenOptions): Promise<boolean> {
   if (!known) return false;
   const id = provider.hasRemoteAgent ? undefined : known.dockerContainer;
-  // DevPod may use another engine, and says so itself if that is down.
-  const stack = id === undefined ? undefined : await stackWith(id).catch(unlessFailure);
+  const stack = id === undefined ? undefined : await askDocker((engine) => stackWith(engine, id));
   if (!stack) return statSync(project.configFile).mtimeMs <= known.savedAtMs;
   if (stack.length === 0) return false;
   if (stack[0]?.state === 'running') return true;
@@ -45,7 +44,8 @@ export async function approveRestart({ project, provider, known }: Start, option
 
 async function approveCreation(start: Start, options: OpenOptions): Promise<Record<string, string>> {
   const { project, provider, otherImage } = start;
-  if (!provider.hasRemoteAgent && !provider.buildsInside && !otherImage && (await isDockerReady())) {
+  const mayUseOurDocker = !provider.hasRemoteAgent && !provider.buildsInside && !otherImage;
+  if (mayUseOurDocker && (await askDocker((engine) => engine.list('dev.containers.id')))) {
     const { approveStart } = await import('../devcontainer/start-approval.ts');
     try {
       return await approveStart(dockerEngine(), project, undefined, options, []);
@@ -66,18 +66,18 @@ function uncheckedPowers({ project: { config }, otherImage }: Start): string[] {
   return sources.map((source) => `run ${source} with any privileges that it asks for, which could not be checked`);
 }
 
-async function isDockerReady(): Promise<boolean> {
-  const ask = async (): Promise<Container[]> => dockerEngine().list('dev.containers.id');
-  return (await ask().catch(unlessFailure)) !== undefined;
-}
-
-/** Empty if the container is gone. */
-async function stackWith(id: string): Promise<Container[]> {
-  const engine = dockerEngine();
+/** The container with the rest of its Compose project. Empty if the container is gone. */
+async function stackWith(engine: Engine, id: string): Promise<Container[]> {
   const container = await engine.inspect(id);
   return container ? stackOf(engine, container) : [];
 }
 
-export function unlessFailure(error: unknown): undefined {
-  if (!(error instanceof Failure)) throw error;
+/** Undefined if this machine's Docker fails. DevPod may use another engine, and says so itself if that is down. */
+export async function askDocker<Answer>(ask: (engine: Engine) => Promise<Answer>): Promise<Answer | undefined> {
+  try {
+    return await ask(dockerEngine());
+  } catch (error) {
+    if (error instanceof Failure) return undefined;
+    throw error;
+  }
 }

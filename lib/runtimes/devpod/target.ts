@@ -2,21 +2,28 @@ import path from 'node:path';
 import { hexDigest } from '../../system/digest.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { findOnPath } from '../../system/processes.ts';
-import { CONTAINER } from '../../workspace/abilities.ts';
-import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
+import type { WorkspaceRequest } from '../../workspace/workspace.ts';
 import type { Project } from '../devcontainer/project.ts';
+import { nameWords } from '../name-words.ts';
+import type { RuntimeTarget } from '../runtime.ts';
+import { installedPodTools } from './installed.ts';
 import type { DevpodChoice } from './open.ts';
 import { isWorkspaceOf, projectOf } from './projects.ts';
 import { listRecords } from './records.ts';
 import { devpodSettings } from './settings.ts';
-import { DEVPOD, installedPodTools, type PodTool, podToolNamed } from './tools.ts';
+import { commandLine, DEVPOD, type PodTool, podToolNamed } from './tools.ts';
 
 /** DevPod allows 48 characters, and the digest takes 9. */
 const LONGEST_ID_PREFIX = 39;
 
-/** `devpod:NAME`, `devsy:NAME`, or a bare word that is no folder. */
-export async function devpodTargetByName(name: string, request: WorkspaceRequest): Promise<WorkspaceTarget> {
-  const named = podToolNamed(/^(\w+):/.exec(request.workspace ?? '')?.[1]?.toLowerCase());
+/** `named` is the tool in an address such as `devpod:NAME`. A bare word that is no folder names none. */
+export async function devpodTargetByName(
+  name: string,
+  request: WorkspaceRequest,
+  named?: PodTool,
+): Promise<RuntimeTarget> {
+  if (named && !name)
+    throw usageFailure(`${named.name}: needs a name after it.`, `Run \`${commandLine(named, 'list')}\` for the names.`);
   const tools = named ? [named] : toolsFor(request);
   const missing = `There is no ${named ? '' : 'folder or '}${tools.map(({ title }) => title).join(' or ')} workspace named "${name}"`;
   const known: string[] = [];
@@ -39,11 +46,11 @@ export async function devpodTargetByName(name: string, request: WorkspaceRequest
   throw new Failure('no-such-workspace', `${missing}.`, { fix: known.join(' ') });
 }
 
-/** The workspace that DevPod already has for this project. Its name says nothing: any same-named folder gives it. */
+/** The workspace that DevPod already has for this project. Its id is no guide: all folders of one name share it. */
 export async function findDevpodTarget(
   project: Project,
   request: WorkspaceRequest,
-): Promise<WorkspaceTarget | undefined> {
+): Promise<RuntimeTarget | undefined> {
   for (const tool of toolsFor(request).filter(({ name }) => findOnPath(name))) {
     const record = listRecords(await devpodSettings(tool)).find((candidate) => isWorkspaceOf(project, candidate));
     if (record) return target(tool, record.id, project.key, request);
@@ -52,22 +59,16 @@ export async function findDevpodTarget(
 }
 
 /** A workspace that DevPod creates for this project when it is opened. */
-export async function newDevpodTarget(project: Project, request: WorkspaceRequest): Promise<WorkspaceTarget> {
+export async function newDevpodTarget(project: Project, request: WorkspaceRequest): Promise<RuntimeTarget> {
   const [tool = DEVPOD] = toolsFor(request);
   if (!findOnPath(tool.name)) {
     throw new Failure('no-devpod', `${tool.title} is not installed.`, { fix: adviceWithout(tool) });
   }
-  const words =
-    path
-      .basename(project.folder)
-      .toLowerCase()
-      .slice(0, LONGEST_ID_PREFIX)
-      .match(/[a-z\d]+/g) ?? [];
-  const id = [...words, hexDigest(project.key, 8)].join('-');
+  const id = [...nameWords(path.basename(project.folder), LONGEST_ID_PREFIX), hexDigest(project.key, 8)].join('-');
   return target(tool, id, project.key, request, project);
 }
 
-/** The one that `--runtime` names, else those that are installed, else DevPod. */
+/** The tool that `--runtime` names, else the installed tools, else DevPod. */
 function toolsFor({ runtime }: WorkspaceRequest): PodTool[] {
   const named = podToolNamed(runtime);
   const tools = named ? [named] : installedPodTools();
@@ -86,8 +87,8 @@ function target(
   key: string,
   request: WorkspaceRequest,
   createFrom?: Project,
-): WorkspaceTarget {
-  // DevPod pastes it into a root shell in the container.
+): RuntimeTarget {
+  // DevPod pastes the user's name into a root shell in the container.
   if (request.user !== undefined && !/^\w[\w.@-]*$/.test(request.user)) {
     throw usageFailure(`"${request.user}" is not a user name.`, 'Give --user a name from the container.');
   }
@@ -99,7 +100,6 @@ function target(
     key,
     name: id,
     request: { ...request, ...selection, runtime: tool.name },
-    abilities: CONTAINER,
     open: async (options) => (await import('./open.ts')).openDevpodWorkspace(choice, options),
     planRebuild: async () => (await import('./rebuild.ts')).planDevpodRebuild(choice),
   };

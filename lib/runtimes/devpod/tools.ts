@@ -1,12 +1,10 @@
-import { findOnPath } from '../../system/processes.ts';
-
-/** All in which DevPod and its fork Devsy differ. Their files and their other flags are the same. */
+/** Everything that differs between DevPod and its fork Devsy. Their files and their other flags are the same. */
 export interface PodTool {
-  /** Its program, `--runtime` and `NAME:` prefix, and the word in its folders and labels. */
+  /** The tool's program, `--runtime` value and address scheme, and the word in its folders and labels. */
   name: 'devpod' | 'devsy';
   title: string;
   site: string;
-  /** Starts the names of its variables. */
+  /** The prefix of the tool's environment variables. */
   variablePrefix: string;
   /** False if some versions keep to the default folder, whatever the variable for the home says. */
   alwaysMovesHome: boolean;
@@ -60,11 +58,7 @@ export function podToolNamed(name: string | undefined): PodTool | undefined {
   return POD_TOOLS.find((tool) => tool.name === name);
 }
 
-export function installedPodTools(): PodTool[] {
-  return POD_TOOLS.filter(({ name }) => findOnPath(name));
-}
-
-/** For advice, such as `devsy workspace list`. */
+/** A command line to quote in advice, such as `devsy workspace list`. */
 export function commandLine({ name, verbGroup }: PodTool, ...words: string[]): string {
   return [name, ...verbGroup, ...words].join(' ');
 }

@@ -1,28 +1,26 @@
 import path from 'node:path';
 import { localLink } from '../../link/local-link.ts';
+import { usageFailure } from '../../system/errors.ts';
 import { workspacePath } from '../../system/paths.ts';
-import { REMOTE_ACCOUNT } from '../../workspace/abilities.ts';
-import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
+import { localKey } from '../../workspace/keys.ts';
+import type { WorkspaceRequest } from '../../workspace/workspace.ts';
 import { realFolder } from '../devcontainer/project.ts';
+import type { RuntimeTarget } from '../runtime.ts';
 
-const abilities = { ...REMOTE_ACCOUNT, isHost: true };
-
-/** A folder on the host itself. Only `--runtime local` leads here. */
-export function localTarget(request: WorkspaceRequest): WorkspaceTarget {
+export function localTarget(request: WorkspaceRequest): RuntimeTarget {
+  const option = (['config', 'user'] as const).find((name) => request[name] !== undefined);
+  if (option) throw usageFailure(`--${option} has no meaning with --runtime local.`, 'Leave one of them out.');
   const folder = realFolder(request.workspace ?? '.');
   return {
-    key: `local:${folder}`,
+    key: localKey(folder),
     name: path.basename(folder) || folder,
     request: { ...request, workspace: folder },
-    abilities,
-    open: () =>
-      Promise.resolve({
-        abilities,
-        link: localLink(),
-        directory: workspacePath(folder, request.workdir ?? '.'),
-        environment: {},
-        environmentProbe: 'none',
-        hostFolder: folder,
-      }),
+    open: async () => ({
+      link: localLink(),
+      directory: workspacePath(folder, request.workdir ?? '.'),
+      environment: {},
+      environmentProbe: 'none',
+      hostFolder: folder,
+    }),
   };
 }

@@ -4,38 +4,34 @@ import { listEverywhere } from '../../engines/engines.ts';
 import { LABELS } from '../../engines/labels.ts';
 import { run } from '../../system/processes.ts';
 import { recallAll } from '../../workspace/memory.ts';
-import { leaseHolders } from './leases.ts';
+import type { Removal } from '../../workspace/workspace.ts';
+import { leaseHolders, withContainerLock } from './leases.ts';
 import { type ManagedProject, managedProject } from './project.ts';
-import { withContainerLock } from './start.ts';
 
-/** The projects that we made a container for, and whose folders are gone. */
-export function abandonedProjects(): ManagedProject[] {
+const homeOf = ({ stateFolder }: ManagedProject): string => path.join(stateFolder, 'home');
+
+/** The containers that we made for folders which are gone. */
+export function abandonedContainers(): Removal[] {
   return recallAll()
-    .flatMap(({ managedFolder }) =>
-      managedFolder && !existsSync(managedFolder) ? [managedProject(managedFolder)] : [],
-    )
-    .filter((project) => existsSync(homeOf(project)));
+    .flatMap(({ managedFolder }) => (managedFolder && !existsSync(managedFolder) ? managedProject(managedFolder) : []))
+    .filter((project) => existsSync(homeOf(project)))
+    .map(removalOf);
 }
 
-function homeOf({ stateFolder }: ManagedProject): string {
-  return path.join(stateFolder, 'home');
-}
-
-/** Removes the project's managed container, then calls `discardHome`. False, with nothing done, if it is in use. */
-export function removeManaged(
-  project: ManagedProject,
-  { isDryRun, discardHome }: { isDryRun: boolean; discardHome: (home: string) => void },
-): Promise<boolean> {
-  return withContainerLock(project, async () => {
+export function removalOf(project: ManagedProject): Removal {
+  const { name, folder } = project;
+  const remove: Removal['run'] = async ({ isDryRun, discard }) => {
     if (leaseHolders(project).length > 0) return false;
     if (!isDryRun) {
       for (const { engine, container } of await listEverywhere([LABELS.folder])) {
-        if (container.labels[LABELS.folder] === project.folder) await engine.remove(container.id);
+        if (container.labels[LABELS.folder] === folder) await engine.remove(container.id);
       }
-      // Go, for one, leaves its cache read-only.
+      // Some tools, such as Go, leave their caches read-only.
       await run('chmod', ['-R', 'u+rwX', homeOf(project)], { timeoutMs: 120_000 });
     }
-    discardHome(homeOf(project));
+    discard([homeOf(project)]);
     return true;
-  });
+  };
+  const title = `The managed container of ${name}, with its home`;
+  return { title, folder, run: (options) => withContainerLock(project, () => remove(options)) };
 }

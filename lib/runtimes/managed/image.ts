@@ -35,7 +35,7 @@ RUN chmod 755 ${START_HOOK}
 ENV DISPLAY=:99 XVFB_SCREEN=1920x1080x24 PULSE_SERVER=unix:/tmp/pulse/native
 `;
 
-/** Builds one of our images. What had the tag keeps it unless the build succeeds. */
+/** Builds one of our images. If the build fails, an image that had the tag keeps it. */
 export async function buildImage(
   engine: Engine,
   variant: Variant,

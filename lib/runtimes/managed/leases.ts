@@ -1,15 +1,22 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import type { Container } from '../../engines/engine.ts';
+import { mayBeRunning, thisProcess } from '../../store/owners.ts';
 import { Failure } from '../../system/errors.ts';
-import { listFolder, readText, saving } from '../../system/files.ts';
-import { birthOf } from '../../system/liveness.ts';
+import { listFolder, readText, saving, writeAtomically } from '../../system/files.ts';
+import { workspaceStateFolder } from '../../workspace/memory.ts';
 import type { ManagedProject } from './project.ts';
+
+export interface LeasedContainer {
+  container: Container;
+  release: () => void;
+}
 
 /** Keeps the project's container from being replaced until the result is called, or this process ends. */
 export function takeLease({ stateFolder }: ManagedProject): () => void {
-  const file = path.join(stateFolder, 'leases', `${process.pid}-${randomUUID()}`);
-  const birth = birthOf(process.pid) ?? '';
+  const { pid, birth } = thisProcess();
+  const file = path.join(stateFolder, 'leases', `${pid}-${randomUUID()}`);
   saving(file, () => writeFileSync(file, birth));
   return () => rmSync(file, { force: true });
 }
@@ -22,15 +29,25 @@ export function refuseIfLeased(project: ManagedProject): void {
   });
 }
 
-/** The processes that use the project's container. */
+/** The processes that use the project's container. The leases of dead ones are removed. */
 export function leaseHolders({ stateFolder }: ManagedProject): number[] {
   const holders = listFolder(path.join(stateFolder, 'leases')).flatMap((file) => {
-    const pid = Number.parseInt(path.basename(file));
-    const [birth, written] = [birthOf(pid), readText(file)];
-    // An empty one is being written.
-    if (birth !== undefined && (written === birth || written === '')) return [pid];
+    // The birth is empty while the lease is being written, and undefined if the lease has just been released.
+    const [pid, birth] = [Number.parseInt(path.basename(file)), readText(file)];
+    if (birth !== undefined && mayBeRunning({ pid, birth })) return [pid];
     rmSync(file, { force: true });
     return [];
   });
   return [...new Set(holders)];
+}
+
+/** Runs `work` while nobody else starts, replaces or begins to use the project's container. */
+export async function withContainerLock<Result>(project: ManagedProject, work: () => Promise<Result>): Promise<Result> {
+  const { withLock } = await import('../../store/lock.ts');
+  const marked = (): Promise<Result> => {
+    writeAtomically(project.startingMark, '');
+    return work().finally(() => rmSync(project.startingMark, { force: true }));
+  };
+  const lock = path.join(workspaceStateFolder(project.key), 'start');
+  return withLock(lock, marked, { activity: `starting ${project.name}`, timeoutMs: 2 * 60 * 60_000 });
 }

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { caller } from '../../system/caller.ts';
-import { configPath, homeFolder, isWithin, realPath, statePath } from '../../system/paths.ts';
+import { configPath, homeFolder, hostPath, isWithin, realPath, statePath } from '../../system/paths.ts';
+import { managedKey } from '../../workspace/keys.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import { defaultMountSource } from '../devcontainer/layout.ts';
 
@@ -14,6 +15,8 @@ export interface ManagedProject {
   directory: string;
   /** Holds the container's home and the files that we make for it. */
   stateFolder: string;
+  /** A file that exists while the container is being started or replaced. */
+  startingMark: string;
 }
 
 /** The git repository around `start`, else `start`. A repository of dotfiles is no project. */
@@ -23,15 +26,16 @@ export function findManagedProject(start: string): ManagedProject {
 }
 
 export function managedProject(folder: string): ManagedProject {
-  const key = `managed:${folder}`;
+  const key = managedKey(folder);
   const name = path.basename(folder) || folder;
   const stateFolder = path.join(workspaceStateFolder(key), 'container');
-  return { folder, name, key, directory: path.posix.join('/workspaces', name), stateFolder };
+  const directory = path.posix.join('/workspaces', name);
+  return { folder, name, key, directory, stateFolder, startingMark: path.join(stateFolder, 'starting') };
 }
 
 /** A folder that no container may have, and that mounting `folder` would give it. */
 export function privateFolderIn(folder: string): string | undefined {
-  const codexHome = caller().env.CODEX_HOME || path.join(homeFolder(), '.codex');
+  const codexHome = hostPath(caller().env.CODEX_HOME || path.join(homeFolder(), '.codex'));
   return [homeFolder(), codexHome, path.join(homeFolder(), '.ssh'), statePath(), configPath()]
     .map(realPath)
     .find((closed) => isWithin(folder, closed));

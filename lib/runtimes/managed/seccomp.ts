@@ -39,15 +39,15 @@ const ALLOWED = {
   ipc: `shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink
     mq_timedsend mq_timedreceive mq_notify mq_getsetattr`,
   machine: 'uname sysinfo getcpu getrandom',
-  // Codex's sandbox and a browser's. The kernel allows the mounts only inside a user namespace of the caller's own.
+  // Codex's sandbox and a browser's need these. The kernel allows the mounts only inside a user namespace of the caller's own.
   sandboxes: `unshare mount umount2 pivot_root chroot seccomp landlock_create_ruleset landlock_add_rule
     landlock_restrict_self`,
 };
 const SOCKET_FAMILIES = { AF_UNIX: 1, AF_INET: 2, AF_INET6: 10, AF_NETLINK: 16 };
-/** Programs take it for an older kernel, and use an older call. */
+/** Programs take this error for an older kernel, and use an older call. */
 const ENOSYS = 38;
 
-/** Our profile, or a copy of the user's. */
+/** Writes our profile, or a copy of the user's, for the engine to read. */
 export function seccompProfile({ stateFolder }: ManagedProject, named?: string): ContainerSpec['seccomp'] {
   const file = path.join(stateFolder, 'seccomp.json');
   writeAtomically(file, JSON.stringify(named === undefined ? ourProfile() : readProfile(named)));

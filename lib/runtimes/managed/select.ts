@@ -2,16 +2,16 @@ import type { Container, Engine } from '../../engines/engine.ts';
 import { ENGINES, possibleEngines, survey } from '../../engines/engines.ts';
 import { LABELS } from '../../engines/labels.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
-import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
-import { rememberedSettings, settleIsolation, withIsolationOfOneRun } from './isolation.ts';
+import type { WorkspaceRequest } from '../../workspace/workspace.ts';
+import type { RuntimeTarget } from '../runtime.ts';
+import { findManaged } from './container.ts';
+import { rememberedSettings, settleIsolation } from './isolation.ts';
 import { findManagedProject } from './project.ts';
 import { mergeSettings } from './settings.ts';
-import { findManaged, managedTarget } from './target.ts';
+import { managedTarget } from './target.ts';
 
-type Runtime = WorkspaceRequest['runtime'];
-
-/** The engine that has the project's container, else the first that is ready. */
-export async function selectManaged(start: string, request: WorkspaceRequest): Promise<WorkspaceTarget> {
+/** Chooses the engine that has the project's container, else the first that is ready. */
+export async function selectManaged(start: string, request: WorkspaceRequest): Promise<RuntimeTarget> {
   const project = findManagedProject(start);
   const isRunning = (container: Container | undefined): boolean => container?.state === 'running';
   const { ready, problems } = await survey(enginesFor(request.runtime), (at) => findManaged(at, project), isRunning);
@@ -19,14 +19,11 @@ export async function selectManaged(start: string, request: WorkspaceRequest): P
   const isBeyondApple = Boolean(gpus ?? seccomp) || /[:=]/.test(project.folder);
   const able = ready.find(({ engine }) => engine.name !== 'container' || !isBeyondApple);
   const chosen = ready.find(({ found }) => found) ?? able ?? ready[0];
-  if (chosen) {
-    const target = managedTarget(chosen.engine, project, request, chosen.found);
-    return withIsolationOfOneRun(target, chosen.engine, project, request);
-  }
+  if (chosen) return managedTarget(chosen.engine, project, request, chosen.found);
   throw problems[0] ?? noEngine(`There is no devcontainer.json in ${start} or a folder above it, and no`);
 }
 
-/** A container without the usual network could write a devcontainer.json, and have it from the next start on. */
+/** A container without the usual network could write a devcontainer.json, and so get a network at the next start. */
 export function refuseToReconnect(start: string, { container: given }: WorkspaceRequest): void {
   const { key, name } = findManagedProject(start);
   const network = rememberedSettings(key)?.network;
@@ -37,7 +34,7 @@ export function refuseToReconnect(start: string, { container: given }: Workspace
   });
 }
 
-export async function chooseEngine(runtime: Runtime): Promise<Engine> {
+export async function chooseEngine(runtime: string): Promise<Engine> {
   const { ready, problems } = await survey(
     enginesFor(runtime),
     (engine) => engine.list(LABELS.folder),
@@ -47,9 +44,9 @@ export async function chooseEngine(runtime: Runtime): Promise<Engine> {
   throw problems[0] ?? noEngine('There is no');
 }
 
-function enginesFor(runtime: Runtime): (() => Engine)[] {
+function enginesFor(runtime: string): (() => Engine)[] {
   if (runtime === 'auto') return possibleEngines();
-  if (runtime !== 'devpod' && runtime !== 'devsy' && runtime !== 'local') return [ENGINES[runtime]];
+  if (Object.hasOwn(ENGINES, runtime)) return [ENGINES[runtime as keyof typeof ENGINES]];
   throw usageFailure(`--runtime ${runtime} has no images of ours.`, 'Choose docker, podman or container.');
 }
 

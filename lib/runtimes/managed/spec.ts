@@ -7,6 +7,7 @@ import { isWithin, realPath } from '../../system/paths.ts';
 import type { Bind } from '../../workspace/binds.ts';
 import { type GitMode, gitMounts } from '../../workspace/git-mounts.ts';
 import { sharedCodexMount } from '../../workspace/shared-codex.ts';
+import { nameWords } from '../name-words.ts';
 import { imageOf } from './image-names.ts';
 import { START_HOOK } from './image.ts';
 import type { ManagedProject } from './project.ts';
@@ -25,12 +26,12 @@ const MAIN = `trap 'exit 0' TERM
 echo $? >${HOOK_STATUS}
 while :; do sleep 86400 & wait $! || kill $!; done`;
 
-/** Ends once the image's start hook has, with its status and the end of its output. */
+/** A script that waits for the image's start hook, and ends with the hook's status and last lines. */
 export const AWAIT_START = `until [ -s ${HOOK_STATUS} ]; do sleep 0.05; done
 tail -n 10 ${HOOK_LOG} 2>/dev/null
 exit "$(cat ${HOOK_STATUS})"`;
 
-/** The project, and what git needs. */
+/** The mounts of the project, and those that git needs. */
 export function projectMounts({ folder, directory }: ManagedProject, git: GitMode): Bind[] {
   const binds = [{ source: folder, target: directory }];
   const checkout = findCheckout(folder);
@@ -50,13 +51,8 @@ export function containerSpec(
   }
   const user = containerUser(project.folder);
   const limits = { ...DEFAULTS, ...settings };
-  const words =
-    project.name
-      .toLowerCase()
-      .slice(0, 30)
-      .match(/[a-z\d]+/g) ?? [];
   return {
-    name: ['codex-devpod', ...words, digestOf(project.key, 8)].join('-'),
+    name: ['codex-devpod', ...nameWords(project.name, 30), digestOf(project.key, 8)].join('-'),
     image: imageOf(settings),
     labels,
     command: ['/bin/sh', '-c', MAIN],

@@ -1,56 +1,38 @@
-import { rmSync } from 'node:fs';
-import path from 'node:path';
 import type { Container, Engine } from '../../engines/engine.ts';
 import { LABELS } from '../../engines/labels.ts';
 import { findCheckout } from '../../git/checkout.ts';
 import { provideOwnGit } from '../../git/provide.ts';
 import { runScript } from '../../link/link.ts';
 import type { ContainerSettings } from '../../settings/table.ts';
-import { withLock } from '../../store/lock.ts';
 import { announce, note, warn } from '../../system/dialog.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
-import { writeAtomically } from '../../system/files.ts';
 import { type GitMode, gitPowers, isOwnGitMount } from '../../workspace/git-mounts.ts';
-import { remember, workspaceStateFolder } from '../../workspace/memory.ts';
-import { tidyPlaceholders } from '../../workspace/upgrade.ts';
+import { remember } from '../../workspace/memory.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { notRunning, requireContainer } from '../container/target.ts';
 import { approve } from '../devcontainer/approval.ts';
+import { tidyPlaceholders } from '../upgrade.ts';
 import { agreeOnContainer } from './consent.ts';
+import { findManaged, labelsFor } from './container.ts';
 import { imageOf, variantOf } from './image-names.ts';
 import { provideImage } from './image.ts';
 import { lastingSettings } from './isolation.ts';
-import { leaseHolders, refuseIfLeased, takeLease } from './leases.ts';
+import { type LeasedContainer, leaseHolders, refuseIfLeased, takeLease, withContainerLock } from './leases.ts';
 import type { ManagedProject } from './project.ts';
 import { AWAIT_START, containerSpec, projectMounts } from './spec.ts';
-import { findManaged, type Held, labelsFor, startingMark } from './target.ts';
 import { needsAccessList, openToContainer } from './user.ts';
 
 const START_LIMIT_MS = 90_000;
 const DESKTOP_HINT =
   "Codex's sandbox counts the display and sound as network. To open them to every command, add: -- -c sandbox_workspace_write.network_access=true";
 
-/** Runs `work` while nobody else starts, replaces or begins to use the project's container. */
-export function withContainerLock<Result>(project: ManagedProject, work: () => Promise<Result>): Promise<Result> {
-  const marked = async (): Promise<Result> => {
-    writeAtomically(startingMark(project), '');
-    try {
-      return await work();
-    } finally {
-      rmSync(startingMark(project), { force: true });
-    }
-  };
-  const lock = path.join(workspaceStateFolder(project.key), 'start');
-  return withLock(lock, marked, { activity: `starting ${project.name}`, timeoutMs: 2 * 60 * 60_000 });
-}
-
-/** Gives the project a running container with the wanted settings. One that is in use is never replaced. */
+/** Gives the project a running container with the wanted settings. A container in use is never replaced. */
 export function startManaged(
   engine: Engine,
   project: ManagedProject,
   { given, git, isRebuild }: { given: ContainerSettings | undefined; git: GitMode; isRebuild?: boolean },
   options: OpenOptions,
-): Promise<Held> {
+): Promise<LeasedContainer> {
   return withContainerLock(project, async () => {
     const settings = await agreeOnContainer(engine, project, given);
     const checkout = findCheckout(project.folder);
@@ -89,7 +71,7 @@ async function provideContainer(
   const labels = labelsFor(project, settings, git, await provideImage(engine, settings));
   const isCurrent = Object.entries(labels).every(([label, value]) => existing?.labels[label] === value);
   if (existing?.state === 'running' && isCurrent && !isRebuild) return existing;
-  // A stopped one is made anew too: all that it kept is in its mounts, and those for git may have changed.
+  // A stopped container is made anew too: all that it kept is in its mounts, and the mounts for git may have changed.
   const spec = containerSpec(project, settings, labels, git);
   note(`${existing?.state === 'running' ? 'Replacing' : 'Starting'} the container of ${name}`);
   if (existing) await engine.remove(existing.id);

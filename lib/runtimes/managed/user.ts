@@ -13,10 +13,10 @@ export const HOME = `/home/${USER_NAME}`;
 /** Above the ids that distributions give to people, and outside systemd's ranges: no account gains by the access list. */
 const SPARE_ID = 60_900;
 
-type User = ContainerSpec['user'];
+type ContainerUser = ContainerSpec['user'];
 
 /** The host's user. Root gets the project's owner instead, or a spare id if that is root too. */
-export function containerUser(folder: string): User {
+export function containerUser(folder: string): ContainerUser {
   const host = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
   const { uid, gid } = host.uid === 0 ? statSync(folder) : host;
   return uid === 0 ? { uid: SPARE_ID, gid: SPARE_ID } : { uid, gid: gid || SPARE_ID };
@@ -39,8 +39,8 @@ export async function openToContainer(paths: string[]): Promise<void> {
   });
 }
 
-/** Gives the user a name, in whichever image, and a home that outlasts the container. */
-export function userMounts({ stateFolder }: ManagedProject, { uid, gid }: User): Bind[] {
+/** The mounts that give the container's user a name in any image, and a home that outlasts the container. */
+export function userMounts({ stateFolder }: ManagedProject, { uid, gid }: ContainerUser): Bind[] {
   const home = path.join(stateFolder, 'home');
   const files = {
     passwd: `root:x:0:0::/root:/bin/sh\n${USER_NAME}:x:${uid}:${gid}::${HOME}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n`,

@@ -9,7 +9,7 @@ export interface SshAddress extends SshDestination {
 const ADDRESS =
   /^ssh:\/\/(?:(?<user>[^/]*)@)?(?:\[(?<ipv6>[^/\]]*)\]|(?<name>[^/:]*))(?::(?<port>[^/:]*))?(?<path>\/.*)?$/is;
 
-// A ProxyCommand puts both into a shell line unquoted, and one that starts with `-` would be an option there.
+// A ProxyCommand puts the host and the user into a shell line unquoted, where a leading `-` would make an option.
 const HOST = /^[\p{L}\p{N}_:][\p{L}\p{N}_.:%+-]*$/u;
 const USER = /^[\p{L}\p{N}_][\p{L}\p{N}_.@+\\-]*$/u;
 

@@ -5,32 +5,30 @@ import { withDeadline } from '../../system/deadline.ts';
 import { Failure } from '../../system/errors.ts';
 import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import { quoteCommand } from '../../system/quote.ts';
-import { REMOTE_ACCOUNT } from '../../workspace/abilities.ts';
-import type { OpenOptions, Workspace, WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
+import type { WorkspaceRequest } from '../../workspace/workspace.ts';
+import type { RuntimeTarget, RuntimeWorkspace } from '../runtime.ts';
 import { parseSshAddress, type SshAddress } from './address.ts';
 
 const HOME_LIMIT_MS = 30_000;
 const LONGEST_LINE_BYTES = 8192;
 
-/** A folder on any host that the user's `ssh` reaches. */
-export async function sshTarget(request: WorkspaceRequest): Promise<WorkspaceTarget> {
+export async function sshTarget(request: WorkspaceRequest): Promise<RuntimeTarget> {
   const address = parseSshAddress(request.workspace ?? '', request.user);
   const { user, host, port, directory } = address;
   return {
     key: `ssh:${JSON.stringify([user, host, port, directory])}`,
     name: `${user ? `${user}@` : ''}${host}${directory ? `:${directory}` : ''}`,
     request,
-    abilities: REMOTE_ACCOUNT,
-    open: (options) => open(address, request.workdir, options),
+    open: () => open(address, request.workdir),
   };
 }
 
-async function open(address: SshAddress, workdir: string | undefined, { mayStart }: OpenOptions): Promise<Workspace> {
+async function open(address: SshAddress, workdir: string | undefined): Promise<RuntimeWorkspace> {
   const { sshLink } = await import('../../link/ssh-link.ts');
-  const link = await sshLink(address, { mayAsk: mayStart });
+  const link = await sshLink(address);
   try {
     const directory = await resolveDirectory(link, address, workdir);
-    return { abilities: REMOTE_ACCOUNT, link, directory, environment: {}, environmentProbe: 'loginInteractiveShell' };
+    return { link, directory, environment: {}, environmentProbe: 'loginInteractiveShell' };
   } catch (error) {
     await link.close();
     throw error;
@@ -44,7 +42,7 @@ async function resolveDirectory(link: Link, address: SshAddress, workdir?: strin
   return workspacePath(isAbsolute ? '/' : await findHome(link, address), ...steps);
 }
 
-/** The script then turns into a loader again, so that the next one need not wait for a channel of its own. */
+/** After printing the home, the script becomes a loader again, so that the next script need not wait for a channel. */
 async function findHome(link: Link, { host }: SshAddress): Promise<string> {
   const text = String.raw`printf '\ncodex-devpod-home=%s\n' "$HOME"; exec ${quoteCommand(LOADER)}`;
   const running = await startScript(link, { text });
