@@ -2,7 +2,9 @@ import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { dockerEndpoint } from '../../lib/link/engine-endpoint.ts';
+import { bareWorkspaceName } from '../../lib/runtimes/devpod/installed.ts';
 import { selectWorkspace } from '../../lib/runtimes/select.ts';
+import { actFor, caller } from '../../lib/system/caller.ts';
 import { enterHost, openWorkspace } from '../support/devcontainer.ts';
 
 /** A host with only the programs in its `bin`, and no engine behind its Docker socket. */
@@ -55,6 +57,13 @@ test("a project is refused on Apple's runtime, and an SSH host has its own git d
   const workspace = hostWithoutDocker().project({ image: 'a' });
   await expect(select({ workspace, runtime: 'container' })).rejects.toThrow("with Apple's runtime");
   expect((await select({ workspace: 'SSH://far.invalid', git: 'own' })).runtime.name).toBe('ssh');
+});
+
+test("a bare word is looked for in the caller's folder, not in the process's", () => {
+  const host = hostWithoutDocker();
+  host.project({ image: 'a' }, {}, 'shop');
+  const nameOf = (workspace) => bareWorkspaceName({ workspace, runtime: 'devpod' });
+  expect(actFor({ ...caller(), cwd: () => host.root }, () => ['shop', 'lib'].map(nameOf))).toEqual([undefined, 'lib']);
 });
 
 test('explains a socket that the user may not use, and a context that does not exist', () => {

@@ -10,7 +10,7 @@ const LIMIT_MS = 5000;
 
 /**
  * Starts the SSH server that `devpod ssh` ends at, but with one request to this machine's Docker: DevPod takes half
- * a second to get there. It starts no container. Undefined if that server cannot be reached this way, for whatever reason.
+ * a second to get there. It starts no container. Undefined if that server cannot be reached this way.
  */
 export async function connectThroughEngine(tool: PodTool, container: string, user: string): Promise<Link | undefined> {
   let outer: Link | undefined;
@@ -26,7 +26,7 @@ export async function connectThroughEngine(tool: PodTool, container: string, use
   }
 }
 
-/** The tool puts a copy of itself in each container. That server applies `remoteEnv`, and holds off the inactivity timeout. */
+/** The server is the tool's copy in the container. It applies `remoteEnv`, and holds off the inactivity timeout. */
 async function startServer({ name, sshServer }: PodTool, outer: Link, user: string): Promise<Link> {
   const server = `/usr/local/bin/${name} ${sshServer} --track-activity --stdio --workdir /`;
   // As DevPod does it, so that the user gets the same groups, limits and variables.
