@@ -16,7 +16,7 @@ const SCHEMES = ADDRESS_FORMS.map((form) => form.split(':')[0]);
 const NAMES = [...new Set([...RUNTIMES.map(({ name }) => name), ...RUNTIME_CHOICES, ...SCHEMES])]
   .filter((name) => name !== 'auto')
   .join('|');
-/** `local`, `container` and `ssh` are also ordinary words, so they count only on a line about a runtime or an engine. */
+/** `local`, `container` and `ssh` are also ordinary words, so they count only beside "runtime" or "engine". */
 const OWN_NAMES = NAMES.replaceAll(/\|(local|container|ssh)\b/g, '');
 const comparisonOf = (names) =>
   new RegExp(`([!=]==|case) '(${names})'|'(${names})' [!=]==|'(${names})'[^\\]]*\\]\\.includes\\(`);

@@ -39,7 +39,7 @@ const ALLOWED = {
   ipc: `shmget shmat shmdt shmctl semget semop semtimedop semctl msgget msgsnd msgrcv msgctl mq_open mq_unlink
     mq_timedsend mq_timedreceive mq_notify mq_getsetattr`,
   machine: 'uname sysinfo getcpu getrandom',
-  // Codex's sandbox and a browser's need these. The kernel allows the mounts only inside a user namespace of the caller's own.
+  // Codex's sandbox and a browser's need these. The kernel allows the mounts only in a process's own user namespace.
   sandboxes: `unshare mount umount2 pivot_root chroot seccomp landlock_create_ruleset landlock_add_rule
     landlock_restrict_self`,
 };
