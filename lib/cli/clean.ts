@@ -2,17 +2,18 @@ import { withVoidClaims } from '../conversations/claims.ts';
 import { entriesOf } from '../provision/cache.ts';
 import { cleanCache, cleanWorkspace, isStaleLock, Sweep } from '../provision/clean.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
-import { abandonedProjects, removeManaged } from '../runtimes/managed/clean.ts';
-import { type ManagedProject, managedProject } from '../runtimes/managed/project.ts';
+import { fromAllRuntimes } from '../runtimes/registry.ts';
 import { selectWorkspace } from '../runtimes/select.ts';
 import { requestOf } from '../session/session.ts';
 import type { Invocation, Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
+import { unattended } from '../system/dialog.ts';
 import { statePath } from '../system/paths.ts';
 import { printable } from '../system/printable.ts';
 import { sizeText } from '../system/wording.ts';
 import { cleanModels } from '../transcription/clean.ts';
 import { damagedRecords } from '../workspace/memory.ts';
+import type { Removal } from '../workspace/workspace.ts';
 import { sweepOwnGit } from './clean-own-git.ts';
 import { jsonText, printAsIs } from './output.ts';
 import { withScope } from './signals.ts';
@@ -26,9 +27,9 @@ export function run({ options, typed }: Invocation): Promise<number> {
     await sweepClosed(sweep, typed.yes ?? false);
     await sweepOwnGit(sweep, typed.yes ?? false);
     // A folder that is gone may only have moved, or be on a drive that is not mounted.
-    for (const project of abandonedProjects()) {
-      if (typed.yes) await sweepManaged(sweep, project);
-      else sweep.kept.push(`${titleOf(project)}: ${project.folder} is gone. If that is for good, add --yes`);
+    for (const removal of await fromAllRuntimes((runtime) => runtime.listAbandoned?.())) {
+      if (typed.yes) await sweepContainer(sweep, removal);
+      else sweep.kept.push(`${removal.title}: ${removal.folder} is gone. If that is for good, add --yes`);
     }
     for (const { message, fix } of damagedRecords()) sweep.kept.push(`${message} ${fix}`);
     await cleanCache(sweep);
@@ -44,22 +45,15 @@ export function run({ options, typed }: Invocation): Promise<number> {
 async function sweepWorkspace(sweep: Sweep, options: Settings, cleanup: Cleanup): Promise<void> {
   const { remoteDir } = validatePolicy({ ...DEFAULT_POLICY, remoteDir: options['remote-dir'] });
   const target = await selectWorkspace(requestOf(options));
-  if (target.abilities.takesContainerSettings)
-    return sweepManaged(sweep, managedProject(target.request.workspace ?? ''));
-  const { link } = await target.open({ mayStart: false });
+  if (target.planRemoval) return sweepContainer(sweep, await target.planRemoval());
+  const { link } = await unattended(() => target.open({ mayStart: false }));
   cleanup.add(() => link.close());
   if (!target.abilities.isHost) await cleanWorkspace(sweep, link, target.name, remoteDir);
 }
 
-async function sweepManaged(sweep: Sweep, project: ManagedProject): Promise<void> {
-  const what = titleOf(project);
-  const discardHome = (home: string): void => sweep.discard(what, [home]);
-  if (!(await removeManaged(project, { isDryRun: sweep.isDryRun, discardHome })))
-    sweep.kept.push(`${what}: a session uses it`);
-}
-
-function titleOf({ name }: ManagedProject): string {
-  return `The managed container of ${name}, with its home`;
+async function sweepContainer(sweep: Sweep, { title, run: remove }: Removal): Promise<void> {
+  const isRemoved = await remove({ isDryRun: sweep.isDryRun, discard: (files) => sweep.discard(title, files) });
+  if (!isRemoved) sweep.kept.push(`${title}: a session uses it`);
 }
 
 function asText({ removed, kept, isDryRun }: Sweep): string {

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { isAddress } from '../runtimes/registry.ts';
 import { COMMAND_OPTIONS, type Option, SETTINGS } from '../settings/table.ts';
 import {
   BRIDGED_COMMANDS,
@@ -15,7 +16,7 @@ const CODEX_COMMANDS = [...HOST_COMMANDS, ...BRIDGED_COMMANDS, ...UNBRIDGED_COMM
 const OPTION = /^--?\w[\w-]*(=|$)|^-\S+$/;
 /** Words with spaces between them, or a script that is written without any. */
 const PROSE = /\S\s+\S|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
-const PLACE = /^((\.{0,2}|~)\/|ssh:\/\/|(devpod|devsy|docker):\S)/i;
+const PATH = /^(\.{0,2}|~)\//;
 const ALL_OPTIONS: Record<string, Option> = { ...SETTINGS, ...COMMAND_OPTIONS };
 
 export interface Split {
@@ -52,7 +53,7 @@ export function splitCommandLine(argv: string[]): Split {
 function startsWithPrompt(split: Split): split is Split & { workspace: string } {
   const { command, workspace = '', operands, forwarded } = split;
   const isAlone = command === DEFAULT_COMMAND && operands.length === 0 && !CODEX_COMMANDS.includes(forwarded[0] ?? '');
-  return isAlone && PROSE.test(workspace) && !PLACE.test(workspace) && !existsSync(workspace);
+  return isAlone && PROSE.test(workspace) && !PATH.test(workspace) && !isAddress(workspace) && !existsSync(workspace);
 }
 
 /** The commands that the next word can name. */

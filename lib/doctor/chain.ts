@@ -8,6 +8,7 @@ import { sortCodexArguments } from '../codex/arguments.ts';
 import { parseMessage, Requests } from '../codex/rpc.ts';
 import { connectWebSocket } from '../http/web-sockets.ts';
 import { versionDifference } from '../provision/host-codex.ts';
+import { type CheckResult, ok, warning } from '../runtimes/checks.ts';
 import { openSession, type Session } from '../session/session.ts';
 import type { Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
@@ -17,7 +18,7 @@ import { type Fields, fieldsOf } from '../system/fields.ts';
 import { temporaryFolder } from '../system/paths.ts';
 import { answersKey, recall } from '../workspace/memory.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
-import { type Finding, findingOf, ok, type Report, warning } from './report.ts';
+import { resultOfError, type Report } from './report.ts';
 
 export const CHAIN_CHECKS = ['Codex there', 'rg', 'Sandbox', 'Scripted turn'];
 
@@ -58,14 +59,14 @@ function writeFixture(proof: string, cleanup: Cleanup): string {
   return file;
 }
 
-function describeCodex({ bridge, hostCodex }: Session): Finding {
+function describeCodex({ bridge, hostCodex }: Session): CheckResult {
   const { greeting, codex } = bridge.remote.server;
   const version = String(fieldsOf(greeting.environmentInfo).executorVersion ?? hostCodex.version);
   if (version === hostCodex.version) return ok(`${version} at ${codex}`);
   return warning(versionDifference(version, hostCodex), 'Leave out --version, --remote-codex and --sync never.');
 }
 
-async function checkSearch({ remote }: Bridge): Promise<Finding> {
+async function checkSearch({ remote }: Bridge): Promise<CheckResult> {
   let output = '';
   const status = await runRemote(remote.server, {
     argv: ['/bin/sh', '-c', 'echo needle | rg --no-config -q needle && rg --version'],
@@ -77,12 +78,12 @@ async function checkSearch({ remote }: Bridge): Promise<Finding> {
   return warning(`Codex cannot search with rg there. ${firstLine}`, 'Install ripgrep in the workspace.');
 }
 
-async function checkSandbox({ remote }: Bridge, target: WorkspaceTarget, { sandbox }: Settings): Promise<Finding> {
+async function checkSandbox({ remote }: Bridge, target: WorkspaceTarget, { sandbox }: Settings): Promise<CheckResult> {
   const problem = await findSandboxProblem(remote.server);
   if (problem === undefined) return ok('works');
   const chosen = sandbox ?? recall(answersKey(target.key)).sandboxFallback;
   // When the sandbox is required, this asks nothing and explains the repair.
-  const { detail, fix } = findingOf(
+  const { detail, fix } = resultOfError(
     await chooseFallback({ target, problem, isRequired: true }).catch((error: unknown) => error),
   );
   if (chosen === 'workspace-write' || (target.abilities.isHost && !chosen)) return { status: 'failed', detail, fix };
@@ -90,7 +91,7 @@ async function checkSandbox({ remote }: Bridge, target: WorkspaceTarget, { sandb
   return { status: 'warning', detail: `${detail}\n${instead}`, fix };
 }
 
-async function checkTurn({ bridge, hostCodex }: Session, proof: string, cleanup: Cleanup): Promise<Finding> {
+async function checkTurn({ bridge, hostCodex }: Session, proof: string, cleanup: Cleanup): Promise<CheckResult> {
   const startedAt = performance.now();
   const fix = 'Check that plain `codex exec` works on this machine, and try without your hooks and MCP servers.';
   const { error, items } = await withDeadline(

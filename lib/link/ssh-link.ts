@@ -45,13 +45,13 @@ const MASTER_OPTIONS = [
  * One connection, held by the user's own OpenSSH client on a private control socket. That client knows all of
  * their config and keys; each command then costs a short-lived `ssh` that hands its streams to it.
  */
-export async function sshLink(destination: SshDestination, { mayAsk }: { mayAsk: boolean }): Promise<Link> {
+export async function sshLink(destination: SshDestination): Promise<Link> {
   const ssh = findOnPath('ssh');
   if (!ssh) throw new Failure('no-ssh', 'There is no `ssh` on PATH.', { fix: 'Install the OpenSSH client.' });
 
   const folder = makeSocketFolder();
   const socket = ['-S', path.join(folder, 'ssh')];
-  const askpass = mayAsk && canAsk() ? await serveAskpass(folder) : undefined;
+  const askpass = canAsk() ? await serveAskpass(folder) : undefined;
   const options = [...MASTER_OPTIONS, ...(askpass ? [] : ['BatchMode=yes'])].flatMap((option) => ['-o', option]);
   const master = startTethered(ssh, ['-N', ...socket, ...options, ...sshArguments(destination)], {
     env: { ...caller().env, SSH_ASKPASS_REQUIRE: 'never', ...askpass?.environment },

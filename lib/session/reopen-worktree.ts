@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Launch } from '../runs/run.ts';
+import { runsOnHost } from '../runtimes/registry.ts';
 import type { Settings } from '../settings/table.ts';
 import { envModesOf } from '../system/env-modes.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
@@ -16,7 +17,7 @@ export async function withOpenWorktree({ request, settings, worktree }: Launch):
   const { findRepository } = await import('../worktree/repository.ts');
   const repository = { ...findRepository(main), top, subfolder: path.relative(top, workspace) };
   const { forward = [] } = settings as Settings;
-  const entry = { name, config, mayMake: true, needsContainer: request.runtime !== 'local' };
+  const entry = { name, config, mayMake: true, needsContainer: !runsOnHost(request.runtime) };
   return {
     ...request,
     ...(await enterWorktree(repository, { ...entry, envModes: forward.flatMap(envModesOf) })),

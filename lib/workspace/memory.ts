@@ -6,6 +6,7 @@ import { hexDigest } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
 import { listFolder } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
+import { withFolderReplaced } from './keys.ts';
 import type { WorkspaceRequest } from './workspace.ts';
 
 const FORMAT: StoredFormat<WorkspaceMemory> = {
@@ -81,12 +82,7 @@ function tryToRead(file: string): WorkspaceMemory | Failure {
 
 /** The key under which the user's answers are kept: a worktree shares those of its main checkout. */
 export function answersKey(key: string): string {
-  const managed = /^managed:(.*)/s.exec(key)?.[1];
-  if (managed) return `managed:${inMainCheckout(managed) ?? managed}`;
-  return key.replace(/"\/(?:[^"\\]|\\.)*"/, (quoted) => {
-    const folder = JSON.parse(quoted) as string;
-    return JSON.stringify(inMainCheckout(folder) ?? folder);
-  });
+  return withFolderReplaced(key, (folder) => inMainCheckout(folder) ?? folder);
 }
 
 /** The key for what holds for every configuration of a folder, since the agent can write another one. */

@@ -1,8 +1,6 @@
 import { titleOf } from '../../conversations/catalog.ts';
 import { topOf } from '../../git/paths.ts';
-import { listRecords } from '../../runtimes/devpod/records.ts';
-import { devpodSettings } from '../../runtimes/devpod/settings.ts';
-import { installedPodTools } from '../../runtimes/devpod/tools.ts';
+import { fromAllRuntimes } from '../../runtimes/registry.ts';
 import type { Candidate } from '../../settings/table.ts';
 import { oneLine } from '../../system/printable.ts';
 import { recallAll } from '../../workspace/memory.ts';
@@ -36,14 +34,10 @@ export function closedCandidates(): Candidate[] {
     .map(({ name }) => [name]);
 }
 
-/** Those used before, and DevPod's. Only files are read: Tab must not wait for an engine. */
+/** The workspaces used before, and those that runtimes list. Only files are read: Tab must not wait for an engine. */
 export async function workspaceCandidates(): Promise<Candidate[]> {
   const used = recallAll().flatMap(({ name = '', request }): Candidate[] =>
     request?.workspace === undefined ? [] : [[request.workspace, oneLine(name)]],
   );
-  for (const tool of installedPodTools()) {
-    for (const { id } of listRecords(await devpodSettings(tool)))
-      used.push([id, tool.title], [`${tool.name}:${id}`, tool.title]);
-  }
-  return used;
+  return [...used, ...(await fromAllRuntimes((runtime) => runtime.listWorkspaces?.()))];
 }

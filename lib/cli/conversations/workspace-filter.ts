@@ -4,6 +4,7 @@ import { realFolder } from '../../runtimes/devcontainer/project.ts';
 import type { Settings } from '../../settings/table.ts';
 import { Failure } from '../../system/errors.ts';
 import { ancestors } from '../../system/paths.ts';
+import { isKeyOfFolder } from '../../workspace/keys.ts';
 import { recallIfWhole } from '../../workspace/memory.ts';
 import type { Listing } from './listing.ts';
 
@@ -39,12 +40,7 @@ export function workspacesHere(listing: Listing, settings: Settings): Promise<Se
 
 function atOrAbove(start: string, keys: string[]): string[] {
   for (const folder of ancestors(realFolder(start))) {
-    const found = keys.filter(
-      (key) =>
-        key === `local:${folder}` ||
-        key === `managed:${folder}` ||
-        key.startsWith(`project:[${JSON.stringify(folder)},`),
-    );
+    const found = keys.filter((key) => isKeyOfFolder(key, folder));
     if (found.length > 0 || PROJECT_MARKS.some((name) => existsSync(path.join(folder, name)))) return found;
   }
   return [];

@@ -3,7 +3,6 @@ import { allowedTools, packsNamed } from '../../../mcp/packs/choice.ts';
 import { packNames } from '../../../mcp/packs/registry.ts';
 import { sortCodexArguments } from '../../codex/arguments.ts';
 import { runScript } from '../../link/link.ts';
-import { localTarget } from '../../runtimes/local/target.ts';
 import { selectWorkspace } from '../../runtimes/select.ts';
 import { type AgentSession, authorityOf } from '../../session/agent-authority.ts';
 import { hostFoldersOf } from '../../session/host-folders.ts';
@@ -38,9 +37,7 @@ async function serve({ options: given, typed, operands }: Invocation, cleanup: C
   }
   const options = { ...given, tools, sandbox: given.sandbox ?? 'workspace-write' };
   const isChosen = options.workspace !== undefined || typed.runtime !== undefined;
-  const target = isChosen
-    ? await selectWorkspace(requestOf(options))
-    : localTarget({ runtime: 'local', workdir: typed.workdir });
+  const target = await selectWorkspace(isChosen ? requestOf(options) : { runtime: 'local', workdir: typed.workdir });
   const codexArgs = sortCodexArguments([]);
   const session: AgentSession = { options, codexArgs, target, permissions: () => ({ sandbox: options.sandbox }) };
 

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { ownerOf } from '../../runtimes/devcontainer/project.ts';
-import { podToolNamed } from '../../runtimes/devpod/tools.ts';
+import { isAddress, requireWorktreeSupport, runsOnHost } from '../../runtimes/registry.ts';
+import { startFolderOf } from '../../runtimes/select.ts';
 import type { Invocation, Settings } from '../../settings/table.ts';
 import { envModesOf } from '../../system/env-modes.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
@@ -12,28 +12,22 @@ import { findRepository, type Repository } from '../../worktree/repository.ts';
 /** The same command, as if the user had named the worktree's folder for its workspace. */
 export async function inWorktree(invocation: Invocation, name: string, mayMake: boolean): Promise<Invocation> {
   const { options, typed } = invocation;
-  const tool = podToolNamed(options.runtime);
-  if (tool) {
-    throw usageFailure(
-      `Git would not work in a worktree's ${tool.title} workspace.`,
-      'Use --runtime docker or podman.',
-    );
-  }
+  requireWorktreeSupport(options.runtime);
   const place = await enterWorktree(repositoryOf(options), {
     name,
     mayMake,
     config: options.config,
     envModes: options.forward?.flatMap(envModesOf) ?? [],
-    needsContainer: mayMake && options.runtime !== 'local',
+    needsContainer: mayMake && !runsOnHost(options.runtime),
   });
   return { ...invocation, options: { ...options, ...place }, typed: { ...typed, workspace: place.workspace } };
 }
 
 export function repositoryOf({ workspace, config }: Settings): Repository {
-  if (workspace !== undefined && /^(ssh|devpod|devsy|docker):/i.test(workspace)) {
+  if (workspace !== undefined && isAddress(workspace)) {
     throw usageFailure(`Worktrees need a repository on this machine, not ${workspace}.`, 'Name its folder.');
   }
-  return findRepository(workspace ?? (config && ownerOf(config)) ?? '.');
+  return findRepository(startFolderOf({ workspace, config }));
 }
 
 export function nameIn({ operands: [name] }: Invocation, command: string): string {

@@ -1,9 +1,9 @@
 import type { Container, ContainerDetails, Engine } from '../../engines/engine.ts';
 import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import { isShellName } from '../../system/quote.ts';
-import { CONTAINER } from '../../workspace/abilities.ts';
 import { gitAccessOf } from '../../workspace/git-access.ts';
 import type { OpenOptions, Workspace, WorkspaceRequest } from '../../workspace/workspace.ts';
+import type { RuntimeWorkspace } from '../runtime.ts';
 import { approve, approveProject, type Owner } from './approval.ts';
 import { parseMetadata, type Settings } from './config.ts';
 import { mountedAt, projectSources } from './layout.ts';
@@ -27,7 +27,7 @@ interface Resolved extends Pick<Workspace, 'environment' | 'environmentProbe' | 
 }
 
 /** Connects to a running container with the user, folder and variables that `devcontainer exec` would use. */
-export async function attach(attachment: Attachment, options: OpenOptions): Promise<Workspace> {
+export async function attach(attachment: Attachment, options: OpenOptions): Promise<RuntimeWorkspace> {
   const { engine, container, request, owner } = attachment;
   const { remoteUser, directory, environment, environmentProbe, forwardPorts } = await resolveSettings(
     attachment,
@@ -35,7 +35,6 @@ export async function attach(attachment: Attachment, options: OpenOptions): Prom
   );
   const link = engine.link(container.id, request.user ?? remoteUser);
   return {
-    abilities: CONTAINER,
     link,
     directory: workspacePath(directory, request.workdir ?? '.'),
     environment,

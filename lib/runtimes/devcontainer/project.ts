@@ -3,6 +3,7 @@ import path from 'node:path';
 import { canAsk, choose } from '../../system/dialog.ts';
 import { Failure, hasCode, messageOf, usageFailure } from '../../system/errors.ts';
 import { ancestors, hostPath, isWithin } from '../../system/paths.ts';
+import { projectKey } from '../../workspace/keys.ts';
 import { type DevcontainerConfig, readConfig } from './config.ts';
 
 /** A folder on the host and the `devcontainer.json` chosen for it. */
@@ -32,7 +33,7 @@ export async function findProject(startFolder: string, configFile?: string): Pro
 }
 
 export function loadProject(folder: string, configFile: string): Project {
-  const key = `project:${JSON.stringify([folder, path.relative(folder, configFile)])}`;
+  const key = projectKey(folder, path.relative(folder, configFile));
   return { folder, configFile, config: readConfig(configFile), key };
 }
 

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Container, Engine } from '../../engines/engine.ts';
 import { Failure } from '../../system/errors.ts';
-import { CONTAINER } from '../../workspace/abilities.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
-import type { OpenOptions, Workspace, WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
+import type { OpenOptions, WorkspaceRequest } from '../../workspace/workspace.ts';
+import type { RuntimeTarget, RuntimeWorkspace } from '../runtime.ts';
 import { attach } from './attach.ts';
 import { hasLifecycle } from './config.ts';
 import { findContainer } from './find-container.ts';
@@ -19,7 +19,7 @@ export function devcontainerTarget(
   project: Project,
   request: WorkspaceRequest,
   found: Container | undefined,
-): WorkspaceTarget {
+): RuntimeTarget {
   const { key, folder, configFile } = project;
   const name = projectName(project);
   // Exists from before a container is started until it is ready.
@@ -56,7 +56,7 @@ export function devcontainerTarget(
     return undefined;
   }
 
-  async function openStarted({ container, leaveLifecycle }: Started, options: OpenOptions): Promise<Workspace> {
+  async function openStarted({ container, leaveLifecycle }: Started, options: OpenOptions): Promise<RuntimeWorkspace> {
     try {
       const workspace = await attach({ engine, container, request, owner: project }, options);
       if (!leaveLifecycle && hasLifecycle(container, project.config))
@@ -74,7 +74,6 @@ export function devcontainerTarget(
     key,
     name,
     mountedFolders: [folder],
-    abilities: { ...CONTAINER, choosesMounts: true },
     request: { ...request, workspace: folder, config: configFile, runtime: engine.name },
     async open(options) {
       const container = found?.state === 'running' ? found : await findContainer(engine, project);

@@ -2,14 +2,18 @@ import type { Container } from '../../engines/engine.ts';
 import { runScript } from '../../link/link.ts';
 import { warn } from '../../system/dialog.ts';
 import { quote } from '../../system/quote.ts';
-import type { Workspace } from '../../workspace/workspace.ts';
+import type { RuntimeWorkspace } from '../runtime.ts';
 import { parseMetadata } from './config.ts';
 import { mountedAt } from './layout.ts';
 
 const PROBE = '[ ! -d "$directory" ] || [ -w "$directory" ] || id -u';
 
 /** The Dev Containers CLI gives the container's user the host user's id, but never root's. Else each edit just fails. */
-export async function warnIfUnwritable({ link }: Workspace, container: Container, folder: string): Promise<void> {
+export async function warnIfUnwritable(
+  { link }: RuntimeWorkspace,
+  container: Container,
+  folder: string,
+): Promise<void> {
   const user = parseMetadata(container.labels['devcontainer.metadata']).findLast((one) => one.remoteUser)?.remoteUser;
   const directory = mountedAt(container, folder);
   if (!user || user === 'root' || !directory) return;

@@ -1,4 +1,5 @@
 import { COMPOSE_PROJECT, type Engine, isAnonymous } from '../../engines/engine.ts';
+import { DEVCONTAINER_ENGINES } from '../../engines/engines.ts';
 import { generationOf } from '../../git/linked-worktree.ts';
 import { Failure } from '../../system/errors.ts';
 import { findOnPath, run } from '../../system/processes.ts';
@@ -106,7 +107,7 @@ async function reportOn(engine: Engine, id: string): Promise<Report | undefined>
 
 /** Apple's runtime has no Compose, and other commands. */
 function programOf(engine: string): string | undefined {
-  return engine === 'docker' || engine === 'podman' ? findOnPath(engine) : undefined;
+  return Object.hasOwn(DEVCONTAINER_ENGINES, engine) ? findOnPath(engine) : undefined;
 }
 
 async function ask(engine: string, args: string[]): Promise<string> {
