@@ -2,7 +2,9 @@ import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { dockerEndpoint } from '../../lib/link/engine-endpoint.ts';
+import { bareWorkspaceName } from '../../lib/runtimes/devpod/installed.ts';
 import { selectWorkspace } from '../../lib/runtimes/select.ts';
+import { actFor, caller } from '../../lib/system/caller.ts';
 import { enterHost, openWorkspace } from '../support/devcontainer.ts';
 
 /** A host with only the programs in its `bin`, and no engine behind its Docker socket. */
@@ -27,6 +29,8 @@ test.each([
   { workspace: '' },
   { runtime: 'local', user: 'dev' },
   { config: 'package.json' },
+  { workspace: 'devpod:app', runtime: 'devsy' },
+  { runtime: 'local', git: 'own' },
 ])('%j is wrong usage', async (request) => {
   hostWithoutDocker();
   await expect(select(request)).rejects.toMatchObject({ code: 'usage' });
@@ -42,6 +46,24 @@ test('says what is missing: the folder, the configuration, the runtime or the en
   await expect(select({ workspace, runtime: 'podman' })).rejects.toThrow('Podman is not installed');
   host.write({ 'bin/docker': '' }, 0o755);
   await expect(select({ workspace })).rejects.toThrow(`Docker is not running at unix://${host.root}/none.sock`);
+});
+
+test('a runtime that this version lacks opens nothing', async () => {
+  const workspace = hostWithoutDocker('podman').project({ image: 'a' });
+  await expect(select({ workspace, runtime: 'later' })).rejects.toThrow('cannot be opened with --runtime later');
+});
+
+test("a project is refused on Apple's runtime, and an SSH host has its own git directory anyway", async () => {
+  const workspace = hostWithoutDocker().project({ image: 'a' });
+  await expect(select({ workspace, runtime: 'container' })).rejects.toThrow("with Apple's runtime");
+  expect((await select({ workspace: 'SSH://far.invalid', git: 'own' })).runtime.name).toBe('ssh');
+});
+
+test("a bare word is looked for in the caller's folder, not in the process's", () => {
+  const host = hostWithoutDocker();
+  host.project({ image: 'a' }, {}, 'shop');
+  const nameOf = (workspace) => bareWorkspaceName({ workspace, runtime: 'devpod' });
+  expect(actFor({ ...caller(), cwd: () => host.root }, () => ['shop', 'lib'].map(nameOf))).toEqual([undefined, 'lib']);
 });
 
 test('explains a socket that the user may not use, and a context that does not exist', () => {

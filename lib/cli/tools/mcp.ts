@@ -2,7 +2,7 @@ import { packNames } from '../../../mcp/packs/registry.ts';
 import { serveToolsOverStdio } from '../../session/tool-server.ts';
 import type { Completer } from '../../settings/option.ts';
 import { RUN_SETTINGS, without } from '../../settings/uses.ts';
-import { setProcessCaller, caller } from '../../system/caller.ts';
+import { caller, setProcessCaller } from '../../system/caller.ts';
 import { usageFailure } from '../../system/errors.ts';
 import type { Definition, Invocation } from '../command.ts';
 import { withScope } from '../signals.ts';

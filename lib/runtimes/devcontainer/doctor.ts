@@ -1,14 +1,17 @@
-import { ENGINES } from '../engines/engines.ts';
-import { findContainer } from '../runtimes/devcontainer/find-container.ts';
-import { changesSince, originOf } from '../runtimes/devcontainer/origin.ts';
-import { loadProject } from '../runtimes/devcontainer/project.ts';
-import { unusedProperties } from '../runtimes/devcontainer/unused-properties.ts';
-import { shown } from '../system/printable.ts';
-import { type Finding, ok, warning } from './report.ts';
+import { shown } from '../../system/printable.ts';
+import type { WorkspaceTarget } from '../../workspace/workspace.ts';
+import { type CheckResult, ok, warning } from '../checks.ts';
+import { requestedEngine } from '../container/target.ts';
+import { findContainer } from './find-container.ts';
+import { changesSince, originOf } from './origin.ts';
+import { loadProject } from './project.ts';
+import { unusedProperties } from './unused-properties.ts';
+
+export const targetChecks = { Configuration: checkConfiguration };
 
 /** Says what of a `devcontainer.json` has no effect, and what the container has not taken up yet. */
-export async function checkConfiguration(folder: string, file: string, runtime: 'docker' | 'podman'): Promise<Finding> {
-  const [project, engine] = [loadProject(folder, file), ENGINES[runtime]()];
+async function checkConfiguration({ request }: WorkspaceTarget): Promise<CheckResult> {
+  const [project, engine] = [loadProject(request.workspace ?? '', request.config ?? ''), requestedEngine(request)];
   const container = await findContainer(engine, project);
   const changed = container ? changesSince(await originOf(engine, project, container), project).changed : [];
   const unused = unusedProperties(project.config);
