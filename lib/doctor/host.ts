@@ -1,6 +1,6 @@
 import { existsSync, rmSync, statfsSync } from 'node:fs';
 import { release } from 'node:os';
-import { engines, version } from 'package.json';
+import { engines, version } from '../../package.json';
 import path from 'node:path';
 import satisfies from 'semver/functions/satisfies.js';
 import { prepareAnchor } from '../bridge/host/anchor.ts';

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { version } from 'package.json';
+import { version } from '../../../package.json';
 import { serviceManager } from '../../service/install.ts';
 import { type ServiceStatus, serviceStatusOf } from '../../service/status.ts';
 import { isLingering, LINGER_ADVICE } from '../../service/systemd.ts';
