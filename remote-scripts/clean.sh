@@ -16,7 +16,7 @@ is_live() {
   if read -r server <"$1/server" && [ -n "$server" ]; then
     kill -0 "$server"
   else
-    # One that is still starting has no server yet.
+    # A session that is still starting has no server yet.
     [ -n "$(find "$1" -prune -mmin -2)" ]
   fi
 }
@@ -26,7 +26,7 @@ clean_place() {
   for draft in "$1"/draft.*; do
     if [ -n "$(find "$draft" -mmin -10)" ]; then is_busy=1; else discard leftovers "$draft"; fi
   done
-  # Its sessions may be another container's, whose process ids mean nothing here.
+  # The folder's sessions may be another container's, whose process ids mean nothing here.
   for version in "$1"/versions/*; do is_running "$version/bin/codex" && is_shared=1; done
   for session in "$1"/sessions/*; do
     [ -d "$session" ] || continue

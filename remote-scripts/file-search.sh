@@ -26,7 +26,7 @@ search() {
   wait "$watcher" 2>/dev/null || :
 }
 
-# Its arguments are tests that end in an action. A skipped folder is offered to them, and not entered.
+# The arguments are `find` tests that end in an action. A skipped folder is offered to them, and not entered.
 with_find() {
   [ "$glob" = '*' ] || set -- -name "$glob" "$@"
   set -- ')' -o -prune ')' "$@"
@@ -40,7 +40,7 @@ with_find() {
 with_ripgrep() {
   for skip in $skipped; do set -- --glob "!$skip/" "$@"; done
   [ "$hidden" = true ] || set -- --glob '!.*' "$@"
-  # As a type, because a glob that matches no file is a complaint.
+  # The glob is given as a file type, because rg complains of a glob that matches no file.
   "$rg" --no-config --no-ignore --hidden --null --type-add "wanted:$glob" --type wanted "$@" .
 }
 
@@ -86,7 +86,7 @@ matches() {
   }'
 }
 
-# One that has gone since the walk is left out.
+# A file that has gone since the walk is left out.
 describe_names() {
   enter_folder "$folder"
   xargs -0 -r stat "$stat_flag" "$stat_format" 2>/dev/null || :

@@ -14,7 +14,7 @@ git_trust_project() (
   git_start=$PWD
   while [ ! -e .git ] && [ "$PWD" != / ]; do cd -P .. || exit; done
   [ -e .git ] || cd "$git_start" || exit
-  # Git would take the first for a pattern, and the second for more settings.
+  # Git would take a `*` in the path for a pattern, and a line break for more settings.
   case $PWD in */\* | *'
 '*) exit ;; esac
   # Today's owner proves nothing: on Docker Desktop, a mount's owner changes from one look to the next.

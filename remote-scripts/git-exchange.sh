@@ -148,7 +148,7 @@ draft_index() {
     with_index draft update-index --index-info && echo "$1 to $2" >"$scratch/tree"
 }
 
-# The same beside the rest of the request, to save `set_index` the time.
+# Changes the draft in the background, beside the rest of the request, to save `set_index` the time.
 draft_index_meanwhile() {
   draft_index "$@" >/dev/null 2>&1 &
   trap wait EXIT

@@ -25,7 +25,7 @@ prune() {
   done
 }
 
-# Left by an install that was killed outright. One under way keeps writing.
+# Removes the drafts of installs that were killed outright. An install under way keeps writing to its draft.
 for old in "$place"/draft.*; do
   [ -d "$old" ] && recent=$(find "$old" -mmin -10) && [ -z "$recent" ] && rm -rf "$old"
 done 2>/dev/null

@@ -7,7 +7,7 @@ codex_locate_under() {
       true >"${codex%/bin/codex}/used" || :
       return 0
     fi
-    # One that we did not install counts while its file is unchanged.
+    # A Codex that we did not install counts while its file is unchanged.
     { IFS= read -r codex_asked && IFS= read -r codex && IFS= read -r codex_listing; } \
       <"$codex_place/adopted-$codex_version-$codex_machine" &&
       [ "$codex_asked" = "$codex_given" ] && [ "$(LC_ALL=C ls -lLi "$codex")" = "$codex_listing" ] && return 0

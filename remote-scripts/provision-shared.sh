@@ -2,14 +2,6 @@
 umask 077
 export LC_ALL=C
 
-# One line of tab-separated fields, apart from any banner that the shell printed.
-report() {
-  printf '\ncodex-devpod:%s' "$1"
-  shift
-  printf '\t%s' "$@"
-  printf '\n'
-}
-
 one_line() {
   tr '\t\n' '  ' | cut -c 1-400 | sed 's/ *$//'
 }

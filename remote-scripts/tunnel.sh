@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154,SC2016
-# Carries many connections over one link. Frames are described in lib/bridge/forwarding/tunnel.ts.
+# Carries many connections over one link. Frames are described in lib/access/tunnel.ts.
 # In: tag, window, silence_seconds, agent_socket (empty for none). Uses only what Debian's perl-base has.
 
 if ! perl -MSocket=getaddrinfo -MFcntl -MErrno -e 1 2>/dev/null; then
@@ -81,7 +81,7 @@ if ($agent_socket) {
   socket($listener, AF_UNIX, SOCK_STREAM, 0) && bind($listener, pack_sockaddr_un($agent_socket)) && listen($listener, 64)
     or die "$agent_socket: $!\n";
 }
-print "\n$tag ready\n";
+print "\n$tag\tready\n";
 
 while (time - $heard < $silence) {
   my ($readable, $writable) = ("", "");

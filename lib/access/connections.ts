@@ -1,13 +1,11 @@
-import { randomUUID } from 'node:crypto';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import connectScript from '../../remote-scripts/connect.sh';
 import { type Link, LINK_LOST } from '../link/link.ts';
-import { startReporting } from '../link/reports.ts';
+import { type ReportingProcess, startReporting } from '../link/reports.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { messageOf } from '../system/errors.ts';
-import type { Process } from '../system/processes.ts';
-import { abort, CONNECT_LIMIT_MS, type Destination, Tunnel } from './tunnel.ts';
+import { resetSocket, CONNECT_LIMIT_MS, type Destination, Tunnel } from './tunnel.ts';
 
 const RETRY_MS = 250;
 
@@ -22,7 +20,7 @@ export class Connections {
       else await carryAlone(link, socket, to);
     } catch (error) {
       onRefused(messageOf(error));
-      abort(socket);
+      resetSocket(socket);
     }
   }
 
@@ -57,16 +55,16 @@ async function carryAlone(link: Link, socket: Socket, to: Destination): Promise<
   const drained = new Promise((ended) => process.stdout.once('end', ended).once('close', ended));
   const [status] = await Promise.all([process.exited, drained]);
   if (status !== 0 && socket.bytesWritten === 0) throw new Error(log() || 'Connection refused');
-  if (status === LINK_LOST) abort(socket);
+  if (status === LINK_LOST) resetSocket(socket);
   else socket.unpipe().resume().end();
 }
 
 /** An SSH server that has no session to spare refuses the command, which then waits for its turn. */
-async function startConnector(link: Link, { host, port }: Destination): Promise<{ process: Process; log(): string }> {
+async function startConnector(link: Link, { host, port }: Destination): Promise<ReportingProcess> {
   const script = { text: connectScript, variables: { host: host ?? '', port: String(port) } };
   const deadline = performance.now() + CONNECT_LIMIT_MS;
   for (;;) {
-    const started = await startReporting(link, randomUUID(), script);
+    const started = await startReporting(link, script);
     const failure = (): Error => {
       started.process.stop();
       return new Error(started.log() || 'the workspace does not answer');

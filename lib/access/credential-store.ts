@@ -3,15 +3,15 @@ import { readStored, type StoredFormat, writeStored } from '../store/stored.ts';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { statePath } from '../system/paths.ts';
+import { hideSecrets } from '../system/redact.ts';
 
 const FORMAT: StoredFormat<{ values: Record<string, string | undefined> }> = {
   version: 1,
   isWhole: ({ values }) => values instanceof Object && Object.values(values).every((it) => typeof it === 'string'),
   fix: 'Move it away, and run `codex-devpod tools auth` again for your packs.',
 };
-/** Replacing a shorter one would garble ordinary text. */
+/** Hiding a shorter secret would garble ordinary text. */
 const SHORTEST_SECRET = 8;
-const HIDDEN = '[hidden]';
 
 /** A key, token or endpoint of a pack. It comes from the variable of this name, else from `tools auth`. */
 export interface Need {
@@ -25,9 +25,10 @@ export interface Need {
   fallbacks?: string[];
 }
 
+/** Shared by all callers, since it only ever hides text: a secret stays hidden whichever caller prints it. */
 const secrets = new Set<string>();
 
-/** Read afresh each time, so that `tools auth` reaches a session that is running. */
+/** Reads the value afresh each time, so that `tools auth` reaches a session that is running. */
 export function valueOf({ name, isSecret, fallbacks = [] }: Need): string | undefined {
   const value = [name, ...fallbacks].map((each) => caller().env[each]?.trim() || storedValues()[each]).find(Boolean);
   if (value && isSecret) keepSecret(value);
@@ -44,7 +45,7 @@ export function askToAuthorize(pack: string): string {
   return `Ask the user to run \`codex-devpod tools auth ${pack}\` in another terminal. Never ask for a key in the chat.`;
 }
 
-/** Undefined removes one. */
+/** An undefined value removes that name. */
 export function storeValues(changes: Record<string, string | undefined>): Promise<void> {
   const file = credentialsFile();
   const save = (): Promise<void> => {
@@ -54,7 +55,7 @@ export function storeValues(changes: Record<string, string | undefined>): Promis
   return withLock(file, save, { isQuiet: true, timeoutMs: 30_000 });
 }
 
-/** For a secret that is no `Need`, such as an access token. */
+/** Has `withoutSecrets` hide a secret that is no `Need`, such as an access token. */
 export function keepSecret(value: string): void {
   if (value.length < SHORTEST_SECRET) return;
   for (const form of [value, encodeURIComponent(value), JSON.stringify(value).slice(1, -1)]) secrets.add(form);
@@ -62,10 +63,10 @@ export function keepSecret(value: string): void {
 
 /** Services repeat keys in their errors and links. Every result and log entry passes through here. */
 export function withoutSecrets(text: string): string {
-  return [...secrets].reduce((result, secret) => result.replaceAll(secret, HIDDEN), text);
+  return hideSecrets(text, secrets);
 }
 
-/** Not in the config folder, which people keep in git. */
+/** The file is not in the config folder, which people keep in git. */
 export function credentialsFile(): string {
   return statePath('tool-credentials.json');
 }

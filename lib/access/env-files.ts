@@ -6,26 +6,26 @@ import { parseEnvText } from '../system/env-text.ts';
 import { isWithin } from '../system/paths.ts';
 import { isShellName } from '../system/quote.ts';
 import { readUserText } from '../system/text.ts';
-import { type Gift, hostLacks } from './gift.ts';
+import { cannotForward, type Forwarded } from './forwarded.ts';
 
 const LARGEST_FILE_BYTES = 2 ** 20;
 const SAMPLE = /\.(example|sample|template|dist|defaults?|bak|swp)$|~$/i;
-/** These would change how codex-devpod's own programs start, which is outside Codex's sandbox. */
+/** These variables would change how codex-devpod's own programs start, which is outside Codex's sandbox. */
 const RESERVED = /^(PATH|HOME|SHELL|IFS|TMPDIR|BASH_ENV|(LD|DYLD|CODEX)_.*)$/;
 
 /** The variables of a project's `.env` files for these modes. Nothing in them is expanded or run. */
-export function envFiles(folder: string | undefined, modes: string[]): Gift {
-  if (!folder) throw lacks('this workspace has no project folder on the host', 'Use --forward env:NAME');
+export function envFiles(folder: string | undefined, modes: string[]): Forwarded {
+  if (!folder) throw refusal('this workspace has no project folder on the host', 'Use --forward env:NAME');
   const all = readdirSync(folder)
     .filter((name) => modeOfEnvFile(name) !== undefined && !SAMPLE.test(name))
     .filter((name) => statSync(path.join(folder, name), { throwIfNoEntry: false })?.isFile())
     .sort((a, b) => Number(a.endsWith('.local')) - Number(b.endsWith('.local')) || depth(a) - depth(b));
-  if (all.length === 0) throw lacks(`${folder} has no .env file`, 'Add one');
+  if (all.length === 0) throw refusal(`${folder} has no .env file`, 'Add one');
   const absent = modes.find((mode) => !isDevelopment(mode) && !all.some((name) => modeOfEnvFile(name) === mode));
-  if (absent) throw lacks(`${folder} has no .env.${absent}`, `Name the mode of one of ${all.join(', ')}`);
+  if (absent) throw refusal(`${folder} has no .env.${absent}`, `Name the mode of one of ${all.join(', ')}`);
   const names = all.filter((name) => isEnvFileFor(modes, name));
   const others = all.filter((name) => !names.includes(name)).join(', ');
-  if (names.length === 0) throw lacks(`${folder} has only ${others}`, 'Name a mode with --forward env-files:MODE');
+  if (names.length === 0) throw refusal(`${folder} has only ${others}`, 'Name a mode with --forward env-files:MODE');
   const variables = names.flatMap((name) => readVariables(folder, name));
   const leftOut = others && ` (not in ${others}: env-files:MODE chooses another mode)`;
   return { name: `the variables in ${names.join(', ')}${leftOut}`, environment: Object.fromEntries(variables) };
@@ -38,8 +38,9 @@ function depth(name: string): number {
 function readVariables(folder: string, name: string): [string, string][] {
   const file = realpathSync(path.join(folder, name));
   // The workspace can plant such a link, to have any file of the host read to it.
-  if (!isWithin(realpathSync(folder), file)) throw lacks(`${name} is a link to outside the project`, 'Make it a copy');
-  if (statSync(file).size > LARGEST_FILE_BYTES) throw lacks(`${name} is larger than 1 MiB`, 'Shorten it');
+  if (!isWithin(realpathSync(folder), file))
+    throw refusal(`${name} is a link to outside the project`, 'Make it a copy');
+  if (statSync(file).size > LARGEST_FILE_BYTES) throw refusal(`${name} is larger than 1 MiB`, 'Shorten it');
   const { variables, hasOtherLines } = parseEnvText(readUserText(file) ?? '');
   const named = variables.filter(([variable]) => isShellName(variable));
   const leftOut = named.map(([variable]) => variable).filter((variable) => RESERVED.test(variable));
@@ -48,6 +49,6 @@ function readVariables(folder: string, name: string): [string, string][] {
   return named.filter(([variable]) => !RESERVED.test(variable));
 }
 
-function lacks(problem: string, remedy: string): Error {
-  return hostLacks('env-files', problem, remedy);
+function refusal(problem: string, remedy: string): Error {
+  return cannotForward('env-files', problem, remedy);
 }

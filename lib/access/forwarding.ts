@@ -6,26 +6,17 @@ import { usageFailure } from '../system/errors.ts';
 import { isShellName } from '../system/quote.ts';
 import { answersKey, remember } from '../workspace/memory.ts';
 import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
-import type { Gift } from './gift.ts';
+import type { ConnectedWorkspace, Forwarded } from './forwarded.ts';
 import { gitIdentity, gitSetUp } from './git.ts';
 import { allowedPorts } from './port-consent.ts';
 import type { Ports } from './ports.ts';
 
-const GIFTS = new Map<string, () => Promise<Gift>>([
+const CREDENTIALS = new Map<string, () => Promise<Forwarded>>([
   ['gh', async () => (await import('./tokens.ts')).github()],
   ['ngrok', async () => (await import('./tokens.ts')).ngrok()],
   ['ssh', async () => (await import('./ssh-keys.ts')).sshKeys()],
   ['ssh-agent', async () => (await import('./agent.ts')).sshAgent()],
 ]);
-
-/** A running session in a workspace. Its link and folder change with reconnections. */
-export interface Place {
-  workspace(): Workspace;
-  folder(): string;
-  onReconnect(listener: () => void): void;
-  /** Leaves out the devcontainer's `forwardPorts`. */
-  skipsProjectPorts?: boolean;
-}
 
 interface ForwardingRequest {
   forward?: string[];
@@ -41,8 +32,8 @@ export interface Forwarding {
   target: WorkspaceTarget;
   /** The names given with `env:`. */
   variables: string[];
-  /** Starts what needs a running session: ports, and the SSH agent. */
-  serve(place: Place): Promise<void>;
+  /** Starts the ports and the SSH agent. `skipsProjectPorts` leaves out the devcontainer's `forwardPorts`. */
+  serve(connected: ConnectedWorkspace & { skipsProjectPorts?: boolean }): Promise<void>;
 }
 
 /** Gathers what `--forward` names and takes the `--port` ports, so that either fails before a workspace is touched. */
@@ -54,41 +45,47 @@ export async function prepareForwarding(
   const { forward = [], port = [], 'ask-again': asksAgain = false } = request;
   if (asksAgain) remember(answersKey(target.key), { refused: undefined });
   cleanup.add(() => target.endRun?.());
-  const isLocal = target.abilities.isHost;
+  const { isHost } = target.abilities;
   const wanted = [...new Set(forward.map((what) => what.trim().replace(/^[^:]+/, (kind) => kind.toLowerCase())))];
   const envModes = wanted.flatMap(envModesOf);
   const others = wanted.filter((what) => envModesOf(what).length === 0);
-  const gifts = await Promise.all(others.map((what) => findGift(what, request)));
-  let ports = port.length > 0 ? await forwardPortOptions(port, isLocal, cleanup) : undefined;
-  let fromFiles: Gift[] | undefined;
+  const forwarded = await Promise.all(others.map((what) => findForwarded(what, request)));
+  let ports = port.length > 0 ? await forwardPortOptions(port, isHost, cleanup) : undefined;
+  let isFirstOpening = true;
 
-  const furnish = async (workspace: Workspace): Promise<Workspace> => {
-    if (!fromFiles) {
-      fromFiles =
-        envModes.length > 0 ? [(await import('./env-files.ts')).envFiles(workspace.hostFolder, envModes)] : [];
-      gifts.unshift(...fromFiles);
-      if (gifts.length > 0) announce(`Forwarding to ${target.name}: ${gifts.map(({ name }) => name).join('; ')}.`);
+  const withForwarded = async (workspace: Workspace): Promise<Workspace> => {
+    if (isFirstOpening) {
+      // The project's folder is known only now.
+      if (envModes.length > 0)
+        forwarded.unshift((await import('./env-files.ts')).envFiles(workspace.hostFolder, envModes));
+      if (forwarded.length > 0)
+        announce(`Forwarding to ${target.name}: ${forwarded.map(({ name }) => name).join('; ')}.`);
+      isFirstOpening = false;
     }
-    const environment = Object.assign({}, workspace.environment, ...gifts.map((gift) => gift.environment));
+    const environment = Object.assign({}, workspace.environment, ...forwarded.map((one) => one.environment));
     // The host's own files and agent are within a local workspace's reach already.
-    if (isLocal) return { ...workspace, environment };
+    if (isHost) return { ...workspace, environment };
+    const lines = forwarded.flatMap((one) => one.setUp ?? []);
     const setUp = async (): Promise<string> =>
-      [
-        gitSetUp(workspace, await gitIdentity(workspace.hostFolder ?? '/')),
-        ...gifts.flatMap((gift) => gift.setUp ?? []),
-      ].join('\n');
+      [gitSetUp(workspace, await gitIdentity(workspace.hostFolder ?? '/')), ...lines].join('\n');
     return { ...workspace, environment, setUp };
+  };
+  const open: WorkspaceTarget['open'] = async (options) => {
+    const workspace = await target.open(options);
+    return withForwarded(workspace).catch(async (error: unknown) => {
+      await workspace.link.close();
+      throw error;
+    });
   };
 
   return {
-    target: { ...target, open: async (options) => closingOnFailure(await target.open(options), furnish) },
+    target: { ...target, open },
     variables: wanted.flatMap((what) => variableName(what) ?? []),
-    async serve(place) {
-      const occasion = { asksAgain, skipsPorts: place.skipsProjectPorts ?? false };
-      const forwardPorts = isLocal ? [] : await allowedPorts(target, place.workspace(), occasion);
-      if (forwardPorts.length > 0) ports ??= await newPorts(cleanup);
-      await ports?.connect(() => place.workspace().link, forwardPorts);
-      if (!isLocal) for (const gift of gifts) await gift.serve?.(place, cleanup);
+    async serve({ skipsProjectPorts = false, ...connected }) {
+      const listed = isHost ? [] : await allowedPorts(target, connected.workspace(), { asksAgain, skipsProjectPorts });
+      if (listed.length > 0) ports ??= await newPorts(cleanup);
+      await ports?.connect(() => connected.workspace().link, listed);
+      if (!isHost) for (const one of forwarded) await one.serve?.(connected, cleanup);
     },
   };
 }
@@ -98,24 +95,24 @@ function variableName(what: string): string | undefined {
   return what.startsWith('env:') && isShellName(name) ? name : undefined;
 }
 
-async function findGift(what: string, request: ForwardingRequest): Promise<Gift> {
+async function findForwarded(what: string, request: ForwardingRequest): Promise<Forwarded> {
   const name = variableName(what);
   if (name)
     return (await import('./tokens.ts')).variable(name, userCodexHome(request['codex-home']), request.configArgs ?? []);
-  const find = GIFTS.get(what);
+  const find = CREDENTIALS.get(what);
   if (find) return find();
   throw usageFailure(
     `--forward cannot be ${what}.`,
-    `Use ${[...GIFTS.keys()].join(', ')}, env-files[:MODE] or env:NAME.`,
+    `Use ${[...CREDENTIALS.keys()].join(', ')}, env-files[:MODE] or env:NAME.`,
   );
 }
 
-async function forwardPortOptions(options: string[], isLocal: boolean, cleanup: Cleanup): Promise<Ports> {
+async function forwardPortOptions(options: string[], isHost: boolean, cleanup: Cleanup): Promise<Ports> {
   const requests = [...new Set(options)].map((await import('./ports.ts')).parsePortOption);
   const ports = await newPorts(cleanup);
   for (const request of requests) {
     // A local workspace's server is on that port already, or needs it.
-    if (!isLocal || request.hostPort !== request.to.port) await ports.forwardExactly(request);
+    if (!isHost || request.hostPort !== request.to.port) await ports.forwardExactly(request);
   }
   return ports;
 }
@@ -124,16 +121,4 @@ async function newPorts(cleanup: Cleanup): Promise<Ports> {
   const ports = new (await import('./ports.ts')).Ports();
   cleanup.add(() => ports.close());
   return ports;
-}
-
-async function closingOnFailure(
-  workspace: Workspace,
-  use: (opened: Workspace) => Promise<Workspace>,
-): Promise<Workspace> {
-  try {
-    return await use(workspace);
-  } catch (error) {
-    await workspace.link.close();
-    throw error;
-  }
 }

@@ -3,32 +3,26 @@ import { shown } from '../system/printable.ts';
 import { folderKey, recall, remember } from '../workspace/memory.ts';
 import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
 
-interface Occasion {
-  asksAgain: boolean;
-  /** The session opens no port of the project's, so there is nothing to ask. */
-  skipsPorts: boolean;
-}
-
 /**
- * The `forwardPorts` that may be opened. Those of a project's first session are its authors'. Any later one may be the
- * agent's, and needs the user's consent.
+ * The `forwardPorts` that may be opened, each once. The ports at a project's first session come from its authors. A port
+ * that is added later may come from the agent, and needs the user's consent.
  */
 export async function allowedPorts(
   target: WorkspaceTarget,
   { forwardPorts = [], hostFolder }: Workspace,
-  { asksAgain, skipsPorts }: Occasion,
+  { asksAgain, skipsProjectPorts }: { asksAgain: boolean; skipsProjectPorts: boolean },
 ): Promise<string[]> {
   const key = hostFolder === undefined ? target.key : folderKey(hostFolder);
   const listed = [...new Set(forwardPorts.map((port) => String(port).trim()))];
   const { allowed, refused } = recall(key).ports ?? { allowed: listed, refused: [] };
   const ports = { allowed, refused: asksAgain ? [] : refused };
   const added = listed.filter((port) => !allowed.includes(port) && !ports.refused.includes(port));
-  if (added.length > 0 && !skipsPorts) {
+  if (added.length > 0 && !skipsProjectPorts) {
     const answer = await ask(target.name, added);
     if (answer) ports[answer] = [...ports[answer], ...added];
   }
   remember(key, { ports });
-  if (skipsPorts) return [];
+  if (skipsProjectPorts) return [];
   const declined = listed.filter((port) => ports.refused.includes(port));
   if (declined.length > 0)
     note(`Not forwarding ${declined.map(shown).join(', ')}, as you answered. --ask-again changes that.`);

@@ -29,11 +29,12 @@ export class Ports {
   readonly #connections = new Connections();
   readonly #servers: Server[] = [];
   readonly #sockets = new Set<Socket>();
-  /** By destination. */
+  /** The destinations that have a listener. */
   readonly #forwarded = new Set<string>();
-  readonly #link = deferred<() => Link>();
+  #setLink!: (link: () => Link) => void;
+  readonly #link = new Promise<() => Link>((resolve) => (this.#setLink = resolve));
 
-  /** For `--port`: that port or none. */
+  /** For `--port`, which takes the port that it names or fails. */
   async forwardExactly({ hostPort, to }: PortRequest): Promise<void> {
     try {
       await this.#listen(hostPort, to);
@@ -45,16 +46,15 @@ export class Ports {
   }
 
   /** Starts to carry connections, and adds the devcontainer's `forwardPorts`. */
-  async connect(link: () => Link, listed: (number | string)[]): Promise<void> {
-    this.#link.resolve(link);
-    const entries = [...new Set(listed.map((entry) => String(entry).trim()))];
+  async connect(link: () => Link, entries: string[]): Promise<void> {
+    this.#setLink(link);
     if (entries.length > MOST_PORTS) warn(`Only the first ${MOST_PORTS} entries of "forwardPorts" are forwarded.`);
     const destinations = entries.slice(0, MOST_PORTS).flatMap((entry) => {
       const to = parseListedPort(entry);
       if (!to) warn(`"${entry}" in "forwardPorts" is skipped: it is neither PORT nor SERVICE:PORT.`);
       return to ?? [];
     });
-    // Those that are free go first, so that one which has to move does not displace the next.
+    // Free ports go first, so that a port which has to move does not displace the next.
     const taken: Destination[] = [];
     for (const to of destinations) {
       if (!this.#forwarded.has(describe(to))) await this.#listen(to.port, to).catch(() => taken.push(to));
@@ -81,13 +81,13 @@ export class Ports {
     warn(`Port ${to.port} and those after it are taken on the host. Choose one with -p PORT:${to.port}.`);
   }
 
-  /** On both loopback addresses: `localhost` may mean either, and must not lead to someone else's server. */
+  /** Listens on both loopback addresses: `localhost` may mean either, and must not lead to someone else's server. */
   async #listen(port: number, to: Destination, news = `localhost:${port} leads to ${describe(to)}.`): Promise<void> {
     let hasWarned = false;
     const accept = async (socket: Socket): Promise<void> => {
       this.#sockets.add(socket);
       socket.on('error', () => undefined).on('close', () => this.#sockets.delete(socket));
-      const link = await this.#link.promise;
+      const link = await this.#link;
       await this.#connections.carry(link(), socket, to, (reason) => {
         // A server that has not started yet is nothing to report: the client says so itself.
         if (hasWarned || /connection refused/i.test(reason)) return;
@@ -126,9 +126,4 @@ function isPortNumber(port: number): boolean {
 
 function describe({ host, port }: Destination): string {
   return `${host ? `${host}:` : 'port '}${port} in the workspace`;
-}
-
-function deferred<Value>(): { promise: Promise<Value>; resolve: (value: Value) => void } {
-  let resolve!: (value: Value) => void;
-  return { promise: new Promise((settle) => (resolve = settle)), resolve };
 }

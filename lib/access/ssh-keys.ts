@@ -4,22 +4,22 @@ import sshKeysScript from '../../remote-scripts/ssh-keys.sh';
 import { readText } from '../system/files.ts';
 import { homeFolder } from '../system/paths.ts';
 import { quote } from '../system/quote.ts';
-import { type Gift, hostLacks } from './gift.ts';
+import { cannotForward, type Forwarded } from './forwarded.ts';
 
 const LARGEST_KEY_BYTES = 64 * 1024;
 const PRIVATE_KEY = /^-----BEGIN [A-Z ]*PRIVATE KEY-----/;
-/** What says where a host is and who we are there. The rest names programs, sockets and files of this machine. */
+/** The settings that say where a host is and who we are there. The others name programs and files of this machine. */
 const PORTABLE_SETTING = /^(host|hostname|hostkeyalias|user|port|identitiesonly|proxyjump)$/;
 
 /** Copies of the keys in `~/.ssh`, with its known hosts and aliases. */
-export function sshKeys(): Gift {
+export function sshKeys(): Forwarded {
   const folder = path.join(homeFolder(), '.ssh');
   const read = (name: string): string => readText(path.join(folder, name)) ?? '';
   const keys = (existsSync(folder) ? readdirSync(folder) : []).filter((name) => {
     const stats = statSync(path.join(folder, name), { throwIfNoEntry: false });
     return stats?.isFile() && stats.size <= LARGEST_KEY_BYTES && PRIVATE_KEY.test(read(name));
   });
-  if (keys.length === 0) throw hostLacks('ssh', `${folder} has no private key`, 'Try --forward ssh-agent');
+  if (keys.length === 0) throw cannotForward('ssh', `${folder} has no private key`, 'Try --forward ssh-agent');
   const files = keys.flatMap((key) => [key, `${key}.pub`, `${key}-cert.pub`]).filter(read);
   const write = (name: string, word: string): string => `printf %s ${word} >"$session"/ssh/${quote(name)}`;
   const setUp = [

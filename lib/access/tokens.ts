@@ -1,31 +1,30 @@
-import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { caller } from '../system/caller.ts';
-import { readText } from '../system/files.ts';
+import { listFolder, readText } from '../system/files.ts';
 import { homeFolder, hostPath } from '../system/paths.ts';
 import { findOnPath, run } from '../system/processes.ts';
 import { quote } from '../system/quote.ts';
-import { type Gift, hostLacks } from './gift.ts';
+import { cannotForward, type Forwarded } from './forwarded.ts';
 
-/** One that the host lacks may still be set by Codex's configuration, whose values cross only if they are named. */
-export function variable(name: string, codexHome: string, codexArgs: string[]): Gift {
+/** A variable that the host lacks may still be set by Codex's configuration, whose values cross only if they are named. */
+export function variable(name: string, codexHome: string, codexArgs: string[]): Forwarded {
   const value = caller().env[name];
   if (value !== undefined) return { name, environment: { [name]: value } };
-  const files = existsSync(codexHome) ? readdirSync(codexHome).filter((file) => file.endsWith('config.toml')) : [];
-  const settings = [...codexArgs, ...files.map((file) => readText(path.join(codexHome, file)) ?? '')];
+  const files = listFolder(codexHome).filter((file) => file.endsWith('config.toml'));
+  const settings = [...codexArgs, ...files.map((file) => readText(file) ?? '')];
   if (settings.some((text) => new RegExp(`\\b${name}["']?\\s*=`).test(text))) return { name };
-  throw hostLacks(`env:${name}`, `${name} is not set on the host`, 'Export it');
+  throw cannotForward(`env:${name}`, `${name} is not set on the host`, 'Export it');
 }
 
 /** The token that `gh` would use on the host, for `gh` and for git over HTTPS. */
-export async function github(): Promise<Gift> {
+export async function github(): Promise<Forwarded> {
   const host = caller().env.GH_HOST?.trim().toLowerCase() || 'github.com';
-  if (!/^[\w.:-]+$/.test(host)) throw hostLacks('gh', `GH_HOST is "${host}", which is no host name`, 'Correct it');
+  if (!/^[\w.:-]+$/.test(host)) throw cannotForward('gh', `GH_HOST is "${host}", which is no host name`, 'Correct it');
   const suffix = /^github\.com$|\.ghe\.com$/.test(host) ? 'TOKEN' : 'ENTERPRISE_TOKEN';
   const token = caller().env[`GH_${suffix}`] || caller().env[`GITHUB_${suffix}`] || (await storedGithubToken(host));
   if (!token)
-    throw hostLacks('gh', `the host is not signed in to ${host}`, `Run \`gh auth login\` or set GH_${suffix}`);
-  // The empty one sets the workspace's own helpers aside for this host: git would have them store the token.
+    throw cannotForward('gh', `the host is not signed in to ${host}`, `Run \`gh auth login\` or set GH_${suffix}`);
+  // The empty helper sets the workspace's own helpers aside for this host: git would have them store the token.
   const helpers = ['', `!f() { echo username=x-access-token; echo "password=$GH_${suffix}"; }; f`];
   const settings = helpers.map((helper) => `'credential.https://${host}.helper=${helper}'`).join(' ');
   return {
@@ -41,9 +40,9 @@ async function storedGithubToken(host: string): Promise<string | undefined> {
   return outcome?.status === 0 ? outcome.stdout.trim() : undefined;
 }
 
-export async function ngrok(): Promise<Gift> {
+export async function ngrok(): Promise<Forwarded> {
   const token = caller().env.NGROK_AUTHTOKEN || (await storedNgrokToken());
-  if (!token) throw hostLacks('ngrok', 'the host has no ngrok authtoken', 'Run `ngrok config add-authtoken`');
+  if (!token) throw cannotForward('ngrok', 'the host has no ngrok authtoken', 'Run `ngrok config add-authtoken`');
   return { name: 'your ngrok authtoken', environment: { NGROK_AUTHTOKEN: token } };
 }
 

@@ -1,10 +1,9 @@
-import { randomUUID } from 'node:crypto';
 import { connect, type Socket } from 'node:net';
 import tunnelScript from '../../remote-scripts/tunnel.sh';
 import type { Link } from '../link/link.ts';
 import { startReporting } from '../link/reports.ts';
 import { withDeadline } from '../system/deadline.ts';
-import { Failure } from '../system/errors.ts';
+import { Failure, messageOf } from '../system/errors.ts';
 import type { Process } from '../system/processes.ts';
 
 // A frame is its kind (1 byte), a stream's id (4), the body's length (4) and the body. Our ids are odd.
@@ -13,12 +12,14 @@ const KINDS = { open: 'o', data: 'd', room: 'r', end: 'e', abort: 'x', ping: 'p'
 /** How much of a stream may be on its way, so that a slow reader holds up no other stream and fills no memory. */
 const WINDOW_BYTES = 2 ** 20;
 const MOST_AGENT_CONNECTIONS = 64;
+/** A workspace that sends frames and reads no answers must not fill our memory. */
+const MOST_UNSENT_FRAMES = 100_000;
 const PING_MS = 10_000;
 const SILENCE_SECONDS = 35;
 export const CONNECT_LIMIT_MS = 30_000;
 
 export interface Destination {
-  /** As the workspace knows it. Undefined: its own loopback. */
+  /** A name that the workspace resolves. Undefined: the workspace's own loopback. */
   host: string | undefined;
   port: number;
 }
@@ -41,12 +42,13 @@ export class Tunnel {
   readonly #agent: string | undefined;
   readonly #streams = new Map<number, Stream>();
   #agentConnections = 0;
+  #unsentFrames = 0;
   #lastId = -1;
   #isEnded = false;
 
   /** Undefined if the workspace has no Perl. */
   static async open(link: Link, agent?: AgentSockets): Promise<Tunnel | undefined> {
-    const { process, reports, log } = await startReporting(link, randomUUID(), {
+    const { process, reports, log } = await startReporting(link, {
       text: tunnelScript,
       variables: {
         window: String(WINDOW_BYTES),
@@ -75,7 +77,13 @@ export class Tunnel {
     });
     let unread: Buffer = Buffer.alloc(0);
     process.stdout.resume().on('data', (chunk: Buffer) => {
-      if (!this.#isEnded) unread = this.#readFrames(unread.length > 0 ? Buffer.concat([unread, chunk]) : chunk);
+      // All of the workspace's frames enter here, so whatever they make us throw ends this tunnel and nothing else.
+      try {
+        if (!this.#isEnded) unread = this.#readFrames(unread.length > 0 ? Buffer.concat([unread, chunk]) : chunk);
+      } catch (cause) {
+        const message = `The tunnel broke its protocol: ${messageOf(cause)}.`;
+        this.close(new Failure('tunnel-fault', message, { fix: 'Connect again.', cause }));
+      }
     });
   }
 
@@ -87,11 +95,14 @@ export class Tunnel {
     this.#add(id, { socket, room: WINDOW_BYTES, onRefused });
   }
 
-  close(): void {
+  close(failure?: Failure): void {
     this.#isEnded = true;
     this.#process.stdin.end();
     this.#process.stop();
-    for (const { socket } of this.#streams.values()) abort(socket);
+    for (const { socket, onRefused } of this.#streams.values()) {
+      if (failure) onRefused?.(failure.message);
+      resetSocket(socket);
+    }
   }
 
   #add(id: number, stream: Stream): void {
@@ -115,14 +126,16 @@ export class Tunnel {
     const header = Buffer.alloc(HEADER_BYTES, KINDS[kind]);
     header.writeUInt32BE(id, 1);
     header.writeUInt32BE(body.length, 5);
-    this.#process.stdin.write(Buffer.concat([header, body]));
+    this.#unsentFrames++;
+    this.#process.stdin.write(Buffer.concat([header, body]), () => this.#unsentFrames--);
   }
 
-  /** Returns what is left of an unfinished frame. The workspace is not trusted to keep to the limits. */
+  /** Returns what is left of an unfinished frame. Throws if the workspace breaks a limit. */
   #readFrames(bytes: Buffer): Buffer {
     while (bytes.length >= HEADER_BYTES && !this.#isEnded) {
       const end = HEADER_BYTES + bytes.readUInt32BE(5);
-      if (end > WINDOW_BYTES) this.close();
+      if (end > WINDOW_BYTES) throw new RangeError('a frame is too large');
+      if (this.#unsentFrames > MOST_UNSENT_FRAMES) throw new RangeError('it reads no answers');
       if (end > bytes.length) break;
       this.#receive(bytes.toString('latin1', 0, 1), bytes.readUInt32BE(1), bytes.subarray(HEADER_BYTES, end));
       bytes = bytes.subarray(end);
@@ -134,18 +147,18 @@ export class Tunnel {
     const stream = this.#streams.get(id);
     if (!stream) return kind === KINDS.open ? this.#reachAgent(id) : undefined;
     const { socket } = stream;
-    if (kind === KINDS.data && socket.writableLength <= WINDOW_BYTES) {
+    if (kind === KINDS.data && body.length > 0 && socket.writableLength <= WINDOW_BYTES) {
       const count = Buffer.alloc(4);
       count.writeUInt32BE(body.length);
       socket.write(body, () => this.#send('room', id, count));
-    } else if (kind === KINDS.room && body.length === 4) {
+    } else if (kind === KINDS.room && body.length === 4 && stream.room + body.readUInt32BE() <= WINDOW_BYTES) {
       if ((stream.room += body.readUInt32BE()) > 0) socket.resume();
     } else if (kind === KINDS.end) {
       socket.end();
-    } else {
-      if (kind === KINDS.abort && body.length > 0) stream.onRefused?.(body.toString('utf8', 0, 200));
-      abort(socket);
-    }
+    } else if (kind === KINDS.abort) {
+      if (body.length > 0) stream.onRefused?.(body.toString('utf8', 0, 200));
+      resetSocket(socket);
+    } else throw new RangeError('a frame is of an unknown kind, or does not fit its window');
   }
 
   /** The agent is all that the workspace can ask for, and only if it was forwarded. */
@@ -158,8 +171,8 @@ export class Tunnel {
   }
 }
 
-/** A reset, where there is such a thing, so that a client does not take half an answer for the whole. */
-export function abort(socket: Socket): void {
+/** Resets a TCP connection, so that a client does not take half an answer for the whole. */
+export function resetSocket(socket: Socket): void {
   if (socket.remotePort && !socket.destroyed && !socket.writableEnded) socket.resetAndDestroy();
   else socket.destroy();
 }

@@ -17,7 +17,7 @@ interface Handlers {
   upgrade?(request: IncomingMessage, socket: Duplex, head: Buffer): void;
 }
 
-/** Every listener of ours: on loopback, on a free port, behind a new bearer token. */
+/** Listens on loopback, on a free port, behind a new bearer token. */
 export async function serveOnLoopback(handlers: Handlers): Promise<LoopbackServer> {
   const token = newToken();
   const upgraded = new Set<Duplex>();

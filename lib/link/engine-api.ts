@@ -1,11 +1,12 @@
-import { Agent, type AgentOptions, type ClientRequest, type IncomingMessage, request } from 'node:http';
+import { Agent, type AgentOptions, type ClientRequest, request } from 'node:http';
 import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
+import { parseObject } from '../system/parse-object.ts';
 
 /** Where an engine listens. */
-export interface Endpoint {
+export interface EngineEndpoint {
   /** For people, such as `unix:///var/run/docker.sock`. */
   address: string;
   connect(): Duplex;
@@ -18,12 +19,12 @@ const KEEP_IDLE_MS = 1000;
 
 /** Docker's Engine API. Paths carry no version, which saves asking for one: what we use is the same in all. */
 export class EngineApi {
-  readonly #endpoint: Endpoint;
+  readonly #endpoint: EngineEndpoint;
   readonly #pool: Pool;
   /** Known once the engine has answered. */
   isPodman = false;
 
-  constructor(endpoint: Endpoint) {
+  constructor(endpoint: EngineEndpoint) {
     this.#endpoint = endpoint;
     this.#pool = new Pool(endpoint);
   }
@@ -67,7 +68,7 @@ export class EngineApi {
         response.setEncoding('utf8').on('data', (part: string) => (text += part));
         response.on('error', unreachable).on('end', () => {
           if (Number(response.statusCode) < 400) resolve({ text });
-          else reject(this.#refusal(response, text));
+          else reject(this.#refusal(Number(response.statusCode), text));
         });
       });
     });
@@ -77,10 +78,10 @@ export class EngineApi {
     });
   }
 
-  #refusal({ statusCode = 0, headers }: IncomingMessage, text: string): Failure {
+  #refusal(statusCode: number, text: string): Failure {
     const code = { 400: 'engine-invalid', 404: 'engine-not-found' }[statusCode] ?? 'engine-refused';
-    const isJson = headers['content-type']?.includes('json') && text.startsWith('{');
-    const reason = isJson ? (JSON.parse(text) as { message?: string }).message : text.trim();
+    const { message } = parseObject(text) ?? {};
+    const reason = typeof message === 'string' ? message : text.trim();
     return new Failure(code, `The engine at ${this.#endpoint.address} refused: ${reason || statusCode}`, {
       fix: 'Check the container with `docker ps --all`, then try again.',
     });
@@ -92,12 +93,12 @@ interface Reply {
   stream?: Duplex;
 }
 
-/** Keeps a connection for the next request, since a new one may cost an SSH login. They need not be sockets. */
+/** Keeps a connection for the next request, since a new one may cost an SSH login. It need not be a socket. */
 class Pool extends Agent {
-  readonly #endpoint: Endpoint;
+  readonly #endpoint: EngineEndpoint;
   readonly #idleTimers = new WeakMap<Duplex, NodeJS.Timeout>();
 
-  constructor(endpoint: Endpoint) {
+  constructor(endpoint: EngineEndpoint) {
     // Without a server name, Node spends milliseconds compiling the pattern that tells it from an IPv6 address.
     super({ keepAlive: true, servername: '' } as AgentOptions);
     this.#endpoint = endpoint;

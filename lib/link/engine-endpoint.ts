@@ -5,21 +5,22 @@ import { Duplex } from 'node:stream';
 import { caller } from '../system/caller.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
-import { homeFolder } from '../system/paths.ts';
-import { findOnPath, keepTail, start } from '../system/processes.ts';
-import type { Endpoint } from './engine-api.ts';
+import { parseObject } from '../system/parse-object.ts';
+import { homeFolder, hostPath } from '../system/paths.ts';
+import { findOnPath, keepTail, start, withCallerDefaults } from '../system/processes.ts';
+import type { EngineEndpoint } from './engine-api.ts';
 
 const SOCKET_SCHEME = 'unix://';
 const DEFAULT_ADDRESS = `${SOCKET_SCHEME}/var/run/docker.sock`;
 
 /** The engine that the `docker` command would use: DOCKER_HOST, else the current context, else the default socket. */
-export function dockerEndpoint(): Endpoint {
+export function dockerEndpoint(): EngineEndpoint {
   const address = caller().env.DOCKER_HOST?.trim() || contextAddress() || DEFAULT_ADDRESS;
   return address.startsWith(SOCKET_SCHEME) ? socketEndpoint(address) : dialledEndpoint(address);
 }
 
 function contextAddress(): string | undefined {
-  const folder = caller().env.DOCKER_CONFIG || path.join(homeFolder(), '.docker');
+  const folder = hostPath(caller().env.DOCKER_CONFIG || path.join(homeFolder(), '.docker'));
   const name =
     caller().env.DOCKER_CONTEXT || readSettings<{ currentContext?: string }>(folder, 'config.json')?.currentContext;
   if (!name || name === 'default') return undefined;
@@ -35,18 +36,16 @@ function contextAddress(): string | undefined {
 function readSettings<Settings>(folder: string, name: string): Settings | undefined {
   const file = path.join(folder, name);
   const text = readText(file)?.trim();
-  try {
-    return text ? (JSON.parse(text) as Settings) : undefined;
-  } catch (cause) {
-    const fix = 'Correct it, or set DOCKER_HOST.';
-    throw new Failure('docker-settings', `${file} is not valid JSON.`, { fix, cause });
-  }
+  const settings = parseObject<Settings>(text);
+  if (settings || !text) return settings;
+  throw new Failure('docker-settings', `${file} is not valid JSON.`, { fix: 'Correct it, or set DOCKER_HOST.' });
 }
 
-function socketEndpoint(address: string): Endpoint {
+function socketEndpoint(address: string): EngineEndpoint {
+  const socket = hostPath(address.slice(SOCKET_SCHEME.length));
   return {
     address,
-    connect: () => connect(address.slice(SOCKET_SCHEME.length)),
+    connect: () => connect(socket),
     explain(cause) {
       if (hasCode(cause, 'EACCES', 'EPERM')) {
         return new Failure('engine-forbidden', `You have no permission to use Docker at ${address}.`, {
@@ -66,12 +65,14 @@ function socketEndpoint(address: string): Endpoint {
 }
 
 /** SSH, TCP and TLS are left to the `docker` command, so its keys, certificates and settings all apply. */
-function dialledEndpoint(address: string): Endpoint {
+function dialledEndpoint(address: string): EngineEndpoint {
+  // A connection may be opened on another caller's behalf, and must still lead to this caller's engine.
+  const [docker, options] = [findOnPath('docker'), withCallerDefaults({ detached: true })];
   let complaint = (): string => '';
   return {
     address,
     connect() {
-      const dialler = start(findOnPath('docker') ?? 'docker', ['system', 'dial-stdio'], { detached: true });
+      const dialler = start(docker ?? 'docker', ['system', 'dial-stdio'], options);
       complaint = keepTail(dialler.stderr);
       const connection = new Duplex({
         read: () => dialler.stdout.resume(),
@@ -91,7 +92,7 @@ function dialledEndpoint(address: string): Endpoint {
       return connection;
     },
     explain(cause) {
-      if (!findOnPath('docker')) return dockerMissing();
+      if (!docker) return dockerMissing();
       return new Failure('engine-down', `Cannot reach Docker at ${address}: ${complaint() || messageOf(cause)}`, {
         fix: 'Check that `docker version` works, with no password to type.',
         cause,

@@ -10,9 +10,9 @@ import { joinTerminal } from './terminal.ts';
 const STATUS_RETRIES_MS = [1, 5, 20, 100, 400, 1500];
 const BUFFER_BYTES = 256 * 1024;
 const REASON_BYTES = 1000;
-/** Older releases of Docker give the first for every cause. */
+/** The statuses of a command that could not start. Older releases of Docker give 126 for every cause. */
 const NOT_STARTED: unknown[] = [126, 127];
-/** Docker must have some, and holds back their first until the next key. Its own begin with the much used Ctrl-P. */
+/** Docker needs detach keys, and holds back the first one until the next key. Its default begins with Ctrl-P. */
 const DETACH_KEYS = 'ctrl-q,ctrl-^,ctrl-_,ctrl-],ctrl-q';
 
 interface ExecState {
@@ -21,7 +21,7 @@ interface ExecState {
   Pid: number;
 }
 
-/** Starts a command in a container through the Engine API. No user: the container's own. */
+/** Starts a command in a container through the Engine API. Without `user`, it runs as the container's own. */
 export async function startExec(
   api: EngineApi,
   container: string,
@@ -32,7 +32,8 @@ export async function startExec(
   const { stdout, stderr, firstWords } = readOutput(connection);
   let isStopped = false;
   const exited = new Promise((closed) => connection.once('close', closed)).then(async () => {
-    const state = isStopped ? undefined : await finalState(api, id).catch(() => undefined);
+    if (connection.errored instanceof Failure) throw connection.errored;
+    const state = isStopped ? undefined : await finalState(api, id);
     // Docker reports a command that it could not start as that command's output. Podman gives no ended command a pid.
     if (state?.Pid === 0 && NOT_STARTED.includes(state.ExitCode) && !api.isPodman) throw cannotStart(firstWords());
     return state?.ExitCode ?? LINK_LOST;
@@ -54,10 +55,9 @@ export async function startExecOnTerminal(
 ): Promise<TerminalProcess> {
   const settings = { Cmd: command, User: user, Tty: true, DetachKeys: DETACH_KEYS };
   const { id, connection } = await openExec(api, container, settings);
-  connection.on('error', () => undefined).once('end', () => connection.destroy());
   const exited = joinTerminal({ input: connection, output: connection }, ({ rows, columns }) => {
     api.call('POST', `/exec/${id}/resize?h=${rows}&w=${columns}`).catch(() => undefined);
-  }).then(async () => (await finalState(api, id).catch(() => undefined))?.ExitCode ?? LINK_LOST);
+  }).then(async () => (await finalState(api, id))?.ExitCode ?? LINK_LOST);
   return { exited, stop: () => connection.destroy() };
 }
 
@@ -73,7 +73,9 @@ async function openExec(
       // Newer releases of Docker look the user up at this point.
       throw hasCode(error, 'engine-invalid') ? cannotStart(messageOf(error)) : error;
     });
-  return { id, connection: await api.upgrade(`/exec/${id}/start`, { Detach: false, Tty: settings.Tty }) };
+  const connection = await api.upgrade(`/exec/${id}/start`, { Detach: false, Tty: settings.Tty });
+  connection.on('error', () => undefined).once('end', () => connection.destroy());
+  return { id, connection };
 }
 
 function cannotStart(reason: string): Failure {
@@ -82,7 +84,7 @@ function cannotStart(reason: string): Failure {
   });
 }
 
-/** Ending it closes only our half of the connection. A command that stops reading has its say through its status. */
+/** Ending this stream closes only our half of the connection. A command that stops reading is no write error. */
 function writeInput(connection: Duplex): Writable {
   return new Writable({
     highWaterMark: BUFFER_BYTES,
@@ -116,8 +118,15 @@ function readOutput(connection: Duplex): { stdout: Readable; stderr: Readable; f
     full.add(name);
     connection.pause();
   });
-  connection.on('data', feed).on('error', () => undefined);
-  connection.once('end', () => connection.destroy());
+  connection.on('data', (chunk: Buffer) => {
+    // A wrong frame, or a reader that throws on its bytes, ends this command and nothing else.
+    try {
+      feed(chunk);
+    } catch (cause) {
+      const message = `Cannot read the container's output: ${messageOf(cause)}`;
+      connection.destroy(new Failure('engine-stream', message, { fix: 'Check the engine, then try again.', cause }));
+    }
+  });
   connection.once('close', () => Object.values(streams).forEach((stream) => stream.push(null)));
   return { ...streams, firstWords: () => first?.trim() ?? 'the engine gave no reason' };
 }
@@ -125,8 +134,8 @@ function readOutput(connection: Duplex): { stdout: Readable; stderr: Readable; f
 /** The engine may close the stream a moment before it records the status. */
 async function finalState(api: EngineApi, exec: string): Promise<ExecState | undefined> {
   for (const waitMs of STATUS_RETRIES_MS) {
-    const state = await api.call<ExecState>('GET', `/exec/${exec}/json`);
-    if (!state.Running && state.ExitCode !== null) return state;
+    const state = await api.call<ExecState>('GET', `/exec/${exec}/json`).catch(() => undefined);
+    if (!state || (!state.Running && state.ExitCode !== null)) return state;
     await sleep(waitMs);
   }
   return undefined;

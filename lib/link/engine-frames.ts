@@ -1,9 +1,10 @@
 const HEADER_BYTES = 8;
 const STDOUT = 1;
+const LAST_STREAM = 3;
 
 /**
  * Splits an exec's output, in which an 8-byte header (stream, three zeros, length) precedes each piece.
- * Returns the function to feed chunks to. Payloads are passed on as they come, uncopied.
+ * Returns the function to feed chunks to. Payloads are passed on as they come, uncopied. A wrong header throws.
  */
 export function splitFrames(deliver: (stream: 'stdout' | 'stderr', bytes: Buffer) => void): (chunk: Buffer) => void {
   const header = Buffer.alloc(HEADER_BYTES);
@@ -20,7 +21,9 @@ export function splitFrames(deliver: (stream: 'stdout' | 'stderr', bytes: Buffer
         const copied = chunk.copy(header, headerFilled, at);
         at += copied;
         headerFilled = (headerFilled + copied) % HEADER_BYTES;
-        if (headerFilled === 0) payloadLeft = header.readUInt32BE(4);
+        if (headerFilled > 0) continue;
+        if (header.readUInt32LE(0) > LAST_STREAM) throw new RangeError('a frame has a wrong header');
+        payloadLeft = header.readUInt32BE(4);
       }
     }
   };

@@ -4,9 +4,9 @@ import { takeLoader } from './spare-loader.ts';
 
 /** The way into a workspace. Nothing above a Link knows the runtime. */
 export interface Link {
-  /** Starts `LOADER` there, as the workspace's user, with byte-clean streams. Callers use `startScript`. */
+  /** Starts `LOADER` in the workspace, as the workspace's user, with byte-clean streams. Callers use `startScript`. */
   startLoader(): Promise<Process>;
-  /** Runs a command there on a terminal that is joined to ours. Its words are visible to others. */
+  /** Runs a command on a terminal that is joined to the caller's. Its arguments show in process lists. */
   startOnTerminal(command: readonly string[]): Promise<TerminalProcess>;
   close(): Promise<void>;
 }

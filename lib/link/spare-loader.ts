@@ -3,7 +3,7 @@ import type { Link } from './link.ts';
 
 const KEEP_MS = 30_000;
 
-/** Starting a loader takes two round trips, or a whole SSH login to a remote engine. So one may wait, started. */
+/** Starting a loader takes two round trips, or a whole SSH login to a remote engine. So each link may keep a spare one. */
 const spares = new WeakMap<Link, Promise<Process>>();
 
 /** The link's spare loader, or else a new one. */
@@ -13,7 +13,7 @@ export function takeLoader(link: Link): Promise<Process> {
   return spare ?? link.startLoader();
 }
 
-/** For a caller that expects another script on this link soon. A loader that has ended is never handed out. */
+/** Starts a spare loader, when another script on this link is expected soon. One that has ended is never handed out. */
 export function keepSpareLoader(link: Link, start = (): Promise<Process> => link.startLoader()): void {
   if (spares.has(link)) return;
   const spare = start();

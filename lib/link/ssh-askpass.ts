@@ -2,11 +2,12 @@ import { once } from 'node:events';
 import { chmodSync } from 'node:fs';
 import { createServer } from 'node:net';
 import path from 'node:path';
+import { text as readAll } from 'node:stream/consumers';
 import { askText, confirm, note } from '../system/dialog.ts';
 import { readText, writeAtomically } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
 
-/** OpenSSH runs this for each question. It hands the question to us and prints our answer. */
+/** OpenSSH runs this script for each question. It hands the question to us and prints our answer. */
 const ASKPASS = `#!/bin/sh
 exec "$CODEX_DEVPOD_ASKPASS_NODE" -e '
   const socket = require("node:net").connect(process.env.CODEX_DEVPOD_ASKPASS_SOCKET);
@@ -22,7 +23,7 @@ interface Question {
 }
 
 export interface Askpass {
-  /** For `ssh`, which hands it on to the `ssh` of each jump host. */
+  /** Variables for `ssh`, which hands them on to the `ssh` of each jump host. */
   environment: Record<string, string>;
   /** Rejects when the user cancels a question. */
   cancelled: Promise<never>;
@@ -38,10 +39,10 @@ export async function serveAskpass(privateFolder: string): Promise<Askpass> {
   const server = createServer({ allowHalfOpen: true });
   const cancelled = new Promise<never>((_resolve, reject) => {
     server.on('connection', (socket) => {
-      let request = '';
-      socket.setEncoding('utf8').on('data', (text: string) => (request += text));
       socket.on('error', () => undefined);
-      socket.on('end', () => void answer(request).then((reply) => socket.end(`${reply}\n`), reject));
+      // An accepted socket's own events would not know the caller. A promise that starts here does.
+      const reply = readAll(socket.iterator({ destroyOnReturn: false })).then(answer);
+      reply.then((text) => socket.end(`${text}\n`), reject);
     });
   });
   const environment = {
@@ -65,7 +66,7 @@ async function answer(request: string): Promise<string> {
   return askText(text.trim(), { isSecret: true });
 }
 
-/** In the state folder, since the temporary one is often mounted `noexec`. */
+/** The script goes into the state folder, since the temporary one is often mounted `noexec`. */
 function installAskpass(): string {
   const file = statePath('ssh-askpass');
   if (readText(file) !== ASKPASS) writeAtomically(file, ASKPASS);

@@ -1,7 +1,7 @@
 import { Failure } from '../system/errors.ts';
 import { quoteCommand } from '../system/quote.ts';
 
-/** What is left out comes from the user's SSH config. */
+/** A field that is left out comes from the user's SSH config. */
 export interface SshDestination {
   /** A name, an address or an alias. */
   host: string;

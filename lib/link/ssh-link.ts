@@ -102,7 +102,7 @@ function makeSocketFolder(): string {
 function connects(master: Process): Promise<boolean> {
   return new Promise((resolve, reject) => {
     createInterface(master.stdout).on('line', (line) => line.endsWith(CONNECTED) && resolve(true));
-    // Its last words may still be in the pipe, which a proxy command can hold open.
+    // The master's last message may still be in the pipe, which a proxy command can hold open.
     master.exited.then(() => setTimeout(resolve, 50, false), reject);
   });
 }

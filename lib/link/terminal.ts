@@ -1,6 +1,6 @@
-import { spawnSync } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
 import { caller } from '../system/caller.ts';
+import { startInForeground } from '../system/tether.ts';
 
 export interface TerminalSize {
   rows: number;
@@ -12,20 +12,21 @@ export function terminalSize(): TerminalSize {
   return { rows: stdout.rows || 24, columns: stdout.columns || 80 };
 }
 
-/** Hands our terminal, raw, to one in the workspace, until that one's output ends. */
+/** Joins the caller's terminal, raw, to a terminal in the workspace, until the workspace's output ends. */
 export async function joinTerminal(
   { input, output }: { input: Writable; output: Readable },
   resize: (size: TerminalSize) => void,
 ): Promise<void> {
   const { stdin, stdout } = caller().stdio;
   const onResize = (): void => resize(terminalSize());
+  const ended = new Promise((resolve) => output.once('end', resolve).once('close', resolve));
   stdin.on('error', () => undefined).setRawMode(true);
   // Node's raw mode still turns each line feed into a new line, which misplaces a full-screen program's cursor.
-  spawnSync('stty', ['-opost'], { stdio: ['inherit', 'ignore', 'ignore'] });
+  await startInForeground('stty', ['-opost']).exited;
   stdin.pipe(input, { end: false });
   output.pipe(stdout, { end: false });
   stdout.on('resize', onResize);
-  await new Promise((ended) => output.once('end', ended).once('close', ended));
+  await ended;
   stdout.off('resize', onResize);
   stdin.unpipe(input).setRawMode(false).pause();
 }

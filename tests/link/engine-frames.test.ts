@@ -1,5 +1,8 @@
+import { once } from 'node:events';
+import { PassThrough } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { startExec } from '../../lib/link/engine-exec.ts';
 import { splitFrames } from '../../lib/link/engine-frames.ts';
 
 test('frames give the same bytes wherever the chunks are cut', () => {
@@ -20,4 +23,16 @@ test('frames give the same bytes wherever the chunks are cut', () => {
     expect(received).toEqual(expected);
   });
   fc.assert(property, { seed: 1 });
+});
+
+test.each([
+  ['a wrong header', 'plain text', () => {}],
+  ['a reader that throws', '\x01\0\0\0\0\0\0\x01{', (bytes) => JSON.parse(bytes)],
+])('%s ends only that command', async (_name, output, read) => {
+  const connection = new PassThrough();
+  const api = { call: async () => ({ Id: 'exec' }), upgrade: async () => connection };
+  const { stdout, exited } = await startExec(api, 'container', ['true'], undefined);
+  await once(stdout.on('data', read), 'resume');
+  connection.write(output);
+  await expect(exited).rejects.toMatchObject({ code: 'engine-stream' });
 });

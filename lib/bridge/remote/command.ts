@@ -1,4 +1,5 @@
 import { pathToFileURL } from 'node:url';
+import type { ProcessEvent } from '../../codex/exec-protocol.ts';
 import type { Fields } from '../../system/fields.ts';
 import type { WorkspacePath } from '../../system/paths.ts';
 import type { ExecServer } from './exec-server.ts';
@@ -24,19 +25,18 @@ export function runRemote(server: ExecServer, command: RemoteCommand): Promise<n
   return new Promise<number>((resolve, reject) => {
     let status: number | undefined;
     let isClosed = false;
-    const processId = server.watchProcess(done.signal, reject, ({ method, params = {} }) => {
-      if (method === 'process/output')
-        command.onOutput(Buffer.from(String(params.chunk), 'base64'), String(params.stream));
-      else if (method === 'process/exited') status = Number(params.exitCode);
-      else if (method === 'process/closed') isClosed = true;
-      // The last two come in either order.
+    const onEvent = (event: ProcessEvent): void => {
+      if (event.type === 'output') command.onOutput(event.bytes, event.stream);
+      else if (event.type === 'exited') status = event.exitCode;
+      else isClosed = true;
       if (isClosed && status !== undefined) resolve(status);
-    });
+    };
+    const processId = server.watchProcess(done.signal, { onEvent, onEnd: reject });
     const started = server.call('process/start', { processId, ...startParams(command, server) });
     started.catch(reject);
     const terminate = (): void => {
       started.then(() => server.call('process/terminate', { processId })).catch(reject);
-      // The link may be down.
+      // The link may be down, and then no exit is ever reported.
       setTimeout(resolve, TERMINATE_LIMIT_MS, TERMINATED).unref();
     };
     signal?.addEventListener('abort', terminate, { signal: done.signal });

@@ -1,8 +1,8 @@
 import type { Message } from '../../codex/rpc.ts';
 
-/** A way for some of Codex's requests other than straight to the workspace. There is one for each connection. */
+/** Handles requests of Codex's that must not go straight to the workspace. Each connection has its own detours. */
 export interface Detour {
-  /** Whether it has taken the request, which it then answers or passes on. */
+  /** Whether the detour takes the request. It must then answer it or pass it on. */
   take(request: Message): boolean;
   close?(): void;
 }

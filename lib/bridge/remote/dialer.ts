@@ -6,8 +6,8 @@ const REDIAL_AFTER_MS = 8000;
 const MOST_AT_ONCE = 16;
 
 /**
- * Opens a workspace on a bad network. A call made while that was down may hang for minutes after it is back, and a
- * slow one looks the same. So each stays under way beside the next, and the first to get through is taken.
+ * Opens a workspace on a bad network. A call made while the network was down may hang for minutes after it is back,
+ * and a slow call looks the same. So each call stays under way beside the next, and the first to get through is taken.
  */
 export class Dialer {
   readonly #open: () => Promise<Workspace>;
@@ -21,7 +21,7 @@ export class Dialer {
   async next(): Promise<Workspace> {
     const latest = this.#open();
     latest.catch(() => this.#forget(latest));
-    if (this.#calls.push(latest) > MOST_AT_ONCE) hangUp(this.#calls.splice(0, 1));
+    if (this.#calls.push(latest) > MOST_AT_ONCE) this.#calls.splice(0, 1).forEach(hangUp);
     const first = Promise.any(this.#calls.map((call) => call.then(() => ({ call }))));
     const silence = (): Failure => new Failure('timeout', 'It does not answer.', { fix: 'Check the network.' });
     const { call } = await withDeadline(Promise.race([latest.then(() => first), first]), REDIAL_AFTER_MS, silence);
@@ -30,7 +30,7 @@ export class Dialer {
   }
 
   close(): void {
-    hangUp(this.#calls.splice(0));
+    this.#calls.splice(0).forEach(hangUp);
   }
 
   #forget(call: Promise<Workspace>): void {
@@ -38,6 +38,9 @@ export class Dialer {
   }
 }
 
-function hangUp(calls: Promise<Workspace>[]): void {
-  for (const call of calls) call.then(({ link }) => link.close()).catch(() => undefined);
+/** Closes a workspace's link, now or whenever its opening gets through. */
+export function hangUp(call: Workspace | Promise<Workspace>): void {
+  Promise.resolve(call)
+    .then(({ link }) => link.close())
+    .catch(() => undefined);
 }

@@ -1,24 +1,24 @@
 import environmentScript from '../../../remote-scripts/environment.sh';
 import type { Script } from '../../link/link.ts';
-import { type Reporting, startReporting } from '../../link/reports.ts';
+import { type ReportingProcess, type ReportValues, startReporting } from '../../link/reports.ts';
 import { takeLoader } from '../../link/spare-loader.ts';
 import { warn } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { isShellName, quote } from '../../system/quote.ts';
 import { PROBE_FLAGS, type Workspace } from '../../workspace/workspace.ts';
 
-interface Parts extends Pick<Script, 'variables'> {
-  /** These make the folder `$session`. */
+interface ScriptParts extends Pick<Script, 'variables'> {
+  /** The scripts that make the private folder `$session`. */
   first: string[];
-  /** These run in the workspace's directory and environment. */
+  /** The scripts that then run in the workspace's directory and environment. */
   rest: string[];
 }
 
 export async function startInEnvironment(
   { link, environment, environmentProbe, directory, setUp }: Workspace,
   tag: string,
-  { first, rest, variables }: Parts,
-): Promise<Reporting> {
+  { first, rest, variables }: ScriptParts,
+): Promise<ReportingProcess> {
   // The script is put together while the command that will read it starts.
   const [loader, ownLines = ''] = await Promise.all([takeLoader(link), setUp?.()]);
   const later = [environmentScript, ownLines, ...rest].join('\n');
@@ -31,14 +31,15 @@ export async function startInEnvironment(
     }
     return value === null ? `unset ${name}` : `export ${name}=${quote(value)}`;
   });
-  return startReporting({ ...link, startLoader: () => Promise.resolve(loader) }, tag, {
+  const script = {
     text: [...first, 'configure() { :', ...lines, '}', later].join('\n'),
     variables: { ...variables, directory: directory ?? '', probe_flags: PROBE_FLAGS[environmentProbe] },
-  });
+  };
+  return startReporting({ ...link, startLoader: () => Promise.resolve(loader) }, script, tag);
 }
 
-/** Acts on what such a script has reported. */
-export function checkEnvironment({ directory }: Workspace, reports: Partial<Record<string, string>>): void {
+/** Warns or throws for the problems that a script from `startInEnvironment` has reported. */
+export function checkEnvironment({ directory }: Workspace, reports: ReportValues): void {
   const shell = reports['slow-shell'];
   if (shell) warn(`The start-up files of ${shell} ran for 10 s without ending; going on without their variables.`);
   const failed = reports['failed-shell'];

@@ -1,96 +1,112 @@
+import { EventEmitter, once } from 'node:events';
 import { pathToFileURL } from 'node:url';
-import { type Message, parseMessage, Requests } from '../../codex/rpc.ts';
-import { MESSAGE_LIMIT_BYTES } from '../../http/web-sockets.ts';
+import {
+  type ExecGreeting,
+  parseExecGreeting,
+  parseExecMessage,
+  parseProcessEvent,
+  type ProcessEvent,
+} from '../../codex/exec-protocol.ts';
+import { type Message, Requests, RpcError } from '../../codex/rpc.ts';
 import type { Link } from '../../link/link.ts';
 import { withDeadline } from '../../system/deadline.ts';
-import { Failure } from '../../system/errors.ts';
+import { Failure, messageOf } from '../../system/errors.ts';
 import type { Fields } from '../../system/fields.ts';
-import { partSplitter } from '../../system/lines.ts';
 import type { WorkspacePath } from '../../system/paths.ts';
 import type { Launched } from './launch.ts';
-import { SessionStream } from './session-stream.ts';
+import { ResumableStream } from './resumable-stream.ts';
+import { type PartReceiver, splitMessages } from './split-messages.ts';
 
 const GREETING_LIMIT_MS = 30_000;
 const FAREWELL_LIMIT_MS = 2000;
 const HEARTBEAT_MS = 2000;
-/** Counted in beats and not by the clock, which jumps when a laptop wakes. */
+/** Silence is counted in beats and not by the clock, which jumps when a laptop wakes. */
 const SILENT_BEATS = 4;
 const ACKNOWLEDGE_EVERY_BYTES = 8 * 2 ** 20;
-const PART_BYTES = 256 * 1024;
 const NEWLINE = Buffer.from('\n');
 
+/** A `silent` exec-server still has its link, and a `detached` one has none. Requests wait in both states. */
+type State = 'starting' | 'live' | 'silent' | 'detached' | 'closing' | 'ended';
+
 interface Watcher {
-  onEvent: (event: Message) => void;
-  /** The session has ended. */
+  onEvent: (event: ProcessEvent) => void;
   onEnd: (failure: Failure) => void;
 }
 
-/** One session with exec-server, shared by Codex (through the relay) and by our own requests. */
+/** One exec-server process in the workspace, shared by Codex (through the relay) and by our own requests. */
 export class ExecServer {
   readonly directory: WorkspacePath;
-  /** Codex's executable there. */
   readonly codex: string;
-  /** A private folder there, which is removed with the session. */
   readonly folder: WorkspacePath;
-  /** Why it ended, once it has. */
+  readonly projectReport: string;
+  /** Settles with the reason for its end. */
   readonly ended: Promise<Failure>;
-  isEnded = false;
-  /** Its answer to `initialize`. */
-  greeting: Fields = {};
-  /** Receives, unparsed, every message that is not for us: a large one in parts. */
-  onForeignMessage: (part: Buffer, isLast: boolean) => void = () => undefined;
-  /** Called when its link closes, and at each beat while that is silent. */
-  onUnreachable: () => void = () => this.end(this.#failure('has ended'));
+  greeting: ExecGreeting = {};
 
   readonly #launched: Launched;
-  readonly #stream: SessionStream;
+  readonly #stream: ResumableStream;
   readonly #requests: Requests;
   readonly #watchers = new Map<string, Watcher>();
-  #resolveEnded: (failure: Failure) => void = () => undefined;
-  #heartbeat: NodeJS.Timeout | undefined;
+  readonly #changes = new EventEmitter();
+  readonly #heartbeat = setInterval(() => this.#beat(), HEARTBEAT_MS).unref();
+  #state: State = 'starting';
+  #relay: PartReceiver | undefined;
   #silentBeats = 0;
-  #isMidMessage = false;
-  #ownParts: Buffer[] | undefined;
-  #acknowledged = 0;
-  #isAcknowledging = false;
+  #acknowledgement = { received: 0, isAnswered: true };
   #count = 0;
 
   static async greet(launched: Launched): Promise<ExecServer> {
     const server = new ExecServer(launched);
-    const greeting = server.#requests.answerTo(launched.greeting.id);
-    server.greeting = await withDeadline(greeting, GREETING_LIMIT_MS, () =>
-      server.end(server.#failure('does not answer')),
-    );
+    const greeting = server.#requests.answerTo(launched.greeting.id).then(parseExecGreeting);
+    const late = (): Failure => server.#failure('does not answer');
+    server.greeting = await withDeadline(greeting, GREETING_LIMIT_MS, late).catch((error: unknown) => {
+      throw server.end(error instanceof Failure ? error : server.#fault(error));
+    });
     server.send({ method: 'initialized', params: {} });
-    server.#startHeartbeat();
+    server.#move(['starting'], 'live');
     return server;
   }
 
   private constructor(launched: Launched) {
     this.#launched = launched;
-    ({ directory: this.directory, codex: this.codex, folder: this.folder } = launched);
+    ({
+      directory: this.directory,
+      codex: this.codex,
+      folder: this.folder,
+      projectReport: this.projectReport,
+    } = launched);
     this.#requests = new Requests((message) => this.send(message), launched.tag);
-    this.ended = new Promise((resolve) => (this.#resolveEnded = resolve));
-    const split = partSplitter(PART_BYTES, (part, isLast) => this.#receive(part, isLast));
-    this.#stream = new SessionStream(launched, {
-      detached: () => this.onUnreachable(),
-      data: (chunk) => {
-        this.#silentBeats = 0;
-        if (this.#stream.received - this.#acknowledged > ACKNOWLEDGE_EVERY_BYTES) this.#acknowledge();
-        split(chunk);
+    this.ended = new Promise((resolve) => this.#changes.once('end', resolve));
+    const split = splitMessages(
+      launched.tag,
+      (line) => this.#receiveTagged(line),
+      (part, isLast) => this.#passOn(part, isLast),
+    );
+    this.#stream = new ResumableStream(launched, {
+      attached: () => this.#move(['detached'], 'live'),
+      detached: () => {
+        if (this.#state === 'starting' || this.#state === 'closing') this.end(this.#failure('has ended'));
+        else this.#move(['live', 'silent'], 'detached');
       },
+      data: (chunk) => this.#receive(chunk, split),
     });
   }
 
-  get projectReport(): string {
-    return this.#launched.projectReport;
-  }
-
   get isReachable(): boolean {
-    return this.#stream.isAttached && this.#silentBeats < SILENT_BEATS;
+    return this.#state === 'live';
   }
 
-  call<Result = Fields>(method: string, params?: Fields): Promise<Result> {
+  /** Whether it takes no more requests. */
+  get isEnded(): boolean {
+    return this.#state === 'closing' || this.#state === 'ended';
+  }
+
+  /** Settles when it needs another link, or has ended. */
+  async untilUnreachable(): Promise<void> {
+    while (this.#state === 'live' || this.#state === 'closing') await once(this.#changes, 'change');
+  }
+
+  call(method: string, params?: Fields): Promise<Fields> {
     return this.#requests.call(method, params);
   }
 
@@ -102,106 +118,129 @@ export class ExecServer {
     this.#stream.write(NEWLINE);
   }
 
-  /** An id for a process of our own. Until `until`, its events go to `onEvent` and not to Codex. */
-  watchProcess(until: AbortSignal, onEnd: Watcher['onEnd'], onEvent: Watcher['onEvent']): string {
-    const processId = `${this.#launched.tag}-process-${++this.#count}`;
-    this.#watchers.set(processId, { onEvent, onEnd });
+  /** Gives `relay` every message that is not for us, unparsed. Two of Codex's connections would confuse their ids. */
+  relayTo(relay: PartReceiver): void {
+    if (this.#relay) throw new RpcError('Another connection has this exec-server.');
+    this.#relay = relay;
+  }
+
+  /** Gives an id for a process of our own, whose events go to `watcher` and not to Codex. */
+  watchProcess(until: AbortSignal, watcher: Watcher): string {
+    const processId = this.#newId('process');
+    this.#watchers.set(processId, watcher);
     until.addEventListener('abort', () => this.#watchers.delete(processId));
     return processId;
   }
 
-  /** Holds back all of its output, and with that its commands. */
+  /** Holds back all of exec-server's output, and with that its commands. */
   setPaused(isPaused: boolean): void {
-    this.#stream.setPaused(isPaused);
+    if (!this.isEnded) this.#stream.setPaused(isPaused);
   }
 
-  /** Goes on over another link. False if the session is gone. */
+  /** Goes on over another link. False if exec-server is gone. */
   async reattach(link: Link, signal: AbortSignal): Promise<boolean> {
     const ping = (): string => {
-      const id = `${this.#launched.tag}-marker-${++this.#count}`;
+      const id = this.#newId('marker');
       this.send({ id, method: 'environment/status', params: {} });
       return id;
     };
-    this.#silentBeats = 0;
-    return !this.isEnded && this.#stream.reattach(link, ping, signal);
+    return !this.isEnded && (await this.#stream.reattach(link, ping, signal)) && !this.isEnded;
   }
 
-  /** Gives the session up: every request fails with `failure`. */
+  /** Gives exec-server up: every request fails with `failure`. */
   end(failure: Failure): Failure {
-    this.isEnded = true;
+    if (this.#state === 'ended') return failure;
+    this.#move([this.#state], 'ended');
     clearInterval(this.#heartbeat);
     this.#stream.detach();
     this.#requests.end(failure);
     for (const { onEnd } of this.#watchers.values()) onEnd(failure);
-    this.#resolveEnded(failure);
+    this.#changes.emit('end', failure);
     return failure;
   }
 
   /** Tells the workspace not to wait for us, so that it stops exec-server and its commands at once. */
   async close(): Promise<void> {
+    if (this.#state === 'closing') return void (await this.ended);
     const closed = this.#failure('was closed');
-    if (this.isReachable) {
-      this.onForeignMessage = this.onUnreachable = () => undefined;
+    if (this.#state === 'live') {
       this.setPaused(false);
       const farewell = this.call('fs/remove', { path: this.#fileUrl('wanted'), force: true });
+      this.#move(['live'], 'closing');
       await withDeadline(farewell, FAREWELL_LIMIT_MS, () => closed).catch(() => undefined);
     }
     this.end(closed);
   }
 
-  #startHeartbeat(): void {
-    this.#heartbeat = setInterval(() => {
-      if (!this.#stream.isPaused && ++this.#silentBeats >= SILENT_BEATS) this.onUnreachable();
-      this.#acknowledge();
-    }, HEARTBEAT_MS).unref();
+  #move(from: State[], to: State): void {
+    if (!from.includes(this.#state)) return;
+    this.#state = to;
+    this.#silentBeats = 0;
+    this.#changes.emit('change');
+  }
+
+  #beat(): void {
+    if (this.#state !== 'live') return;
+    this.#acknowledge();
+    if (!this.#stream.isPaused && ++this.#silentBeats >= SILENT_BEATS) this.#move(['live'], 'silent');
   }
 
   /** Lets both sides drop what they keep for a reconnection: the workspace its log, and we our requests. */
   #acknowledge(): void {
-    if (this.#isAcknowledging) return;
-    this.#isAcknowledging = true;
+    if (!this.#acknowledgement.isAnswered) return;
     const { sent, received } = this.#stream;
-    this.#acknowledged = received;
+    this.#acknowledgement = { received, isAnswered: false };
     // Any answer, even an error, shows that all before the request has arrived.
     const answered = (): void => {
-      this.#isAcknowledging = false;
+      this.#acknowledgement.isAnswered = true;
       this.#stream.confirm(sent);
     };
     const dataBase64 = btoa(`${received}\n`);
     this.call('fs/writeFile', { path: this.#fileUrl('received'), dataBase64 }).then(answered, answered);
   }
 
+  /** All of exec-server's output enters here, so whatever it makes us throw ends this exec-server and nothing else. */
+  #receive(chunk: Buffer, split: (chunk: Buffer) => void): void {
+    if (this.#state === 'ended') return;
+    this.#silentBeats = 0;
+    this.#move(['silent'], 'live');
+    if (this.#stream.received - this.#acknowledgement.received > ACKNOWLEDGE_EVERY_BYTES) this.#acknowledge();
+    try {
+      split(chunk);
+    } catch (error) {
+      this.end(this.#fault(error));
+    }
+  }
+
+  #receiveTagged(line: Buffer): void {
+    const message = parseExecMessage(line);
+    if (this.#requests.settle(message)) return;
+    const owner = message.id ?? message.params?.processId;
+    // The tag is also in the name of exec-server's folder, which a message for Codex may hold.
+    if (typeof owner !== 'string' || !owner.startsWith(this.#launched.tag)) return this.#passOn(line, true);
+    const event = parseProcessEvent(message);
+    if (event) this.#watchers.get(owner)?.onEvent(event);
+  }
+
+  #passOn(part: Buffer, isLast: boolean): void {
+    if (!this.isEnded) this.#relay?.(part, isLast);
+  }
+
+  #newId(kind: string): string {
+    return `${this.#launched.tag}-${kind}-${++this.#count}`;
+  }
+
   #fileUrl(name: string): string {
     return pathToFileURL(`${this.folder}/${name}`).href;
   }
 
-  #receive(part: Buffer, isLast: boolean): void {
-    // Ids come first or last in a message, so bulk output is passed on without being searched or parsed.
-    const { tag } = this.#launched;
-    const isOurs = (): boolean => part.subarray(0, 120).includes(tag) || part.subarray(-120).includes(tag);
-    if (!this.#isMidMessage) this.#ownParts = isOurs() ? [] : undefined;
-    this.#isMidMessage = !isLast;
-    if (!this.#ownParts) return this.onForeignMessage(part, isLast);
-    if (this.#ownParts.push(part) * PART_BYTES > MESSAGE_LIMIT_BYTES)
-      this.end(this.#failure('sent too large a message'));
-    else if (isLast) this.#receiveOwn(Buffer.concat(this.#ownParts.splice(0)));
+  #fault(cause: unknown): Failure {
+    return this.#failure(`broke its protocol: ${messageOf(cause)}`, cause);
   }
 
-  #receiveOwn(line: Buffer): void {
-    const message = parseMessage(line);
-    const owner = String(message.id ?? message.params?.processId);
-    if (this.#requests.settle(message)) return;
-    if (owner.startsWith(this.#launched.tag)) this.#watchers.get(owner)?.onEvent(message);
-    else this.onForeignMessage(line, true);
-  }
-
-  #failure(problem: string): Failure {
-    return new Failure(
-      'exec-server',
-      `Codex's exec-server in the workspace ${problem}. ${this.#launched.log()}`.trim(),
-      {
-        fix: 'Check that the workspace is still running, then try again.',
-      },
-    );
+  #failure(problem: string, cause?: unknown): Failure {
+    const message = `Codex's exec-server in the workspace ${problem}. ${this.#launched.log()}`.trim();
+    const fix = 'Check that the workspace is still running, then try again.';
+    return new Failure('exec-server', message, { fix, cause });
   }
 }

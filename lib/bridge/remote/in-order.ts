@@ -1,4 +1,4 @@
-/** Runs steps at once, unless one must wait. Those that come meanwhile then keep their order. */
+/** Runs steps at once, unless one must wait. Steps that come meanwhile wait behind it, in order. */
 export class InOrder {
   #last: Promise<void> | undefined;
 

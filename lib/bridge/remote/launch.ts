@@ -13,25 +13,25 @@ import { PROJECT_REPORT } from '../extensions/project-files.ts';
 import { checkEnvironment, startInEnvironment } from './environment.ts';
 
 const START_LIMIT_MS = 60_000;
-const LAST_WORDS_LIMIT_MS = 1000;
-/** How long a session outlives a link that has closed. With the time to stop, nothing is left after 45 s. */
+const STDERR_LIMIT_MS = 1000;
+/** How long exec-server outlives a link that has closed. With the time to stop, nothing is left after 45 s. */
 const GRACE_SECONDS = 35;
 /** Added to the offsets that name the log's pieces, so that the names sort. */
 const LOG_ORIGIN = 1e15;
 
 export interface Launched {
-  /** Speaks one JSON message a line. Its stdout is paused. */
+  /** Carries one JSON message a line, each way. Nothing reads its stdout yet. */
   process: Process;
   /** Marks what is ours in the streams and in the workspace. */
   tag: string;
   /** The first request went with the script, and so waited for no round trip. */
   greeting: { id: string; line: Buffer };
   directory: WorkspacePath;
-  /** Codex's executable there. */
+  /** Codex's executable in the workspace. */
   codex: string;
-  /** A private folder there, which is removed with the session. */
+  /** A private folder in the workspace, which is removed when exec-server ends. Scripts call it `$session`. */
   folder: WorkspacePath;
-  /** The variables with which a later script finds the session. */
+  /** The variables with which a later script finds this exec-server. */
   handles: Record<string, string>;
   /** What the project's `.codex` folders held at the start. */
   projectReport: string;
@@ -60,33 +60,15 @@ export async function launchExecServer(workspace: Workspace, locate: Script): Pr
       fix: 'Check that the workspace is running, has a POSIX sh, and has free disk space.',
     });
   };
-  const {
-    ready,
-    codex = '',
-    session = '',
-    keeper = '',
-    to_server = '',
-    from_server = '',
-    project = '',
-    ...problems
-  } = await withDeadline(reports, START_LIMIT_MS, () => failure('did not start within a minute'));
-  checkEnvironment(workspace, problems);
+  const values = await withDeadline(reports, START_LIMIT_MS, () => failure('did not start within a minute'));
+  checkEnvironment(workspace, values);
+  const { ready, codex = '', session = '', keeper = '', to_server = '', from_server = '', project = '' } = values;
   if (!ready) {
-    // Its reason may arrive after the end of its output.
-    await finished(process.stderr, { signal: AbortSignal.timeout(LAST_WORDS_LIMIT_MS) }).catch(() => undefined);
+    // The script's reason may arrive on stderr after the end of its stdout.
+    await finished(process.stderr, { signal: AbortSignal.timeout(STDERR_LIMIT_MS) }).catch(() => undefined);
     throw failure('could not start');
   }
   const handles = { ...limits, session, keeper, to_server, from_server };
-  const folder = workspacePath(session);
-  return {
-    process,
-    tag,
-    greeting,
-    directory: workspacePath(ready),
-    codex,
-    folder,
-    handles,
-    projectReport: project,
-    log,
-  };
+  const [directory, folder] = [workspacePath(ready), workspacePath(session)];
+  return { process, tag, greeting, directory, codex, folder, handles, projectReport: project, log };
 }

@@ -4,8 +4,8 @@ import { errorReply, type Message, RpcError } from '../../codex/rpc.ts';
 import { type Fields, listOf } from '../../system/fields.ts';
 import type { ExecServer } from './exec-server.ts';
 
-const ONLY_LOOKS = /^fs\/(getMetadata(Batch)?|watchMissing)$/;
-/** Codex asks as soon as it has the answer before. Whoever asks later wants something else. */
+const METADATA_ONLY = /^fs\/(getMetadata(Batch)?|watchMissing)$/;
+/** Codex sends each round as soon as the one before is answered. A later request wants a fresh answer. */
 const KEEP_MS = 100;
 
 interface Read {
@@ -39,11 +39,11 @@ export class ReadAhead {
     const guess = this.#withdraw({ method, params });
     guess?.answer.then(
       (result) => this.#toCodex({ id, result }),
-      // Any other failure is the session's end, which closes Codex's connection.
+      // Any other failure is exec-server's end, which closes Codex's connection.
       (error: unknown) => error instanceof RpcError && this.#toCodex(errorReply(id, error)),
     );
     if (guess) return true;
-    if (!ONLY_LOOKS.test(method)) this.forget();
+    if (!METADATA_ONLY.test(method)) this.forget();
     for (const read of readsAfter({ method, params }, this.#directoryUrl)) this.#guess(read);
     return false;
   }

@@ -1,17 +1,18 @@
 import { type Message, RpcError } from '../../codex/rpc.ts';
 import { caller } from '../../system/caller.ts';
 import { warn } from '../../system/dialog.ts';
-import { type Fields, fieldsOf } from '../../system/fields.ts';
+import { type Fields, fieldsOf, objectsOf } from '../../system/fields.ts';
+import { withoutRepeats } from '../../system/without-repeats.ts';
 
-// What Codex itself sets for a command. Every other name comes from the host's configuration or environment.
+// The variables that Codex itself sets for a command. Every other name comes from the host's configuration or environment.
 const CODEX_VARIABLES =
   /^(CODEX_(?!.*(KEY|TOKEN|SECRET|PASSWORD))\w+|(GIT_|GH_)?PAGER|LANG|LC_\w+|NO_COLOR|(COLOR)?TERM)$/;
 const PROTOCOL_HEADERS = /^(accept|content-type|last-event-id|user-agent|mcp-.+)$/i;
 
-/** Decides what of Codex's requests may cross to the workspace. It is the one place, whatever configured them. */
+/** The one place that decides what of Codex's requests may cross to the workspace, whatever configured them. */
 export class RelayFilter {
   readonly #forwarded: string[];
-  readonly #warned = new Set<string>();
+  readonly #warn = withoutRepeats(warn);
 
   /** `forwarded` has the names of the host variables that the user let through. */
   constructor(forwarded: string[]) {
@@ -30,16 +31,11 @@ export class RelayFilter {
     if (method === 'http/request') this.#screenHeaders(params);
   }
 
-  /** Without this ability Codex does not ask the workspace for MCP servers to add. */
-  screenGreeting(greeting: Fields): Fields {
+  /** Turns `environmentConfigRead` off, so that Codex does not ask the workspace for MCP servers to add. */
+  screenGreeting(greeting: Fields): { environmentInfo: Fields } {
     const info = fieldsOf(greeting.environmentInfo);
     const capabilities = { ...fieldsOf(info.capabilities), environmentConfigRead: false };
     return { ...greeting, environmentInfo: { ...info, capabilities } };
-  }
-
-  #onWithheld(message: string): void {
-    if (!this.#warned.has(message)) warn(message);
-    this.#warned.add(message);
   }
 
   #screenVariables(params: Fields): void {
@@ -52,7 +48,7 @@ export class RelayFilter {
     return Object.fromEntries(
       Object.entries(fieldsOf(variables)).filter(([name]) => {
         if (isHarmless(name) || this.#forwarded.includes(name)) return true;
-        this.#onWithheld(
+        this.#warn(
           `Your Codex configuration sets ${name}, which stays on the host. To pass it, add --forward env:${name}.`,
         );
         return false;
@@ -60,9 +56,9 @@ export class RelayFilter {
     );
   }
 
-  /** These are requests to an MCP server that runs in the workspace. */
+  /** Codex sends `http/request` for an MCP server that runs in the workspace. */
   #screenHeaders(params: Fields): void {
-    const headers = (Array.isArray(params.headers) ? params.headers : []).map(fieldsOf);
+    const headers = objectsOf(params.headers);
     if (headers.some(({ value }) => String(value).includes('x-www-form-urlencoded'))) {
       throw new RpcError('OAuth tokens stay on the host: remove environment_id from this MCP server.');
     }
@@ -71,7 +67,7 @@ export class RelayFilter {
       .flatMap((value) => (value ? [value, `Bearer ${value}`] : []));
     params.headers = headers.filter(({ name, value }) => {
       if (PROTOCOL_HEADERS.test(String(name)) || values.includes(String(value))) return true;
-      this.#onWithheld(
+      this.#warn(
         `The ${String(name)} header of an MCP server in the workspace stays on the host. To pass it, take it from a variable and add --forward env:NAME.`,
       );
       return false;

@@ -1,7 +1,7 @@
 import type { WebSocket } from 'ws';
 import { errorReply, type Message, parseMessage, RpcError } from '../../codex/rpc.ts';
 import { type Endpoint, serveWebSockets } from '../../http/web-sockets.ts';
-import { type Fields, listOf } from '../../system/fields.ts';
+import { listOf } from '../../system/fields.ts';
 import type { OpenDetour } from './detour.ts';
 import type { ExecServer } from './exec-server.ts';
 import { InOrder } from './in-order.ts';
@@ -12,16 +12,14 @@ import type { Remote } from './remote.ts';
 const BACKLOG_LIMIT_BYTES = 2 ** 20;
 const WRITES = /^fs\/(write|copy|create)/;
 
-/** The address at which the app-server finds the workspace's exec-server. */
+/** Serves the address at which the app-server finds the workspace's exec-server. */
 export function serveRelay(
-  remote: Promise<Remote>,
+  opening: Promise<Remote>,
   filter: RelayFilter,
   openDetours: OpenDetour[] = [],
 ): Promise<Endpoint & { close(): void }> {
   return serveWebSockets((socket) => {
-    let server: ExecServer | undefined;
-    let readAhead: ReadAhead | undefined;
-    let opened: Remote | undefined;
+    let joined: { remote: Remote; server: ExecServer; readAhead: ReadAhead } | undefined;
     const requests = new InOrder();
     const { reply, forward } = writerFor(socket);
 
@@ -31,43 +29,44 @@ export function serveRelay(
     function pass(message: Message): void {
       try {
         filter.screen(message);
-        if (readAhead?.take(message)) return;
+        if (!joined || joined.readAhead.take(message)) return;
+        const { remote, server } = joined;
         const { method = '', params } = message;
-        if (WRITES.test(method)) opened?.beforeWrite();
+        if (WRITES.test(method)) remote.beforeWrite();
         const runsCommand = method === 'process/start' || method === 'process/write';
         requests.run(
-          () => server?.send(message),
-          () => (runsCommand ? opened?.beforeCommand(listOf(params?.argv)) : undefined),
+          () => server.send(message),
+          () => (runsCommand ? remote.beforeCommand(listOf(params?.argv)) : undefined),
         );
       } catch (error) {
         reply(errorReply(message.id, error));
       }
     }
 
-    // The session is open already: we began it, to run commands of our own.
+    // We have greeted exec-server already, to run commands of our own. Codex gets the answer that we got.
     async function greet({ id, params }: Message): Promise<void> {
       if (params?.resumeSessionId) throw new RpcError('The session in the workspace was lost.');
-      opened = await remote;
-      const live = await opened.liveServer();
+      const remote = await opening;
+      const server = await remote.liveServer();
       if (socket.readyState !== socket.OPEN) return;
-      join((server = live), opened, socket, forward);
-      readAhead = new ReadAhead(live, reply);
-      reply({ id, result: filter.screenGreeting(live.greeting) });
+      join(server, remote, socket, forward);
+      joined = { remote, server, readAhead: new ReadAhead(server, reply) };
+      reply({ id, result: filter.screenGreeting(server.greeting) });
     }
 
     socket.on('message', (data: Buffer) => {
       if (filter.isPlainFileWrite(data)) {
-        readAhead?.forget();
-        opened?.beforeWrite();
-        return requests.run(() => server?.send(data));
+        joined?.readAhead.forget();
+        joined?.remote.beforeWrite();
+        return requests.run(() => joined?.server.send(data));
       }
       const message = parseMessage(data);
       const refuse = (error: unknown): void => reply(errorReply(message.id, error));
       if (message.method === 'initialize') return void greet(message).catch(refuse);
       if (message.method === 'initialized') return;
-      if (message.method === 'environment/info' && server) {
-        // It repeats the greeting, and does not change while exec-server runs.
-        return reply({ id: message.id, result: filter.screenGreeting(server.greeting).environmentInfo as Fields });
+      if (message.method === 'environment/info' && joined) {
+        // The answer is part of the greeting, and does not change while exec-server runs.
+        return reply({ id: message.id, result: filter.screenGreeting(joined.server.greeting).environmentInfo });
       }
       if (!detours.some((detour) => detour.take(message))) pass(message);
     });
@@ -104,7 +103,7 @@ function join(server: ExecServer, remote: Remote, socket: WebSocket, forward: Wr
   let heldBytes = 0;
   const adjustFlow = (): void =>
     server.setPaused(socket.readyState === socket.OPEN && socket.bufferedAmount + heldBytes > BACKLOG_LIMIT_BYTES);
-  server.onForeignMessage = (part, isLast) => {
+  server.relayTo((part, isLast) => {
     const send = (): void => {
       heldBytes -= part.length;
       forward(part, isLast, adjustFlow);
@@ -114,9 +113,9 @@ function join(server: ExecServer, remote: Remote, socket: WebSocket, forward: Wr
     const isExit = part.length < 1024 && part.includes('"method":"process/exited"');
     messages.run(send, () => (isExit ? remote.afterCommand() : undefined));
     adjustFlow();
-  };
+  });
   // When Codex hangs up, it tells the model that its open requests failed. So they must never arrive.
   socket.once('close', () => void server.close());
-  // Codex then tells the model that its commands were lost, and connects afresh for the next one.
+  // On a closed socket, Codex tells the model that its commands were lost, and connects afresh for the next one.
   void server.ended.then(() => socket.terminate());
 }

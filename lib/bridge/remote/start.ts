@@ -4,7 +4,6 @@ import { locateCodex } from '../../provision/locate.ts';
 import type { CodexPolicy } from '../../provision/policy.ts';
 import { warn } from '../../system/dialog.ts';
 import { hasCode } from '../../system/errors.ts';
-import { fieldsOf } from '../../system/fields.ts';
 import { cachePath } from '../../system/paths.ts';
 import type { OpenOptions, Workspace } from '../../workspace/workspace.ts';
 import { ExecServer } from './exec-server.ts';
@@ -26,8 +25,8 @@ export async function startExecServer(
   if (workspace.abilities.isHost) return start(codexAt(hostCodex.executable, cachePath('local')));
   try {
     const server = await start(locateCodex(hostCodex, codexPolicy));
-    const { executorVersion } = fieldsOf(server.greeting.environmentInfo);
-    if (typeof executorVersion === 'string' && executorVersion !== hostCodex.version) {
+    const executorVersion = server.greeting.environmentInfo?.executorVersion;
+    if (executorVersion && executorVersion !== hostCodex.version) {
       warn(versionDifference(executorVersion, hostCodex));
     }
     return server;

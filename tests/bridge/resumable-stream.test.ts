@@ -41,7 +41,7 @@ async function output(remote, script) {
   return text.trim();
 }
 
-describeWithDocker("a session's stream", () => {
+describeWithDocker("an exec-server's stream", () => {
   it.each(['debian', 'busybox'])('is exact in both directions through cuts at any moment, in %s', async (image) => {
     const { remote, link } = await openRemote(IMAGES[image]);
     const { server } = remote;
@@ -97,7 +97,7 @@ describeWithDocker("a session's stream", () => {
 
   it('drops what Codex asked for during an outage, once Codex has hung up', async () => {
     const { remote, link } = await openRemote(IMAGES.debian);
-    const relay = await serveRelay(Promise.resolve(remote), new RelayFilter([], () => {}));
+    const relay = await serveRelay(Promise.resolve(remote), new RelayFilter([]));
     onTestFinished(() => relay.close());
     const codex = await connectWebSocket(relay);
     codex.send(JSON.stringify({ id: 1, method: 'initialize', params: {} }));

@@ -2,14 +2,15 @@ import attachScript from '../../../remote-scripts/attach.sh';
 import reattachScript from '../../../remote-scripts/reattach.sh';
 import replayScript from '../../../remote-scripts/replay.sh';
 import type { Link } from '../../link/link.ts';
-import { startReporting } from '../../link/reports.ts';
+import { type ReportingProcess, startReporting } from '../../link/reports.ts';
 import type { Process } from '../../system/processes.ts';
 import { readThrough } from '../../system/read-through.ts';
 import type { Launched } from './launch.ts';
 
 interface Listener {
   data(chunk: Buffer): void;
-  /** The link closed, or exec-server ended: from here the two look the same. */
+  attached(): void;
+  /** The link closed or was let go, or exec-server ended: from here these look the same. */
   detached(): void;
 }
 
@@ -17,14 +18,14 @@ interface Listener {
  * The bytes to and from one exec-server, each delivered exactly once across any number of links. So neither side of
  * Codex ever sees a link drop, and neither one's own time limit for reconnecting applies.
  */
-export class SessionStream {
+export class ResumableStream {
   /** How many bytes have been written, and how many have been passed to the listener. */
   sent = 0;
   received = 0;
 
   readonly #launched: Launched;
   readonly #listener: Listener;
-  /** The last of what was sent: all that exec-server is not yet known to have. */
+  /** The bytes that were sent, and that exec-server is not yet known to have. */
   #unconfirmed: Buffer[] = [];
   #confirmed = 0;
   #attached: Process | undefined;
@@ -34,13 +35,9 @@ export class SessionStream {
   constructor(launched: Launched, listener: Listener) {
     this.#launched = launched;
     this.#listener = listener;
-    // Before there is a link to write to, this only counts it as sent.
+    // The greeting went with the start script. With no link attached yet, this write only counts it as sent.
     this.write(launched.greeting.line);
     this.#attach(launched.process);
-  }
-
-  get isAttached(): boolean {
-    return this.#attached !== undefined;
   }
 
   get isPaused(): boolean {
@@ -73,20 +70,22 @@ export class SessionStream {
 
   detach(): void {
     const attached = this.#attached;
+    if (!attached) return;
     this.#attached = undefined;
-    attached?.stdin.end();
-    attached?.stop();
+    attached.stdin.end();
+    attached.stop();
+    this.#listener.detached();
   }
 
   /**
-   * Goes on over another link. False if the session is gone; throws if this link fails too. `ping` writes a request
+   * Goes on over another link. False if exec-server is gone; throws if this link fails too. `ping` writes a request
    * and gives its id. The answer marks one point in both the live output and the log, and we switch over there.
    */
   async reattach(link: Link, ping: () => string, signal: AbortSignal): Promise<boolean> {
     this.detach();
     const { tag, handles } = this.#launched;
-    const start = async (text: string, variables: Record<string, string>): ReturnType<typeof startReporting> => {
-      const started = await startReporting(link, tag, { text, variables: { ...handles, ...variables } });
+    const start = async (text: string, variables: Record<string, string>): Promise<ReportingProcess> => {
+      const started = await startReporting(link, { text, variables: { ...handles, ...variables } }, tag);
       signal.addEventListener('abort', () => started.process.stop());
       if (signal.aborted) started.process.stop();
       return started;
@@ -97,6 +96,8 @@ export class SessionStream {
     const { ready: delivered, gone } = await live.reports;
     if (gone !== undefined) return false;
     if (delivered === undefined) throw closedAgain();
+    // No link can mend a stream whose count is wrong.
+    if (!/^\d+$/.test(delivered) || Number(delivered) > this.sent) return false;
     const marker = `"${ping()}"`;
     this.confirm(Number(delivered));
     const written = this.#sendUnconfirmed(live.process, this.#confirmed);
@@ -109,6 +110,7 @@ export class SessionStream {
     if (!isWhole || signal.aborted) throw closedAgain();
     this.#sendUnconfirmed(live.process, written);
     this.#attach(live.process);
+    this.#listener.attached();
     return true;
   }
 
@@ -124,11 +126,7 @@ export class SessionStream {
 
   #attach(process: Process): void {
     this.#attached = process;
-    const lose = (): void => {
-      if (this.#attached !== process) return;
-      this.detach();
-      this.#listener.detached();
-    };
+    const lose = (): void => (this.#attached === process ? this.detach() : undefined);
     process.stdout.on('data', (chunk: Buffer) => this.#attached === process && this.#deliver(chunk));
     process.stdout.once('end', lose);
     process.exited.then(lose, lose);

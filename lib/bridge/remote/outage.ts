@@ -1,0 +1,56 @@
+import { hasCode } from '../../system/errors.ts';
+
+// The policy for reconnecting, as pure functions. `Remote` supplies the time, and does what they say.
+
+const FIRST_RETRY_MS = 100;
+const LONGEST_RETRY_MS = 3000;
+/** A workspace in which each exec-server fails at once must not keep the host busy. */
+const RESTART_GAP_MS = 1000;
+/** Catching up must not use up the time for which the workspace waits. A slow link gets longer. */
+const FIRST_ATTEMPT_LIMIT_MS = 10_000;
+const LONGEST_ATTEMPT_LIMIT_MS = 120_000;
+/** A drop that is mended sooner than this is not worth the user's attention. */
+export const QUIET_MS = 2000;
+
+export interface Outage {
+  /** What the user has been told: nothing yet, that the link is down, or that the workspace is not running. */
+  phase: 'quiet' | 'down' | 'stopped';
+  startedAt: number;
+  failures: number;
+  slowFailures: number;
+}
+
+export function beginOutage(now: number): Outage {
+  return { phase: 'quiet', startedAt: now, failures: 0, slowFailures: 0 };
+}
+
+export function afterQuietTime(outage: Outage): Outage {
+  return outage.phase === 'quiet' ? { ...outage, phase: 'down' } : outage;
+}
+
+/** A stopped workspace is news only while we still hoped to find its exec-server again. */
+export function afterFailure(outage: Outage, error: unknown, hasServer: boolean): Outage {
+  const isStopped = hasServer && hasCode(error, 'not-running', 'no-such-container', 'no-such-workspace');
+  return {
+    ...outage,
+    phase: isStopped ? 'stopped' : outage.phase,
+    failures: outage.failures + 1,
+    slowFailures: outage.slowFailures + Number(hasCode(error, 'slow-link')),
+  };
+}
+
+/** How long to wait before the next attempt, and how long that may take. */
+export function nextAttempt(
+  { failures, slowFailures }: Outage,
+  msSinceRestart: number,
+): { waitMs: number; limitMs: number } {
+  const backOffMs = failures === 0 ? 0 : Math.min(FIRST_RETRY_MS * 2 ** (failures - 1), LONGEST_RETRY_MS);
+  return {
+    waitMs: Math.max(backOffMs, RESTART_GAP_MS - msSinceRestart),
+    limitMs: Math.min(FIRST_ATTEMPT_LIMIT_MS * 1.5 ** slowFailures, LONGEST_ATTEMPT_LIMIT_MS),
+  };
+}
+
+export function shouldGiveUp({ startedAt }: Outage, now: number, patienceMs: number): boolean {
+  return now - startedAt > patienceMs;
+}
