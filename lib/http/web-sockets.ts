@@ -19,6 +19,7 @@ export async function serveWebSockets(accept: (socket: WebSocket) => void): Prom
   const server = await serveOnLoopback({
     upgrade: (request, socket, head) =>
       sockets.handleUpgrade(request, socket, head, (ws) => {
+        // `ws` has no option for how it buffers. Without this step, a 50 MB file takes us past 200 MB of memory.
         for (const feed of socket.listeners('data') as ((bytes: Buffer) => void)[]) {
           socket.off('data', feed).on('data', gatherLargeFrames(MESSAGE_LIMIT_BYTES, feed.bind(socket)));
         }

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { runRemote } from '../../lib/bridge/remote/command.ts';
 import { Failure } from '../../lib/system/errors.ts';
-import { scriptedExecServer, TAG } from '../support/exec-server.ts';
+import { scriptedExecServer, scriptedProcess, TAG } from '../support/exec-server.ts';
 
 const NO_STRING = { toString: 0, valueOf: 0 };
 const FAULT = { code: 'exec-server', message: expect.stringContaining('broke its protocol') };
@@ -40,6 +40,13 @@ it('ends with a Failure when a reader of its output throws', async () => {
 
 it('refuses a greeting whose version is no text', async () => {
   await expect(scriptedExecServer({ environmentInfo: { executorVersion: NO_STRING } })).rejects.toMatchObject(FAULT);
+});
+
+it.each(['many', '99999'])('counts as gone if a new link says that %s bytes arrived', async (count) => {
+  const { server } = await scriptedExecServer();
+  const loader = scriptedProcess();
+  loader.stdout.end(`\n${TAG}\tready\t${count}\n`);
+  expect(await server.reattach({ startLoader: async () => loader }, new AbortController().signal)).toBe(false);
 });
 
 it('gives well-typed values or a Failure, whatever the workspace writes', async () => {

@@ -69,12 +69,10 @@ export class ExecServer {
 
   private constructor(launched: Launched) {
     this.#launched = launched;
-    ({
-      directory: this.directory,
-      codex: this.codex,
-      folder: this.folder,
-      projectReport: this.projectReport,
-    } = launched);
+    this.directory = launched.directory;
+    this.codex = launched.codex;
+    this.folder = launched.folder;
+    this.projectReport = launched.projectReport;
     this.#requests = new Requests((message) => this.send(message), launched.tag);
     this.ended = new Promise((resolve) => this.#changes.once('end', resolve));
     const split = splitMessages(
@@ -96,12 +94,12 @@ export class ExecServer {
     return this.#state === 'live';
   }
 
-  /** Whether it takes no more requests. */
+  /** An exec-server that is closing counts as ended, since it takes no more requests. */
   get isEnded(): boolean {
     return this.#state === 'closing' || this.#state === 'ended';
   }
 
-  /** Settles when it needs another link, or has ended. */
+  /** Settles when exec-server needs another link, or has ended. */
   async untilUnreachable(): Promise<void> {
     while (this.#state === 'live' || this.#state === 'closing') await once(this.#changes, 'change');
   }
