@@ -1,20 +1,22 @@
 import type { Process } from '../system/processes.ts';
-import type { Link } from './link.ts';
 
 const KEEP_MS = 30_000;
 
+/** The part of a `Link` that is needed here. */
+type LoaderSource = { startLoader(): Promise<Process> };
+
 /** Starting a loader takes two round trips, or a whole SSH login to a remote engine. So each link may keep a spare one. */
-const spares = new WeakMap<Link, Promise<Process>>();
+const spares = new WeakMap<LoaderSource, Promise<Process>>();
 
 /** The link's spare loader, or else a new one. */
-export function takeLoader(link: Link): Promise<Process> {
+export function takeLoader(link: LoaderSource): Promise<Process> {
   const spare = spares.get(link);
   spares.delete(link);
   return spare ?? link.startLoader();
 }
 
 /** Starts a spare loader, when another script on this link is expected soon. One that has ended is never handed out. */
-export function keepSpareLoader(link: Link, start = (): Promise<Process> => link.startLoader()): void {
+export function keepSpareLoader(link: LoaderSource, start = (): Promise<Process> => link.startLoader()): void {
   if (spares.has(link)) return;
   const spare = start();
   spares.set(link, spare);
