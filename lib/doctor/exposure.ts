@@ -1,6 +1,6 @@
 import { parseMessage } from '../codex/rpc.ts';
 import { runScript } from '../link/link.ts';
-import type { Reports } from '../provision/remote-steps.ts';
+import type { Reports } from '../link/reports.ts';
 import { commandLine, DEVPOD, podToolNamed } from '../runtimes/devpod/tools.ts';
 import { fieldsOf } from '../system/fields.ts';
 import { fromRaw, shownRaw } from '../system/raw-path.ts';

@@ -1,6 +1,7 @@
 import inspectScript from '../../remote-scripts/inspect.sh';
 import { runScript } from '../link/link.ts';
-import { brokenStep, type Reports, reportsIn, step } from '../provision/remote-steps.ts';
+import { type Reports, reportsIn } from '../link/reports.ts';
+import { brokenStep, step } from '../provision/remote-steps.ts';
 import { selectWorkspace } from '../runtimes/select.ts';
 import { requestOf } from '../session/session.ts';
 import type { Settings } from '../settings/table.ts';

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { type Link, runScript } from '../link/link.ts';
+import { runReporting } from '../link/reports.ts';
 import { Failure } from '../system/errors.ts';
 import { OWN_PREFIX } from '../system/no-links.ts';
 import { type WorkspacePath, workspacePath } from '../system/paths.ts';
@@ -26,8 +27,8 @@ export async function locateFolder(folder: string, workspace: Workspace, name: s
   }
   try {
     const text = `set -- ${candidates.map((candidate) => quote(candidate)).join(' ')}
-      while [ $# -gt 0 ]; do if ${test}; then echo "left $#"; break; fi; shift; done`;
-    const left = /^left (\d+)$/m.exec((await runScript(workspace.link, { text })).stdout)?.[1];
+      while [ $# -gt 0 ]; do if ${test}; then report left $#; break; fi; shift; done`;
+    const { left } = (await runReporting(workspace.link, { text })).reports;
     const found = candidates[candidates.length - Number(left)];
     if (found) return found;
   } finally {

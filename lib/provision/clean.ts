@@ -2,12 +2,13 @@ import { existsSync, lstatSync } from 'node:fs';
 import cleanScript from '../../remote-scripts/clean.sh';
 import { type Link, runScript } from '../link/link.ts';
 import { localLink } from '../link/local-link.ts';
+import { reportsIn } from '../link/reports.ts';
 import { cachePath } from '../system/paths.ts';
 import { isInUse } from '../system/processes.ts';
 import { liveRuns } from '../workspace/planted/report.ts';
 import { sharedCodexFolder } from '../workspace/shared-codex.ts';
 import { abandonedDrafts, bundleFolder, entriesOf, remove } from './cache.ts';
-import { brokenStep, reportsIn, step } from './remote-steps.ts';
+import { brokenStep, step } from './remote-steps.ts';
 
 /** A lock's holder renews it every second. */
 const STALE_LOCK_MS = 60_000;

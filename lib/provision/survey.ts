@@ -1,10 +1,11 @@
 import choosePlaceScript from '../../remote-scripts/choose-place.sh';
 import surveyScript from '../../remote-scripts/survey-codex.sh';
 import { type Link, runScript } from '../link/link.ts';
+import { reportsIn } from '../link/reports.ts';
 import { Failure } from '../system/errors.ts';
 import { SHARED_CODEX_TARGET } from '../workspace/shared-codex.ts';
 import { type CodexPolicy, versionIn } from './policy.ts';
-import { brokenStep, reportsIn, step } from './remote-steps.ts';
+import { brokenStep, step } from './remote-steps.ts';
 import { megabytes } from './voice.ts';
 
 /** A Codex in the workspace that passed the probe. */

@@ -2,11 +2,12 @@ import { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import installScript from '../../remote-scripts/install-codex.sh';
 import { type Link, startScript } from '../link/link.ts';
+import { reportsIn } from '../link/reports.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import { finish, type Outcome } from '../system/processes.ts';
 import type { Progress } from '../system/user.ts';
 import type { Bundle } from './bundle.ts';
-import { reportsIn, step } from './remote-steps.ts';
+import { step } from './remote-steps.ts';
 import { megabytes, type Voice } from './voice.ts';
 
 const STALL_LIMIT_MS = 120_000;

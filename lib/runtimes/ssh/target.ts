@@ -1,5 +1,5 @@
-import type { Readable } from 'node:stream';
 import { type Link, LOADER, startScript } from '../../link/link.ts';
+import { readReports, withReports } from '../../link/reports.ts';
 import { keepSpareLoader } from '../../link/spare-loader.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { Failure } from '../../system/errors.ts';
@@ -10,7 +10,6 @@ import type { OpenOptions, Workspace, WorkspaceRequest, WorkspaceTarget } from '
 import { parseSshAddress, type SshAddress } from './address.ts';
 
 const HOME_LIMIT_MS = 30_000;
-const LONGEST_LINE_BYTES = 8192;
 
 /** A folder on any host that the user's `ssh` reaches. */
 export async function sshTarget(request: WorkspaceRequest): Promise<WorkspaceTarget> {
@@ -46,8 +45,8 @@ async function resolveDirectory(link: Link, address: SshAddress, workdir?: strin
 
 /** The script then turns into a loader again, so that the next one need not wait for a channel of its own. */
 async function findHome(link: Link, { host }: SshAddress): Promise<string> {
-  const text = String.raw`printf '\ncodex-devpod-home=%s\n' "$HOME"; exec ${quoteCommand(LOADER)}`;
-  const running = await startScript(link, { text });
+  const text = `report ready "$HOME"; exec ${quoteCommand(LOADER)}`;
+  const running = await startScript(link, withReports({ text }));
   const log: Buffer[] = [];
   const keep = (chunk: Buffer): number => log.push(chunk);
   const logEnded = new Promise((ended) => running.stderr.on('data', keep).once('close', ended));
@@ -55,7 +54,7 @@ async function findHome(link: Link, { host }: SshAddress): Promise<string> {
     new Failure('no-home', `Cannot find the home folder on ${host}.\n${Buffer.concat(log).toString()}`.trim(), {
       fix: 'Check that the account has a POSIX shell, or give the whole path of the folder.',
     });
-  const home = await withDeadline(readHome(running.stdout), HOME_LIMIT_MS, failure);
+  const { ready: home } = await withDeadline(readReports(running.stdout), HOME_LIMIT_MS, failure);
   if (!home?.startsWith('/')) {
     running.stdin.end();
     await withDeadline(logEnded, HOME_LIMIT_MS, failure);
@@ -64,14 +63,4 @@ async function findHome(link: Link, { host }: SshAddress): Promise<string> {
   running.stderr.off('data', keep);
   keepSpareLoader(link, () => Promise.resolve(running));
   return home;
-}
-
-async function readHome(stdout: Readable): Promise<string | undefined> {
-  let output = Buffer.alloc(0);
-  for await (const chunk of stdout.iterator({ destroyOnReturn: false })) {
-    output = Buffer.concat([output.subarray(-LONGEST_LINE_BYTES), chunk as Buffer]);
-    const home = /^codex-devpod-home=(.*)\n/m.exec(output.toString())?.[1];
-    if (home !== undefined) return home;
-  }
-  return undefined;
 }
