@@ -1,6 +1,7 @@
 import inspectScript from '../../remote-scripts/inspect.sh';
 import { runScript } from '../link/link.ts';
-import { brokenStep, reportsIn, step } from '../provision/remote-steps.ts';
+import { reportsIn } from '../link/reports.ts';
+import { brokenStep, step } from '../provision/remote-steps.ts';
 import { type CheckResult, ok } from '../runtimes/checks.ts';
 import { selectWorkspace } from '../runtimes/select.ts';
 import { requestOf } from '../session/spec.ts';

@@ -1,7 +1,7 @@
 import { serveOverStdio } from '../../mcp/frame/stdio.ts';
 import { allowedTools, packsNamed } from '../../mcp/packs/choice.ts';
 import { sortCodexArguments } from '../codex/arguments.ts';
-import { runScript } from '../link/link.ts';
+import { runReporting } from '../link/reports.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { Failure } from '../system/errors.ts';
 import { workspacePath } from '../system/paths.ts';
@@ -59,10 +59,8 @@ export async function serveToolsOverStdio(
 async function open(target: WorkspaceTarget, cleanup: Cleanup): Promise<OpenedWorkspace> {
   const workspace = await openWorkspace(target, cleanup);
   if (workspace.directory) return { workspace, directory: workspace.directory };
-  // What an SSH user's start-up files print comes first.
-  const { stdout, stderr } = await runScript(workspace.link, { text: 'echo; pwd' });
-  const [, directory] = /\n(\/.*)\n$/.exec(stdout) ?? [];
-  if (directory) return { workspace, directory: workspacePath(directory) };
+  const { reports, stderr } = await runReporting(workspace.link, { text: 'report directory "$PWD"' });
+  if (reports.directory) return { workspace, directory: workspacePath(reports.directory) };
   throw new Failure('no-directory', `Cannot tell the directory of ${target.name}. ${stderr}`.trim(), {
     fix: 'Name it with --workdir.',
   });
