@@ -2,51 +2,27 @@ import { STATUS_CODES } from 'node:http';
 import type { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { buildConnector, Dispatcher } from 'undici';
-import { version } from '../../package.json';
 import { caller } from '../system/caller.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { ifPossible } from '../system/if-possible.ts';
+import { type Attempt, attempt, DEFAULT_LIMIT_BYTES, type HttpResponse, type Scalar, TimedOut } from './attempt.ts';
 import { withDirectLoopback } from './loopback.ts';
 
-const LIMIT_BYTES = 16 * 2 ** 20;
-const TIMEOUT_MS = 30_000;
+export type { HttpResponse };
+
 const BACK_OFF_MS = [250, 1000];
 /** A longer wait is the caller's to decide on. */
 const LONGEST_WAIT_MS = 20_000;
 const PASSING_STATUSES = [429, 500, 502, 503, 504, 529];
 
-type Scalar = string | number | boolean;
-
-export interface HttpRequest {
-  /** For messages, which never show the URL: it may hold a key. */
+export interface HttpRequest extends Omit<Attempt, 'noProxy'> {
+  /** Names the service in messages, which never show the URL: it may hold a key. */
   service: string;
-  /** Build it with `urlOf`. */
-  url: string | URL;
-  method?: Dispatcher.HttpMethod;
-  /** Undefined is left out; a list repeats its name. */
-  query?: Record<string, Scalar | Scalar[] | undefined>;
-  headers?: Record<string, string | undefined>;
-  json?: unknown;
-  body?: string | Buffer | URLSearchParams | Readable;
-  /** Whether sending it twice is harmless. Default: only for GET. Nothing else is ever sent again. */
+  /** Whether sending the request twice is harmless, so that it may be retried. Default: only for GET. */
   isRepeatable?: boolean;
-  /** Default: five for GET. `authorization` does not follow to another origin. */
-  redirects?: number;
-  /** For each attempt, body included. */
-  timeoutMs?: number;
-  limitBytes?: number;
-  /** TLS and look-up options, or a connector, for a connection without a proxy. */
-  connect?: Partial<buildConnector.BuildOptions> | buildConnector.connector;
-  /** Ignore the proxy variables. */
+  /** Ignores the proxy variables. Loopback is always reached directly. */
   isDirect?: boolean;
   signal: AbortSignal;
-}
-
-export interface HttpResponse<Body = Buffer> {
-  status: number;
-  headers: Dispatcher.ResponseData['headers'];
-  body: Body;
 }
 
 /** A URL in which each inserted value stays one path segment: urlOf(base)`/files/${id}`. */
@@ -75,17 +51,22 @@ export async function sendForJson<Result>(
   throw new Failure('bad-answer', `${request.service} did not answer with JSON.`, { fix: 'Try again later.' });
 }
 
-/** Lets `read` stream the answer. */
+/** Lets `read` stream the answer. A repeatable request is retried if it got no answer, or a passing error. */
 export async function exchange<Result>(
   request: HttpRequest,
   read: (response: HttpResponse<Readable>) => Promise<Result>,
 ): Promise<Result> {
   const { method = 'GET', isRepeatable = method === 'GET', signal } = request;
+  const noProxy = request.isDirect ? '*' : withDirectLoopback(caller().env).NO_PROXY;
+  const sendOnce = <Read>(reader: (response: HttpResponse<Readable>) => Promise<Read>): Promise<Read> =>
+    attempt({ ...request, noProxy }, reader).catch((error: unknown) => {
+      throw error instanceof Failure || signal.aborted ? error : noAnswer(request, error);
+    });
   for (const backOffMs of isRepeatable ? BACK_OFF_MS : []) {
     let waitMs = backOffMs;
     let isReading = false;
     try {
-      const outcome = await attempt(request, async (response) => {
+      const outcome = await sendOnce(async (response) => {
         waitMs = retryAfterMs(response) ?? backOffMs;
         isReading = !PASSING_STATUSES.includes(response.status) || waitMs > LONGEST_WAIT_MS;
         return isReading ? { result: await read(response) } : undefined;
@@ -96,10 +77,10 @@ export async function exchange<Result>(
     }
     await sleep(waitMs, undefined, { signal });
   }
-  return attempt(request, read);
+  return sendOnce(read);
 }
 
-/** This helper as `fetch`, for a service's own SDK. Turn the SDK's retries off. */
+/** `send` in the form of `fetch`, for a service's own SDK. Turn the SDK's retries off. */
 export function fetchThrough(options: Omit<HttpRequest, 'url'>): typeof fetch {
   return async (input, init) => {
     const given = new Request(input, init);
@@ -129,63 +110,18 @@ export function jsonOf({ body }: HttpResponse): unknown {
   return ifPossible(() => JSON.parse(new TextDecoder().decode(body) || '{}'));
 }
 
-async function attempt<Result>(
-  request: HttpRequest,
-  read: (response: HttpResponse<Readable>) => Promise<Result>,
-): Promise<Result> {
-  const { method = 'GET', redirects = method === 'GET' ? 5 : 0, timeoutMs = TIMEOUT_MS, json, body } = request;
-  const undici = await import('undici');
-  const deadline = AbortSignal.timeout(timeoutMs);
-  const signal = AbortSignal.any([request.signal, deadline]);
-  const noProxy = request.isDirect ? '*' : withDirectLoopback(caller().env).NO_PROXY;
-  const limits = { maxResponseSize: request.limitBytes ?? LIMIT_BYTES, headersTimeout: 0, bodyTimeout: 0 };
-  const agent = new undici.EnvHttpProxyAgent({ noProxy, connect: request.connect, ...limits });
-  // A request does not notice its signal while it is still connecting.
-  const destroy = (): void => void agent.destroy();
-  signal.addEventListener('abort', destroy);
-  const isForm = body instanceof URLSearchParams;
-  const type = json === undefined ? isForm && 'application/x-www-form-urlencoded' : 'application/json';
-  try {
-    const response = await undici.request(withQuery(request), {
-      dispatcher: agent.compose(undici.interceptors.redirect({ maxRedirections: redirects })),
-      headers: { 'user-agent': `codex-devpod/${version}`, ...(type && { 'content-type': type }), ...request.headers },
-      body: json === undefined ? (isForm ? body.toString() : body) : JSON.stringify(json),
-      method,
-      signal,
-    });
-    response.body.on('error', () => undefined);
-    return await read({ status: response.statusCode, headers: response.headers, body: response.body });
-  } catch (error) {
-    request.signal.throwIfAborted();
-    throw error instanceof Failure ? error : noAnswer(request, error, deadline.aborted);
-  } finally {
-    signal.removeEventListener('abort', destroy);
-    destroy();
-  }
-}
-
-function noAnswer(request: HttpRequest, cause: unknown, isLate: boolean): Failure {
-  const { service, method = 'GET', isRepeatable = method === 'GET', limitBytes = LIMIT_BYTES } = request;
+function noAnswer(request: HttpRequest, cause: unknown): Failure {
+  const { service, method = 'GET', isRepeatable = method === 'GET', limitBytes = DEFAULT_LIMIT_BYTES } = request;
   if (hasCode(cause, 'UND_ERR_RES_EXCEEDED_MAX_SIZE')) {
     const message = `The answer of ${service} is larger than ${limitBytes / 2 ** 20} MiB.`;
     return new Failure('too-large', message, { fix: 'Ask for less.', cause });
   }
-  const problem = isLate ? `no answer within ${(request.timeoutMs ?? TIMEOUT_MS) / 1000} s` : messageOf(cause);
+  const message = `Cannot reach ${service}: ${messageOf(cause) || 'no connection'}.`;
   const fix =
     isRepeatable || hasCode(cause, 'ECONNREFUSED', 'ENOTFOUND', 'EAI_AGAIN')
       ? "Check the host's connection and proxy settings, then try again."
       : 'It may have been carried out all the same: check before you repeat it.';
-  return new Failure(isLate ? 'timeout' : 'network', `Cannot reach ${service}: ${problem || 'no connection'}.`, {
-    fix,
-    cause,
-  });
-}
-
-function withQuery({ url, query = {} }: HttpRequest): URL {
-  const result = new URL(url);
-  for (const [name, values = []] of Object.entries(query))
-    for (const value of [values].flat()) result.searchParams.append(name, String(value));
-  return result;
+  return new Failure(cause instanceof TimedOut ? 'timeout' : 'network', message, { fix, cause });
 }
 
 /** Retry-After is seconds or a date. */

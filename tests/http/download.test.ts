@@ -27,7 +27,8 @@ it('follows a redirect within HTTPS, and not one to plain HTTP', async () => {
       locations[url] ? response.writeHead(302, { location: locations[url] }).end() : response.end('"secure"'),
     ),
   );
-  const fetchPath = (path) => fetchJson({ url: `https://${secure}${path}`, route: { ca: both, noProxy: '*' } }, 20_000);
+  const fetchPath = (path) =>
+    fetchJson({ url: `https://${secure}${path}`, connect: { ca: both }, noProxy: '*' }, 20_000);
   expect(await fetchPath('/within')).toBe('secure');
   await expect(fetchPath('/out')).rejects.toThrow('not HTTPS');
 });

@@ -1,6 +1,8 @@
 import fc from 'fast-check';
-import { expect, it, vi } from 'vitest';
+import { expect, it, onTestFinished, vi } from 'vitest';
+import { fetchJson } from '../../lib/http/download.ts';
 import { fetchThrough, send, sendForJson, urlOf } from '../../lib/http/request.ts';
+import { actFor, caller } from '../../lib/system/caller.ts';
 import { serveStandIn } from '../support/stand-in.ts';
 import { anyText, RUNS } from '../system/shells.ts';
 
@@ -53,6 +55,23 @@ it('goes through the proxy, except to loopback', async () => {
   await expect(send({ ...usual, url: 'https://service.invalid', method: 'POST' })).rejects.toThrow('Cannot reach Test');
   vi.unstubAllEnvs();
   expect(asked).toEqual(['service.invalid:443']);
+});
+
+it("takes the proxy from the caller's variables, and never from the process's", async () => {
+  const [ours, theirs, service] = await Promise.all([0, 1, 2].map(() => serveStandIn(() => ({ json: 7 }))));
+  const asked = [];
+  for (const [name, { server }] of Object.entries({ ours, theirs })) {
+    server.on('connect', (_request, socket) => asked.push(name) && socket.end('HTTP/1.1 403 No\r\n\r\n'));
+  }
+  onTestFinished(() => vi.unstubAllEnvs());
+  for (const name of ['http_proxy', 'https_proxy']) vi.stubEnv(name, ours.url);
+  for (const name of ['no_proxy', 'NO_PROXY']) vi.stubEnv(name, undefined);
+  expect(await actFor({ ...caller(), env: {} }, () => fetchJson({ url: service.url }, 20_000))).toBe(7);
+  await actFor({ ...caller(), env: { HTTPS_PROXY: theirs.url } }, async () => {
+    await expect(send({ ...usual, url: 'https://service.invalid', method: 'POST' })).rejects.toThrow('Cannot reach');
+    await expect(fetchJson({ url: 'https://service.invalid' }, 20_000)).rejects.toThrow('Cannot fetch');
+  });
+  expect(asked).toEqual(['theirs', 'theirs']);
 });
 
 it('keeps any text one segment of a path, and one value of a query', async () => {
