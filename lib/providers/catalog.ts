@@ -8,7 +8,7 @@ import { ifPossible } from '../system/if-possible.ts';
 import { cachePath } from '../system/paths.ts';
 import { run } from '../system/processes.ts';
 
-/** The rest are fields of the catalog's entry, by Codex's names. */
+/** Any other field goes into the catalog's entry, and has Codex's name. */
 interface CatalogModel extends Fields {
   slug: string;
   contextTokens: number | undefined;
@@ -28,7 +28,7 @@ export async function modelCatalog(codex: HostCodex, { contextTokens, ...given }
     apply_patch_tool_type: 'freeform',
     experimental_supported_tools: [],
     include_skills_usage_instructions: true,
-    // Codex's limit for its own models. It cuts the middle out of longer output, so a pack's page must fit.
+    // This is Codex's limit for its own models. It cuts the middle out of longer output, so a pack's page must fit.
     truncation_policy: { mode: 'tokens', limit: 10_000 },
     context_window: contextTokens,
     base_instructions: await cachedInstructions(codex),
@@ -40,7 +40,7 @@ export async function modelCatalog(codex: HostCodex, { contextTokens, ...given }
   return file;
 }
 
-/** Asking Codex would hold up every start. */
+/** The instructions are cached, since asking Codex for them would hold up every start. */
 async function cachedInstructions(codex: HostCodex): Promise<string> {
   const build = JSON.stringify([codex.version, codex.executable, statSync(codex.executable).ctimeMs]);
   const file = cachePath('catalogs', `instructions-v1-${hexDigest(build, 16)}.json`);
@@ -51,9 +51,9 @@ async function cachedInstructions(codex: HostCodex): Promise<string> {
   return instructions;
 }
 
-/** Codex's own, from a model that calls tools directly if it still has one. */
+/** Codex's base instructions, preferably those of a model that calls tools directly. */
 async function usualInstructions({ executable, version }: HostCodex): Promise<string> {
-  const { status, stdout } = await run(executable, ['debug', 'models', '--bundled']);
+  const { status, stdout } = await run(executable, ['debug', 'models', '--bundled'], { cwd: '/' });
   const models = status === 0 ? objectsOf(fieldsOf(JSON.parse(stdout)).models) : [];
   const instructions = (models.find(({ tool_mode }) => !tool_mode) ?? models[0])?.base_instructions;
   if (typeof instructions === 'string') return instructions.replace(/ based on GPT-[\d.]*\d/, '');

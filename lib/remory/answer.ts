@@ -1,44 +1,41 @@
+import { isCall } from '../providers/items.ts';
+import type { ResponseWriter } from '../providers/response-writer.ts';
 import { Failure } from '../system/errors.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
-import type { Actor } from './actor.ts';
-import type { Answer } from './chat-format.ts';
-import { type Context, promptOf } from './context.ts';
+import { type Context, generateBody } from './context.ts';
 import { issuesOf } from './format/calls.ts';
+import type { ModelOutput } from './format/reader.ts';
 import { type Generation, generate } from './generate.ts';
-import { isCall, messageFrom, textOf } from './items.ts';
-import type { Reply } from './reply.ts';
+import { itemText, messageFrom } from './items.ts';
+import type { RemoryModel } from './model.ts';
 
 const ATTEMPTS = 3;
 const MOST_ANSWER_TOKENS = 16_384;
 /** Qwen's advice for its thinking mode. The reader needs to see every tag. */
 const SAMPLING = { temperature: 0.6, top_p: 0.95, top_k: 20, skip_special_tokens: false };
 
-/** Streams the model's turn. Output that cannot be used goes back to the model with the reason, and none of its calls run. */
-export async function answer(
-  actor: Actor,
+/** Streams the model's turn. Unusable output goes back to the model with the reason, and none of its calls run. */
+export async function streamAnswer(
+  model: RemoryModel,
   context: Context,
   answerSchema: unknown,
-  reply: Reply,
+  writer: ResponseWriter,
   signal: AbortSignal,
 ): Promise<Generation> {
   const items = [...context.items];
   // Constrained decoding would rule out reasoning and calls, so the schema is asked for in words.
   if (answerSchema) {
-    items.push(
-      messageFrom(
-        'developer',
-        `Give your final answer as bare JSON that fits this schema:\n${JSON.stringify(answerSchema)}`,
-      ),
-    );
+    const text = `Give your final answer as bare JSON that fits this schema:\n${JSON.stringify(answerSchema)}`;
+    items.push(messageFrom('developer', text));
   }
   for (let attempt = 1; ; attempt++) {
-    const { generation, said } = await generateTurn(actor, { ...context, items }, reply, signal);
+    const { generation, said } = await generateTurn(model, { ...context, items }, writer, signal);
     const calls = said.items.filter(isCall);
     const fault = said.fault ?? (calls.length > 0 ? undefined : faultOfFinal(said.items, answerSchema));
-    reply.endText(fault || calls.length > 0 ? 'commentary' : 'final_answer');
+    writer.endText(fault || calls.length > 0 ? 'commentary' : 'final_answer');
     if (!fault) {
-      if (generation.isCutOff) actor.warn(`An answer was cut off after ${generation.outputTokens} tokens.`);
-      for (const call of calls) reply.add(call);
+      if (generation.isCutOff) model.warn(`An answer was cut off after ${generation.outputTokens} tokens.`);
+      for (const call of calls) writer.add(call);
       return generation;
     }
     if (attempt === ATTEMPTS) {
@@ -54,21 +51,21 @@ export async function answer(
 }
 
 async function generateTurn(
-  actor: Actor,
+  model: RemoryModel,
   context: Context,
-  reply: Reply,
+  writer: ResponseWriter,
   signal: AbortSignal,
-): Promise<{ generation: Generation; said: Answer }> {
-  const { format, info, service } = actor;
-  const tail = format.historyOf(context.preamble, context.items).concat(format.opening);
+): Promise<{ generation: Generation; said: ModelOutput }> {
+  const { format, info, service } = model;
+  const tail = format.historyOf(context.items).concat(format.opening);
   const most = Math.min(MOST_ANSWER_TOKENS, Math.floor(info.context_limit / 4));
-  const prompt = promptOf(actor, context, tail, { ...SAMPLING, max_new_tokens: most });
+  const prompt = generateBody(model, context, tail, { ...SAMPLING, max_new_tokens: most });
   const reader = format.readerFor(context.preamble);
   const generation = await generate(service, prompt, signal, (piece) => {
-    for (const delta of reader.push(piece)) reply.stream(delta);
+    for (const delta of reader.push(piece)) writer.stream(delta);
   });
   const { deltas, answer: said } = reader.end();
-  for (const delta of deltas) reply.stream(delta);
+  for (const delta of deltas) writer.stream(delta);
   return { generation, said };
 }
 
@@ -77,7 +74,7 @@ function faultOfFinal(items: Fields[], answerSchema: unknown): string | undefine
   if (!message) return 'It had neither an answer nor a call.';
   if (!answerSchema) return undefined;
   try {
-    const issues = issuesOf(JSON.parse(textOf(message)), fieldsOf(answerSchema));
+    const issues = issuesOf(JSON.parse(itemText(message)), fieldsOf(answerSchema));
     return issues ? `The answer does not fit the schema. ${issues}.` : undefined;
   } catch {
     return 'The answer must be JSON and nothing else.';

@@ -1,19 +1,12 @@
+import { isInstruction } from '../providers/items.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
-import type { Actor } from './actor.ts';
 import type { Preamble } from './chat-format.ts';
 import { describeImages, hasImage } from './images.ts';
-import {
-  type Conversation,
-  isCodexContext,
-  isInstruction,
-  lastCompaction,
-  type Marker,
-  messageFrom,
-  textOf,
-} from './items.ts';
+import { isCodexContext, itemText, lastCompaction, type Marker, messageFrom, type ModelInput } from './items.ts';
+import type { RemoryModel } from './model.ts';
 import { isMemoryLost } from './service.ts';
-import { type Descriptor, descriptors, keyOf } from './store.ts';
+import { keyOf, type MemoryRecord, memoryRecords } from './store.ts';
 
 const LEAST_ROOM_TOKENS = 256;
 /** SGLang keeps a few positions for itself. */
@@ -24,32 +17,32 @@ const OVERFLOW = /exceed backend limit|longer than the model's context|maximum c
 /** What the model is shown of a conversation. */
 export interface Context {
   preamble: Preamble;
-  /** Stands for the prefix and all that came before `items`. */
-  memory?: Descriptor;
+  /** The memory that stands for the prefix and for all that came before `items`. */
+  memory?: MemoryRecord;
   items: Fields[];
   hasImages: boolean;
 }
 
 /** Runs `work` on a conversation's context, and again from the summary if the service has lost the memory. */
 export async function withContext<Result>(
-  actor: Actor,
-  conversation: Conversation,
+  model: RemoryModel,
+  conversation: ModelInput,
   signal: AbortSignal,
   work: (context: Context) => Promise<Result>,
 ): Promise<Result> {
-  const context = await contextOf(actor, conversation, signal);
+  const context = await contextOf(model, conversation, signal);
   try {
     return await work(context);
   } catch (error) {
     if (!context.memory || !isMemoryLost(error)) throw error;
-    actor.lost.add(context.memory.handle);
-    return work(await contextOf(actor, conversation, signal));
+    model.lost.add(context.memory.handle);
+    return work(await contextOf(model, conversation, signal));
   }
 }
 
 /** The body of a `/generate` that goes on from `tail`, the tokens after the prefix or the memory. */
-export function promptOf(
-  { format, info }: Actor,
+export function generateBody(
+  { format, info }: RemoryModel,
   { memory, preamble }: Context,
   tail: number[],
   { max_new_tokens: wanted, ...sampling }: Fields & { max_new_tokens: number },
@@ -72,12 +65,12 @@ export function isOverflow(error: unknown): boolean {
   return error instanceof Failure && (error.code === 'context-full' || OVERFLOW.test(messageOf(error)));
 }
 
-async function contextOf(actor: Actor, conversation: Conversation, signal: AbortSignal): Promise<Context> {
-  const { items, ...rest } = arrange(actor, conversation);
-  return { ...rest, items: await describeImages(actor, items, signal), hasImages: items.some(hasImage) };
+async function contextOf(model: RemoryModel, conversation: ModelInput, signal: AbortSignal): Promise<Context> {
+  const { items, ...rest } = arrange(model, conversation);
+  return { ...rest, items: await describeImages(model, items, signal), hasImages: items.some(hasImage) };
 }
 
-function arrange(actor: Actor, { instructions, tools, input }: Conversation): Omit<Context, 'hasImages'> {
+function arrange(model: RemoryModel, { instructions, tools, input }: ModelInput): Omit<Context, 'hasImages'> {
   const start = input.findIndex((item) => !isInstruction(item));
   const leading = start === -1 ? input : input.slice(0, start);
   const preamble = { instructions, tools, leading };
@@ -87,30 +80,30 @@ function arrange(actor: Actor, { instructions, tools, input }: Conversation): Om
   // Before the marker Codex repeats the user's messages, which the memory has, and today's rules, which it may not.
   const rules = input.slice(leading.length, index).filter((item) => isInstruction(item) || isCodexContext(item));
   const recent = input.slice(index + 1);
-  const memory = usableMemory(actor, marker, preamble);
+  const memory = usableMemory(model, marker, preamble);
   if (!memory) {
     const summary = messageFrom('user', `[Summary of the conversation so far]\n${marker.summary}`);
     return { preamble, items: [...rules, summary, ...recent] };
   }
-  const inPrefix = new Set(memory.leading.map(textOf));
-  const changed = leading.filter((item) => !inPrefix.has(textOf(item)));
+  const inPrefix = new Set(memory.leading.map(itemText));
+  const changed = leading.filter((item) => !inPrefix.has(itemText(item)));
   return { preamble: { ...preamble, leading: memory.leading }, memory, items: [...changed, ...rules, ...recent] };
 }
 
-function usableMemory(actor: Actor, { handle }: Marker, preamble: Preamble): Descriptor | undefined {
-  const memory = descriptors.get(keyOf(handle));
-  const problem = memory ? problemWith(actor, memory, preamble) : 'this machine has no record of its memory';
+function usableMemory(model: RemoryModel, { handle }: Marker, preamble: Preamble): MemoryRecord | undefined {
+  const memory = memoryRecords.get(keyOf(handle));
+  const problem = memory ? problemWith(model, memory, preamble) : 'this machine has no record of its memory';
   if (!problem) return memory;
-  actor.warn(`This conversation goes on from its summary alone: ${problem}.`, handle);
+  model.warn(`This conversation goes on from its summary alone: ${problem}.`, handle);
   return undefined;
 }
 
-function problemWith(actor: Actor, memory: Descriptor, preamble: Preamble): string | undefined {
-  if (memory.identity !== actor.identity) return 'its memory is of another actor or checkpoint';
-  if (actor.lost.has(memory.handle)) return 'the Remory service has lost its memory';
+function problemWith(model: RemoryModel, memory: MemoryRecord, preamble: Preamble): string | undefined {
+  if (memory.identity !== model.identity) return 'its memory is of another actor or checkpoint';
+  if (model.lost.has(memory.handle)) return 'the Remory service has lost its memory';
   // The first message is the base instructions. The others come and go with Codex's compactions and permissions.
   const isSameBase =
-    preamble.instructions !== '' || textOf(memory.leading[0] ?? {}) === textOf(preamble.leading[0] ?? {});
-  const prefix = keyOf(actor.format.prefixOf({ ...preamble, leading: memory.leading }));
+    preamble.instructions !== '' || itemText(memory.leading[0] ?? {}) === itemText(preamble.leading[0] ?? {});
+  const prefix = keyOf(model.format.prefixOf({ ...preamble, leading: memory.leading }));
   return isSameBase && prefix === memory.prefix ? undefined : 'its tools or instructions have changed';
 }

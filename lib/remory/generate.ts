@@ -1,27 +1,24 @@
 import type { Readable } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
-import { exchange, jsonOf } from '../http/request.ts';
+import { exchange, jsonOf, readWhole } from '../http/request.ts';
+import type { TokenCounts } from '../providers/response-writer.ts';
 import { Failure } from '../system/errors.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
 import { lineSplitter } from '../system/lines.ts';
-import { refusalOf, requestTo, type Service, WORK_MS } from './service.ts';
+import { type RemoryService, requestTo, serviceRefusal, WORK_MS } from './service.ts';
 
 const EVENT_BYTES = 16 * 2 ** 20;
 /** Each event repeats all the text and ids so far, so the longest answer adds up to over a gigabyte. */
 const STREAM_BYTES = 16 * 2 ** 30;
 
-export interface Generation {
+export interface Generation extends TokenCounts {
   text: string;
-  /** It ran into `max_new_tokens`. */
+  /** The generation reached `max_new_tokens`. */
   isCutOff: boolean;
-  promptTokens: number;
-  cachedTokens: number;
-  outputTokens: number;
 }
 
 /** Streams one `/generate`. SGLang stops generating when the connection closes, as it does on `signal`. */
 export function generate(
-  service: Service,
+  service: RemoryService,
   body: Fields,
   signal: AbortSignal,
   onText?: (piece: string) => void,
@@ -29,12 +26,12 @@ export function generate(
   const limits = { timeoutMs: WORK_MS, limitBytes: STREAM_BYTES };
   const request = { ...requestTo(service, '/generate', signal), ...limits, method: 'POST' };
   return exchange({ ...request, json: { ...body, stream: true } }, async (response) => {
-    if (response.status === 200) return readEvents(service, response.body, onText);
-    throw refusalOf(service.url, { ...response, body: jsonOf({ ...response, body: await buffer(response.body) }) });
+    if (response.status === 200) return readEvents(service.url, response.body, onText);
+    throw serviceRefusal(service.url, { ...response, body: jsonOf(await readWhole(response)) });
   });
 }
 
-/** Text that was generated to be kept, less the end markers that a server may leave on it. */
+/** Removes the end markers that a server may leave on generated text. */
 export function withoutEndMarkers(text: string): string {
   return text
     .trim()
@@ -42,9 +39,9 @@ export function withoutEndMarkers(text: string): string {
     .trimEnd();
 }
 
-async function readEvents(service: Service, body: Readable, onText?: (piece: string) => void): Promise<Generation> {
+async function readEvents(url: string, body: Readable, onText?: (piece: string) => void): Promise<Generation> {
   const refusal = (status: unknown, detail: unknown): Failure =>
-    refusalOf(service.url, { status: Number(status), headers: {}, body: { detail } });
+    serviceRefusal(url, { status: Number(status), headers: {}, body: { detail } });
   let text = '';
   let meta: Fields = {};
   let newest: Buffer | undefined;

@@ -1,15 +1,15 @@
 import { Failure } from '../system/errors.ts';
 import { type Fields, fieldsOf, isFields } from '../system/fields.ts';
-import type { Actor } from './actor.ts';
-import { type Context, promptOf } from './context.ts';
+import { type Context, generateBody } from './context.ts';
 import { type Generation, generate, withoutEndMarkers } from './generate.ts';
 import { type Marker, messageFrom } from './items.ts';
+import type { RemoryModel } from './model.ts';
+import { releaseMemory } from './retention.ts';
 import { encodeMemory } from './service.ts';
-import { release } from './threads.ts';
 
 const USUAL_SUMMARY_TOKENS = 4096;
 const RETRY_TEMPERATURE = 0.6;
-/** For the tokens that the service puts around a summary and a memory. */
+/** Room for the tokens that the service puts around a summary and a memory. */
 const FRAME_TOKENS = 128;
 const SUMMARY_REQUEST =
   'Summarise this conversation so that you can go on from the summary alone: the task, what is done, constraints, and next steps.';
@@ -20,7 +20,7 @@ interface Summary {
 }
 
 export interface Memory extends Marker, Summary {
-  /** How much of the context it takes, prefix included. */
+  /** How much of the context the memory takes, prefix included. */
   tokens: number;
   sample?: string;
 }
@@ -33,37 +33,36 @@ interface Extras {
 
 /** Has the service summarise a context and encode it as a memory, which the caller then owns. */
 export async function makeMemory(
-  actor: Actor,
+  model: RemoryModel,
   context: Context,
   signal: AbortSignal,
   { branches = [], training }: Extras = {},
 ): Promise<Memory> {
-  const { format, service } = actor;
-  const { summary, generation } = await summarise(actor, context, branches, signal);
+  const { format, service } = model;
+  const results = branches.map(({ summary }) => messageFrom('user', `[Summary of a finished sub-agent]\n${summary}`));
+  const { summary, generation } = await summarise(model, { ...context, items: [...context.items, ...results] }, signal);
   const [prefix, summaryIds] = [format.prefixOf(context.preamble), format.encodeText(summary)];
   const request = {
     prefix_ids: prefix,
-    history_ids: format.historyOf(context.preamble, context.items),
+    history_ids: format.historyOf(context.items),
     summary_ids: summaryIds,
     previous: context.memory?.handle,
     ...(branches.length > 0 && { branches: branches.map(({ handle }) => handle) }),
     ...training,
   };
-  // The service finishes an encoding whether we stay or not, and only its answer names the memory to delete.
-  const { handle, sample, softTokens } = await encodeMemory(service, request, actor.closed);
-  if (signal.aborted) await release(actor, { handle, url: service.url });
+  // The encoding is not aborted: the service would finish it anyway, and only its answer names the memory to delete.
+  const { handle, sample, softTokens } = await encodeMemory(service, request, model.closed);
+  if (signal.aborted) await releaseMemory(model, handle);
   signal.throwIfAborted();
   return { handle, sample, summary, generation, tokens: prefix.length + summaryIds.length + softTokens + FRAME_TOKENS };
 }
 
-/** At temperature 0 a bad summary would come out the same each time, and block the conversation for good. */
-async function summarise(actor: Actor, context: Context, branches: Marker[], signal: AbortSignal): Promise<Summary> {
-  const results = branches.map(({ summary }) => messageFrom('user', `[Summary of a finished sub-agent]\n${summary}`));
-  const items = [...context.items, ...results];
-  const brief = [...items, messageFrom('developer', 'Keep the summary of this conversation short.')];
+/** The second try is sampled: at temperature 0 a bad summary would repeat, and block the conversation for good. */
+async function summarise(model: RemoryModel, context: Context, signal: AbortSignal): Promise<Summary> {
+  const brief = [...context.items, messageFrom('developer', 'Keep the summary of this conversation short.')];
   const written =
-    (await trySummary(actor, { ...context, items }, 0, signal)) ??
-    (await trySummary(actor, { ...context, items: brief }, RETRY_TEMPERATURE, signal));
+    (await trySummary(model, context, 0, signal)) ??
+    (await trySummary(model, { ...context, items: brief }, RETRY_TEMPERATURE, signal));
   if (written) return written;
   throw new Failure('remory-summary', "The model's summary was empty or too long, twice.", {
     fix: 'The conversation is as it was. Try /compact again.',
@@ -71,26 +70,26 @@ async function summarise(actor: Actor, context: Context, branches: Marker[], sig
 }
 
 async function trySummary(
-  actor: Actor,
+  model: RemoryModel,
   context: Context,
   temperature: number,
   signal: AbortSignal,
 ): Promise<Summary | undefined> {
-  const { format, info } = actor;
-  const { preamble, items } = context;
+  const { format, info } = model;
+  const { items } = context;
   const contract = fieldsOf(info.config.summary_contract);
   const { generation_suffix_ids: suffix, output_schema: schema } = contract;
   const tail = Array.isArray(suffix)
-    ? format.historyOf(preamble, items).concat(suffix as number[])
-    : format.historyOf(preamble, [...items, messageFrom('user', SUMMARY_REQUEST)]).concat(format.opening);
+    ? format.historyOf(items).concat(suffix as number[])
+    : format.historyOf([...items, messageFrom('user', SUMMARY_REQUEST)]).concat(format.opening);
   const sampling = {
     temperature,
     max_new_tokens: Number(contract.max_summary_tokens ?? USUAL_SUMMARY_TOKENS),
     ...(isFields(schema) && { json_schema: JSON.stringify(schema) }),
   };
-  const generation = await generate(actor.service, promptOf(actor, context, tail, sampling), signal);
+  const generation = await generate(model.service, generateBody(model, context, tail, sampling), signal);
   const { text, isCutOff } = generation;
-  // A schema leaves no room for reasoning, so there the tag can only be quoted.
+  // A schema leaves no room for reasoning, so with one a `</think>` can only be a quotation.
   const summary = withoutEndMarkers(isFields(schema) ? text : text.replace(/^[^]*?<\/think>/, ''));
   return summary && !isCutOff ? { summary, generation } : undefined;
 }

@@ -1,16 +1,16 @@
 import type { Provider } from '../bridge/bridge.ts';
 import { modelCatalog } from '../providers/catalog.ts';
-import { providerAt } from '../providers/codex-settings.ts';
+import { serveResponses, writingEvents } from '../providers/responses-server.ts';
 import type { HostCodex } from '../provision/host-codex.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { warn } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
-import { type Actor, isGlm } from './actor.ts';
+import { withoutRepeats } from '../system/without-repeats.ts';
 import { loadChatFormat } from './format/load.ts';
-import { serveResponses } from './server.ts';
-import type { ServiceInfo } from './service-info.ts';
-import { fetchInfo, serviceUrl, WORK_MS } from './service.ts';
-import { keyOf, sessionName } from './store.ts';
+import { isGlm, type RemoryModel } from './model.ts';
+import { respond } from './respond.ts';
+import { fetchInfo, type ServiceInfo, serviceUrl, WORK_MS } from './service.ts';
+import { keyOf, memoryOwner } from './store.ts';
 
 const NAME = 'remory';
 /** Codex's own prompt takes about 10,000, and compaction starts at 70%. */
@@ -23,7 +23,7 @@ export interface RemoryOptions {
   hostCodex: () => Promise<HostCodex>;
 }
 
-/** Puts a Responses provider in front of a Remory service. One that cannot work fails here. */
+/** Puts a Responses provider in front of a Remory service. A service that cannot work with Codex fails here. */
 export async function serveRemory(options: RemoryOptions, cleanup: Cleanup): Promise<Provider> {
   const { modelPath, onlineTraining: isTraining = false } = options;
   const url = serviceUrl(options.url);
@@ -31,39 +31,37 @@ export async function serveRemory(options: RemoryOptions, cleanup: Cleanup): Pro
   cleanup.add(() => closing.abort());
   const info = await fetchInfo(url, closing.signal);
   checkService(url, info, isTraining);
-  const [catalog, format, session] = await Promise.all([
+  const [catalog, format, owner] = await Promise.all([
     options.hostCodex().then((codex) => catalogOf(codex, info)),
     loadChatFormat({ modelPath, config: info.config }, closing.signal),
-    sessionName(),
+    memoryOwner(),
   ]);
-  const warned = new Set<string>();
-  const actor: Actor = {
-    service: { url, session },
+  const model: RemoryModel = {
+    service: { url, owner },
     info,
     format,
     identity: keyOf(info.identity),
     isTraining,
     lost: new Set(),
     closed: closing.signal,
-    warn(message, subject = '') {
-      if (!warned.has(subject + message)) warn(message);
-      warned.add(subject + message);
-    },
+    warn: withoutRepeats(warn),
   };
-  const server = await serveResponses(actor);
-  cleanup.add(() => server.close());
-  return providerAt(server, {
+  const description = {
     id: NAME,
     entry: {
       name: 'Remory',
       request_max_retries: 0,
       stream_max_retries: 2,
       stream_idle_timeout_ms: WORK_MS,
-      // Without it Codex writes its own summary, and no memory is made.
+      // Without this capability Codex writes its own summary, and no memory is made.
       'capabilities.remote_compaction': 'v2',
     },
     settings: { model: NAME, model_catalog_json: catalog, web_search: 'disabled' },
-  });
+  };
+  const handler = writingEvents((request, writer) => respond(model, request, writer));
+  const provider = await serveResponses(description, handler);
+  cleanup.add(provider.close);
+  return provider;
 }
 
 function checkService(url: string, info: ServiceInfo, isTraining: boolean): void {

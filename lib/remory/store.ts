@@ -4,38 +4,39 @@ import { withLock } from '../store/lock.ts';
 import { digestOf } from '../system/digest.ts';
 import type { Fields } from '../system/fields.ts';
 import { listFolder, readText, writeAtomically } from '../system/files.ts';
+import { ifPossible } from '../system/if-possible.ts';
 import { statePath } from '../system/paths.ts';
 import { newToken } from '../system/secrets.ts';
-import type { Conversation } from './items.ts';
+import type { ModelInput } from './items.ts';
 
 const FOLDER = 'remory-v1';
 
-/** What it takes to use a memory that the service holds. */
-export interface Descriptor {
+/** Our record of a memory that the service holds. */
+export interface MemoryRecord {
   handle: string;
   url: string;
   identity: string;
-  /** The thread that made it. */
+  /** The conversation that made the memory. */
   thread: string;
-  /** A fork has used it too. */
+  /** A fork has used the memory too. */
   isShared?: boolean;
-  /** The instructions in its prefix, and a digest of that prefix's tokens. */
+  /** The instructions in the memory's prefix, and a digest of that prefix's tokens. */
   leading: Fields[];
   prefix: string;
-  /** How much of the context it takes, prefix included. */
+  /** How much of the context the memory takes, prefix included. */
   tokens: number;
-  /** Keys in `children`. */
+  /** The keys in `finishedSubAgents` of the sub-agents that the memory includes. */
   folded: string[];
 }
 
-export interface Thread {
+interface ConversationRecord {
   identity: string;
-  /** The handles of its latest compactions, oldest first. */
+  /** The handles of the conversation's latest compactions, oldest first. */
   handles: string[];
 }
 
-/** A private file for each record. A record can always be done without, so the least recently used make room. */
-class Shelf<Item> {
+/** A folder with a private file for each record. No record is essential, so the least recently used make room. */
+class RecordFolder<Item> {
   readonly #name: string;
   readonly #limit: number;
 
@@ -49,16 +50,14 @@ class Shelf<Item> {
     return files.map((file) => path.basename(file, '.json'));
   }
 
-  /** Counts as a use. A file that a power cut left unreadable counts as missing. */
+  /** Reading counts as a use. A file that a power cut left unreadable counts as missing. */
   get(key: string): Item | undefined {
     const text = readText(this.#file(key));
     if (text === undefined) return undefined;
-    try {
+    return ifPossible(() => {
       utimesSync(this.#file(key), new Date(), new Date());
       return JSON.parse(text) as Item;
-    } catch {
-      return undefined;
-    }
+    });
   }
 
   set(key: string, item: Item): void {
@@ -75,7 +74,7 @@ class Shelf<Item> {
     if (keys.length <= this.#limit) return [];
     const usedAt = (key: string): number => statSync(this.#file(key), { throwIfNoEntry: false })?.mtimeMs ?? 0;
     const newestFirst = keys.map((key) => ({ key, at: usedAt(key) })).sort((a, b) => b.at - a.at);
-    // A tenth more than needed, so that the next records cost no sorting.
+    // A tenth more than needed is removed, so that the next records cost no sorting.
     return newestFirst.slice(Math.ceil(this.#limit * 0.9)).flatMap(({ key }) => {
       const item = this.get(key);
       this.delete(key);
@@ -88,11 +87,11 @@ class Shelf<Item> {
   }
 }
 
-export const descriptors = new Shelf<Descriptor>('memories', 1000);
-export const threads = new Shelf<Thread>('threads', 10_000);
-export const descriptions = new Shelf<string>('images', 2000);
-/** Finished sub-agents that are still to be folded. */
-export const children = new Shelf<Conversation>('children', 200);
+export const memoryRecords = new RecordFolder<MemoryRecord>('memories', 1000);
+export const conversationRecords = new RecordFolder<ConversationRecord>('threads', 10_000);
+export const descriptions = new RecordFolder<string>('images', 2000);
+/** Finished sub-agents that no memory of their parent includes yet. */
+export const finishedSubAgents = new RecordFolder<ModelInput>('children', 200);
 
 /** A file name for any value. */
 export function keyOf(value: unknown): string {
@@ -100,13 +99,13 @@ export function keyOf(value: unknown): string {
 }
 
 /** The name that owns our memories. There is one for all conversations, since forks and sub-agents share memories. */
-export async function sessionName(): Promise<string> {
+export async function memoryOwner(): Promise<string> {
   const file = statePath(FOLDER, 'session');
   const saved = (): string | undefined => readText(file)?.trim();
-  const create = (): Promise<string> => {
+  const create = async (): Promise<string> => {
     const name = saved() || newToken();
     writeAtomically(file, name);
-    return Promise.resolve(name);
+    return name;
   };
   return saved() || withLock(file, create);
 }

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { parse } from 'smol-toml';
 import { addressesOf } from '../../lib/providers/local/address.ts';
 import { chooseLocalModel } from '../../lib/providers/local/choose.ts';
-import { providerAt } from '../../lib/providers/codex-settings.ts';
-import { parse } from 'smol-toml';
+import { serveResponses } from '../../lib/providers/responses-server.ts';
 import { describeWithDocker } from '../support/docker.ts';
 import { startGateway } from '../support/gateway.ts';
 import { makeHost } from '../support/host.ts';
@@ -27,12 +27,13 @@ it('reads an address as people write it', () => {
   expect(() => addressesOf('http://me:secret@box')).toThrow(/^The model server's address is not/);
 });
 
-it("keeps a model's name text in Codex's settings", () => {
-  const property = fc.property(fc.string({ unit: 'binary' }), (model) => {
-    const { configArgs } = providerAt({ address: 'a', token: 't' }, { id: 'x', entry: {}, settings: { model } });
+it("keeps a model's name text in Codex's settings", async () => {
+  const property = fc.asyncProperty(fc.string({ unit: 'binary' }), async (model) => {
+    const { configArgs, close } = await serveResponses({ id: 'x', entry: {}, settings: { model } });
+    close();
     expect({ ...parse(configArgs.at(-1)) }).toEqual({ model });
   });
-  fc.assert(property, { seed: 8, examples: [['"\x7f\\']] });
+  await fc.assert(property, { seed: 8, examples: [['"\x7f\\']] });
 });
 
 it("names what keeps Ollama's model from working, and picks none in its cloud", async () => {

@@ -123,7 +123,7 @@ test.runIf(existsSync(TRANSFORMERS) || process.env.CI)(
       const format = await loadChatFormat({ modelPath, config: {} });
       const ids = CASES.map(({ preamble, items }) => [
         ...format.prefixOf(preamble),
-        ...format.historyOf(preamble, items),
+        ...format.historyOf(items),
         ...format.opening,
       ]);
       expect(ids, TEMPLATES[model]).toEqual(expected[model]);

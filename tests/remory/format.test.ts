@@ -29,7 +29,7 @@ test.each(['qwen3_8', 'glm5_3_flash'] as const)('text never becomes a control to
       { type: 'function_call', call_id: text, name: text, arguments: JSON.stringify({ [text]: text, '': [text] }) },
       { type: 'function_call_output', call_id: text, output: text },
     ];
-    const ids = [...format.prefixOf(preamble), ...format.historyOf(preamble, items), ...format.encodeText(text)];
+    const ids = [...format.prefixOf(preamble), ...format.historyOf(items), ...format.encodeText(text)];
     return ids.filter((id) => controlIds.has(id));
   };
   // Halves too, which the template's own characters might complete.
@@ -135,7 +135,7 @@ describe("the tokenizer's files", () => {
       'chat_template.jinja': `\ufeff${TEMPLATE}`,
     });
     const format = await loadChatFormat({ modelPath, config: {} });
-    expect(format.historyOf(NO_PREAMBLE, [{ role: 'user', content: 'a' }])).toEqual([3, 0, 1]);
+    expect(format.historyOf([{ role: 'user', content: 'a' }])).toEqual([3, 0, 1]);
     const twins = [
       { type: 'custom', name: 'a__b' },
       { type: 'namespace', name: 'a', tools: [{ type: 'function', name: 'b' }] },

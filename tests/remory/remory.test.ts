@@ -5,7 +5,7 @@ import { expect, it, vi } from 'vitest';
 import { eventsOf } from '../../lib/providers/fixture/events.ts';
 import { compactionItem, lastCompaction, messageFrom } from '../../lib/remory/items.ts';
 import { fetchInfo, serviceUrl } from '../../lib/remory/service.ts';
-import { children } from '../../lib/remory/store.ts';
+import { finishedSubAgents } from '../../lib/remory/store.ts';
 import { CODEX, makeHost } from '../support/host.ts';
 import { startProvider } from '../support/remory-client.ts';
 import { calls, says, serveRemoryStandIn } from '../support/remory.ts';
@@ -329,6 +329,6 @@ it('offers the trainer only plain contexts that await the assistant, once they a
 
 it('keeps a bounded number of records', () => {
   makeHost().enter();
-  for (let count = 0; count <= 200; count++) children.set(`${count}`, request());
-  expect([children.trim().length, children.keys().length]).toEqual([21, 180]);
+  for (let count = 0; count <= 200; count++) finishedSubAgents.set(`${count}`, request());
+  expect([finishedSubAgents.trim().length, finishedSubAgents.keys().length]).toEqual([21, 180]);
 });

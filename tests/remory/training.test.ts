@@ -11,6 +11,14 @@ const statusOf = async ({ remory }) => JSON.parse((await remory('status', '--jso
 const refused = (status, text) => ({ status, stdout: '', stderr: expect.stringContaining(text) });
 
 describe('remory train and stop', () => {
+  it("never take a configured Python from the project's folder", async () => {
+    const { host, remory } = await trainingHost();
+    host.write({ 'venv/python': `#!/bin/sh\n: >${host.root}/ran\n` }, 0o755);
+    host.write({ 'home/.config/codex-devpod/config.toml': 'train-python = "venv/python"\n' });
+    expect(await remory('train', '--training-gpus', '2')).toMatchObject(refused(2, 'is not a program'));
+    expect(existsSync(`${host.root}/ran`)).toBe(false);
+  });
+
   it('run one worker, which outlives the command and ends when asked', async () => {
     const pool = await trainingHost();
     const { host, root, source, remory, read } = pool;

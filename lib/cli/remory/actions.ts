@@ -1,25 +1,26 @@
 import { fetchInfo, serviceUrl } from '../../remory/service.ts';
 import { findCheckpoint, listCheckpoints, loadCheckpoint } from '../../remory/training/checkpoints.ts';
 import { openPool, type Pool } from '../../remory/training/pool.ts';
+import { trainingStatus } from '../../remory/training/status.ts';
 import { logOf, startTrainer, stopTrainer } from '../../remory/training/trainer.ts';
 import type { Invocation } from '../../settings/table.ts';
 import { usageFailure } from '../../system/errors.ts';
 import type { Choice } from '../../system/user.ts';
 import { jsonText } from '../output.ts';
 import type { Action } from './commands.ts';
-import { describeCheckpoint, statusOf, statusText } from './status.ts';
+import { describeCheckpoint, statusText } from './status.ts';
 
 /** Whoever gave the command, on the terminal or in the TUI. */
-export interface Caller {
+export interface Requester {
   options: Invocation['options'];
   signal: AbortSignal;
-  /** Undefined if they decline. */
+  /** Undefined if the user declines. */
   choose(question: string, choices: Choice<string>[]): Promise<string | undefined>;
 }
 
-/** Does it, and gives what to tell the user. */
-export async function act(action: Action, operand: string | undefined, caller: Caller): Promise<string> {
-  const { options, signal } = caller;
+/** Carries out an action, and gives what to tell the user. */
+export async function act(action: Action, operand: string | undefined, requester: Requester): Promise<string> {
+  const { options, signal } = requester;
   const url = options.remory;
   if (!url) throw usageFailure('No Remory service is named.', 'Give --remory URL, or set remory in config.toml.');
   const pool = openPool(await fetchInfo(url, signal));
@@ -33,9 +34,9 @@ export async function act(action: Action, operand: string | undefined, caller: C
       }[await startTrainer(pool, request, signal)];
     }
     case 'status':
-      return options.json ? jsonText(statusOf(pool)) : statusText(statusOf(pool));
+      return options.json ? jsonText(trainingStatus(pool)) : statusText(trainingStatus(pool));
     case 'load':
-      return load(pool, operand, caller);
+      return load(pool, operand, requester);
     case 'stop':
       return (await stopTrainer(pool))
         ? 'The trainer will finish its step, save and end. The service goes on collecting samples.'
@@ -43,16 +44,16 @@ export async function act(action: Action, operand: string | undefined, caller: C
   }
 }
 
-async function load(pool: Pool, name: string | undefined, caller: Caller): Promise<string> {
-  const offers = listCheckpoints(pool);
-  const choices = offers.map((offer) => ({
-    value: offer.checkpoint.id,
-    label: describeCheckpoint(offer.checkpoint),
-    hint: offer.isChosen ? `${offer.name}, in use` : offer.name,
+async function load(pool: Pool, name: string | undefined, requester: Requester): Promise<string> {
+  const all = listCheckpoints(pool);
+  const choices = all.map((listed) => ({
+    value: listed.checkpoint.id,
+    label: describeCheckpoint(listed.checkpoint),
+    hint: listed.isChosen ? `${listed.name}, in use` : listed.name,
   }));
-  const wanted = name ?? (await caller.choose('Which checkpoint should later compactions use?', choices));
+  const wanted = name ?? (await requester.choose('Which checkpoint should later compactions use?', choices));
   if (wanted === undefined) return 'Nothing was changed.';
-  const offer = findCheckpoint(offers, wanted);
-  await loadCheckpoint(pool, offer, caller.signal);
-  return `Later compactions use ${describeCheckpoint(offer.checkpoint)}. Existing memories stay as they are.`;
+  const listed = findCheckpoint(all, wanted);
+  await loadCheckpoint(pool, listed, requester.signal);
+  return `Later compactions use ${describeCheckpoint(listed.checkpoint)}. Existing memories stay as they are.`;
 }

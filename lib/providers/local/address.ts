@@ -12,7 +12,7 @@ export function addressesOf(given: string | undefined, kind?: string): string[] 
   return named ? [named] : kind === 'lmstudio' ? [LM_STUDIO] : kind === 'ollama' ? [OLLAMA] : [OLLAMA, LM_STUDIO];
 }
 
-/** The one that an option or a variable gives. */
+/** The address that an option or a variable gives, if any. */
 export function namedAddress(given: string | undefined, kind?: string): string | undefined {
   const { OSS_SERVER_URL, CODEX_OSS_BASE_URL, OLLAMA_HOST } = caller().env;
   const named = given || OSS_SERVER_URL || CODEX_OSS_BASE_URL;

@@ -4,15 +4,15 @@ import { Failure, hasCode, usageFailure } from '../../system/errors.ts';
 import { addressesOf } from './address.ts';
 import { inspectServer, type LocalModel, type ModelServer } from './servers.ts';
 
-/** The first with the Responses API. */
+/** The first version with the Responses API. */
 const OLDEST_OLLAMA = '0.13.4';
-/** Codex's own choice, as Ollama and LM Studio name it. */
+/** Codex's own default model, as Ollama and LM Studio name it. */
 const USUAL_MODELS = ['gpt-oss:20b', 'openai/gpt-oss-20b'];
 /** Codex's instructions and tools take about 10,000. */
 const FEWEST_TOKENS = 16_000;
 const QUIET_MS = 700;
 
-export interface LocalWishes {
+interface LocalModelOptions {
   url?: string;
   /** Codex's `--local-provider`. */
   kind?: string;
@@ -26,15 +26,15 @@ export interface LocalChoice extends Pick<LocalModel, 'canThink' | 'takesImages'
 }
 
 /** Finds the server and model, and fails unless Codex can work with them. */
-export async function chooseLocalModel(wishes: LocalWishes): Promise<LocalChoice> {
-  const server = await findServer(addressesOf(wishes.url, wishes.kind));
+export async function chooseLocalModel(options: LocalModelOptions): Promise<LocalChoice> {
+  const server = await findServer(addressesOf(options.url, options.kind));
   const { title, url, version = '', efforts, advice } = server;
   // A build from source calls itself 0.0.0.
   if (semver.satisfies(version, `>0.0.0 <${OLDEST_OLLAMA}`))
     throw new Failure('local-model', `${title} ${version} is too old.`, {
       fix: `Update it to ${OLDEST_OLLAMA} or later.`,
     });
-  const { name: model, canThink, takesImages } = pickModel(server, wishes.model?.trim());
+  const { name: model, canThink, takesImages } = pickModel(server, options.model?.trim());
   const waiting = setTimeout(() => note(`${title} is loading ${model}`), QUIET_MS);
   const contextTokens = await server.contextOf(model).finally(() => clearTimeout(waiting));
   if (contextTokens === undefined || contextTokens >= FEWEST_TOKENS)

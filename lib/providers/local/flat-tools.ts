@@ -1,4 +1,6 @@
-import { type Fields, fieldsOf, objectsOf } from '../../system/fields.ts';
+import { type Fields, objectsOf } from '../../system/fields.ts';
+import { parseObject } from '../../system/parse-object.ts';
+import { isCall } from '../items.ts';
 import { customParameters, flatName, ungrouped } from '../plain-tools.ts';
 
 /**
@@ -29,17 +31,13 @@ function asFunction(tool: Fields): Fields {
 
 function asFunctionItem({ namespace, input, ...item }: Fields): Fields {
   if (item.type === 'custom_tool_call_output') return { ...item, type: 'function_call_output' };
-  if (item.type !== 'function_call' && item.type !== 'custom_tool_call') return item;
+  if (!isCall(item)) return item;
   const name = flatName({ namespace, name: item.name });
   return { ...item, type: 'function_call', name, arguments: item.arguments ?? JSON.stringify({ input }) };
 }
 
-/** Anything else goes on as it is, so that the tool tells the model what is wrong with it. */
+/** Arguments of another form are passed on as they are, so that the tool tells the model what is wrong with them. */
 function inputIn(json: string): string {
-  try {
-    const { input } = fieldsOf(JSON.parse(json));
-    return typeof input === 'string' ? input : json;
-  } catch {
-    return json;
-  }
+  const input = parseObject(json)?.input;
+  return typeof input === 'string' ? input : json;
 }

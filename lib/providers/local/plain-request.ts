@@ -1,4 +1,5 @@
 import { type Fields, fieldsOf, objectsOf } from '../../system/fields.ts';
+import { contentText, isInstruction } from '../items.ts';
 import type { LocalChoice } from './choose.ts';
 
 const LABEL = '[developer message]\n';
@@ -11,6 +12,7 @@ export function withOneInstruction(request: Fields): Fields {
   const items = objectsOf(request.input);
   const firstOther = items.findIndex((item) => !isInstruction(item));
   const leading = items.splice(0, firstOther < 0 ? items.length : firstOther);
+  const textOf = ({ content }: Fields): string => contentText(content, '\n\n');
   const asUser = (item: Fields): Fields => ({
     ...item,
     role: 'user',
@@ -30,15 +32,4 @@ export function withFittingEffort(request: Fields, { canThink, efforts }: LocalC
   const { effort } = fieldsOf(reasoning);
   if (typeof effort !== 'string' || !efforts || efforts.includes(effort)) return request;
   return { ...rest, reasoning: { ...fieldsOf(reasoning), effort: effort === 'minimal' ? 'low' : 'high' } };
-}
-
-function isInstruction({ type = 'message', role }: Fields): boolean {
-  return type === 'message' && (role === 'developer' || role === 'system');
-}
-
-function textOf({ content }: Fields): string {
-  if (typeof content === 'string') return content;
-  return objectsOf(content)
-    .flatMap(({ text }) => text ?? [])
-    .join('\n\n');
 }

@@ -1,17 +1,14 @@
-import type { IncomingMessage, ServerResponse } from 'node:http';
+import type { ServerResponse } from 'node:http';
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
-import { json } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import type { Provider } from '../../bridge/bridge.ts';
-import { serveOnLoopback } from '../../http/loopback.ts';
 import { exchange } from '../../http/request.ts';
 import type { HostCodex } from '../../provision/host-codex.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
-import { messageOf } from '../../system/errors.ts';
 import { type Fields, fieldsOf, isFields } from '../../system/fields.ts';
 import { modelCatalog } from '../catalog.ts';
-import { providerAt } from '../codex-settings.ts';
+import { type ResponsesRequest, serveResponses } from '../responses-server.ts';
 import type { LocalChoice } from './choose.ts';
 import { flattenTools } from './flat-tools.ts';
 import { withFittingEffort, withOneInstruction } from './plain-request.ts';
@@ -21,22 +18,12 @@ import { authorization } from './servers.ts';
 const ANSWER_MS = 60 * 60_000;
 const ANSWER_BYTES = 256 * 2 ** 20;
 
-/** Stands between Codex and a local model's server. */
+/** Serves a local model to Codex, adapting each request to what the model's server understands. */
 export async function serveLocalModel(choice: LocalChoice, codex: HostCodex, cleanup: Cleanup): Promise<Provider> {
   const { model, contextTokens, takesImages } = choice;
   const modalities = takesImages === false ? ['text'] : ['text', 'image'];
   const catalog = await modelCatalog(codex, { slug: model, contextTokens, input_modalities: modalities });
-  const server = await serveOnLoopback({
-    request(request, response) {
-      if (request.method !== 'POST' || request.url !== '/responses') return void response.writeHead(404).end();
-      relay(choice, request, response).catch((error: unknown) => {
-        if (response.headersSent) response.destroy();
-        else response.writeHead(502).end(JSON.stringify({ error: { message: messageOf(error) } }));
-      });
-    },
-  });
-  cleanup.add(() => server.close());
-  return providerAt(server, {
+  const description = {
     id: 'local',
     entry: { name: 'Local model', request_max_retries: 1, stream_max_retries: 1, stream_idle_timeout_ms: ANSWER_MS },
     settings: {
@@ -46,14 +33,15 @@ export async function serveLocalModel(choice: LocalChoice, codex: HostCodex, cle
       // Codex offers the tool whatever the catalog says.
       ...(takesImages === false && { 'features.view_image': false }),
     },
-  });
+  };
+  const provider = await serveResponses(description, (request, outgoing) => relay(choice, request, outgoing));
+  cleanup.add(provider.close);
+  return provider;
 }
 
-async function relay(choice: LocalChoice, incoming: IncomingMessage, outgoing: ServerResponse): Promise<void> {
+async function relay(choice: LocalChoice, given: ResponsesRequest, outgoing: ServerResponse): Promise<void> {
   const { url } = choice;
-  const left = new AbortController();
-  outgoing.once('close', () => left.abort());
-  const { request, restore } = flattenTools(fieldsOf(await json(incoming)));
+  const { request, restore } = flattenTools(given.body);
   await exchange(
     {
       service: `The model server at ${url}`,
@@ -63,7 +51,7 @@ async function relay(choice: LocalChoice, incoming: IncomingMessage, outgoing: S
       headers: { authorization: authorization(), accept: 'text/event-stream' },
       timeoutMs: ANSWER_MS,
       limitBytes: ANSWER_BYTES,
-      signal: left.signal,
+      signal: given.signal,
     },
     ({ status, headers, body }) => {
       if (headers['retry-after']) outgoing.setHeader('retry-after', headers['retry-after']);

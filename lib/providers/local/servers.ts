@@ -7,32 +7,32 @@ const KEY_VARIABLE = 'OSS_API_KEY';
 const ASK_MS = 5000;
 const LOAD_MS = 10 * 60_000;
 
-/** What a server says of a model. Undefined is "it does not say". */
+/** What a server says about a model. A field is undefined if the server does not say. */
 export interface LocalModel {
   name: string;
   hasTools?: boolean;
   canThink?: boolean;
   takesImages?: boolean;
-  /** Ollama passes these on to its cloud, so they are used only by name. */
+  /** Ollama runs such a model in its cloud, so it is used only if the user names it. */
   isHosted?: boolean;
 }
 
 export interface ModelServer {
   title: string;
-  /** Without `/v1`. */
+  /** The address without `/v1`. */
   url: string;
   version?: string;
   models: LocalModel[];
-  /** Whether it describes tools in words to a model that was not trained for them. */
+  /** Whether the server describes tools in words to a model that was not trained for them. */
   hasToolFallback?: boolean;
-  /** The reasoning efforts that it accepts, if it refuses others. */
+  /** The reasoning efforts that the server accepts, if it refuses others. */
   efforts?: string[];
-  /** How many tokens the model has as it runs, which can be far fewer than it was trained on. It may load the model. */
+  /** The model's context size as it runs, which can be far below what it was trained on. This may load the model. */
   contextOf(model: string): Promise<number | undefined>;
   advice: { getModel(name: string): string; moreContext: string };
 }
 
-/** Tells the kind of server by what it answers. Fails with the code `network` if it is down. */
+/** Tells the kind of server by its answers. Fails with the code `network` if the server is down. */
 export async function inspectServer(url: string): Promise<ModelServer> {
   const { version } = await ask(url, '/api/version');
   if (typeof version === 'string') return ollama(url, version);
@@ -60,7 +60,7 @@ async function ollama(url: string, version: string): Promise<ModelServer> {
     efforts: ['none', 'low', 'medium', 'high'],
     models: await Promise.all(objectsOf((await ask(url, '/api/tags')).models).map(describe)),
     async contextOf(model) {
-      // With no prompt this only loads it. Ollama picks the size then, and later cuts a longer prompt without a word.
+      // Without a prompt this only loads the model. Ollama picks the size then, and silently cuts a longer prompt.
       const { error } = await ask(url, '/api/generate', { model }, LOAD_MS);
       const fix = 'Free some memory, or choose another --model.';
       if (error) throw new Failure('local-model', `Ollama cannot load ${model}: ${String(error)}`, { fix });

@@ -6,7 +6,7 @@ import { parseJson } from './json.ts';
 export type WrittenCall = { name: string } & ({ json: string } | { texts: Map<string, string> });
 
 /** A mistake of the model's. The message is addressed to it. */
-export class Fault extends Error {}
+export class OutputFault extends Error {}
 
 export const CALL_START = '<tool_call>';
 const CALL_END = '</tool_call>';
@@ -45,27 +45,27 @@ export function readCall(output: string, start: number): { call: WrittenCall; en
       const valueStart = at;
       const valueEnd = take(syntax.valueEnd)?.index;
       if (key === undefined || valueEnd === undefined) {
-        throw new Fault(`The call of ${name} is unfinished or has a misplaced tag.`);
+        throw new OutputFault(`The call of ${name} is unfinished or has a misplaced tag.`);
       }
-      if (texts.has(key)) throw new Fault(`The call of ${name} gives ${key} twice.`);
+      if (texts.has(key)) throw new OutputFault(`The call of ${name} gives ${key} twice.`);
       texts.set(key, output.slice(valueStart, valueEnd));
     }
     return { call: { name, texts }, end: at };
   }
-  throw new Fault('A tool call does not begin with the name of a tool.');
+  throw new OutputFault('A tool call does not begin with the name of a tool.');
 }
 
 function readJsonCall(output: string, start: number): { call: WrittenCall; end: number } {
   let end = start;
   for (let isQuoted = false; isQuoted || !output.startsWith(CALL_END, end); end++) {
-    if (end >= output.length) throw new Fault('A tool call is unfinished.');
+    if (end >= output.length) throw new OutputFault('A tool call is unfinished.');
     if (output[end] === '"') isQuoted = !isQuoted;
     else if (output[end] === '\\') end++;
   }
   const source = output.slice(start, end);
   const { name, arguments: given } = fieldsOf(parseJson(source));
-  if (typeof name !== 'string') throw new Fault('A tool call is not valid JSON with "name" and "arguments".');
-  // The model's own text, in which large numbers keep every digit.
+  if (typeof name !== 'string') throw new OutputFault('A tool call is not valid JSON with "name" and "arguments".');
+  // The arguments are kept as the model wrote them, so that large numbers keep every digit.
   const members = parseTree(source)?.children?.map(({ children = [] }) => children);
   const node = members?.findLast(([key]) => key?.value === 'arguments')?.[1];
   const written = node ? source.slice(node.offset, node.offset + node.length) : '{}';

@@ -1,25 +1,25 @@
 import { fromJSONSchema, type ZodType } from 'zod';
 import { type Fields, fieldsOf, isFields, objectsOf } from '../../system/fields.ts';
-import { Fault, type WrittenCall } from './call-blocks.ts';
+import { OutputFault, type WrittenCall } from './call-blocks.ts';
 import { MAX_DEPTH, parseJson } from './json.ts';
-import type { Tool } from './tools.ts';
+import type { PlainTool } from './tools.ts';
 
 const PYTHON_WORDS = new Map(Object.entries({ True: 'true', False: 'false', None: 'null' }));
 const SHOWN_ISSUES = 5;
 
 /** The Responses item of a call, once its arguments fit the tool's schema. */
-export function itemOf(call: WrittenCall, tools: Map<string, Tool>): Fields {
+export function itemOf(call: WrittenCall, tools: Map<string, PlainTool>): Fields {
   const tool = tools.get(call.name);
   if (!tool)
-    throw new Fault(`There is no tool ${call.name}. The tools are: ${[...tools.keys()].join(', ') || 'none'}.`);
+    throw new OutputFault(`There is no tool ${call.name}. The tools are: ${[...tools.keys()].join(', ') || 'none'}.`);
   const { parameters } = tool.definition;
   const json = 'json' in call ? call.json : typedJson(call.texts, parameters);
   const values = parseJson(json);
   if (!isFields(values)) {
-    throw new Fault(`The arguments of ${call.name} are not a JSON object of at most ${MAX_DEPTH} levels.`);
+    throw new OutputFault(`The arguments of ${call.name} are not a JSON object of at most ${MAX_DEPTH} levels.`);
   }
   const issues = issuesOf(values, parameters);
-  if (issues) throw new Fault(`The arguments of ${call.name} do not fit its schema: ${issues}.`);
+  if (issues) throw new OutputFault(`The arguments of ${call.name} do not fit its schema: ${issues}.`);
   if (tool.isCustom) return { type: 'custom_tool_call', ...tool.origin, input: values.input };
   return { type: 'function_call', ...tool.origin, arguments: json };
 }
@@ -28,11 +28,9 @@ function typedJson(texts: Map<string, string>, schema: Fields): string {
   const properties = fieldsOf(schema.properties);
   const absent = Object.keys(properties).filter((key) => !texts.has(key));
   const members = [...texts].map(([key, text]) => {
-    if (
-      absent.some((other) => text.includes(`\n<parameter=${other}>\n`) || text.includes(`<arg_key>${other}</arg_key>`))
-    ) {
-      throw new Fault(`The argument ${key} is not closed before the next one.`);
-    }
+    const opens = (other: string): boolean =>
+      text.includes(`\n<parameter=${other}>\n`) || text.includes(`<arg_key>${other}</arg_key>`);
+    if (absent.some(opens)) throw new OutputFault(`The argument ${key} is not closed before the next one.`);
     const types = typesOf(properties[key] ?? schema.additionalProperties, schema, new Set());
     const literal = (!types.includes('string') && PYTHON_WORDS.get(text.trim())) || text.trim();
     const value = parseJson(literal);
@@ -43,7 +41,7 @@ function typedJson(texts: Map<string, string>, schema: Fields): string {
   return `{${members.join(',')}}`;
 }
 
-/** The JSON types that a schema allows. None if it does not say. */
+/** The JSON types that a schema allows, or none if it does not say. */
 function typesOf(schema: unknown, root: Fields, seen: Set<unknown>): string[] {
   if (!isFields(schema) || seen.has(schema)) return [];
   seen.add(schema);
@@ -62,7 +60,7 @@ function typeOf(value: unknown): string {
   return Array.isArray(value) ? 'array' : typeof value;
 }
 
-/** How the values break the schema, or nothing. */
+/** How the values break the schema. Empty if they fit. */
 export function issuesOf(values: unknown, schema: Fields): string {
   let validator: ZodType;
   try {

@@ -1,12 +1,13 @@
-import path from 'node:path';
 import { fetchText } from '../../http/download.ts';
 import { onHub } from '../../http/hub.ts';
 import { caller } from '../../system/caller.ts';
 import { digestOf } from '../../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../../system/errors.ts';
-import { type Fields, isFields, objectsOf } from '../../system/fields.ts';
+import { type Fields, objectsOf } from '../../system/fields.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
-import { cachePath } from '../../system/paths.ts';
+import { ifPossible } from '../../system/if-possible.ts';
+import { parseObject } from '../../system/parse-object.ts';
+import { cachePath, hostPath } from '../../system/paths.ts';
 
 export interface TokenizerFiles {
   tokenizer: Fields;
@@ -15,7 +16,7 @@ export interface TokenizerFiles {
 }
 
 /** Where the tokenizer comes from: the user's folder, else the model that the service's `config` names. */
-export interface Source {
+export interface TokenizerSource {
   modelPath?: string | undefined;
   config: Fields;
 }
@@ -27,7 +28,7 @@ const DOWNLOAD_MS = 30 * 60_000;
 
 /** Hands the files to `build`. A download is kept only once `build` has accepted it. */
 export async function withTokenizerFiles<Result>(
-  { modelPath, config }: Source,
+  { modelPath, config }: TokenizerSource,
   build: (files: TokenizerFiles) => Result,
   signal?: AbortSignal,
 ): Promise<Result> {
@@ -40,25 +41,20 @@ export async function withTokenizerFiles<Result>(
     }
   };
   if (modelPath) {
-    const texts = NAMES.map((name) => readText(path.join(modelPath, name)));
+    const texts = NAMES.map((name) => readText(hostPath(modelPath, name)));
     return buildFrom(modelPath, texts);
   }
 
   const { model, revision } = hubNamesOf(config);
   const file = cachePath('tokenizers', `v1-${digestOf([model, revision])}.json`);
   const saved = readText(file);
-  try {
-    if (saved) return buildFrom(model, JSON.parse(saved) as string[]);
-  } catch {
-    // A damaged copy is replaced.
-  }
+  // A damaged copy is replaced.
+  const cached = saved && ifPossible(() => buildFrom(model, JSON.parse(saved) as string[]));
+  if (cached) return cached;
   const texts = await Promise.all(NAMES.map((name) => fetchFile(model, revision, name, signal)));
   const result = buildFrom(`${model} at ${revision}`, texts);
-  try {
-    writeAtomically(file, JSON.stringify(texts));
-  } catch {
-    // Without a cache, the next start only fetches them again.
-  }
+  // Without a cache, the next start only fetches the files again.
+  ifPossible(() => writeAtomically(file, JSON.stringify(texts)));
   return result;
 }
 
@@ -88,24 +84,20 @@ async function fetchFile(model: string, revision: string, name: string, signal?:
 
 function parseFiles([tokenizerText, settingsText, templateText]: (string | undefined)[]): TokenizerFiles {
   if (!tokenizerText) throw new Error('there is no tokenizer.json.');
-  const settings = parseObject('tokenizer_config.json', settingsText || '{}');
+  const settings = parseJsonFile('tokenizer_config.json', settingsText || '{}');
   const named = objectsOf(settings.chat_template);
   const choices = ['tool_use', 'default'].map((wanted) => named.find(({ name }) => name === wanted)?.template);
   const template = [templateText, settings.chat_template, ...choices].find((one) => one && typeof one === 'string');
   if (typeof template !== 'string') {
     throw new Error('there is no chat_template.jinja, and no chat_template in tokenizer_config.json.');
   }
-  return { tokenizer: parseObject('tokenizer.json', tokenizerText), settings, template };
+  return { tokenizer: parseJsonFile('tokenizer.json', tokenizerText), settings, template };
 }
 
-function parseObject(name: string, text: string): Fields {
+function parseJsonFile(name: string, text: string): Fields {
   if (text.startsWith('version https://git-lfs'))
     throw new Error(`${name} is a Git LFS pointer; run \`git lfs pull\`.`);
-  try {
-    const value: unknown = JSON.parse(text);
-    if (isFields(value)) return value;
-  } catch {
-    // Reported below, without the parser's excerpt of a huge file.
-  }
+  const value = parseObject(text);
+  if (value) return value;
   throw new Error(`${name} is not a JSON object.`);
 }

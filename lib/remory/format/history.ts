@@ -1,6 +1,6 @@
 import type { Fields } from '../../system/fields.ts';
 import { TokenMemo } from './memo.ts';
-import type { Render } from './template.ts';
+import type { RenderChat } from './template.ts';
 import type { Vocabulary } from './vocabulary.ts';
 
 const MEMO_TOKENS = 4_000_000;
@@ -17,7 +17,7 @@ const THOUGHTLESS = { ...ANSWER, reasoning_content: '' };
 const SAMPLE = [CALL, OUTPUT, QUESTION, QUESTION, ANSWER, QUESTION, CALL, OUTPUT, THOUGHTLESS, QUESTION, ANSWER];
 
 /** Renders messages as they stand in the middle of a conversation. */
-export function cuttingLead(render: Render): Render {
+export function cuttingLead(render: RenderChat): RenderChat {
   let lead = render(LEAD);
   return (messages, variables) => {
     const whole = render([...LEAD, ...messages], variables);
@@ -32,7 +32,7 @@ export function cuttingLead(render: Render): Render {
  * Renders each turn once and remembers it, which also keeps GLM's template from taking quadratic time. A template that
  * rewrites earlier turns, as Qwen3's drops their reasoning, has to see the whole history every time.
  */
-export function historyEncoder(render: Render, vocabulary: Vocabulary): (messages: Fields[]) => number[] {
+export function historyEncoder(render: RenderChat, vocabulary: Vocabulary): (messages: Fields[]) => number[] {
   const apart = turnsOf(SAMPLE).map((turn) => render(turn));
   if (apart.join('') !== render(SAMPLE) || !apart.every((turn) => vocabulary.startsWithControl(turn))) {
     return (messages) => vocabulary.encodePrompt(render(messages));

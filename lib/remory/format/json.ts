@@ -1,13 +1,11 @@
+import { ifPossible } from '../../system/if-possible.ts';
+
 export const MAX_DEPTH = 100;
 
 /** Undefined for what is not JSON, or is nested so deeply that a template would overflow the stack. */
 export function parseJson(text: string): unknown {
-  try {
-    const value: unknown = JSON.parse(text);
-    return fitsIn(MAX_DEPTH, value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = ifPossible((): unknown => JSON.parse(text));
+  return fitsIn(MAX_DEPTH, value) ? value : undefined;
 }
 
 function fitsIn(levels: number, value: unknown): boolean {

@@ -1,22 +1,22 @@
 import { Failure, messageOf } from '../../system/errors.ts';
 import type { ChatFormat, Preamble } from '../chat-format.ts';
-import { type Source, type TokenizerFiles, withTokenizerFiles } from './files.ts';
+import { type TokenizerFiles, type TokenizerSource, withTokenizerFiles } from './files.ts';
 import { cuttingLead, historyEncoder, QUESTION } from './history.ts';
 import { TokenMemo } from './memo.ts';
 import { messagesOf, systemMessageOf } from './messages.ts';
 import { Reader, THINK_START } from './reader.ts';
-import { compileTemplate } from './template.ts';
+import { compileChatTemplate } from './template.ts';
 import { toolsOf } from './tools.ts';
 import { Vocabulary } from './vocabulary.ts';
 
 const PREFIX_MEMO_TOKENS = 1_000_000;
 
-export function loadChatFormat(source: Source, signal?: AbortSignal): Promise<ChatFormat> {
+export function loadChatFormat(source: TokenizerSource, signal?: AbortSignal): Promise<ChatFormat> {
   return withTokenizerFiles(source, formatOf, signal);
 }
 
 function formatOf(files: TokenizerFiles): ChatFormat {
-  const render = compileTemplate(files);
+  const render = compileChatTemplate(files);
   const vocabulary = new Vocabulary(files);
   const { shield } = vocabulary;
   const prefixes = new TokenMemo(PREFIX_MEMO_TOKENS);
@@ -25,7 +25,7 @@ function formatOf(files: TokenizerFiles): ChatFormat {
   const encodeHistory = historyEncoder(afterLead, vocabulary);
   const question = afterLead([QUESTION]);
   const opening = afterLead([], { add_generation_prompt: true });
-  // Only there can the parts be tokenized apart, and give the same tokens as the whole.
+  // Only at a control token can the parts be tokenized apart, and give the same tokens as the whole.
   if (!vocabulary.startsWithControl(question) || !vocabulary.startsWithControl(opening)) {
     throw new Error('its chat template does not begin each turn with a control token.');
   }
@@ -44,7 +44,7 @@ function formatOf(files: TokenizerFiles): ChatFormat {
   return {
     opening: vocabulary.encodePrompt(opening),
     prefixOf: (preamble) => explained(() => [...prefixes.get(JSON.stringify(preamble), () => prefixOf(preamble))]),
-    historyOf: (_, items) => explained(() => encodeHistory(messagesOf(items, shield))),
+    historyOf: (items) => explained(() => encodeHistory(messagesOf(items, shield))),
     encodeText: (text) => vocabulary.encodeText(text),
     imagePrompt(text) {
       const content = [{ type: 'image' }, { type: 'text', text: vocabulary.defuse(text) }];

@@ -15,7 +15,7 @@ export class TokenMemo {
   }
 
   get(text: string, encode: () => number[]): Uint32Array {
-    // A digest, because a slice of a prompt would keep the whole prompt alive.
+    // The key is a digest, because a slice of a prompt would keep the whole prompt in memory.
     const key = hash('sha256', text, 'base64');
     const recent = this.#recent.get(key);
     if (recent) return recent;

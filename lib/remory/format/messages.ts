@@ -1,5 +1,6 @@
+import { contentText, isCall, isInstruction } from '../../providers/items.ts';
 import { flatName } from '../../providers/plain-tools.ts';
-import { type Fields, isFields, objectsOf } from '../../system/fields.ts';
+import { type Fields, isFields } from '../../system/fields.ts';
 import type { Preamble } from '../chat-format.ts';
 import { parseJson } from './json.ts';
 import type { Shield } from './shield.ts';
@@ -9,7 +10,7 @@ type Turn = { role: string; content: string; reasoning_content?: string; tool_ca
 const NO_OUTPUT = 'The call gave no output.';
 
 export function systemMessageOf({ instructions, leading }: Preamble, shield: Shield): Fields {
-  const texts = [instructions, ...leading.map(({ content }) => textOf(content))];
+  const texts = [instructions, ...leading.map(({ content }) => contentText(content))];
   return { role: 'system', content: shield.text(paragraphs(texts)) };
 }
 
@@ -17,7 +18,7 @@ export function systemMessageOf({ instructions, leading }: Preamble, shield: Shi
 export function messagesOf(items: Fields[], shield: Shield): Fields[] {
   const turns: Turn[] = [];
   const awaited = new Map<unknown, Turn>();
-  const shielded = (content: unknown): string => shield.text(textOf(content));
+  const shielded = (content: unknown): string => shield.text(contentText(content));
   let open: Turn | undefined;
   const assistant = (): Turn => {
     if (!open) turns.push((open = { role: 'assistant', content: '', reasoning_content: '' }));
@@ -31,7 +32,7 @@ export function messagesOf(items: Fields[], shield: Shield): Fields[] {
       if (thought) assistant().reasoning_content = paragraphs([assistant().reasoning_content, thought]);
     } else if (type === 'message' && role === 'assistant') {
       assistant().content = paragraphs([assistant().content, shielded(item.content)]);
-    } else if (type === 'function_call' || type === 'custom_tool_call') {
+    } else if (isCall(item)) {
       const id = shielded(callId);
       const call = { name: shielded(flatName(item)), arguments: shield.json(argumentsOf(item)) };
       (assistant().tool_calls ??= []).push({ id, type: 'function', function: call });
@@ -46,8 +47,8 @@ export function messagesOf(items: Fields[], shield: Shield): Fields[] {
       open = undefined;
     } else if (type === 'message' || type === 'agent_message') {
       // Templates allow one system message only.
-      const label = role === 'system' || role === 'developer' ? `[${role} message]\n` : '';
-      turns.push({ role: 'user', content: shielded(label + textOf(item.content)) });
+      const label = isInstruction(item) ? `[${String(role)} message]\n` : '';
+      turns.push({ role: 'user', content: shielded(label + contentText(item.content)) });
       open = undefined;
     }
   }
@@ -56,16 +57,9 @@ export function messagesOf(items: Fields[], shield: Shield): Fields[] {
 
 /** The text of a JSON object. Another model's broken arguments are shown as they were written. */
 function argumentsOf({ type, input, arguments: written }: Fields): string {
-  if (type === 'custom_tool_call') return JSON.stringify({ input: textOf(input) });
-  const text = textOf(written).trim() || '{}';
+  if (type === 'custom_tool_call') return JSON.stringify({ input: contentText(input) });
+  const text = contentText(written).trim() || '{}';
   return isFields(parseJson(text)) ? text : JSON.stringify({ arguments: text });
-}
-
-function textOf(content: unknown): string {
-  if (typeof content === 'string') return content;
-  return objectsOf(content)
-    .flatMap(({ text, refusal }) => [text, refusal].filter((part) => typeof part === 'string'))
-    .join('\n');
 }
 
 function paragraphs(texts: (string | undefined)[]): string {

@@ -1,53 +1,63 @@
+import type { Delta } from '../../providers/response-writer.ts';
 import type { Fields } from '../../system/fields.ts';
-import type { Answer, Delta, OutputReader } from '../chat-format.ts';
-import { CALL_START, Fault, readCall } from './call-blocks.ts';
+import { CALL_START, OutputFault, readCall } from './call-blocks.ts';
 import { itemOf } from './calls.ts';
 import { anyOf } from './patterns.ts';
-import type { Tool } from './tools.ts';
+import type { PlainTool } from './tools.ts';
 
 export const THINK_START = '<think>';
 const THINK_END = '</think>';
 /** GLM ends its turn by opening the next one. */
 const END_MARKERS = ['<|im_end|>', '<|endoftext|>', '<|fim_suffix|>', '[eop]', '<|user|>', '<|observation|>'];
-/** In backticks, the tag is spoken of and not used. */
+/** A call's tag in backticks is only mentioned, and starts no call. */
 const MARKERS = [THINK_START, THINK_END, CALL_START, `\`${CALL_START}\``, ...END_MARKERS];
 const MARKER = new RegExp(anyOf(MARKERS));
 const BEGINNINGS = MARKERS.flatMap((marker) => Array.from(marker.slice(1), (_, last) => marker.slice(0, last + 1)));
 const UNFINISHED_MARKER = new RegExp(`(?:${anyOf(new Set(BEGINNINGS))})$`);
 const LONGEST_MARKER = Math.max(...MARKERS.map(({ length }) => length));
 
-/** Streams reasoning and text. Calls are read at the end, so that none runs if one is broken. */
-export class Reader implements OutputReader {
-  readonly #tools: Map<string, Tool>;
+export interface ModelOutput {
+  /** Responses items without ids, in order: reasoning, message, calls. */
+  items: Fields[];
+  /** Why the output cannot be used, worded so that the model can correct it. `items` then holds no calls. */
+  fault?: string;
+}
+
+/** Streams one generation's reasoning and text. Calls are read at the end, so that none runs if one is broken. */
+export class Reader {
+  readonly #tools: Map<string, PlainTool>;
   readonly #texts = { reasoning: '', text: '' };
   #part: Delta['kind'] | 'calls';
   #deltas: Delta[] = [];
-  /** What may yet become a marker, or everything from the first call on. */
+  /** Text that may yet become a marker, or everything from the first call on. */
   #unread = '';
   /** Space and end markers, which count only if more text follows. */
   #held = '';
 
-  constructor(tools: Map<string, Tool>, isThinking: boolean) {
+  constructor(tools: Map<string, PlainTool>, isThinking: boolean) {
     this.#tools = tools;
     this.#part = isThinking ? 'reasoning' : 'text';
   }
 
+  /** Gives each piece of the output as soon as it is certain. */
   push(text: string): Delta[] {
     this.#unread += text;
     this.#read(false);
     return this.#deltas.splice(0);
   }
 
-  end(): { deltas: Delta[]; answer: Answer } {
+  /** Gives the deltas that were held back, and the whole output. All deltas add up to the texts in `items`. */
+  end(): { deltas: Delta[]; answer: ModelOutput } {
     this.#read(true);
     let calls: Fields[] = [];
     let fault: string | undefined;
     try {
       calls = this.#readCalls();
-      if (this.#part === 'reasoning') throw new Fault(`The reasoning was not closed with ${THINK_END}.`);
-      if (calls.length === 0 && !this.#texts.text) throw new Fault('There was neither an answer nor a tool call.');
+      if (this.#part === 'reasoning') throw new OutputFault(`The reasoning was not closed with ${THINK_END}.`);
+      if (calls.length === 0 && !this.#texts.text)
+        throw new OutputFault('There was neither an answer nor a tool call.');
     } catch (error) {
-      if (!(error instanceof Fault)) throw error;
+      if (!(error instanceof OutputFault)) throw error;
       fault = error.message;
     }
     const { reasoning, text } = this.#texts;
@@ -102,11 +112,9 @@ export class Reader implements OutputReader {
       calls.push(itemOf(call, this.#tools));
       const next = output.indexOf(CALL_START, end);
       at = next + CALL_START.length;
-      [this.#part, this.#held, this.#unread] = [
-        'text',
-        '\n\n',
-        output.slice(end, next < 0 ? undefined : next).trimStart(),
-      ];
+      this.#part = 'text';
+      this.#held = '\n\n';
+      this.#unread = output.slice(end, next < 0 ? undefined : next).trimStart();
       this.#read(true);
       if (next >= 0) this.#part = 'calls';
     }

@@ -3,10 +3,10 @@ import { type Fields, fieldsOf, isFields, objectsOf } from '../../system/fields.
 import type { TokenizerFiles } from './files.ts';
 import { str, strip } from './python.ts';
 
-export type Render = (messages: Fields[], variables?: Fields) => string;
+export type RenderChat = (messages: Fields[], variables?: Fields) => string;
 
 /** The model's chat template, with the variables that `transformers` gives it. */
-export function compileTemplate({ template: source, settings }: TokenizerFiles): Render {
+export function compileChatTemplate({ template: source, settings }: TokenizerFiles): RenderChat {
   const template = new Template(source.replaceAll(/\r\n?/g, '\n'));
   followPython(template.parsed);
   const tokens = Object.entries(settings)

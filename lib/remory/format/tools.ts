@@ -2,17 +2,17 @@ import { customParameters, flatName, ungrouped } from '../../providers/plain-too
 import { Failure } from '../../system/errors.ts';
 import { type Fields, fieldsOf, isFields } from '../../system/fields.ts';
 
-export interface Tool {
+export interface PlainTool {
   /** What the model is shown. */
   definition: { name: string; description: string; parameters: Fields };
-  /** What Codex calls it. */
+  /** Codex's own name for the tool. */
   origin: { name: string; namespace?: string };
   isCustom: boolean;
 }
 
 /** A request's tools as plain functions, by the names that the model uses. */
-export function toolsOf(given: Fields[]): Map<string, Tool> {
-  const tools = new Map<string, Tool>();
+export function toolsOf(given: Fields[]): Map<string, PlainTool> {
+  const tools = new Map<string, PlainTool>();
   for (const tool of ungrouped(given)) {
     const origin = {
       name: String(tool.name),

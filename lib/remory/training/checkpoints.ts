@@ -7,12 +7,12 @@ import type { Fields } from '../../system/fields.ts';
 import { listFolder } from '../../system/files.ts';
 import { isWithin } from '../../system/paths.ts';
 import { chooseEncoder, chosenEncoder } from './encoder.ts';
-import { type Pool, readRecord, writeRecord } from './pool.ts';
+import { type Pool, readTrainingFile, writeTrainingFile } from './pool.ts';
 
 const WEIGHTS = 'model.safetensors';
 const SHORTEST_ID = 4;
 
-/** As Remory keeps it in `versions/`. */
+/** A memory checkpoint, in the form that Remory keeps in `versions/`. */
 export interface Checkpoint {
   /** The SHA-256 of its weights. */
   id: string;
@@ -26,15 +26,15 @@ export interface Checkpoint {
   validation: unknown;
 }
 
-export interface Offer {
+export interface ListedCheckpoint {
   checkpoint: Checkpoint;
   /** What `load` takes: `base`, or the name of its folder. */
   name: string;
   isChosen: boolean;
 }
 
-/** What the service would accept, newest first and its own last. */
-export function listCheckpoints(pool: Pool): Offer[] {
+/** The checkpoints that the service would accept: the newest first, and its own last. */
+export function listCheckpoints(pool: Pool): ListedCheckpoint[] {
   const base = readCheckpoint(pool.base);
   if (!base) {
     throw new Failure('training-folder-unseen', `This machine cannot see the service's checkpoint, ${pool.base}.`, {
@@ -56,18 +56,18 @@ export function listCheckpoints(pool: Pool): Offer[] {
   });
   trained.sort((one, other) => other.checkpoint.created - one.checkpoint.created);
   const chosen = chosenEncoder(pool.info) ?? base.checkpoint.id;
-  return [...trained, { name: 'base', checkpoint: base.checkpoint }].map((offer) => ({
-    ...offer,
-    isChosen: offer.checkpoint.id === chosen,
+  return [...trained, { name: 'base', checkpoint: base.checkpoint }].map((listed) => ({
+    ...listed,
+    isChosen: listed.checkpoint.id === chosen,
   }));
 }
 
-/** By name, by label, by the start of its id, or `latest`. */
-export function findCheckpoint(offers: Offer[], wanted: string): Offer {
+/** Finds a checkpoint by its name, its label, the start of its id, or `latest`. */
+export function findCheckpoint(all: ListedCheckpoint[], wanted: string): ListedCheckpoint {
   const text = wanted.trim().toLowerCase();
-  const isMeant = ({ name, checkpoint: { id, label } }: Offer): boolean =>
+  const isMeant = ({ name, checkpoint: { id, label } }: ListedCheckpoint): boolean =>
     [name.toLowerCase(), label.toLowerCase()].includes(text) || (text.length >= SHORTEST_ID && id.startsWith(text));
-  const [first, second] = text === 'latest' ? offers.slice(0, 1) : offers.filter(isMeant);
+  const [first, second] = text === 'latest' ? all.slice(0, 1) : all.filter(isMeant);
   if (first && !second) return first;
   throw new Failure('no-checkpoint', `${first ? 'More than one' : 'No usable'} checkpoint is called "${wanted}".`, {
     fix: 'Give base, latest, or an id from `remory status`. With no name, `remory load` offers a list.',
@@ -75,8 +75,12 @@ export function findCheckpoint(offers: Offer[], wanted: string): Offer {
 }
 
 /** Checks the weights, tells the service where they are, and only then makes them our choice. */
-export async function loadCheckpoint(pool: Pool, { name, checkpoint }: Offer, signal: AbortSignal): Promise<void> {
-  // The service has its own in memory already, so going back always works.
+export async function loadCheckpoint(
+  pool: Pool,
+  { name, checkpoint }: ListedCheckpoint,
+  signal: AbortSignal,
+): Promise<void> {
+  // The service has its own checkpoint loaded already, so going back to it always works.
   if (name === 'base') return chooseEncoder(pool.info, undefined);
   const file = path.join(checkpoint.path, WEIGHTS);
   const hash = createHash('sha256');
@@ -86,16 +90,16 @@ export async function loadCheckpoint(pool: Pool, { name, checkpoint }: Offer, si
       fix: 'Nothing was changed. Choose another checkpoint.',
     });
   }
-  writeRecord(pool.root, `versions/${checkpoint.id}.json`, checkpoint);
+  writeTrainingFile(pool.root, `versions/${checkpoint.id}.json`, checkpoint);
   chooseEncoder(pool.info, checkpoint.id);
 }
 
-/** Undefined for one that is incomplete or damaged, which must not hide the others. */
+/** Undefined for a checkpoint that is incomplete or damaged, which must not hide the others. */
 function readCheckpoint(folder: string): { checkpoint: Checkpoint; config: Fields } | undefined {
   try {
-    const { safetensors_sha256: id, config_sha256: compatible } = readRecord(folder, 'manifest.json');
+    const { safetensors_sha256: id, config_sha256: compatible } = readTrainingFile(folder, 'manifest.json');
     if (typeof id !== 'string' || !/^[\da-f]{64}$/.test(id) || !existsSync(path.join(folder, WEIGHTS))) return;
-    const { label, step, created, validation = null } = readRecord(folder, 'session-training.json');
+    const { label, step, created, validation = null } = readTrainingFile(folder, 'session-training.json');
     const checkpoint = {
       id,
       path: realpathSync(folder),
@@ -105,7 +109,7 @@ function readCheckpoint(folder: string): { checkpoint: Checkpoint; config: Field
       created: typeof created === 'number' ? created : statSync(path.join(folder, 'manifest.json')).mtimeMs / 1000,
       validation,
     };
-    return { checkpoint, config: readRecord(folder, 'config.json') };
+    return { checkpoint, config: readTrainingFile(folder, 'config.json') };
   } catch {
     return undefined;
   }

@@ -1,14 +1,13 @@
-import { parseMessage } from '../../codex/rpc.ts';
-import { hexDigest } from '../../system/digest.ts';
-import { fieldsOf } from '../../system/fields.ts';
+import { digestOf } from '../../system/digest.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
+import { parseObject } from '../../system/parse-object.ts';
 import { statePath } from '../../system/paths.ts';
-import type { ServiceInfo } from '../service-info.ts';
+import type { ServiceInfo } from '../service.ts';
 
 /** The checkpoint that `load` chose for this service: the `encoder_version` of later compactions. */
 export function chosenEncoder(info: ServiceInfo): string | undefined {
   if (!info.online_training) return undefined;
-  const { encoder } = fieldsOf(parseMessage(Buffer.from(readText(choiceFile(info)) ?? '')));
+  const encoder = parseObject(readText(choiceFile(info)))?.encoder;
   return typeof encoder === 'string' ? encoder : undefined;
 }
 
@@ -17,8 +16,7 @@ export function chooseEncoder(info: ServiceInfo, encoder: string | undefined): v
   writeAtomically(choiceFile(info), JSON.stringify({ encoder }));
 }
 
-/** Another training folder or another base knows none of the same checkpoints. */
+/** The choice is kept for each training folder and base, since those decide which checkpoints exist. */
 function choiceFile({ online_training: training }: ServiceInfo): string {
-  const key = hexDigest(JSON.stringify([training?.root, training?.base_encoder]));
-  return statePath('remory-encoders-v1', `${key.slice(0, 32)}.json`);
+  return statePath('remory-encoders-v1', `${digestOf([training?.root, training?.base_encoder], 32)}.json`);
 }

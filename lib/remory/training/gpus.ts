@@ -16,10 +16,11 @@ export async function gpuUuids(list: string): Promise<string[]> {
   return [...new Set(uuids)];
 }
 
-/** The index and UUID of each. */
+/** The index and UUID of each GPU. */
 async function installedGpus(): Promise<string[][]> {
   const program = findOnPath('nvidia-smi');
-  const outcome = program && (await run(program, ['--query-gpu=index,uuid', '--format=csv,noheader,nounits']));
+  const query = ['--query-gpu=index,uuid', '--format=csv,noheader,nounits'];
+  const outcome = program && (await run(program, query, { cwd: '/' }));
   if (!outcome || outcome.status !== 0) {
     const reason = outcome ? `failed: ${(outcome.stderr || outcome.stdout).trim()}` : 'is not on PATH.';
     throw new Failure('no-gpu', `The trainer needs NVIDIA GPUs, and nvidia-smi ${reason}`, {

@@ -4,7 +4,7 @@ import { Failure } from '../../system/errors.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { writeAtomically } from '../../system/files.ts';
 import { readJsonc } from '../../system/jsonc.ts';
-import type { ServiceInfo } from '../service-info.ts';
+import type { ServiceInfo } from '../service.ts';
 
 const SCHEMA = 'remory.online.v1';
 
@@ -33,7 +33,7 @@ export function openPool(info: ServiceInfo): Pool {
       fix: 'Update codex-devpod and Remory.',
     });
   }
-  if (!isDeepStrictEqual(readRecord(root, 'pool.json'), training)) {
+  if (!isDeepStrictEqual(readTrainingFile(root, 'pool.json'), training)) {
     throw new Failure('training-folder-unseen', `This machine cannot see the service's training folder, ${root}.`, {
       fix: "Run this on the service's machine, or mount that folder here at the same path.",
     });
@@ -42,11 +42,11 @@ export function openPool(info: ServiceInfo): Pool {
 }
 
 /** One of Remory's JSON files. Empty if there is none. */
-export function readRecord(folder: string, name: string): Fields {
+export function readTrainingFile(folder: string, name: string): Fields {
   return fieldsOf(readJsonc(path.join(folder, name), 'bad-training-file')?.value);
 }
 
-export function writeRecord(folder: string, name: string, record: object): void {
+export function writeTrainingFile(folder: string, name: string, record: object): void {
   writeAtomically(path.join(folder, name), `${JSON.stringify(record, undefined, 2)}\n`);
 }
 

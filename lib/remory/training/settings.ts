@@ -1,9 +1,9 @@
 import { usageFailure } from '../../system/errors.ts';
 import { gpuUuids } from './gpus.ts';
-import { type Pool, readRecord } from './pool.ts';
-import { findInstallation, type Installation } from './python.ts';
+import { type Pool, readTrainingFile } from './pool.ts';
+import { findInstallation, type TrainerInstallation } from './python.ts';
 
-/** Remory's own defaults. Its worker has none, and wants every key. */
+/** The defaults of Remory's launcher. Its worker has none, and needs every key. */
 const DEFAULTS = {
   schema: 'remory.online.config.v1',
   learning_rate: 1e-6,
@@ -26,8 +26,8 @@ export interface TrainingRequest {
 export async function trainerSettings(
   pool: Pool,
   request: TrainingRequest,
-): Promise<Installation & { gpus: unknown[] }> {
-  const saved = readRecord(pool.root, 'config.json');
+): Promise<TrainerInstallation & { gpus: unknown[] }> {
+  const saved = readTrainingFile(pool.root, 'config.json');
   const gpus: unknown = request.gpus === undefined ? saved.gpus : await gpuUuids(request.gpus);
   if (!Array.isArray(gpus) || gpus.length === 0) {
     throw usageFailure('No GPUs are set aside for training.', 'Name them, as in --training-gpus 2,3.');
@@ -36,6 +36,6 @@ export async function trainerSettings(
   if (shared.length > 0) {
     throw usageFailure(`The service is using ${shared.join(', ')}.`, 'Give --training-gpus other GPUs.');
   }
-  const places = { url: request.url, checkpoint: pool.base, target: pool.actor };
-  return { ...DEFAULTS, ...saved, ...places, gpus, ...(await findInstallation(request.python)) };
+  const fromService = { url: request.url, checkpoint: pool.base, target: pool.actor };
+  return { ...DEFAULTS, ...saved, ...fromService, gpus, ...(await findInstallation(request.python)) };
 }

@@ -1,17 +1,17 @@
-import { spawn } from 'node:child_process';
 import { closeSync, constants, openSync, rmSync } from 'node:fs';
 import { hostname } from 'node:os';
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { withLock } from '../../store/lock.ts';
+import { silently } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { saving } from '../../system/files.ts';
-import { exitStatus } from '../../system/processes.ts';
+import { poll } from '../../system/poll.ts';
+import { exitStatus, startLogging } from '../../system/processes.ts';
 import { gpuUuids } from './gpus.ts';
-import { type Pool, readRecord, writeRecord } from './pool.ts';
+import { type Pool, readTrainingFile, writeTrainingFile } from './pool.ts';
 import { readProgress, recordWorker } from './progress.ts';
-import { type Installation, pythonOptions } from './python.ts';
+import { pythonOptions, type TrainerInstallation } from './python.ts';
 import { trainerSettings, type TrainingRequest } from './settings.ts';
 
 /** How long a new worker is watched for its first report, in case it cannot run at all. */
@@ -21,7 +21,7 @@ const LOG_FLAGS = constants.O_WRONLY | constants.O_APPEND | constants.O_CREAT | 
 
 export const logOf = ({ root }: Pool): string => path.join(root, 'worker.log');
 
-/** Starts Remory's worker unless one is running. It is meant to outlive us. */
+/** Starts Remory's worker, which outlives us, unless one is running. */
 export function startTrainer(
   pool: Pool,
   request: TrainingRequest,
@@ -36,7 +36,7 @@ export function startTrainer(
     }
     const settings = await trainerSettings(pool, request);
     signal.throwIfAborted();
-    writeRecord(pool.root, 'config.json', settings);
+    writeTrainingFile(pool.root, 'config.json', settings);
     remove(pool, 'STOP');
     // The last worker's report would pass for the new one's.
     remove(pool, 'status.json');
@@ -48,21 +48,22 @@ export function startTrainer(
 /** Asks the worker to save and end. False if there is none. */
 export function stopTrainer(pool: Pool): Promise<boolean> {
   return withControl(pool, () => {
-    // Also with no worker: a learner may have outlived one that was killed.
-    writeRecord(pool.root, 'STOP', { requested_at: Date.now() / 1000 });
+    // The file is written even if no worker runs: a learner may have outlived a worker that was killed.
+    writeTrainingFile(pool.root, 'STOP', { requested_at: Date.now() / 1000 });
     return Promise.resolve(readProgress(pool).isRunning);
   });
 }
 
 function withControl<Result>({ root }: Pool, work: () => Promise<Result>): Promise<Result> {
-  const options = { activity: 'starting the trainer', isQuiet: true, timeoutMs: 120_000 };
-  return withLock(path.join(root, 'codex-devpod'), work, options);
+  const options = { activity: 'starting the trainer', timeoutMs: 120_000 };
+  // The command may have been given in the TUI, which has the terminal.
+  return silently(() => withLock(path.join(root, 'codex-devpod'), work, options));
 }
 
-/** The worker reads its settings once. */
+/** A running worker does not read its settings again, so other GPUs are refused. */
 async function refuseChange(pool: Pool, request: TrainingRequest): Promise<void> {
   if (request.gpus === undefined) return;
-  const { gpus } = readRecord(pool.root, 'config.json');
+  const { gpus } = readTrainingFile(pool.root, 'config.json');
   if (isDeepStrictEqual(new Set(await gpuUuids(request.gpus)), new Set([gpus].flat()))) return;
   throw new Failure('trainer-running', 'The trainer is already running, on other GPUs.', {
     fix: 'Run `remory stop`, and train again when `remory status` says that it has stopped.',
@@ -74,13 +75,12 @@ function remove({ root }: Pool, name: string): void {
   saving(file, () => rmSync(file, { force: true }));
 }
 
-async function launch(pool: Pool, { python, source }: Installation): Promise<void> {
+async function launch(pool: Pool, { python, source }: TrainerInstallation): Promise<void> {
   const log = saving(logOf(pool), () => openSync(logOf(pool), LOG_FLAGS, 0o600));
   const PYTHONPATH = ['src', 'training'].map((folder) => path.join(source, folder)).join(path.delimiter);
-  const worker = spawn(python, ['-m', 'remory.online.worker', pool.root], {
+  const worker = startLogging(python, ['-m', 'remory.online.worker', pool.root], log, {
     // The worker only coordinates. It gives the GPUs to the learners that it starts.
     ...pythonOptions({ PYTHONPATH, PYTHONUNBUFFERED: '1', CUDA_VISIBLE_DEVICES: '' }),
-    stdio: ['ignore', log, log],
     detached: true,
   });
   closeSync(log);
@@ -89,13 +89,12 @@ async function launch(pool: Pool, { python, source }: Installation): Promise<voi
   try {
     recordWorker(pool, worker.pid);
   } catch (error) {
-    // Nobody would know of it.
+    // A worker without a record could never be found again.
     worker.kill();
     throw error;
   }
 
-  const deadline = Date.now() + FIRST_REPORT_MS;
-  while (readProgress(pool).phase === 'starting' && Date.now() < deadline) await sleep(POLL_MS);
+  await poll(() => readProgress(pool).phase !== 'starting', { limitMs: FIRST_REPORT_MS, everyMs: POLL_MS });
   const { isRunning, phase, detail } = readProgress(pool);
   if (isRunning && phase !== 'failed') return;
   throw new Failure('trainer-failed', `The trainer ended as it started${detail ? `: ${detail}` : '.'}`, {

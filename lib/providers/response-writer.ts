@@ -1,11 +1,23 @@
 import { randomUUID } from 'node:crypto';
-import type { ServerResponse } from 'node:http';
-import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
-import type { Delta } from './chat-format.ts';
-import { isOverflow } from './context.ts';
-import type { Generation } from './generate.ts';
 import { isCall } from './items.ts';
+
+/** A piece of the model's reasoning or of its message. */
+export interface Delta {
+  kind: 'reasoning' | 'text';
+  text: string;
+}
+
+export interface TokenCounts {
+  promptTokens: number;
+  cachedTokens: number;
+  outputTokens: number;
+}
+
+export type ResponsesEvent = Fields & { type: string };
+
+/** Codex compacts before the next turn on the first code, tries again on the second, and gives up on the third. */
+export type ResponsesErrorCode = 'context_length_exceeded' | 'server_error' | 'invalid_prompt';
 
 const ID_PREFIXES: Record<string, string> = {
   reasoning: 'rs',
@@ -15,17 +27,17 @@ const ID_PREFIXES: Record<string, string> = {
   custom_tool_call: 'ctc',
 };
 
-/** One response as the Responses API streams it. Codex follows one item at a time. */
-export class Reply {
+/** Turns a model's output into the events of one streamed response. Codex follows one item at a time. */
+export class ResponseWriter {
   /** The items that are done. */
   readonly output: Fields[] = [];
-  readonly #response: ServerResponse;
+  readonly #emit: (event: ResponsesEvent) => void;
   readonly #id = `resp_${randomUUID()}`;
   #sequence = 0;
-  #open: { kind: Delta['kind']; id: string; text: string } | undefined;
+  #open: (Delta & { id: string }) | undefined;
 
-  constructor(response: ServerResponse) {
-    this.#response = response.writeHead(200, { 'content-type': 'text/event-stream' });
+  constructor(emit: (event: ResponsesEvent) => void) {
+    this.#emit = emit;
     this.#sendState('created', { status: 'in_progress' });
   }
 
@@ -33,11 +45,11 @@ export class Reply {
     if (this.#open?.kind !== kind) this.endText('commentary');
     const open = (this.#open ??= this.#begin(kind));
     open.text += text;
-    if (kind === 'text') this.#send('output_text.delta', { item_id: open.id, content_index: 0, delta: text });
+    if (kind === 'text') this.#sendText(open.id, text);
     else this.#send('reasoning_summary_text.delta', { item_id: open.id, summary_index: 0, delta: text });
   }
 
-  /** Ends what is being streamed. Whether a message is the answer is known only now. */
+  /** Ends the item that is being streamed. Only now is it known whether a message is the final answer. */
   endText(phase: 'commentary' | 'final_answer'): void {
     if (!this.#open) return;
     const { kind, id, text } = this.#open;
@@ -49,14 +61,15 @@ export class Reply {
     this.#done({ type: 'reasoning', id, summary: [{ type: 'summary_text', text }] });
   }
 
-  /** An item that is of no use until it is whole. */
-  add(given: Fields): void {
-    const item = { ...given, id: newId(given.type), ...(isCall(given) && { call_id: `call_${randomUUID()}` }) };
-    this.#send('output_item.added', { item });
+  /** Sends an item that is known whole. A message comes with the `pieces` in which its text is streamed first. */
+  add(given: Fields, pieces?: string[]): void {
+    const item = { id: newId(given.type), ...(isCall(given) && { call_id: `call_${randomUUID()}` }), ...given };
+    this.#send('output_item.added', { item: pieces ? { ...item, content: [] } : item });
+    for (const piece of pieces ?? []) this.#sendText(item.id, piece);
     this.#done(item);
   }
 
-  complete({ promptTokens, cachedTokens, outputTokens }: Generation): void {
+  complete({ promptTokens, cachedTokens, outputTokens }: TokenCounts): void {
     const usage = {
       input_tokens: promptTokens,
       input_tokens_details: { cached_tokens: cachedTokens },
@@ -64,22 +77,23 @@ export class Reply {
       total_tokens: promptTokens + outputTokens,
     };
     this.#sendState('completed', { status: 'completed', output: this.output, usage });
-    this.#response.end();
   }
 
-  fail(error: unknown): void {
-    const message = error instanceof Failure ? `${error.message} ${error.fix}` : messageOf(error);
-    this.#sendState('failed', { status: 'failed', error: { code: codeOf(error), message } });
-    this.#response.end();
+  fail(code: ResponsesErrorCode, message: string): void {
+    this.#sendState('failed', { status: 'failed', error: { code, message } });
   }
 
-  #begin(kind: Delta['kind']): { kind: Delta['kind']; id: string; text: string } {
+  #begin(kind: Delta['kind']): Delta & { id: string } {
     const item =
       kind === 'text' ? { type: 'message', role: 'assistant', content: [] } : { type: 'reasoning', summary: [] };
     const id = newId(item.type);
     this.#send('output_item.added', { item: { ...item, id } });
     if (kind === 'reasoning') this.#send('reasoning_summary_part.added', { item_id: id, summary_index: 0 });
     return { kind, id, text: '' };
+  }
+
+  #sendText(id: string, delta: string): void {
+    this.#send('output_text.delta', { item_id: id, content_index: 0, delta });
   }
 
   #done(item: Fields): void {
@@ -96,17 +110,10 @@ export class Reply {
   }
 
   #write(name: string, details: Fields): void {
-    const event = { type: `response.${name}`, sequence_number: this.#sequence++, ...details };
-    this.#response.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    this.#emit({ type: `response.${name}`, sequence_number: this.#sequence++, ...details });
   }
 }
 
-/** Codex compacts before the next turn on the first code, tries again on the second, and gives up on the third. */
-function codeOf(error: unknown): string {
-  if (isOverflow(error)) return 'context_length_exceeded';
-  return hasCode(error, 'network', 'http-502', 'http-503', 'http-504') ? 'server_error' : 'invalid_prompt';
-}
-
 function newId(type: unknown): string {
-  return `${ID_PREFIXES[String(type)]}_${randomUUID()}`;
+  return `${ID_PREFIXES[String(type)] ?? 'item'}_${randomUUID()}`;
 }

@@ -1,18 +1,17 @@
 import type { ChatFormat } from './chat-format.ts';
-import type { ServiceInfo } from './service-info.ts';
-import type { Service } from './service.ts';
+import type { RemoryService, ServiceInfo } from './service.ts';
 
 /** The model behind the provider, and what all its conversations share. */
-export interface Actor {
-  service: Service;
+export interface RemoryModel {
+  service: RemoryService;
   info: ServiceInfo;
   format: ChatFormat;
   /** A digest of `info.identity`. */
   identity: string;
   isTraining: boolean;
-  /** Handles that the service has said it does not know. Not saved: its database may come back. */
+  /** The handles of memories that the service has lost. They are not saved, since its database may come back. */
   lost: Set<string>;
-  /** Reaches the user. A message is given once for each `subject`. */
+  /** Warns the user, once for each message and `subject`. */
   warn(message: string, subject?: string): void;
   /** Aborts when the provider closes. */
   closed: AbortSignal;
