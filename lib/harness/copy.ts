@@ -13,22 +13,22 @@ import path from 'node:path';
 import { Failure, messageOf } from '../system/errors.ts';
 import { saving } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
-import { obstacleTo, type Step } from './plan.ts';
+import { type CopyStep, obstacleTo } from './plan.ts';
 import { pathsTo, shownName } from './template.ts';
 
 /** Writes every file or none. It is synchronous, so that no signal that we handle can end it half-way. */
-export function copyAll(steps: Step[], project: string): void {
+export function copyAll(steps: CopyStep[], project: string): void {
   const undo: (() => void)[] = [];
   let staging: string | undefined;
   try {
-    // In the project, so that a rename puts each file in place.
+    // The staging folder is in the project, so that a rename puts each file in place.
     staging = mkdtempSync(path.join(project, '.codex-devpod-harness-'));
     for (const [index, { bytes, mode }] of steps.entries()) {
       writeFileSync(path.join(staging, `${index}`), bytes, { mode, flag: 'wx' });
     }
-    for (const [index, step] of steps.entries()) place(step, path.join(staging, `${index}`), project, undo);
+    for (const [index, step] of steps.entries()) moveIntoProject(step, path.join(staging, `${index}`), project, undo);
   } catch (cause) {
-    // Should this fail too, the staging folder stays: it holds the originals.
+    // If undoing fails too, the staging folder stays: it holds the originals.
     for (const step of undo.reverse()) step();
     if (staging) rmSync(staging, { recursive: true });
     const fix = 'Nothing was copied. Correct the cause, then try again.';
@@ -37,7 +37,7 @@ export function copyAll(steps: Step[], project: string): void {
   rmSync(staging, { recursive: true });
 }
 
-function place({ name, present }: Step, staged: string, project: string, undo: (() => void)[]): void {
+function moveIntoProject({ name, present }: CopyStep, staged: string, project: string, undo: (() => void)[]): void {
   const target = path.join(project, name);
   const obstacle = obstacleTo(project, name);
   if (obstacle) throw new Error(`${obstacle.reason}.`);
@@ -45,9 +45,8 @@ function place({ name, present }: Step, staged: string, project: string, undo: (
   if (now?.ino !== present?.ino || now?.mtimeMs !== present?.mtimeMs) {
     throw new Error(`${shownName(name)} has changed in the meantime.`);
   }
-  for (const folder of pathsTo(name)
-    .slice(0, -1)
-    .map((part) => path.join(project, part))) {
+  for (const parent of pathsTo(name).slice(0, -1)) {
+    const folder = path.join(project, parent);
     if (existsSync(folder)) continue;
     mkdirSync(folder);
     undo.push(() => rmdirSync(folder));

@@ -3,13 +3,13 @@ import path from 'node:path';
 import { git } from '../git/run.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import { obstacleTo } from './plan.ts';
-import { admit, type Entry, MOST_FILES, type Template, tooLarge } from './template.ts';
+import { MOST_FILES, type Template, type TemplateEntry, templateTooLarge, vetEntries } from './template.ts';
 
-/** A folder's files as they are now. Of a repository, without those that git ignores, such as `.env`. */
+/** A folder's files as they are now. In a repository, those that git ignores, such as `.env`, are left out. */
 export async function folderTemplate(folder: string): Promise<Template> {
   const names = existsSync(path.join(folder, '.git')) ? await namesInRepository(folder) : undefined;
   try {
-    const { taken, leftOut } = admit((names ?? namesBelow(folder)).flatMap((name) => entryFor(folder, name)));
+    const { taken, leftOut } = vetEntries((names ?? namesBelow(folder)).flatMap((name) => entryFor(folder, name)));
     const files = taken.map(({ name, mode }) => {
       const flag = (constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK) as unknown as string;
       return { name, mode, bytes: readFileSync(path.join(folder, name), { flag }) };
@@ -35,12 +35,12 @@ function namesBelow(folder: string): string[] {
       const isEntered = entry.isDirectory() && entry.name !== '.git' && !entry.name.includes('\ufffd');
       (isEntered ? folders : names).push(path.join(below, entry.name));
     }
-    if (Math.max(names.length, folders.length) > MOST_FILES) throw tooLarge(`${MOST_FILES} files or folders`);
+    if (Math.max(names.length, folders.length) > MOST_FILES) throw templateTooLarge(`${MOST_FILES} files or folders`);
   }
   return names;
 }
 
-function entryFor(folder: string, name: string): (Entry & { mode: number })[] {
+function entryFor(folder: string, name: string): (TemplateEntry & { mode: number })[] {
   if (name.includes('\ufffd')) return [{ name, kind: 'file', size: 0, mode: 0 }];
   const stats = lstatSync(path.join(folder, name), { throwIfNoEntry: false });
   // Git still lists a file that was deleted, or whose folder has become a link.

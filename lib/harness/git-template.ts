@@ -6,21 +6,21 @@ import { fetchRevision, findRevision, listRefs, type Remote } from '../git/remot
 import { git } from '../git/run.ts';
 import { Failure } from '../system/errors.ts';
 import { withoutLogins } from '../system/redact.ts';
-import { admit, type Entry, shownName, type Template } from './template.ts';
+import { shownName, type Template, type TemplateEntry, vetEntries } from './template.ts';
 
 const AS_COMMITTED = '* -text -ident -filter -working-tree-encoding -export-ignore -export-subst\n';
-const KINDS: Record<string, Entry['kind']> = { 120000: 'link', 160000: 'submodule' };
+const KINDS: Record<string, TemplateEntry['kind']> = { 120000: 'link', 160000: 'submodule' };
 
-export interface TreeEntry extends Entry {
+export interface TreeEntry extends TemplateEntry {
   mode: number;
   id: string;
 }
 
-/** One commit's files. It is never checked out, so git writes none of its names and runs none of its filters. */
+/** One commit's files. The commit is never checked out, so git writes none of its names and runs no filter. */
 export async function gitTemplate(remote: Remote, draft: string): Promise<Template> {
   const commit = await fetchRevision(remote.url, findRevision(remote, await listRefs(remote.url)), draft);
-  const { taken, leftOut } = admit(parseTree(await git(draft, ['ls-tree', '-r', '-z', '--long', commit])));
-  const contents = await readBlobs(draft, commit, new Set(taken.map(({ id }) => id)));
+  const { taken, leftOut } = vetEntries(parseTree(await git(draft, ['ls-tree', '-r', '-z', '--long', commit])));
+  const contents = await readBlobs(draft, commit);
   const files = taken.map(({ name, mode, id }) => {
     const bytes = contents.get(id);
     if (bytes) return { name, mode, bytes };
@@ -44,31 +44,19 @@ export function parseTree(listing: string): TreeEntry[] {
   );
 }
 
-/** Git's id for these bytes, by the same hash as the id `like`. */
+/** Git's id for these bytes, with the hash function that made the id `like`. */
 export function blobId(bytes: Buffer, like: string): string {
   const hash = createHash(like.length === 64 ? 'sha256' : 'sha1');
   return hash.update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
 }
 
-/** The archive's names are not used: its files are known by their ids. */
-async function readBlobs(repository: string, commit: string, ids: Set<string>): Promise<Map<string, Buffer>> {
+/** The bytes of a commit's files, by their ids. The names in the archive are not used. */
+async function readBlobs(repository: string, commit: string): Promise<Map<string, Buffer>> {
   const file = path.join(repository, 'template.tar');
   mkdirSync(path.join(repository, '.git/info'), { recursive: true });
   writeFileSync(path.join(repository, '.git/info/attributes'), AS_COMMITTED);
   await git(repository, ['archive', '--worktree-attributes', '--format=tar', `--output=${file}`, commit]);
-  const contents = new Map<string, Buffer>();
-  await list({
-    file,
-    onReadEntry(entry) {
-      const chunks: Buffer[] = [];
-      entry
-        .on('data', (chunk) => chunks.push(chunk))
-        .on('end', () => {
-          const bytes = Buffer.concat(chunks);
-          const id = blobId(bytes, commit);
-          if (ids.has(id)) contents.set(id, bytes);
-        });
-    },
-  });
-  return contents;
+  const reads: Promise<Buffer>[] = [];
+  await list({ file, onReadEntry: (entry) => void reads.push(entry.concat()) });
+  return new Map((await Promise.all(reads)).map((bytes) => [blobId(bytes, commit), bytes]));
 }

@@ -4,20 +4,20 @@ import { Failure, messageOf } from '../system/errors.ts';
 import { type LeftOut, pathsTo, shownName, type Template, type TemplateFile } from './template.ts';
 
 /** A file to write. */
-export interface Step extends TemplateFile {
-  /** The file that it would replace, as it was when we looked. */
+export interface CopyStep extends TemplateFile {
+  /** The project's file that would be replaced, as it was when the plan was made. */
   present?: Stats;
 }
 
-export interface Plan {
-  steps: Step[];
+export interface ImportPlan {
+  steps: CopyStep[];
   identical: string[];
   leftOut: LeftOut[];
 }
 
 /** Compares a template with what the project has. */
-export function planImport({ files, leftOut }: Pick<Template, 'files' | 'leftOut'>, project: string): Plan {
-  const plan: Plan = { steps: [], identical: [], leftOut: [...leftOut] };
+export function planImport({ files, leftOut }: Pick<Template, 'files' | 'leftOut'>, project: string): ImportPlan {
+  const plan: ImportPlan = { steps: [], identical: [], leftOut: [...leftOut] };
   for (const file of files) {
     const { name, bytes } = file;
     try {

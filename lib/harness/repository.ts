@@ -1,17 +1,18 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { git, tryGit } from '../git/run.ts';
-import { makeDraftFolder, remove } from '../provision/cache.ts';
+import { makeDraftFolder, removePath } from '../provision/cache.ts';
+import { ancestors } from '../system/paths.ts';
 import { blobId, parseTree } from './git-template.ts';
 import type { LeftOut } from './template.ts';
 
 // Every name here is relative to the project, which may be a folder within its repository.
 
 export function isInRepository(folder: string): boolean {
-  return existsSync(path.join(folder, '.git')) || (folder !== '/' && isInRepository(path.dirname(folder)));
+  return ancestors(folder).some((each) => existsSync(path.join(each, '.git')));
 }
 
-/** Which of these files have the very bytes of the last commit. `git status` can be told to overlook a change. */
+/** The files whose bytes equal the last commit's. `git status` is not asked: it can be told to overlook a change. */
 export async function committedAmong(names: string[], project: string): Promise<Set<string>> {
   if (names.length === 0 || !isInRepository(project)) return new Set();
   // Before the first commit this fails, and lists nothing.
@@ -23,22 +24,14 @@ export async function committedAmong(names: string[], project: string): Promise<
   return new Set(same.map(({ name }) => name));
 }
 
-/** Sorts copied files into those that a commit can take and those that it must leave. */
-export async function sortForCommit(
-  names: string[],
-  project: string,
-): Promise<{ ready: string[]; leftOut: LeftOut[] }> {
+/** The copied files that a commit must leave out. */
+export async function uncommittable(names: string[], project: string): Promise<LeftOut[]> {
   const known = await listed(project, ['ls-files', '-z', '--cached', '--others', '--exclude-standard']);
   const staged = await listed(project, ['diff', '--cached', '--name-only', '--no-renames', '--relative', '-z']);
-  const objection = (name: string): string | undefined =>
-    staged.has(name) ? 'you have staged another version' : known.has(name) ? undefined : 'git ignores it';
-  return {
-    ready: names.filter((name) => !objection(name)),
-    leftOut: names.flatMap((name) => {
-      const reason = objection(name);
-      return reason ? [{ name, reason }] : [];
-    }),
-  };
+  return names.flatMap((name) => {
+    if (staged.has(name)) return { name, reason: 'you have staged another version' };
+    return known.has(name) ? [] : { name, reason: 'git ignores it' };
+  });
 }
 
 /** Commits these files alone, and gives the commit's short id. If that fails, the index is as it was. */
@@ -61,7 +54,7 @@ export async function commitOnly(names: string[], message: string[], project: st
     }
     return (await git(project, ['rev-parse', '--short', 'HEAD'])).trim();
   } finally {
-    remove(draft);
+    removePath(draft);
   }
 }
 

@@ -60,7 +60,7 @@ What is unknown or risky, and how to find out.
 \`\`\`
 `;
 
-/** Offered where the project has no file of that name. */
+/** Files that are offered to a project that has none of that name. */
 export const STARTERS: (TemplateFile & { purpose: string })[] = [
   { name: 'AGENTS.md', purpose: 'instructions that Codex reads in every conversation', text: AGENTS },
   { name: 'docs/PLANS.md', purpose: 'how to plan long tasks', text: PLANS },

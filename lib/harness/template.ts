@@ -14,14 +14,14 @@ export interface LeftOut {
 }
 
 export interface Template {
-  /** Where it is from, for people: with its commit if it has one, and no password. */
+  /** The template's source, for messages: with its commit if it has one, and no password. */
   origin: string;
   files: TemplateFile[];
   leftOut: LeftOut[];
 }
 
 /** What a source lists before anything is read. */
-export interface Entry {
+export interface TemplateEntry {
   name: string;
   kind: 'file' | 'link' | 'submodule' | 'special file';
   size: number;
@@ -32,8 +32,8 @@ const MOST_MEGABYTES = 100;
 const MOST_LEVELS = 32;
 
 /** Sorts a listing into what may be copied and what may not. It refuses one that is too large or ambiguous. */
-export function admit<Listed extends Entry>(entries: Listed[]): { taken: Listed[]; leftOut: LeftOut[] } {
-  if (entries.length > MOST_FILES) throw tooLarge(`${MOST_FILES} files`);
+export function vetEntries<Listed extends TemplateEntry>(entries: Listed[]): { taken: Listed[]; leftOut: LeftOut[] } {
+  if (entries.length > MOST_FILES) throw templateTooLarge(`${MOST_FILES} files`);
   const taken: Listed[] = [];
   const leftOut: LeftOut[] = [];
   for (const entry of entries.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
@@ -41,22 +41,23 @@ export function admit<Listed extends Entry>(entries: Listed[]): { taken: Listed[
     if (reason) leftOut.push({ name: entry.name, reason });
     else taken.push(entry);
   }
-  if (entries.reduce((sum, { size }) => sum + size, 0) > MOST_MEGABYTES * 1e6) throw tooLarge(`${MOST_MEGABYTES} MB`);
+  if (entries.reduce((sum, { size }) => sum + size, 0) > MOST_MEGABYTES * 1e6)
+    throw templateTooLarge(`${MOST_MEGABYTES} MB`);
   expectDistinct(taken);
   expectNoRepository(taken);
   return { taken, leftOut };
 }
 
-export function tooLarge(limit: string): Failure {
+export function templateTooLarge(limit: string): Failure {
   return new Failure('template-too-large', `The template has more than ${limit}.`, {
     fix: 'Name a folder or repository that holds only the template.',
   });
 }
 
-function objectionTo({ name, kind }: Entry): string | undefined {
+function objectionTo({ name, kind }: TemplateEntry): string | undefined {
   const parts = name.split('/');
-  if (parts.length > MOST_LEVELS) throw tooLarge(`${MOST_LEVELS} levels of folders`);
-  // What macOS and Windows disks take for `.git`, too.
+  if (parts.length > MOST_LEVELS) throw templateTooLarge(`${MOST_LEVELS} levels of folders`);
+  // The pattern includes the spellings that macOS and Windows disks take for `.git`.
   if (/(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])/.test(folded(name))) return "git's own files";
   if (parts.some((part) => ['', '.', '..'].includes(part))) return 'not a plain path';
   if (name.includes('\ufffd')) return 'its name is not UTF-8';
@@ -70,25 +71,20 @@ function folded(name: string): string {
     .toLowerCase();
 }
 
-function expectDistinct(entries: Entry[]): void {
+function expectDistinct(entries: TemplateEntry[]): void {
   const seen = new Map<string, string>();
   for (const { name } of entries) {
     const twin = seen.get(folded(name));
     if (twin !== undefined) {
-      throw new Failure(
-        'bad-template',
-        `The template's ${shownName(twin)} and ${shownName(name)} are one file on some disks.`,
-        {
-          fix: 'Rename one of them in the template.',
-        },
-      );
+      const message = `The template's ${shownName(twin)} and ${shownName(name)} are one file on some disks.`;
+      throw new Failure('bad-template', message, { fix: 'Rename one of them in the template.' });
     }
     seen.set(folded(name), name);
   }
 }
 
-/** Git takes any folder with these for a repository, and obeys the configuration in it. */
-function expectNoRepository(entries: Entry[]): void {
+/** Git takes any folder with HEAD, objects and refs for a repository, and obeys the configuration in it. */
+function expectNoRepository(entries: TemplateEntry[]): void {
   const paths = new Set(entries.flatMap(({ name }) => pathsTo(folded(name))));
   for (const head of paths) {
     if (!/(^|\/)head$/.test(head)) continue;

@@ -4,8 +4,8 @@ import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { Header } from 'tar/header';
 
-/** Each name in the archive, and the host file behind it. */
-export type Contents = [name: string, file: string][];
+/** Each name in the archive, and the host file that it is read from. */
+export type ArchiveContents = [name: string, file: string][];
 
 const BLOCK_BYTES = 512;
 const PIECE_BYTES = 2 ** 20;
@@ -13,7 +13,7 @@ const PIECE_BYTES = 2 ** 20;
 const LEVEL = 2;
 
 /** A tar archive that depends only on the files' names and bytes, so that its checksum identifies them. */
-export async function* tarPieces(contents: Contents): AsyncGenerator<Buffer> {
+export async function* tarPieces(contents: ArchiveContents): AsyncGenerator<Buffer> {
   for (const [name, file] of contents) {
     const { size } = statSync(file);
     const header = Buffer.alloc(BLOCK_BYTES);

@@ -1,28 +1,21 @@
 import { createHash } from 'node:crypto';
-import {
-  appendFileSync,
-  createReadStream,
-  readFileSync,
-  renameSync,
-  statSync,
-  utimesSync,
-  writeFileSync,
-} from 'node:fs';
+import { appendFileSync, createReadStream, renameSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { saving } from '../system/files.ts';
-import { type Contents, gzipPieces, tarPieces } from './archive.ts';
-import { bundleFolder, makeDraftFolder, pruneBundles, remove } from './cache.ts';
+import { readText, saving } from '../system/files.ts';
+import { ifPossible } from '../system/if-possible.ts';
+import { type ArchiveContents, gzipPieces, tarPieces } from './archive.ts';
+import { bundleFolder, makeDraftFolder, pruneBundles, removePath } from './cache.ts';
 
-interface Facts {
+interface BundleFacts {
   /** SHA-256 of the archive before compression. */
   checksum: string;
   unpackedBytes: number;
 }
 
 /** What a workspace needs of one Codex, as a compressed tar archive. */
-export interface Bundle extends Facts {
+export interface Bundle extends BundleFacts {
   read(): AsyncIterable<Buffer>;
-  /** Only a bundle from the cache has it. */
+  /** Removes the bundle from the cache. A fresh bundle has no such function. */
   discard?: () => void;
 }
 
@@ -31,23 +24,21 @@ const FACTS = 'bundle.json';
 
 export function cachedBundle(name: string): Bundle | undefined {
   const folder = bundleFolder(name);
-  try {
-    const { checksum, unpackedBytes } = JSON.parse(readFileSync(path.join(folder, FACTS), 'utf8')) as Facts;
+  return ifPossible(() => {
+    const { checksum, unpackedBytes } = JSON.parse(readText(path.join(folder, FACTS)) ?? '') as BundleFacts;
     if (!checksum || !unpackedBytes || statSync(path.join(folder, ARCHIVE)).size === 0) return undefined;
     utimesSync(folder, new Date(), new Date());
     return {
       checksum,
       unpackedBytes,
       read: () => createReadStream(path.join(folder, ARCHIVE), { highWaterMark: 2 ** 20 }),
-      discard: () => remove(folder),
+      discard: () => removePath(folder),
     };
-  } catch {
-    return undefined;
-  }
+  });
 }
 
 /** A bundle that is compressed while it is read. Once read to the end, it is in the cache under `name`. */
-export async function freshBundle(name: string, contents: Contents): Promise<Bundle> {
+export async function freshBundle(name: string, contents: ArchiveContents): Promise<Bundle> {
   const hash = createHash('sha256');
   let unpackedBytes = 0;
   for await (const piece of tarPieces(contents)) {
@@ -58,11 +49,11 @@ export async function freshBundle(name: string, contents: Contents): Promise<Bun
   return { ...facts, read: () => keeping(gzipPieces(tarPieces(contents)), name, facts) };
 }
 
-async function* keeping(members: AsyncIterable<Buffer>, name: string, facts: Facts): AsyncGenerator<Buffer> {
+async function* keeping(members: AsyncIterable<Buffer>, name: string, facts: BundleFacts): AsyncGenerator<Buffer> {
   const draft = makeDraftFolder();
   const folder = bundleFolder(name);
   let isWhole = true;
-  // A full cache disk, or another run that got there first, costs only the copy.
+  // If the cache's disk is full, or another process saved the bundle first, the upload still goes on.
   const save = (write: () => void): void => {
     try {
       if (isWhole) saving(folder, write);
@@ -77,11 +68,11 @@ async function* keeping(members: AsyncIterable<Buffer>, name: string, facts: Fac
     }
     save(() => {
       writeFileSync(path.join(draft, FACTS), JSON.stringify(facts));
-      if (!cachedBundle(name)) remove(folder);
+      if (!cachedBundle(name)) removePath(folder);
       renameSync(draft, folder);
       pruneBundles();
     });
   } finally {
-    remove(draft);
+    removePath(draft);
   }
 }

@@ -1,6 +1,6 @@
-import { existsSync, mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { mkdtempSync, rmSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { saving } from '../system/files.ts';
+import { listFolder, saving } from '../system/files.ts';
 import { hasProcess } from '../system/liveness.ts';
 import { cachePath } from '../system/paths.ts';
 
@@ -15,27 +15,26 @@ export function bundleFolder(...segments: string[]): string {
 
 /** A folder for unfinished work, on the cache's own disk so that a rename publishes it. */
 export function makeDraftFolder(): string {
-  abandonedDrafts().forEach(remove);
+  abandonedDrafts().forEach(removePath);
   const prefix = cachePath('drafts', `${process.pid}-`);
   return saving(prefix, () => mkdtempSync(prefix));
 }
 
 export function abandonedDrafts(): string[] {
-  const drafts = entriesOf(cachePath('drafts'));
+  const drafts = listFolder(cachePath('drafts'));
   return drafts.filter((draft) => !hasProcess(Number.parseInt(path.basename(draft))) || !isRecent(draft));
 }
 
 export function pruneBundles(): void {
-  const newestFirst = entriesOf(bundleFolder()).sort((a, b) => usedAt(b) - usedAt(a));
-  for (const bundle of newestFirst.slice(KEPT_BUNDLES)) if (!isRecent(bundle)) remove(bundle);
+  for (const bundle of newestFirst(bundleFolder()).slice(KEPT_BUNDLES)) if (!isRecent(bundle)) removePath(bundle);
 }
 
-export function entriesOf(folder: string): string[] {
-  return existsSync(folder) ? readdirSync(folder).map((name) => path.join(folder, name)) : [];
+export function newestFirst(folder: string): string[] {
+  return listFolder(folder).sort((a, b) => usedAt(b) - usedAt(a));
 }
 
-export function remove(folder: string): void {
-  rmSync(folder, { recursive: true, force: true });
+export function removePath(entry: string): void {
+  rmSync(entry, { recursive: true, force: true });
 }
 
 function usedAt(entry: string): number {

@@ -2,18 +2,19 @@ import { existsSync, lstatSync } from 'node:fs';
 import cleanScript from '../../remote-scripts/clean.sh';
 import { type Link, runScript } from '../link/link.ts';
 import { localLink } from '../link/local-link.ts';
+import { listFolder } from '../system/files.ts';
 import { cachePath } from '../system/paths.ts';
 import { isInUse } from '../system/processes.ts';
 import { liveRuns } from '../workspace/planted/report.ts';
 import { sharedCodexFolder } from '../workspace/shared-codex.ts';
-import { abandonedDrafts, bundleFolder, entriesOf, remove } from './cache.ts';
+import { abandonedDrafts, bundleFolder, removePath } from './cache.ts';
 import { brokenStep, reportsIn, step } from './remote-steps.ts';
 
 /** A lock's holder renews it every second. */
 const STALE_LOCK_MS = 60_000;
 const CLEAN_LIMIT_MS = 120_000;
 
-/** Adds up what is removed, or in a dry run what would be. */
+/** The tally of one `clean`: what was removed, or in a dry run what would be. */
 export class Sweep {
   readonly removed = new Map<string, number>();
   /** What was left, and why. */
@@ -27,7 +28,7 @@ export class Sweep {
   discard(what: string, paths: string[]): void {
     for (const path of paths.filter(existsSync)) {
       this.count(what, sizeOf(path));
-      if (!this.isDryRun) remove(path);
+      if (!this.isDryRun) removePath(path);
     }
   }
 
@@ -38,21 +39,21 @@ export class Sweep {
 
 export async function cleanCache(sweep: Sweep): Promise<void> {
   const hostCodex = cachePath('host-codex');
-  const locks = [...entriesOf(cachePath('locks')), `${hostCodex}.lock`].filter(existsSync);
+  const locks = [...listFolder(cachePath('locks')), `${hostCodex}.lock`].filter(existsSync);
   sweep.discard('Stale locks', locks.filter(isStaleLock));
   sweep.discard('Unfinished downloads', abandonedDrafts());
   if (locks.some((lock) => existsSync(lock) && !isStaleLock(lock))) {
     sweep.kept.push('Downloads: Codex is being fetched or installed');
   } else {
-    sweep.discard('Codex packages for workspaces', entriesOf(bundleFolder()));
+    sweep.discard('Codex packages for workspaces', listFolder(bundleFolder()));
     if (existsSync(hostCodex) && (await isInUse(hostCodex))) sweep.kept.push('Our Codex on the host: it is running');
     else sweep.discard('Our Codex on the host', [hostCodex]);
   }
-  const shared = entriesOf(sharedCodexFolder());
+  const shared = listFolder(sharedCodexFolder());
   if (shared.length > 0 && liveRuns().length > 0) sweep.kept.push('Codex that containers mount: a session may use it');
   else sweep.discard('Codex that containers mount', shared);
-  sweep.discard('Tokenizers', entriesOf(cachePath('tokenizers')));
-  sweep.discard('Records of checks', entriesOf(cachePath('checked')));
+  sweep.discard('Tokenizers', listFolder(cachePath('tokenizers')));
+  sweep.discard('Records of checks', listFolder(cachePath('checked')));
   const localPlace = cachePath('local');
   if (existsSync(localPlace)) await cleanPlaces(sweep, localLink(), 'the local runtime', { only_place: localPlace });
 }
@@ -79,5 +80,5 @@ async function cleanPlaces(sweep: Sweep, link: Link, name: string, where: Record
 
 function sizeOf(path: string): number {
   const stats = lstatSync(path, { throwIfNoEntry: false });
-  return stats?.isDirectory() ? entriesOf(path).reduce((sum, entry) => sum + sizeOf(entry), 0) : (stats?.size ?? 0);
+  return stats?.isDirectory() ? listFolder(path).reduce((sum, entry) => sum + sizeOf(entry), 0) : (stats?.size ?? 0);
 }

@@ -1,37 +1,35 @@
-import { mkdirSync, rmSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { extract } from 'tar';
-import { download } from '../http/download.ts';
+import { downloadVerified } from '../http/download.ts';
+import { withProgress } from '../system/dialog.ts';
 import { Failure, hasCode } from '../system/errors.ts';
 import { cachePath } from '../system/paths.ts';
-import { makeDraftFolder } from './cache.ts';
+import { makeDraftFolder, removePath } from './cache.ts';
 import { EXECUTABLE, packageAround } from './package-layout.ts';
-import { type Archive, withArchive } from './releases.ts';
-import type { Target } from './targets.ts';
-import { megabytes, type Voice } from './voice.ts';
+import { type Archive, askPublishers } from './releases.ts';
+import type { CodexTarget } from './targets.ts';
 
 export interface PackageRequest {
   version: string;
-  target: Target;
-  /** Default: all of them. */
+  target: CodexTarget;
+  /** The files to unpack. Default: all. */
   files?: string[];
 }
 
 /** Downloads, verifies and unpacks a package. Its folder lasts only as long as `use` runs. */
 export async function withFetchedPackage<Result>(
   { version, target, files }: PackageRequest,
-  voice: Voice,
   use: (folder: string) => Result | Promise<Result>,
 ): Promise<Result> {
   const draft = makeDraftFolder();
   const file = path.join(draft, 'download.tar.gz');
   const folder = path.join(draft, 'package');
   try {
-    return await voice.withProgress(`Downloading Codex ${version} for ${target.platform}`, async (progress) => {
-      await withArchive(version, target, async (archive) => {
-        await download(archive.resource, archive.checksum, file, (bytes, totalBytes) =>
-          progress.update(megabytes(bytes) + (totalBytes ? ` of ${megabytes(totalBytes)}` : '')),
-        );
+    return await withProgress(`Downloading Codex ${version} for ${target.platform}`, async (progress) => {
+      await askPublishers(`download Codex ${version} for ${target.platform}`, async (publisher) => {
+        const archive = await publisher.archive(version, target);
+        await downloadVerified(archive.resource, archive.checksum, file, progress);
         progress.update('unpacking');
         await unpack(file, archive, folder, files);
         if (packageAround(path.join(folder, EXECUTABLE))?.triple !== target.triple) {
@@ -47,12 +45,12 @@ export async function withFetchedPackage<Result>(
       cause,
     });
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    removePath(draft);
   }
 }
 
 async function unpack(file: string, { prefix }: Archive, folder: string, files?: string[]): Promise<void> {
-  rmSync(folder, { recursive: true, force: true });
+  removePath(folder);
   mkdirSync(folder);
   const filter = (entry: string): boolean => {
     const name = path.posix.normalize(entry);

@@ -3,10 +3,11 @@ import path from 'node:path';
 import { warn } from '../system/dialog.ts';
 import { Failure, hasCode } from '../system/errors.ts';
 import { readText, writeAtomically } from '../system/files.ts';
+import { ifPossible } from '../system/if-possible.ts';
 import { cachePath, hostPath, realPath } from '../system/paths.ts';
-import { findOnPath, isExecutable, run } from '../system/processes.ts';
+import { findOnPath, findProgram, isExecutable, run } from '../system/processes.ts';
 import { type CodexPackage, EXECUTABLE, packageAround } from './package-layout.ts';
-import { isVersion, versionIn } from './policy.ts';
+import { codexVersionIn, isVersion } from './policy.ts';
 import { HOST_TARGET } from './targets.ts';
 
 export interface HostCodex {
@@ -21,7 +22,7 @@ export function versionDifference(workspaceVersion: string, host: HostCodex): st
   return `The workspace runs Codex ${workspaceVersion} and the host ${host.version}; they may not work together.`;
 }
 
-/** Each command, and what its help must offer. */
+/** The commands that we run, and the options that their help must list. */
 const ABILITIES = [
   { command: [], options: ['--remote', '--remote-auth-token-env'] },
   { command: ['exec'], options: ['--remote', '--remote-auth-token-env'] },
@@ -29,7 +30,7 @@ const ABILITIES = [
   { command: ['exec-server'], options: ['--listen', 'stdio'] },
 ];
 
-/** Raise it when ABILITIES changes, so that every Codex is checked again. */
+/** Raise this when ABILITIES changes, so that every Codex is checked again. */
 const CHECK_VERSION = 1;
 /** No script is this large, and no shim is both this large and named after Codex. */
 const NATIVE_BYTES = 2 ** 20;
@@ -52,7 +53,7 @@ export async function findHostCodex(explicitPath?: string): Promise<HostCodex> {
 async function inspect(found: string): Promise<HostCodex> {
   const native = nativeBehind(found);
   const executable = native ?? found;
-  // A wrapper can stay the same while the Codex behind it changes, so only it is asked every time.
+  // A wrapper can stay the same while the Codex behind it changes, so it is asked for its version every time.
   const wrappedVersion = native ? undefined : await askVersion(executable);
   const { dev, ino, size, mtimeMs, ctimeMs } = statSync(executable);
   const identity = `${[CHECK_VERSION, size, mtimeMs, ctimeMs, wrappedVersion].join(':')} `;
@@ -62,19 +63,17 @@ async function inspect(found: string): Promise<HostCodex> {
   if (!isVersion(version)) {
     version = wrappedVersion ?? (await askVersion(executable));
     await checkAbilities(executable, version);
-    try {
-      writeAtomically(record, identity + version);
-    } catch {
-      // Without a cache, the next start only checks again.
-    }
+    // Without a cache, the next start only checks again.
+    ifPossible(() => writeAtomically(record, identity + version));
   }
   return { executable, version, isNative: native !== undefined, package: packageAround(executable) };
 }
 
 function namedCodex(name: string): string {
-  const file = (name.includes('/') ? undefined : findOnPath(name)) ?? hostPath(name);
-  if (isExecutable(file)) return file;
-  throw new Failure('no-host-codex', `--codex names ${file}, which is not an executable file.`, {
+  const file = findProgram(name);
+  if (file) return file;
+  const problem = path.isAbsolute(name) ? 'is not an executable file' : 'is not on PATH';
+  throw new Failure('no-host-codex', `--codex names ${name}, which ${problem}.`, {
     fix: 'Give the path of the codex program, or leave the option out.',
   });
 }
@@ -95,7 +94,7 @@ async function ownCodex(): Promise<HostCodex> {
   return inspect(executable);
 }
 
-/** Sees through links and npm's launcher, which costs a start of Node. */
+/** The native executable behind links and npm's launcher. Running the launcher would cost a start of Node. */
 function nativeBehind(file: string): string | undefined {
   const real = realpathSync.native(file);
   if (real.endsWith('/@openai/codex/bin/codex.js') && HOST_TARGET) {
@@ -111,13 +110,13 @@ function nativeBehind(file: string): string | undefined {
 
 function updateFix(executable: string): string {
   const real = realPath(executable);
-  const command = UPDATE_COMMANDS.find(([place]) => real.includes(place))?.[1];
+  const command = UPDATE_COMMANDS.find(([folder]) => real.includes(folder))?.[1];
   return `Update Codex ${command ? `(\`${command}\`)` : 'the way that you installed it'}, or name another with --codex.`;
 }
 
 async function askVersion(executable: string): Promise<string> {
   const { status, stdout, stderr } = await run(executable, ['--version'], { cwd: '/' });
-  const version = versionIn(stdout);
+  const version = codexVersionIn(stdout);
   if (status === 0 && version) return version;
   const said = (stderr + stdout).trim().slice(-500) || `nothing, and exited with status ${status}`;
   throw new Failure('no-host-codex', `${executable} is not a working Codex. Asked for its version, it said: ${said}`, {

@@ -1,49 +1,48 @@
 import compare from 'semver/functions/compare.js';
 import type { Link } from '../link/link.ts';
 import { withLock } from '../store/lock.ts';
-import { assumesYes, canAsk, confirm } from '../system/dialog.ts';
+import { assumesYes, canAsk, confirm, note, silently, warn } from '../system/dialog.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { cachePath } from '../system/paths.ts';
-import type { OpenOptions } from '../workspace/workspace.ts';
 import type { Bundle } from './bundle.ts';
 import { type HostCodex, versionDifference } from './host-codex.ts';
 import { type CodexPolicy, validatePolicy } from './policy.ts';
 import { bundleFor, versionsAtHand } from './sources.ts';
-import { choosePlace, type Survey, surveyWorkspace, type WorkingCodex } from './survey.ts';
-import { type Target, targetOf } from './targets.ts';
-import { rejection, upload } from './upload.ts';
-import { ALOUD, SILENT, type Voice } from './voice.ts';
+import { type CodexSurvey, makePrivateFolder, surveyCodex, type WorkingCodex } from './survey.ts';
+import { type CodexTarget, targetOf } from './targets.ts';
+import { probeFailure, uploadBundle } from './upload.ts';
 
 export type ProvisionedCodex = Required<WorkingCodex>;
 
-interface Job extends OpenOptions {
+interface Job {
+  /** False while Codex has the terminal. */
+  mayStart: boolean;
   link: Link;
   host: HostCodex;
   policy: CodexPolicy;
-  survey: Survey;
-  voice: Voice;
+  survey: CodexSurvey;
 }
 
 /** How long a start may be held up by a look-up that it can do without. */
 const OPTIONAL_LOOK_UP_MS = 5000;
-/** For file system overhead, and Codex's own files once it runs. */
+/** Room for the file system's overhead, and for the files that Codex writes when it runs. */
 const SPARE_BYTES = 8 * 2 ** 20;
 
-/** The slow path: finds or installs the Codex that the policy asks for. Without `mayStart` it asks and prints nothing. */
+/** The slow path: finds or installs the Codex that the policy asks for. Without `mayStart` it does so silently. */
 export async function provisionCodex(
   link: Link,
   host: HostCodex,
   requested: CodexPolicy,
-  options: OpenOptions,
+  { mayStart }: Pick<Job, 'mayStart'>,
 ): Promise<ProvisionedCodex> {
   const policy = validatePolicy(requested);
-  const voice = options.mayStart ? ALOUD : SILENT;
-  const chosen = await choose({ ...options, link, host, policy, voice, survey: await surveyWorkspace(link, policy) });
-  if (chosen.version !== host.version) {
-    voice.warn(versionDifference(chosen.version, host));
-  }
-  return { ...chosen, place: chosen.place ?? (await choosePlace(link, policy, 0, chosen)) };
+  const provision = async (): Promise<ProvisionedCodex> => {
+    const chosen = await choose({ mayStart, link, host, policy, survey: await surveyCodex(link, policy) });
+    if (chosen.version !== host.version) warn(versionDifference(chosen.version, host));
+    return { ...chosen, place: chosen.place ?? (await makePrivateFolder(link, policy, 0, chosen)) };
+  };
+  return mayStart ? provision() : silently(provision);
 }
 
 async function choose(job: Job): Promise<WorkingCodex> {
@@ -61,16 +60,16 @@ async function choose(job: Job): Promise<WorkingCodex> {
     return withVersion(survey, version) ?? (await viaSharedFolder(job, version)) ?? (await install(job, version));
   } catch (error) {
     if (!fallback || !(error instanceof Failure) || error.code === 'cancelled') throw error;
-    job.voice.warn(`${error.message}\nKeeping Codex ${fallback.version}, which works in the workspace.`);
+    warn(`${error.message}\nKeeping Codex ${fallback.version}, which works in the workspace.`);
     return fallback;
   }
 }
 
-function withVersion({ working }: Survey, version: string | undefined): WorkingCodex | undefined {
+function withVersion({ working }: CodexSurvey, version: string | undefined): WorkingCodex | undefined {
   return working.find((candidate) => candidate.version === version);
 }
 
-/** The version that `latest` comes to, given the newest that already works there. */
+/** The version that `latest` stands for. `current` is the newest that already works in the workspace. */
 async function chooseLatest(job: Job, current: string | undefined): Promise<string> {
   if (current && !job.mayStart) return current;
   const { latestVersion, LOOK_UP_MS } = await import('./releases.ts');
@@ -78,7 +77,7 @@ async function chooseLatest(job: Job, current: string | undefined): Promise<stri
     const atHand = versionsAtHand(job.host, targetFor(job.survey)).sort(compare).at(-1);
     return latestVersion(atHand ? OPTIONAL_LOOK_UP_MS : LOOK_UP_MS).catch((error: unknown) => {
       if (!atHand || !(error instanceof Failure)) throw error;
-      job.voice.warn(`${error.message}\nUsing Codex ${atHand}, which the host already has.`);
+      warn(`${error.message}\nUsing Codex ${atHand}, which the host already has.`);
       return atHand;
     });
   }
@@ -87,29 +86,29 @@ async function chooseLatest(job: Job, current: string | undefined): Promise<stri
   if (job.policy.sync === 'always' || assumesYes()) return latest;
   const news = `The workspace has Codex ${current}; the latest is ${latest}.`;
   if (canAsk()) return (await confirm(`${news} Update?`)) ? latest : current;
-  job.voice.note(`${news} To update, use --sync always.`);
+  note(`${news} To update, use --sync always.`);
   return current;
 }
 
-/** Undefined if the workspace does not mount that folder, or cannot run Codex from it. */
+/** Provides Codex through the folder that our containers mount. Undefined if this workspace cannot use that. */
 async function viaSharedFolder(job: Job, version: string): Promise<WorkingCodex | undefined> {
-  const { link, host, policy, survey, voice } = job;
+  const { link, host, policy, survey } = job;
   if (!survey.hasSharedCodex) return undefined;
   const target = targetFor(survey);
   const { shareCodex } = await import('./share.ts');
   try {
-    await shareCodex(`${version}-${survey.machine}`, { host, version, target }, voice);
+    await shareCodex(`${version}-${survey.machine}`, host, version, target);
   } catch (error) {
     if (error instanceof Failure && error.code !== 'damaged-upload') throw error;
-    // Sending it repairs a damaged cache, and needs no room on the host.
-    voice.warn(`Cannot unpack Codex on the host, so it is sent instead. ${messageOf(error)}`);
+    // An upload repairs a damaged cache, and needs no room on the host.
+    warn(`Cannot unpack Codex on the host, so it is sent instead. ${messageOf(error)}`);
     return undefined;
   }
-  return withVersion(await surveyWorkspace(link, policy), version);
+  return withVersion(await surveyCodex(link, policy), version);
 }
 
 function install(job: Job, version: string): Promise<WorkingCodex> {
-  const { link, host, policy, survey, voice } = job;
+  const { link, host, policy, survey } = job;
   const target = targetFor(survey);
   if (survey.missingTools.length > 0) {
     throw new Failure('missing-tools', `Installing Codex needs ${survey.missingTools.join(', ')} in the workspace.`, {
@@ -117,30 +116,30 @@ function install(job: Job, version: string): Promise<WorkingCodex> {
     });
   }
   const installOnce = async (hasWaited: boolean): Promise<WorkingCodex> => {
-    const current = hasWaited ? { ...job, survey: await surveyWorkspace(link, policy) } : job;
+    const current = hasWaited ? { ...job, survey: await surveyCodex(link, policy) } : job;
     const installed = withVersion(current.survey, version);
     if (installed) return installed;
-    const bundle = await bundleFor(host, version, target, voice);
+    const bundle = await bundleFor(host, version, target);
     return deliver(current, bundle, version).catch(async (error: unknown) => {
       if (!bundle.discard || !hasCode(error, 'damaged-upload')) throw error;
-      voice.warn(`The cached copy of Codex ${version} may be damaged, so it is being made again.`);
+      warn(`The cached copy of Codex ${version} may be damaged, so it is being made again.`);
       bundle.discard();
-      return deliver(current, await bundleFor(host, version, target, voice), version);
+      return deliver(current, await bundleFor(host, version, target), version);
     });
   };
-  // Publishing is safe without this lock. It only spares a second run the upload.
+  // Installing is safe without this lock, which only spares a second process the upload.
   const lock = cachePath('locks', hexDigest(survey.identity, 16));
-  return withLock(lock, installOnce, { activity: 'installing Codex in this workspace', isQuiet: voice.isQuiet });
+  return withLock(lock, installOnce, { activity: 'installing Codex in this workspace' });
 }
 
-async function deliver({ link, policy, survey, voice }: Job, bundle: Bundle, version: string): Promise<WorkingCodex> {
+async function deliver({ link, policy, survey }: Job, bundle: Bundle, version: string): Promise<WorkingCodex> {
   const rejected = survey.rejections.get(bundle.checksum);
-  if (rejected && policy.sync !== 'always') throw rejection(version, rejected.reason, rejected.record);
-  const place = await choosePlace(link, policy, bundle.unpackedBytes + SPARE_BYTES);
-  return { codex: await upload(link, bundle, version, place, voice), place, version };
+  if (rejected && policy.sync !== 'always') throw probeFailure(version, rejected.reason, rejected.record);
+  const place = await makePrivateFolder(link, policy, bundle.unpackedBytes + SPARE_BYTES);
+  return { codex: await uploadBundle(link, bundle, version, place), place, version };
 }
 
-function targetFor({ machine }: Survey): Target {
+function targetFor({ machine }: CodexSurvey): CodexTarget {
   const target = targetOf(machine);
   if (target) return target;
   throw new Failure('unsupported-target', `Codex has no release for this workspace, which is ${machine}.`, {
@@ -151,8 +150,8 @@ function targetFor({ machine }: Survey): Target {
 function nothingUsable({ policy: { remoteCodex }, survey }: Job, pin: string | undefined): Failure {
   const found = survey.working.map(({ version }) => version).join(', ');
   if (remoteCodex === undefined) {
-    const lack = found ? `has Codex ${found} but not ${pin}` : 'has no working Codex';
-    return new Failure('no-workspace-codex', `The workspace ${lack}, and --sync never forbids installing it.`, {
+    const state = found ? `has Codex ${found} but not ${pin}` : 'has no working Codex';
+    return new Failure('no-workspace-codex', `The workspace ${state}, and --sync never forbids installing it.`, {
       fix: 'Run once with --sync auto, or name a Codex there with --remote-codex.',
     });
   }

@@ -1,8 +1,9 @@
 import { parse } from 'ini';
-import type { Resource, Route } from '../http/download.ts';
+import type { Resource } from '../http/download.ts';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
+import { hostPath } from '../system/paths.ts';
 import { findOnPath, run } from '../system/processes.ts';
 import { readUserText } from '../system/text.ts';
 
@@ -11,7 +12,6 @@ type Settings = Record<string, unknown>;
 export interface NpmSettings {
   /** Ends with a slash. */
   registry: string;
-  route: Route;
   /** A URL, with the login that npm would send to it. */
   resource(url: string): Resource;
 }
@@ -26,23 +26,25 @@ export async function readNpmSettings(): Promise<NpmSettings> {
     });
   }
   const shown = JSON.parse(listed.stdout) as Settings;
-  // npm hides logins, even within a proxy's URL, so those are read from where it reads them.
+  // npm hides logins, even within a proxy's URL, so they are read from its own files and variables.
   const settings = { ...shown, ...readNpmrc(shown.globalconfig), ...readNpmrc(shown.userconfig), ...fromEnvironment() };
   const text = (key: string): string | undefined => {
     const value = [settings[key]].flat().filter((item) => typeof item === 'string' && !/^(false|null)$/.test(item));
     return value.join(key === 'ca' ? '\n' : ',').replaceAll(/\$\{(\w+)\??\}/g, variable) || undefined;
   };
   const caFile = text('cafile');
-  const route = {
+  const connection = {
     proxy: text('https-proxy') ?? text('proxy'),
     noProxy: [text('noproxy'), caller().env.no_proxy ?? caller().env.NO_PROXY].filter(Boolean).join(','),
-    ca: (caFile && readText(caFile)) ?? text('ca'),
-    rejectUnauthorized: shown['strict-ssl'] !== false,
+    connect: {
+      // A relative file counts from where npm ran, and never from the project.
+      ca: (caFile && readText(hostPath('/', caFile))) ?? text('ca'),
+      rejectUnauthorized: shown['strict-ssl'] !== false,
+    },
   };
   return {
     registry: (text('@openai:registry') ?? text('registry') ?? '').replace(/\/*$/, '/'),
-    route,
-    resource: (url) => ({ url, route, headers: loginFor(url, text) }),
+    resource: (url) => ({ ...connection, url, headers: loginFor(url, text) }),
   };
 }
 

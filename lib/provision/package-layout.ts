@@ -1,12 +1,14 @@
-import { readFileSync } from 'node:fs';
 import path from 'node:path';
+import { readText } from '../system/files.ts';
+import { ifPossible } from '../system/if-possible.ts';
+import { parseObject } from '../system/parse-object.ts';
 import { hostPath } from '../system/paths.ts';
 
 // Codex finds its helpers relative to its executable, so these paths are the same on both sides.
 export const EXECUTABLE = 'bin/codex';
 const MANIFEST = 'codex-package.json';
 
-/** All that exec-server uses. Packages for macOS have no bwrap. */
+/** The files that exec-server needs. Packages for macOS have no bwrap. */
 export const WORKSPACE_FILES = [MANIFEST, 'codex-path/rg', 'codex-resources/bwrap', EXECUTABLE];
 
 export interface CodexPackage {
@@ -18,10 +20,6 @@ export interface CodexPackage {
 export function packageAround(executable: string): CodexPackage | undefined {
   if (!executable.endsWith(`/${EXECUTABLE}`)) return undefined;
   const folder = hostPath(executable, '../..');
-  try {
-    const { target } = JSON.parse(readFileSync(path.join(folder, MANIFEST), 'utf8')) as { target: unknown };
-    return typeof target === 'string' ? { folder, triple: target } : undefined;
-  } catch {
-    return undefined;
-  }
+  const triple = ifPossible(() => parseObject(readText(path.join(folder, MANIFEST))))?.target;
+  return typeof triple === 'string' ? { folder, triple } : undefined;
 }

@@ -4,7 +4,7 @@ import { GitHubRelease, releaseOnGitHub } from '../http/github.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { readNpmSettings } from './npm-settings.ts';
 import { isVersion } from './policy.ts';
-import type { Target } from './targets.ts';
+import type { CodexTarget } from './targets.ts';
 
 /** A published package of Codex. */
 export interface Archive {
@@ -17,7 +17,7 @@ export interface Archive {
 interface Publisher {
   name: string;
   latest(timeoutMs: number): Promise<string>;
-  archive(version: string, target: Target): Promise<Archive>;
+  archive(version: string, target: CodexTarget): Promise<Archive>;
 }
 
 export const LOOK_UP_MS = 30_000;
@@ -59,32 +59,22 @@ const gitHub: Publisher = {
 const PUBLISHERS = [npm, gitHub];
 
 export function latestVersion(timeoutMs: number): Promise<string> {
-  return fromAnyPublisher('look up the latest Codex', async (publisher) => {
+  return askPublishers('look up the latest Codex', async (publisher) => {
     const version = await publisher.latest(timeoutMs / PUBLISHERS.length);
     if (!isVersion(version)) throw new Error(`${JSON.stringify(version.slice(0, 40))} is not a version.`);
     return version;
   });
 }
 
-/** Gives `fetch` each publisher's archive in turn, until it succeeds with one. */
-export function withArchive(
-  version: string,
-  target: Target,
-  fetch: (archive: Archive) => Promise<void>,
-): Promise<void> {
-  return fromAnyPublisher(`download Codex ${version} for ${target.platform}`, async (publisher) =>
-    fetch(await publisher.archive(version, target)),
-  );
-}
-
-async function fromAnyPublisher<Result>(goal: string, ask: (publisher: Publisher) => Promise<Result>): Promise<Result> {
+/** Asks each publisher in turn, until one succeeds. `goal` completes "Cannot …" if none does. */
+export async function askPublishers<Result>(goal: string, ask: (from: Publisher) => Promise<Result>): Promise<Result> {
   const errors: unknown[] = [];
   let reasons = '';
   for (const publisher of PUBLISHERS) {
     try {
       return await ask(publisher);
     } catch (error) {
-      // Another publisher would hide the first of these, and cannot cure the others.
+      // Trying another publisher would hide a wrong checksum, and cannot cure a full disk.
       if (hasCode(error, 'wrong-checksum', 'ENOSPC', 'EDQUOT')) throw error;
       errors.push(error);
       reasons += `\n  ${publisher.name}: ${error instanceof z.ZodError ? 'The answer is not a release.' : messageOf(error)}`;

@@ -6,50 +6,44 @@ import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { extract } from 'tar/extract';
 import { withLock } from '../store/lock.ts';
+import { note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
+import { listFolder } from '../system/files.ts';
 import { sharedCodexFolder } from '../workspace/shared-codex.ts';
-import type { Contents } from './archive.ts';
+import type { ArchiveContents } from './archive.ts';
 import type { Bundle } from './bundle.ts';
-import { entriesOf, remove } from './cache.ts';
+import { newestFirst, removePath } from './cache.ts';
 import type { HostCodex } from './host-codex.ts';
 import { bundleFor, hostContents } from './sources.ts';
-import type { Target } from './targets.ts';
-import type { Voice } from './voice.ts';
+import type { CodexTarget } from './targets.ts';
 
 const KEPT_VERSIONS = 3;
 
-interface Wanted {
-  host: HostCodex;
-  version: string;
-  target: Target;
-}
-
-/** Puts a Codex in the folder that our containers mount: the host's own files, or a download with the right checksum. */
-export function shareCodex(name: string, { host, version, target }: Wanted, voice: Voice): Promise<void> {
+/** Puts a Codex in the folder that our containers mount: the host's own files, or a verified download. */
+export function shareCodex(name: string, host: HostCodex, version: string, target: CodexTarget): Promise<void> {
   const root = sharedCodexFolder();
   const folder = path.join(root, name);
   const publish = async (): Promise<void> => {
     if (existsSync(folder)) return;
-    voice.note('Preparing Codex, once for all the containers to come.');
+    note('Preparing Codex, once for all the containers to come.');
     const draft = path.join(root, '.draft');
-    remove(draft);
+    removePath(draft);
     try {
       mkdirSync(draft);
       const own = hostContents(host, version, target);
       if (own) await copy(own, draft);
-      else await unpack(await bundleFor(host, version, target, voice), draft);
+      else await unpack(await bundleFor(host, version, target), draft);
       openToAll(draft);
       renameSync(draft, folder);
     } finally {
-      remove(draft);
+      removePath(draft);
     }
-    const newestFirst = entriesOf(root).sort((a, b) => statSync(b).mtimeMs - statSync(a).mtimeMs);
-    newestFirst.slice(KEPT_VERSIONS).forEach(remove);
+    newestFirst(root).slice(KEPT_VERSIONS).forEach(removePath);
   };
-  return withLock(root, publish, { activity: 'preparing Codex', isQuiet: voice.isQuiet });
+  return withLock(root, publish, { activity: 'preparing Codex' });
 }
 
-async function copy(contents: Contents, folder: string): Promise<void> {
+async function copy(contents: ArchiveContents, folder: string): Promise<void> {
   for (const [name, file] of contents) {
     mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
     await copyFile(file, path.join(folder, name), constants.COPYFILE_FICLONE);
@@ -65,8 +59,8 @@ async function unpack(bundle: Bundle, folder: string): Promise<void> {
   throw new Failure('damaged-upload', 'The cached copy of Codex is damaged.', { fix: 'Run `codex-devpod clean`.' });
 }
 
-/** Whatever our umask is: the container's user may have any uid. */
+/** The container's user may have any uid, so our umask must not apply. */
 function openToAll(entry: string): void {
   chmodSync(entry, 0o755);
-  if (statSync(entry).isDirectory()) entriesOf(entry).forEach(openToAll);
+  if (statSync(entry).isDirectory()) listFolder(entry).forEach(openToAll);
 }

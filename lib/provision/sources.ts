@@ -1,59 +1,60 @@
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { withLock } from '../store/lock.ts';
+import { warn } from '../system/dialog.ts';
 import { digestOf } from '../system/digest.ts';
 import { Failure, hasCode } from '../system/errors.ts';
+import { listFolder } from '../system/files.ts';
 import { cachePath } from '../system/paths.ts';
-import type { Contents } from './archive.ts';
+import type { ArchiveContents } from './archive.ts';
 import { type Bundle, cachedBundle, freshBundle } from './bundle.ts';
-import { bundleFolder, entriesOf } from './cache.ts';
+import { bundleFolder } from './cache.ts';
 import type { HostCodex } from './host-codex.ts';
 import { EXECUTABLE, WORKSPACE_FILES } from './package-layout.ts';
 import { isVersion } from './policy.ts';
-import { HOST_TARGET, type Target } from './targets.ts';
-import type { Voice } from './voice.ts';
+import { type CodexTarget, HOST_TARGET } from './targets.ts';
 
-/** One version for one target: from the host's own package, else the cache, else a download. */
-export async function bundleFor(host: HostCodex, version: string, target: Target, voice: Voice): Promise<Bundle> {
+/** The bundle of a version for a target: from the host's own package, else the cache, else a download. */
+export async function bundleFor(host: HostCodex, version: string, target: CodexTarget): Promise<Bundle> {
   const isHostVersion = version === host.version;
   const own = hostContents(host, version, target);
   if (own) return hostBundle(own);
   try {
-    return cachedBundle(releaseName(version, target)) ?? (await downloadBundle(version, target, voice));
+    return cachedBundle(releaseName(version, target)) ?? (await downloadBundle(version, target));
   } catch (error) {
     const mayFit = isHostVersion && host.isNative && target === HOST_TARGET;
     if (!mayFit || !hasCode(error, 'codex-unavailable')) throw error;
-    // It comes without rg and bwrap, and may need the host's libraries. The probe will tell.
-    voice.warn(`Codex ${version} cannot be downloaded, so the host's executable is sent alone.`);
+    // A bare executable comes without rg and bwrap, and may need the host's libraries. The probe will tell.
+    warn(`Codex ${version} cannot be downloaded, so the host's executable is sent alone.`);
     return hostBundle([[EXECUTABLE, host.executable]]);
   }
 }
 
 /** The files of the host's own package, if that is this version for this target. */
-export function hostContents(host: HostCodex, version: string, target: Target): Contents | undefined {
+export function hostContents(host: HostCodex, version: string, target: CodexTarget): ArchiveContents | undefined {
   const fits = version === host.version && host.package?.triple === target.triple;
   return fits && host.package ? contentsOf(host.package.folder) : undefined;
 }
 
 /** The versions that need no download. */
-export function versionsAtHand(host: HostCodex, target: Target): string[] {
+export function versionsAtHand(host: HostCodex, target: CodexTarget): string[] {
   const suffix = releaseName('', target);
-  const downloaded = entriesOf(bundleFolder())
+  const downloaded = listFolder(bundleFolder())
     .filter((folder) => folder.endsWith(suffix))
     .map((folder) => path.basename(folder, suffix));
   return [...downloaded.filter(isVersion), ...(host.package?.triple === target.triple ? [host.version] : [])];
 }
 
-function releaseName(version: string, { triple }: Target): string {
+function releaseName(version: string, { triple }: CodexTarget): string {
   return `${version}-${triple}`;
 }
 
-function contentsOf(folder: string): Contents {
-  const contents: Contents = WORKSPACE_FILES.map((name) => [name, path.join(folder, name)]);
+function contentsOf(folder: string): ArchiveContents {
+  const contents: ArchiveContents = WORKSPACE_FILES.map((name) => [name, path.join(folder, name)]);
   return contents.filter(([, file]) => existsSync(file));
 }
 
-async function hostBundle(contents: Contents): Promise<Bundle> {
+async function hostBundle(contents: ArchiveContents): Promise<Bundle> {
   const identity = contents.map(([, file]) => {
     const { ino, size, mtimeMs, ctimeMs } = statSync(file);
     return [file, ino, size, mtimeMs, ctimeMs];
@@ -62,12 +63,12 @@ async function hostBundle(contents: Contents): Promise<Bundle> {
   return cachedBundle(name) ?? freshBundle(name, contents);
 }
 
-async function downloadBundle(version: string, target: Target, voice: Voice): Promise<Bundle> {
+async function downloadBundle(version: string, target: CodexTarget): Promise<Bundle> {
   const { withFetchedPackage } = await import('./fetch-package.ts');
   const name = releaseName(version, target);
   const keep = async (folder: string): Promise<Bundle> => {
     const bundle = await freshBundle(name, contentsOf(folder));
-    // Reading it is what puts it in the cache.
+    // Reading a fresh bundle to its end puts it in the cache.
     for await (const member of bundle.read()) void member;
     const kept = cachedBundle(name);
     if (kept) return kept;
@@ -77,7 +78,7 @@ async function downloadBundle(version: string, target: Target, voice: Voice): Pr
   };
   return withLock(
     cachePath('locks', name),
-    async () => cachedBundle(name) ?? withFetchedPackage({ version, target, files: WORKSPACE_FILES }, voice, keep),
-    { activity: `downloading Codex ${version}`, isQuiet: voice.isQuiet },
+    async () => cachedBundle(name) ?? withFetchedPackage({ version, target, files: WORKSPACE_FILES }, keep),
+    { activity: `downloading Codex ${version}` },
   );
 }

@@ -1,5 +1,5 @@
 /** A platform that Codex is released for. */
-export interface Target {
+export interface CodexTarget {
   /** As Codex's packages and GitHub assets name it. */
   triple: string;
   /** As Node and npm name it. */
@@ -8,7 +8,7 @@ export interface Target {
   machine: RegExp;
 }
 
-const TARGETS: Target[] = [
+const TARGETS: CodexTarget[] = [
   { triple: 'x86_64-unknown-linux-musl', platform: 'linux-x64', machine: /^Linux-(x86_64|amd64)$/ },
   { triple: 'aarch64-unknown-linux-musl', platform: 'linux-arm64', machine: /^Linux-(aarch64|arm64)$/ },
   { triple: 'x86_64-apple-darwin', platform: 'darwin-x64', machine: /^Darwin-x86_64$/ },
@@ -17,6 +17,6 @@ const TARGETS: Target[] = [
 
 export const HOST_TARGET = TARGETS.find(({ platform }) => platform === `${process.platform}-${process.arch}`);
 
-export function targetOf(machine: string): Target | undefined {
+export function targetOf(machine: string): CodexTarget | undefined {
   return TARGETS.find((target) => target.machine.test(machine));
 }

@@ -2,38 +2,33 @@ import { Writable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import installScript from '../../remote-scripts/install-codex.sh';
 import { type Link, startScript } from '../link/link.ts';
+import { warn, withProgress } from '../system/dialog.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import { finish, type Outcome } from '../system/processes.ts';
 import type { Progress } from '../system/user.ts';
+import { sizeText } from '../system/wording.ts';
 import type { Bundle } from './bundle.ts';
 import { reportsIn, step } from './remote-steps.ts';
-import { megabytes, type Voice } from './voice.ts';
 
 const STALL_LIMIT_MS = 120_000;
 const UPLOAD_LIMIT_MS = 2 * 3600_000;
 
-/** Sends a bundle, which the workspace verifies, probes and publishes in `place`. Returns the executable. */
-export async function upload(
-  link: Link,
-  bundle: Bundle,
-  version: string,
-  place: string,
-  voice: Voice,
-): Promise<string> {
+/** Sends a bundle, which the workspace verifies, probes and installs in `place`. Gives the executable's path. */
+export async function uploadBundle(link: Link, bundle: Bundle, version: string, place: string): Promise<string> {
   const variables = { place, codex_version: version, checksum: bundle.checksum };
-  const outcome = await voice.withProgress(`Installing Codex ${version} in the workspace`, (progress) =>
+  const outcome = await withProgress(`Installing Codex ${version} in the workspace`, (progress) =>
     send(link, variables, bundle, progress),
   );
   const reports = reportsIn(outcome);
   const codex = reports('installed')[0]?.[0];
   if (!codex) throw explain(reports('failed')[0] ?? [], version, place);
   if (reports('no-rg').length > 0) {
-    voice.warn("Codex's own rg is unusable in this workspace. For searches to work, install ripgrep there.");
+    warn("Codex's own rg is unusable in this workspace. For searches to work, install ripgrep there.");
   }
   return codex;
 }
 
-export function rejection(version: string, reason: string, record: string): Failure {
+export function probeFailure(version: string, reason: string, record: string): Failure {
   return new Failure('codex-rejected', `Codex ${version} does not run in this workspace: ${reason}`, {
     fix: `Choose another with --version or --remote-codex. To send this one again, use --sync always or delete ${record} there.`,
   });
@@ -52,13 +47,13 @@ async function send(
     over.signal.addEventListener('abort', () => reject(interruption(`it stalled for ${STALL_LIMIT_MS / 1000} s`)));
   });
   let sentBytes = 0;
-  // A write that fails is not our error to report: the script says why it stopped reading.
+  // A failed write is not reported here: the script says why it stopped reading.
   const sink = new Writable({
     write(chunk: Buffer, _encoding, done): void {
       running.stdin.write(chunk, (error) => {
         if (error || over.signal.aborted) return;
         stall.refresh();
-        progress.update(`${megabytes((sentBytes += chunk.length))} sent`);
+        progress.update(`${sizeText((sentBytes += chunk.length))} sent`);
         done();
       });
     },
@@ -84,7 +79,7 @@ function interruption(reason: string): Failure {
 
 function explain([kind, detail = '', record = '']: string[], version: string, place: string): Failure {
   if (kind === undefined) return interruption('the connection closed');
-  if (kind === 'probe') return rejection(version, detail, record);
+  if (kind === 'probe') return probeFailure(version, detail, record);
   if (/no space left|quota exceeded|wrote only|short write/i.test(detail)) {
     return new Failure('disk-full', `The disk that holds ${place} in the workspace filled up.`, {
       fix: 'Nothing was installed. Free some space there, or name another folder with --remote-dir.',

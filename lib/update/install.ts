@@ -1,29 +1,32 @@
 import path from 'node:path';
 import { finished } from 'node:stream/promises';
 import compare from 'semver/functions/compare.js';
-import { makeDraftFolder, remove } from '../provision/cache.ts';
+import { makeDraftFolder, removePath } from '../provision/cache.ts';
 import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
 import { startTethered } from '../system/tether.ts';
 import { DATA_HOME, FOLDER, type Installation } from './installation.ts';
-import type { Offer } from './offer.ts';
+import type { UpdateOffer } from './offer.ts';
 
 const INSTALL_LIMIT_MINUTES = 30;
 
 interface Update {
-  offer: Offer;
-  /** Recorded as where the new copy came from. */
+  offer: UpdateOffer;
+  /** install.sh records this as the new copy's origin. */
   source: string;
   installed: Installation;
   mayDowngrade: boolean;
 }
 
-/** Fetches an offer and hands it to our own install.sh, which swaps it in only once it has started. */
-export async function install({ offer, source, installed, mayDowngrade }: Update, cleanup: Cleanup): Promise<void> {
+/** Fetches an offer and hands it to our own install.sh, which swaps the new copy in only if that can start. */
+export async function installUpdate(
+  { offer, source, installed, mayDowngrade }: Update,
+  cleanup: Cleanup,
+): Promise<void> {
   const draft = makeDraftFolder();
-  cleanup.add(() => remove(draft));
+  cleanup.add(() => removePath(draft));
   const fetched = await offer.fetch(draft);
   if (!mayDowngrade && compare(fetched.version, installed.version) < 0) {
     throw new Failure('downgrade', `The source holds ${fetched.version}, which is older than ${installed.version}.`, {
@@ -46,7 +49,7 @@ export async function install({ offer, source, installed, mayDowngrade }: Update
   });
   installer.stdin.end();
   installer.stdout.resume();
-  installer.stderr.pipe(process.stderr);
+  installer.stderr.pipe(caller().stdio.stderr);
   const failure = (problem: string): Failure =>
     new Failure('update-failed', `The update ${problem}.`, { fix: `You still have ${installed.version}.` });
   const late = (): Failure => failure(`did not finish within ${INSTALL_LIMIT_MINUTES} min`);

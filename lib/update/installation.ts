@@ -14,7 +14,7 @@ export const DATA_HOME = hostPath(FOLDER, '../../..');
 
 export interface Installation {
   version: string;
-  /** What install.sh recorded. A copy that it did not install has neither. */
+  /** The origin and commit are what install.sh recorded. A copy that it did not install has neither. */
   origin?: string;
   commit?: string;
 }

@@ -3,6 +3,7 @@ import { caller } from '../system/caller.ts';
 import { note } from '../system/dialog.ts';
 import { readText, writeAtomically } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
+import { parseObject } from '../system/parse-object.ts';
 import { cachePath } from '../system/paths.ts';
 import { startAndLeave } from '../system/processes.ts';
 import { FOLDER, PROGRAM, thisInstallation } from './installation.ts';
@@ -21,7 +22,7 @@ const NO_PROMPTS = {
 
 interface LastCheck {
   at: number;
-  /** The copy and the setting that it was made for. */
+  /** The installation and the `update-source` that the check was made for. */
   subject: string;
   newer?: string;
 }
@@ -33,13 +34,13 @@ const subjectOf = (setting = ''): string => JSON.stringify([FOLDER, version, set
 /** Prints what the last check found, and starts the next if it is due. It never waits and never fails. */
 export function mentionUpdate(setting: string | undefined): void {
   try {
-    const last = lastCheck();
+    const last = ifPossible(() => parseObject<LastCheck>(readText(recordFile())));
     const subject = subjectOf(setting);
     const newer = last?.subject === subject ? last.newer : undefined;
     if (newer) note(`An update is available: ${newer}. To install it, run: codex-devpod update`);
     if (last && Math.abs(Date.now() - last.at) < DAY_MS) return;
     if (thisInstallation().origin === undefined) return;
-    // Recorded first, so that a check that fails is not repeated either.
+    // The time is recorded first, so that a check that fails is not repeated either.
     record(subject, newer);
     const env = { ...caller().env, ...NO_PROMPTS, CODEX_DEVPOD_UPDATE_SOURCE: setting };
     startAndLeave(process.execPath, [PROGRAM, '__check-update'], { cwd: '/', env });
@@ -50,22 +51,18 @@ export function mentionUpdate(setting: string | undefined): void {
 
 /** The work of the process that `mentionUpdate` starts. */
 export async function checkInBackground(): Promise<number> {
-  // It leads a process group, so this ends git and SSH too.
+  // This process leads a group, so killing the group ends git and SSH too.
   process.once('exit', () => process.kill(-process.pid, 'SIGKILL'));
   setTimeout(() => process.exit(1), CHECK_LIMIT_MS);
-  const [{ findOffer, sourceOf }, { isNewer, labelOf }] = await Promise.all([
+  const [{ findOffer, updateSourceOf }, { isNewer, labelOf }] = await Promise.all([
     import('./sources.ts'),
     import('./offer.ts'),
   ]);
   const setting = caller().env.CODEX_DEVPOD_UPDATE_SOURCE;
   const installed = thisInstallation();
-  const offer = await findOffer(sourceOf(setting, installed), { timeoutMs: CHECK_LIMIT_MS });
+  const offer = await findOffer(updateSourceOf(setting, installed), { timeoutMs: CHECK_LIMIT_MS });
   record(subjectOf(setting), isNewer(offer, installed) ? labelOf(offer) : undefined);
   return 0;
-}
-
-function lastCheck(): LastCheck | undefined {
-  return ifPossible(() => JSON.parse(readText(recordFile()) ?? '') as LastCheck);
 }
 
 function record(subject: string, newer: string | undefined): void {

@@ -5,16 +5,16 @@ import { Failure } from '../system/errors.ts';
 import type { Installation } from './installation.ts';
 
 /** What a source has to install. */
-export interface Offer {
+export interface UpdateOffer {
   /** Unknown for a git branch until it is fetched. */
   version?: string;
-  /** Only from a source that moves between releases: a checkout or a branch. */
+  /** Known only for a source that moves between releases: a checkout or a branch. */
   commit?: string;
-  /** Gets it ready for install.sh, using this empty folder if it needs one. */
+  /** Gets the package ready for install.sh. `draft` is an empty folder for it to use. */
   fetch(draft: string): Promise<{ path: string; version: string }>;
 }
 
-export interface Query {
+export interface OfferQuery {
   /** Default: the latest release. */
   wanted?: string;
   timeoutMs: number;
@@ -25,12 +25,12 @@ export function asVersion(text: unknown): string | undefined {
   return (typeof text === 'string' && valid(text)) || undefined;
 }
 
-export function isNewer({ version, commit }: Offer, installed: Installation): boolean {
+export function isNewer({ version, commit }: UpdateOffer, installed: Installation): boolean {
   const order = compare(version ?? installed.version, installed.version);
   return order > 0 || (order === 0 && commit !== undefined && commit !== installed.commit);
 }
 
-export function labelOf({ version, commit }: Pick<Offer, 'version' | 'commit'>): string {
+export function labelOf({ version, commit }: Pick<UpdateOffer, 'version' | 'commit'>): string {
   const at = commit && `commit ${commit.slice(0, 12)}`;
   return version && at ? `${version} (${at})` : (version ?? at ?? '');
 }

@@ -6,22 +6,24 @@ import { git, tryGit } from '../git/run.ts';
 import { withProgress } from '../system/dialog.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
+import { parseObject } from '../system/parse-object.ts';
 import { hostPath, withHome } from '../system/paths.ts';
 import { withoutLogins } from '../system/redact.ts';
 import type { Installation } from './installation.ts';
-import { asVersion, noRelease, type Offer, pickRelease, type Query } from './offer.ts';
+import { asVersion, noRelease, type OfferQuery, pickRelease, type UpdateOffer } from './offer.ts';
 
 const OTHER_SOURCE = 'Name a checkout, a git URL, a release feed or github:OWNER/REPO with --update-source.';
 
-/** The setting, else where this copy came from. One that was installed from a release's tag follows the releases. */
-export function sourceOf(setting: string | undefined, { origin = '' }: Installation): string {
-  const source = setting ? withHome(setting) : origin;
-  if (!isGitUrl(source) || existsSync(source)) return hostPath(source);
+/** The setting, else this copy's origin. A copy that was installed from a release's tag follows the releases. */
+export function updateSourceOf(setting: string | undefined, { origin }: Installation): string {
+  const source = setting ? withHome(setting) : origin || '/';
+  // A URL stays a URL even if a folder has its name: a project could make `github:owner/repo`, and be installed.
+  if (!isGitUrl(source)) return hostPath(source);
   const { url, ref } = parseRemote(source);
   return !setting && asVersion(ref) ? url : source;
 }
 
-export async function findOffer(source: string, query: Query): Promise<Offer> {
+export async function findOffer(source: string, query: OfferQuery): Promise<UpdateOffer> {
   if (path.isAbsolute(source)) return localOffer(source, query);
   if (/^(git\+)?(http|git|ftp):\/\/(?!([^/?#]*@)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?\/)/i.test(source)) {
     throw usageFailure(`Anyone on the way could change what ${withoutLogins(source)} sends.`, 'Use HTTPS or SSH.');
@@ -35,7 +37,7 @@ export async function findOffer(source: string, query: Query): Promise<Offer> {
   return gitOffer(source, query);
 }
 
-async function localOffer(source: string, { wanted }: Query): Promise<Offer> {
+async function localOffer(source: string, { wanted }: OfferQuery): Promise<UpdateOffer> {
   const stats = statSync(source, { throwIfNoEntry: false });
   if (!stats) throw new Failure('no-source', `There is no folder or file at ${source}.`, { fix: OTHER_SOURCE });
   const version = stats.isDirectory() ? versionInFolder(source, source) : await versionInTarball(source);
@@ -45,8 +47,8 @@ async function localOffer(source: string, { wanted }: Query): Promise<Offer> {
   return { version, commit, fetch: () => Promise.resolve({ path: source, version }) };
 }
 
-/** The release tags, unless the URL names a ref or there are none: then that ref, or the default branch. */
-async function gitOffer(source: string, { wanted, timeoutMs }: Query): Promise<Offer> {
+/** Offers a release tag. If the URL names a ref, or there is no such tag, offers that ref or the default branch. */
+async function gitOffer(source: string, { wanted, timeoutMs }: OfferQuery): Promise<UpdateOffer> {
   const remote = parseRemote(source);
   const shown = withoutLogins(source);
   const refs = await listRefs(remote.url, timeoutMs);
@@ -56,7 +58,7 @@ async function gitOffer(source: string, { wanted, timeoutMs }: Query): Promise<O
   });
   const release = remote.ref ? undefined : pickRelease(releases, wanted);
   const revision = release ?? findRevision(remote, refs);
-  const fetch: Offer['fetch'] = async (draft) => {
+  const fetch: UpdateOffer['fetch'] = async (draft) => {
     const commit = await withProgress(`Fetching ${shown}`, () => fetchRevision(remote.url, revision, draft));
     await git(draft, ['checkout', '--quiet', '--detach', commit]);
     const version = release?.version ?? versionInFolder(draft, shown);
@@ -75,19 +77,14 @@ function versionInFolder(folder: string, shown: string): string {
 async function versionInTarball(file: string): Promise<string> {
   const chunks: Buffer[] = [];
   const filter = (name: string): boolean => /^[^/]+\/package\.json$/.test(name);
-  // What is no tarball has no manifest, and is reported as that.
+  // A file that is no tarball gives no manifest, and is reported as lacking one.
   await list({ file, filter, onReadEntry: (entry) => entry.on('data', (chunk) => chunks.push(chunk)) }).catch(() => {});
   return versionIn(Buffer.concat(chunks).toString(), file);
 }
 
 function versionIn(manifest: string | undefined, shown: string): string {
-  const failure = new Failure('no-source', `${shown} holds no package.json of codex-devpod.`, { fix: OTHER_SOURCE });
-  try {
-    const { name, version } = JSON.parse(manifest ?? '') as Record<string, unknown>;
-    const found = name === 'codex-devpod' && asVersion(version);
-    if (found) return found;
-  } catch (cause) {
-    failure.cause = cause;
-  }
-  throw failure;
+  const { name, version } = parseObject(manifest) ?? {};
+  const found = name === 'codex-devpod' && asVersion(version);
+  if (found) return found;
+  throw new Failure('no-source', `${shown} holds no package.json of codex-devpod.`, { fix: OTHER_SOURCE });
 }

@@ -4,11 +4,11 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { copyAll } from '../../lib/harness/copy.ts';
 import { planImport } from '../../lib/harness/plan.ts';
-import { admit, shownName } from '../../lib/harness/template.ts';
+import { shownName, vetEntries } from '../../lib/harness/template.ts';
 import { makeHost } from '../support/host.ts';
 
 const admitted = (...names) =>
-  admit(names.map((name) => ({ name, kind: 'file', size: 1 }))).taken.map(({ name }) => name);
+  vetEntries(names.map((name) => ({ name, kind: 'file', size: 1 }))).taken.map(({ name }) => name);
 
 test('.git is left out in every spelling, and names that only begin like it are not', () => {
   const spellings = [

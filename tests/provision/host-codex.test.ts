@@ -48,6 +48,30 @@ test('names what is wrong with the Codex that was asked for', async () => {
 });
 
 test.each([
+  ['a name that is not on PATH', 'my-codex'],
+  ['a relative path', './my-codex'],
+])("a configured Codex is never the project's own file: %s", async (_, name) => {
+  const host = makeHost();
+  const cwd = path.dirname(host.write({ 'project/my-codex': `#!/bin/sh\n: >${host.root}/ran\n` }, 0o755));
+  const args = ['--runtime', 'local', 'exec', 'hi'];
+  const PATH = `.::${host.env.PATH}`;
+  const byVariable = await host.cli(args, { cwd, env: { PATH, CODEX_DEVPOD_CODEX: name } });
+  host.write({ 'home/.config/codex-devpod/config.toml': `codex = "${name}"\n` });
+  const byFile = await host.cli(args, { cwd, env: { PATH } });
+  for (const { status, stderr } of [byVariable, byFile]) {
+    expect([status, stderr]).toEqual([expect.toBeOneOf([1, 2]), expect.stringContaining('my-codex')]);
+  }
+  expect(existsSync(`${host.root}/ran`)).toBe(false);
+});
+
+test('a bare name is the Codex of that name on PATH', async () => {
+  const host = makeHost();
+  host.enter();
+  const executable = host.write({ 'bin/my-codex': smallCodex('0.1.0') }, 0o755);
+  expect(await findHostCodex('my-codex')).toMatchObject({ executable });
+});
+
+test.each([
   ['homebrew/Caskroom/codex/0.1.0/codex', '`brew upgrade --cask codex`'],
   ['homebrew/lib/node_modules/@openai/codex/codex', '`npm install -g @openai/codex`'],
   ['tools/codex', 'the way that you installed it'],

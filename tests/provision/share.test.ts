@@ -6,7 +6,6 @@ import { tarPieces } from '../../lib/provision/archive.ts';
 import { bundleFolder } from '../../lib/provision/cache.ts';
 import { shareCodex } from '../../lib/provision/share.ts';
 import { targetOf } from '../../lib/provision/targets.ts';
-import { SILENT } from '../../lib/provision/voice.ts';
 import { sharedCodexMount } from '../../lib/workspace/shared-codex.ts';
 import { makeHost } from '../support/host.ts';
 
@@ -24,7 +23,7 @@ it('publishes a downloaded Codex for containers only if its checksum is right', 
       [`${cached}/codex.tar.gz`]: gzipSync(archive),
       [`${cached}/bundle.json`]: { checksum, unpackedBytes: 1 },
     });
-    return shareCodex('1.2.3-Linux-aarch64', { host: { version: '1.2.3' }, version: '1.2.3', target }, SILENT);
+    return shareCodex('1.2.3-Linux-aarch64', { version: '1.2.3' }, '1.2.3', target);
   };
   await expect(share('wrong')).rejects.toThrow('damaged');
   expect(readdirSync(source)).toEqual([]);

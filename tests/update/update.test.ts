@@ -28,6 +28,15 @@ test('it follows the checkout that it came from, by commit too, and goes back on
   expect(await user.version()).toBe('0.9.0');
 });
 
+test("a folder in the project that is named like the source's URL is not the source", async () => {
+  const user = makeUser();
+  await user.installFrom(user.write({ 'first.tgz': packCopy(user, '1.0.0') }));
+  await serveReleases(user);
+  writeCopy(user, 'github:me/ours', '9.0.0');
+  expect(await user.update('--update-source', 'github:me/ours')).toMatchObject(failure('has no release'));
+  expect(await user.version()).toBe('1.0.0');
+});
+
 test("installed from a release's tag, it takes the highest release and keeps its source", async () => {
   const user = makeUser();
   const repository = path.join(user.root, 'repository');
