@@ -1,21 +1,6 @@
 /**
- * What the transcription worker and its clients agree on. It imports nothing, so a client pays nothing to load it.
- *
- *   node transcriber.cjs --data DIR --model FILE --model-name NAME --token-file FILE
- *                        [--vad-model FILE] [--host 127.0.0.1] [--port 8765] [--no-gpu]
- *
- * It needs `ffmpeg` and `whisper-server` on PATH. It listens before the model has loaded, and then prints one line of
- * JSON, `Listening`, on stdout; its log goes to stderr. It exits 2 on wrong usage, 1 if the engine cannot start, and 0
- * on SIGTERM or SIGINT. Jobs are accepted while the model loads.
- *
- * Every route needs `Authorization: Bearer TOKEN`, and refuses a request that has an `Origin`.
- *
- *   POST   /transcribe                  multipart `file` and `SubmitFields`   -> Submitted
- *   GET    /status/ID[?wait=SECONDS]    waits for the job to end              -> JobStatus
- *   GET    /download/ID[?format=F]      the report, unless told; 409 with `status` until it has completed
- *   DELETE /jobs/ID                     cancels it, or forgets an ended one   -> JobStatus
- *   GET    /health[?wait=SECONDS]       waits for the model to load           -> Health
- *   POST   /v1/audio/transcriptions     OpenAI's
+ * What the transcription worker and its clients agree on. This file imports nothing, so it is cheap to load.
+ * docs/transcription-api.md describes the routes and the worker's command line.
  */
 
 export const DEFAULT_PORT = 8765;
@@ -43,7 +28,7 @@ export function hasEnded(state: State): boolean {
   return state !== 'queued' && state !== 'processing';
 }
 
-export interface Listening {
+export interface ListeningEvent {
   event: 'listening';
   host: string;
   port: number;
@@ -83,20 +68,20 @@ export interface JobStatus {
   progress?: string;
   percent?: number;
   completed?: string;
-  /** With `code` and `fix`, as in `Refusal`. */
+  /** `error`, `code` and `fix` are as in a refusal. */
   error?: string;
   code?: string;
   fix?: string;
-  /** 200 characters, then `...`. */
+  /** The first 200 characters, then `...`. */
   transcript_preview?: string;
 }
 
 export interface Health {
   status: 'ok';
-  /** False while it loads. */
+  /** False while the model loads. */
   model_loaded: boolean;
   model_name: string;
-  /** Whether the engine computes on a GPU, by its own account. */
+  /** Whether the engine reports that it computes on a GPU. */
   gpu_available: boolean;
   /** `CPU`, or the engine's name for the GPU, such as `CUDA0 (NVIDIA H100)`. Null until the model has loaded. */
   device: string | null;
@@ -118,17 +103,17 @@ export interface Transcript {
   text: string;
   /** A code such as `en`. Null if none was given and there is no speech. */
   language: string | null;
-  /** Of the audio, in seconds. */
+  /** The audio's length in seconds. */
   duration: number;
   model: string;
   segments: Segment[];
 }
 
 /** The body of every error, except on OpenAI's route, which has OpenAI's shape. */
-export interface Refusal {
+export interface WorkerRefusal {
   error: string;
   code: string;
   fix: string;
-  /** From `/download`, of a job that has not completed. */
+  /** Set by `/download` for a job that has not completed. */
   status?: State;
 }

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { Failure, messageOf, usageFailure } from '../lib/system/errors.ts';
+import { messageOf, usageFailure } from '../lib/system/errors.ts';
 import { readText } from '../lib/system/files.ts';
+import { wholeNumber } from '../lib/system/whole-number.ts';
 import { DEFAULT_PORT } from './api.ts';
 
 export interface Arguments {
@@ -43,8 +44,7 @@ export function readArguments(args: string[]): Arguments {
     if (existsSync(required(name))) return path.resolve(required(name));
     throw usageFailure(`There is no ${required(name)}.`, `Check the path after --${name}.`);
   };
-  const port = Number(required('port'));
-  if (!Number.isInteger(port) || port < 0 || port > 65_535) throw usageFailure(`${values.port} is not a port.`, USAGE);
+  const port = wholeNumber(required('port'), '--port', 0, 65_535);
   return {
     data: path.resolve(required('data')),
     model: existing('model'),
@@ -69,7 +69,5 @@ function parse(args: string[]): ReturnType<typeof parseArgs<{ options: typeof OP
 function readToken(file: string): string {
   const token = readText(file)?.trim() ?? '';
   if (/^[!-~]+$/.test(token)) return token;
-  throw new Failure('usage', `${file} does not hold a token: one word of ASCII.`, {
-    fix: 'Write one with `openssl rand -hex 32`.',
-  });
+  throw usageFailure(`${file} does not hold a token: one word of ASCII.`, 'Write one with `openssl rand -hex 32`.');
 }

@@ -6,9 +6,10 @@ import { Failure } from '../lib/system/errors.ts';
 import { keepTail } from '../lib/system/processes.ts';
 import { startTethered } from '../lib/system/tether.ts';
 import { LIMITS } from './api.ts';
+import { requireProgram } from './programs.ts';
 import { SAMPLE_RATE, WAV_HEADER_BYTES, wavHeader } from './wav.ts';
 
-/** A recording as Whisper hears it, on disk. */
+/** A recording on disk, as the samples that Whisper takes. */
 export interface Audio {
   sampleCount: number;
   read(from: number, count: number): Promise<Int16Array>;
@@ -22,7 +23,7 @@ const CONTAINERS = `aa aac ac3 act aiff amr amrnb amrwb ape asf au avi caf codec
 
 const DECODE_LIMIT_MINUTES = 30;
 
-/** Opens any audio or video file. It may need `scratchFile` until it is closed. */
+/** Opens any audio or video file. Decoding it uses `scratchFile`. */
 export async function openAudio(file: string, scratchFile: string, signal: AbortSignal): Promise<Audio> {
   const upload = await open(file);
   const { size } = await upload.stat();
@@ -38,7 +39,7 @@ export async function openAudio(file: string, scratchFile: string, signal: Abort
     await decode([...(isUnfinishedWav ? ['-ignore_length', '1'] : []), '-i', `file:${file}`], scratchFile, signal);
     return await samplesIn(await open(scratchFile), 0);
   } finally {
-    // It stays readable while it is open.
+    // The samples stay readable while the file is open.
     await rm(scratchFile, { force: true });
   }
 }
@@ -65,7 +66,8 @@ async function samplesIn(file: FileHandle, offset: number): Promise<Audio> {
 async function decode(input: string[], target: string, signal: AbortSignal): Promise<void> {
   const confined = ['-protocol_whitelist', 'file', '-format_whitelist', CONTAINERS.join(',')];
   const output = ['-vn', '-t', `${LIMITS.audioSeconds + 1}`, '-ac', '1', '-ar', `${SAMPLE_RATE}`, '-f', 's16le', '-'];
-  const ffmpeg = startTethered('ffmpeg', ['-nostdin', '-v', 'error', ...confined, ...input, ...output], {});
+  const args = ['-nostdin', '-v', 'error', ...confined, ...input, ...output];
+  const ffmpeg = startTethered(requireProgram('ffmpeg'), args, {});
   const complaints = keepTail(ffmpeg.stderr);
   const saved = pipeline(ffmpeg.stdout, createWriteStream(target, { mode: 0o600 }), { signal });
   const late = (): Failure =>

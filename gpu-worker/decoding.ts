@@ -14,11 +14,11 @@ const MOST_THREADS = 8;
 const FRAMES_PER_SECOND = 50;
 const WINDOW_FRAMES = 1500;
 const WHOLE_WINDOW = 0;
-/** Whisper repeats itself unless it hears that the speech has ended. */
+/** Whisper repeats itself unless some silence follows the speech. */
 const MARGIN_SECONDS = 2.5;
 /** Flash attention rounds up to a multiple of this, and would read what an earlier clip left in the gap. */
 const FRAME_STEP = 256;
-/** The engine detects a language in as many frames as the clip before it had, so none may have few. */
+/** The engine detects the language in as many frames as the previous clip had, so no clip may have fewer than this. */
 const FEWEST_FRAMES = 512;
 
 /** What the engine is started with, besides its models and address. */
@@ -28,7 +28,7 @@ export function engineTuning(): { args: string[]; env: NodeJS.ProcessEnv } {
   return { args: ['--threads', threads], env: { ...process.env, OMP_THREAD_LIMIT: threads } };
 }
 
-/** How a clip is decoded. Always the same keys, since the engine can carry one request's fields into the next. */
+/** How a clip is decoded. The keys are always the same, since the engine can carry a request's fields into the next. */
 export function decodingFields({ isOnGpu, seconds, language }: Clip): Record<string, string> & { beam_size: string } {
   return {
     language,
@@ -46,7 +46,7 @@ export function decodingFields({ isOnGpu, seconds, language }: Clip): Record<str
   };
 }
 
-/** The encoder pays for 30 s unless told of less. */
+/** The encoder works on a whole window of 30 s unless it is given fewer frames. */
 function framesFor(seconds: number): number {
   const frames = Math.ceil(((seconds + MARGIN_SECONDS) * FRAMES_PER_SECOND) / FRAME_STEP) * FRAME_STEP;
   return frames < WINDOW_FRAMES ? Math.max(frames, FEWEST_FRAMES) : WHOLE_WINDOW;

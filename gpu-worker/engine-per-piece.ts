@@ -8,13 +8,13 @@ import { startTethered } from '../lib/system/tether.ts';
 import { engineTuning } from './decoding.ts';
 import { engineCrash, gpuIn, progressIn } from './engine-log.ts';
 import {
+  type EngineAnswer,
+  type EngineRequest,
   type EngineSettings,
-  type Heard,
-  type Hearing,
-  hearingLimitMs,
   type RunningEngine,
+  timeLimitMs,
   warmUp,
-} from './hearing.ts';
+} from './recognition.ts';
 import { toWav } from './wav.ts';
 
 interface Result {
@@ -31,7 +31,7 @@ const FILES = { audio: 'piece.wav', args: 'piece.args', result: 'piece.wav.json'
  */
 export class EnginePerPiece implements RunningEngine {
   gpu: string | undefined;
-  /** No process stays, so none can end. */
+  /** This engine keeps no process, so it never exits. */
   readonly exited = new Promise<number>(() => undefined);
   readonly #settings: EngineSettings;
 
@@ -46,20 +46,20 @@ export class EnginePerPiece implements RunningEngine {
     this.#settings = settings;
   }
 
-  async hear(hearing: Hearing): Promise<Heard> {
+  async recognize(request: EngineRequest): Promise<EngineAnswer> {
     const inFolder = (name: string): string => path.join(this.#settings.workingFolder, name);
     try {
-      await writeFile(inFolder(FILES.audio), toWav(hearing.samples));
+      await writeFile(inFolder(FILES.audio), toWav(request.samples));
       // The arguments go in a file, one a line, so that the user's prompt is not in the process list.
-      const lines = this.#argumentsFor(hearing.fields).map((word) => `${word.replaceAll(/[\n\0]/g, ' ')}\n`);
+      const lines = this.#argumentsFor(request.fields).map((word) => `${word.replaceAll(/[\n\0]/g, ' ')}\n`);
       await writeFile(inFolder(FILES.args), lines.join(''));
-      return await this.#run(hearing, inFolder(FILES.result));
+      return await this.#run(request, inFolder(FILES.result));
     } finally {
       await Promise.all(Object.values(FILES).map((name) => rm(inFolder(name), { force: true })));
     }
   }
 
-  #argumentsFor({ vad, ...fields }: Hearing['fields']): string[] {
+  #argumentsFor({ vad, ...fields }: EngineRequest['fields']): string[] {
     const { model, vadModel, mayUseGpu } = this.#settings;
     return [
       ...engineTuning().args,
@@ -71,7 +71,7 @@ export class EnginePerPiece implements RunningEngine {
     ];
   }
 
-  async #run({ samples, signal, onProgress }: Hearing, resultFile: string): Promise<Heard> {
+  async #run({ samples, signal, onProgress }: EngineRequest, resultFile: string): Promise<EngineAnswer> {
     signal?.throwIfAborted();
     const { program, workingFolder: cwd } = this.#settings;
     const running = startTethered(program, [`@${FILES.args}`], { cwd, env: engineTuning().env });
@@ -86,10 +86,10 @@ export class EnginePerPiece implements RunningEngine {
     });
     try {
       const ended = Promise.all([running.exited, finished(running.stderr)]);
-      const [status] = await withDeadline(ended, hearingLimitMs(samples), () => new Error('it took too long'));
+      const [status] = await withDeadline(ended, timeLimitMs(samples), () => new Error('it took too long'));
       if (status !== 0) throw new Error('it gave no result');
       this.gpu = gpuIn(log);
-      return heardIn(await readFile(resultFile, 'utf8'));
+      return parseResult(await readFile(resultFile, 'utf8'));
     } catch (cause) {
       stop();
       const status = await running.exited;
@@ -101,7 +101,7 @@ export class EnginePerPiece implements RunningEngine {
   }
 }
 
-function heardIn(json: string): Heard {
+function parseResult(json: string): EngineAnswer {
   // whisper-cli does not escape control characters.
   const { result, transcription } = JSON.parse(json.replaceAll(/[^ -\uffff]/g, ' ')) as Result;
   const segments = transcription.map(({ offsets, text }) => ({

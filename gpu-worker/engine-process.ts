@@ -11,22 +11,22 @@ import { startTethered } from '../lib/system/tether.ts';
 import { engineTuning } from './decoding.ts';
 import { engineCrash, gpuIn, progressIn } from './engine-log.ts';
 import {
+  type EngineAnswer,
+  type EngineRequest,
   type EngineSettings,
-  type Heard,
-  type Hearing,
-  hearingLimitMs,
   type RunningEngine,
+  timeLimitMs,
   warmUp,
-} from './hearing.ts';
+} from './recognition.ts';
 import { toWav } from './wav.ts';
 
 const LOAD_LIMIT_MS = 15 * 60_000;
 const POLL_MS = 20;
 
-// All are sent each time, since the engine carries a failed request's fields into the next.
+// Every field is sent each time, since the engine carries a failed request's fields into the next.
 const FIXED_FIELDS = {
   response_format: 'verbose_json',
-  // They cost an encoder pass, and fail on silence.
+  // Language probabilities cost an encoder pass, and fail on silence.
   no_language_probabilities: 'true',
   // One job's words must not prompt the next.
   no_context: 'true',
@@ -35,7 +35,7 @@ const FIXED_FIELDS = {
   prompt: '',
 };
 
-/** One run of `whisper-server`. It cannot outlive us. */
+/** One `whisper-server` process, which cannot outlive the worker. */
 export class EngineProcess implements RunningEngine {
   gpu: string | undefined;
   readonly exited: Promise<number>;
@@ -43,7 +43,7 @@ export class EngineProcess implements RunningEngine {
   readonly #url: string;
   readonly #hasVad: boolean;
   readonly #lastWords: () => string;
-  #onProgress: Hearing['onProgress'];
+  #onProgress: EngineRequest['onProgress'];
   #hasExited = false;
 
   /** Resolves once the model has loaded and has been run. */
@@ -60,7 +60,7 @@ export class EngineProcess implements RunningEngine {
   }
 
   private constructor({ program, model, vadModel, mayUseGpu, workingFolder }: EngineSettings, port: number) {
-    // It has no authentication and welcomes any origin, so a page must not be able to guess its routes.
+    // The server has no authentication and accepts any origin, so a web page must not be able to guess its routes.
     const prefix = `/${newToken()}`;
     const tuning = engineTuning();
     const args = [
@@ -88,19 +88,19 @@ export class EngineProcess implements RunningEngine {
     });
   }
 
-  /** Fails with `engine-crashed` if it dies or hangs, and then has ended. */
-  async hear({ samples, fields, signal, onProgress }: Hearing): Promise<Heard> {
+  /** Fails with `engine-crashed` if the server dies or hangs. Its process has ended by then. */
+  async recognize({ samples, fields, signal, onProgress }: EngineRequest): Promise<EngineAnswer> {
     const form = new FormData();
     const all = { ...FIXED_FIELDS, vad: String(this.#hasVad), ...fields };
     for (const [name, value] of Object.entries(all)) form.set(name, value);
     form.set('file', new Blob([toWav(samples)]), 'audio.wav');
     this.#onProgress = onProgress;
-    const limitMs = hearingLimitMs(samples);
+    const limitMs = timeLimitMs(samples);
     const { status, body } = await this.#send('/inference', limitMs, form, signal).catch(async (cause: unknown) => {
       signal?.throwIfAborted();
       throw await this.#crash(messageOf(cause));
     });
-    const answer = status === 200 ? (JSON.parse(body) as Heard & { error?: string }) : undefined;
+    const answer = status === 200 ? (JSON.parse(body) as EngineAnswer & { error?: string }) : undefined;
     // An engine that could not compute, as after a GPU fault, is only mended by a new start.
     if (!answer || answer.error) throw await this.#crash(answer?.error ?? body);
     return answer;
@@ -123,7 +123,7 @@ export class EngineProcess implements RunningEngine {
     throw await this.#crash('the model did not load');
   }
 
-  /** Not with `fetch`, which gives up on an answer after five minutes. */
+  /** This uses node:http, because `fetch` gives up on an answer after five minutes. */
   async #send(
     route: string,
     limitMs: number,

@@ -2,14 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, messageOf } from '../lib/system/errors.ts';
 import { EnginePerPiece } from './engine-per-piece.ts';
 import { EngineProcess } from './engine-process.ts';
-import type { EngineSettings, RunningEngine } from './hearing.ts';
 import { log } from './log.ts';
+import type { EngineSettings, RunningEngine } from './recognition.ts';
 
 const START_ATTEMPTS = 3;
 const RETRY_MS = 500;
 
 /** Starts the engine, and starts it again whenever it ends. */
-export class Engine {
+export class EngineSupervisor {
   /** Undefined while the model loads. */
   running: RunningEngine | undefined;
   readonly settings: EngineSettings;

@@ -1,6 +1,6 @@
 import { printable } from '../lib/system/printable.ts';
 import type { Format, Segment, Transcript } from './api.ts';
-import type { Findings, Job } from './store.ts';
+import type { JobResult, StoredJob } from './store.ts';
 
 export const WAVEFORM_CELLS = 60;
 
@@ -16,8 +16,8 @@ export function contentType(format: Format): string {
   return `${TYPES[format] ?? 'text/plain'}; charset=utf-8`;
 }
 
-export function render(format: Format, job: Job, findings: Findings): string {
-  const transcript = transcriptOf(findings);
+export function render(format: Format, job: StoredJob, result: JobResult): string {
+  const transcript = transcriptOf(result);
   switch (format) {
     case 'text':
       return transcript.text && `${transcript.text}\n`;
@@ -28,16 +28,16 @@ export function render(format: Format, job: Job, findings: Findings): string {
     case 'vtt':
       return `WEBVTT\n\n${transcript.segments.map(vttCue).join('')}`;
     case 'report':
-      return report(job, findings);
+      return report(job, result);
   }
 }
 
-export function transcriptOf({ segments, language, seconds, model }: Findings): Transcript {
+export function transcriptOf({ segments, language, seconds, model }: JobResult): Transcript {
   const tidied = segments.map((segment) => ({ ...segment, text: oneLine(segment.text) }));
-  return { text: textOf(segments), language, duration: seconds, model, segments: tidied };
+  return { text: spokenText(segments), language, duration: seconds, model, segments: tidied };
 }
 
-export function textOf(segments: Segment[]): string {
+export function spokenText(segments: Segment[]): string {
   return oneLine(segments.map(({ text }) => text).join(''));
 }
 
@@ -60,7 +60,7 @@ function timing({ start, end }: Segment, decimalMark: string): string {
   return `${clock(start)} --> ${clock(end)}`.replaceAll('.', decimalMark);
 }
 
-function report(job: Job, { model, beamWidth, seconds, language, segments, waveform }: Findings): string {
+function report(job: StoredJob, { model, beamWidth, seconds, language, segments, waveform }: JobResult): string {
   const time = (ms = 0): string => `${new Date(ms).toISOString().slice(0, 19).replace('T', ' ')} UTC`;
   const loudest = Math.max(...waveform, 1);
   const slice = seconds / WAVEFORM_CELLS;
@@ -87,7 +87,7 @@ SPEECH ACTIVITY:
 ${axis}
 ${RULE}
 TELEGRAPH COPY FOLLOWS
-${`0001 [0000.00s - ${seconds.toFixed(2)}s] ${textOf(segments)}`.trimEnd()}
+${`0001 [0000.00s - ${seconds.toFixed(2)}s] ${spokenText(segments)}`.trimEnd()}
 END OF TRANSMISSION STOP
 `;
 }

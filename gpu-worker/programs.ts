@@ -1,6 +1,13 @@
 import { existsSync, realpathSync } from 'node:fs';
 import path from 'node:path';
+import { Failure } from '../lib/system/errors.ts';
 import { findOnPath } from '../lib/system/processes.ts';
+
+export function requireProgram(name: 'ffmpeg' | 'whisper-cli' | 'whisper-server'): string {
+  const program = name === 'whisper-cli' ? findWhisperCli() : findOnPath(name);
+  if (program) return program;
+  throw new Failure('cannot-start', `${name} is not on PATH.`, { fix: 'Install it, then try again.' });
+}
 
 /** `whisper-cli` on PATH, or else beside a `whisper-server` that was linked there alone. */
 export function findWhisperCli(): string | undefined {

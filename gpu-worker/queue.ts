@@ -3,32 +3,32 @@ import { hexDigest } from '../lib/system/digest.ts';
 import { Failure } from '../lib/system/errors.ts';
 import { hasEnded, LIMITS } from './api.ts';
 import { log } from './log.ts';
-import type { Job, JobOptions, Store } from './store.ts';
+import type { JobOptions, JobStore, StoredJob } from './store.ts';
 import type { Upload } from './upload.ts';
 
 const CRASH_LIMIT = 3;
 const DAY_MS = 24 * 3600_000;
 
-/** The jobs and their changes of state, each of which is saved before anyone hears of it. */
-export class Queue {
-  readonly #store: Store;
+/** The jobs and their changes of state. Each change is saved before it is announced. */
+export class JobQueue {
+  readonly #store: JobStore;
   /** In order of arrival. */
-  readonly #jobs: Map<string, Job>;
+  readonly #jobs: Map<string, StoredJob>;
   readonly #events = new EventEmitter().setMaxListeners(0);
-  #current: { job: Job; cancellation: AbortController } | undefined;
+  #current: { job: StoredJob; cancellation: AbortController } | undefined;
 
-  constructor(store: Store) {
+  constructor(store: JobStore) {
     this.#store = store;
     this.#jobs = new Map(store.load().map((job) => [job.id, job]));
     for (const job of this.all()) if (job.state === 'processing') this.retry(job, 'The worker was killed or crashed.');
     this.prune();
   }
 
-  all(): Job[] {
+  all(): StoredJob[] {
     return [...this.#jobs.values()];
   }
 
-  get(id: string): Job {
+  get(id: string): StoredJob {
     const job = this.#jobs.get(id);
     if (job) return job;
     throw new Failure('unknown-job', 'There is no job with that id.', {
@@ -36,7 +36,7 @@ export class Queue {
     });
   }
 
-  submit(id: string, { file, fileName, checksum }: Upload, options: JobOptions): Job {
+  submit(id: string, { file, fileName, checksum }: Upload, options: JobOptions): StoredJob {
     const fingerprint = hexDigest(JSON.stringify([checksum, options]));
     const earlier = this.#jobs.get(id);
     if (earlier && earlier.fingerprint !== fingerprint) {
@@ -48,7 +48,7 @@ export class Queue {
     if (this.all().filter(({ state }) => !hasEnded(state)).length >= LIMITS.unfinishedJobs) {
       throw new Failure('queue-full', `${LIMITS.unfinishedJobs} jobs are waiting.`, { fix: 'Try again later.' });
     }
-    const job: Job = { id, state: 'queued', fileName, fingerprint, options, createdAt: Date.now(), crashes: 0 };
+    const job: StoredJob = { id, state: 'queued', fileName, fingerprint, options, createdAt: Date.now(), crashes: 0 };
     this.#store.add(job, file);
     this.#jobs.delete(id);
     this.#jobs.set(id, job);
@@ -62,7 +62,7 @@ export class Queue {
   }
 
   /** Starts the oldest waiting job. `signal` tells of its cancellation. */
-  take(): { job: Job; signal: AbortSignal } | undefined {
+  take(): { job: StoredJob; signal: AbortSignal } | undefined {
     const job = this.#next();
     if (!job) return undefined;
     this.#current = { job, cancellation: new AbortController() };
@@ -70,13 +70,13 @@ export class Queue {
     return { job, signal: this.#current.cancellation.signal };
   }
 
-  update(job: Job, change: Partial<Job>): void {
+  update(job: StoredJob, change: Partial<StoredJob>): void {
     this.#store.save({ ...job, ...change });
     Object.assign(job, change);
   }
 
-  /** Queues a job again after a crash, unless it seems to be the cause. */
-  retry(job: Job, reason: string): void {
+  /** Queues a job again after a crash, unless the job seems to be the cause. */
+  retry(job: StoredJob, reason: string): void {
     log(`Job ${job.id} was interrupted. ${reason}`);
     if (job.crashes + 1 < CRASH_LIMIT) return this.update(job, { state: 'queued', crashes: job.crashes + 1 });
     const error = `The job was interrupted ${CRASH_LIMIT} times at the same place. ${reason}`;
@@ -84,7 +84,7 @@ export class Queue {
     this.end(job, { state: 'failed', failure: { error, code: 'engine-crashed', fix } });
   }
 
-  end(job: Job, change: Partial<Job>): void {
+  end(job: StoredJob, change: Partial<StoredJob>): void {
     this.update(job, { ...change, endedAt: Date.now() });
     this.#store.removeAudio(job);
     log(`Job ${job.id} ${job.state}. ${job.failure?.error ?? ''}`.trim());
@@ -93,17 +93,17 @@ export class Queue {
   }
 
   /** Resolves when the job has ended, or `signal` aborts. */
-  async ending(job: Job, signal: AbortSignal): Promise<void> {
+  async ending(job: StoredJob, signal: AbortSignal): Promise<void> {
     if (!hasEnded(job.state)) await once(this.#events, `ended ${job.id}`, { signal }).catch(() => undefined);
   }
 
-  cancel(job: Job): void {
+  cancel(job: StoredJob): void {
     if (hasEnded(job.state)) return;
     this.end(job, { state: 'cancelled' });
     if (this.#current?.job === job) this.#current.cancellation.abort();
   }
 
-  forget(job: Job): void {
+  forget(job: StoredJob): void {
     this.#store.remove(job);
     this.#jobs.delete(job.id);
   }
@@ -116,12 +116,12 @@ export class Queue {
     }
   }
 
-  /** Before an orderly exit, which must not count against the job in hand. */
+  /** Queues the current job again before an orderly exit, which must not count as a crash. */
   putBack(): void {
     if (this.#current?.job.state === 'processing') this.update(this.#current.job, { state: 'queued' });
   }
 
-  #next(): Job | undefined {
+  #next(): StoredJob | undefined {
     return this.all().find(({ state }) => state === 'queued');
   }
 }

@@ -1,6 +1,6 @@
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { Failure, hasCode, messageOf } from '../lib/system/errors.ts';
-import type { Refusal } from './api.ts';
+import type { WorkerRefusal } from './api.ts';
 import { log } from './log.ts';
 
 const STATUSES: Record<string, ContentfulStatusCode> = {
@@ -17,7 +17,7 @@ const STATUSES: Record<string, ContentfulStatusCode> = {
   'unwritable-file': 507,
 };
 
-export function statusOf({ code }: Refusal): ContentfulStatusCode {
+export function refusalStatus({ code }: WorkerRefusal): ContentfulStatusCode {
   return STATUSES[code] ?? 500;
 }
 
@@ -25,7 +25,7 @@ export function badRequest(message: string, fix: string): Failure {
   return new Failure('bad-request', message, { fix });
 }
 
-export function refusalOf(error: unknown): Refusal {
+export function workerRefusalOf(error: unknown): WorkerRefusal {
   if (error instanceof Failure) return { error: error.message, code: error.code, fix: error.fix };
   if (hasCode(error, 'ENOSPC', 'EDQUOT')) {
     return { error: "The worker's disk is full.", code: 'unwritable-file', fix: 'Free some disk space.' };

@@ -4,16 +4,16 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure } from '../lib/system/errors.ts';
 import { isAuthorized } from '../lib/system/secrets.ts';
-import { FORMATS, hasEnded, type Health, type JobStatus, type Refusal, type Submitted } from './api.ts';
+import { FORMATS, hasEnded, type Health, type JobStatus, type Submitted, type WorkerRefusal } from './api.ts';
 import { contentType, render } from './formats.ts';
 import { asOpenAiError, transcribeForOpenAi } from './openai.ts';
 import { readChoice, readJobId, readOptions, readWaitMs } from './options.ts';
-import { refusalOf, statusOf } from './refusals.ts';
-import type { Job } from './store.ts';
+import { refusalStatus, workerRefusalOf } from './refusals.ts';
+import type { StoredJob } from './store.ts';
 import { withUpload } from './upload.ts';
-import type { Worker } from './worker.ts';
+import type { WorkerParts } from './worker.ts';
 
-export function routes(worker: Worker, token: string): Hono<{ Bindings: HttpBindings }> {
+export function routes(worker: WorkerParts, token: string): Hono<{ Bindings: HttpBindings }> {
   const { engine, queue, store, modelName } = worker;
   const app = new Hono<{ Bindings: HttpBindings }>();
 
@@ -27,7 +27,7 @@ export function routes(worker: Worker, token: string): Hono<{ Bindings: HttpBind
   app.post('/transcribe', async (context) => {
     const { id, state } = await withUpload(context.env.incoming, store.scratch, (upload) => {
       const options = readOptions(upload.fields, ['job_id'], modelName);
-      // A copy, as it was when accepted.
+      // The copy keeps the state in which the job was accepted.
       return { ...queue.submit(readJobId(upload.fields.get('job_id') ?? randomUUID()), upload, options) };
     });
     const message = `The job is ${state}. Follow it at /status/${id}.`;
@@ -44,7 +44,7 @@ export function routes(worker: Worker, token: string): Hono<{ Bindings: HttpBind
     const job = queue.get(readJobId(context.req.param('id')));
     const format = readChoice('format', context.req.query('format') ?? 'report', FORMATS);
     if (job.state !== 'completed') return context.json(notCompleted(job), 409);
-    return context.body(render(format, job, store.findingsOf(job)), 200, { 'content-type': contentType(format) });
+    return context.body(render(format, job, store.resultOf(job)), 200, { 'content-type': contentType(format) });
   });
 
   app.delete('/jobs/:id', (context) => {
@@ -69,12 +69,13 @@ export function routes(worker: Worker, token: string): Hono<{ Bindings: HttpBind
   });
 
   return app.onError((error, context) => {
-    const refusal = refusalOf(error);
-    return context.json(context.req.path.startsWith('/v1/') ? asOpenAiError(refusal) : refusal, statusOf(refusal));
+    const refusal = workerRefusalOf(error);
+    return context.json(context.req.path.startsWith('/v1/') ? asOpenAiError(refusal) : refusal, refusalStatus(refusal));
   });
 }
 
-function statusOfJob({ id, state, fileName, createdAt, endedAt, percent, seconds, preview, failure }: Job): JobStatus {
+function statusOfJob(job: StoredJob): JobStatus {
+  const { id, state, fileName, createdAt, endedAt, percent, seconds, preview, failure } = job;
   return {
     success: true,
     job_id: id,
@@ -88,12 +89,12 @@ function statusOfJob({ id, state, fileName, createdAt, endedAt, percent, seconds
   };
 }
 
-function notCompleted({ id, state, failure }: Job): Refusal {
+function notCompleted({ id, state, failure }: StoredJob): WorkerRefusal {
   const fix = hasEnded(state) ? 'Send it again.' : `Wait for it with GET /status/${id}?wait=60.`;
   return { error: `The job is ${state}.`, code: 'not-completed', fix, ...failure, status: state };
 }
 
-function healthOf({ engine: { running, settings }, queue, modelName }: Worker): Health {
+function healthOf({ engine: { running, settings }, queue, modelName }: WorkerParts): Health {
   const jobs = queue.all();
   const counts = { queued: 0, processing: 0, completed: 0, failed: 0, cancelled: 0, total: jobs.length };
   for (const { state } of jobs) counts[state]++;

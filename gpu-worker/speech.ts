@@ -4,7 +4,7 @@ const BANDS_HERTZ = [300, 500, 750, 1100, 1600, 2300, 3200];
 const BLOCK_SAMPLES = 1024;
 /** Chance moves the spectrum of noise by about half of this. */
 const CHANGE_DECIBELS = 2.6;
-/** A burst of static changes it twice at most, as it starts or ends. A short word does so this often. */
+/** A burst of static changes the spectrum twice at most, as it starts and ends. A short word does so this often. */
 const CHANGES = 3;
 const WITHIN_BLOCKS = 5;
 const PAUSE_SAMPLES = SAMPLE_RATE / 2;

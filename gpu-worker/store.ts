@@ -1,10 +1,10 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
+import { isAlive, thisOwner } from '../lib/store/owners.ts';
 import { hexDigest } from '../lib/system/digest.ts';
 import { Failure, messageOf } from '../lib/system/errors.ts';
 import { listFolder, readText, saving, writeAtomically } from '../lib/system/files.ts';
-import { birthOf } from '../lib/system/liveness.ts';
-import type { Refusal, Segment, State } from './api.ts';
+import type { Segment, State, WorkerRefusal } from './api.ts';
 import { log } from './log.ts';
 
 export interface JobOptions {
@@ -14,33 +14,33 @@ export interface JobOptions {
   temperature: number;
 }
 
-export interface Job {
+export interface StoredJob {
   id: string;
   state: State;
   fileName: string;
-  /** Of the audio and the options. */
+  /** A digest of the audio and the options. */
   fingerprint: string;
   options: JobOptions;
   /** In milliseconds since 1970, as are the other times. */
   createdAt: number;
   startedAt?: number;
   endedAt?: number;
-  /** Of the engine or the worker, on the piece in hand. */
+  /** How often the engine or the worker has crashed on the current piece. */
   crashes: number;
   percent?: number;
   seconds?: number;
   preview?: string;
-  failure?: Refusal;
+  failure?: WorkerRefusal;
 }
 
-/** What has been heard of a job so far. */
-export interface Findings {
+/** A job's result so far. */
+export interface JobResult {
   model: string;
   beamWidth: number;
   samplesDone: number;
   seconds: number;
   language: string | null;
-  /** With the engine's own spacing, which some languages lack. */
+  /** The texts keep the engine's own spacing, since some languages put none between words. */
   segments: Segment[];
   /** The sound's energy in each equal slice. */
   waveform: number[];
@@ -48,8 +48,8 @@ export interface Findings {
 
 const VERSION = 1;
 
-/** A folder a job, with `job.json`, `audio` and `findings.json`. What a method has written survives a power cut. */
-export class Store {
+/** Keeps a folder for each job, with `job.json`, `audio` and `findings.json`. Each write survives a power cut. */
+export class JobStore {
   /** Emptied at each start. */
   readonly scratch: string;
   readonly #jobs: string;
@@ -63,12 +63,12 @@ export class Store {
     syncFolder(folder);
   }
 
-  /** In order of arrival. */
-  load(): Job[] {
+  /** The stored jobs, in order of arrival. */
+  load(): StoredJob[] {
     const jobs = listFolder(this.#jobs).flatMap((folder) => {
       try {
-        const job = readRecord<Job>(path.join(folder, 'job.json'));
-        // Without its record it was never accepted, or was being removed.
+        const job = readRecord<StoredJob>(path.join(folder, 'job.json'));
+        // A job without its record was never accepted, or was being removed.
         if (!job) rmSync(folder, { recursive: true, force: true });
         return job ?? [];
       } catch (error) {
@@ -80,63 +80,63 @@ export class Store {
   }
 
   /** Takes over `audioFile`, which must be in `scratch` and flushed. */
-  add(job: Job, audioFile: string): void {
+  add(job: StoredJob, audioFile: string): void {
     this.remove(job);
     saving(this.audioOf(job), () => renameSync(audioFile, this.audioOf(job)));
     this.save(job);
     syncFolder(this.#jobs);
   }
 
-  save(job: Job): void {
+  save(job: StoredJob): void {
     writeRecord(this.#file(job, 'job.json'), job);
   }
 
-  saveFindings(job: Job, findings: Findings): void {
-    writeRecord(this.#file(job, 'findings.json'), findings);
+  saveResult(job: StoredJob, result: JobResult): void {
+    writeRecord(this.#file(job, 'findings.json'), result);
   }
 
-  findingsSoFar(job: Job): Findings | undefined {
+  resultSoFar(job: StoredJob): JobResult | undefined {
     return readRecord(this.#file(job, 'findings.json'));
   }
 
-  /** Of a completed job. */
-  findingsOf(job: Job): Findings {
-    const findings = this.findingsSoFar(job);
-    if (findings) return findings;
+  /** The result of a completed job. */
+  resultOf(job: StoredJob): JobResult {
+    const result = this.resultSoFar(job);
+    if (result) return result;
     throw new Failure('transcript-missing', `The transcript of ${job.id} has been removed from the worker's disk.`, {
       fix: `Forget the job with DELETE /jobs/${job.id}, and send it again.`,
     });
   }
 
-  audioOf(job: Job): string {
+  audioOf(job: StoredJob): string {
     return this.#file(job, 'audio');
   }
 
-  removeAudio(job: Job): void {
+  removeAudio(job: StoredJob): void {
     rmSync(this.audioOf(job), { force: true });
   }
 
-  remove(job: Job): void {
+  remove(job: StoredJob): void {
     const record = this.#file(job, 'job.json');
     for (const target of [record, path.dirname(record)]) rmSync(target, { recursive: true, force: true });
   }
 
-  /** By a hash, so that ids that differ only in case stay apart on any file system. */
-  #file({ id }: Job, name: string): string {
+  /** The folder is named by a hash, so that ids that differ only in case stay apart on any file system. */
+  #file({ id }: StoredJob, name: string): string {
     return path.join(this.#jobs, hexDigest(id, 32), name);
   }
 }
 
-/** Two workers would run each other's jobs. One that was killed holds nothing up. */
+/** Takes the folder for this process, since two workers would run each other's jobs. A dead owner is replaced. */
 function claim(folder: string): void {
   const file = path.join(folder, 'owner');
-  const [pid, birth] = readText(file)?.split('\n') ?? [];
-  if (birth && birthOf(Number(pid)) === birth) {
-    throw new Failure('in-use', `Another worker, process ${pid}, is using ${folder}.`, {
+  const owner = readText(file) ?? '';
+  if (isAlive(owner)) {
+    throw new Failure('in-use', `Another worker, process ${Number.parseInt(owner)}, is using ${folder}.`, {
       fix: 'Stop it, or give this one another --data.',
     });
   }
-  writeAtomically(file, `${process.pid}\n${birthOf(process.pid) ?? ''}`);
+  writeAtomically(file, thisOwner());
 }
 
 function readRecord<Content>(file: string): Content | undefined {
@@ -148,11 +148,8 @@ function readRecord<Content>(file: string): Content | undefined {
 }
 
 function writeRecord(file: string, content: object): void {
-  saving(file, () => {
-    writeFileSync(`${file}.tmp`, JSON.stringify({ version: VERSION, ...content }), { mode: 0o600, flush: true });
-    renameSync(`${file}.tmp`, file);
-    syncFolder(path.dirname(file));
-  });
+  writeAtomically(file, JSON.stringify({ version: VERSION, ...content }), { isDurable: true });
+  saving(file, () => syncFolder(path.dirname(file)));
 }
 
 function syncFolder(folder: string): void {

@@ -1,11 +1,11 @@
 import type { Segment } from './api.ts';
 import type { Audio } from './audio.ts';
 import { decodingFields, PIECE_SECONDS } from './decoding.ts';
-import { textOf, WAVEFORM_CELLS } from './formats.ts';
-import type { Heard, RunningEngine } from './hearing.ts';
+import { spokenText, WAVEFORM_CELLS } from './formats.ts';
 import { languageCode } from './languages.ts';
+import type { EngineAnswer, RunningEngine } from './recognition.ts';
 import { energyOf, lastPause, speechTimes } from './speech.ts';
-import type { Findings, JobOptions } from './store.ts';
+import type { JobOptions, JobResult } from './store.ts';
 import { SAMPLE_RATE } from './wav.ts';
 
 export interface Transcription {
@@ -24,7 +24,7 @@ const MOST_PROMPT_TOKENS = 224;
 /** Such as `[BLANK_AUDIO]` and `(static)`. */
 const ONLY_REMARKS = /^(\[[^\]]*\]|\([^)]*\)|[^\p{L}\p{N}[(])*$/u;
 
-export function noFindings({ audio, options, engine }: Transcription, model: string): Findings {
+export function emptyResult({ audio, options, engine }: Transcription, model: string): JobResult {
   const seconds = audio.sampleCount / SAMPLE_RATE;
   const { beam_size } = decodingFields({ isOnGpu: engine.gpu !== undefined, seconds, language: options.language });
   return {
@@ -38,13 +38,13 @@ export function noFindings({ audio, options, engine }: Transcription, model: str
   };
 }
 
-/** Hears the next piece, which ends at a pause or with the audio. */
-export async function hearPiece(transcription: Transcription, before: Findings): Promise<Findings> {
+/** Transcribes the next piece, which ends at a pause or with the audio. */
+export async function transcribePiece(transcription: Transcription, before: JobResult): Promise<JobResult> {
   const { audio } = transcription;
   const from = before.samplesDone;
   const ahead = await audio.read(from, PIECE_SECONDS * SAMPLE_RATE);
   const piece = from + ahead.length < audio.sampleCount ? ahead.subarray(0, lastPause(ahead)) : ahead;
-  const { language, segments } = await hearSpeech(transcription, piece, before);
+  const { language, segments } = await transcribeSpeech(transcription, piece, before);
   const edge = (cell: number): number => Math.max(Math.round((cell * audio.sampleCount) / WAVEFORM_CELLS) - from, 0);
   return {
     ...before,
@@ -55,20 +55,20 @@ export async function hearPiece(transcription: Transcription, before: Findings):
   };
 }
 
-/** Whisper invents words for silence and static, so it is kept from them, and not believed about them. */
-async function hearSpeech(
+/** Whisper invents words for silence and static, so those are cut off, and segments far from speech are dropped. */
+async function transcribeSpeech(
   { audio, options, engine, hasVad, signal, onProgress }: Transcription,
   piece: Int16Array,
-  before: Findings,
-): Promise<Pick<Findings, 'language' | 'segments'>> {
+  before: JobResult,
+): Promise<Pick<JobResult, 'language' | 'segments'>> {
   const times = hasVad ? undefined : speechTimes(piece);
   if (times?.length === 0) return { language: null, segments: [] };
   const first = Math.round(Math.max((times?.[0] ?? 0) - MARGIN_SECONDS, 0) * SAMPLE_RATE);
   const samples = piece.subarray(first, ((times?.at(-1) ?? Infinity) + MARGIN_SECONDS) * SAMPLE_RATE);
   const seconds = samples.length / SAMPLE_RATE;
   const fields = decodingFields({ isOnGpu: engine.gpu !== undefined, seconds, language: before.language ?? 'auto' });
-  const hear = (change = {}): Promise<Heard> =>
-    engine.hear({
+  const recognize = (change = {}): Promise<EngineAnswer> =>
+    engine.recognize({
       samples,
       fields: {
         ...fields,
@@ -80,22 +80,22 @@ async function hearSpeech(
       signal,
       onProgress: (share) => onProgress((before.samplesDone + first + share * samples.length) / audio.sampleCount),
     });
-  let heard = await hear();
+  let answer = await recognize();
   // With a shortened window Whisper sometimes says a phrase twice. The full one tells whether the speaker did.
-  if (Number(fields.audio_ctx) > 0 && hasRepeat(heard.segments ?? [])) heard = await hear({ audio_ctx: '0' });
+  if (Number(fields.audio_ctx) > 0 && hasRepeat(answer.segments ?? [])) answer = await recognize({ audio_ctx: '0' });
   const isNearSpeech = ({ start, end }: Segment): boolean =>
     times?.some((time) => time > start - MARGIN_SECONDS && time < end + MARGIN_SECONDS) ?? true;
-  const segments = (heard.segments ?? [])
+  const segments = (answer.segments ?? [])
     .map(({ start, end, text }) => ({ start: Math.min(start, seconds), end: Math.min(end, seconds), text }))
     .map((segment) => shifted(segment, first / SAMPLE_RATE))
     .filter((segment) => !ONLY_REMARKS.test(segment.text) && isNearSpeech(segment));
-  return { language: languageCode(heard.language) ?? heard.language, segments };
+  return { language: languageCode(answer.language) ?? answer.language, segments };
 }
 
 /** Whether a phrase is said twice in a row. */
 export function hasRepeat(segments: Segment[]): boolean {
   return /(.{8,})\1/u.test(
-    textOf(segments)
+    spokenText(segments)
       .toLowerCase()
       .replaceAll(/[^\p{L}\p{N}]/gu, ''),
   );

@@ -11,12 +11,12 @@ import { LIMITS } from './api.ts';
 import { badRequest } from './refusals.ts';
 
 export interface Upload {
-  /** Flushed to disk. */
+  /** The saved audio, flushed to disk. */
   file: string;
-  /** As the sender named it. Only ever shown. */
+  /** The sender's name for the file. It is only ever shown. */
   fileName: string;
   checksum: string;
-  /** Trimmed, without the empty ones. */
+  /** The form's fields, trimmed and without the empty ones. */
   fields: Map<string, string>;
 }
 
@@ -81,13 +81,13 @@ function parserFor({ headers }: IncomingMessage): busboy.Busboy {
   }
 }
 
-/** Gives the checksum. */
+/** Saves the file, and gives its SHA-256. */
 async function save(content: Readable, file: string, signal: AbortSignal): Promise<string> {
   const hash = createHash('sha256');
   const target = createWriteStream(file, { mode: 0o600, flush: true });
   const closed = new Promise<void>((resolve) => target.once('close', resolve));
   content.on('data', (chunk: Buffer) => hash.update(chunk));
-  // Until it has closed, the file may still be created after its removal.
+  // Until the stream has closed, it may still create the file after its removal.
   await pipeline(content, target, { signal }).finally(() => closed);
   if (target.bytesWritten === 0) throw badRequest('The file is empty.', 'Check that the recording was saved.');
   return hash.digest('hex');

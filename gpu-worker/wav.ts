@@ -1,4 +1,4 @@
-/** Whisper hears 16-bit mono at this rate. */
+/** Whisper takes 16-bit mono at this rate. */
 export const SAMPLE_RATE = 16_000;
 export const WAV_HEADER_BYTES = 44;
 

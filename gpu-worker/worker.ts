@@ -1,25 +1,25 @@
 import path from 'node:path';
 import { hasCode, messageOf } from '../lib/system/errors.ts';
 import { openAudio } from './audio.ts';
-import type { Engine } from './engine.ts';
-import { textOf } from './formats.ts';
-import type { RunningEngine } from './hearing.ts';
-import type { Queue } from './queue.ts';
-import { refusalOf } from './refusals.ts';
-import type { Job, Store } from './store.ts';
-import { hearPiece, noFindings } from './transcribe.ts';
+import type { EngineSupervisor } from './engine.ts';
+import { spokenText } from './formats.ts';
+import type { JobQueue } from './queue.ts';
+import type { RunningEngine } from './recognition.ts';
+import { workerRefusalOf } from './refusals.ts';
+import type { JobStore, StoredJob } from './store.ts';
+import { emptyResult, transcribePiece } from './transcribe.ts';
 
-export interface Worker {
+export interface WorkerParts {
   modelName: string;
-  engine: Engine;
-  queue: Queue;
-  store: Store;
+  engine: EngineSupervisor;
+  queue: JobQueue;
+  store: JobStore;
 }
 
 const PREVIEW_CHARACTERS = 200;
 
 /** Runs jobs one at a time, in order of arrival. Rejects only if their state cannot be saved. */
-export async function runJobs(worker: Worker): Promise<never> {
+export async function runJobs(worker: WorkerParts): Promise<never> {
   const { engine, queue } = worker;
   for (;;) {
     await queue.arrival();
@@ -31,12 +31,12 @@ export async function runJobs(worker: Worker): Promise<never> {
     } catch (error) {
       if (taken.signal.aborted) continue;
       if (hasCode(error, 'engine-crashed', 'decoder-crashed')) queue.retry(taken.job, messageOf(error));
-      else queue.end(taken.job, { state: 'failed', failure: refusalOf(error) });
+      else queue.end(taken.job, { state: 'failed', failure: workerRefusalOf(error) });
     }
   }
 }
 
-async function runJob(worker: Worker, engine: RunningEngine, job: Job, signal: AbortSignal): Promise<void> {
+async function runJob(worker: WorkerParts, engine: RunningEngine, job: StoredJob, signal: AbortSignal): Promise<void> {
   const { queue, store } = worker;
   const audio = await openAudio(store.audioOf(job), path.join(store.scratch, 'samples'), signal);
   try {
@@ -45,18 +45,18 @@ async function runJob(worker: Worker, engine: RunningEngine, job: Job, signal: A
     };
     const hasVad = worker.engine.settings.vadModel !== undefined;
     const transcription = { audio, options: job.options, engine, hasVad, signal, onProgress };
-    let findings = store.findingsSoFar(job) ?? noFindings(transcription, worker.modelName);
-    job.seconds = findings.seconds;
+    let result = store.resultSoFar(job) ?? emptyResult(transcription, worker.modelName);
+    job.seconds = result.seconds;
     onProgress(0);
     for (;;) {
-      if (findings.samplesDone < audio.sampleCount) findings = await hearPiece(transcription, findings);
+      if (result.samplesDone < audio.sampleCount) result = await transcribePiece(transcription, result);
       signal.throwIfAborted();
-      store.saveFindings(job, findings);
-      if (findings.samplesDone === audio.sampleCount) break;
-      onProgress(findings.samplesDone / audio.sampleCount);
+      store.saveResult(job, result);
+      if (result.samplesDone === audio.sampleCount) break;
+      onProgress(result.samplesDone / audio.sampleCount);
       queue.update(job, { crashes: 0 });
     }
-    queue.end(job, { state: 'completed', percent: 100, preview: previewOf(textOf(findings.segments)) });
+    queue.end(job, { state: 'completed', percent: 100, preview: previewOf(spokenText(result.segments)) });
   } finally {
     await audio.close();
   }

@@ -7,8 +7,8 @@ import { resourceNames } from './engine-command.ts';
 import { ourImages } from './image.ts';
 import { lockFile } from './lifecycle.ts';
 import { modelFolder } from './model-files.ts';
-import { handleOf } from './place.ts';
-import { healthOf, readRecord, tokenFile } from './record.ts';
+import { tokenFile } from './record.ts';
+import { transcriberStatus } from './status.ts';
 import { emptyVolume } from './volumes.ts';
 
 const WHAT = 'Whisper models';
@@ -16,14 +16,12 @@ const WHAT = 'Whisper models';
 /** Removes the models that we downloaded or copied, from the host and from each engine's volume. */
 export async function cleanModels(sweep: Sweep): Promise<void> {
   const lock = `${lockFile()}.lock`;
-  const record = readRecord();
-  const isRunning = record && ((await healthOf(record)) ?? (await (await handleOf(record)).isAlive()));
-  if (isRunning || (existsSync(lock) && !isStaleLock(lock))) {
+  if ((await transcriberStatus()).state !== 'stopped' || (existsSync(lock) && !isStaleLock(lock))) {
     sweep.kept.push(`${WHAT}: the transcriber is running`);
     return;
   }
   sweep.discard(WHAT, listFolder(modelFolder()));
-  // No engine is asked by someone who has never transcribed.
+  // Without a token nothing was ever transcribed, so no engine needs to be asked.
   if (!existsSync(tokenFile())) return;
   const { container } = resourceNames();
   const { ready } = await survey(

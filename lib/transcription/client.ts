@@ -3,10 +3,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Format, Health, JobStatus, SubmitFields, Submitted } from '../../gpu-worker/api.ts';
 import { hasEnded, JOB_ID, LIMITS } from '../../gpu-worker/api.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
-import { type Call, type Endpoint, exchange, parseAnswer, UNREACHABLE } from './http.ts';
+import { callWorker, parseAnswer, type WorkerCall, type WorkerEndpoint } from './http.ts';
 
-export interface Recording {
-  /** A Readable, for one. It is streamed, and read once. */
+export interface AudioUpload {
+  /** The audio is streamed, and read once. */
   audio: AsyncIterable<Buffer | string>;
   name: string;
   language?: string;
@@ -17,10 +17,10 @@ export interface Recording {
 export interface ClientOptions {
   /** Ends every call. */
   signal?: AbortSignal;
-  /** Hears of each request. */
+  /** Called for each request. */
   onUse?(): void;
-  /** Brings back a worker that has stayed away, and says where it is now. */
-  revive?(): Promise<Endpoint>;
+  /** Restarts a worker that has stayed unreachable, and gives its new endpoint. */
+  revive?(): Promise<WorkerEndpoint>;
 }
 
 const SILENCE_MS = 30_000;
@@ -30,12 +30,12 @@ const RETRY_MS = 250;
 const REVIVE_AFTER_MS = 2000;
 const OUTAGE_LIMIT_MS = 60_000;
 
-/** A worker's API. Its refusals are Failures with its own code and fix. Reading a job outlasts its restart. */
+/** A worker's API. A refusal is a Failure with the worker's code and fix. Reading a job survives a restart. */
 export class TranscriberClient {
-  #endpoint: Endpoint;
+  #endpoint: WorkerEndpoint;
   readonly #options: ClientOptions;
 
-  constructor(endpoint: Endpoint, options: ClientOptions = {}) {
+  constructor(endpoint: WorkerEndpoint, options: ClientOptions = {}) {
     this.#endpoint = endpoint;
     this.#options = options;
   }
@@ -44,7 +44,7 @@ export class TranscriberClient {
     return this.#endpoint.url;
   }
 
-  async submit({ audio, name, language, prompt, jobId }: Recording): Promise<Submitted> {
+  async submit({ audio, name, language, prompt, jobId }: AudioUpload): Promise<Submitted> {
     const boundary = randomUUID();
     const body = multipart(boundary, { job_id: jobId, language, prompt }, name, audio);
     const headers = { 'content-type': `multipart/form-data; boundary=${boundary}` };
@@ -77,12 +77,12 @@ export class TranscriberClient {
     return parseAnswer(this.url, await this.#send(waiting('/health', waitSeconds)));
   }
 
-  #send(call: Call): Promise<string> {
+  #send(call: WorkerCall): Promise<string> {
     this.#options.onUse?.();
-    return exchange(this.#endpoint, { ...call, signal: this.#options.signal });
+    return callWorker(this.#endpoint, { ...call, signal: this.#options.signal });
   }
 
-  async #read(call: Call): Promise<string> {
+  async #read(call: WorkerCall): Promise<string> {
     let { revive } = this.#options;
     let lostAt: number | undefined;
     for (;;) {
@@ -90,7 +90,7 @@ export class TranscriberClient {
         return await this.#send(call);
       } catch (error) {
         lostAt ??= Date.now();
-        if (!hasCode(error, UNREACHABLE) || Date.now() - lostAt > OUTAGE_LIMIT_MS) throw error;
+        if (!hasCode(error, 'transcriber-unreachable') || Date.now() - lostAt > OUTAGE_LIMIT_MS) throw error;
       }
       if (revive && Date.now() - lostAt > REVIVE_AFTER_MS) {
         this.#endpoint = await revive();
@@ -100,12 +100,12 @@ export class TranscriberClient {
   }
 }
 
-/** Why a job that has ended has no transcript. */
+/** The reason why an ended job has no transcript. */
 export function failureOf({ status, error, code, fix }: JobStatus): Failure {
   return new Failure(code ?? status, error ?? `The job was ${status}.`, { fix: fix ?? 'Submit it again.' });
 }
 
-function waiting(route: string, seconds: number): Call {
+function waiting(route: string, seconds: number): WorkerCall {
   return { method: 'GET', route: seconds ? `${route}?wait=${seconds}` : route, silenceMs: seconds * 1000 + SILENCE_MS };
 }
 
@@ -120,7 +120,7 @@ async function* multipart(
   boundary: string,
   fields: SubmitFields,
   name: string,
-  audio: Recording['audio'],
+  audio: AudioUpload['audio'],
 ): AsyncGenerator<Buffer | string> {
   const opening = `--${boundary}\r\nContent-Disposition: form-data; name=`;
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);

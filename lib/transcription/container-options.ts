@@ -1,9 +1,9 @@
 import { DEFAULT_PORT } from '../../gpu-worker/api.ts';
 import { memoryLimit } from '../engines/spec.ts';
 import { resourceNames } from './engine-command.ts';
-import type { Runtime } from './settings.ts';
+import type { TranscriberRuntime } from './settings.ts';
 
-/** As in gpu-worker/Dockerfile. */
+/** The folders of the image, as gpu-worker/Dockerfile makes them. */
 export const INSIDE = {
   bakedModels: '/opt/transcriber/models',
   models: '/models',
@@ -12,7 +12,7 @@ export const INSIDE = {
 
 const PROXIES = ['http', 'https', 'ftp', 'all', 'no'].map((scheme) => `${scheme}_proxy`);
 
-/** For every container that we run for transcription. */
+/** The options of every container that we run for transcription. */
 export const CONFINED = [
   '--cap-drop=all',
   '--security-opt=no-new-privileges',
@@ -22,13 +22,13 @@ export const CONFINED = [
   ...PROXIES.flatMap((name) => [`--env=${name}=`, `--env=${name.toUpperCase()}=`]),
 ];
 
-export function gpuOptions(runtime: Runtime, gpus = 'all'): string[] {
+export function gpuOptions(runtime: TranscriberRuntime, gpus = 'all'): string[] {
   if (runtime === 'docker') return [gpus === 'all' ? '--gpus=all' : `--gpus="device=${gpus}"`];
   // Old versions of Podman ignore --gpus without a word. SELinux would close the devices.
   return ['--security-opt=label=disable', ...gpus.split(',').map((gpu) => `--device=nvidia.com/gpu=${gpu}`)];
 }
 
-export function workerOptions(runtime: Runtime, port: number, machineBytes?: number): string[] {
+export function workerRunOptions(runtime: TranscriberRuntime, port: number, machineBytes?: number): string[] {
   const { container, models, jobs } = resourceNames();
   return [
     '--detach',

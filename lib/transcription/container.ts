@@ -1,17 +1,17 @@
 import { DEFAULT_PORT } from '../../gpu-worker/api.ts';
 import type { Engine } from '../engines/engine.ts';
 import { DEVCONTAINER_ENGINES, survey } from '../engines/engines.ts';
+import { withProgress } from '../system/dialog.ts';
 import { Failure, messageOf } from '../system/errors.ts';
-import { CONFINED, gpuOptions, INSIDE, workerOptions } from './container-options.ts';
+import { type Backend, workerArguments } from './backend.ts';
+import { CONFINED, gpuOptions, INSIDE, workerRunOptions } from './container-options.ts';
 import { askEngine, containerHandle, type EngineAddress, resourceNames, tryEngine } from './engine-command.ts';
 import { lastLine, whyNoNvidia } from './gpu.ts';
-import { NODE_IMAGE, officialBase, provideImage } from './image.ts';
-import { type Place, workerArguments } from './place.ts';
-import type { Reporter } from './reporter.ts';
-import type { Wishes } from './settings.ts';
+import { NODE_IMAGE, officialBase, provideWorkerImage } from './image.ts';
+import type { TranscriberOptions } from './settings.ts';
 import { openVolume, TOKEN_INSIDE } from './volumes.ts';
 
-export async function containerPlace({ runtime, gpus, baseImage }: Wishes, reporter: Reporter): Promise<Place> {
+export async function containerBackend({ runtime, gpus, baseImage }: TranscriberOptions): Promise<Backend> {
   const engine = await chooseEngine(runtime);
   const at = addressOf(engine);
   return {
@@ -21,23 +21,23 @@ export async function containerPlace({ runtime, gpus, baseImage }: Wishes, repor
       if (!baseImage && process.arch !== 'x64') return "whisper.cpp's CUDA image is for x86-64 only";
       const problem = await whyNoNvidia(!baseImage);
       if (problem) return problem;
-      // In a small image that the build needs anyway.
+      // The trial uses a small image that the build needs anyway.
       const options = ['--rm', '--network=none', ...CONFINED, ...gpuOptions(at.runtime, gpus), '--entrypoint=true'];
-      const { status, stderr } = await reporter.withProgress('Trying the GPU in a container', () =>
+      const { status, stderr } = await withProgress('Trying the GPU in a container', () =>
         tryEngine(at, ['run', ...options, baseImage ?? NODE_IMAGE]),
       );
       if (status === 0) return undefined;
       return `${at.runtime} cannot pass it in, which takes the NVIDIA Container Toolkit (${lastLine(stderr)})`;
     },
     async prepare(usesGpu) {
-      const image = await provideImage(engine, at, baseImage ?? officialBase(usesGpu), reporter);
-      const volume = await openVolume(at, image, reporter);
+      const image = await provideWorkerImage(engine, at, baseImage ?? officialBase(usesGpu));
+      const volume = await openVolume(at, image);
       return {
         ...volume,
         async launch(launch) {
           if (await engine.inspect(resourceNames().container)) await containerHandle(at).stop();
           if (at.runtime === 'docker') await provideNetwork(at);
-          const limited = workerOptions(at.runtime, launch.port, (await engine.info?.())?.memoryBytes);
+          const limited = workerRunOptions(at.runtime, launch.port, (await engine.info?.())?.memoryBytes);
           const options = [...limited, ...(usesGpu ? gpuOptions(at.runtime, gpus) : [])];
           const where = { data: INSIDE.data, token: TOKEN_INSIDE, host: '0.0.0.0', usesGpu };
           await askEngine(at, ['run', ...options, image, ...workerArguments({ ...launch, port: DEFAULT_PORT }, where)]);
@@ -52,7 +52,7 @@ export function addressOf({ name, address }: Engine): EngineAddress {
   return { runtime: name === 'podman' ? name : 'docker', address };
 }
 
-async function chooseEngine(runtime: Wishes['runtime']): Promise<Engine> {
+async function chooseEngine(runtime: TranscriberOptions['runtime']): Promise<Engine> {
   const engines = Object.entries(DEVCONTAINER_ENGINES).flatMap(([name, make]) =>
     runtime && runtime !== name ? [] : [make],
   );
@@ -71,18 +71,15 @@ async function chooseEngine(runtime: Wishes['runtime']): Promise<Engine> {
     });
   }
   if (engine.name === 'docker' && !/^(unix:|tcp:\/\/(localhost|127\.0\.0\.1):)/.test(engine.address)) {
-    throw new Failure(
-      'remote-engine',
-      `Docker is at ${engine.address}, whose loopback ports cannot be reached from here.`,
-      {
-        fix: `Start the transcriber on that machine, and name it with --transcription-service-url. ${local}`,
-      },
-    );
+    const message = `Docker is at ${engine.address}, whose loopback ports cannot be reached from here.`;
+    throw new Failure('remote-engine', message, {
+      fix: `Start the transcriber on that machine, and name it with --transcription-service-url. ${local}`,
+    });
   }
   return engine;
 }
 
-/** Apart from other containers, and without the address translation that would lead out. An internal one has no ports. */
+/** A network of the worker's own, with no address translation to lead out. An internal one could publish no port. */
 async function provideNetwork(at: EngineAddress): Promise<void> {
   const { container } = resourceNames();
   if ((await tryEngine(at, ['network', 'inspect', container])).status === 0) return;

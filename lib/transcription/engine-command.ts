@@ -3,8 +3,8 @@ import { STOP_GRACE_SECONDS } from '../engines/spec.ts';
 import { digestOf } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
 import { findOnPath, finish, type Outcome, start } from '../system/processes.ts';
+import type { WorkerHandle } from './backend.ts';
 import { lastLine } from './gpu.ts';
-import type { Handle } from './place.ts';
 import { transcriberPath, type WorkerRecord } from './record.ts';
 
 /** The engine that a worker was started in, which need no longer be the current one. */
@@ -14,16 +14,22 @@ export type EngineAddress = Pick<WorkerRecord, 'runtime' | 'address'>;
 const LONG_MS = 60 * 60_000;
 const SHORT_MS = 60_000;
 
-/** Each user of an engine has a worker of their own. The network has the container's name. */
+/** Each user of an engine gets their own container and volumes. The network has the container's name. */
 export function resourceNames(): { container: string; models: string; jobs: string } {
   const container = `codex-devpod-transcriber-${digestOf(transcriberPath(), 8)}`;
   return { container, models: `${container}-models`, jobs: `${container}-jobs` };
 }
 
-/** Docker and Podman spell volumes, ports and logs alike, so their commands serve for both. */
-export function tryEngine({ runtime, address }: EngineAddress, args: string[], input?: Readable): Promise<Outcome> {
+/** Docker and Podman spell volumes, ports and logs alike, so the same arguments serve both. */
+export async function tryEngine(
+  { runtime, address }: EngineAddress,
+  args: string[],
+  input?: Readable,
+): Promise<Outcome> {
   const host = runtime === 'docker' && address ? [`--host=${address}`] : [];
-  const running = start(findOnPath(runtime) ?? runtime, [...host, ...args]);
+  const program = findOnPath(runtime);
+  if (!program) throw new Failure('cannot-start', `${runtime} is not on PATH.`, { fix: 'Install it, then try again.' });
+  const running = start(program, [...host, ...args]);
   if (input) input.on('error', () => running.stdin.end()).pipe(running.stdin);
   else running.stdin.end();
   return finish(running, `${runtime} ${args[0]}`, args[0] === 'run' ? LONG_MS : SHORT_MS);
@@ -37,7 +43,7 @@ export async function askEngine(engine: EngineAddress, args: string[], input?: R
   });
 }
 
-export function containerHandle(engine: EngineAddress): Handle {
+export function containerHandle(engine: EngineAddress): WorkerHandle {
   const { container } = resourceNames();
   return {
     async isAlive() {
@@ -45,7 +51,7 @@ export function containerHandle(engine: EngineAddress): Handle {
       return (await tryEngine(engine, ['container', 'inspect', format, container])).stdout.trim() === 'running 0';
     },
     async stop() {
-      // These fail if the container is gone or the engine is down, and then nothing runs.
+      // These commands fail if the container is gone or the engine is down, and then nothing runs.
       const stopped = await tryEngine(engine, ['stop', '-t', String(STOP_GRACE_SECONDS), container]);
       const mayExist = stopped.status === 0 || /permission denied/i.test(stopped.stderr);
       await (mayExist ? askEngine : tryEngine)(engine, ['rm', '--force', container]);

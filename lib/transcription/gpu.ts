@@ -4,13 +4,12 @@ import { findOnPath, run } from '../system/processes.ts';
 const OLDEST_DRIVER = 580;
 const OLDEST_CAPABILITY = 7.5;
 
-/** Why this machine has no NVIDIA GPU to use, by the driver's account. */
+/** Why this machine has no usable NVIDIA GPU, according to the driver. */
 export async function whyNoNvidia(isOfficialImage: boolean): Promise<string | undefined> {
   const tool = findOnPath('nvidia-smi');
   if (!tool) return 'nvidia-smi, which comes with the NVIDIA driver, is not on PATH';
-  const outcome = await run(tool, ['--query-gpu=name,driver_version,compute_cap', '--format=csv,noheader']).catch(
-    () => undefined,
-  );
+  const query = ['--query-gpu=name,driver_version,compute_cap', '--format=csv,noheader'];
+  const outcome = await run(tool, query, { cwd: '/' }).catch(() => undefined);
   if (outcome?.status !== 0) {
     return `nvidia-smi failed: ${lastLine(outcome ? outcome.stdout + outcome.stderr : 'no answer')}`;
   }

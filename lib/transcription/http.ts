@@ -1,18 +1,18 @@
 import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
-import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import type { Refusal } from '../../gpu-worker/api.ts';
+import type { WorkerRefusal } from '../../gpu-worker/api.ts';
 import { Failure, messageOf } from '../system/errors.ts';
-import { ifPossible } from '../system/if-possible.ts';
+import { parseObject } from '../system/parse-object.ts';
+import { readLimited } from '../system/read-limited.ts';
 
 /** Where a worker listens. */
-export interface Endpoint {
+export interface WorkerEndpoint {
   /** With no slash at its end. */
   url: string;
   token: string;
 }
 
-export interface Call {
+export interface WorkerCall {
   method: 'GET' | 'POST' | 'DELETE';
   route: string;
   headers?: OutgoingHttpHeaders;
@@ -22,17 +22,16 @@ export interface Call {
   signal?: AbortSignal;
 }
 
-export const UNREACHABLE = 'transcriber-unreachable';
-/** What a proxy in front of a worker answers while that restarts. */
+/** What a proxy answers while the worker behind it restarts. */
 const GATEWAY_ERRORS = [502, 504];
 const ANSWER_LIMIT_BYTES = 64 * 2 ** 20;
 
-/** Gives the body of a good answer. With Node's own client, since loading undici would outlast the whole exchange. */
-export async function exchange({ url, token }: Endpoint, call: Call): Promise<string> {
+/** Gives the body of a 200 answer. Loading undici would take longer than the whole call, so this uses node:http. */
+export async function callWorker({ url, token }: WorkerEndpoint, call: WorkerCall): Promise<string> {
   const { method, route, body, silenceMs, signal } = call;
   const { request } = url.startsWith('https:') ? await import('node:https') : await import('node:http');
   const headers = { ...call.headers, authorization: `Bearer ${token}` };
-  // A connection each: an upload cannot be repeated if a kept one turns out to be closed.
+  // Each call has its own connection: an upload cannot be repeated if a reused one turns out to be closed.
   const sent = request(url + route, { method, headers, signal, agent: false, timeout: silenceMs });
   sent.on('timeout', () => sent.destroy(new Error(`no answer within ${silenceMs / 1000} s`)));
   try {
@@ -41,7 +40,8 @@ export async function exchange({ url, token }: Endpoint, call: Call): Promise<st
       if (body) pipeline(failingFirst(body, reject), sent).catch(reject);
       else sent.end();
     });
-    const answer = await text(limited(response));
+    const tooLarge = (): Error => new Error('its answer is larger than any transcript');
+    const answer = String(await readLimited(response, ANSWER_LIMIT_BYTES, tooLarge));
     if (response.statusCode === 200) return answer;
     throw refusal(url, response.statusCode ?? 0, answer);
   } catch (cause) {
@@ -54,7 +54,7 @@ export async function exchange({ url, token }: Endpoint, call: Call): Promise<st
 }
 
 export function parseAnswer<Answer>(url: string, answer: string): Answer {
-  const parsed = objectIn(answer);
+  const parsed = parseObject(answer);
   if (parsed && 'status' in parsed) return parsed as Answer;
   throw notAWorker(url, 'its answer has another form');
 }
@@ -69,31 +69,19 @@ async function* failingFirst<Part>(body: AsyncIterable<Part>, fail: (error: unkn
   }
 }
 
-async function* limited(response: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-  let bytes = 0;
-  for await (const chunk of response) {
-    if ((bytes += chunk.length) > ANSWER_LIMIT_BYTES) throw new Error('its answer is larger than any transcript');
-    yield chunk;
-  }
-}
-
 function refusal(url: string, status: number, answer: string): Failure {
   if (status === 401) {
     return new Failure('transcriber-token', `The transcriber at ${url} does not accept our token.`, {
       fix: 'On its machine, `codex-devpod transcriber status` names the file that holds the right one.',
     });
   }
-  const { error, code, fix } = (objectIn(answer) ?? {}) as Partial<Refusal>;
+  const { error, code, fix } = parseObject<Partial<WorkerRefusal>>(answer) ?? {};
   if (typeof error === 'string' && code && fix) return new Failure(code, error, { fix });
   return (GATEWAY_ERRORS.includes(status) ? unreachable : notAWorker)(url, `it answered with status ${status}`);
 }
 
-function objectIn(answer: string): object | undefined {
-  return ifPossible(() => Object(JSON.parse(answer)) as object);
-}
-
 function unreachable(url: string, problem: string, cause?: unknown): Failure {
-  return new Failure(UNREACHABLE, `Cannot reach the transcriber at ${url}: ${problem}.`, {
+  return new Failure('transcriber-unreachable', `Cannot reach the transcriber at ${url}: ${problem}.`, {
     fix: 'Check it with `codex-devpod transcriber status` and `transcriber logs` on its machine, then try again.',
     cause,
   });

@@ -8,7 +8,6 @@ import { temporaryFolder } from '../system/paths.ts';
 import { CONFINED } from './container-options.ts';
 import { type EngineAddress, resourceNames, tryEngine } from './engine-command.ts';
 import { packageFile, WORKER_BUNDLE } from './record.ts';
-import type { Reporter } from './reporter.ts';
 
 export { NODE_IMAGE };
 
@@ -19,33 +18,20 @@ export function officialBase(usesGpu: boolean): string {
 }
 
 /** Gives the worker's image. Its tag is a digest of what it is made from, so a changed worker gets a new one. */
-export async function provideImage(
-  engine: Engine,
-  at: EngineAddress,
-  base: string,
-  reporter: Reporter,
-): Promise<string> {
+export async function provideWorkerImage(engine: Engine, at: EngineAddress, base: string): Promise<string> {
   const files = {
     Dockerfile: readFileSync(packageFile('gpu-worker/Dockerfile'), 'utf8'),
     [WORKER_BUNDLE]: readFileSync(packageFile(WORKER_BUNDLE), 'utf8'),
   };
   const fix = 'Correct the cause, choose another base with --transcription-base-image, or use `--runtime local`.';
-  const perform = (args: string[], title: string): Promise<void> =>
-    runEngine(engine, args, title, fix, reporter.withProgress);
+  const perform = (args: string[], title: string): Promise<void> => runEngine(engine, args, title, fix);
   if (!(await engine.imageId(base))) await perform(engine.imageCommands.pull(base, undefined), `Pulling ${base}`);
   const family = `${digestOf(base, 8)}-`;
   const tag = `${repository()}:${family}${digestOf([files, await engine.imageId(base)])}`;
   if (await engine.imageId(tag)) return tag;
 
-  const probe = await tryEngine(at, [
-    'run',
-    '--rm',
-    '--network=none',
-    ...CONFINED,
-    '--entrypoint=/usr/local/bin/node',
-    base,
-    '-v',
-  ]);
+  const probeOptions = ['--rm', '--network=none', ...CONFINED, '--entrypoint=/usr/local/bin/node'];
+  const probe = await tryEngine(at, ['run', ...probeOptions, base, '-v']);
   const buildArguments = { BASE: base, NODE_IMAGE: probe.status === 0 ? base : NODE_IMAGE };
   const folder = mkdtempSync(path.join(temporaryFolder(), 'codex-devpod-image-'));
   try {

@@ -1,10 +1,10 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { closeSync, openSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { exitStatus } from '../system/processes.ts';
+import { exitStatus, startLogging } from '../system/processes.ts';
 import { stopWorker, withWorkerLock } from './lifecycle.ts';
 import { logFile, rememberProcess } from './local.ts';
-import { healthOf, markUse, msSinceUse, packageFile, readRecord, unfinishedJobs } from './record.ts';
+import { healthOf, markUse, msSinceUse, packageFile, readWorkerRecord, unfinishedJobs } from './record.ts';
 import { WORKER_BUNDLE, type WorkerRecord } from './record.ts';
 
 const LOOK_EVERY_MS = 1000;
@@ -14,12 +14,12 @@ const QUICK_MS = 60_000;
 const ABANDONED_MS = 15 * 60_000;
 
 /**
- * The background process beside a worker. It stops one that has been idle, and runs a local one, again after a crash.
- * It ends when the record is no longer its own.
+ * The keeper is a background process beside each worker. It stops an idle worker, and it runs a local worker and
+ * restarts that after a crash. The keeper ends when the record is gone or belongs to another start.
  */
 export async function keep(instance: string | undefined): Promise<number> {
   const current = (): WorkerRecord | undefined => {
-    const record = readRecord();
+    const record = readWorkerRecord();
     return record?.instance === instance ? record : undefined;
   };
   let worker: ChildProcess | undefined;
@@ -50,16 +50,16 @@ async function watch(current: () => WorkerRecord | undefined): Promise<void> {
     else if (record && isDue(record)) await stopWorker(record);
   };
   for (let record = current(); record; record = current()) {
-    // The engine looks after a container that is to stay.
+    // The container engine restarts a worker that is to stay, so that needs no keeper.
     if (record.isReady && record.idleMs === null && record.runtime !== 'local') return;
-    if (isDue(record)) await withWorkerLock(stopIfIdle, true);
+    if (isDue(record)) await withWorkerLock(stopIfIdle);
     await sleep(LOOK_EVERY_MS);
   }
 }
 
 function startLocal(args: string[]): ChildProcess {
   const log = openSync(logFile(), 'a', 0o600);
-  const worker = spawn(process.execPath, [packageFile(WORKER_BUNDLE), ...args], { stdio: ['ignore', 'ignore', log] });
+  const worker = startLogging(process.execPath, [packageFile(WORKER_BUNDLE), ...args], log, { dropsStdout: true });
   closeSync(log);
   if (worker.pid) rememberProcess(worker.pid);
   return worker;

@@ -4,18 +4,21 @@ import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DEFAULT_PORT, type Health } from '../../gpu-worker/api.ts';
 import { withLock } from '../store/lock.ts';
+import { note, warn, withProgress } from '../system/dialog.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { readText, writeAtomically } from '../system/files.ts';
+import { birthOf } from '../system/liveness.ts';
 import { startAndLeave } from '../system/processes.ts';
 import { newToken } from '../system/secrets.ts';
-import { checksumOf, type Model, modelOf, voiceModelFor } from './model-files.ts';
+import type { Backend, PreparedBackend } from './backend.ts';
+import { checksumOf, modelOf, voiceModelFor, type WhisperModel } from './model-files.ts';
 import { DEFAULT_MODELS } from './models.ts';
-import { choosePlace, handleOf, type Place, type Site } from './place.ts';
-import { healthOf, markUse, packageFile, readRecord, tokenFile, transcriberPath } from './record.ts';
-import { thisBoot, type WorkerRecord, workerStamp, writeRecord } from './record.ts';
-import { type Reporter, reporterFor } from './reporter.ts';
+import { healthOf, markUse, packageFile, readWorkerRecord, tokenFile, transcriberPath } from './record.ts';
+import { thisBoot, type WorkerRecord, workerStamp, writeWorkerRecord } from './record.ts';
+import type { TranscriberOptions } from './settings.ts';
+import { handleOf } from './status.ts';
 
-type Order = Pick<WorkerRecord, 'wishes' | 'idleMs'> & { isQuiet: boolean };
+type StartRequest = Pick<WorkerRecord, 'wishes' | 'idleMs'>;
 type Started = { record: WorkerRecord; health: Health };
 
 const LOCK_LIMIT_MS = 3 * 60 * 60_000;
@@ -26,89 +29,98 @@ const LINES_SHOWN = 12;
 export const lockFile = (): string => transcriberPath('start');
 
 /** Runs `work` while nobody else starts or stops the worker. */
-export function withWorkerLock<Result>(work: () => Promise<Result>, isQuiet: boolean): Promise<Result> {
-  return withLock(lockFile(), work, { activity: 'starting the transcriber', isQuiet, timeoutMs: LOCK_LIMIT_MS });
+export function withWorkerLock<Result>(work: () => Promise<Result>): Promise<Result> {
+  return withLock(lockFile(), work, { activity: 'starting the transcriber', timeoutMs: LOCK_LIMIT_MS });
 }
 
-/** Under the lock. Says whether there was one. */
-export async function stopWorker(record = readRecord()): Promise<boolean> {
+/** Stops the worker, and says whether there was one. Call this under the lock. */
+export async function stopWorker(record = readWorkerRecord()): Promise<boolean> {
   if (!record) return false;
-  // First, so that the keeper does not bring it back.
-  writeRecord(undefined);
+  // The record goes first, so that the keeper does not restart the worker.
+  writeWorkerRecord(undefined);
   await (await handleOf(record)).stop().catch((error: unknown) => {
     if (hasCode(error, 'cannot-start')) return;
-    writeRecord(record);
+    writeWorkerRecord(record);
     throw error;
   });
   return true;
 }
 
-/** Under the lock. Takes the place of a running worker only once its image and model are at hand. */
-export async function launchWorker(order: Order): Promise<WorkerRecord> {
-  const reporter = reporterFor(order.isQuiet);
-  const named = order.wishes.model === undefined ? undefined : modelOf(order.wishes.model);
-  const place = await choosePlace(order.wishes, reporter);
+/** Starts a worker, which replaces a running one only once its image and model are ready. Call this under the lock. */
+export async function launchWorker(request: StartRequest): Promise<WorkerRecord> {
+  const named = request.wishes.model === undefined ? undefined : modelOf(request.wishes.model);
+  const backend = await chooseBackend(request.wishes);
   if (!readText(tokenFile())?.trim()) writeAtomically(tokenFile(), `${newToken()}\n`);
-  const run = (site: Site, model: Model): Promise<Started> =>
-    runOn(place, site, model, order, reporter).catch(async (error: unknown) => {
-      if (!hasCode(error, 'transcriber-failed') || !(await discardDamaged(site, model))) throw error;
-      reporter.warn('A stored model is damaged, so it is being fetched again.');
-      return runOn(place, site, model, order, reporter);
+  const run = (prepared: PreparedBackend, model: WhisperModel): Promise<Started> =>
+    runOn(backend, prepared, model, request).catch(async (error: unknown) => {
+      if (!hasCode(error, 'transcriber-failed') || !(await discardDamaged(prepared, model))) throw error;
+      warn('A stored model is damaged, so it is being fetched again.');
+      return runOn(backend, prepared, model, request);
     });
   const [large, small] = [modelOf(DEFAULT_MODELS.gpu), modelOf(DEFAULT_MODELS.cpu)];
 
   let started: Started | undefined;
-  const isDeclined = order.wishes.gpus === 'none';
-  let whyNoGpu = isDeclined ? 'you turned it off' : await place.whyNoGpu();
+  const isDeclined = request.wishes.gpus === 'none';
+  let whyNoGpu = isDeclined ? 'you turned it off' : await backend.whyNoGpu();
   if (!whyNoGpu) {
-    const site = await place.prepare(true);
+    const prepared = await backend.prepare(true);
     try {
       // The small model shows whether the large one is worth its download.
-      const first = named ?? (site.hasModel(large) ? large : small);
-      started = await run(site, first);
+      const first = named ?? (prepared.hasModel(large) ? large : small);
+      started = await run(prepared, first);
       if (!started.health.gpu_available) whyNoGpu = 'whisper.cpp found none that it can use';
-      if (whyNoGpu && first === large) started = await run(site, small);
-      else if (!whyNoGpu && first === small) started = await run(site, large);
+      if (whyNoGpu && first === large) started = await run(prepared, small);
+      else if (!whyNoGpu && first === small) started = await run(prepared, large);
     } catch (error) {
       if (!hasCode(error, 'transcriber-failed')) throw error;
-      reporter.warn(messageOf(error));
+      warn(messageOf(error));
       [started, whyNoGpu] = [undefined, 'the transcriber did not start on it'];
     }
   }
-  if (whyNoGpu && !isDeclined) reporter.note(`Using the CPU, with ${(named ?? small).name}. No GPU: ${whyNoGpu}.`);
-  started ??= await run(await place.prepare(false), named ?? small);
+  if (whyNoGpu && !isDeclined) note(`Using the CPU, with ${(named ?? small).name}. No GPU: ${whyNoGpu}.`);
+  started ??= await run(await backend.prepare(false), named ?? small);
 
-  const record = { ...started.record, idleMs: order.idleMs, whyNoGpu, isReady: true };
+  const record = { ...started.record, idleMs: request.idleMs, whyNoGpu, isReady: true };
   markUse();
-  writeRecord(record);
+  writeWorkerRecord(record);
   return record;
 }
 
+async function chooseBackend(options: TranscriberOptions): Promise<Backend> {
+  if (options.runtime === 'local') return (await import('./local.ts')).localBackend();
+  return (await import('./container.ts')).containerBackend(options);
+}
+
 /** Reading gigabytes takes long, so a stored model is only checked once it has failed to load. */
-async function discardDamaged(site: Site, model: Model): Promise<boolean> {
+async function discardDamaged(prepared: PreparedBackend, model: WhisperModel): Promise<boolean> {
   let wasDamaged = false;
   for (const each of model.file ? [] : [model, voiceModelFor(model)]) {
     const checksum = each && (await checksumOf(each).catch(() => undefined));
-    if (checksum && (await site.discardIfDamaged(each, checksum))) wasDamaged = true;
+    if (checksum && (await prepared.discardIfDamaged(each, checksum))) wasDamaged = true;
   }
   return wasDamaged;
 }
 
-async function runOn(place: Place, site: Site, model: Model, order: Order, reporter: Reporter): Promise<Started> {
-  const modelFile = await site.provideModel(model);
+async function runOn(
+  backend: Backend,
+  prepared: PreparedBackend,
+  model: WhisperModel,
+  request: StartRequest,
+): Promise<Started> {
+  const modelFile = await prepared.provideModel(model);
   const voice = voiceModelFor(model);
   const withoutVoice = (error: unknown): undefined => {
     if (!(error instanceof Failure)) throw error;
-    reporter.warn(`${error.message}\nUntil the next start, the transcriber finds speech by its own, simpler means.`);
+    warn(`${error.message}\nUntil the next start, the transcriber finds speech by its own, simpler means.`);
   };
-  const voiceFile = voice && (await site.provideModel(voice).catch(withoutVoice));
+  const voiceFile = voice && (await prepared.provideModel(voice).catch(withoutVoice));
   await stopWorker();
 
-  const { wishes, idleMs } = order;
+  const { wishes, idleMs } = request;
   const port = await choosePort(wishes.port);
   const instance = randomUUID();
   const record: WorkerRecord = {
-    ...place.identity,
+    ...backend.identity,
     instance,
     boot: thisBoot(),
     port,
@@ -117,14 +129,14 @@ async function runOn(place: Place, site: Site, model: Model, order: Order, repor
     stamp: workerStamp(),
     isReady: false,
   };
-  writeRecord(record);
+  writeWorkerRecord(record);
   try {
-    return await reporter.withProgress(`Starting the transcriber with ${model.name}`, async () => {
-      record.arguments = await site.launch({ modelFile, modelName: model.name, voiceFile, port });
-      // The keeper reads it at once.
-      writeRecord(record);
-      record.keeperPid = startKeeper(instance);
-      writeRecord(record);
+    return await withProgress(`Starting the transcriber with ${model.name}`, async () => {
+      record.arguments = await prepared.launch({ modelFile, modelName: model.name, voiceFile, port });
+      // The keeper reads the record as soon as it starts.
+      writeWorkerRecord(record);
+      Object.assign(record, startKeeper(instance));
+      writeWorkerRecord(record);
       return { record, health: await awaitModel(record) };
     });
   } catch (error) {
@@ -133,9 +145,10 @@ async function runOn(place: Place, site: Site, model: Model, order: Order, repor
   }
 }
 
-function startKeeper(instance: string): number | undefined {
+function startKeeper(instance: string): Pick<WorkerRecord, 'keeperPid' | 'keeperBirth'> {
   const args = [packageFile('dist/codex-devpod.cjs'), '__keep-transcriber', instance];
-  return startAndLeave(process.execPath, args, { cwd: transcriberPath() });
+  const keeperPid = startAndLeave(process.execPath, args, { cwd: transcriberPath() });
+  return keeperPid === undefined ? {} : { keeperPid, keeperBirth: birthOf(keeperPid) };
 }
 
 async function awaitModel(record: WorkerRecord): Promise<Health> {
@@ -154,14 +167,14 @@ async function awaitModel(record: WorkerRecord): Promise<Health> {
   });
 }
 
-/** Chosen here, because Docker would give a restarted container another. */
-async function choosePort(wish: string | undefined): Promise<number> {
+/** We choose even a free port ourselves, because Docker would give a restarted container another. */
+async function choosePort(wanted: string | undefined): Promise<number> {
   const server = createServer();
   const listen = (port: number): Promise<unknown> => once(server.listen(port, '127.0.0.1'), 'listening');
-  await listen(Number(wish ?? DEFAULT_PORT)).catch((cause: unknown) => {
-    if (wish === undefined) return listen(0);
+  await listen(Number(wanted ?? DEFAULT_PORT)).catch((cause: unknown) => {
+    if (wanted === undefined) return listen(0);
     const fix = 'Choose another with --transcription-port, or 0 for a free one.';
-    throw new Failure('port-taken', `The transcriber cannot have port ${wish}: ${messageOf(cause)}`, { fix, cause });
+    throw new Failure('port-taken', `The transcriber cannot have port ${wanted}: ${messageOf(cause)}`, { fix, cause });
   });
   const { port } = server.address() as AddressInfo;
   await once(server.close(), 'close');

@@ -1,15 +1,15 @@
 import { existsSync, renameSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { findWhisperCli } from '../../gpu-worker/programs.ts';
+import { isAlive } from '../store/owners.ts';
 import { Failure } from '../system/errors.ts';
 import { readText, writeAtomically } from '../system/files.ts';
 import { birthOf } from '../system/liveness.ts';
+import { poll } from '../system/poll.ts';
 import { findOnPath } from '../system/processes.ts';
+import { type Backend, workerArguments, type WorkerHandle } from './backend.ts';
 import { whyNoNvidia } from './gpu.ts';
 import { discardFromHost, fetchModel, hostFileOf } from './model-files.ts';
-import { type Handle, type Place, workerArguments } from './place.ts';
-import { tokenFile, transcriberPath } from './record.ts';
-import type { Reporter } from './reporter.ts';
+import { hasKeeper, tokenFile, transcriberPath, type WorkerRecord } from './record.ts';
 
 const STOP_GRACE_MS = 5000;
 
@@ -17,7 +17,7 @@ export const logFile = (): string => transcriberPath('log');
 const processFile = (): string => transcriberPath('process-v1');
 
 /** The worker as a process of this machine, which the keeper runs. */
-export function localPlace(reporter: Reporter): Place {
+export function localBackend(): Backend {
   const missing = [...(findWhisperCli() ? [] : ['whisper-cli']), ...(findOnPath('ffmpeg') ? [] : ['ffmpeg'])];
   if (missing.length > 0) {
     throw new Failure('missing-program', `The local transcriber needs ${missing.join(' and ')} on PATH.`, {
@@ -30,35 +30,30 @@ export function localPlace(reporter: Reporter): Place {
     whyNoGpu: async () => (hasMetal ? undefined : whyNoNvidia(false)),
     prepare: async (usesGpu) => ({
       hasModel: (model) => existsSync(hostFileOf(model)),
-      provideModel: (model) => fetchModel(model, reporter),
+      provideModel: fetchModel,
       discardIfDamaged: discardFromHost,
       async launch(launch) {
         if (existsSync(logFile())) renameSync(logFile(), `${logFile()}.old`);
-        return workerArguments(launch, {
-          data: transcriberPath('jobs'),
-          token: tokenFile(),
-          host: '127.0.0.1',
-          usesGpu,
-        });
+        const where = { data: transcriberPath('jobs'), token: tokenFile(), host: '127.0.0.1', usesGpu };
+        return workerArguments(launch, where);
       },
     }),
   };
 }
 
-/** So that the worker can be stopped even after its keeper was killed. */
+/** Records the worker's process, so that it can be stopped even after its keeper was killed. */
 export function rememberProcess(pid: number): void {
   writeAtomically(processFile(), `${pid}\n${birthOf(pid)}`);
 }
 
-export function localHandle(keeperPid: number | undefined): Handle {
+export function localHandle(record: WorkerRecord | undefined): WorkerHandle {
   return {
-    isAlive: async () => keeperPid !== undefined && birthOf(keeperPid) !== undefined,
+    isAlive: async () => record !== undefined && hasKeeper(record),
     async stop() {
-      const [pid, birth] = readText(processFile())?.split('\n') ?? [];
-      const isRunning = (): boolean => birth !== undefined && birthOf(Number(pid)) === birth;
+      const owner = readText(processFile()) ?? '';
       for (const signal of ['SIGTERM', 'SIGKILL']) {
-        if (isRunning()) process.kill(Number(pid), signal);
-        for (const until = Date.now() + STOP_GRACE_MS; isRunning() && Date.now() < until;) await sleep(20);
+        if (isAlive(owner)) process.kill(Number.parseInt(owner), signal);
+        await poll(() => !isAlive(owner), { limitMs: STOP_GRACE_MS, everyMs: 20 });
       }
     },
     log: async (lines) => (readText(logFile()) ?? '').trimEnd().split('\n').slice(-lines).join('\n'),

@@ -1,63 +1,61 @@
 import { createHash } from 'node:crypto';
-import { closeSync, createReadStream, existsSync, openSync, readSync, renameSync, rmSync, statSync } from 'node:fs';
+import { createReadStream, existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { download, fetchJson } from '../http/download.ts';
+import { downloadVerified, fetchJson } from '../http/download.ts';
 import { onHub } from '../http/hub.ts';
+import { withProgress } from '../system/dialog.ts';
 import { digestOf } from '../system/digest.ts';
 import { Failure, hasCode, messageOf, usageFailure } from '../system/errors.ts';
-import { listFolder, saving } from '../system/files.ts';
+import { listFolder, readUpTo, saving } from '../system/files.ts';
 import { cachePath } from '../system/paths.ts';
 import { MODELS, PINNED, REPOSITORIES, VOICE_MODEL } from './models.ts';
-import type { Reporter } from './reporter.ts';
 
-export interface Model {
+export interface WhisperModel {
   name: string;
-  /** What it is called where we keep it. */
+  /** The file's name in our cache and in the volume. */
   filename: string;
-  /** The user's own file. Without one, it is downloaded. */
+  /** The user's own file. A model without one is downloaded. */
   file?: string;
 }
 
-export const OWN_PREFIX = 'own-';
+export const OWN_MODEL_PREFIX = 'own-';
 const GGML_MAGIC = 'lmgg';
 const LIMIT_BYTES = 4 * 2 ** 30;
 const LISTING_MS = 30_000;
 
 export const modelFolder = (): string => cachePath('whisper');
 
-/** From a published name or an absolute path. */
-export function modelOf(given: string): Model {
+/** The model with this published name or absolute path. */
+export function modelOf(given: string): WhisperModel {
   if (path.isAbsolute(given)) return ownModel(given);
   if (MODELS.includes(given)) return published(given);
   throw usageFailure(`There is no Whisper model "${given}".`, `Give a ggml file, or one of: ${MODELS.join(', ')}.`);
 }
 
-/** Nothing is downloaded for a model of the user's own: its voice model lies beside it, if it has one. */
-export function voiceModelFor({ file }: Model): Model | undefined {
+/** The voice detection model. Nothing is downloaded for the user's own model: one must lie beside it, if any. */
+export function voiceModelFor({ file }: WhisperModel): WhisperModel | undefined {
   if (!file) return published(VOICE_MODEL);
   const beside = listFolder(path.dirname(file)).findLast((other) => /\/ggml-silero-[^/]*\.bin$/.test(other));
   return beside ? ownModel(beside) : undefined;
 }
 
 /** Where the model is on the host, or would be once downloaded. */
-export function hostFileOf({ file, filename }: Model): string {
+export function hostFileOf({ file, filename }: WhisperModel): string {
   return file ?? path.join(modelFolder(), filename);
 }
 
 /** Gives the model's file on the host. A download gets its name only once it has been verified. */
-export async function fetchModel(model: Model, reporter: Reporter): Promise<string> {
+export async function fetchModel(model: WhisperModel): Promise<string> {
   const file = hostFileOf(model);
   if (existsSync(file)) return file;
   const draft = `${file}.part`;
   saving(draft, () => undefined);
   try {
-    await reporter.withProgress(`Downloading the model ${model.name}`, async (progress) => {
+    await withProgress(`Downloading the model ${model.name}`, async (progress) => {
       const hex = await checksumOf(model);
       const resource = { ...onHub(`${repositoryOf(model)}/resolve/main/${model.filename}`), limitBytes: LIMIT_BYTES };
-      await download(resource, { algorithm: 'sha256', hex }, draft, (bytes, total) =>
-        progress.update(`${Math.round(bytes / 1e6)}${total ? ` of ${Math.round(total / 1e6)}` : ''} MB`),
-      );
+      await downloadVerified(resource, { algorithm: 'sha256', hex }, draft, progress);
     });
     renameSync(draft, file);
     return file;
@@ -74,12 +72,12 @@ export async function fetchModel(model: Model, reporter: Reporter): Promise<stri
 }
 
 /** The SHA-256 that a published model must have. */
-export async function checksumOf(model: Model): Promise<string> {
+export async function checksumOf(model: WhisperModel): Promise<string> {
   return PINNED[model.name] ?? listedChecksum(repositoryOf(model), model.filename);
 }
 
 /** Removes the host's copy of a published model if it has another checksum, and says whether it did. */
-export async function discardFromHost({ filename }: Model, checksum: string): Promise<boolean> {
+export async function discardFromHost({ filename }: WhisperModel, checksum: string): Promise<boolean> {
   const file = path.join(modelFolder(), filename);
   if (!existsSync(file)) return false;
   const hash = createHash('sha256');
@@ -89,31 +87,26 @@ export async function discardFromHost({ filename }: Model, checksum: string): Pr
   return true;
 }
 
-function repositoryOf({ name }: Model): string {
+function repositoryOf({ name }: WhisperModel): string {
   return name === VOICE_MODEL ? REPOSITORIES.voice : REPOSITORIES.whisper;
 }
 
-function published(name: string): Model {
+function published(name: string): WhisperModel {
   return { name, filename: `ggml-${name}.bin` };
 }
 
-function ownModel(file: string): Model {
+function ownModel(file: string): WhisperModel {
   const fix = "Give a model in whisper.cpp's format, such as ggml-small.bin.";
-  const start = Buffer.alloc(GGML_MAGIC.length);
+  let start: Buffer;
   try {
-    const descriptor = openSync(file, 'r');
-    try {
-      readSync(descriptor, start);
-    } finally {
-      closeSync(descriptor);
-    }
+    start = readUpTo(file, GGML_MAGIC.length);
   } catch (error) {
     throw usageFailure(`Cannot read the model ${file}: ${messageOf(error)}`, fix);
   }
   if (start.toString() !== GGML_MAGIC) throw usageFailure(`${file} is not a ggml model.`, fix);
   const { size, mtimeMs } = statSync(file);
   const name = path.basename(file).replaceAll(/^ggml-|\.bin$/gi, '') || 'own';
-  return { name, file, filename: `${OWN_PREFIX}${digestOf([file, size, mtimeMs])}.bin` };
+  return { name, file, filename: `${OWN_MODEL_PREFIX}${digestOf([file, size, mtimeMs])}.bin` };
 }
 
 async function listedChecksum(repository: string, filename: string): Promise<string> {

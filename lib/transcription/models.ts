@@ -5,12 +5,12 @@ export const MODELS = `tiny tiny.en tiny-q5_1 tiny.en-q5_1 tiny-q8_0 base base.e
   large-v3-turbo large-v3-turbo-q5_0 large-v3-turbo-q8_0`.split(/\s+/);
 
 export const DEFAULT_MODELS = { gpu: 'large-v3', cpu: 'small-q8_0' };
-/** Finds the speech in a recording. */
+/** The model that finds the speech in a recording. */
 export const VOICE_MODEL = 'silero-v6.2.0';
 
 export const REPOSITORIES = { whisper: 'ggerganov/whisper.cpp', voice: 'ggml-org/whisper-vad' };
 
-/** SHA-256 of what we download unasked. Any other model is checked against the hub's own list. */
+/** The SHA-256 of each default model. Any other model is checked against the hub's own list. */
 export const PINNED: Record<string, string | undefined> = {
   'large-v3': '64d182b440b98d5203c4f9bd541544d84c605196c4f7b845dfa11fb23594d1e2',
   'small-q8_0': '49c8fb02b65e6049d5fa6c04f81f53b867b5ec9540406812c643f177317f779f',

@@ -2,33 +2,38 @@ import { rmSync, statSync, utimesSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Health } from '../../gpu-worker/api.ts';
+import { mayBeRunning } from '../store/owners.ts';
 import { readText, writeAtomically } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import { birthOf } from '../system/liveness.ts';
+import { parseObject } from '../system/parse-object.ts';
 import { statePath } from '../system/paths.ts';
 import { TranscriberClient } from './client.ts';
-import type { Endpoint } from './http.ts';
-import type { Runtime, Wishes } from './settings.ts';
+import type { WorkerEndpoint } from './http.ts';
+import type { TranscriberOptions, TranscriberRuntime } from './settings.ts';
 
-/** What we know of the worker that we started. It is changed only under the lock. */
+/** The worker that we started. The record is changed only under the lock. */
 export interface WorkerRecord {
   /** Tells one start from the next. */
   instance: string;
   /** Tells one boot of this machine from the next. */
   boot?: string;
-  runtime: Runtime;
-  /** Of the container engine. */
+  runtime: TranscriberRuntime;
+  /** The container engine's address. */
   address?: string;
-  /** Of a local worker. */
+  /** What the keeper starts a local worker with. */
   arguments?: string[];
   port: number;
-  wishes: Wishes;
+  /** The options that the worker was started with. */
+  wishes: TranscriberOptions;
   /** Changes when codex-devpod is updated. */
   stamp: string;
-  /** Null if it stays until it is stopped. */
+  /** Null if the worker stays until it is stopped. */
   idleMs: number | null;
   keeperPid?: number;
-  /** The model has loaded, and it is the one that stays. */
+  /** Tells the keeper from a later process with its id. 0.1.0 did not record it. */
+  keeperBirth?: string;
+  /** The final model has loaded, as opposed to one that only tries out the GPU. */
   isReady: boolean;
   whyNoGpu?: string;
 }
@@ -48,29 +53,33 @@ export function packageFile(name: string): string {
 
 export const WORKER_BUNDLE = 'dist/transcriber.cjs';
 
-/** Cheap enough for every call. */
+/** Identifies the worker's bundle, cheaply enough for every call. */
 export function workerStamp(): string {
   const stats = statSync(packageFile(WORKER_BUNDLE), { throwIfNoEntry: false });
   return `${stats?.size} ${stats?.mtimeMs}`;
 }
 
-export function readRecord(): WorkerRecord | undefined {
-  const record = ifPossible(() => JSON.parse(readText(recordFile()) ?? '') as WorkerRecord | null);
+export function readWorkerRecord(): WorkerRecord | undefined {
+  const record = ifPossible(() => parseObject<WorkerRecord>(readText(recordFile())));
   return record?.instance && record.runtime ? record : undefined;
 }
 
-export function writeRecord(record: WorkerRecord | undefined): void {
+export function writeWorkerRecord(record: WorkerRecord | undefined): void {
   if (record) writeAtomically(recordFile(), JSON.stringify(record));
   else rmSync(recordFile(), { force: true });
 }
 
-export function endpointOf({ port }: WorkerRecord): Endpoint {
+export function hasKeeper({ keeperPid: pid, keeperBirth: birth }: WorkerRecord): boolean {
+  return pid !== undefined && mayBeRunning({ pid, birth });
+}
+
+export function endpointOf({ port }: WorkerRecord): WorkerEndpoint {
   return { url: `http://127.0.0.1:${port}`, token: readText(tokenFile())?.trim() ?? '' };
 }
 
 /** Undefined unless our worker answers. */
 export async function healthOf(record: WorkerRecord, waitSeconds = 0): Promise<Health | undefined> {
-  // After a restart the port may be someone else's, who must get neither the token nor the audio.
+  // After a reboot the port may belong to someone else, who must get neither the token nor the audio.
   if (record.boot !== thisBoot()) return undefined;
   const signal = AbortSignal.timeout(PROBE_MS + waitSeconds * 1000);
   return new TranscriberClient(endpointOf(record), { signal }).health(waitSeconds).catch(() => undefined);
@@ -80,7 +89,7 @@ export function unfinishedJobs({ queue }: Health): number {
   return queue.queued + queue.processing;
 }
 
-/** The time of the last use is that of the token's file, which outlives every record. */
+/** The last use is kept as the modification time of the token's file, which outlives every record. */
 export function markUse(): void {
   try {
     utimesSync(tokenFile(), new Date(), new Date());

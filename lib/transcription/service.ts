@@ -2,14 +2,14 @@ import { caller } from '../system/caller.ts';
 import { usageFailure } from '../system/errors.ts';
 import { configPath } from '../system/paths.ts';
 import { readUserText } from '../system/text.ts';
-import type { Endpoint } from './http.ts';
+import type { WorkerEndpoint } from './http.ts';
 import type { TranscriptionSettings } from './settings.ts';
 
 const TOKEN_VARIABLE = 'CODEX_DEVPOD_TRANSCRIPTION_TOKEN';
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** The worker that someone else runs, if one is configured. */
-export function serviceEndpoint(settings: TranscriptionSettings): Endpoint | undefined {
+export function serviceEndpoint(settings: TranscriptionSettings): WorkerEndpoint | undefined {
   const given = settings['transcription-service-url']?.trim();
   if (!given) return undefined;
   const url = URL.canParse(given) ? new URL(given) : undefined;

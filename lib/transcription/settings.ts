@@ -1,13 +1,13 @@
 import { usageFailure } from '../system/errors.ts';
 import { hostPath, withHome } from '../system/paths.ts';
 
-export type Runtime = 'docker' | 'podman' | 'local';
+export type TranscriberRuntime = 'docker' | 'podman' | 'local';
 
-/** By the options' names. */
+/** The settings that concern transcription, by their names in the table. */
 export interface TranscriptionSettings {
   'transcription-service-url'?: string;
   'transcription-plain-http'?: boolean;
-  'transcription-runtime'?: Runtime | 'auto';
+  'transcription-runtime'?: TranscriberRuntime | 'auto';
   'transcription-model'?: string;
   'transcription-gpus'?: string;
   'transcription-base-image'?: string;
@@ -15,9 +15,9 @@ export interface TranscriptionSettings {
   'transcription-idle-minutes'?: string;
 }
 
-/** What the user asks of our own worker. What is left out is ours to choose. */
-export interface Wishes {
-  runtime?: Runtime;
+/** What the user asks of our own worker. We choose whatever is left out. */
+export interface TranscriberOptions {
+  runtime?: TranscriberRuntime;
   /** A published model's name, or the absolute path of a file. */
   model?: string;
   /** `all`, `none`, or devices with commas between. */
@@ -28,30 +28,30 @@ export interface Wishes {
 
 const DEFAULT_IDLE_MINUTES = '15';
 
-export function wishesOf(settings: TranscriptionSettings): Wishes {
+export function transcriberOptionsOf(settings: TranscriptionSettings): TranscriberOptions {
   const { 'transcription-runtime': runtime, 'transcription-model': model } = settings;
   const { 'transcription-gpus': gpus, 'transcription-base-image': baseImage, 'transcription-port': port } = settings;
-  demand(gpus, /^\w[\w:-]*(, ?\w[\w:-]*)*$/, "transcriber's GPUs", 'all, none, or devices such as 0,1');
-  demand(baseImage, /^[a-z\d][\w.:/@-]*$/i, "transcriber's base image", 'the name of an image');
-  demand(port, { test: (text) => /^\d+$/.test(text) && Number(text) < 65_536 }, "transcriber's port", '0 to 65535');
-  const wishes: Wishes = {
+  checkForm(gpus, /^\w[\w:-]*(, ?\w[\w:-]*)*$/, "transcriber's GPUs", 'all, none, or devices such as 0,1');
+  checkForm(baseImage, /^[a-z\d][\w.:/@-]*$/i, "transcriber's base image", 'the name of an image');
+  checkForm(port, { test: (text) => /^\d+$/.test(text) && Number(text) < 65_536 }, "transcriber's port", '0 to 65535');
+  const options: TranscriberOptions = {
     runtime: runtime === 'auto' ? undefined : runtime,
     model: model && (/\/|\.bin$/i.test(model) ? hostPath(withHome(model)) : model.trim().toLowerCase()),
     gpus: gpus?.replaceAll(' ', '').replace(/^(all|none)$/i, (word) => word.toLowerCase()),
     baseImage,
     port,
   };
-  return Object.fromEntries(Object.entries(wishes).filter(([, value]) => value));
+  return Object.fromEntries(Object.entries(options).filter(([, value]) => value));
 }
 
 export function idleMsOf({
   'transcription-idle-minutes': minutes = DEFAULT_IDLE_MINUTES,
 }: TranscriptionSettings): number {
-  demand(minutes, /^(?=.*[1-9])\d*\.?\d+$/, "transcriber's idle minutes", 'a number above 0');
+  checkForm(minutes, /^(?=.*[1-9])\d*\.?\d+$/, "transcriber's idle minutes", 'a number above 0');
   return Number(minutes) * 60_000;
 }
 
-function demand(value: string | undefined, form: Pick<RegExp, 'test'>, what: string, example: string): void {
+function checkForm(value: string | undefined, form: Pick<RegExp, 'test'>, what: string, example: string): void {
   if (value !== undefined && !form.test(value))
     throw usageFailure(`The ${what} cannot be "${value}".`, `Give ${example}.`);
 }

@@ -1,12 +1,13 @@
 import { createReadStream, existsSync, rmSync, statSync } from 'node:fs';
 import type { Readable } from 'node:stream';
+import { withProgress } from '../system/dialog.ts';
+import type { ModelStore } from './backend.ts';
 import { CONFINED, INSIDE } from './container-options.ts';
 import { askEngine, type EngineAddress, resourceNames } from './engine-command.ts';
-import { discardFromHost, fetchModel, hostFileOf, type Model, OWN_PREFIX } from './model-files.ts';
+import { discardFromHost, fetchModel, hostFileOf, OWN_MODEL_PREFIX, type WhisperModel } from './model-files.ts';
 import { tokenFile } from './record.ts';
-import type { Reporter } from './reporter.ts';
 
-/** In the volume that the worker cannot write to. */
+/** The token lies in the models' volume, which the worker cannot write to. */
 export const TOKEN_INSIDE = `${INSIDE.models}/token`;
 
 const OPEN = `umask 077 && cat >token && rm -f part && find ${INSIDE.bakedModels} ${INSIDE.models} -name '*.bin'`;
@@ -15,32 +16,25 @@ const STORE = 'cat >part && [ "$(wc -c <part)" -eq "$2" ] && sync part && mv par
 const DISCARD = '[ ! -f "$1" ] || [ "$(sha256sum <"$1")" = "$2  -" ] || { rm "$1" && echo removed; }';
 const MEASURE = `find . -type f ! -name token -printf '%s\\n'`;
 
-export interface ModelVolume {
-  /** Whether the image or the volume has it. */
-  hasModel(model: Model): boolean;
-  /** Gives its path in the container. */
-  provideModel(model: Model): Promise<string>;
-  discardIfDamaged(model: Model, checksum: string): Promise<boolean>;
-}
-
-/** Hands over the token. Models are fetched on the host and streamed in, so the container needs no route out. */
-export async function openVolume(at: EngineAddress, image: string, reporter: Reporter): Promise<ModelVolume> {
+/** Copies the token in. Models are fetched on the host and streamed in, so the container needs no route out. */
+export async function openVolume(at: EngineAddress, image: string): Promise<ModelStore> {
   const present = new Set((await inVolume(at, image, [OPEN], createReadStream(tokenFile()))).split('\n'));
-  const find = ({ filename }: Model): string | undefined => [...present].find((file) => file.endsWith(`/${filename}`));
+  const find = ({ filename }: WhisperModel): string | undefined =>
+    [...present].find((file) => file.endsWith(`/${filename}`));
   const used = new Set<string>();
 
   // Copies of the user's own files would pile up, and are quickly made again.
   async function removeUnusedCopies(): Promise<void> {
-    const unused = [...present].filter((file) => file.includes(`/${OWN_PREFIX}`) && !used.has(file));
+    const unused = [...present].filter((file) => file.includes(`/${OWN_MODEL_PREFIX}`) && !used.has(file));
     if (unused.length > 0) await inVolume(at, image, ['rm -f "$@"', ...unused]);
     for (const file of unused) present.delete(file);
   }
 
-  async function store(model: Model): Promise<string> {
+  async function store(model: WhisperModel): Promise<string> {
     const wasOnHost = existsSync(hostFileOf(model));
-    const source = await fetchModel(model, reporter);
+    const source = await fetchModel(model);
     if (model.file) await removeUnusedCopies();
-    await reporter.withProgress(`Copying ${model.name} into the transcriber's volume`, () =>
+    await withProgress(`Copying ${model.name} into the transcriber's volume`, () =>
       inVolume(at, image, [STORE, model.filename, String(statSync(source).size)], createReadStream(source)),
     );
     if (!wasOnHost) rmSync(source);
@@ -63,7 +57,7 @@ export async function openVolume(at: EngineAddress, image: string, reporter: Rep
   };
 }
 
-/** Gives the size of the models that it removed, or would have. */
+/** Removes the volume's models, and gives their size. A dry run only measures them. */
 export async function emptyVolume(at: EngineAddress, image: string, isDryRun: boolean): Promise<number> {
   const sizes = await inVolume(at, image, [isDryRun ? MEASURE : `${MEASURE} -delete`]);
   return sizes.split('\n').reduce((sum, size) => sum + Number(size), 0);

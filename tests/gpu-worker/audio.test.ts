@@ -6,6 +6,7 @@ import { openAudio } from '../../gpu-worker/audio.ts';
 import { lastPause, speechTimes } from '../../gpu-worker/speech.ts';
 import { hasRepeat } from '../../gpu-worker/transcribe.ts';
 import { wavHeader } from '../../gpu-worker/wav.ts';
+import { actFor, caller } from '../../lib/system/caller.ts';
 import { speechClips } from '../support/whisper.ts';
 import { useWorkers } from './running-worker.ts';
 
@@ -21,6 +22,13 @@ async function samplesOf(bytes) {
   const audio = await open();
   return audio.read(0, Infinity).finally(audio.close);
 }
+
+test('runs no ffmpeg from the current folder', async () => {
+  writeFileSync(path.join(root, 'ffmpeg'), '#!/bin/sh\nexit 9\n', { mode: 0o755 });
+  const mp3 = encode('b.mp3', '-i', clip.file);
+  const env = { ...caller().env, PATH: `.:${caller().env.PATH}` };
+  expect(await actFor({ ...caller(), env, cwd: () => root }, () => samplesOf(mp3))).not.toHaveLength(0);
+});
 
 test.each([
   ['a.mp3'],

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { gpuIn } from '../../gpu-worker/engine-log.ts';
-import { render, textOf } from '../../gpu-worker/formats.ts';
+import { render, spokenText } from '../../gpu-worker/formats.ts';
 import { languageCode } from '../../gpu-worker/languages.ts';
 
 const awkward = fc.constantFrom('\n\n', '\r\n', '-', '>', ' --> ', '<b>', '&lt;', '\u2028', '\0', 'é', '語', '1');
@@ -27,8 +27,8 @@ test('whatever is said stays the text of its own cue', () => {
 });
 
 test('segments are joined with the spaces that their language has', () => {
-  expect(textOf([{ text: ' Over.' }, { text: ' Out.' }])).toBe('Over. Out.');
-  expect(textOf([{ text: '了解。' }, { text: 'どうぞ。' }])).toBe('了解。どうぞ。');
+  expect(spokenText([{ text: ' Over.' }, { text: ' Out.' }])).toBe('Over. Out.');
+  expect(spokenText([{ text: '了解。' }, { text: 'どうぞ。' }])).toBe('了解。どうぞ。');
 });
 
 test('a language is known by its code, locale or name', () => {

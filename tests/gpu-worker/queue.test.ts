@@ -2,8 +2,8 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { LIMITS } from '../../gpu-worker/api.ts';
-import { Queue } from '../../gpu-worker/queue.ts';
-import { Store } from '../../gpu-worker/store.ts';
+import { JobQueue } from '../../gpu-worker/queue.ts';
+import { JobStore } from '../../gpu-worker/store.ts';
 import { useWorkers } from './running-worker.ts';
 
 vi.mock('../../gpu-worker/log.ts');
@@ -21,7 +21,7 @@ afterEach(() => vi.useRealTimers());
 
 function restart() {
   rmSync(path.join(data, 'owner'), { force: true });
-  return new Queue(new Store(data));
+  return new JobQueue(new JobStore(data));
 }
 
 function submit(queue, id) {

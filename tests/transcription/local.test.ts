@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, readFileSync, utimesSync } from 'node:fs';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { birthOf } from '../../lib/system/liveness.ts';
 import { makeHost } from '../support/host.ts';
 import { childrenOf, listenersOf, stillRunning } from '../support/processes.ts';
 import { speechClips, whisperModel } from '../support/whisper.ts';
@@ -10,9 +11,9 @@ function localHost() {
   onTestFinished(() => host.cli(['transcriber', 'stop']));
   // So that this machine's own GPU, if it has one, plays no part.
   host.write({ 'bin/nvidia-smi': '#!/bin/sh\necho "No devices were found"; exit 6\n' }, 0o755);
-  const keeper = () =>
-    JSON.parse(readFileSync(`${host.home}/.local/state/codex-devpod/transcriber/worker-v1.json`, 'utf8')).keeperPid;
-  return { ...host, keeper };
+  const record = () =>
+    JSON.parse(readFileSync(`${host.home}/.local/state/codex-devpod/transcriber/worker-v1.json`, 'utf8'));
+  return { ...host, record };
 }
 
 /** A second of silence, which costs the engine nothing. */
@@ -46,7 +47,8 @@ it('starts on demand, outlasts a crash and a bad file, cancels on Ctrl-C, and st
   expect(first.stderr).toMatch(/gone\.wav: There is no such file[^]*notes\.mp3: .*audio[^]*has no speech/);
   expect(readFileSync(`${host.root}/out/é "1".report.txt`, 'utf8')).toContain('é _1_.wav');
 
-  const keeper = host.keeper();
+  const keeper = host.record().keeperPid;
+  expect(host.record().keeperBirth).toBe(birthOf(keeper));
   const [worker] = childrenOf(keeper);
   const status = async () => JSON.parse((await host.cli(['transcriber', 'status', '--json'])).stdout);
   const { url, tokenFile } = await status();
@@ -79,6 +81,30 @@ it('starts on demand, outlasts a crash and a bad file, cancels on Ctrl-C, and st
   utimesSync(tokenFile, longAgo, longAgo);
   await vi.waitFor(() => expect(stillRunning(processes)).toEqual([]), PATIENCE);
   expect(await status()).toEqual({ state: 'stopped' });
+});
+
+/** Writes the record of a worker on a port that nothing can listen on. */
+function recordWorker(host, fields) {
+  const record = { instance: 'a', boot: birthOf(1), port: 65_536, wishes: {}, idleMs: 1, ...fields };
+  host.write({ 'home/.local/state/codex-devpod/transcriber/worker-v1.json': record });
+}
+
+it.for([
+  ['the keeper', birthOf(process.pid), 'starting'],
+  ['a later process with its id', 'an earlier birth', 'stopped'],
+  ['a keeper that 0.1.0 recorded', undefined, 'starting'],
+])('tells %s by its birth', async ([, keeperBirth, state]) => {
+  const host = makeHost();
+  recordWorker(host, { runtime: 'local', keeperPid: process.pid, keeperBirth });
+  expect(JSON.parse((await host.cli(['transcriber', 'status', '--json'])).stdout).state).toBe(state);
+});
+
+it("runs no engine from the project's folder", async () => {
+  const host = makeHost();
+  recordWorker(host, { runtime: 'podman' });
+  host.write({ podman: `#!/bin/sh\n: >${host.root}/ran\n` }, 0o755);
+  expect(await host.cli(['transcriber', 'stop'], { env: { PATH: `.:${host.bin}` } })).toMatchObject({ status: 0 });
+  expect(existsSync(`${host.root}/ran`)).toBe(false);
 });
 
 it('keeps no download that lacks its checksum, and trusts a pinned one over the hub', async () => {

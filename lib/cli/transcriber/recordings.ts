@@ -1,23 +1,22 @@
 import { createReadStream, statSync } from 'node:fs';
 import path from 'node:path';
-import type { Readable } from 'node:stream';
 import { type Format, LIMITS } from '../../../gpu-worker/api.ts';
 import { Failure, hasCode, messageOf, usageFailure } from '../../system/errors.ts';
+import type { AudioUpload } from '../../transcription/client.ts';
 import { confinedPath } from '../../workspace/host-paths.ts';
 
 const STDIN = '-';
 const EXTENSIONS: Record<Format, string> = { text: 'txt', json: 'json', srt: 'srt', vtt: 'vtt', report: 'report.txt' };
 
-export const nameOf = (file: string): string => (file === STDIN ? 'stdin' : path.basename(file));
+const nameOf = (file: string): string => (file === STDIN ? 'stdin' : path.basename(file));
 
-export function openRecording(file: string): Readable {
-  if (file === STDIN) return process.stdin;
-  // Its turn may come long after `checkRecording`.
-  confinedPath(file);
-  return createReadStream(file);
+export function openRecording(file: string): AudioUpload {
+  // The file may have become a link since `checkRecording`.
+  if (file !== STDIN) confinedPath(file);
+  return { name: nameOf(file), audio: file === STDIN ? process.stdin : createReadStream(file) };
 }
 
-/** What can be told without the worker, so that a mistyped name starts nothing. */
+/** Checks what needs no worker, so that a mistyped name starts nothing. */
 export function checkRecording(file: string): void {
   const refuse = (problem: string, fix: string): never => {
     throw new Failure('bad-recording', problem, { fix });

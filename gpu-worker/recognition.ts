@@ -10,11 +10,11 @@ export interface EngineSettings {
   model: string;
   vadModel?: string;
   mayUseGpu: boolean;
-  /** A private one. `whisper-server` serves files from below it. */
+  /** A private folder, since `whisper-server` serves the files below it. */
   workingFolder: string;
 }
 
-export interface Hearing {
+export interface EngineRequest {
   samples: Int16Array;
   fields: Record<string, string>;
   signal?: AbortSignal;
@@ -22,7 +22,7 @@ export interface Hearing {
   onProgress?: (share: number) => void;
 }
 
-export interface Heard {
+export interface EngineAnswer {
   /** A name such as `english`, or a code. */
   language: string;
   segments?: Segment[];
@@ -30,21 +30,21 @@ export interface Heard {
 
 /** An engine that has started. */
 export interface RunningEngine {
-  /** The GPU that it computes on, by its own account. */
+  /** The GPU that the engine reports using. */
   readonly gpu: string | undefined;
   readonly exited: Promise<number>;
-  /** Fails with `engine-crashed` if it dies or hangs. */
-  hear(hearing: Hearing): Promise<Heard>;
+  /** Fails with `engine-crashed` if the engine dies or hangs. */
+  recognize(request: EngineRequest): Promise<EngineAnswer>;
 }
 
-/** Far slower than the largest model on a small CPU. */
-export function hearingLimitMs(samples: Int16Array): number {
+/** The limit is far above what the largest model needs on a small CPU. */
+export function timeLimitMs(samples: Int16Array): number {
   return (300 + (30 * samples.length) / SAMPLE_RATE) * 1000;
 }
 
-/** A GPU that cannot run the model shows it only now, and the first job does not pay for setting up. */
+/** Runs the model once. That exposes a GPU that cannot run it, and spares the first job the setting up. */
 export async function warmUp(engine: RunningEngine): Promise<void> {
   const fields = decodingFields({ isOnGpu: engine.gpu !== undefined, seconds: 1, language: 'en' });
   const quick = { vad: 'false', beam_size: '1', best_of: '1', temperature_inc: '0' };
-  await engine.hear({ samples: new Int16Array(SAMPLE_RATE), fields: { ...fields, ...quick } });
+  await engine.recognize({ samples: new Int16Array(SAMPLE_RATE), fields: { ...fields, ...quick } });
 }
