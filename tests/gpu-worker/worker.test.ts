@@ -201,7 +201,10 @@ test('every route needs the token and refuses a page, and the engine has no rout
 test('it does not start on a folder in use, with wrong usage or with a broken model', async () => {
   const outcome = async (...args) => (await launch(...args)).exited;
   expect(await outcome('shared')).toMatchObject({ status: 1, log: expect.stringContaining('Another worker') });
-  expect(await outcome('other', '--port', 'any')).toMatchObject({ status: 2, log: expect.stringContaining('Usage') });
+  expect(await outcome('other', '--port', 'any')).toMatchObject({
+    status: 2,
+    log: expect.stringContaining('--port cannot be'),
+  });
   writeFileSync(path.join(root, 'broken.bin'), 'not a model');
   const { status, log } = await outcome('other', '--model', path.join(root, 'broken.bin'));
   expect({ status, log }).toEqual({ status: 1, log: expect.stringMatching(/Cannot load .*broken\.bin.*failed to/) });
