@@ -4,7 +4,7 @@ import { copyFileSync, openAsBlob } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
-import type { Listening } from '../gpu-worker/api.ts';
+import type { ListeningEvent } from '../gpu-worker/api.ts';
 import { findOnPath, keepTail } from '../lib/system/processes.ts';
 import { type Host, ROOT } from '../tests/support/host.ts';
 import { sileroModel, whisperModel } from '../tests/support/whisper.ts';
@@ -43,7 +43,7 @@ export async function ourApi(host: Host, model: string, voice: string): Promise<
     ...['--model', model, '--model-name', MODEL, '--vad-model', voice],
     ...['--token-file', host.write({ [`${model}.token`]: token })],
   ];
-  const { port } = await converse(process.execPath, args).answer<Listening>();
+  const { port } = await converse(process.execPath, args).answer<ListeningEvent>();
   return async ({ file, language }) => {
     const body = new FormData();
     body.set('file', await openAsBlob(file), path.basename(file));

@@ -1,8 +1,9 @@
 import path from 'node:path';
-import { type ScriptedModel, serveFixture } from '../lib/providers/fixture/server.ts';
+import { hostname } from 'node:os';
+import { serveFixture } from '../lib/providers/fixture/server.ts';
+import type { ServedProvider } from '../lib/providers/responses-server.ts';
 import { docker } from '../tests/support/docker.ts';
 import { CLI, CODEX, CODEX_PACKAGE, type Host } from '../tests/support/host.ts';
-import { hostname } from 'node:os';
 import { type Contender, timeProgram } from './measure.ts';
 import { onTestFinished } from './scope.ts';
 
@@ -29,7 +30,7 @@ export async function serveModel(host: Host): Promise<Model> {
   return adoptModel(host, await serveFixture({ version: 1, steps: TURN, repeat: true }));
 }
 
-export function adoptModel(host: Host, server: ScriptedModel): Model {
+export function adoptModel(host: Host, server: ServedProvider): Model {
   onTestFinished(() => server.close());
   const config = `${server.configArgs.filter((word) => word !== '-c').join('\n')}\n`;
   host.write({ [path.join(host.codexHome, 'config.toml')]: config });

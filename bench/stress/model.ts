@@ -1,10 +1,11 @@
 import { Replay } from '../../lib/providers/fixture/replay.ts';
-import { type ScriptedModel, serveScripted } from '../../lib/providers/fixture/server.ts';
+import { serveScripted } from '../../lib/providers/fixture/server.ts';
 import { textOf } from '../../lib/providers/fixture/tool-calls.ts';
+import type { ServedProvider } from '../../lib/providers/responses-server.ts';
 import { markOf } from './ledger.ts';
 
 /** Each turn's command appends its prompt's mark to a file, and the mark is the answer. So every execution leaves a trace. */
-export function serveMarkingModel(effectsFile: string): Promise<ScriptedModel> {
+export function serveMarkingModel(effectsFile: string): Promise<ServedProvider> {
   const turns = new Map<unknown, Replay>();
   return serveScripted((request, { turn_id: turn }) => {
     // When the workspace changes, Codex says so in a tagged message after the prompt.

@@ -1,5 +1,4 @@
 import { withVoidClaims } from '../conversations/claims.ts';
-import { entriesOf } from '../provision/cache.ts';
 import { cleanCache, cleanWorkspace, isStaleLock, Sweep } from '../provision/clean.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
 import { abandonedProjects, removeManaged } from '../runtimes/managed/clean.ts';
@@ -8,6 +7,7 @@ import { selectWorkspace } from '../runtimes/select.ts';
 import { requestOf } from '../session/session.ts';
 import type { Invocation, Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
+import { listFolder } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
 import { printable } from '../system/printable.ts';
 import { sizeText } from '../system/wording.ts';
@@ -33,7 +33,7 @@ export function run({ options, typed }: Invocation): Promise<number> {
     for (const { message, fix } of damagedRecords()) sweep.kept.push(`${message} ${fix}`);
     await cleanCache(sweep);
     await cleanModels(sweep);
-    const locks = entriesOf(statePath('workspaces')).map((folder) => `${folder}/start.lock`);
+    const locks = listFolder(statePath('workspaces')).map((folder) => `${folder}/start.lock`);
     sweep.discard('Stale locks', locks.filter(isStaleLock));
     await withVoidClaims((files) => sweep.discard('Stale locks', files));
     printAsIs(options.json ? asJson(sweep) : printable(asText(sweep)));

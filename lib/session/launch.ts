@@ -9,7 +9,7 @@ import type { Launch } from '../runs/run.ts';
 import type { Invocation, Settings } from '../settings/table.ts';
 import { caller } from '../system/caller.ts';
 import { hostPath, realPath } from '../system/paths.ts';
-import { wishesOf } from '../transcription/settings.ts';
+import { transcriberOptionsOf } from '../transcription/settings.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { findRepository } from '../worktree/repository.ts';
 import { wantsLocalModel } from './provider.ts';
@@ -70,7 +70,7 @@ function worktreeOf({ worktree: name, workspace }: Settings): Pick<Launch, 'work
 }
 
 function transcriptionSettings(options: Settings): Settings {
-  const all = { ...options, 'transcription-model': wishesOf(options).model };
+  const all = { ...options, 'transcription-model': transcriberOptionsOf(options).model };
   return Object.fromEntries(
     Object.entries(all).filter(([name, value]) => name.startsWith('transcription-') && value !== undefined),
   );

@@ -54,6 +54,17 @@ export function startAndLeave(
   return child.pid;
 }
 
+/** Starts a command whose stdout and stderr go to an open file, where they still arrive if we end first. */
+export function startLogging(
+  command: string,
+  args: readonly string[],
+  logDescriptor: number,
+  options: StartOptions & { dropsStdout?: boolean },
+): ChildProcess {
+  const stdout = options.dropsStdout ? 'ignore' : logDescriptor;
+  return spawn(command, args, { ...withCallerDefaults(options), stdio: ['ignore', stdout, logDescriptor] });
+}
+
 /** A child starts in the caller's folder and environment, unless it is given others. That folder may have been deleted. */
 export function withCallerDefaults({ env = caller().env, cwd, ...others }: StartOptions): StartOptions {
   return { ...others, env, cwd: cwd ?? ifPossible(() => realpathSync.native(caller().cwd())) ?? '/' };
@@ -121,6 +132,12 @@ export function findOnPath(name: string): string | undefined {
     .filter((folder) => path.isAbsolute(folder))
     .map((folder) => path.join(folder, name))
     .find(isExecutable);
+}
+
+/** A program that a setting names, by its absolute path or on PATH. Any other path would point into the project. */
+export function findProgram(name: string): string | undefined {
+  if (!name.includes('/')) return findOnPath(name);
+  return path.isAbsolute(name) && isExecutable(name) ? name : undefined;
 }
 
 export function isExecutable(file: string): boolean {

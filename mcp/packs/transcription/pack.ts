@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { FORMATS } from '../../../gpu-worker/api.ts';
+import { silently } from '../../../lib/system/dialog.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { reachTranscriber } from '../../../lib/transcription/reach.ts';
@@ -25,7 +26,7 @@ const order = z.strictObject({
 export function makeTools(session: ToolSession): Tool[] {
   const ledger = (): Ledger => new Ledger(session.workspace.key);
   async function connect({ files, signal }: Call, model?: string): Promise<Recordings> {
-    const client = await reachTranscriber(session.settings, { isQuiet: true, signal });
+    const client = await silently(() => reachTranscriber(session.settings, { signal }));
     const loaded = model && (await client.health()).model_name;
     if (loaded !== model) {
       const fix = 'Leave `model` out: the user chooses it.';
