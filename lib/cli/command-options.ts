@@ -46,7 +46,7 @@ export const COMMAND_OPTIONS = {
   format: choice('FORMAT', 'What to print', ['text', 'json', 'srt', 'vtt', 'report']),
   language: text('LANGUAGE', 'The spoken language, such as en; default: detect it'),
   output: text('DIR', 'Write a file for each recording in this folder', { completes: 'folders' }),
-  limit: count('How many to list', [1, 10_000]),
+  limit: count('How many to list', [1, 999_999]),
   before: count('Only runs with a lower id', [1], { placeholder: 'ID' }),
   source: text('NAME', 'Only the runs of this source, such as trigger:ID'),
   state: choice('STATE', 'Only runs in this state', [

@@ -143,7 +143,11 @@ const GATEWAY = {
 const GENERAL = {
   parallel: count('How many runs at once; default 4', [1, 256]),
   'harness-source': text('SOURCE', 'The template that `harness` imports by default', SOURCE),
-  'update-source': text('SOURCE', 'Where updates come from: checkout, git URL, feed or github:OWNER/REPO', SOURCE),
+  'update-source': text('SOURCE', 'Where updates come from: checkout, git URL, feed or github:OWNER/REPO', {
+    path: 'trusted',
+    names: /^[^/:]+:/,
+    completes: 'folders',
+  }),
   'update-check': flag('Look for updates once a day; on unless set to false'),
   yes: flag('Accept the questions; never lowers isolation', { alias: 'y' }),
 };

@@ -33,7 +33,7 @@ describe('a path', () => {
     });
   });
 
-  it.each(['codex', 'codex-home', 'train-python', 'tools-venv', 'seccomp'])(
+  it.each(['codex', 'codex-home', 'train-python', 'tools-venv', 'seccomp', 'update-source'])(
     'never leads into the project when it is a configured %s',
     async (name) => {
       const { root } = enterHost({}, `${name} = "./mine"`);
