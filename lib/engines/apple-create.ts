@@ -1,16 +1,16 @@
 import { Failure } from '../system/errors.ts';
 import { type ContainerSpec, optional, pairs } from './spec.ts';
 
-/** Apple's runtime has no option for this, so every command starts with it. */
+/** Apple's runtime has no no-new-privileges option, so every command starts with these words. */
 export const NO_NEW_PRIVILEGES = ['setpriv', '--no-new-privs'] as const;
 /** A virtual machine gets 1 GiB unless told, which is too little for a build. */
 const DEFAULT_MEMORY_BYTES = 4 * 2 ** 30;
 
-export function createArguments(spec: ContainerSpec): string[] {
+export function appleCreateArguments(spec: ContainerSpec): string[] {
   const { user, limits, mounts } = spec;
   if (spec.gpus.length > 0) throw unsupported('has no GPUs');
   if (!spec.seccomp.isOurs) throw unsupported('takes no seccomp profile');
-  // Its options have no way to escape these.
+  // The runtime's options cannot escape these characters.
   const unspellable =
     mounts.flatMap(({ source, target }) => [source, target]).find((file) => file.includes(':')) ??
     Object.values(spec.labels).find((value) => value.includes('='));
@@ -26,7 +26,7 @@ export function createArguments(spec: ContainerSpec): string[] {
     ...pairs('--env', spec.environment),
     '--cap-drop=ALL',
     '--read-only',
-    // Unlike --mount, this takes files as well as folders.
+    // Unlike --mount, --volume takes files as well as folders.
     ...mounts.map(({ source, target, isReadOnly }) => `--volume=${source}:${target}${isReadOnly ? ':ro' : ''}`),
     ...spec.temporaryFolders.map(
       (at) => `--mount=type=tmpfs,target=${at},size=${mebibytes(limits.tmpBytes)},mode=1777`,
@@ -53,6 +53,6 @@ export function wholeCpus(cpus: number | undefined): number | undefined {
   return cpus;
 }
 
-function unsupported(limit: string): Failure {
+export function unsupported(limit: string): Failure {
   return new Failure('unsupported', `Apple's runtime ${limit}.`, { fix: 'Add --runtime docker or --runtime podman.' });
 }

@@ -1,16 +1,20 @@
 import { release } from 'node:os';
 import { Failure } from '../system/errors.ts';
-import { findOnPath, run } from '../system/processes.ts';
-import { createArguments, mebibytes, NO_NEW_PRIVILEGES, wholeCpus } from './apple-create.ts';
-import { commandLink } from './command-link.ts';
+import { run } from '../system/processes.ts';
+import { appleCreateArguments, mebibytes, NO_NEW_PRIVILEGES, unsupported, wholeCpus } from './apple-create.ts';
+import { commandLink, engineCommand } from './engine-command.ts';
 import type { ContainerDetails, Engine, Labels } from './engine.ts';
-import { environmentOf } from './reports.ts';
+import { parseEnvironment } from './reports.ts';
 import { optional, pairs, STOP_GRACE_SECONDS } from './spec.ts';
 
 /** The kernel of macOS 26. */
 const FIRST_DARWIN = 25;
+const APPLE = engineCommand('container', "Apple's container", {
+  missing: 'Install it, on Apple silicon with macOS 26 or later, or choose another runtime with --runtime.',
+  down: 'Run `container system start`, and check that `container list` works.',
+});
 
-interface ContainerReport {
+interface AppleReport {
   configuration: {
     id: string;
     labels: Labels;
@@ -25,13 +29,14 @@ interface ImageReport {
   variants: { config: { config?: { Labels?: Labels } } }[];
 }
 
-/** Elsewhere, a program named `container` is some other program. */
+/** On any other system, a program named `container` is some other program. */
 export function suitsApple(): boolean {
   return process.platform === 'darwin' && Number.parseInt(release()) >= FIRST_DARWIN;
 }
 
 /** Apple's `container`, which gives each container a virtual machine. It runs managed containers only. */
 export function appleEngine(): Engine {
+  const refuse = (): Promise<never> => Promise.reject(unsupported('runs no devcontainers'));
   return {
     name: 'container',
     address: '',
@@ -40,7 +45,7 @@ export function appleEngine(): Engine {
       const found = (await listAll()).filter(
         ({ labels }) => name in labels && (value ?? labels[name]) === labels[name],
       );
-      // Finding one of ours shows that the version is good, which spares a warm start the question.
+      // Finding a container of ours shows that the version is good, which spares a warm start the question.
       if (found.length === 0) await requireVersion();
       return found;
     },
@@ -61,18 +66,21 @@ export function appleEngine(): Engine {
       pull: (image, platform) => ['image', 'pull', ...optional('--platform', platform), image],
       push: (image) => ['image', 'push', image],
     },
-    create: async (spec) => (await container(...createArguments(spec))).trim(),
+    create: async (spec) => (await container(...appleCreateArguments(spec))).trim(),
     start: async (id) => void (await container('start', id)),
     stop: async (id) => void (await container('stop', `--time=${STOP_GRACE_SECONDS}`, id)),
     remove: async (id) => void (await container('delete', '--force', id)),
-    link: (id, user) =>
-      commandLink(executable, ['--interactive', ...optional('--user', user), id, ...NO_NEW_PRIVILEGES]),
+    link: (id, user) => commandLink(APPLE, ['--interactive', ...optional('--user', user), id, ...NO_NEW_PRIVILEGES]),
+    report: refuse,
+    isInUse: refuse,
+    processTable: refuse,
+    quirks: refuse,
   };
 }
 
-/** It has no filters. */
+/** `container list` has no filters. */
 async function listAll(): Promise<ContainerDetails[]> {
-  const reports = JSON.parse(await container('list', '--all', '--format=json')) as ContainerReport[];
+  const reports = JSON.parse(await container('list', '--all', '--format=json')) as AppleReport[];
   return reports.map(({ configuration: { id, labels, mounts, initProcess }, status }) => ({
     id,
     name: id,
@@ -81,16 +89,16 @@ async function listAll(): Promise<ContainerDetails[]> {
     binds: mounts
       .filter(({ type }) => 'virtiofs' in type)
       .map(({ source, destination }) => ({ source, target: destination })),
-    environment: environmentOf(initProcess.environment),
+    environment: parseEnvironment(initProcess.environment),
     directory: initProcess.workingDirectory,
   }));
 }
 
 async function inspectImage(image: string): Promise<ImageReport | undefined> {
-  const { status, stdout, stderr } = await run(executable(), ['image', 'inspect', image]);
+  const { status, stdout, stderr } = await run(APPLE.path(), ['image', 'inspect', image]);
   if (status === 0) return (JSON.parse(stdout) as ImageReport[])[0];
   if (stderr.includes('image not found')) return undefined;
-  throw notWorking(stderr);
+  throw APPLE.notWorking(stderr);
 }
 
 async function requireVersion(): Promise<void> {
@@ -101,24 +109,7 @@ async function requireVersion(): Promise<void> {
   });
 }
 
-async function container(...args: string[]): Promise<string> {
+function container(...args: string[]): Promise<string> {
   // The first container has to fetch and unpack the files of its virtual machine.
-  const timeoutMs = ['create', 'start'].includes(args[0] ?? '') ? 10 * 60_000 : undefined;
-  const { status, stdout, stderr } = await run(executable(), args, { timeoutMs });
-  if (status !== 0) throw notWorking(stderr);
-  return stdout;
-}
-
-function executable(): string {
-  const found = findOnPath('container');
-  if (found) return found;
-  throw new Failure('engine-missing', "Apple's container is not installed.", {
-    fix: 'Install it, on Apple silicon with macOS 26 or later, or choose another runtime with --runtime.',
-  });
-}
-
-function notWorking(stderr: string): Failure {
-  return new Failure('engine-down', `Apple's container is not working: ${stderr.trim()}`, {
-    fix: 'Run `container system start`, and check that `container list` works.',
-  });
+  return APPLE.run(args, ['create', 'start'].includes(args[0] ?? '') ? 10 * 60_000 : undefined);
 }

@@ -3,7 +3,7 @@ import { readText } from '../system/files.ts';
 import type { EngineInfo } from './engine.ts';
 import { type ContainerSpec, memoryLimit, refuseRosetta } from './spec.ts';
 
-/** Through the API, because `docker create` would add the proxies from its settings, passwords included. */
+/** Uses the API, because `docker create` would add the proxies from its settings, passwords included. */
 export async function createContainer(api: EngineApi, spec: ContainerSpec, info: EngineInfo): Promise<string> {
   refuseRosetta(spec);
   const query = new URLSearchParams({ name: spec.name, ...(spec.platform && { platform: spec.platform }) });

@@ -3,7 +3,8 @@ import { dockerEndpoint } from '../link/engine-endpoint.ts';
 import { startExec, startExecOnTerminal } from '../link/engine-exec.ts';
 import { engineLink } from '../link/engine-link.ts';
 import { hasCode } from '../system/errors.ts';
-import type { Engine, EngineInfo } from './engine.ts';
+import { engineOutput } from './engine-command.ts';
+import type { ContainerReport, Engine, EngineInfo } from './engine.ts';
 import { createOnPodman } from './podman.ts';
 import { fromInspectReport, fromListReport, type ImageReport, type InspectReport, type ListReport } from './reports.ts';
 import { IMAGE_COMMANDS, STOP_GRACE_SECONDS } from './spec.ts';
@@ -11,7 +12,7 @@ import { IMAGE_COMMANDS, STOP_GRACE_SECONDS } from './spec.ts';
 interface InfoReport {
   SecurityOptions?: string[] | null;
   MemTotal: number;
-  /** Only Podman says it here. */
+  /** Only Podman gives this field. */
   Rootless?: boolean;
 }
 
@@ -62,5 +63,16 @@ export function dockerEngine(): Engine {
         (command) => startExecOnTerminal(api, id, command, user),
         () => api.closeIdle(),
       ),
+    report: (id) => api.call('GET', `/containers/${id}/json`),
+    isInUse: async (id) => Boolean((await lookUp<ContainerReport>('containers', id))?.ExecIDs?.length),
+    processTable: (id) => engineOutput('docker', ['top', id, '-o', 'pid,args']),
+    async quirks() {
+      const { isPodman, hasSelinux } = await info();
+      return {
+        copiesProxies: isPodman,
+        podmanSocket: isPodman ? endpoint.address : undefined,
+        needsNoLabel: hasSelinux,
+      };
+    },
   };
 }

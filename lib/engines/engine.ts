@@ -2,9 +2,9 @@ import type { Link } from '../link/link.ts';
 import type { Bind } from '../workspace/binds.ts';
 import type { ContainerSpec, ImageCommands } from './spec.ts';
 
-/** A container engine. Each has one file; nothing else knows how it is spoken to. */
+/** A container engine. Each has one file; nothing else knows how the engines differ. */
 export interface Engine {
-  /** Also the name of its command. */
+  /** Also the name of the engine's command. */
   name: 'docker' | 'podman' | 'container';
   /** Tells this engine from others of its kind. */
   address: string;
@@ -18,20 +18,50 @@ export interface Engine {
   imageLabels(image: string): Promise<Labels>;
   /** Changes when the image is rebuilt. Undefined if it has not been built or pulled. */
   imageId(image: string): Promise<string | undefined>;
-  /** The arguments of the engine's command for these. They take long, so the caller runs them and shows progress. */
+  /** Arguments for the engine's command. Work on images takes long, so the caller runs it and shows progress. */
   imageCommands: ImageCommands;
   /** Gives the id of a container that is not started yet. Refuses a spec that it cannot honour in full. */
   create(spec: ContainerSpec): Promise<string>;
   start(id: string): Promise<void>;
-  /** Keeps the container and its files. One that is not running is left as it is. */
+  /** Keeps the container and its files. Does nothing to a container that is not running. */
   stop(id: string): Promise<void>;
-  /** Removes it even while it runs. */
+  /** Removes the container and its anonymous volumes, even while it runs. */
   remove(id: string): Promise<void>;
-  /** No user: the container's own. */
+  /** Without a user, commands run as the container's own. */
   link(id: string, user: string | undefined): Link;
+
+  // Only devcontainers need the rest, so Apple's runtime refuses it.
+  /** Throws if there is no such container. */
+  report(id: string): Promise<ContainerReport>;
+  /** Whether a session, an editor or a shell runs a command in the container. */
+  isInUse(id: string): Promise<boolean>;
+  /** A table of the container's processes: each one's id and command line. */
+  processTable(id: string): Promise<string>;
+  quirks(): Promise<EngineQuirks>;
 }
 
-/** What an engine says of itself and of its machine, which may be a virtual one that is smaller than this. */
+/** What a start through the Dev Containers CLI has to allow for. */
+export interface EngineQuirks {
+  /** The engine copies the host's proxy variables into every container. */
+  copiesProxies: boolean;
+  /** Podman answers at this socket, which the CLI takes for Docker's. */
+  podmanSocket?: string;
+  /** SELinux would close the project to the container. The CLI prevents that only if it knows the engine for Podman. */
+  needsNoLabel?: boolean;
+}
+
+/** What Docker and Podman say of a container, beyond what every engine does. */
+export interface ContainerReport {
+  Created: string;
+  Image: string;
+  State: { StartedAt: string; ExitCode: number };
+  Config: { ExposedPorts?: object | null; Healthcheck?: object | null };
+  HostConfig: { RestartPolicy?: { Name?: string } };
+  Mounts: { Name?: string; Destination: string }[] | null;
+  ExecIDs?: string[] | null;
+}
+
+/** What an engine says of itself and of its machine, which may be a virtual machine smaller than the host. */
 export interface EngineInfo {
   /** Podman can also answer at Docker's socket. */
   isPodman: boolean;
@@ -49,12 +79,12 @@ export interface Container {
   id: string;
   /** `running`, `paused`, `exited` and so on. */
   state: string;
-  /** With their paths as this machine knows them. */
+  /** The labels, with their paths as this machine knows them. */
   labels: Labels;
-  /** As the engine has them, which is what its filters match. */
+  /** The labels as the engine stores them, which is what its filters match. */
   writtenLabels?: Labels;
   binds: Bind[];
-  /** Where it has volumes, which hide what a bind has there. */
+  /** The mount points of volumes, which hide what a bind has there. */
   volumeTargets?: string[];
 }
 
@@ -62,8 +92,6 @@ export interface ContainerDetails extends Container {
   name: string;
   environment: Record<string, string>;
   directory: string;
-  /** Whether a session, an editor or a shell runs a command in it. */
-  isInUse?: boolean;
 }
 
 /** A container's binds and volumes. */

@@ -9,7 +9,7 @@ import type { Labels } from './engine.ts';
 
 const DESKTOP_PATH = /^\/host_mnt(\/.*)/s;
 const DESKTOP_DRIVE = /^\/(?:run\/desktop\/mnt\/host|host_mnt)\/([a-z])(\/.*|$)/s;
-/** Its last part is the SHA-256 of the path in the distribution. */
+/** The last part is the SHA-256 of the path in the distribution. */
 const DESKTOP_WSL_MOUNT = /^\/run\/desktop\/mnt\/host\/wsl\/docker-desktop-bind-mounts\/([^/]+)\/([^/]+)$/;
 const WSL_SHARE = /^\\\\wsl(?:\.localhost|\$)\\([^\\]+)(.*)/is;
 const WINDOWS_DRIVE = /^([a-z]):([\\/].*)/is;
@@ -50,7 +50,7 @@ function fromDrive(form: RegExp, file: string): string | undefined {
   return drive && caller().env.WSL_DISTRO_NAME ? `/mnt/${drive.toLowerCase()}${rest.replaceAll('\\', '/')}` : undefined;
 }
 
-/** Docker Desktop puts each source in a label. An image can have labels too, so only the digest proves one. */
+/** Docker Desktop puts each source in a label. An image can have labels too, so only the digest proves a source. */
 function fromWslMount(reported: string, labels: Labels): string | undefined {
   const [, distribution = '', digest] = DESKTOP_WSL_MOUNT.exec(reported) ?? [];
   if (!isThisDistribution(distribution)) return undefined;

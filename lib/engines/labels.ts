@@ -2,8 +2,8 @@
 export const LABELS = {
   /** The project's folder on the host. */
   folder: 'codex-devpod.folder',
-  /** A digest of the settings that it was made with. */
+  /** A digest of the settings that the container was made with. */
   settings: 'codex-devpod.settings',
-  /** A digest of all else that it was made from, such as the image's id. */
+  /** A digest of all else that the container was made from, such as the image's id. */
   makeup: 'codex-devpod.makeup',
 } as const;

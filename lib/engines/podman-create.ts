@@ -1,8 +1,7 @@
-import type { Bind } from '../workspace/binds.ts';
 import type { EngineInfo } from './engine.ts';
-import { type ContainerSpec, memoryLimit, optional, pairs, refuseRosetta } from './spec.ts';
+import { type ContainerSpec, memoryLimit, mountOption, optional, pairs, refuseRosetta } from './spec.ts';
 
-export function createArguments(spec: ContainerSpec, { isRootless, memoryBytes }: EngineInfo): string[] {
+export function podmanCreateArguments(spec: ContainerSpec, { isRootless, memoryBytes }: EngineInfo): string[] {
   refuseRosetta(spec);
   const { user, limits } = spec;
   return [
@@ -26,7 +25,7 @@ export function createArguments(spec: ContainerSpec, { isRootless, memoryBytes }
     '--security-opt=label=disable',
     '--read-only',
     '--ipc=private',
-    ...spec.mounts.map(mountOption),
+    ...spec.mounts.map((bind) => `--mount=${mountOption(bind)}`),
     ...spec.temporaryFolders.map(
       (folder) => `--tmpfs=${folder}:rw,exec,nosuid,nodev,mode=1777,size=${limits.tmpBytes}`,
     ),
@@ -40,10 +39,4 @@ export function createArguments(spec: ContainerSpec, { isRootless, memoryBytes }
     ...spec.gpus.map((gpu) => `--device=nvidia.com/gpu=${gpu}`),
     spec.image,
   ];
-}
-
-/** The option's value is a line of CSV. */
-function mountOption({ source, target, isReadOnly }: Bind): string {
-  const fields = ['type=bind', `source=${source}`, `target=${target}`, ...(isReadOnly ? ['ro=true'] : [])];
-  return `--mount=${fields.map((field) => `"${field.replaceAll('"', '""')}"`).join(',')}`;
 }

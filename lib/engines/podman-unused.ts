@@ -2,7 +2,7 @@ import path from 'node:path';
 import { caller } from '../system/caller.ts';
 import { listFolder, peek, readUpTo } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
-import { homeFolder, realPath } from '../system/paths.ts';
+import { realPath, xdgFolder } from '../system/paths.ts';
 
 const VARIABLES = ['CONTAINER_HOST', 'CONTAINER_CONNECTION', 'CONTAINERS_CONF', 'CONTAINERS_STORAGE_CONF'];
 const USER_SETTINGS = /\/(storage\.conf|containers\.conf|podman-connections\.json)[^/]*$/;
@@ -10,12 +10,12 @@ const SYSTEM_SETTINGS = ['/etc/containers', '/usr/share/containers'];
 const MOVES_STORAGE = /^\s*(rootless_storage_path\s*=|remote\s*=\s*true)/m;
 
 /**
- * Whether this is a rootless Podman that has no containers, as told from its storage. Any command of it, even `ps`,
+ * Whether this is a rootless Podman that has no containers, as told from its storage. Any Podman command, even `ps`,
  * leaves a process behind that holds its user namespace.
  */
 export function isUnusedPodman(executable: string): boolean {
   if (process.platform !== 'linux' || process.getuid?.() === 0 || !usesDefaultStorage(executable)) return false;
-  const stores = listFolder(xdgPath('XDG_DATA_HOME', '.local/share', 'containers/storage'));
+  const stores = listFolder(path.join(xdgFolder('DATA'), 'containers/storage'));
   const entries = stores.filter((store) => store.endsWith('-containers')).flatMap(listFolder);
   return !entries.some((entry) => /\/[\da-f]{64}$/.test(entry));
 }
@@ -28,11 +28,7 @@ function usesDefaultStorage(executable: string): boolean {
     isProgram &&
     path.basename(realPath(executable)) === 'podman' &&
     !VARIABLES.some((name) => caller().env[name]) &&
-    !listFolder(xdgPath('XDG_CONFIG_HOME', '.config', 'containers')).some((file) => USER_SETTINGS.test(file)) &&
+    !listFolder(path.join(xdgFolder('CONFIG'), 'containers')).some((file) => USER_SETTINGS.test(file)) &&
     !systemFiles.some((file) => MOVES_STORAGE.test(peek(file)?.toString() ?? ''))
   );
-}
-
-function xdgPath(variable: string, fallback: string, name: string): string {
-  return path.join(caller().env[variable] || path.join(homeFolder(), fallback), name);
 }

@@ -1,8 +1,8 @@
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { findOnPath, run } from '../system/processes.ts';
-import { commandLink } from './command-link.ts';
-import type { ContainerDetails, Engine, EngineInfo } from './engine.ts';
+import { commandLink, engineCommand, engineOutput } from './engine-command.ts';
+import type { ContainerDetails, ContainerReport, Engine, EngineInfo } from './engine.ts';
 import { isUnusedPodman } from './podman-unused.ts';
 import { fromInspectReport, type ImageReport, type InspectReport } from './reports.ts';
 import { type ContainerSpec, IMAGE_COMMANDS, optional, STOP_GRACE_SECONDS } from './spec.ts';
@@ -10,6 +10,12 @@ import { type ContainerSpec, IMAGE_COMMANDS, optional, STOP_GRACE_SECONDS } from
 interface InfoReport {
   host: { memTotal: number; security: { rootless: boolean; selinuxEnabled: boolean } };
 }
+
+const PODMAN = engineCommand('podman', 'Podman', {
+  missing: 'Install it, or choose another runtime with --runtime.',
+  down: 'Check that `podman ps` works. On macOS, run `podman machine start`.',
+});
+const podman = (...args: string[]): Promise<string> => PODMAN.run(args, 120_000);
 
 /** Podman, through its command: its API service is usually off, and the command knows the user's machine or remote. */
 export function podmanEngine(): Engine {
@@ -20,13 +26,13 @@ export function podmanEngine(): Engine {
     address,
     info,
     async list(label) {
-      if (isUnusedPodman(executable())) return [];
+      if (isUnusedPodman(PODMAN.path())) return [];
       const ids = (await podman('ps', '--all', '--quiet', '--filter', `label=${label}`)).split('\n').filter(Boolean);
       const reports = ids.length > 0 ? await inspect<InspectReport & { Created: string }>('container', ids) : [];
       return reports.sort((a, b) => Date.parse(b.Created) - Date.parse(a.Created)).map(detailsOf);
     },
     async inspect(container) {
-      if (isUnusedPodman(executable())) return undefined;
+      if (isUnusedPodman(PODMAN.path())) return undefined;
       return (await inspect<InspectReport>('container', [container])).map(detailsOf)[0];
     },
     imageLabels: async (image) => (await inspect<ImageReport>('image', [image]))[0]?.Config?.Labels ?? {},
@@ -37,18 +43,23 @@ export function podmanEngine(): Engine {
     stop: async (id) => void (await podman('stop', '--time', String(STOP_GRACE_SECONDS), id)),
     remove: async (id) => void (await podman('rm', '--force', '--volumes', '--time', '0', id)),
     // Without an empty --detach-keys, Ctrl-P Ctrl-Q in the data would end the connection.
-    link: (id, user) => commandLink(executable, ['--interactive', '--detach-keys=', ...optional('--user', user), id]),
+    link: (id, user) => commandLink(PODMAN, ['--interactive', '--detach-keys=', ...optional('--user', user), id]),
+    report: async (id) =>
+      (JSON.parse(await engineOutput('podman', ['container', 'inspect', id])) as [ContainerReport])[0],
+    isInUse,
+    processTable: (id) => engineOutput('podman', ['top', id, 'pid', 'args']),
+    quirks: () => Promise.resolve({ copiesProxies: true }),
   };
 }
 
-/** `socket` names a Podman service. Without one, it is the Podman that the command would use. */
+/** `socket` names a Podman service. The default is the Podman that the command would use. */
 export async function createOnPodman(spec: ContainerSpec, about: EngineInfo, socket?: string): Promise<string> {
   if (socket && !findOnPath('podman')) {
     const fix = 'Install that command, or put it on PATH.';
     throw new Failure('unsupported', `The engine at ${socket} is Podman, and there is no \`podman\` command.`, { fix });
   }
-  const { createArguments } = await import('./podman-create.ts');
-  return (await podman(...optional('--url', socket), ...createArguments(spec, about))).trim();
+  const { podmanCreateArguments } = await import('./podman-create.ts');
+  return (await podman(...optional('--url', socket), ...podmanCreateArguments(spec, about))).trim();
 }
 
 async function info(): Promise<EngineInfo> {
@@ -56,29 +67,16 @@ async function info(): Promise<EngineInfo> {
   return { isPodman: true, isRootless: security.rootless, hasSelinux: security.selinuxEnabled, memoryBytes: memTotal };
 }
 
-/** Podman prints those that exist even when it fails for the others. */
+/** Podman goes on listing a command whose client was ended. A command that really runs has no parent in the container. */
+async function isInUse(id: string): Promise<boolean> {
+  if (!(await inspect<ContainerReport>('container', [id]))[0]?.ExecIDs?.length) return false;
+  const processes = await podman('top', id, 'pid', 'ppid').catch(() => undefined);
+  return processes === undefined || /^\s*(?!1\s)\d+\s+0\s*$/m.test(processes);
+}
+
+/** Podman reports on the names that exist even when it fails for the others. */
 async function inspect<Report>(kind: string, names: string[]): Promise<Report[]> {
-  const { stdout, stderr } = await run(executable(), [kind, 'inspect', '--', ...names]);
-  if (!stdout.startsWith('[')) throw notWorking(stderr);
+  const { stdout, stderr } = await run(PODMAN.path(), [kind, 'inspect', '--', ...names]);
+  if (!stdout.startsWith('[')) throw PODMAN.notWorking(stderr);
   return JSON.parse(stdout) as Report[];
-}
-
-async function podman(...args: string[]): Promise<string> {
-  const { status, stdout, stderr } = await run(executable(), args, { timeoutMs: 120_000 });
-  if (status !== 0) throw notWorking(stderr);
-  return stdout;
-}
-
-function executable(): string {
-  const found = findOnPath('podman');
-  if (found) return found;
-  throw new Failure('engine-missing', 'Podman is not installed.', {
-    fix: 'Install it, or choose another runtime with --runtime.',
-  });
-}
-
-function notWorking(stderr: string): Failure {
-  return new Failure('engine-down', `Podman is not working: ${stderr.trim()}`, {
-    fix: 'Check that `podman ps` works. On macOS, run `podman machine start`.',
-  });
 }

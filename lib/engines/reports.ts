@@ -9,11 +9,10 @@ export interface ListReport {
   Mounts: { Type: string; Source: string; Destination: string; RW: boolean }[] | null;
 }
 
-/** How they describe one that is inspected. */
+/** How Docker and Podman describe a container that is inspected. */
 export interface InspectReport extends Pick<ListReport, 'Id' | 'Mounts'> {
   Name: string;
   State: { Status: string };
-  ExecIDs?: string[] | null;
   Config: { Labels: Labels | null; Env: string[] | null; WorkingDir: string };
 }
 
@@ -22,7 +21,7 @@ export interface ImageReport {
   Config?: { Labels?: Labels | null } | null;
 }
 
-/** The sources of an engine on another machine are not looked for on this one. */
+/** A mount's source counts as unresolved only if the engine is local: a remote engine's sources are not on this machine. */
 export function fromListReport({ Id, State, Labels, Mounts }: ListReport, isLocal: boolean): Container {
   const labels = Labels ?? {};
   const binds = (Mounts ?? [])
@@ -38,22 +37,17 @@ export function fromListReport({ Id, State, Labels, Mounts }: ListReport, isLoca
 }
 
 export function fromInspectReport(
-  { Id, Name, State, Config, Mounts, ExecIDs }: InspectReport,
+  { Id, Name, State, Config, Mounts }: InspectReport,
   isLocal: boolean,
 ): ContainerDetails {
   return {
     ...fromListReport({ Id, State: State.Status, Labels: Config.Labels, Mounts }, isLocal),
     name: Name.replace(/^\//, ''),
-    environment: environmentOf(Config.Env ?? []),
+    environment: parseEnvironment(Config.Env ?? []),
     directory: Config.WorkingDir || '/',
-    isInUse: Boolean(ExecIDs?.length),
   };
 }
 
-export function environmentOf(entries: string[]): Record<string, string> {
-  const variables = entries.map((entry): [string, string] => {
-    const [name = '', ...value] = entry.split('=');
-    return [name, value.join('=')];
-  });
-  return Object.fromEntries(variables);
+export function parseEnvironment(entries: string[]): Record<string, string> {
+  return Object.fromEntries(entries.map((entry) => [entry.replace(/=.*/s, ''), entry.replace(/^[^=]*=?/, '')]));
 }

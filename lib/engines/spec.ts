@@ -5,25 +5,25 @@ import type { Bind } from '../workspace/binds.ts';
 export const STOP_GRACE_SECONDS = 5;
 
 /**
- * A container of our own, in no engine's terms. Whatever else it says, the container has no capabilities, gains no
+ * A container of our own, in no engine's terms. Whatever the fields say, the container has no capabilities, gains no
  * privileges, has a read-only root and private IPC, and gets no variable of the host's.
  */
 export interface ContainerSpec {
   name: string;
   image: string;
   labels: Record<string, string>;
-  /** Replaces the image's entry point and command. It runs as process 1. */
+  /** Process 1. It replaces the image's entry point and command. */
   command: [string, ...string[]];
-  /** As the host sees it: what the container writes to a mount belongs to these. */
+  /** The ids as the host sees them: they own what the container writes to a mount. */
   user: { uid: number; gid: number };
   directory: string;
   environment: Record<string, string>;
-  /** Files and folders. One inside another comes after it. */
+  /** Files and folders. A mount inside another comes after the outer one. */
   mounts: Bind[];
   /** Folders in memory that anyone may write to and run programs from, each of at most `limits.tmpBytes`. */
   temporaryFolders: string[];
   limits: { processes: number; tmpBytes: number; sharedMemoryBytes: number; memoryBytes?: number; cpus?: number };
-  /** `none`, or the name of one of the engine's. Undefined: its usual one. */
+  /** `none`, or the name of a network of the engine's. Undefined: the engine's default. */
   network?: string;
   /** A profile on the host. An engine that gives each container a kernel of its own can do without ours. */
   seccomp: { file: string; isOurs: boolean };
@@ -46,13 +46,13 @@ interface BuildSpec {
 }
 
 export interface ImageCommands {
-  /** It moves the tag only once the build has succeeded. */
+  /** The tag moves only once the build has succeeded. */
   build(spec: BuildSpec): string[];
   pull(image: string, platform: string | undefined): string[];
   push(image: string): string[];
 }
 
-/** Docker and Podman spell these alike. */
+/** Docker and Podman spell the image commands alike. */
 export const IMAGE_COMMANDS: ImageCommands = {
   build: ({ folder, tag, buildArguments, platform }) => [
     'build',
@@ -77,6 +77,12 @@ export function optional(option: string, value: string | number | undefined): st
 
 export function pairs(option: string, values: Record<string, string>): string[] {
   return Object.entries(values).map(([name, value]) => `${option}=${name}=${value}`);
+}
+
+/** The value of Docker's and Podman's `--mount`, which is a line of CSV. */
+export function mountOption({ source, target, isReadOnly }: Bind): string {
+  const fields = ['type=bind', `source=${source}`, `target=${target}`, ...(isReadOnly ? ['readonly'] : [])];
+  return fields.map((field) => (/[",\n]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field)).join(',');
 }
 
 export function refuseRosetta({ rosetta }: ContainerSpec): void {

@@ -1,12 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { findContainersOf } from '../../lib/engines/engines.ts';
 import { runScript } from '../../lib/link/link.ts';
 import { findProject } from '../../lib/runtimes/devcontainer/project.ts';
 import { enterHost, openWorkspace } from '../support/devcontainer.ts';
 import { describeUnlessMissing, describeWithDocker, IMAGES } from '../support/docker.ts';
-import { expectWorkingLink } from '../support/engine-checks.ts';
+import { expectWorkingLink, findContainersOf } from '../support/engine-checks.ts';
 import { makeHost } from '../support/host.ts';
 import { HARDENED, HARDENING_PROBE, plainProject, PROBED_SETTINGS } from '../support/managed.ts';
 import { canRunPodman, installPrivatePodman, missingForRootlessPodman, servePrivatePodman } from '../support/podman.ts';

@@ -2,6 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { buffer, text } from 'node:stream/consumers';
 import { expect } from 'vitest';
 import { runScript, startScript } from '../../lib/link/link.ts';
+import { containersByFolder } from '../../lib/worktree/containers.ts';
 
 /** What every engine's link must do: separate streams, a status, and clean bytes both ways with a half-close. */
 export async function expectWorkingLink(link) {
@@ -14,4 +15,9 @@ export async function expectWorkingLink(link) {
   echo.stdin.end(bytes);
   const [back, last] = await Promise.all([buffer(echo.stdout), text(echo.stderr)]);
   expect([back.equals(bytes), last, await echo.exited]).toEqual([true, 'after the end\n', 0]);
+}
+
+/** The containers that were made for a folder, in every engine. */
+export async function findContainersOf(folder) {
+  return (await containersByFolder())(folder);
 }
