@@ -1,18 +1,19 @@
 import { rmSync } from 'node:fs';
 import { readRecord, type StoredFormat, writeStored } from '../../store/stored.ts';
 import { hexDigest } from '../../system/digest.ts';
+import { fieldsOf } from '../../system/fields.ts';
 import { statePath } from '../../system/paths.ts';
 import type { RawPath } from '../../system/raw-path.ts';
 import type { Assignment } from './config-file.ts';
 import { holdsCredential } from './config-rules.ts';
-import type { Content } from './entries.ts';
+import type { EntryContent } from './entries.ts';
 
 // One record for each path, whichever workspace mounts it, so that all sessions agree on what is the user's.
 
 /** What is the user's at one path. */
-export interface Accepted {
-  entry?: Content;
-  /** For a configuration file. A credential is stored only as a digest. */
+interface Accepted {
+  entry?: EntryContent;
+  /** A configuration file's risky settings. A credential is stored only as a digest. */
   settings?: Assignment[];
   /** The record could not be read. */
   isDamaged?: true;
@@ -21,9 +22,9 @@ export interface Accepted {
 const FORMAT: StoredFormat<Accepted> = {
   version: 1,
   isWhole: ({ entry, settings }) =>
-    Array.isArray(settings)
-      ? settings.every((setting: Partial<Assignment> | null) => typeof setting?.key === 'string')
-      : typeof (entry as Partial<Content> | undefined)?.content === 'string',
+    Array.isArray(settings) && entry === undefined
+      ? settings.map(fieldsOf).every(({ key, value }) => typeof key === 'string' && typeof (value ?? '') === 'string')
+      : typeof fieldsOf(entry).content === 'string' && settings === undefined,
   fix: 'Delete it.',
 };
 
@@ -32,7 +33,7 @@ export function acceptedAt(file: RawPath): Accepted {
   return record === 'damaged' ? { isDamaged: true } : record;
 }
 
-export function acceptEntry(file: RawPath, { type, content, mode }: Content): void {
+export function acceptEntry(file: RawPath, { type, content, mode }: EntryContent): void {
   store(file, { entry: { type, content, mode } });
 }
 
@@ -40,11 +41,11 @@ export function acceptSettings(file: RawPath, settings: Assignment[]): void {
   store(file, { settings: settings.map(asStored) });
 }
 
-export function forget(file: RawPath): void {
+export function forgetAccepted(file: RawPath): void {
   rmSync(recordOf(file), { force: true });
 }
 
-/** Those of the settings that the record lacks. */
+/** The settings among `found` that the record lacks. */
 export function unaccepted<Found extends Assignment>(found: Found[], { settings = [] }: Accepted): Found[] {
   const known = new Set(settings.map(({ key, value }) => JSON.stringify([key, value])));
   return found.filter((setting) => {
@@ -54,7 +55,7 @@ export function unaccepted<Found extends Assignment>(found: Found[], { settings 
 }
 
 /** Making a file executable switches a hook on, so that counts as a change. */
-export function isSame(entry: Content, other: Content | undefined): boolean {
+export function isSame(entry: EntryContent, other: EntryContent | undefined): boolean {
   if (entry.type !== other?.type || entry.content !== other.content) return false;
   return entry.type !== 'file' || (entry.mode & 0o111) === 0 || (other.mode & 0o111) !== 0;
 }

@@ -21,8 +21,8 @@ const NAME = /([a-z][a-z\d-]*)[ \t]*(?:(=)|(?=\r?\n|$))/iy;
 const VALUE_PART = /\\\r?\n|\\[tbn\\"]|\\$|[^\\\n\0]/y;
 const ESCAPES: Record<string, string> = { '\\t': '\t', '\\b': '\b', '\\n': '\n', '\\\\': '\\', '\\"': '"' };
 
-/** Whatever this does not understand is one `UNREADABLE` setting, so that no text is passed over. */
-export function parseConfig(text: string): Setting[] {
+/** Text that cannot be parsed becomes one `UNREADABLE` setting, so that no text is passed over. */
+export function parseGitConfig(text: string): Setting[] {
   const settings: Setting[] = [];
   let section: string | undefined;
   let at = text.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK.length : 0;
@@ -42,7 +42,7 @@ export function parseConfig(text: string): Setting[] {
   return settings;
 }
 
-/** The text less these settings of it, in their order. All else stays as it is. */
+/** Cuts `settings`, which are in the order of the text, out of the text. All else stays as it is. */
 export function withoutSettings(text: string, settings: Setting[]): string {
   let kept = '';
   let at = 0;
@@ -58,7 +58,7 @@ export function withoutSettings(text: string, settings: Setting[]): string {
 
 export function withSettings(text: string, settings: Assignment[]): string {
   if (settings.length === 0) return text;
-  // A last line that ends in a backslash takes the next one in.
+  // A last line that ends in a backslash continues on the next line.
   const gap = /\\\r?\n?$/.test(text.slice(-3)) ? '\n\n' : text === '' || text.endsWith('\n') ? '' : '\n';
   return text + gap + settings.map(render).join('');
 }

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { caller } from '../../system/caller.ts';
 import { homeFolder } from '../../system/paths.ts';
 import { type RawPath, toRaw } from '../../system/raw-path.ts';
-import { parseConfig, type Setting } from './config-file.ts';
+import { parseGitConfig, type Setting } from './config-file.ts';
 import { isHarmless } from './config-rules.ts';
 import { readEntry, statsOf } from './entries.ts';
 import type { Findings } from './findings.ts';
@@ -31,7 +31,7 @@ export class Configs {
     return [GIT_CONFIG_SYSTEM, GIT_CONFIG_GLOBAL, ...own].flatMap((file) => (file ? this.read('/', toRaw(file)) : []));
   }
 
-  /** The settings that stay once those of the workspace are switched off. */
+  /** The settings that stay in force once the workspace's are switched off. */
   read(folder: RawPath, name: RawPath, depth = 0): Setting[] {
     const file = this.#findings.resolve(folder, name);
     if (file === undefined || depth > DEEPEST_INCLUDE) return [];
@@ -48,7 +48,7 @@ export class Configs {
     const entry = readEntry(file);
     if (entry?.type === 'other') this.#findings.judge({ file, kind: 'settings', entry });
     if (entry?.type !== 'file') return [];
-    const all = parseConfig(entry.content);
+    const all = parseGitConfig(entry.content);
     this.files.set(file, all);
     const workTree = all.findLast((setting) => this.#namesOwnWorkTree(file, setting));
     const risky = all.filter((setting) => !isHarmless(setting) && setting !== workTree);

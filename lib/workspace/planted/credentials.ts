@@ -2,36 +2,39 @@ import path from 'node:path';
 import { assumesYes, canAsk, confirm, note } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { type RawPath, shownRaw } from '../../system/raw-path.ts';
-import { answersKey, recall, remember } from '../memory.ts';
+import { type Approval, approvalText, distinctApprovals } from '../approvals.ts';
+import { answersKey, recallApprovals, rememberApprovals } from '../memory.ts';
 import type { WorkspaceTarget } from '../workspace.ts';
 import type { Setting } from './config-file.ts';
 import { holdsCredential, shownKey } from './config-rules.ts';
 import { statsOf } from './entries.ts';
 import { liesIn, type Reach } from './reach.ts';
 
-/** Names each credential in these configuration files that the workspace can read. It gives no secret. */
-export function readableCredentials(configs: Map<RawPath, Setting[]>, { places, hidden }: Reach): string[] {
+/** Names each credential in these configuration files that the workspace can read, without its secret. */
+export function readableCredentials(configs: Map<RawPath, Setting[]>, { places, hidden }: Reach): Approval[] {
   // The project is the innermost checkout. A repository nested in it is one of its files.
   const tops = places.filter((place) => statsOf(path.join(place, '.git')));
   const isNested = (file: RawPath): boolean =>
     tops.some((top) => liesIn([top], file) && /^\/.+\/\.git\//s.test(file.slice(top.length))) &&
     !tops.some((top) => liesIn([path.join(top, '.git')], file));
-  const named = [...configs]
+  const credentials = [...configs]
     .filter(([file]) => liesIn(places, file) && !liesIn(hidden, file) && !isNested(file))
     .flatMap(([file, settings]) =>
-      settings.filter(holdsCredential).map(({ key }) => `${shownKey(key)} in ${shownRaw(file)}`),
+      settings
+        .filter(holdsCredential)
+        .map(({ key }): Approval => ({ kind: 'git-credential', key: shownKey(key), file: shownRaw(file) })),
     );
-  return [...new Set(named)];
+  return distinctApprovals(credentials);
 }
 
-/** Stops unless the user lets the workspace read these, now or did so before. */
-export async function approveCredentials(credentials: string[], { key, name }: WorkspaceTarget): Promise<void> {
+/** Throws unless the user lets the workspace read these credentials, or has done so before. */
+export async function approveCredentials(credentials: Approval[], { key, name }: WorkspaceTarget): Promise<void> {
   if (credentials.length === 0) return;
   const answers = answersKey(key);
-  const itemOf = (credential: string): string => `read the git credential ${credential}`;
-  const missing = credentials.filter((credential) => !recall(answers).approved?.includes(itemOf(credential)));
+  const isApproved = recallApprovals(answers);
+  const missing = credentials.filter((credential) => !isApproved(credential));
   if (missing.length === 0) return;
-  const exposure = `The container of ${name} can read a credential in git's configuration:\n  - ${missing.join('\n  - ')}`;
+  const exposure = `The container of ${name} can read a credential in git's configuration:\n  - ${missing.map(approvalText).join('\n  - ')}`;
   const yes = assumesYes();
   const isAsked = !yes && canAsk();
   if (yes || isAsked) note(yes ? `${exposure}\nAllowed by --yes.` : exposure);
@@ -40,5 +43,5 @@ export async function approveCredentials(credentials: string[], { key, name }: W
       fix: 'Move it to a credential helper, such as your keychain, or allow this with --yes.',
     });
   }
-  remember(answers, { approved: [...(recall(answers).approved ?? []), ...missing.map(itemOf)] });
+  rememberApprovals(answers, missing);
 }

@@ -1,10 +1,9 @@
-import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import path from 'node:path';
 import { hasCode } from '../../system/errors.ts';
 import { statsOf as statsOnDisk } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
-import { IS_LINUX, MACOS_NOFOLLOW_ANY, OWN_PREFIX } from '../../system/no-links.ts';
+import { closing, draftName, IS_LINUX, isGone, MACOS_NOFOLLOW_ANY } from '../../system/no-links.ts';
 import { onDisk, type RawPath } from '../../system/raw-path.ts';
 
 // Reads and writes in folders that the workspace can change at the same moment. No link in a path is followed.
@@ -14,22 +13,22 @@ const LINUX_O_PATH = 0o10000000;
 const FILE_LIMIT_BYTES = 4 * 2 ** 20;
 
 /** What a folder holds under one name. */
-export interface Entry {
+export interface FolderEntry {
   /** `other` is what cannot be read: a pipe, or a file that is closed to us or past the limit. */
   type: 'file' | 'link' | 'folder' | 'other';
-  /** A file's bytes or a link's target, with a character for each byte. For the rest, what tells it from another. */
+  /** A file's bytes or a link's target, with a character for each byte. For other types, what tells two entries apart. */
   content: string;
   mode: number;
   changedAt: number;
 }
 
-export type Content = Omit<Entry, 'changedAt'>;
+export type EntryContent = Omit<FolderEntry, 'changedAt'>;
 
 export function statsOf(file: RawPath): fs.Stats | undefined {
   return statsOnDisk(onDisk(file));
 }
 
-export function readEntry(file: RawPath): Entry | undefined {
+export function readEntry(file: RawPath): FolderEntry | undefined {
   if (!statsOf(file)) return undefined;
   try {
     return inFolder(path.dirname(file), (held) => readHeld(onDisk(`${held}/${path.basename(file)}`)));
@@ -39,7 +38,7 @@ export function readEntry(file: RawPath): Entry | undefined {
   }
 }
 
-/** A folder's entries, with the status of the very folder that was listed. Undefined if no one can enter it. */
+/** A folder's entries, with the status of the very folder that was listed. Undefined if nobody can enter the folder. */
 export function listEntries(folder: RawPath): { stats: fs.Stats; entries: fs.Dirent[] } | undefined {
   try {
     return inFolder(folder, (held, descriptor) => {
@@ -55,9 +54,9 @@ export function listEntries(folder: RawPath): { stats: fs.Stats; entries: fs.Dir
 }
 
 /** Puts a file or link in place in one step. */
-export function writeEntry(file: RawPath, { type, content, mode }: Content): void {
+export function writeEntry(file: RawPath, { type, content, mode }: EntryContent): void {
   change(file, (place, held) => {
-    const draft = onDisk(`${held}/${OWN_PREFIX}${randomUUID()}`);
+    const draft = onDisk(`${held}/${draftName()}`);
     try {
       if (type === 'link') fs.symlinkSync(onDisk(content), draft);
       else writeDraft(draft, Buffer.from(content, 'latin1'), mode, fs.statSync(onDisk(held)));
@@ -83,13 +82,11 @@ function change(file: RawPath, work: (place: string | Buffer, held: RawPath) => 
 /** Node has no `openat`. `held` is a path that keeps naming the open folder, whatever is renamed meanwhile. */
 function inFolder<Result>(folder: RawPath, work: (held: RawPath, descriptor: number) => Result): Result {
   const descriptor = IS_LINUX ? openOnLinux(folder) : fs.openSync(onDisk(folder), O_DIRECTORY | MACOS_NOFOLLOW_ANY);
-  try {
+  return closing(descriptor, () => {
     if (IS_LINUX) return work(`/proc/self/fd/${descriptor}`, descriptor);
     const { dev, ino } = fs.fstatSync(descriptor, { bigint: true });
     return work(statsOf(`/.vol/${dev}/${ino}`) ? `/.vol/${dev}/${ino}` : folder, descriptor);
-  } finally {
-    fs.closeSync(descriptor);
-  }
+  });
 }
 
 function openOnLinux(folder: RawPath): number {
@@ -98,16 +95,8 @@ function openOnLinux(folder: RawPath): number {
   if (ifPossible(() => fs.readlinkSync(`/proc/self/fd/${direct}`, 'latin1')) === folder) return direct;
   fs.closeSync(direct);
   // The name differs after a link, but also where case is ignored. Opening each part in turn tells which.
-  return folder
-    .split('/')
-    .filter(Boolean)
-    .reduce((parent, name) => {
-      try {
-        return open(`/proc/self/fd/${parent}/${name}`);
-      } finally {
-        fs.closeSync(parent);
-      }
-    }, open('/'));
+  const names = folder.split('/').filter(Boolean);
+  return names.reduce((parent, name) => closing(parent, () => open(`/proc/self/fd/${parent}/${name}`)), open('/'));
 }
 
 /** A workspace that has our user id can take our permissions away, and we can take them back for a moment. */
@@ -126,7 +115,7 @@ function withAccess<Result>(held: RawPath, work: () => Result): Result {
   }
 }
 
-function readHeld(file: string | Buffer): Entry {
+function readHeld(file: string | Buffer): FolderEntry {
   const stats = fs.lstatSync(file);
   const known = { mode: stats.mode & 0o777, changedAt: stats.ctimeMs };
   if (stats.isSymbolicLink()) return { ...known, type: 'link', content: fs.readlinkSync(file, 'latin1') };
@@ -137,29 +126,19 @@ function readHeld(file: string | Buffer): Entry {
 }
 
 function readPlain(file: string | Buffer): string | undefined {
-  const descriptor = fs.openSync(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
-  try {
+  return closing(fs.openSync(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK), (descriptor) => {
     const stats = fs.fstatSync(descriptor);
     if (!stats.isFile() || stats.size > FILE_LIMIT_BYTES) return undefined;
     const bytes = Buffer.allocUnsafe(stats.size);
     return bytes.toString('latin1', 0, fs.readSync(descriptor, bytes));
-  } finally {
-    fs.closeSync(descriptor);
-  }
+  });
 }
 
 function writeDraft(draft: string | Buffer, bytes: Buffer, mode: number, folder: fs.Stats): void {
-  const descriptor = fs.openSync(draft, O_WRONLY | O_CREAT | O_EXCL, 0o600);
-  try {
+  closing(fs.openSync(draft, O_WRONLY | O_CREAT | O_EXCL, 0o600), (descriptor) => {
     fs.writeFileSync(descriptor, bytes);
     fs.fchmodSync(descriptor, mode);
     // Where we are root, the workspace's user must still be able to use the file.
     if (process.getuid?.() === 0) ifPossible(() => fs.fchownSync(descriptor, folder.uid, folder.gid));
-  } finally {
-    fs.closeSync(descriptor);
-  }
-}
-
-function isGone(error: unknown): boolean {
-  return hasCode(error, 'ENOENT', 'ENOTDIR', 'ELOOP');
+  });
 }

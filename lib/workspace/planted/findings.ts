@@ -1,48 +1,49 @@
 import path from 'node:path';
 import { type RawPath, shownRaw } from '../../system/raw-path.ts';
-import { acceptedAt, acceptEntry, acceptSettings, forget, isSame, unaccepted } from './baseline.ts';
+import { firstFew } from '../../system/wording.ts';
+import { acceptedAt, acceptEntry, acceptSettings, forgetAccepted, isSame, unaccepted } from './baseline.ts';
 import type { Setting } from './config-file.ts';
 import { shownKey } from './config-rules.ts';
-import { type Content, type Entry, readEntry } from './entries.ts';
+import { type EntryContent, type FolderEntry, readEntry } from './entries.ts';
 import { resolveLinks } from './pointers.ts';
 import { canWrite, liesIn, type Reach } from './reach.ts';
 
-export interface Checkout {
+export interface RawCheckout {
   top: RawPath;
   gitDirectory: RawPath;
-  /** The git directory that it shares with other worktrees. */
+  /** The git directory that the checkout shares with other worktrees. */
   common: RawPath;
   /** The main checkout's top, for a linked worktree. */
   main?: RawPath;
 }
 
 /** Something that the host could run, and that the baseline lacks. */
-export interface Finding {
+export interface GuardFinding {
   file: RawPath;
   /** A `redirection` sends git to other files. A change to a `tool` file is only reported. */
   kind: 'settings' | 'hook' | 'redirection' | 'tool';
-  /** Undefined if it was removed. */
-  entry: Entry | undefined;
+  /** Undefined if the file was removed. */
+  entry: FolderEntry | undefined;
   /** For a configuration file: the settings that are not harmless, and the new ones among them. */
   settings?: { risky: Setting[]; added: Setting[] };
   /** Set if that checkout's git may track the file. */
-  checkout?: Checkout;
+  checkout?: RawCheckout;
 }
 
-export interface Scope {
+export interface GuardScope {
   reach: Reach;
-  /** Whether no workspace has had this path so far. What is there then goes into the baseline. */
+  /** Whether no workspace could write this path so far. What is there then goes into the baseline. */
   isNewGround(file: RawPath): boolean;
 }
 
-/** Holds files against the baseline, and collects those that differ. */
+/** Compares files with the baseline, and collects those that differ. */
 export class Findings {
-  readonly found = new Map<RawPath, Finding>();
+  readonly found = new Map<RawPath, GuardFinding>();
   /** Files that were accepted as they are, because their record was damaged. */
   readonly renewed = new Set<RawPath>();
-  readonly scope: Scope;
+  readonly scope: GuardScope;
 
-  constructor(scope: Scope) {
+  constructor(scope: GuardScope) {
     this.scope = scope;
   }
 
@@ -51,7 +52,7 @@ export class Findings {
   }
 
   /** Whether the entry is the user's. If not, it is collected. */
-  judge(finding: Finding): boolean {
+  judge(finding: GuardFinding): boolean {
     const { file, entry, checkout } = finding;
     if (!this.isWatched(file)) return true;
     const accepted = acceptedAt(keyOf(finding));
@@ -65,8 +66,8 @@ export class Findings {
     return false;
   }
 
-  /** Gives those of a file's risky settings that are the user's, and collects the rest. */
-  judgeSettings(file: RawPath, entry: Entry, risky: Setting[]): Setting[] {
+  /** Gives the file's risky settings that are the user's, and collects the rest. */
+  judgeSettings(file: RawPath, entry: FolderEntry, risky: Setting[]): Setting[] {
     if (risky.length === 0 || !this.isWatched(file)) return risky;
     const accepted = acceptedAt(file);
     if (this.#isAdopted(file, accepted.isDamaged)) {
@@ -80,7 +81,7 @@ export class Findings {
   }
 
   /** Where a path leads through the user's links. Any other link is collected, and not followed. */
-  resolve(folder: RawPath, name: RawPath, checkout?: Checkout): RawPath | undefined {
+  resolve(folder: RawPath, name: RawPath, checkout?: RawCheckout): RawPath | undefined {
     return resolveLinks(folder, name, (file) => {
       const entry = readEntry(file);
       return entry && this.judge({ file, kind: 'redirection', entry, checkout }) ? entry : undefined;
@@ -93,7 +94,7 @@ export class Findings {
   }
 
   /** Husky writes its hooks anew in each worktree. */
-  #isAsInMain(file: RawPath, entry: Content, { top, main }: Checkout): boolean {
+  #isAsInMain(file: RawPath, entry: EntryContent, { top, main }: RawCheckout): boolean {
     if (main === undefined || !liesIn([top], file)) return false;
     const twin = path.join(main, path.relative(top, file));
     return isSame(entry, canWrite(this.scope.reach, twin) ? acceptedAt(twin).entry : readEntry(twin));
@@ -101,24 +102,24 @@ export class Findings {
 }
 
 /** Makes what was found the user's, exactly as it was read. */
-export function accept(finding: Finding): void {
+export function accept(finding: GuardFinding): void {
   const { file, entry, settings } = finding;
   if (settings) acceptSettings(file, settings.risky);
   else if (entry && entry.type !== 'folder') acceptEntry(keyOf(finding), entry);
-  else forget(file);
+  else forgetAccepted(file);
 }
 
 /** A tool's file is accepted without a question, which must not count where git reads the same file. */
-function keyOf({ file, kind }: Finding): string {
+function keyOf({ file, kind }: GuardFinding): string {
   return kind === 'tool' ? `tool:${file}` : file;
 }
 
 const KEYS_SHOWN = 8;
 
-/** One line. It has no setting's value, which may be a secret. */
-export function describe({ file, kind, entry, settings }: Finding): string {
+/** One line about a finding, without any setting's value, which may be a secret. */
+export function findingText({ file, kind, entry, settings }: GuardFinding): string {
   const keys = [...new Set(settings?.added.map(({ key }) => key))];
-  const named = keys.slice(0, KEYS_SHOWN).map(shownKey).join(', ') + (keys.length > KEYS_SHOWN ? ' and more' : '');
+  const named = firstFew(keys.map(shownKey), KEYS_SHOWN).join(', ');
   const what = { settings: 'settings', hook: 'a hook', redirection: 'leads git elsewhere', tool: 'changed' }[kind];
   return `${shownRaw(file)}: ${named || (entry ? what : 'removed')}`;
 }

@@ -24,22 +24,22 @@ import {
   storeReach,
 } from './reach.ts';
 import { announceRun, clearKilledRuns, liveRuns } from './report.ts';
-import type { Survey } from './survey.ts';
+import type { GitSurvey } from './survey.ts';
 
 /** A file's time can be this far behind the clock. */
 const CLOCK_TICK_MS = 20;
-/** An open this quick only attached to a running container, so its look can wait until Codex has started. */
+/** An open this quick only attached to a running container, so its inspection can wait until Codex has started. */
 const QUICK_OPEN_MS = 1000;
 
 /** Keeps the host's git from running what a workspace writes in the folders that it mounts. */
 export interface Guard {
-  /** Opens the workspace, with a look before and after. */
+  /** The workspace, whose `open` inspects the mounted folders before and after. */
   target: WorkspaceTarget;
-  /** Asks for a look, which runs in the background. */
+  /** Asks for an inspection, which runs in the background. */
   afterCommand(): void;
 }
 
-/** Call it before the workspace's own clean-up steps are added, so that the last look comes after them. */
+/** Call this before the workspace's own clean-up steps are added, so that the last inspection comes after them. */
 export function guardWorkspace(target: WorkspaceTarget, cleanup: Cleanup): Guard {
   if (!target.abilities.mountsHostFolders) return { target, afterCommand: () => undefined };
   const guard = new MountGuard(target);
@@ -51,14 +51,14 @@ class MountGuard implements Guard {
   readonly target: WorkspaceTarget;
   readonly #unguarded: WorkspaceTarget;
   readonly #inspector: Inspector;
-  readonly #looks = new Repeater(() => this.#lookQuietly({ walks: true }));
-  readonly #pointerLooks = new Repeater(() => this.#lookQuietly({ walks: false }));
-  /** A look may start inside a session, whose own warnings go to its clients and may reach no person. */
+  readonly #inspections = new Repeater(() => this.#inspectQuietly({ walks: true }));
+  readonly #pointerInspections = new Repeater(() => this.#inspectQuietly({ walks: false }));
+  /** An inspection may start inside a session, whose own warnings go to its clients and may reach no person. */
   readonly #user = caller().user;
   #reach: Reach | undefined;
   /** The folders that have a baseline. */
   #surveyed: RawPath[] = [];
-  #survey: Survey | undefined;
+  #survey: GitSurvey | undefined;
   /** Whether another session was running on these folders when this one began. */
   #wasWatched = false;
   #watchers: FSWatcher[] = [];
@@ -72,14 +72,14 @@ class MountGuard implements Guard {
   }
 
   afterCommand(): void {
-    this.#looks.request();
+    this.#inspections.request();
   }
 
   async close(): Promise<void> {
     this.#isClosed = true;
     for (const watcher of this.#watchers) watcher.close();
-    await Promise.all([this.#looks.stop(), this.#pointerLooks.stop()]);
-    await this.#lookQuietly({ walks: true });
+    await Promise.all([this.#inspections.stop(), this.#pointerInspections.stop()]);
+    await this.#inspectQuietly({ walks: true });
     this.#inspector.save();
     this.#endRun?.();
   }
@@ -93,8 +93,8 @@ class MountGuard implements Guard {
       this.#announce(workspace.hostFolder === undefined ? [] : [workspace.hostFolder]);
       const reach = reachOf(workspace);
       if (JSON.stringify(reach) !== JSON.stringify(this.#reach)) await this.#extendTo(reach, openedAt, options);
-      else if (Date.now() - openedAt > QUICK_OPEN_MS) this.#looks.request();
-      else setTimeout(() => this.#looks.request(), QUICK_OPEN_MS).unref();
+      else if (Date.now() - openedAt > QUICK_OPEN_MS) this.#inspections.request();
+      else setTimeout(() => this.#inspections.request(), QUICK_OPEN_MS).unref();
       this.#watchPointers(reach);
       const configs = options.mayStart && this.#survey?.configs.files;
       if (configs) await approveCredentials(readableCredentials(configs, reach), this.#unguarded);
@@ -105,7 +105,7 @@ class MountGuard implements Guard {
     }
   }
 
-  /** Takes the baseline of what no workspace has had, and judges what has changed in the rest. */
+  /** Takes the baseline of the paths that no workspace could write, and judges what has changed in the rest. */
   async #catchUp({ mayStart }: OpenOptions): Promise<void> {
     const { key } = this.#unguarded;
     const startedAt = performance.now();
@@ -118,7 +118,7 @@ class MountGuard implements Guard {
     this.#surveyed = [...reach.roots, ...expected.hidden];
     // After a first start that failed, it is not known whether the container had the real git directory.
     const gitDirectories = stored?.isExpected ? [] : expected.hidden.filter((folder) => !canWrite(reach, folder));
-    this.#survey = await this.#inspector.look({
+    this.#survey = await this.#inspector.inspect({
       reach,
       gitDirectories,
       isNewGround: unreached((file) => canWrite(reach, file) || liesIn(gitDirectories, file)),
@@ -128,7 +128,7 @@ class MountGuard implements Guard {
     });
     if (!stored) storeReach(key, reach);
     this.#reach = reach;
-    this.#looks.restAfter(performance.now() - startedAt);
+    this.#inspections.restAfter(performance.now() - startedAt);
     this.#announce(expectedFolders(this.#unguarded));
   }
 
@@ -136,7 +136,7 @@ class MountGuard implements Guard {
   async #extendTo(reach: Reach, openedAt: number, { mayStart }: OpenOptions): Promise<void> {
     const surveyed = this.#surveyed;
     try {
-      this.#survey = await this.#inspector.look({
+      this.#survey = await this.#inspector.inspect({
         reach,
         isNewGround: unreached((file) => canWrite(reach, file) && !liesIn(surveyed, file)),
         unwatchedUntil: this.#wasWatched || !mayStart ? undefined : openedAt,
@@ -159,17 +159,17 @@ class MountGuard implements Guard {
     const hasPointer = (folder: RawPath): boolean => statsOf(path.join(folder, '.git'))?.isFile() === true;
     const tops = [...new Set(reach.places.flatMap(ancestors))].filter((top) => canWrite(reach, top) && hasPointer(top));
     const onChange = (_event: string, name: string | null): void => {
-      if (name === null || name.toLowerCase() === '.git') this.#pointerLooks.request();
+      if (name === null || name.toLowerCase() === '.git') this.#pointerInspections.request();
     };
     this.#watchers = tops.flatMap(
       (top) => ifPossible(() => watch(onDisk(top), { persistent: false }, onChange).on('error', () => undefined)) ?? [],
     );
   }
 
-  async #lookQuietly(extent: { walks: boolean }): Promise<void> {
+  async #inspectQuietly(extent: { walks: boolean }): Promise<void> {
     if (!this.#reach) return;
     try {
-      await this.#inspector.look({ reach: this.#reach, isNewGround: () => false }, extent);
+      await this.#inspector.inspect({ reach: this.#reach, isNewGround: () => false }, extent);
     } catch (error) {
       const heading = `Could not check what ${this.#unguarded.name} has left for git on this machine to run:`;
       this.#inspector.sayOnce(

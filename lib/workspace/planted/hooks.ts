@@ -1,10 +1,10 @@
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { caller } from '../../system/caller.ts';
+import { poll } from '../../system/poll.ts';
 import { findOnPath, run } from '../../system/processes.ts';
 import { folded, fromRaw, type RawPath } from '../../system/raw-path.ts';
 import { listEntries, readEntry, statsOf } from './entries.ts';
-import type { Checkout, Finding, Findings } from './findings.ts';
+import type { RawCheckout, GuardFinding, Findings } from './findings.ts';
 import { liesIn } from './reach.ts';
 
 /** A hook, or what a hook manager runs beside one, such as `pre-commit.legacy` or `pre-push.d`. */
@@ -12,10 +12,14 @@ const HOOK_NAME =
   /^((pre|post|p4)-[a-z-]+|(applypatch|commit|prepare-commit)-msg|update|proc-receive|reference-transaction|push-to-checkout|sendemail-validate|fsmonitor-watchman)(\.|$)/;
 const INERT_NAME = /\.sample$|^\.gitignore$/;
 const DEEPEST_HELPER = 3;
-const INDEX_WAITS = 10;
 
 /** Examines the hooks in `name`, which counts from `base`. Give `checkout` for a folder that may be in its work tree. */
-export function* examineHooks(findings: Findings, base: RawPath, name: RawPath, checkout?: Checkout): Generator<void> {
+export function* examineHooks(
+  findings: Findings,
+  base: RawPath,
+  name: RawPath,
+  checkout?: RawCheckout,
+): Generator<void> {
   const folder = findings.resolve(base, name, checkout);
   if (folder === undefined) return;
   const isHuskys = path.basename(name) === '_';
@@ -30,7 +34,7 @@ function* examineFolder(
   findings: Findings,
   folder: RawPath,
   holdsOnlyHooks: boolean,
-  checkout: Checkout | undefined,
+  checkout: RawCheckout | undefined,
   depth: number,
 ): Generator<void> {
   if (!statsOf(folder)?.isDirectory()) return;
@@ -46,10 +50,10 @@ function* examineFolder(
   }
 }
 
-/** The findings that are files which git tracks. If git cannot tell, there are none. */
-export async function trackedAmong(found: Finding[]): Promise<Set<Finding>> {
+/** The findings that are files which git tracks. Empty if git cannot tell. */
+export async function trackedAmong(found: GuardFinding[]): Promise<Set<GuardFinding>> {
   const listings = new Map<RawPath, Set<string>>();
-  const tracked = new Set<Finding>();
+  const tracked = new Set<GuardFinding>();
   for (const finding of found) {
     const { file, checkout } = finding;
     if (!checkout || !liesIn([checkout.top], file) || liesIn([checkout.gitDirectory, checkout.common], file)) continue;
@@ -61,13 +65,13 @@ export async function trackedAmong(found: Finding[]): Promise<Set<Finding>> {
 }
 
 /** With no file system monitor, hook, pager or transport, `ls-files` runs nothing, whatever the configuration says. */
-async function trackedFiles({ top, gitDirectory }: Checkout): Promise<Set<string>> {
+async function trackedFiles({ top, gitDirectory }: RawCheckout): Promise<Set<string>> {
   const git = findOnPath('git');
   if (!git) return new Set();
   // A checkout writes its files first and the index last.
-  for (let waits = 0; waits < INDEX_WAITS && statsOf(path.join(gitDirectory, 'index.lock')); waits++) await sleep(100);
-  const place = [`--git-dir=${fromRaw(gitDirectory)}`, `--work-tree=${fromRaw(top)}`];
-  const args = ['--no-pager', '-c', 'core.fsmonitor=', '-c', 'core.hooksPath=/dev/null', ...place, 'ls-files', '-z'];
+  await poll(() => !statsOf(path.join(gitDirectory, 'index.lock')), { limitMs: 1000, everyMs: 100 });
+  const location = [`--git-dir=${fromRaw(gitDirectory)}`, `--work-tree=${fromRaw(top)}`];
+  const args = ['--no-pager', '-c', 'core.fsmonitor=', '-c', 'core.hooksPath=/dev/null', ...location, 'ls-files', '-z'];
   const env = { PATH: caller().env.PATH, GIT_ALLOW_PROTOCOL: 'none', GIT_OPTIONAL_LOCKS: '0' };
   const outcome = await run(git, args, { cwd: '/', env, timeoutMs: 5000 }).catch(() => undefined);
   // A name that is not UTF-8 could be taken for another.

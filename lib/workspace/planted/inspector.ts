@@ -2,28 +2,29 @@ import path from 'node:path';
 import { canAsk, confirm, note } from '../../system/dialog.ts';
 import { hasCode, messageOf } from '../../system/errors.ts';
 import { type RawPath, shownRaw } from '../../system/raw-path.ts';
+import { firstFew } from '../../system/wording.ts';
 import type { WorkspaceTarget } from '../workspace.ts';
-import { accept, describe, type Finding, type Scope } from './findings.ts';
+import { accept, findingText, type GuardFinding, type GuardScope } from './findings.ts';
 import { trackedAmong } from './hooks.ts';
 import { inSlices } from './pace.ts';
-import { Survey } from './survey.ts';
+import { GitSurvey } from './survey.ts';
 import { FolderWalk } from './walk.ts';
 
 /** A change can uncover more: a setting that is put back may name a folder of hooks. */
 const MOST_ROUNDS = 5;
 const LINES_SHOWN = 20;
 
-export interface Occasion extends Scope {
+interface Inspection extends GuardScope {
   /** What changed before this time did so while no session ran, so the user may be its author. */
   unwatchedUntil?: number;
   mayAsk?: boolean;
   /** Git directories to walk besides the roots, for their baseline. */
   gitDirectories?: RawPath[];
-  /** Reports the project's own files from that time too, as after a run that was killed. */
+  /** Also reports the project's own files that changed before `unwatchedUntil`, as after a run that was killed. */
   reportsAll?: boolean;
 }
 
-/** Looks at a workspace's folders, switches off what is new there, and tells the user. */
+/** Inspects a workspace's folders, switches off what is new there, and tells the user. */
 export class Inspector {
   readonly #target: WorkspaceTarget;
   readonly #tell: (message: string) => void;
@@ -37,11 +38,11 @@ export class Inspector {
     this.#tell = tell;
   }
 
-  /** Looks run one after another. Without `walks`, only the checkouts that the workspace was given are examined. */
-  look(occasion: Occasion, { walks = true } = {}): Promise<Survey> {
-    const looking = this.#turn.then(() => this.#look(occasion, walks));
-    this.#turn = looking.catch(() => undefined);
-    return looking;
+  /** Inspections run one after another. Without `walks`, only the checkouts that the workspace was given are examined. */
+  inspect(inspection: Inspection, { walks = true } = {}): Promise<GitSurvey> {
+    const running = this.#turn.then(() => this.#inspect(inspection, walks));
+    this.#turn = running.catch(() => undefined);
+    return running;
   }
 
   save(): void {
@@ -55,10 +56,10 @@ export class Inspector {
     if (fresh.length > 0) this.#tell(`${heading}${listed(fresh)}\n${advice}`);
   }
 
-  async #look(occasion: Occasion, walks: boolean): Promise<Survey> {
-    const { marks, gaps } = walks ? await this.#walk(occasion) : { marks: [], gaps: [] };
-    const examine = async (): Promise<Survey> => {
-      const survey = new Survey(occasion);
+  async #inspect(inspection: Inspection, walks: boolean): Promise<GitSurvey> {
+    const { marks, gaps } = walks ? await this.#walk(inspection) : { marks: [], gaps: [] };
+    const examine = async (): Promise<GitSurvey> => {
+      const survey = new GitSurvey(inspection);
       await inSlices(survey.examine(marks));
       this.sayOnce(
         'The record of these files was damaged, so they count as yours as they are now:',
@@ -69,7 +70,7 @@ export class Inspector {
     };
     let survey = await examine();
     for (let round = 0; round < MOST_ROUNDS && survey.findings.found.size > 0; round++) {
-      if (!(await this.#settle(survey, occasion, examine))) break;
+      if (!(await this.#settle(survey, inspection, examine))) break;
       survey = await examine();
     }
     this.sayOnce(
@@ -80,7 +81,7 @@ export class Inspector {
     return survey;
   }
 
-  async #walk({ reach, gitDirectories = [] }: Occasion): Promise<{ marks: RawPath[]; gaps: string[] }> {
+  async #walk({ reach, gitDirectories = [] }: Inspection): Promise<{ marks: RawPath[]; gaps: string[] }> {
     const all = [];
     for (const root of new Set([...reach.roots, ...gitDirectories])) {
       const walk = this.#walks.get(root) ?? new FolderWalk(root);
@@ -91,18 +92,21 @@ export class Inspector {
   }
 
   /** Deals with a survey's findings, and says whether that changed anything. */
-  async #settle(survey: Survey, occasion: Occasion, examine: () => Promise<Survey>): Promise<boolean> {
+  async #settle(survey: GitSurvey, inspection: Inspection, examine: () => Promise<GitSurvey>): Promise<boolean> {
     const found = [...survey.findings.found.values()];
-    const isUnwatched = ({ entry }: Finding): boolean => (entry?.changedAt ?? 0) < (occasion.unwatchedUntil ?? 0);
+    const isUnwatched = ({ entry }: GuardFinding): boolean =>
+      (entry?.changedAt ?? 0) < (inspection.unwatchedUntil ?? 0);
     const tracked = await trackedAmong(found);
     const projects = new Set(found.filter((finding) => finding.kind === 'tool' || tracked.has(finding)));
     this.sayOnce(
       'Files that can run commands on this machine have changed:',
-      [...projects].filter((finding) => occasion.reportsAll || !isUnwatched(finding)).map(({ file }) => shownRaw(file)),
+      [...projects]
+        .filter((finding) => inspection.reportsAll || !isUnwatched(finding))
+        .map(({ file }) => shownRaw(file)),
       'If that was not you, read them before you use git, Codex or an editor in that folder.',
     );
     const doubtful = found.filter((finding) => !projects.has(finding) && isUnwatched(finding));
-    const own = doubtful.length > 0 && occasion.mayAsk && (await isUsersOwn(doubtful)) ? doubtful : [];
+    const own = doubtful.length > 0 && inspection.mayAsk && (await isUsersOwn(doubtful)) ? doubtful : [];
     const accepted = new Set([...projects, ...own]);
     for (const finding of accepted) accept(finding);
     const planted = new Set(found.filter((finding) => !accepted.has(finding)).map(({ file }) => file));
@@ -110,10 +114,10 @@ export class Inspector {
     return hasSwitchedOff || [...accepted].some(({ kind }) => kind !== 'tool');
   }
 
-  async #switchOff(files: Set<RawPath>, examine: () => Promise<Survey>): Promise<boolean> {
+  async #switchOff(files: Set<RawPath>, examine: () => Promise<GitSurvey>): Promise<boolean> {
     const { switchOff, withQuarantineLock } = await import('./quarantine.ts');
     let hasChanged = false;
-    const attempt = (): Promise<Map<Finding, unknown>> =>
+    const attempt = (): Promise<Map<GuardFinding, unknown>> =>
       withQuarantineLock(async () => {
         // Another session may have been first, and the user may have restored one meanwhile.
         const found = [...(await examine()).findings.found.values()].filter(
@@ -137,21 +141,22 @@ export class Inspector {
     }
     this.sayOnce(
       'These could NOT be switched off, and git on this machine will obey them:',
-      [...failed].map(([finding, error]) => `${describe(finding)} (${messageOf(error).split(',')[0]})`),
+      [...failed].map(([finding, error]) => `${findingText(finding)} (${messageOf(error).split(',')[0]})`),
       'Do not use git in that folder until you have read or removed them.',
     );
     return hasChanged;
   }
 }
 
-async function isUsersOwn(found: Finding[]): Promise<boolean> {
+async function isUsersOwn(found: GuardFinding[]): Promise<boolean> {
   if (!canAsk()) return false;
-  const lines = found.map((finding) => `\n  ${describe(finding)}`).join('');
+  const lines = found.map((finding) => `\n  ${findingText(finding)}`).join('');
   note(`Git on this machine would obey these, which have appeared since the last run:${lines}`);
   return confirm('Did you make these changes? If not, they are switched off and a copy is kept.');
 }
 
 function listed(lines: string[]): string {
-  const more = lines.length > LINES_SHOWN ? [`and ${lines.length - LINES_SHOWN} more`] : [];
-  return [...lines.slice(0, LINES_SHOWN), ...more].map((line) => `\n  ${line}`).join('');
+  return firstFew(lines, LINES_SHOWN)
+    .map((line) => `\n  ${line}`)
+    .join('');
 }

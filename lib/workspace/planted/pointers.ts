@@ -1,14 +1,14 @@
 import path from 'node:path';
 import { hostPath } from '../../system/paths.ts';
 import type { RawPath } from '../../system/raw-path.ts';
-import { type Content, readEntry, statsOf } from './entries.ts';
+import { type EntryContent, readEntry, statsOf } from './entries.ts';
 
 const MOST_LINKS = 40;
 /** Stands for a path through `/proc` or `/dev`, which leads elsewhere for git than for us. */
 const UNKNOWABLE = '/dev/null';
 
 /** The path in a file that holds one, as git reads it. */
-export function pathIn(entry: Content | undefined): RawPath | undefined {
+export function pathIn(entry: EntryContent | undefined): RawPath | undefined {
   if (entry?.type !== 'file') return undefined;
   let end = entry.content.length;
   while (end > 0 && '\r\n'.includes(entry.content.charAt(end - 1))) end--;
@@ -16,7 +16,7 @@ export function pathIn(entry: Content | undefined): RawPath | undefined {
 }
 
 /** The path in a `.git` file. */
-export function pointerIn(entry: Content | undefined): RawPath | undefined {
+export function pointerIn(entry: EntryContent | undefined): RawPath | undefined {
   return /^gitdir: (.*)/s.exec(pathIn(entry) ?? '')?.[1];
 }
 
@@ -24,7 +24,7 @@ export function pointerIn(entry: Content | undefined): RawPath | undefined {
 export function resolveLinks(
   folder: RawPath,
   name: RawPath,
-  mayFollow: (link: RawPath) => Content | undefined,
+  mayFollow: (link: RawPath) => EntryContent | undefined,
 ): RawPath | undefined {
   let place = path.isAbsolute(name) ? '/' : folder;
   const parts = name.split('/').reverse();

@@ -1,20 +1,20 @@
 import { readFileSync, rmSync } from 'node:fs';
 import path from 'node:path';
+import { withLock } from '../../store/lock.ts';
+import { readRecord, type StoredFormat, writeStored } from '../../store/stored.ts';
 import { digestOf } from '../../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../../system/errors.ts';
+import { fieldsOf } from '../../system/fields.ts';
 import { listFolder, writeAtomically } from '../../system/files.ts';
-
-import { withLock } from '../../store/lock.ts';
 import { realPath, statePath } from '../../system/paths.ts';
-import { readRecord, type StoredFormat, writeStored } from '../../store/stored.ts';
-import { acceptedAt, acceptEntry, acceptSettings, forget, unaccepted } from './baseline.ts';
-import { parseConfig, withoutSettings, withSettings } from './config-file.ts';
-import { type Content, moveEntry, readEntry, removeEntry, writeEntry } from './entries.ts';
-import { describe, type Finding } from './findings.ts';
 import { fromRaw, onDisk, type RawPath, shownRaw, toRaw } from '../../system/raw-path.ts';
+import { acceptedAt, acceptEntry, acceptSettings, forgetAccepted, unaccepted } from './baseline.ts';
+import { parseGitConfig, withoutSettings, withSettings } from './config-file.ts';
+import { type EntryContent, moveEntry, readEntry, removeEntry, writeEntry } from './entries.ts';
+import { findingText, type GuardFinding } from './findings.ts';
 
 /** One thing that was switched off. */
-export interface Item {
+interface Item {
   file: RawPath;
   summary: string;
   /** `settings` were cut from a file. What is `moved` could not be copied, and `removed` is what the workspace deleted. */
@@ -23,7 +23,7 @@ export interface Item {
   copy: RawPath;
 }
 
-/** What one look switched off. */
+/** What one inspection switched off. */
 export interface Batch {
   id: string;
   at: number;
@@ -31,10 +31,15 @@ export interface Batch {
   items: Item[];
 }
 
+const isText = (value: unknown): boolean => typeof value === 'string';
 const RECORD = 'record.json';
 const FORMAT: StoredFormat<Batch> = {
   version: 1,
-  isWhole: ({ id, at, items }) => typeof id === 'string' && typeof at === 'number' && Array.isArray(items),
+  isWhole: ({ id, at, workspace, items }) =>
+    [id, workspace].every(isText) &&
+    typeof at === 'number' &&
+    Array.isArray(items) &&
+    items.map(fieldsOf).every(({ file, summary, copy }) => [file, summary, copy].every(isText)),
   fix: 'Delete its folder.',
 };
 
@@ -44,7 +49,10 @@ export function withQuarantineLock<Result>(work: () => Promise<Result>): Promise
 }
 
 /** The copies are stored before anything is changed. The same findings get the same id, so a loop adds nothing. */
-export function switchOff(found: Finding[], workspace: string): { batch?: Batch; failed: Map<Finding, unknown> } {
+export function switchOff(
+  found: GuardFinding[],
+  workspace: string,
+): { batch?: Batch; failed: Map<GuardFinding, unknown> } {
   const id = digestOf(
     found.map((finding) => [finding.file, copyOf(finding)]),
     8,
@@ -54,7 +62,7 @@ export function switchOff(found: Finding[], workspace: string): { batch?: Batch;
   const batch = { id, at: Date.now(), workspace, items };
   const isRepeat = readBatch(id) !== undefined;
   writeStored(path.join(folder, RECORD), FORMAT, batch);
-  const failed = new Map<Finding, unknown>();
+  const failed = new Map<GuardFinding, unknown>();
   batch.items = found.flatMap((finding, index) => {
     const item = items[index] as Item;
     try {
@@ -100,7 +108,7 @@ export function discardBatch(id: string): void {
   rmSync(folderOf(requireBatch(id).id), { recursive: true, force: true });
 }
 
-function disarm({ file, entry, settings }: Finding, item: Item): void {
+function disarm({ file, entry, settings }: GuardFinding, item: Item): void {
   const accepted = acceptedAt(file);
   if (entry && settings) {
     // A value of the user's that the workspace replaced comes back.
@@ -114,7 +122,7 @@ function disarm({ file, entry, settings }: Finding, item: Item): void {
   else if (entry && item.form !== 'moved') removeEntry(file);
 }
 
-/** Across file systems it stays in its folder, under a name that git gives no meaning. */
+/** An item that cannot be moved to the quarantine stays in its folder, under a name that git gives no meaning. */
 function moveAway(item: Item): void {
   try {
     moveEntry(item.file, item.copy);
@@ -132,15 +140,15 @@ function restoreItem({ file, form, mode, copy }: Item): void {
     if (present) removeEntry(file);
     if (form === 'moved') moveEntry(copy, file);
     const moved = readEntry(file);
-    return moved?.type === 'other' ? acceptEntry(file, moved) : forget(file);
+    return moved?.type === 'other' ? acceptEntry(file, moved) : forgetAccepted(file);
   }
   const content = readFileSync(onDisk(copy), 'latin1');
   if (form !== 'settings') {
-    const entry: Content = { type: form, content, mode };
+    const entry: EntryContent = { type: form, content, mode };
     acceptEntry(file, entry);
     return writeEntry(file, entry);
   }
-  const settings = parseConfig(content);
+  const settings = parseGitConfig(content);
   const text = present?.type === 'file' ? present.content : '';
   const before = acceptedAt(file);
   acceptSettings(file, [...(before.settings ?? []), ...settings]);
@@ -151,14 +159,14 @@ function restoreItem({ file, form, mode, copy }: Item): void {
   });
 }
 
-function itemOf(finding: Finding, copy: RawPath): Item {
+function itemOf(finding: GuardFinding, copy: RawPath): Item {
   const { file, entry, settings } = finding;
   const whole = entry?.type === 'file' || entry?.type === 'link' ? entry.type : 'moved';
   const form = settings ? 'settings' : entry ? whole : 'removed';
-  return { file, summary: describe(finding), form, mode: entry?.mode ?? 0, copy };
+  return { file, summary: findingText(finding), form, mode: entry?.mode ?? 0, copy };
 }
 
-function copyOf({ entry, settings }: Finding): string {
+function copyOf({ entry, settings }: GuardFinding): string {
   return settings ? withSettings('', settings.added) : (entry?.content ?? '');
 }
 
@@ -172,7 +180,8 @@ function requireBatch(id: string): Batch {
 
 function readBatch(id: string): Batch | undefined {
   const batch = readRecord(path.join(folderOf(id), RECORD), FORMAT);
-  return batch === 'damaged' ? undefined : batch;
+  // The id names the folder that `discardBatch` removes.
+  return batch !== 'damaged' && batch?.id === id ? batch : undefined;
 }
 
 function folderOf(id: string): string {

@@ -14,11 +14,11 @@ import { pointerIn } from './pointers.ts';
 
 /** The host's paths that a workspace can get at. */
 export interface Reach {
-  /** What it can write. */
+  /** The folders that the workspace can write. */
   roots: RawPath[];
-  /** Git directories that it cannot get at, even below a root. */
+  /** Git directories that the workspace cannot get at, even below a root. */
   hidden: RawPath[];
-  /** What it can read. The repository around each is examined, even if its top is not mounted. */
+  /** The folders that the workspace can read. The repository around each is examined, even if its top is not mounted. */
   places: RawPath[];
   /** The workspace has not been seen open yet. */
   isExpected?: true;
@@ -32,7 +32,7 @@ const FORMAT: StoredFormat<Reach> = {
   fix: 'Delete it.',
 };
 
-/** For paths that are absolute and normal. It is called too often for `isWithin`. */
+/** A faster `isWithin`, for paths that are absolute and normal. */
 export function liesIn(folders: RawPath[], file: RawPath): boolean {
   return folders.some((folder) => file === folder || file.startsWith(folder === '/' ? '/' : `${folder}/`));
 }
@@ -63,7 +63,7 @@ export function reachOf({ binds, hostFolder, ownGit, gitLeaks }: Workspace): Rea
   return { roots, hidden: ownGit && !gitLeaks ? gitDirectoryOf(ownGit.top) : [], places };
 }
 
-/** As it was when the workspace was last opened. A job there may have written since. */
+/** The reach when the workspace was last opened. A background job in it may have written there since. */
 export function storedReach(key: string): Reach | undefined {
   return readReach(workspaceStateFolder(key));
 }
@@ -92,14 +92,14 @@ function readReach(stateFolder: string): Reach | undefined {
   return ifPossible(() => readStored(path.join(stateFolder, FILE_NAME), FORMAT));
 }
 
-/** Inner mounts are dropped before links are resolved, since the workspace can make one of them a link. */
+/** Inner mounts are dropped before links are resolved, since the workspace can make an inner mount a link. */
 function outermost(sources: string[]): RawPath[] {
   const outer = (all: string[]): string[] =>
     all.filter((source) => !all.some((other) => other !== source && path.isAbsolute(other) && isWithin(other, source)));
   return outer(resolved(outer(sources)));
 }
 
-/** Our own mounts are left out: the host's git never takes one for its repository. */
+/** Our own mounts are left out: the host's git never takes them for its repository. */
 function resolved(sources: string[]): RawPath[] {
   const ours = [statePath(), cachePath()].map((folder) => toRaw(realPath(folder)));
   const all = sources.filter((source) => path.isAbsolute(source)).map((source) => toRaw(realPath(source)));

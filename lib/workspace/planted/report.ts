@@ -1,8 +1,9 @@
 import { rmSync } from 'node:fs';
 import path from 'node:path';
-import { listFolder, readText, writeAtomically } from '../../system/files.ts';
-import { ifPossible } from '../../system/if-possible.ts';
-import { hasProcess } from '../../system/liveness.ts';
+import { mayBeRunning, thisProcess } from '../../store/owners.ts';
+import { listOf } from '../../system/fields.ts';
+import { listFolder, peek, writeAtomically } from '../../system/files.ts';
+import { parseObject } from '../../system/parse-object.ts';
 import { statePath } from '../../system/paths.ts';
 import { workspaceStateFolder } from '../memory.ts';
 
@@ -12,36 +13,32 @@ let count = 0;
 
 /** Lists this run among the live ones, until the function that it gives is called. */
 export function announceRun(workspaceKey: string, folders: string[]): () => void {
-  const file = path.join(storeOf(workspaceKey), `${process.pid}-${++count}.json`);
-  writeAtomically(file, JSON.stringify({ version: FORMAT_VERSION, folders }));
+  const { pid, birth } = thisProcess();
+  const file = path.join(workspaceStateFolder(workspaceKey), 'watches', `${pid}-${++count}.json`);
+  writeAtomically(file, JSON.stringify({ version: FORMAT_VERSION, birth, folders }));
   return () => rmSync(file, { force: true });
 }
 
 /** Forgets the workspace's runs that did not end normally, and says whether there were any. */
 export function clearKilledRuns(workspaceKey: string): boolean {
-  const left = listFolder(storeOf(workspaceKey)).filter(isAbandoned);
-  for (const file of left) rmSync(file, { force: true });
-  return left.length > 0;
+  const killed = runsIn(workspaceStateFolder(workspaceKey)).filter(({ isLive }) => !isLive);
+  for (const { file } of killed) rmSync(file, { force: true, recursive: true });
+  return killed.length > 0;
 }
 
 /** The runs that are attached now, each with the host's folders that its workspace mounts. */
 export function liveRuns(): { pid: number; folders: string[] }[] {
-  const files = listFolder(statePath('workspaces')).flatMap((folder) => listFolder(path.join(folder, 'watches')));
-  return files
-    .filter((file) => file.endsWith('.json') && !isAbandoned(file))
-    .map((file) => ({ pid: Number.parseInt(path.basename(file)), folders: foldersIn(file) }));
+  const runs = listFolder(statePath('workspaces')).flatMap(runsIn);
+  return runs.filter(({ isLive }) => isLive).map(({ pid, folders }) => ({ pid, folders }));
 }
 
-function foldersIn(file: string): string[] {
-  const folders = ifPossible(() => (JSON.parse(readText(file) ?? '') as { folders: unknown[] }).folders.slice());
-  return Array.isArray(folders) ? folders.filter((folder) => typeof folder === 'string') : [];
-}
-
-function storeOf(workspaceKey: string): string {
-  return path.join(workspaceStateFolder(workspaceKey), 'watches');
-}
-
-function isAbandoned(file: string): boolean {
-  const pid = /^(\d+)-\d+\.json$/.exec(path.basename(file))?.[1];
-  return pid !== undefined && !hasProcess(Number(pid));
+/** A record that is damaged, or that version 0.1.0 wrote, has no birth, and is judged by the pid in its name. */
+function runsIn(stateFolder: string): { file: string; pid: number; folders: string[]; isLive: boolean }[] {
+  const files = listFolder(path.join(stateFolder, 'watches')).filter((file) => /\/[1-9]\d*-\d+\.json$/.test(file));
+  return files.map((file) => {
+    const pid = Number.parseInt(path.basename(file));
+    const { birth, folders } = parseObject<{ birth?: string; folders?: unknown }>(peek(file)?.toString()) ?? {};
+    const paths = listOf(folders).filter((folder) => typeof folder === 'string');
+    return { file, pid, folders: paths, isLive: mayBeRunning({ pid, birth }) };
+  });
 }

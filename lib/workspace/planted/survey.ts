@@ -6,8 +6,8 @@ import { folded, type RawPath, shownRaw, toRaw } from '../../system/raw-path.ts'
 import { acceptedAt, acceptEntry, isSame } from './baseline.ts';
 import type { Setting } from './config-file.ts';
 import { Configs, expandHome } from './configs.ts';
-import { type Entry, listEntries, readEntry, statsOf } from './entries.ts';
-import { type Checkout, Findings, type Scope } from './findings.ts';
+import { type FolderEntry, listEntries, readEntry, statsOf } from './entries.ts';
+import { type RawCheckout, Findings, type GuardScope } from './findings.ts';
 import { examineHooks } from './hooks.ts';
 import { leadsTo, pathIn, pointerIn, resolveLinks } from './pointers.ts';
 import { canWrite, liesIn } from './reach.ts';
@@ -17,17 +17,17 @@ const DEEPEST_TOOL_FILE = 2;
 const MOST_TOOL_FILES = 500;
 
 /** One pass over all that the host's git would take programs from. It changes nothing in the project. */
-export class Survey {
+export class GitSurvey {
   readonly findings: Findings;
   readonly configs: Configs;
   /** What could not be examined, and why. */
   readonly gaps: string[] = [];
-  readonly #scope: Scope;
+  readonly #scope: GuardScope;
   /** The folders that the workspace was given, and those above them. */
   readonly #enclosing: Set<RawPath>;
   #general: Setting[] = [];
 
-  constructor(scope: Scope) {
+  constructor(scope: GuardScope) {
     this.#scope = scope;
     this.#enclosing = new Set(scope.reach.places.flatMap(ancestors));
     this.findings = new Findings(scope);
@@ -81,7 +81,7 @@ export class Survey {
   }
 
   /** Whether the user had a `.git` file here, for a repository that still exists, and something else is here now. */
-  #hasLostItsPointer(dotGit: RawPath, entry: Entry | undefined): boolean {
+  #hasLostItsPointer(dotGit: RawPath, entry: FolderEntry | undefined): boolean {
     const { reach } = this.#scope;
     if (!this.findings.isWatched(dotGit)) return false;
     const top = path.dirname(dotGit);
@@ -132,7 +132,7 @@ export class Survey {
 
     const named = valuesOf('core.worktree', own).flatMap((name) => this.findings.resolve(gitDirectory, name) ?? []);
     const main = common !== gitDirectory && path.basename(common) === '.git' ? path.dirname(common) : undefined;
-    const checkouts = [...new Set([...(top === undefined ? [] : [top]), ...named])].map((place): Checkout => ({
+    const checkouts = [...new Set([...(top === undefined ? [] : [top]), ...named])].map((place): RawCheckout => ({
       top: place,
       gitDirectory,
       common,

@@ -6,8 +6,8 @@ import { statePath } from '../../system/paths.ts';
 import { folded, type RawPath, shownRaw } from '../../system/raw-path.ts';
 import { listEntries, statsOf } from './entries.ts';
 
-export const WALK_LIMITS = { folders: 1_000_000, depth: 200, marks: 20_000 };
-/** A folder that changed this lately could change again without getting a new time. */
+const WALK_LIMITS = { folders: 1_000_000, depth: 200, marks: 20_000 };
+/** A folder that changed this recently could change again without getting a new time. */
 const RACY_MS = 2500;
 /** Git uses relative paths, and so gets further than we do. This leaves room for the names in a git directory. */
 const LONGEST_PATH = (process.platform === 'linux' ? 4096 : 1024) - 64;
@@ -17,7 +17,7 @@ const SYSTEM_FOLDERS = ['/proc', '/sys', '/dev'];
 /** A folder as it was last listed. It is stored as JSON, so it is kept short. */
 type Listing = [name: RawPath, inode: number, changedAt: number, marks: RawPath[], subfolders: Listing[]];
 
-export interface Walked {
+interface Walked {
   /** Each entry that is named `.git` or `HEAD`, in any letter case. */
   marks: RawPath[];
   /** What could not be searched, and why. */
@@ -63,7 +63,7 @@ export class FolderWalk {
     return walked;
   }
 
-  /** Lets the next command start from what is known. Without that, it only takes longer. */
+  /** Stores the listings, so that the next command's walk is quicker. A failure costs only time. */
   save(): void {
     if (!this.#hasNews) return;
     const text = JSON.stringify(this.#top);

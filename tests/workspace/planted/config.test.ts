@@ -1,7 +1,12 @@
 import { spawnSync } from 'node:child_process';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { parseConfig, UNREADABLE, withoutSettings, withSettings } from '../../../lib/workspace/planted/config-file.ts';
+import {
+  parseGitConfig,
+  UNREADABLE,
+  withoutSettings,
+  withSettings,
+} from '../../../lib/workspace/planted/config-file.ts';
 import { isHarmless } from '../../../lib/workspace/planted/config-rules.ts';
 
 const HEADERS = ['[core]', '[CoRe]', '[user]', '[remote "a.b"]', '[remote.X]', '[branch "\\"\xe9]"]', '[alias]'];
@@ -63,7 +68,7 @@ const plain = (settings) =>
 
 it('leaves git exactly the harmless settings of any text, and can put the others back', () => {
   const property = fc.property(config, (text) => {
-    const settings = parseConfig(text);
+    const settings = parseGitConfig(text);
     const [harmless, risky] = [settings.filter(isHarmless), settings.filter((one) => !isHarmless(one))];
     const cleaned = withoutSettings(text, risky);
     expect(readByGit(cleaned)).toEqual(plain(harmless));

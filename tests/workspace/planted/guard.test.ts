@@ -4,7 +4,7 @@ import { beforeEach, describe, expect, it, vi } from 'vitest';
 import { statePath } from '../../../lib/system/paths.ts';
 import { workspaceStateFolder } from '../../../lib/workspace/memory.ts';
 import { readEntry, removeEntry, writeEntry } from '../../../lib/workspace/planted/entries.ts';
-import { listBatches, restoreBatch } from '../../../lib/workspace/planted/quarantine.ts';
+import { discardBatch, listBatches, restoreBatch } from '../../../lib/workspace/planted/quarantine.ts';
 import { liveRuns } from '../../../lib/workspace/planted/report.ts';
 import { user } from '../../support/user.ts';
 import { guardedRepository, nested } from './setup.ts';
@@ -173,6 +173,27 @@ describe('the guard', () => {
     await session();
     expect([liveRuns(), gitRunsPayload()]).toEqual([[{ pid: process.ppid, folders: [] }], true]);
   });
+
+  it('takes a run whose pid another process has now for a killed one', async () => {
+    const { host, main, session } = guardedRepository();
+    const record = { version: 2, birth: 'an earlier boot 1', folders: [main] };
+    const file = host.write({ [`${workspaceStateFolder(main)}/watches/${process.ppid}-1.json`]: record });
+    expect(liveRuns()).toEqual([]);
+    await session();
+    expect(existsSync(file)).toBe(false);
+  });
+
+  it.each([{ items: [null] }, { items: [{ file: 1 }] }, { id: '' }])(
+    'passes over a quarantine record that is damaged to %j',
+    async (damage) => {
+      const { host, payload, session } = guardedRepository();
+      await session(`cp ${payload} .git/hooks/pre-commit`);
+      const [batch] = listBatches();
+      host.write({ [statePath('quarantine-v1', batch.id, 'record.json')]: { version: 1, ...batch, ...damage } });
+      expect(listBatches()).toEqual([]);
+      expect(() => discardBatch(batch.id)).toThrow('Nothing in the quarantine');
+    },
+  );
 
   it('never reads, writes or removes through a link', () => {
     const { host, main, sh } = guardedRepository();
