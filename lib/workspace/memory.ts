@@ -4,17 +4,28 @@ import type { ContainerSettings } from '../settings/table.ts';
 import { readStored, type StoredFormat, writeStored } from '../store/stored.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
+import { fieldsOf, isFields } from '../system/fields.ts';
 import { listFolder } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
+import { approvalsInSentence } from './approvals-v1.ts';
+import { type Approval, approvalId, distinctApprovals, type StoredApproval } from './approvals.ts';
 import type { WorkspaceRequest } from './workspace.ts';
 
+const isText = (value: unknown): value is string => typeof value === 'string';
+const isTexts = (list: unknown): list is string[] => Array.isArray(list) && list.every(isText);
+
 const FORMAT: StoredFormat<WorkspaceMemory> = {
-  version: 1,
-  isWhole: ({ name = '', approved = [], refused = [], publishedPorts = [], ports = { allowed: [], refused: [] } }) => {
-    const answered = { ...(ports as WorkspaceMemory['ports']) };
+  version: 2,
+  migrate: (older) =>
+    isTexts(older.approved) ? { ...older, approved: older.approved.flatMap(approvalsInSentence) } : older,
+  isWhole({ name = '', managedFolder = '', request = {}, container = {}, approved = [], ...lists }) {
+    const { refused = [], publishedPorts = [], ports = { allowed: [], refused: [] } } = lists;
+    const { workspace = '', runtime = '', config = '', user = '', workdir = '' } = fieldsOf(request);
     return (
-      typeof name === 'string' &&
-      [approved, refused, publishedPorts, answered.allowed, answered.refused].every(Array.isArray)
+      [name, managedFolder, workspace, runtime, config, user, workdir].every(isText) &&
+      [refused, publishedPorts, fieldsOf(ports).allowed, fieldsOf(ports).refused].every(isTexts) &&
+      Array.isArray(approved) &&
+      [request, container, ...(approved as unknown[])].every(isFields)
     );
   },
   fix: 'Delete it. It holds only your answers for one workspace, which you will be asked for again.',
@@ -25,19 +36,19 @@ const FILE_NAME = 'workspace.json';
 export interface WorkspaceMemory {
   name?: string;
   request?: WorkspaceRequest;
-  /** What the user allowed the project's `devcontainer.json` to do. */
-  approved?: string[];
-  /** The host variables that the user keeps from it. */
+  /** What the user has allowed the workspace. */
+  approved?: StoredApproval[];
+  /** The names of the host variables that the user keeps from the workspace. */
   refused?: string[];
-  /** The user's answers about `forwardPorts`. They are there from the first session on. */
+  /** The user's answers about `forwardPorts`. Set from the first session on. */
   ports?: { allowed: string[]; refused: string[] };
   /** The ports that the project had the engine publish before its first session. */
   publishedPorts?: string[];
-  /** The settings of its managed container. They are there once the user has agreed to one. */
+  /** The settings of the managed container. Set once the user has agreed to one. */
   container?: ContainerSettings;
   /** The folder that a managed container was made for. */
   managedFolder?: string;
-  /** The user's answer for when Codex's sandbox cannot work there. */
+  /** The user's answer for when Codex's sandbox cannot work in the workspace. */
   sandboxFallback?: 'danger-full-access' | 'read-only';
 }
 
@@ -47,10 +58,10 @@ export function workspaceStateFolder(key: string): string {
 }
 
 export function recall(key: string): WorkspaceMemory {
-  return readMemory(memoryFile(key));
+  return readStored(memoryFile(key), FORMAT) ?? {};
 }
 
-/** For listings, where one workspace's damaged record must not hide the others. It then counts as empty. */
+/** For listings, where one workspace's damaged record must not hide the others. Such a record counts as empty. */
 export function recallIfWhole(key: string): WorkspaceMemory {
   const memory = tryToRead(memoryFile(key));
   return memory instanceof Failure ? {} : memory;
@@ -72,7 +83,7 @@ function readAll(): (WorkspaceMemory | Failure)[] {
 
 function tryToRead(file: string): WorkspaceMemory | Failure {
   try {
-    return readMemory(file);
+    return readStored(file, FORMAT) ?? {};
   } catch (error) {
     if (error instanceof Failure) return error;
     throw error;
@@ -89,20 +100,27 @@ export function answersKey(key: string): string {
   });
 }
 
-/** The key for what holds for every configuration of a folder, since the agent can write another one. */
+/** The key for answers that hold for every configuration of a folder, since the agent can add a configuration. */
 export function folderKey(folder: string): string {
   return answersKey(`folder:${JSON.stringify(folder)}`);
-}
-
-function readMemory(file: string): WorkspaceMemory {
-  return readStored(file, FORMAT) ?? {};
 }
 
 export function remember(key: string, changes: WorkspaceMemory): void {
   const known = recall(key);
   const memory = { ...known, ...changes };
   if (JSON.stringify(memory) === JSON.stringify(known)) return;
-  writeStored(memoryFile(key), FORMAT, memory);
+  // Version 0.1.0 may still run, and refuses version 2. The two versions differ only in their approvals.
+  writeStored(memoryFile(key), { ...FORMAT, version: memory.approved ? FORMAT.version : 1 }, memory);
+}
+
+/** Gives a test of whether the user has allowed something. `answers` is an `answersKey`. */
+export function recallApprovals(answers: string): (approval: Approval) => boolean {
+  const given = new Set(recall(answers).approved?.map(approvalId));
+  return (approval) => given.has(approvalId(approval));
+}
+
+export function rememberApprovals(answers: string, added: Approval[]): void {
+  remember(answers, { approved: distinctApprovals([...(recall(answers).approved ?? []), ...added]) });
 }
 
 function memoryFile(key: string): string {

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { Engine } from '../../engines/engine.ts';
+import { mountOption } from '../../engines/spec.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { writeAtomically } from '../../system/files.ts';
 import { hostPath } from '../../system/paths.ts';
@@ -10,19 +11,19 @@ import { sharedCodexMount } from '../../workspace/shared-codex.ts';
 import type { EngineAdditions } from './engine-wrapper.ts';
 import { SHARED_GIT_LABEL } from './git-mode.ts';
 import { composeFiles, defaultMountSource, projectSources } from './layout.ts';
-import { mountFields } from './powers.ts';
+import { mountValues } from './powers.ts';
 import type { Project } from './project.ts';
-import { parseOptions } from './run-arguments.ts';
+import { runOptions } from './run-arguments.ts';
 import { substitute } from './variables.ts';
 import { worktreeMount } from './worktree-folder.ts';
 
-export interface MountPlan extends EngineAdditions {
+interface MountPlan extends EngineAdditions {
   /** Whether any container mounts the checkout's own git directory, which must then exist. */
   needsOwnGit: boolean;
 }
 
-interface Request {
-  /** Its configuration has its variables substituted. */
+interface MountRequest {
+  /** `project.config` has its variables substituted. */
   project: Project;
   checkout: Checkout;
   mode: GitMode;
@@ -33,7 +34,7 @@ interface Request {
 /** What to add to a project's containers, so that they hold its checkout and git works there. */
 export async function planMounts(
   engine: Engine,
-  { project: written, checkout, mode }: Omit<Request, 'expected'>,
+  { project: written, checkout, mode }: Omit<MountRequest, 'expected'>,
   localEnv: Record<string, string>,
 ): Promise<MountPlan> {
   const sources = projectSources(written, localEnv);
@@ -46,7 +47,7 @@ export async function planMounts(
   return { runArgs, needsOwnGit: mounts.some(isOwnGitMount) };
 }
 
-function addedMounts(request: Request, declared: Bind[], runsCodex: boolean): Bind[] {
+function addedMounts(request: MountRequest, declared: Bind[], runsCodex: boolean): Bind[] {
   const { checkout, mode } = request;
   const isWorktree = checkout.gitDir !== checkout.common;
   const files = isWorktree ? worktreeMount(request, declared, runsCodex) : [];
@@ -68,21 +69,20 @@ function declaredBinds({ config }: Project): Bind[] {
   const mounts = (config.mounts ?? []).map((mount) =>
     typeof mount === 'string' ? parseMount(mount) : bindOf(mount.source, mount.target, false),
   );
-  const options = parseOptions(config.runArgs ?? []).flatMap(({ name, value = '' }) => {
-    if (name === '--mount') return parseMount(value);
-    return name === '-v' || name === '--volume' ? parseVolume(value) : [];
-  });
+  const options = runOptions(config, '--mount', '-v', '--volume').map(({ name, value = '' }) =>
+    name === '--mount' ? parseMount(value) : parseVolume(value),
+  );
   return [...mounts, ...options];
 }
 
-/** Every service that mounts the repository can run the project's code. */
+/** Covers every service, since any service that mounts the repository can run the project's code. */
 async function writeComposeOverride(
   engine: Engine,
-  request: Request,
+  request: MountRequest,
   localEnv: Record<string, string>,
 ): Promise<MountPlan> {
   const { project, mode } = request;
-  const { asList, readComposeSources, texts, treeOf } = await import('./compose-files.ts');
+  const { asList, readComposeSources, servicesOf, texts, treeOf } = await import('./compose-files.ts');
   const { mergedModel } = await import('./compose-needs.ts');
   const merged = await mergedModel(project, localEnv, engine.name);
   const files = composeFiles(project);
@@ -97,7 +97,7 @@ async function writeComposeOverride(
       return bindOf(from, to, read_only === true, base);
     });
   const declared = new Map<string, Bind[]>([[project.config.service ?? '', declaredBinds(project)]]);
-  for (const [name, service] of models.flatMap((model) => Object.entries(treeOf(model.services))))
+  for (const [name, service] of models.flatMap(servicesOf))
     declared.set(name, [...(declared.get(name) ?? []), ...bindsOf(service)]);
   const hasSelinux = (await engine.info?.())?.hasSelinux;
   const choosesLabel = (name: string): boolean =>
@@ -123,8 +123,7 @@ async function writeComposeOverride(
 }
 
 function parseMount(mount: string): Bind {
-  const fields = mountFields(mount);
-  const valueOf = (...keys: string[]): string | undefined => fields.findLast(({ key }) => keys.includes(key))?.value;
+  const valueOf = (...keys: string[]): string | undefined => mountValues(mount, ...keys).at(-1);
   const isReadOnly = ['', 'true', '1'].includes(valueOf('readonly', 'ro') ?? 'false');
   return bindOf(valueOf('source', 'src'), valueOf('target', 'destination', 'dst'), isReadOnly);
 }
@@ -139,9 +138,4 @@ function parseVolume(volume: string, base?: string): Bind {
 /** A named volume has no source on the host, but its target is taken all the same. */
 function bindOf(source = '', target = '', isReadOnly: boolean, base = '.'): Bind {
   return { source: /^[./]/.test(source) ? hostPath(base, source) : '', target, isReadOnly };
-}
-
-function mountOption({ source, target, isReadOnly }: Bind): string {
-  const fields = ['type=bind', `source=${source}`, `target=${target}`, ...(isReadOnly ? ['readonly'] : [])];
-  return fields.map((field) => (/[",\n]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field)).join(',');
 }

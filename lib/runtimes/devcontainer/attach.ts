@@ -20,7 +20,7 @@ interface Attachment {
 }
 
 /** What a container's configuration means for the commands that run in it. */
-interface Resolved extends Pick<Workspace, 'environment' | 'environmentProbe' | 'forwardPorts'> {
+export interface ExecSettings extends Pick<Workspace, 'environment' | 'environmentProbe' | 'forwardPorts'> {
   directory: WorkspacePath;
   remoteUser: string | undefined;
   sources: VariableSources & { localEnv: Record<string, string> };
@@ -28,11 +28,14 @@ interface Resolved extends Pick<Workspace, 'environment' | 'environmentProbe' | 
 
 /** Connects to a running container with the user, folder and variables that `devcontainer exec` would use. */
 export async function attach(attachment: Attachment, options: OpenOptions): Promise<Workspace> {
-  const { engine, container, request, owner } = attachment;
-  const { remoteUser, directory, environment, environmentProbe, forwardPorts } = await resolveSettings(
-    attachment,
-    options,
-  );
+  return attachWith(attachment, await resolveExecSettings(attachment, options));
+}
+
+export async function attachWith(
+  { engine, container, request, owner }: Attachment,
+  settings: ExecSettings,
+): Promise<Workspace> {
+  const { remoteUser, directory, environment, environmentProbe, forwardPorts } = settings;
   const link = engine.link(container.id, request.user ?? remoteUser);
   return {
     abilities: CONTAINER,
@@ -46,10 +49,10 @@ export async function attach(attachment: Attachment, options: OpenOptions): Prom
   };
 }
 
-export async function resolveSettings(
-  { engine, container, owner }: Omit<Attachment, 'request'>,
+export async function resolveExecSettings(
+  { engine, container, owner }: Attachment,
   options: OpenOptions,
-): Promise<Resolved> {
+): Promise<ExecSettings> {
   const project = 'config' in owner ? owner : undefined;
   const metadata = parseMetadata(container.labels['devcontainer.metadata']);
   const entries = [...metadata, project?.config ?? {}];

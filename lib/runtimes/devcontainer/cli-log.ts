@@ -1,5 +1,6 @@
 import { parse } from 'jsonc-parser';
 import { printable } from '../../system/printable.ts';
+import { hideSecrets } from '../../system/redact.ts';
 import { isToolVariable } from './tool-environment.ts';
 
 interface LogRecord {
@@ -15,7 +16,7 @@ const LONGEST_LINE = 64 * 1024;
 /** All that the CLI says when the user has no account name, as in some CI containers. */
 export const NAMELESS_USER = 'Command failed: id -u -n';
 
-/** Turns the Dev Containers CLI's JSON log into the lines that tell a user something. Its command lines and stack traces bury the cause. */
+/** Turns the CLI's JSON log into lines for the user, without the command lines and stack traces that bury a cause. */
 export function logReader(
   variables: Record<string, string>,
   onLine: (line: string) => void,
@@ -45,9 +46,11 @@ export function logReader(
   return { read, flush };
 }
 
-/** Puts each host variable's name in place of its value. */
+/** Puts each host variable's name in place of its value. Output comes line by line, so each line of a value counts too. */
 export function mask(text: string, variables: Record<string, string>): string {
-  return Object.entries(variables)
-    .filter(([name, value]) => !isToolVariable(name) && value.length >= SHORTEST_SECRET)
-    .reduce((masked, [name, value]) => masked.replaceAll(value, () => `<${name}>`), text);
+  const names = new Map<string, string>();
+  for (const [name, value] of Object.entries(variables).filter(([name]) => !isToolVariable(name)))
+    for (const secret of [value, ...value.split(/[\r\n]/)])
+      if (secret.length >= SHORTEST_SECRET) names.set(secret, name);
+  return hideSecrets(text, names.keys(), (secret) => `<${names.get(secret)}>`);
 }

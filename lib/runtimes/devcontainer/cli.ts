@@ -17,7 +17,7 @@ export interface CliCall {
   project: Project;
   /** The only host variables, beyond the tools' own, that the CLI can put into the container. */
   variables: Record<string, string>;
-  /** Shown while it runs. */
+  /** Shown while the CLI runs. */
   title: string;
   additions?: EngineAdditions;
 }
@@ -29,8 +29,8 @@ const LINES_SHOWN = 12;
 /** Runs a subcommand of the Dev Containers CLI for a project and returns its JSON result. */
 export async function runCli<Result>(call: CliCall, args: string[]): Promise<Result> {
   const { engine, project, variables, title, additions } = call;
-  const info = args[0] === 'up' && engine.name === 'docker' ? await engine.info?.() : undefined;
-  const wrapper = wrapEngineCommand(engine, workspaceStateFolder(project.key), additions, info);
+  const quirks = args[0] === 'up' ? await engine.quirks() : undefined;
+  const wrapper = wrapEngineCommand(engine.name, workspaceStateFolder(project.key), additions, quirks);
   const entry = createRequire(import.meta.url).resolve('@devcontainers/cli/devcontainer.js');
   const where = ['--workspace-folder', project.folder, '--config', project.configFile, ...wrapper.options];
   const log: string[] = [];
@@ -69,7 +69,7 @@ export async function runCli<Result>(call: CliCall, args: string[]): Promise<Res
   });
 }
 
-/** Has the output of the last call. */
+/** The file that has the output of the CLI's last run. */
 export function startLogFile({ key }: Project): string {
   return path.join(workspaceStateFolder(key), 'start.log');
 }

@@ -1,15 +1,15 @@
 import { Failure, hasCode } from '../../system/errors.ts';
 import { readText } from '../../system/files.ts';
 import { startLogFile } from './cli.ts';
-import { asList, readComposeSources, treeOf } from './compose-files.ts';
+import { asList, readComposeSources, servicesOf, treeOf } from './compose-files.ts';
 import { composeFiles } from './layout.ts';
 import { type Project, projectName } from './project.ts';
-import { parseOptions } from './run-arguments.ts';
+import { runOptions } from './run-arguments.ts';
 
 const NAME_TAKEN = /container name .* is already in use/i;
 const PORT_TAKEN = /port is already allocated|address already in use/i;
 
-/** Explains a start that failed on a name or port which another checkout's container has. Else undefined. */
+/** Explains a start that failed on a name or port which another checkout's container has. Undefined for other errors. */
 export function explainCollision(error: unknown, project: Project): Failure | undefined {
   const log = hasCode(error, 'start-failed') ? (readText(startLogFile(project)) ?? '') : '';
   const isName = NAME_TAKEN.test(log);
@@ -34,22 +34,21 @@ function fixedPorts(project: Project): string[] {
   return [
     ...serviceValues(project, 'ports', hasHostPort),
     ...runArguments(project, '-p', '--publish'),
-    ...asList(treeOf(project.config).appPort).map((port) => `appPort: ${JSON.stringify(port)}`),
+    ...asList(project.config.appPort).map((port) => `appPort: ${JSON.stringify(port)}`),
   ];
 }
 
 function serviceValues(project: Project, key: string, isFixed: (value: unknown) => boolean = () => true): string[] {
   const { documents } = readComposeSources(composeFiles(project));
   return documents
-    .flatMap(({ tree }) => Object.entries(treeOf(tree.services)))
+    .flatMap(({ tree }) => servicesOf(tree))
     .flatMap(([name, service]) =>
-      asList(treeOf(service)[key])
+      asList(service[key])
         .filter(isFixed)
         .map((value) => `services.${name}.${key}: ${JSON.stringify(value)}`),
     );
 }
 
 function runArguments({ config }: Project, ...names: string[]): string[] {
-  const options = parseOptions(config.runArgs ?? []).filter(({ name }) => names.includes(name));
-  return options.map(({ name, value }) => `runArgs: ${name} ${value}`);
+  return runOptions(config, ...names).map(({ name, value }) => `runArgs: ${name} ${value}`);
 }

@@ -6,7 +6,7 @@ import { hostPath, isWithin, realPath } from '../../system/paths.ts';
 import { isExecutable } from '../../system/processes.ts';
 
 const SCRIPT_NAME = /\.(sh|bash|zsh|py|rb|pl|php|ps1|mk|[cm]?[jt]s)$/;
-/** The file after such a word is code, whatever its name. */
+/** The file after one of these words is code, whatever its name. */
 const RUNS_NEXT = /(^|\/)((ba|da|z)?sh|python[\d.]*|node|ruby|perl|source|\.|[-s]?include|--(make|just|task)file)$/;
 const IMPORTS_NEXT = /^(import|from|require|require_relative)$/;
 const MODULE_ENDINGS = ['', '.js', '.cjs', '.mjs', '.ts', '.py', '.rb', '/index.js', '/__init__.py'];
@@ -32,7 +32,7 @@ const TASK_RUNNERS: [program: RegExp, files: RegExp][] = [
   [/^(docker-)?compose$/, /^(docker-)?compose(\.override)?\.ya?ml$/],
 ];
 
-/** The project's files that a host command runs, and those that they run. `parts` are its lines or its arguments. */
+/** The project's files that a host command runs, and the files that those run. `parts` are its lines or arguments. */
 export function scriptsNamed(parts: string[], folder: string): string[] {
   const words = parts.flatMap((part) => [part, ...wordsOf(part, folder)]);
   const scripts = new Set(filesRun(words, [folder], folder));

@@ -5,19 +5,19 @@ import { Failure } from '../../system/errors.ts';
 import { hostPath, withHome } from '../../system/paths.ts';
 import { readUserText, syntaxFix } from '../../system/text.ts';
 import { passedThrough } from './run-arguments.ts';
-import { mapStrings } from './variables.ts';
+import { stringsIn } from './variables.ts';
 
 /** A Compose file's contents, in which nearly everything has a short and a long form. */
-export type Tree = Record<string, unknown>;
+export type ComposeTree = Record<string, unknown>;
 
 /** Compose files as written, before any variable is put in. */
-export interface ComposeSources {
-  documents: { tree: Tree; folder: string }[];
+interface ComposeSources {
+  documents: { tree: ComposeTree; folder: string }[];
   /** `env_file` paths, which Compose's own merged view no longer shows. */
   environmentFiles: string[];
-  /** The host variables that they interpolate or pass through. */
+  /** The host variables that the files interpolate or pass through. */
   variables: string[];
-  /** False if one includes a file that is remote, missing or named by a variable. */
+  /** False if they include a file that is remote, missing or named by a variable. */
   isComplete: boolean;
 }
 
@@ -38,15 +38,10 @@ export function readComposeSources(files: string[], defaultsFile?: string): Comp
       documents.push({ tree, folder });
       const services = members(tree.services);
       const includes = asList(tree.include);
-      const named = [
-        ...includes.flatMap((entry) => texts(treeOf(entry).path ?? entry)),
-        ...services.flatMap((service) => texts(treeOf(service.extends).file)),
-      ];
-      for (const name of named) queue.add(locate(name));
-      const entries = [...services, ...includes.map(treeOf)].flatMap((owner) => asList(owner.env_file));
-      for (const name of entries.flatMap((entry) => texts(treeOf(entry).path ?? entry))) {
-        environmentFiles.add(locate(name));
-      }
+      const extended = services.flatMap((service) => texts(treeOf(service.extends).file));
+      for (const name of [...pathsIn(includes), ...extended]) queue.add(locate(name));
+      for (const owner of [...services, ...includes.map(treeOf)])
+        for (const name of pathsIn(owner.env_file)) environmentFiles.add(locate(name));
     }
   }
   const dotFiles = [...[...queue].map((file) => path.join(file, '../.env')), ...texts(defaultsFile)];
@@ -59,7 +54,7 @@ export function readComposeSources(files: string[], defaultsFile?: string): Comp
   return { documents, environmentFiles: [...environmentFiles], variables, isComplete };
 }
 
-export function parseYaml(file: string, text: string): Tree[] {
+export function parseYaml(file: string, text: string): ComposeTree[] {
   return parseAllDocuments(text, { merge: true, logLevel: 'error' }).map((document) => {
     const [error] = document.errors;
     if (!error) return treeOf(document.toJS({ maxAliasCount: 10_000 }));
@@ -71,11 +66,20 @@ export function parseYaml(file: string, text: string): Tree[] {
   });
 }
 
-export function treeOf(value: unknown): Tree {
-  return value && typeof value === 'object' ? (value as Tree) : {};
+export function treeOf(value: unknown): ComposeTree {
+  return value && typeof value === 'object' ? (value as ComposeTree) : {};
 }
 
-export function members(mapping: unknown): Tree[] {
+export function servicesOf({ services }: ComposeTree): [name: string, definition: ComposeTree][] {
+  return Object.entries(treeOf(services)).map(([name, definition]) => [name, treeOf(definition)]);
+}
+
+/** The files that an `include` or `env_file` names, in the short or the long form. */
+export function pathsIn(entries: unknown): string[] {
+  return asList(entries).flatMap((entry) => texts(treeOf(entry).path ?? entry));
+}
+
+export function members(mapping: unknown): ComposeTree[] {
   return Object.values(treeOf(mapping)).map(treeOf);
 }
 
@@ -90,16 +94,13 @@ export function texts(value: unknown): string[] {
 
 /** `$NAME` and `${NAME…}`; `$$` is a plain dollar sign. */
 function interpolated(value: unknown): string[] {
-  const names: string[] = [];
-  mapStrings(value, (text) => {
-    for (const [, name] of text.matchAll(/\$\$|\$\{?([A-Za-z_]\w*)/g)) if (name) names.push(name);
-    return text;
-  });
-  return names;
+  return stringsIn(value).flatMap((text) =>
+    [...text.matchAll(/\$\$|\$\{?([A-Za-z_]\w*)/g)].flatMap(([, name]) => name ?? []),
+  );
 }
 
 /** Variables and build arguments that have no value, and secrets that are taken from a variable. */
-function inherited(tree: Tree): string[] {
+function inherited(tree: ComposeTree): string[] {
   const mappings = members(tree.services).flatMap((service) => [service.environment, treeOf(service.build).args]);
   return [
     ...mappings.flatMap((mapping) =>

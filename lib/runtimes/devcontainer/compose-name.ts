@@ -24,7 +24,7 @@ export async function composeProjectName(
     .toLowerCase()
     .replaceAll(/^[^a-z\d]+|[^\w-]/g, '');
   const linked = findLinkedWorktree(project.folder);
-  // A closed worktree's volumes are held, and the next one in its folder must not get them.
+  // A closed worktree's volumes are held, and the next worktree in its folder must not get them.
   const generation = linked ? generationOf(linked.admin) : '';
   const ownName = `${base || 'project'}_${hexDigest(project.key + generation, 8)}`;
   // Worktrees may start at the same moment, and must not share volumes with a stack that is down.

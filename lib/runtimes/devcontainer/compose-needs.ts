@@ -3,11 +3,19 @@ import { digestOf } from '../../system/digest.ts';
 import { hostPath, withHome } from '../../system/paths.ts';
 import { shown } from '../../system/printable.ts';
 import { findOnPath, run } from '../../system/processes.ts';
+import type { Approval } from '../../workspace/approvals.ts';
 import { buildContextPowers } from './build-context.ts';
-import { asList, members, parseYaml, readComposeSources, texts, type Tree, treeOf } from './compose-files.ts';
+import { asList, members, parseYaml, readComposeSources, texts, type ComposeTree, treeOf } from './compose-files.ts';
 import { composeDefaultsFile, composeFiles } from './layout.ts';
-import type { Needs } from './needs.ts';
-import { capability, hostPathPowers, namespace, option, securityOption, volumePowers } from './powers.ts';
+import {
+  capability,
+  hostPathPowers,
+  namespace,
+  type Needs,
+  optionPower,
+  securityOption,
+  volumePowers,
+} from './powers.ts';
 import type { Project } from './project.ts';
 import { toolEnvironment } from './tool-environment.ts';
 
@@ -30,7 +38,7 @@ const POWERFUL_KEYS = [
 ];
 const POWERFUL_BUILD_KEYS = ['ssh', 'privileged', 'entitlements', 'cache_to'];
 
-/** What a project's Compose files ask of the host. Its `config` has its variables substituted. */
+/** What a project's Compose files ask of the host. `project.config` has its variables substituted. */
 export async function composeNeeds(project: Project, localEnv: Record<string, string>, engine: string): Promise<Needs> {
   const { folder } = project;
   const files = composeFiles(project);
@@ -43,20 +51,18 @@ export async function composeNeeds(project: Project, localEnv: Record<string, st
   const merged = isComplete ? await mergedModel(project, localEnv, engine) : undefined;
   const models = merged ? [{ tree: merged, folder: path.dirname(files[0] ?? folder) }] : documents;
   powers.push(...models.flatMap((model) => modelPowers(model.tree, folder, model.folder)));
-  if (!merged || environmentFiles.some((file) => file.includes('$'))) {
-    const digest = digestOf(documents);
-    powers.push(`start Compose files that could not be checked in full (contents ${digest})`);
-  }
+  if (!merged || environmentFiles.some((file) => file.includes('$')))
+    powers.push({ kind: 'unchecked-compose', digest: digestOf(documents) });
   const services = documents.flatMap(({ tree }) => members(tree.services));
   return { variables, powers, ports: services.flatMap((service) => asList(service.ports).map(shown)) };
 }
 
-/** Compose's own view, with overrides merged and variables put in. Undefined if it is missing or cannot give one. */
+/** Compose's own view, with overrides merged and variables put in. Undefined if Compose is missing or fails. */
 export async function mergedModel(
   project: Project,
   localEnv: Record<string, string>,
   engine: string,
-): Promise<Tree | undefined> {
+): Promise<ComposeTree | undefined> {
   const defaults = texts(composeDefaultsFile(project)).flatMap((file) => ['--env-file', file]);
   const args = [...composeFiles(project).flatMap((file) => ['--file', file]), ...defaults, '--profile', '*', 'config'];
   const options = { cwd: project.folder, env: toolEnvironment(localEnv) };
@@ -68,14 +74,14 @@ export async function mergedModel(
   return undefined;
 }
 
-function modelPowers(model: Tree, folder: string, base: string): string[] {
-  const reach = (verb: 'mount' | 'read', files: unknown): string[] =>
+function modelPowers(model: ComposeTree, folder: string, base: string): Approval[] {
+  const reach = (verb: 'mount' | 'read', files: unknown): Approval[] =>
     texts(files).flatMap((file) => hostPathPowers(verb, withHome(file), folder, base));
-  const volume = (entry: unknown): string[] => {
+  const volume = (entry: unknown): Approval[] => {
     if (typeof entry === 'string') return volumePowers(entry, folder, base);
     return treeOf(entry).type === 'bind' ? reach('mount', treeOf(entry).source) : [];
   };
-  const build = (settings: Tree): string[] => {
+  const build = (settings: ComposeTree): Approval[] => {
     const [context = '.'] = texts(settings.context);
     const dockerfiles = texts(settings.dockerfile).map((file) => hostPath(base, context, file));
     const extras = settings.additional_contexts;
@@ -101,23 +107,23 @@ function modelPowers(model: Tree, folder: string, base: string): string[] {
   ];
 }
 
-function isolationPowers(service: Tree): string[] {
+function isolationPowers(service: ComposeTree): Approval[] {
   const hooks = [...asList(service.post_start), ...asList(service.pre_stop)].map(treeOf);
   const reserved = treeOf(treeOf(treeOf(service.deploy).resources).reservations);
   const borrowed = texts(service.volumes_from).filter((source) => source.startsWith('container:'));
   return [
-    ...([service, ...hooks].some((owner) => owner.privileged) ? [option('--privileged')] : []),
+    ...([service, ...hooks].some((owner) => owner.privileged) ? [optionPower('--privileged')] : []),
     ...texts(service.cap_add).map(capability),
     ...texts(service.security_opt).flatMap(securityOption),
     ...Object.entries(NAMESPACES).flatMap(([key, name]) =>
       texts(service[key]).flatMap((mode) => namespace(name, mode)),
     ),
-    ...borrowed.map((source) => option('--volumes-from', source)),
+    ...borrowed.map((source) => optionPower('--volumes-from', source)),
     ...settingsUsed(service, POWERFUL_KEYS),
     ...settingsUsed(reserved, ['devices']),
   ];
 }
 
-function settingsUsed(owner: Tree, keys: string[]): string[] {
-  return keys.filter((key) => owner[key]).map((key) => `use the Compose setting ${key}: ${shown(owner[key])}`);
+function settingsUsed(owner: ComposeTree, keys: string[]): Approval[] {
+  return keys.filter((key) => owner[key]).map((key) => ({ kind: 'compose-setting', key, value: owner[key] }));
 }

@@ -1,5 +1,5 @@
 import { hostPath } from '../../system/paths.ts';
-import { readComposeSources, texts, type Tree, treeOf } from './compose-files.ts';
+import { pathsIn, readComposeSources, servicesOf, texts, type ComposeTree, treeOf } from './compose-files.ts';
 import type { DevcontainerConfig } from './config.ts';
 
 /** The files that a Compose project is made from, and the services that are meant to keep running. */
@@ -9,20 +9,18 @@ export function composeOrigin(
 ): { files: string[]; services: string[] } {
   const { documents, environmentFiles } = readComposeSources(composeFiles);
   const files = [...composeFiles, ...environmentFiles];
-  const definitions = new Map<string, Tree[]>();
+  const definitions = new Map<string, ComposeTree[]>();
   const extended = new Set<string>();
   for (const { tree, folder } of documents) {
-    const included = [tree.include ?? []].flat().flatMap((entry) => texts(treeOf(entry).path ?? entry));
-    files.push(...included.map((file) => hostPath(folder, file)));
-    for (const [name, value] of Object.entries(treeOf(tree.services))) {
-      const definition = treeOf(value);
+    files.push(...pathsIn(tree.include).map((file) => hostPath(folder, file)));
+    for (const [name, definition] of servicesOf(tree)) {
       definitions.set(name, [...(definitions.get(name) ?? []), definition]);
       const base = treeOf(definition.extends);
       for (const file of texts(base.file)) {
         files.push(hostPath(folder, file));
         extended.add(String(base.service));
       }
-      if (definition.build) files.push(dockerfileOf(definition.build, folder));
+      if (definition.build) files.push(serviceDockerfile(definition.build, folder));
     }
   }
   const isUsual = (name: string): boolean =>
@@ -34,19 +32,16 @@ export function composeOrigin(
   const jobs = new Set<string>();
   for (const name of wanted) {
     for (const { depends_on: needed } of definitions.get(name) ?? []) {
-      const entries = Array.isArray(needed)
-        ? texts(needed).map((one) => [one, {}] as const)
-        : Object.entries(treeOf(needed));
-      for (const [other, how] of entries) {
+      for (const other of Array.isArray(needed) ? texts(needed) : Object.keys(treeOf(needed))) {
         wanted.add(other);
-        if (treeOf(how).condition === 'service_completed_successfully') jobs.add(other);
+        if (treeOf(treeOf(needed)[other]).condition === 'service_completed_successfully') jobs.add(other);
       }
     }
   }
   return { files, services: [...wanted].filter((name) => name !== service && !jobs.has(name)) };
 }
 
-function dockerfileOf(build: unknown, folder: string): string {
+function serviceDockerfile(build: unknown, folder: string): string {
   const [context = '.'] = texts(treeOf(build).context ?? build);
   const [dockerfile = 'Dockerfile'] = texts(treeOf(build).dockerfile);
   return hostPath(folder, context, dockerfile);

@@ -1,6 +1,7 @@
 import { parse } from 'jsonc-parser';
 import type { Container } from '../../engines/engine.ts';
 import { Failure } from '../../system/errors.ts';
+import { fieldsOf, isFields } from '../../system/fields.ts';
 import { readJsonc } from '../../system/jsonc.ts';
 import type { EnvironmentProbe } from '../../workspace/workspace.ts';
 
@@ -37,6 +38,7 @@ export interface DevcontainerConfig extends Settings {
   service?: string;
   runServices?: string[];
   runArgs?: string[];
+  appPort?: unknown;
   workspaceFolder?: string;
   workspaceMount?: string;
   initializeCommand?: LifecycleCommand;
@@ -53,14 +55,13 @@ const PROBES = ['none', 'loginShell', 'interactiveShell', 'loginInteractiveShell
 const isText = (value: unknown): boolean => typeof value === 'string';
 export const isPort = (value: unknown): value is number | string => isText(value) || typeof value === 'number';
 const isListOf = (value: unknown, fits: Shape[1]): boolean => Array.isArray(value) && value.every(fits);
-const isObject = (value: unknown): value is object => !!value && typeof value === 'object' && !Array.isArray(value);
 const TEXT: Shape = ['a string', isText];
 const LIST: Shape = ['a list of strings', (value) => isListOf(value, isText)];
-const OBJECT: Shape = ['an object', isObject];
+const OBJECT: Shape = ['an object', isFields];
 const isCommand = (value: unknown): boolean => isListOf([value ?? []].flat(), isText);
 const COMMAND: Shape = [
   'a string, a list of strings, or an object of those',
-  (value) => (isObject(value) ? Object.values(value) : [value]).every(isCommand),
+  (value) => (isFields(value) ? Object.values(value) : [value]).every(isCommand),
 ];
 const AWAITED = ['initializeCommand', ...STAGES];
 
@@ -82,21 +83,21 @@ const SHAPES: Record<string, Shape> = {
   workspaceFolder: TEXT,
   workspaceMount: TEXT,
   remoteUser: TEXT,
-  remoteEnv: ['an object of strings', (value) => isObject(value) && !Object.values(value).some(isObject)],
+  remoteEnv: ['an object of strings', (value) => isFields(value) && !Object.values(value).some(isFields)],
   userEnvProbe: [`one of ${PROBES.join(', ')}`, (value) => PROBES.includes(value as string)],
   forwardPorts: ['a list of numbers or strings', (value) => isListOf(value, isPort)],
   capAdd: LIST,
   securityOpt: LIST,
-  mounts: ['a list of strings or objects', (value) => isListOf(value, (mount) => isText(mount) || isObject(mount))],
+  mounts: ['a list of strings or objects', (value) => isListOf(value, (mount) => isText(mount) || isFields(mount))],
 };
 
-export function readConfig(file: string): DevcontainerConfig {
+export function readDevcontainerConfig(file: string): DevcontainerConfig {
   const source = readJsonc(file, 'invalid-devcontainer');
   if (!source) {
     throw new Failure('no-devcontainer', `There is no file ${file}.`, { fix: 'Check the path given to --config.' });
   }
   const config = source.value;
-  if (!isObject(config)) throw source.invalid([], 'expected an object, such as {"image": "debian"}');
+  if (!isFields(config)) throw source.invalid([], 'expected an object, such as {"image": "debian"}');
   const misfit = findMisfit(config);
   if (misfit === undefined) return config;
   throw source.invalid(misfit.split('.'), `"${misfit}" must be ${SHAPES[misfit]?.[0]}`);
@@ -104,14 +105,14 @@ export function readConfig(file: string): DevcontainerConfig {
 
 /** The entries of a `devcontainer.metadata` label: the base image's, then each Feature's, then the configuration's. */
 export function parseMetadata(label: string | undefined): Settings[] {
-  const entries = [parse(label ?? '[]') as unknown].flat().filter(isObject);
+  const entries = [parse(label ?? '[]') as unknown].flat().filter(isFields);
   const misfit = entries.map(findMisfit).find(Boolean);
   if (misfit === undefined) return entries;
   const problem = `In the label devcontainer.metadata, "${misfit}" must be ${SHAPES[misfit]?.[0]}.`;
   throw new Failure('invalid-devcontainer', problem, { fix: 'Correct the image, then rebuild the container.' });
 }
 
-/** Where a container's life cycle commands are. If the Dev Containers tools made it, its label has the project's too. */
+/** The settings that hold a container's life cycle commands. The Dev Containers tools put the project's in the label. */
 export function lifecycleEntries({ labels }: Container, config: DevcontainerConfig): Settings[] {
   const metadata = parseMetadata(labels['devcontainer.metadata']);
   return labels['devcontainer.local_folder'] && metadata.length > 0 ? metadata : [...metadata, config];
@@ -121,10 +122,14 @@ export function hasLifecycle(container: Container, config: DevcontainerConfig): 
   return lifecycleEntries(container, config).some((entry) => STAGES.some((stage) => entry[stage]));
 }
 
+/** `dockerFile` is the older spelling. */
+export function dockerfileOf({ build, dockerFile }: DevcontainerConfig): string | undefined {
+  return build?.dockerfile ?? dockerFile;
+}
+
 function findMisfit(settings: object): string | undefined {
-  const valueAt = (name: string): unknown =>
-    name.split('.').reduce<unknown>((parent, key) => (parent as Record<string, unknown> | null)?.[key], settings);
-  return Object.entries(SHAPES).find(
-    ([name, [, fits]]) => (valueAt(name) ?? null) !== null && !fits(valueAt(name)),
-  )?.[0];
+  return Object.entries(SHAPES).find(([name, [, fits]]) => {
+    const value = name.split('.').reduce<unknown>((parent, key) => fieldsOf(parent)[key], settings);
+    return value !== undefined && value !== null && !fits(value);
+  })?.[0];
 }

@@ -1,21 +1,21 @@
 import { chmodSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import type { Engine, EngineInfo } from '../../engines/engine.ts';
+import type { EngineQuirks } from '../../engines/engine.ts';
 import { dockerMissing } from '../../link/engine-endpoint.ts';
-import { hasCode } from '../../system/errors.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
+import { ifPossible } from '../../system/if-possible.ts';
 import { findOnPath } from '../../system/processes.ts';
 import { quote } from '../../system/quote.ts';
 
 /** What the Dev Containers CLI has no option for. */
 export interface EngineAdditions {
   runArgs?: string[];
-  /** Merged over the project's own, for `up`. */
+  /** A Compose file that `up` merges over the project's own. */
   composeFile?: string;
 }
 
-export interface EngineWrapper {
-  /** The options that make the Dev Containers CLI run it in place of the engine's commands. */
+interface EngineWrapper {
+  /** The options that make the Dev Containers CLI run the wrapper in place of the engine's commands. */
   options: string[];
   /** Ends the `run` client, if there was one. It forwards no signals, so the container runs on. */
   endFollower(): void;
@@ -23,20 +23,19 @@ export interface EngineWrapper {
 
 /** `devcontainer up` leaves its `docker run` behind, following the container's output. The wrapper notes its pid. */
 export function wrapEngineCommand(
-  engine: Engine,
+  name: string,
   stateFolder: string,
   additions: EngineAdditions = {},
-  dockerInfo?: EngineInfo,
+  { podmanSocket, needsNoLabel }: Partial<EngineQuirks> = {},
 ): EngineWrapper {
-  const docker = findOnPath(engine.name);
+  const docker = findOnPath(name);
   // The CLI maps the user for Podman only if it finds Podman's command. Compose still needs Docker's.
-  const podman = dockerInfo?.isPodman ? findOnPath('podman') : undefined;
+  const podman = podmanSocket ? findOnPath('podman') : undefined;
   const command = docker ?? podman;
   if (!command) throw dockerMissing();
-  const onPodman = podman ? `[ "$1" = compose ] || exec ${quote(podman)} ${quote(`--url=${engine.address}`)} "$@"` : '';
-  // SELinux would close the project to the container. The CLI sees to that only for Podman.
-  const labelling = dockerInfo?.hasSelinux && !podman ? ['--security-opt=label=disable'] : [];
-  const file = path.join(stateFolder, engine.name);
+  const onPodman = podman ? `[ "$1" = compose ] || exec ${quote(podman)} ${quote(`--url=${podmanSocket}`)} "$@"` : '';
+  const labelling = needsNoLabel && !podman ? ['--security-opt=label=disable'] : [];
+  const file = path.join(stateFolder, name);
   const pidFile = `${file}-run.pid`;
   rmSync(pidFile, { force: true });
   const onRun = `if [ "$1 $2" = 'run --sig-proxy=false' ]; then
@@ -54,11 +53,7 @@ fi`;
     endFollower() {
       const pid = Number(readText(pidFile));
       rmSync(pidFile, { force: true });
-      try {
-        if (pid > 0) process.kill(pid, 'SIGKILL');
-      } catch (error) {
-        if (!hasCode(error, 'ESRCH')) throw error;
-      }
+      if (pid > 0) ifPossible(() => process.kill(pid, 'SIGKILL'));
     },
   };
 }

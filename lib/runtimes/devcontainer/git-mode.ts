@@ -3,10 +3,10 @@ import { findCheckout } from '../../git/checkout.ts';
 import { announce } from '../../system/dialog.ts';
 import { gitExposures, type GitMode, hasLegacyMounts, isOwnGitMount } from '../../workspace/git-mounts.ts';
 
-/** On a container that was made with `--git shared`. */
+/** The label of a container that was made with `--git shared`. */
 export const SHARED_GIT_LABEL = 'codex-devpod.shared-git';
 
-/** Why a container's mounts for git will not do, worded to follow its name. Mounts cannot change once it is made. */
+/** Why a container's mounts for git are unfit, worded to follow its name. Mounts cannot change once it is made. */
 export function reasonToReplace(container: Container, folder: string, wanted: GitMode | undefined): string | undefined {
   if (container.binds.some(isOwnGitMount)) return wanted === 'shared' ? 'has a git directory of its own' : undefined;
   const checkout = findCheckout(folder);

@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Container } from '../../engines/engine.ts';
 import { readText } from '../../system/files.ts';
 import { ancestors, hostPath, isWithin } from '../../system/paths.ts';
-import { type Project } from './project.ts';
+import type { Project } from './project.ts';
 import { substitute, type VariableSources } from './variables.ts';
 
 /** What the Dev Containers tools mount unless told otherwise: the whole git repository that the project is in. */
@@ -52,7 +52,7 @@ export function composeDefaultsFile(project: Project): string | undefined {
   return leavesFilesToCompose(project) ? dotEnvFile(project) : undefined;
 }
 
-/** Read as the Dev Containers CLI reads it: from the project's `.env`, wherever the Compose files are. */
+/** Reads a setting as the Dev Containers CLI does: from the project's `.env`, wherever the Compose files are. */
 export function composeSetting(project: Project, name: 'COMPOSE_FILE' | 'COMPOSE_PROJECT_NAME'): string | undefined {
   const file = dotEnvFile(project);
   return (file && new RegExp(`^${name}=(.+)$`, 'm').exec(readText(file) ?? '')?.[1]?.trim()) || undefined;

@@ -13,14 +13,14 @@ export interface CommandFailure {
   stage: Stage | undefined;
   status: string;
   lastLines: string[];
-  /** In the container. */
+  /** The log's path in the container. */
   logFile: string;
 }
 
-export interface Listener {
+interface LifecycleListener {
   /** A line of a command's output. `isOurs` is false if an earlier attach started the commands. */
   onLine(line: string, stage: Stage | undefined, isOurs: boolean): void;
-  /** A run has failed that nobody followed to its end. */
+  /** An earlier run failed after everyone had stopped following it. */
   onEarlierFailure(failure: CommandFailure): void;
   onEnd(failure: CommandFailure | undefined): void;
 }
@@ -37,12 +37,12 @@ export interface LifecycleRun {
   leave(): Promise<void>;
 }
 
-/** Starts the commands that are due, or joins those that still run. `clean` makes a line fit to keep and show. */
+/** Starts the commands that are due, or joins a run that has not ended. `clean` makes a line fit to keep and show. */
 export async function followLifecycle(
   link: Link,
   script: Script,
   clean: (line: string) => string,
-  listener: Listener,
+  listener: LifecycleListener,
 ): Promise<LifecycleRun> {
   const follower = await startScript(link, script);
   const errors = keepTail(follower.stderr);
@@ -70,7 +70,7 @@ export async function followLifecycle(
 
   let lastLines: string[] = [];
   let isOurs = true;
-  // What comes before this is the end of an earlier run.
+  // Until `started` or `joined`, the output is the end of an earlier run's log.
   let isCurrent = false;
   const failure = (status: string, logFile: string): CommandFailure => ({
     stage: run.stage,

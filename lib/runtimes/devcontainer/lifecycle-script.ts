@@ -1,20 +1,23 @@
 import environmentScript from '../../../remote-scripts/environment.sh';
 import lifecycleScript from '../../../remote-scripts/lifecycle.sh';
+import type { ContainerReport } from '../../engines/engine.ts';
 import type { Script } from '../../link/link.ts';
 import { quote, quoteCommand } from '../../system/quote.ts';
-import { PROBE_FLAGS, type Workspace } from '../../workspace/workspace.ts';
+import { PROBE_FLAGS } from '../../workspace/workspace.ts';
+import type { ExecSettings } from './attach.ts';
 import { type LifecycleCommand, type Settings, type Stage, STAGES } from './config.ts';
-import type { ContainerReport } from './container-report.ts';
 
-/** Begins each line of the log that is ours, and no command's. */
+/** Begins each line that our script writes to the log, which tells it from a command's output. */
 export const TAG = '::codex-devpod-lifecycle::';
 
-export type Place = Pick<Workspace, 'directory' | 'environment' | 'environmentProbe'>;
-
-/** The script that runs what is due of these commands. `entries` have their variables substituted. */
-export function lifecycleOf(entries: Settings[], place: Place, { Created, State }: ContainerReport): Script {
-  const variables = Object.entries(place.environment);
-  // The scripts' own variables are in lower case, so the user's of that kind are set only for each command.
+/** The script that runs the commands that are due. `entries` have their variables substituted. */
+export function lifecycleScriptOf(
+  entries: Settings[],
+  exec: ExecSettings,
+  { Created, State }: ContainerReport,
+): Script {
+  const variables = Object.entries(exec.environment);
+  // The scripts' own variables are in lower case, so the user's lower-case variables are set only for each command.
   const setting = (isLowerCase: boolean): string[] =>
     variables
       .filter(([name]) => (name === name.toLowerCase()) === isLowerCase)
@@ -27,10 +30,10 @@ export function lifecycleOf(entries: Settings[], place: Place, { Created, State 
     ...['run_commands() {', environmentScript, ...stages, '}'],
     lifecycleScript,
   ].join('\n');
-  const probeFlags = PROBE_FLAGS[place.environmentProbe];
+  const probeFlags = PROBE_FLAGS[exec.environmentProbe];
   return {
     text,
-    variables: { tag: TAG, started: State.StartedAt, directory: place.directory ?? '', probe_flags: probeFlags },
+    variables: { tag: TAG, started: State.StartedAt, directory: exec.directory, probe_flags: probeFlags },
   };
 }
 

@@ -10,13 +10,11 @@ import { printable } from '../../system/printable.ts';
 import { viewsOf } from '../../workspace/binds.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import { keepNotice, recordNotice } from '../../workspace/notices.ts';
-import type { OpenOptions } from '../../workspace/workspace.ts';
-import { resolveSettings } from './attach.ts';
+import type { ExecSettings } from './attach.ts';
 import { mask } from './cli-log.ts';
 import { lifecycleEntries, type Settings, type Stage, STAGES } from './config.ts';
-import { reportOf } from './container-report.ts';
 import { type CommandFailure, followLifecycle, type LifecycleRun } from './lifecycle-run.ts';
-import { lifecycleOf } from './lifecycle-script.ts';
+import { lifecycleScriptOf } from './lifecycle-script.ts';
 import { type Project, projectName } from './project.ts';
 import { SetUpLog } from './set-up-log.ts';
 import { substitute } from './variables.ts';
@@ -28,31 +26,29 @@ const SET_UP = { silentMs: 60_000, longestMs: 15 * 60_000 };
 /** Without `waitFor`, a later command gets this long. */
 const GRACE_MS = 5000;
 
-/** Stops following the commands, which go on in the container. */
-export type Leave = () => Promise<void>;
+/** Stops following the life cycle commands, which go on in the container. */
+export type StopFollowing = () => Promise<void>;
 
-interface Occasion {
-  engine: Engine;
-  project: Project;
-  container: Container;
-  options: OpenOptions;
-}
-
-/** Runs the life cycle commands that are due, and returns when `waitFor` allows. The rest is followed until `Leave`. */
-export async function runLifecycle({ engine, project, container, options }: Occasion): Promise<Leave | undefined> {
+/** Runs the life cycle commands that are due, and returns when `waitFor` allows. The rest is followed in the background. */
+export async function runLifecycle(
+  engine: Engine,
+  project: Project,
+  container: Container,
+  settings: ExecSettings,
+): Promise<StopFollowing | undefined> {
   const name = projectName(project);
-  const report = await reportOf(engine, container.id);
-  // Names the container's start that has been waited for, and says whether its commands have ended.
+  const report = await engine.report(container.id);
+  // The mark names the container's start that has been waited for, and says whether its commands have ended.
   const markFile = path.join(workspaceStateFolder(project.key), `${engine.name}-lifecycle-v1`);
   const start = `${container.id} ${report.State.StartedAt}`;
   const mark = readText(markFile) ?? '';
   const written = lifecycleEntries(container, project.config);
   if (mark === `${start} ended` && !written.some((entry) => entry.postAttachCommand)) return undefined;
 
-  const { sources, remoteUser, ...place } = await resolveSettings({ engine, container, owner: project }, options);
+  const { sources, remoteUser } = settings;
   const entries = substitute(written, sources);
-  const environment = { ...trustOf(project, container), ...place.environment };
-  const script = lifecycleOf(entries, { ...place, environment }, report);
+  const environment = { ...safeDirectoryOf(project, container), ...settings.environment };
+  const script = lifecycleScriptOf(entries, { ...settings, environment }, report);
   const waitFor = project.config.waitFor ?? entries.findLast((entry) => entry.waitFor)?.waitFor;
   const isFirstAttach = !mark.startsWith(start);
   const log = new SetUpLog(project);
@@ -65,7 +61,7 @@ export async function runLifecycle({ engine, project, container, options }: Occa
     keepNotice(text);
   };
   const tellFailure = (failure: CommandFailure): void =>
-    tell(`${describe(failure, name)}\nIts log is ${failure.logFile} in the container.`);
+    tell(`${failureText(failure, name)}\nIts log is ${failure.logFile} in the container.`);
   const link = engine.link(container.id, remoteUser);
   const following = followLifecycle(link, script, (line) => printable(mask(line, sources.localEnv)), {
     onLine(line, stage, isOurs) {
@@ -100,7 +96,7 @@ export async function runLifecycle({ engine, project, container, options }: Occa
     if (errors) tell(errors);
     if (fatal) {
       const fix = `Correct the cause and try again. There is more output in ${log.file}.`;
-      throw new Failure('start-failed', describe(fatal, name), { fix });
+      throw new Failure('start-failed', failureText(fatal, name), { fix });
     }
     if (!hasEnded) writeAtomically(markFile, start);
     if (!hasEnded && run.stage)
@@ -155,13 +151,13 @@ function isPast(stage: Stage | undefined, awaited: NonNullable<Settings['waitFor
   return !!stage && STAGES.indexOf(stage) > STAGES.findIndex((one) => one === awaited);
 }
 
-function describe({ stage, status, lastLines }: CommandFailure, name: string): string {
+function failureText({ stage, status, lastLines }: CommandFailure, name: string): string {
   const output = lastLines.map((line) => `\n  ${line}`).join('');
   return `The ${stage ?? 'set-up'} of ${name} failed with status ${status}, so no later command ran.${output}`;
 }
 
 /** Git refuses a project that another user owns, as the host's user does when the commands run as root. */
-function trustOf({ folder }: Project, { binds }: Container): Record<string, string> {
+function safeDirectoryOf({ folder }: Project, { binds }: Container): Record<string, string> {
   const top = findCheckout(folder)?.top;
   const workTree = top && viewsOf(binds, top)[0]?.target;
   if (!workTree || workTree.endsWith('/*')) return {};

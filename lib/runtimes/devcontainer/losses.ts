@@ -1,10 +1,11 @@
+import { engineOutput } from '../../engines/engine-command.ts';
 import { COMPOSE_PROJECT, type Container, type Engine, isAnonymous, mountsOf } from '../../engines/engine.ts';
 import { isWithin } from '../../system/paths.ts';
 import { shown } from '../../system/printable.ts';
-import { engineOutput, reportOf } from './container-report.ts';
+import { firstFew } from '../../system/wording.ts';
 
 const MOST_NAMED = 12;
-/** Temporary files, and what we, Codex and the Dev Containers tools put there again. */
+/** Temporary files, and files that we, Codex or the Dev Containers tools put in a new container too. */
 const REPLACEABLE =
   /^\/(run|dev|var\/devcontainer)(\/|$)|^\/tmp\/\.?codex|\/\.?codex-devpod|\/\.devcontainer(\/|$)|^\/etc\/(profile|environment)$/;
 const KEEP_ALIVE = /^(\S*\/)?(sleep |docker-init|catatonit)|echo Container started|^ps /;
@@ -13,16 +14,13 @@ const KEEP_ALIVE = /^(\S*\/)?(sleep |docker-init|catatonit)|echo Container start
 export async function lossesOf(engine: Engine, container: Container): Promise<string[]> {
   const [files, { Mounts }, programs] = await Promise.all([
     changedFiles(engine, container),
-    reportOf(engine, container.id),
+    engine.report(container.id),
     container.state === 'running' ? runningPrograms(engine, container) : [],
   ]);
-  const unnamed = (Mounts ?? []).filter(({ Name = '' }) => isAnonymous(Name));
+  const unnamed = (Mounts ?? []).flatMap(({ Name = '', Destination }) => (isAnonymous(Name) ? Destination : []));
   return [
     ...listed('Files written outside the project and its volumes', files),
-    ...listed(
-      'The contents of volumes that have no name',
-      unnamed.map(({ Destination }) => Destination),
-    ),
+    ...listed('The contents of volumes that have no name', unnamed),
     ...listed('Running programs', programs),
     ...(container.labels[COMPOSE_PROJECT]
       ? ['Files outside the volumes of any other service whose definition has changed']
@@ -30,9 +28,9 @@ export async function lossesOf(engine: Engine, container: Container): Promise<st
   ];
 }
 
-/** By folder, with a count where a folder has several. */
+/** The files that the container has written, by folder, with a count where a folder has several. */
 async function changedFiles(engine: Engine, container: Container): Promise<string[]> {
-  const output = await engineOutput(engine, ['diff', container.id]).catch(() => undefined);
+  const output = await engineOutput(engine.name, ['diff', container.id]).catch(() => undefined);
   if (output === undefined) return ['any, since the engine cannot list them'];
   const paths = output.split('\n').flatMap((line) => /^[AC] (.*)/.exec(line)?.[1] ?? []);
   const parents = new Set(paths.map((file) => file.slice(0, file.lastIndexOf('/'))));
@@ -52,14 +50,12 @@ async function changedFiles(engine: Engine, container: Container): Promise<strin
 }
 
 async function runningPrograms(engine: Engine, { id }: Container): Promise<string[]> {
-  const columns = engine.name === 'podman' ? ['pid', 'args'] : ['-o', 'pid,args'];
-  const output = await engineOutput(engine, ['top', id, ...columns]).catch(() => '');
+  const output = await engine.processTable(id).catch(() => '');
   const commands = output.split('\n').flatMap((line) => /^\s*\d+\s+(.*\S)/.exec(line)?.[1] ?? []);
   const theirs = commands.filter((command) => !KEEP_ALIVE.test(command) && !command.includes('read -r script'));
   return [...new Set(theirs.map((command) => command.slice(0, 60)))];
 }
 
 function listed(kind: string, items: string[]): string[] {
-  const more = items.length > MOST_NAMED ? `, and ${items.length - MOST_NAMED} more` : '';
-  return items.length > 0 ? [`${kind}: ${items.slice(0, MOST_NAMED).map(shown).join(', ')}${more}`] : [];
+  return items.length > 0 ? [`${kind}: ${firstFew(items.map(shown), MOST_NAMED).join(', ')}`] : [];
 }

@@ -1,29 +1,20 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
+import { hexDigest } from '../../system/digest.ts';
 import { hostPath } from '../../system/paths.ts';
-import { shown } from '../../system/printable.ts';
-import type { Action } from './approval.ts';
+import type { Approval } from '../../workspace/approvals.ts';
 import { buildContextPowers } from './build-context.ts';
 import { scriptsNamed } from './command-scripts.ts';
-import type { DevcontainerConfig, Settings } from './config.ts';
+import { type DevcontainerConfig, dockerfileOf, type Settings } from './config.ts';
 import { defaultMountSource, projectSources } from './layout.ts';
-import { capability, hostPathPowers, mountPowers, option, securityOption } from './powers.ts';
+import { capability, hostPathPowers, mountPowers, type Needs, optionPower, securityOption } from './powers.ts';
 import type { Project } from './project.ts';
 import { addedPortPowers, publishedPorts } from './published-ports.ts';
 import { buildOptionNeeds, runArgumentNeeds } from './run-arguments.ts';
-import { type Script, scriptPower } from './script-changes.ts';
+import type { HostScript } from './script-changes.ts';
 import { namesRead, substitute } from './variables.ts';
 
-/** What a devcontainer wants of the host. */
-export interface Needs {
-  variables: string[];
-  /** Commands, privileges and paths, each worded to follow "asks to". The wording is what is remembered. */
-  powers: string[];
-  /** The files that some of those powers stand for. */
-  scripts?: Script[];
-  /** The ports that the engine is to publish. */
-  ports?: string[];
-}
+export type OpenAction = 'attach' | 'start';
 
 /** What is known beyond the project's own files. */
 export interface Additions {
@@ -32,49 +23,33 @@ export interface Additions {
   /** The mount that the Dev Containers CLI says it will make for the project. */
   workspaceMount?: string;
   variables?: string[];
-  /** What the way that it gets the repository, and the real mounts of an existing container, need. */
-  powers?: string[];
+  /** The powers for access to the repository, and for the real mounts of an existing container. */
+  powers?: Approval[];
   /** The command that runs Compose. Default: `docker`. */
   engine?: string;
 }
 
 export async function projectNeeds(
   project: Project,
-  action: Action,
+  action: OpenAction,
   localEnv: Record<string, string>,
   additions: Additions,
 ): Promise<Needs> {
-  const { folder, configFile } = project;
+  const { folder } = project;
   const written = [project.config, ...(additions.settings ?? [])].map((entry) => ({ ...entry, customizations: null }));
   const sources = projectSources(project, localEnv);
   const config = substitute(project.config, sources);
-  const parts: Needs[] = [
-    runArgumentNeeds(config.runArgs ?? [], folder),
-    {
-      variables: [...namesRead(written, 'localEnv'), ...(additions.variables ?? [])],
-      powers: [
-        ...substitute(written, sources).flatMap((settings) => settingsPowers(settings, folder)),
-        ...(config.hostRequirements?.gpu ? [option('--gpus', 'all')] : []),
-        ...workspaceMountPowers({ ...project, config }, additions),
-        ...(additions.powers ?? []),
-      ],
-    },
-  ];
-  const scripts = action === 'start' ? commandScripts(folder, config.initializeCommand) : [];
-  if (action === 'start') {
-    const command = config.initializeCommand ? [`run on the host: ${shown(project.config.initializeCommand)}`] : [];
-    const buildPaths = [config.build?.context, config.build?.dockerfile, config.context, config.dockerFile];
-    const reads = buildPaths.flatMap((file) =>
-      file ? hostPathPowers('read', file, folder, path.dirname(configFile)) : [],
-    );
-    const dockerfile = config.build?.dockerfile ?? config.dockerFile;
-    const context = config.build?.context ?? config.context ?? (dockerfile && path.dirname(dockerfile));
-    if (context) reads.push(...buildContextPowers(hostPath(configFile, '..', context)));
-    parts.push(buildOptionNeeds(config.build?.options ?? []), {
-      variables: [],
-      powers: [...command, ...scripts.map(scriptPower), ...reads],
-    });
-  }
+  const own: Needs = {
+    variables: [...namesRead(written, 'localEnv'), ...(additions.variables ?? [])],
+    powers: [
+      ...substitute(written, sources).flatMap((settings) => settingsPowers(settings, folder)),
+      ...(config.hostRequirements?.gpu ? [optionPower('--gpus', 'all')] : []),
+      ...workspaceMountPowers({ ...project, config }, additions),
+      ...(additions.powers ?? []),
+    ],
+  };
+  const parts = [runArgumentNeeds(config.runArgs ?? [], folder), own];
+  if (action === 'start') parts.push(buildOptionNeeds(config.build?.options ?? []), startNeeds(project, config));
   if (action === 'start' && config.dockerComposeFile !== undefined) {
     const { composeNeeds } = await import('./compose-needs.ts');
     parts.push(await composeNeeds({ ...project, config }, localEnv, additions.engine ?? 'docker'));
@@ -84,12 +59,32 @@ export async function projectNeeds(
     const added = addedPortPowers(folder, [...publishedPorts(project), ...parts.flatMap((part) => part.ports ?? [])]);
     if (action === 'start') parts.push({ variables: [], powers: added });
   }
-  return { variables: parts.flatMap((part) => part.variables), powers: parts.flatMap((part) => part.powers), scripts };
+  return {
+    variables: parts.flatMap((part) => part.variables),
+    powers: parts.flatMap((part) => part.powers),
+    scripts: parts.flatMap((part) => part.scripts ?? []),
+  };
 }
 
-function settingsPowers({ privileged, capAdd, securityOpt, mounts }: Settings, folder: string): string[] {
+/** What initializeCommand and the build need. The command is approved as written, without the values of its variables. */
+function startNeeds({ folder, configFile, config: written }: Project, config: DevcontainerConfig): Needs {
+  const scripts = commandScripts(folder, config.initializeCommand);
+  const powers: Approval[] = config.initializeCommand
+    ? [{ kind: 'host-command', command: written.initializeCommand }]
+    : [];
+  for (const { name, content } of scripts)
+    powers.push({ kind: 'host-script', file: name, digest: hexDigest(content, 16) });
+  for (const file of [config.build?.context, config.build?.dockerfile, config.context, config.dockerFile])
+    if (file) powers.push(...hostPathPowers('read', file, folder, path.dirname(configFile)));
+  const dockerfile = dockerfileOf(config);
+  const context = config.build?.context ?? config.context ?? (dockerfile && path.dirname(dockerfile));
+  if (context) powers.push(...buildContextPowers(hostPath(configFile, '..', context)));
+  return { variables: [], powers, scripts };
+}
+
+function settingsPowers({ privileged, capAdd, securityOpt, mounts }: Settings, folder: string): Approval[] {
   return [
-    ...(privileged ? [option('--privileged')] : []),
+    ...(privileged ? [optionPower('--privileged')] : []),
     ...(capAdd ?? []).map(capability),
     ...(securityOpt ?? []).flatMap(securityOption),
     // The Dev Containers CLI joins an object's fields without quoting, so each may hold more fields.
@@ -102,14 +97,14 @@ function settingsPowers({ privileged, capAdd, securityOpt, mounts }: Settings, f
   ];
 }
 
-function workspaceMountPowers({ folder, config }: Project, additions: Additions): string[] {
+function workspaceMountPowers({ folder, config }: Project, additions: Additions): Approval[] {
   const mount = additions.workspaceMount ?? config.workspaceMount;
   if (mount !== undefined) return mountPowers(mount ?? '', folder);
   return config.dockerComposeFile === undefined ? hostPathPowers('mount', defaultMountSource(folder), folder) : [];
 }
 
 /** The workspace can edit the files that the command runs, so their contents are part of what is approved. */
-function commandScripts(folder: string, command: DevcontainerConfig['initializeCommand']): Script[] {
+function commandScripts(folder: string, command: DevcontainerConfig['initializeCommand']): HostScript[] {
   if (!command) return [];
   const parts = typeof command === 'object' ? Object.values(command).flat().map(String) : [String(command)];
   return scriptsNamed(parts, folder).map((file) => ({

@@ -3,14 +3,14 @@ import path from 'node:path';
 import { canAsk, choose } from '../../system/dialog.ts';
 import { Failure, hasCode, messageOf, usageFailure } from '../../system/errors.ts';
 import { ancestors, hostPath, isWithin } from '../../system/paths.ts';
-import { type DevcontainerConfig, readConfig } from './config.ts';
+import { type DevcontainerConfig, readDevcontainerConfig } from './config.ts';
 
 /** A folder on the host and the `devcontainer.json` chosen for it. */
 export interface Project {
-  /** With symbolic links resolved. */
+  /** The project's folder, with symbolic links resolved. */
   folder: string;
   configFile: string;
-  /** As written: variables are not substituted. */
+  /** The configuration as written: variables are not substituted. */
   config: DevcontainerConfig;
   /** The workspace's key, whichever runtime it is opened with. */
   key: string;
@@ -33,10 +33,10 @@ export async function findProject(startFolder: string, configFile?: string): Pro
 
 export function loadProject(folder: string, configFile: string): Project {
   const key = `project:${JSON.stringify([folder, path.relative(folder, configFile)])}`;
-  return { folder, configFile, config: readConfig(configFile), key };
+  return { folder, configFile, config: readDevcontainerConfig(configFile), key };
 }
 
-/** `shop`, or `shop (api)` for `.devcontainer/api/devcontainer.json`. */
+/** A name such as `shop`, or `shop (api)` for `.devcontainer/api/devcontainer.json`. */
 export function projectName({ folder, configFile }: Project): string {
   const isUsual = USUAL_FILES.includes(path.relative(folder, configFile));
   return path.basename(folder) + (isUsual ? '' : ` (${path.basename(path.dirname(configFile))})`);
@@ -45,7 +45,7 @@ export function projectName({ folder, configFile }: Project): string {
 /** The folder that a configuration in one of the standard places belongs to. */
 export function ownerOf(configFile: string): string | undefined {
   const match = /^(.*?)\/\.devcontainer(?:\.json|\/(?:[^/]+\/)?devcontainer\.json)$/s.exec(hostPath(configFile));
-  return match && existsSync(configFile) ? match[1] || '/' : undefined;
+  return match && existsSync(hostPath(configFile)) ? match[1] || '/' : undefined;
 }
 
 export function realFolder(folder: string): string {
@@ -53,7 +53,9 @@ export function realFolder(folder: string): string {
     'Check the spelling. A workspace is a folder, a DevPod name, docker:CONTAINER or ssh://HOST.\n' +
     '`codex-devpod --help` lists the commands.';
   try {
-    if (statSync(folder).isDirectory()) return realpathSync.native(folder);
+    // `hostPath` would drop `link/..` without following the link.
+    const located = /^[^/]/.test(folder) ? `${hostPath()}/${folder}` : folder;
+    if (statSync(located).isDirectory()) return realpathSync.native(located);
   } catch (cause) {
     const isMissing = hasCode(cause, 'ENOENT', 'ENOTDIR');
     const message = isMissing ? `There is no folder ${folder}.` : `Cannot open ${folder}: ${messageOf(cause)}`;
@@ -75,7 +77,7 @@ function namedProject(start: string, file: string): Project {
   return loadProject(isWithin(folder, start) ? folder : start, path.join(folder, path.relative(owner, file)));
 }
 
-/** The specification's order: the first place that has any wins. */
+/** The specification's order: the first place that has a file wins. */
 function configFilesIn(folder: string): string[] {
   const usual = USUAL_FILES.map((name) => path.join(folder, name)).find((file) => existsSync(file));
   if (usual) return [usual];
@@ -92,7 +94,7 @@ async function chooseFile(folder: string, files: string[]): Promise<string> {
     const choices = files.map((file) => ({ value: file, label: path.relative(folder, file) }));
     return choose('Which devcontainer?', choices);
   }
-  const names = files.map((file) => `\n  ${path.relative('.', file)}`).join('');
+  const names = files.map((file) => `\n  ${path.relative(hostPath(), file)}`).join('');
   throw new Failure('several-devcontainers', `${folder} has several devcontainers:${names}`, {
     fix: 'Choose one with --config FILE.',
   });

@@ -1,11 +1,20 @@
 import { caller } from '../../system/caller.ts';
 import { hostPath } from '../../system/paths.ts';
-import { shown } from '../../system/printable.ts';
 import { readUserText } from '../../system/text.ts';
-import type { Needs } from './needs.ts';
-import { capability, hostPathPowers, mountPowers, namespace, option, securityOption, volumePowers } from './powers.ts';
+import type { Approval } from '../../workspace/approvals.ts';
+import type { DevcontainerConfig } from './config.ts';
+import {
+  capability,
+  hostPathPowers,
+  mountPowers,
+  namespace,
+  type Needs,
+  optionPower,
+  securityOption,
+  volumePowers,
+} from './powers.ts';
 
-// Options are judged by what is known to be harmless, so one that an engine adds later is asked about.
+// Options are judged by what is known to be harmless, so an option that an engine adds later is asked about.
 const HARMLESS_SWITCH = /^(--(init|rm|read-only|interactive|tty|no-healthcheck|quiet|replace)|-[it]+)$/;
 const HARMLESS_OPTION = new RegExp(
   `^(-[hlmpuwc]|--(${[
@@ -15,6 +24,7 @@ const HARMLESS_OPTION = new RegExp(
   ].join('|')}))$`,
 );
 const HARMLESS_BUILD_OPTION = /^--(no-cache|pull|quiet|add-host|platform|progress|target|label|shm-size|build-arg)$/;
+const NAMESPACE_OPTION = /^--(net|network|pid|ipc|uts|userns|cgroupns)$/;
 
 /** What `runArgs` asks of the host. */
 export function runArgumentNeeds(args: string[], folder: string): Needs {
@@ -36,7 +46,7 @@ export function buildOptionNeeds(args: string[]): Needs {
     variables: passedThrough(options.filter(({ name }) => name === '--build-arg').map(({ value }) => value ?? '')),
     powers: options
       .filter(({ name }) => !HARMLESS_BUILD_OPTION.test(name))
-      .map(({ name, value }) => `build with ${shown(value === undefined ? name : `${name}=${value}`)}`),
+      .map(({ name, value }) => optionPower(name, value, 'build-option')),
   };
 }
 
@@ -50,38 +60,26 @@ export function passedThrough(entries: string[]): string[] {
     );
 }
 
-function optionPowers(name: string, value: string | undefined, folder: string): string[] {
+function optionPowers(name: string, value: string | undefined, folder: string): Approval[] {
   if (HARMLESS_SWITCH.test(name) || HARMLESS_OPTION.test(name)) return [];
-  if (name === '--privileged') return value === 'false' ? [] : [option(name)];
-  if (value === undefined) return [option(name)];
-  switch (name) {
-    case '--cap-add':
-      return [capability(value)];
-    case '--security-opt':
-      return securityOption(value);
-    case '--mount':
-      return mountPowers(value, folder);
-    case '-v':
-    case '--volume':
-      return volumePowers(value, folder);
-    case '--env-file':
-      return hostPathPowers('read', value, folder);
-    case '--net':
-      return namespace('--network', value);
-    case '--network':
-    case '--pid':
-    case '--ipc':
-    case '--uts':
-    case '--userns':
-    case '--cgroupns':
-      return namespace(name, value);
-    default:
-      return [option(name, value)];
-  }
+  if (name === '--privileged') return value === 'false' ? [] : [optionPower(name)];
+  if (value === undefined) return [optionPower(name)];
+  if (name === '--cap-add') return [capability(value)];
+  if (name === '--security-opt') return securityOption(value);
+  if (name === '--mount') return mountPowers(value, folder);
+  if (name === '-v' || name === '--volume') return volumePowers(value, folder);
+  if (name === '--env-file') return hostPathPowers('read', value, folder);
+  if (NAMESPACE_OPTION.test(name)) return namespace(name === '--net' ? '--network' : name, value);
+  return [optionPower(name, value)];
+}
+
+/** The options of `runArgs` that have one of these names. */
+export function runOptions({ runArgs }: DevcontainerConfig, ...names: string[]): { name: string; value?: string }[] {
+  return parseOptions(runArgs ?? []).filter(({ name }) => names.includes(name));
 }
 
 /** Reads `--name=value`, `--name value`, `-xvalue` and `-x value`. A word that starts with `-` is always an option. */
-export function parseOptions(args: string[]): { name: string; value: string | undefined }[] {
+function parseOptions(args: string[]): { name: string; value: string | undefined }[] {
   const rest = [...args];
   const options = [];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {

@@ -2,6 +2,8 @@ import path from 'node:path';
 import { hexDigest } from '../../system/digest.ts';
 import { peek, writeAtomically } from '../../system/files.ts';
 import { shown } from '../../system/printable.ts';
+import { firstFew } from '../../system/wording.ts';
+import type { Approval } from '../../workspace/approvals.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 
 const MOST_LINES = 20;
@@ -10,29 +12,25 @@ const LARGEST_COPY_BYTES = 2 ** 18;
 const MAY_HOLD_SECRETS = /^\.|\.env$/;
 
 /** A file of the project's that a host command runs. */
-export interface Script {
+export interface HostScript {
   name: string;
   content: Buffer;
 }
 
-export function scriptPower({ name, content }: Script): string {
-  return `run the script ${shown(name)} on the host (contents ${hexDigest(content, 16)})`;
-}
-
 /** Keeps an allowed script, so that the next question can show how it has changed. */
-export function keepScript(answers: string, script: Script): void {
+export function keepScript(answers: string, script: HostScript): void {
   if (script.content.length > LARGEST_COPY_BYTES || script.content.includes(0)) return;
   if (!MAY_HOLD_SECRETS.test(path.basename(script.name))) writeAtomically(copyOf(answers, script), script.content);
 }
 
-/** The lines that it has lost and gained since it was last allowed. None if it is new. */
-export function scriptChanges(answers: string, script: Script): string[] {
-  const before = peek(copyOf(answers, script))?.toString().split('\n');
+/** The lines that an approval's script has lost and gained since it was last allowed. None for a new script. */
+export function scriptChanges(answers: string, approval: Approval, scripts: HostScript[]): string[] {
+  const script = scripts.find(({ name }) => approval.kind === 'host-script' && name === approval.file);
+  const before = script && peek(copyOf(answers, script))?.toString().split('\n');
   if (!before) return [];
   const after = script.content.toString().split('\n');
   const lines = [...onlyIn(before, after, '-'), ...onlyIn(after, before, '+')];
-  const more = lines.length > MOST_LINES ? [`… and ${lines.length - MOST_LINES} more lines`] : [];
-  return ['It has changed since you allowed it:', ...lines.slice(0, MOST_LINES), ...more];
+  return ['It has changed since you allowed it:', ...firstFew(lines, MOST_LINES)];
 }
 
 function onlyIn(lines: string[], others: string[], sign: string): string[] {
@@ -45,6 +43,6 @@ function onlyIn(lines: string[], others: string[], sign: string): string[] {
   });
 }
 
-function copyOf(answers: string, { name }: Script): string {
+function copyOf(answers: string, { name }: HostScript): string {
   return path.join(workspaceStateFolder(answers), 'allowed-scripts-v1', hexDigest(name, 16));
 }

@@ -35,7 +35,7 @@ export class SetUpLog {
     if (this.#errors.length < ERRORS_SHOWN && LOOKS_LIKE_ERROR.test(line)) this.#errors.push({ line, stage });
   }
 
-  /** For a command whose failure is told by itself. */
+  /** Drops the errors of a stage that has failed, since the failure's own message shows them. */
   forgetErrors(stage: Stage | undefined): void {
     this.#errors = this.#errors.filter((error) => error.stage !== stage);
   }

@@ -2,17 +2,19 @@ import type { Container, Engine } from '../../engines/engine.ts';
 import { findLinkedWorktree } from '../../git/linked-worktree.ts';
 import { findGitPaths, valuesOf } from '../../git/paths.ts';
 import { hasCode } from '../../system/errors.ts';
+import type { Approval } from '../../workspace/approvals.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { approvedVariables, approveProject } from './approval.ts';
 import { type CliCall, runCli } from './cli.ts';
-import { parseMetadata, type Settings } from './config.ts';
+import { type DevcontainerConfig, parseMetadata, type Settings } from './config.ts';
 import { type Additions, projectNeeds } from './needs.ts';
 import { type Project, projectName } from './project.ts';
 import { variablesWithPasswords } from './tool-environment.ts';
 import { hostValues, namesRead } from './variables.ts';
 
-interface Resolved {
-  configuration: { image?: string };
+/** What the CLI's `read-configuration` prints. */
+interface ReadResult {
+  configuration: DevcontainerConfig;
   workspace: { workspaceMount?: string };
   featuresConfiguration?: { featureSets: { features: (Settings & { containerEnv?: unknown })[] }[] };
   mergedConfiguration: Settings;
@@ -24,12 +26,11 @@ export async function approveStart(
   project: Project,
   existing: Container | undefined,
   options: OpenOptions,
-  powers: string[],
+  powers: Approval[],
 ): Promise<Record<string, string>> {
-  const isPodman = engine.name === 'podman' || (await engine.info?.())?.isPodman;
+  const { copiesProxies } = await engine.quirks();
   const ask = (additions: Additions = {}): Promise<Record<string, string>> => {
-    // Podman copies the proxy variables into every container.
-    const copied = isPodman ? variablesWithPasswords().filter(([name]) => /proxy/i.test(name)) : [];
+    const copied = copiesProxies ? variablesWithPasswords().filter(([name]) => /proxy/i.test(name)) : [];
     const variables = [...(additions.variables ?? []), ...copied.map(([name]) => name)];
     return approveProject(project, options, 'start', { ...additions, variables, powers, engine: engine.name });
   };
@@ -40,7 +41,7 @@ export async function approveStart(
   const known = JSON.stringify(call.variables);
   let additions = await resolveAdditions(call).catch(async (error: unknown) => {
     if (!hasCode(error, 'start-failed')) throw error;
-    // It may lack a variable that is not approved yet, or a file that initializeCommand makes.
+    // The CLI may lack a variable that is not approved yet, or a file that initializeCommand makes.
     const { variables } = await projectNeeds(project, 'start', {}, { engine: engine.name });
     const lacksVariable = Object.keys(hostValues(variables)).some((name) => !(name in call.variables));
     if (!lacksVariable && !project.config.initializeCommand) throw error;
@@ -63,7 +64,7 @@ async function resolveAdditions(call: CliCall): Promise<Additions> {
   const plain = await plainImageAdditions(call);
   if (plain) return plain;
   const args = ['read-configuration', '--include-merged-configuration'];
-  const { configuration, workspace, featuresConfiguration, mergedConfiguration } = await runCli<Resolved>(call, args);
+  const { configuration, workspace, featuresConfiguration, mergedConfiguration } = await runCli<ReadResult>(call, args);
   const labels = configuration.image ? await call.engine.imageLabels(configuration.image) : {};
   const features = featuresConfiguration?.featureSets.flatMap((set) => set.features) ?? [];
   const written = [...parseMetadata(labels['devcontainer.metadata']), ...features];
@@ -71,7 +72,8 @@ async function resolveAdditions(call: CliCall): Promise<Additions> {
   const merged = JSON.stringify(mergedConfiguration);
   const leaked = variablesWithPasswords().filter(([, value]) => merged.includes(value));
   const { privileged, capAdd, securityOpt, mounts } = mergedConfiguration;
-  const ownMounts = new Set(listMounts((configuration as Settings).mounts));
+  // The project's own mounts are judged from its file, where their variables can still be told.
+  const ownMounts = new Set(configuration.mounts?.map((mount) => JSON.stringify(mount)));
   return {
     settings: [
       { privileged, capAdd, securityOpt, mounts: mounts?.filter((mount) => !ownMounts.has(JSON.stringify(mount))) },
@@ -81,24 +83,16 @@ async function resolveAdditions(call: CliCall): Promise<Additions> {
   };
 }
 
-/** An image that is here, with no Features to add, says all in its label. That spares a start of the CLI. */
+/** With a local image and no Features, the image's label has all the additions, so the CLI need not run. */
 async function plainImageAdditions({ engine, project }: CliCall): Promise<Additions | undefined> {
   const { image, features = {}, build, dockerFile, dockerComposeFile } = project.config;
   const isPlain = !(build ?? dockerFile ?? dockerComposeFile) && Object.keys(features ?? {}).length === 0;
   if (!isPlain || !image || image.includes('$') || !(await engine.imageId(image))) return undefined;
   // The CLI asks git what to mount, and git's answer may not be the folder that has `.git`.
+  const movesWorkTree = (file: string): boolean => valuesOf('worktree', file).length > 0;
   if (!findLinkedWorktree(project.folder) || findGitPaths(project.folder)?.configFiles.some(movesWorkTree))
     return undefined;
   return { settings: parseMetadata((await engine.imageLabels(image))['devcontainer.metadata']) };
-}
-
-function movesWorkTree(configFile: string): boolean {
-  return valuesOf('worktree', configFile).length > 0;
-}
-
-/** The project's own mounts are judged from its file, where their variables can still be told. */
-function listMounts(mounts: Settings['mounts']): string[] {
-  return (mounts ?? []).map((mount) => JSON.stringify(mount));
 }
 
 /** `up` runs initializeCommand first, then fails for want of a container. The specification lets it run twice. */

@@ -15,20 +15,20 @@ import type { OpenOptions, WorkspaceRequest } from '../../workspace/workspace.ts
 import { notRunning, requireContainer } from '../container/target.ts';
 import { planMounts } from './added-mounts.ts';
 import { approve } from './approval.ts';
-import { attach } from './attach.ts';
+import { attachWith, type ExecSettings, resolveExecSettings } from './attach.ts';
 import { type CliCall, runCli, startLogFile } from './cli.ts';
-import { hasLifecycle } from './config.ts';
+import { dockerfileOf, hasLifecycle } from './config.ts';
 import { findContainer } from './find-container.ts';
 import { mentionSharedGit, reasonToReplace, SHARED_GIT_LABEL } from './git-mode.ts';
 import { composeFiles } from './layout.ts';
-import { type Leave, runLifecycle } from './lifecycle.ts';
+import { runLifecycle, type StopFollowing } from './lifecycle.ts';
 import { currentOrigin, storeOrigin } from './origin.ts';
 import { lockfileOf, type Project, projectName } from './project.ts';
 import { realMountPowers, stackOf } from './real-mounts.ts';
-import { discard, mayReplace, refuseIfInUse, retire } from './replace.ts';
+import { mayReplace, refuseIfInUse, removeUnsaved, saveAndRemove } from './replace.ts';
 import { approveStart } from './start-approval.ts';
 
-export interface Start {
+interface Start {
   engine: Engine;
   project: Project;
   request: WorkspaceRequest;
@@ -39,8 +39,8 @@ export interface Start {
 
 export interface Started {
   container: Container;
-  /** Set if its life cycle commands have been started. */
-  leaveLifecycle?: Leave;
+  /** Set if the start has run the life cycle commands, which need the settings too. */
+  lifecycle?: { settings: ExecSettings; stopFollowing: StopFollowing | undefined };
 }
 
 /** Creates, restarts or replaces the project's container, and returns it once `waitFor` allows. */
@@ -55,8 +55,7 @@ export function startContainer(start: Start, unfinishedMark: string): Promise<St
       return bringUp({ ...start, request: { ...request, git } }, { replaced: found }, unfinishedMark);
     }
     const reason = found && reasonToReplace(found, project.folder, request.git);
-    const occasion = { name, isRequired: request.git !== undefined };
-    if (found && reason && (await mayReplace(engine, found, { ...occasion, reason })))
+    if (found && reason && (await mayReplace(engine, found, { name, reason, isRequired: request.git !== undefined })))
       return bringUp(start, { replaced: found }, unfinishedMark);
     if (found && existsSync(unfinishedMark)) {
       warn(`The last start of ${name} was cut short. If its set-up is incomplete, run \`codex-devpod rebuild\`.`);
@@ -88,7 +87,7 @@ async function bringUp(
     const composeName = await composeProjectName(engine, project, existing ?? replaced, variables);
     if (composeName) variables.COMPOSE_PROJECT_NAME = composeName;
   }
-  // A restart needs them too, since Compose makes again any service that has been removed.
+  // A restart needs the mounts too, since Compose makes again any service that has been removed.
   const mounts = checkout && mode ? await planMounts(engine, { project, checkout, mode }, variables) : undefined;
   // A --name in the project's runArgs comes later, and so wins.
   const additions = { ...mounts, runArgs: ['--name', containerName(project), ...(mounts?.runArgs ?? [])] };
@@ -98,20 +97,21 @@ async function bringUp(
     const stack = await stackOf(engine, replaced);
     const affected = checkout ? withRepository(stack, checkout) : [replaced];
     if (start.isRebuild) await buildFirst(call, stack);
-    await (start.isRebuild ? discard : retire)(engine, affected, name);
+    await (start.isRebuild ? removeUnsaved : saveAndRemove)(engine, affected, name);
   }
   if (checkout && !existing) await tidyPlaceholders(checkout);
   if (checkout && mounts?.needsOwnGit) await provideOwnGit(checkout);
 
   writeAtomically(unfinishedMark, '');
   try {
-    const { containerId } = await runCli<{ containerId: string }>(call, upArguments(project, existing ?? replaced));
+    const args = ['up', '--skip-post-create', lockfileOption(project), ...identityOf(existing ?? replaced)];
+    const { containerId } = await runCli<{ containerId: string }>(call, args);
     const container = await requireContainer(engine, containerId);
     if (!existing) await checkNewMounts(start, await stackOf(engine, container), mode);
     if (origin) storeOrigin(engine, project, container.id, origin);
     if (origin && (project.config.initializeCommand || (await isBuilt(project))))
       note(`The output of the build and start is in ${startLogFile(project)}.`);
-    return { container, leaveLifecycle: await runLifecycleCommands(start, container) };
+    return { container, lifecycle: await runLifecycleCommands(start, container) };
   } catch (error) {
     // Failed lifecycle commands are never run again in the same container, so it would stay half set up.
     const made = existing ? undefined : await findContainer(engine, project);
@@ -142,48 +142,41 @@ async function checkNewMounts({ engine, project, options }: Start, stack: Contai
   }
 }
 
-/** They run apart from `up`, so that their git has what the user did while the container was stopped. */
-async function runLifecycleCommands(start: Start, container: Container): Promise<Leave | undefined> {
+/** The commands run apart from `up`, so that their git has what the user did while the container was stopped. */
+async function runLifecycleCommands(start: Start, container: Container): Promise<Started['lifecycle']> {
   const { engine, project, request, options } = start;
   if (!hasLifecycle(container, project.config)) return undefined;
-  const workspace = await attach({ engine, container, request, owner: project }, options);
+  const attachment = { engine, container, request, owner: project };
+  const settings = await resolveExecSettings(attachment, options);
+  const workspace = await attachWith(attachment, settings);
   await startGitSync(() => workspace)?.close();
   await workspace.link.close();
-  return runLifecycle({ engine, project, container, options });
+  return { settings, stopFollowing: await runLifecycle(engine, project, container, settings) };
 }
 
 /** A mistake in the Dockerfile must not cost the old container. But initializeCommand may make what the build needs. */
 async function buildFirst(call: CliCall, stack: Container[]): Promise<void> {
   const { engine, project } = call;
   const name = projectName(project);
-  if (!project.config.initializeCommand && (await isBuilt(project))) {
-    const title = `Building the image of ${name}`;
-    await runCli({ ...call, title }, ['build', lockfileOption(project)]);
-  }
+  if (!project.config.initializeCommand && (await isBuilt(project)))
+    await runCli({ ...call, title: `Building the image of ${name}` }, ['build', lockfileOption(project)]);
   await refuseIfInUse(engine, stack, name);
 }
 
 async function isBuilt(project: Project): Promise<boolean> {
-  const { build, dockerFile, dockerComposeFile, features, service = '' } = project.config;
+  const { dockerComposeFile, features, service = '' } = project.config;
   if (Object.keys(features ?? {}).length > 0) return true;
-  if (dockerComposeFile === undefined) return !!(build?.dockerfile ?? dockerFile);
+  if (dockerComposeFile === undefined) return !!dockerfileOf(project.config);
   const { readComposeSources, treeOf } = await import('./compose-files.ts');
   const { documents } = readComposeSources(composeFiles(project));
   return documents.some(({ tree }) => treeOf(treeOf(tree.services)[service]).build);
 }
 
-/** Such as `shop-devcontainer-1f0c9a`. Compose names its containers itself. */
+/** A name such as `shop-devcontainer-1f0c9a`. Compose names its containers itself. */
 function containerName(project: Project): string {
-  const words =
-    projectName(project)
-      .toLowerCase()
-      .slice(0, 40)
-      .match(/[a-z\d]+/g) ?? [];
+  const name = projectName(project).toLowerCase().slice(0, 40);
+  const words = name.match(/[a-z\d]+/g) ?? [];
   return [...words, 'devcontainer', hexDigest(project.key, 6)].join('-');
-}
-
-function upArguments(project: Project, existing: Container | undefined): string[] {
-  return ['up', '--skip-post-create', lockfileOption(project), ...identityOf(existing)];
 }
 
 /** Left alone, the CLI would write a lockfile into the project, or change the one that is there. */
@@ -191,7 +184,7 @@ function lockfileOption(project: Project): string {
   return existsSync(lockfileOf(project)) ? '--frozen-lockfile' : '--no-lockfile';
 }
 
-/** The labels as they are: the container may have been made through a symbolic link to the folder. */
+/** Names the container by its labels as they are, since it may have been made through a symbolic link to the folder. */
 function identityOf(container: Container | undefined): string[] {
   return ['devcontainer.local_folder', 'devcontainer.config_file'].flatMap((label) =>
     container?.writtenLabels?.[label] ? ['--id-label', `${label}=${container.writtenLabels[label]}`] : [],

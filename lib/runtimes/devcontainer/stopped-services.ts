@@ -3,7 +3,6 @@ import { findCheckout } from '../../git/checkout.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { adviceOf } from '../../system/errors.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
-import { reportOf } from './container-report.ts';
 import { type Project, projectName } from './project.ts';
 import { realMountPowers, stackOf } from './real-mounts.ts';
 
@@ -17,7 +16,7 @@ interface Stack {
   services: string[];
 }
 
-/** Starts those of `services` that are stopped. The workspace is usable without them, so a failure is a warning. */
+/** Starts the `services` that are stopped. The workspace is usable without them, so a failure is a warning. */
 export async function startStoppedServices(
   { engine, project, container, services }: Stack,
   options: OpenOptions,
@@ -48,9 +47,9 @@ export async function startStoppedServices(
   }
 }
 
-/** A migration, say, must not run again at each attach. It has succeeded, and has nothing that marks a server. */
+/** A migration, say, must not run again at each attach. A job has succeeded, and has nothing that marks a server. */
 async function isFinishedJob(engine: Engine, { id }: Container): Promise<boolean> {
-  const { State, Config, HostConfig } = await reportOf(engine, id);
+  const { State, Config, HostConfig } = await engine.report(id);
   const restarts = ['always', 'unless-stopped'].includes(HostConfig.RestartPolicy?.Name ?? '');
   return (
     State.ExitCode === 0 && !restarts && !Config.Healthcheck && Object.keys(Config.ExposedPorts ?? {}).length === 0

@@ -5,7 +5,7 @@ import { Failure } from '../../system/errors.ts';
 import { CONTAINER } from '../../workspace/abilities.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import type { OpenOptions, Workspace, WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
-import { attach } from './attach.ts';
+import { attach, attachWith, resolveExecSettings } from './attach.ts';
 import { hasLifecycle } from './config.ts';
 import { findContainer } from './find-container.ts';
 import { mentionSharedGit, reasonToReplace } from './git-mode.ts';
@@ -22,7 +22,7 @@ export function devcontainerTarget(
 ): WorkspaceTarget {
   const { key, folder, configFile } = project;
   const name = projectName(project);
-  // Exists from before a container is started until it is ready.
+  // This file exists from before a container is started until it is ready.
   const unfinishedMark = path.join(workspaceStateFolder(key), `${engine.name}-starting`);
   // A rebuild's start, whose life cycle commands the next `open` goes on following.
   let rebuilt: Started | undefined;
@@ -42,30 +42,31 @@ export function devcontainerTarget(
       if (started.container.id !== container.id) return started;
     }
     const origin = await originOf(engine, project, container);
-    const changes = changesSince(origin, project);
-    const stale = { engine, project, container, origin, ...changes };
-    if (changes.changed.length > 0 && (await (await import('./stale.ts')).offerRebuild(stale)))
-      return start(options, true);
+    if (changesSince(origin, project).changed.length > 0) {
+      const { offerRebuild } = await import('./stale.ts');
+      if (await offerRebuild(engine, project, container, origin)) return start(options, true);
+    }
     if (container.state !== 'running') return start(options);
     mentionSharedGit(container, name, request.git);
-    const { services } = origin;
-    if (services.length > 0)
-      await (
-        await import('./stopped-services.ts')
-      ).startStoppedServices({ engine, project, container, services }, options);
+    if (origin.services.length === 0) return undefined;
+    const { startStoppedServices } = await import('./stopped-services.ts');
+    await startStoppedServices({ engine, project, container, services: origin.services }, options);
     return undefined;
   }
 
-  async function openStarted({ container, leaveLifecycle }: Started, options: OpenOptions): Promise<Workspace> {
+  async function openStarted({ container, lifecycle }: Started, options: OpenOptions): Promise<Workspace> {
+    const attachment = { engine, container, request, owner: project };
+    const settings = lifecycle?.settings ?? (await resolveExecSettings(attachment, options));
+    let stopFollowing = lifecycle?.stopFollowing;
     try {
-      const workspace = await attach({ engine, container, request, owner: project }, options);
-      if (!leaveLifecycle && hasLifecycle(container, project.config))
-        leaveLifecycle = await (await import('./lifecycle.ts')).runLifecycle({ engine, project, container, options });
+      const workspace = await attachWith(attachment, settings);
+      if (!stopFollowing && hasLifecycle(container, project.config))
+        stopFollowing = await (await import('./lifecycle.ts')).runLifecycle(engine, project, container, settings);
       const { link } = workspace;
-      if (!leaveLifecycle) return workspace;
-      return { ...workspace, link: { ...link, close: () => link.close().finally(leaveLifecycle) } };
+      if (!stopFollowing) return workspace;
+      return { ...workspace, link: { ...link, close: () => link.close().finally(stopFollowing) } };
     } catch (error) {
-      await leaveLifecycle?.();
+      await stopFollowing?.();
       throw error;
     }
   }

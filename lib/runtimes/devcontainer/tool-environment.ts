@@ -16,7 +16,7 @@ const SETTINGS = new RegExp(
   ].join('|')})$`,
 );
 
-/** Such a variable cannot be kept from a configuration that names it, because the tools that read it need it too. */
+/** A tool variable cannot be kept from a configuration that names it, since the tools that read that file need it. */
 export function isToolVariable(name: string): boolean {
   return PLAIN.test(name) || SETTINGS.test(name);
 }

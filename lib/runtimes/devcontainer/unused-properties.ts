@@ -1,4 +1,4 @@
-import type { DevcontainerConfig } from './config.ts';
+import { type DevcontainerConfig, dockerfileOf } from './config.ts';
 
 const ALWAYS = new Set([
   ...['$schema', 'name', 'features', 'overrideFeatureInstallOrder', 'containerEnv', 'remoteEnv', 'containerUser'],
@@ -16,10 +16,10 @@ const NEVER = new Map([
   ['secrets', 'pass each with ${localEnv:NAME} in remoteEnv'],
 ]);
 
-export interface UnusedProperty {
+interface UnusedProperty {
   name: string;
   reason: string;
-  /** It is meant for another kind of tool, so nobody expects it to apply. */
+  /** The property is meant for another kind of tool, so nobody expects it to apply. */
   isForEditors: boolean;
 }
 
@@ -28,8 +28,7 @@ export function unusedProperties(config: DevcontainerConfig): UnusedProperty[] {
   const isCompose = config.dockerComposeFile !== undefined;
   const reasonFor = (name: string, value: unknown): string | undefined => {
     if (ALWAYS.has(name)) return undefined;
-    if (name === 'image' && !isCompose && (config.build?.dockerfile ?? config.dockerFile))
-      return 'the Dockerfile is used';
+    if (name === 'image' && !isCompose && dockerfileOf(config)) return 'the Dockerfile is used';
     if (WITHOUT_COMPOSE.has(name)) return isCompose ? 'with Compose, set it in the Compose file' : undefined;
     if (WITH_COMPOSE.has(name)) return isCompose ? undefined : 'it needs dockerComposeFile';
     if (FOR_EDITORS.has(name)) return 'it is for editors';

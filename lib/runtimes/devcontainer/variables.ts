@@ -17,34 +17,34 @@ const VARIABLE = /\$\{(.*?)\}/g;
 
 /** Replaces `${…}` in every string of a JSON value, as the Dev Containers CLI does. */
 export function substitute<Value>(value: Value, sources: VariableSources): Value {
-  return mapStrings(value, (text) => text.replaceAll(VARIABLE, (all, body: string) => lookUp(body, sources) ?? all));
+  const text = JSON.stringify({ value }, (_key, part: unknown) =>
+    typeof part === 'string' ? part.replaceAll(VARIABLE, (all, body: string) => lookUp(body, sources) ?? all) : part,
+  );
+  return (JSON.parse(text) as { value: Value }).value;
 }
 
 /** The names that a JSON value reads from the host's or the container's environment. */
 export function namesRead(value: unknown, from: 'localEnv' | 'containerEnv'): string[] {
-  const names = new Set<string>();
-  mapStrings(value, (text) => {
-    for (const [, body = ''] of text.matchAll(VARIABLE)) {
-      const [kind, name] = body.split(':');
-      if (name && (kind === 'env' ? 'localEnv' : kind) === from) names.add(name);
-    }
-    return text;
+  const variables = stringsIn(value).flatMap((text) => [...text.matchAll(VARIABLE)]);
+  const names = variables.flatMap(([, body = '']) => {
+    const [kind, name] = body.split(':');
+    return name && (kind === 'env' ? 'localEnv' : kind) === from ? name : [];
   });
-  return [...names];
+  return [...new Set(names)];
 }
 
-/** Those of `names` that are set on the host, with their values. */
+/** The variables among `names` that are set on the host, with their values. */
 export function hostValues(names: Iterable<string>): Record<string, string> {
   const wanted = new Set(names);
-  return Object.fromEntries(Object.entries(caller().env).filter(([name]) => wanted.has(name))) as Record<
-    string,
-    string
-  >;
+  const set = Object.entries(caller().env).filter(([name]) => wanted.has(name));
+  return Object.fromEntries(set) as Record<string, string>;
 }
 
-export function mapStrings<Value>(value: Value, change: (text: string) => string): Value {
-  const text = JSON.stringify({ value }, (_key, part: unknown) => (typeof part === 'string' ? change(part) : part));
-  return (JSON.parse(text) as { value: Value }).value;
+/** Every string of a JSON value, but not the keys of its objects. */
+export function stringsIn(value: unknown): string[] {
+  const strings: string[] = [];
+  JSON.stringify(value, (_key, part: unknown) => (typeof part === 'string' ? strings.push(part) : part));
+  return strings;
 }
 
 function lookUp(body: string, sources: VariableSources): string | undefined {
@@ -76,6 +76,7 @@ function lookUp(body: string, sources: VariableSources): string | undefined {
 /** The specification's recipe: the identifying labels, sorted, hashed and written in base 32. */
 function devcontainerId(folder: string, configFile: string): string {
   const labels = JSON.stringify({ 'devcontainer.config_file': configFile, 'devcontainer.local_folder': folder });
-  const hash = hexDigest(labels);
-  return BigInt(`0x${hash}`).toString(32).padStart(52, '0');
+  return BigInt(`0x${hexDigest(labels)}`)
+    .toString(32)
+    .padStart(52, '0');
 }

@@ -18,12 +18,12 @@ export function worktreeMount(
   const there = hostPathOf(declared, expected);
   if (there !== undefined && isWithin(top, there)) return [];
   if (viewsOf(declared, project.folder).some(({ target }) => isWithin(expected, target))) return [];
-  // Another Compose service needs it only if it has other files of the host in that place.
+  // Another Compose service needs the mount only if it has other files of the host in that place.
   if (!runsCodex && there === undefined) return [];
   const subfolder = path.relative(top, project.folder);
-  const place = expected === '/' ? path.posix.join('/workspaces', path.basename(top), subfolder) : expected;
-  const topThere = subfolder && place.endsWith(`/${subfolder}`) ? place.slice(0, -subfolder.length - 1) : '';
-  const mount = topThere ? { source: top, target: topThere } : { source: project.folder, target: place };
+  const directory = expected === '/' ? path.posix.join('/workspaces', path.basename(top), subfolder) : expected;
+  const topThere = subfolder && directory.endsWith(`/${subfolder}`) ? directory.slice(0, -subfolder.length - 1) : '';
+  const mount = topThere ? { source: top, target: topThere } : { source: project.folder, target: directory };
   const isTaken = declared.some(({ target }) => path.posix.resolve('/', target) === mount.target);
   if (isTaken && project.config.dockerComposeFile === undefined) throw notHeld(top, mount.target);
   return [mount];

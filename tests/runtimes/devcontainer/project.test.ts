@@ -2,6 +2,7 @@ import { mkdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { findProject } from '../../../lib/runtimes/devcontainer/project.ts';
+import { actFor, caller } from '../../../lib/system/caller.ts';
 import { enterHost } from '../../support/devcontainer.ts';
 
 test.each(['.devcontainer/devcontainer.json', '.devcontainer.json', '.devcontainer/api/devcontainer.json'])(
@@ -60,4 +61,11 @@ test.each([
 ])('says where %j is wrong', async (text, problem) => {
   const folder = enterHost().project(text);
   await expect(findProject(folder)).rejects.toThrow(`${folder}/.devcontainer/devcontainer.json:${problem}`);
+});
+
+test("a relative folder and file count from the caller's folder", async () => {
+  const host = enterHost();
+  const folder = host.project({}, {}, 'shop');
+  const find = () => findProject('shop', 'shop/.devcontainer/devcontainer.json');
+  expect(await actFor({ ...caller(), cwd: () => host.root }, find)).toMatchObject({ folder });
 });
