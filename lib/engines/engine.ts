@@ -46,7 +46,7 @@ export interface EngineQuirks {
   copiesProxies: boolean;
   /** Podman answers at this socket, which the CLI takes for Docker's. */
   podmanSocket?: string;
-  /** SELinux would close the project to the container. The CLI prevents that only if it knows the engine for Podman. */
+  /** SELinux would close the project to the container. The CLI prevents that only when it drives Podman. */
   needsNoLabel?: boolean;
 }
 

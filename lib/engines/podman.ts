@@ -67,7 +67,7 @@ async function info(): Promise<EngineInfo> {
   return { isPodman: true, isRootless: security.rootless, hasSelinux: security.selinuxEnabled, memoryBytes: memTotal };
 }
 
-/** Podman goes on listing a command whose client was ended. A command that really runs has no parent in the container. */
+/** Podman goes on listing a command whose client was ended. A live command has no parent in the container. */
 async function isInUse(id: string): Promise<boolean> {
   if (!(await inspect<ContainerReport>('container', [id]))[0]?.ExecIDs?.length) return false;
   const processes = await podman('top', id, 'pid', 'ppid').catch(() => undefined);

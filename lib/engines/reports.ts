@@ -21,7 +21,7 @@ export interface ImageReport {
   Config?: { Labels?: Labels | null } | null;
 }
 
-/** A mount's source counts as unresolved only if the engine is local: a remote engine's sources are not on this machine. */
+/** A remote engine's mounts never count as unresolved, since their sources are not on this machine. */
 export function fromListReport({ Id, State, Labels, Mounts }: ListReport, isLocal: boolean): Container {
   const labels = Labels ?? {};
   const binds = (Mounts ?? [])

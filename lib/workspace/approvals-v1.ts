@@ -3,7 +3,7 @@ import { shown } from '../system/printable.ts';
 import { type Approval, distinctApprovals, type StoredApproval } from './approvals.ts';
 
 // Version 1 of workspace.json stored each approval as the sentence that the user was shown. These patterns are that
-// format, and must not follow `approvalText`. Each starts with words of ours, so no path or command can choose the kind.
+// format, and must not follow `approvalText`. Each starts with our own words, so no path or command can pick the kind.
 
 const FROM_HOST = 'from the host(, which gives control of the container engine)?';
 const UNCHECKED = 'with any privileges that it asks for, which could not be checked';

@@ -108,9 +108,8 @@ export async function approve(
 
 /** The host's variables that this workspace has been allowed so far. */
 export function approvedVariables(key: string): Record<string, string> {
-  return hostValues(
-    recall(answersKey(key)).approved?.flatMap((one) => (one.kind === 'variable' ? one.name : [])) ?? [],
-  );
+  const { approved = [] } = recall(answersKey(key));
+  return hostValues(approved.flatMap((one) => (one.kind === 'variable' ? one.name : [])));
 }
 
 /** A worktree shares its main checkout's approvals, so a path in the worktree is stored as the same path there. */

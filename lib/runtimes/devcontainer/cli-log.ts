@@ -46,7 +46,7 @@ export function logReader(
   return { read, flush };
 }
 
-/** Puts each host variable's name in place of its value. Output comes line by line, so each line of a value counts too. */
+/** Replaces each host variable's value with its name. Output comes in lines, so each line of a value counts too. */
 export function mask(text: string, variables: Record<string, string>): string {
   const names = new Map<string, string>();
   for (const [name, value] of Object.entries(variables).filter(([name]) => !isToolVariable(name)))

@@ -7,7 +7,7 @@ import { Failure } from '../../system/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
 import { finish, start } from '../../system/processes.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
-import { logReader, NAMELESS_USER } from './cli-log.ts';
+import { logReader, mask, NAMELESS_USER } from './cli-log.ts';
 import { type EngineAdditions, wrapEngineCommand } from './engine-wrapper.ts';
 import { type Project, projectName } from './project.ts';
 import { toolEnvironment } from './tool-environment.ts';
@@ -61,7 +61,7 @@ export async function runCli<Result>(call: CliCall, args: string[]): Promise<Res
 
   const { description } = JSON.parse(result ?? '{}') as { description?: string };
   const lastLines = [...new Set(log.slice(-LINES_SHOWN))].map((line) => `\n  ${line}`);
-  const reason = `${description ?? 'The Dev Containers CLI failed.'}${lastLines.join('')}`;
+  const reason = `${mask(description ?? 'The Dev Containers CLI failed.', variables)}${lastLines.join('')}`;
   throw new Failure('start-failed', `Cannot start the devcontainer of ${projectName(project)}. ${reason}`, {
     fix: log.includes(NAMELESS_USER)
       ? `It needs a name for your user id, ${process.getuid?.()}. Add one to /etc/passwd, or run as a user who has one.`

@@ -9,7 +9,7 @@ import { runOptions } from './run-arguments.ts';
 const NAME_TAKEN = /container name .* is already in use/i;
 const PORT_TAKEN = /port is already allocated|address already in use/i;
 
-/** Explains a start that failed on a name or port which another checkout's container has. Undefined for other errors. */
+/** Explains a start that failed on a name or port which another checkout's container has. Else undefined. */
 export function explainCollision(error: unknown, project: Project): Failure | undefined {
   const log = hasCode(error, 'start-failed') ? (readText(startLogFile(project)) ?? '') : '';
   const isName = NAME_TAKEN.test(log);

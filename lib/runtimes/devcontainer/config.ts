@@ -112,7 +112,7 @@ export function parseMetadata(label: string | undefined): Settings[] {
   throw new Failure('invalid-devcontainer', problem, { fix: 'Correct the image, then rebuild the container.' });
 }
 
-/** The settings that hold a container's life cycle commands. The Dev Containers tools put the project's in the label. */
+/** The settings that hold a container's life cycle commands. The CLI and VS Code put the project's in its label. */
 export function lifecycleEntries({ labels }: Container, config: DevcontainerConfig): Settings[] {
   const metadata = parseMetadata(labels['devcontainer.metadata']);
   return labels['devcontainer.local_folder'] && metadata.length > 0 ? metadata : [...metadata, config];

@@ -4,7 +4,7 @@ import { realPath } from '../../system/paths.ts';
 import { composeFiles } from './layout.ts';
 import type { Project } from './project.ts';
 
-/** The project's container, whoever made it: we, VS Code, the Dev Containers CLI or Compose. A running container wins. */
+/** The project's container, whether we, VS Code, the Dev Containers CLI or Compose made it. Prefers a running one. */
 export async function findContainer(engine: Engine, project: Project): Promise<Container | undefined> {
   const { dockerComposeFile, service } = project.config;
   const label = dockerComposeFile && service ? `com.docker.compose.service=${service}` : 'devcontainer.local_folder';

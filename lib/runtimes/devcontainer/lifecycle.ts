@@ -29,7 +29,7 @@ const GRACE_MS = 5000;
 /** Stops following the life cycle commands, which go on in the container. */
 export type StopFollowing = () => Promise<void>;
 
-/** Runs the life cycle commands that are due, and returns when `waitFor` allows. The rest is followed in the background. */
+/** Runs the life cycle commands that are due, waits as `waitFor` says, and follows the rest in the background. */
 export async function runLifecycle(
   engine: Engine,
   project: Project,

@@ -66,7 +66,7 @@ export async function projectNeeds(
   };
 }
 
-/** What initializeCommand and the build need. The command is approved as written, without the values of its variables. */
+/** What initializeCommand and the build need. The command is approved as written, without its variables' values. */
 function startNeeds({ folder, configFile, config: written }: Project, config: DevcontainerConfig): Needs {
   const scripts = commandScripts(folder, config.initializeCommand);
   const powers: Approval[] = config.initializeCommand

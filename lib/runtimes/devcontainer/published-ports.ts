@@ -10,7 +10,7 @@ export function publishedPorts({ config }: Project): string[] {
   return [...[config.appPort ?? []].flat(), ...options.map(({ value }) => value ?? '')].map(shown);
 }
 
-/** The ports that a project has before its first session are its authors'. A later port may be the agent's, so it needs approval. */
+/** A port that was added after the project's first session may be the agent's, so only such a port needs approval. */
 export function addedPortPowers(folder: string, listed: string[]): Approval[] {
   const key = folderKey(folder);
   const { publishedPorts: known, ports: answers } = recall(key);

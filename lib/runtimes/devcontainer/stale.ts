@@ -5,7 +5,7 @@ import { lossesOf } from './losses.ts';
 import { changesSince, type ContainerOrigin, storeOrigin } from './origin.ts';
 import { type Project, projectName } from './project.ts';
 
-/** Says what has changed since the container was made. True if the user wants a rebuild, which `--yes` never implies. */
+/** Says what has changed since the container was made. True if the user wants a rebuild; `--yes` is not enough. */
 export async function offerRebuild(
   engine: Engine,
   project: Project,

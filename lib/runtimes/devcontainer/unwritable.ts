@@ -8,7 +8,7 @@ import { mountedAt } from './layout.ts';
 
 const PROBE = '[ ! -d "$directory" ] || [ -w "$directory" ] || id -u';
 
-/** The CLI gives the container's user the host user's id, unless that is root's. Each edit would then fail unexplained. */
+/** The CLI gives the container's user the host user's id, unless that is root's. Then each edit fails unexplained. */
 export async function warnIfUnwritable({ link }: Workspace, container: Container, folder: string): Promise<void> {
   const user = parseMetadata(container.labels['devcontainer.metadata']).findLast((one) => one.remoteUser)?.remoteUser;
   const directory = mountedAt(container, folder);

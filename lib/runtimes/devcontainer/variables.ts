@@ -76,7 +76,6 @@ function lookUp(body: string, sources: VariableSources): string | undefined {
 /** The specification's recipe: the identifying labels, sorted, hashed and written in base 32. */
 function devcontainerId(folder: string, configFile: string): string {
   const labels = JSON.stringify({ 'devcontainer.config_file': configFile, 'devcontainer.local_folder': folder });
-  return BigInt(`0x${hexDigest(labels)}`)
-    .toString(32)
-    .padStart(52, '0');
+  const hash = hexDigest(labels);
+  return BigInt(`0x${hash}`).toString(32).padStart(52, '0');
 }

@@ -34,7 +34,8 @@ export async function approveCredentials(credentials: Approval[], { key, name }:
   const isApproved = recallApprovals(answers);
   const missing = credentials.filter((credential) => !isApproved(credential));
   if (missing.length === 0) return;
-  const exposure = `The container of ${name} can read a credential in git's configuration:\n  - ${missing.map(approvalText).join('\n  - ')}`;
+  const list = missing.map((credential) => `\n  - ${approvalText(credential)}`).join('');
+  const exposure = `The container of ${name} can read a credential in git's configuration:${list}`;
   const yes = assumesYes();
   const isAsked = !yes && canAsk();
   if (yes || isAsked) note(yes ? `${exposure}\nAllowed by --yes.` : exposure);

@@ -16,7 +16,7 @@ const FILE_LIMIT_BYTES = 4 * 2 ** 20;
 export interface FolderEntry {
   /** `other` is what cannot be read: a pipe, or a file that is closed to us or past the limit. */
   type: 'file' | 'link' | 'folder' | 'other';
-  /** A file's bytes or a link's target, with a character for each byte. For other types, what tells two entries apart. */
+  /** A file's bytes or a link's target, with a character for each byte. For other types, a mark of identity. */
   content: string;
   mode: number;
   changedAt: number;

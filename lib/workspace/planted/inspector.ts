@@ -38,7 +38,7 @@ export class Inspector {
     this.#tell = tell;
   }
 
-  /** Inspections run one after another. Without `walks`, only the checkouts that the workspace was given are examined. */
+  /** Inspections take turns. Without `walks`, only the checkouts that the workspace was given are examined. */
   inspect(inspection: Inspection, { walks = true } = {}): Promise<GitSurvey> {
     const running = this.#turn.then(() => this.#inspect(inspection, walks));
     this.#turn = running.catch(() => undefined);
@@ -156,7 +156,5 @@ async function isUsersOwn(found: GuardFinding[]): Promise<boolean> {
 }
 
 function listed(lines: string[]): string {
-  return firstFew(lines, LINES_SHOWN)
-    .map((line) => `\n  ${line}`)
-    .join('');
+  return ['', ...firstFew(lines, LINES_SHOWN)].join('\n  ');
 }

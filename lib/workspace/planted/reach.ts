@@ -18,7 +18,7 @@ export interface Reach {
   roots: RawPath[];
   /** Git directories that the workspace cannot get at, even below a root. */
   hidden: RawPath[];
-  /** The folders that the workspace can read. The repository around each is examined, even if its top is not mounted. */
+  /** The folders that the workspace can read. The repository around each is examined, mounted in full or not. */
   places: RawPath[];
   /** The workspace has not been seen open yet. */
   isExpected?: true;
