@@ -34,7 +34,9 @@ const FORMS: [kind: Approval['kind'], pattern: string, escaped?: string][] = [
 
 /** Where version 1 had one sentence for two things, it allowed both, so the sentence gives a record for each. */
 export function approvalsInSentence(sentence: string): StoredApproval[] {
-  const approvals = FORMS.flatMap(([kind, pattern, escaped]) => {
+  // A file stays at version 1 until an answer changes, and compiling every pattern would slow each start.
+  const forms = FORMS.filter(([, pattern]) => sentence.startsWith(pattern.replace(/[(\\].*/, '')));
+  const approvals = forms.flatMap(([kind, pattern, escaped]) => {
     const match = new RegExp(`^${pattern}$`, 's').exec(sentence);
     const approval = { kind, ...match?.groups } as Approval;
     if (!match || !escaped) return match ? [approval] : [];
