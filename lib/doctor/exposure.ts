@@ -4,7 +4,7 @@ import type { Reports } from '../provision/remote-steps.ts';
 import { commandLine, DEVPOD, podToolNamed } from '../runtimes/devpod/tools.ts';
 import { fieldsOf } from '../system/fields.ts';
 import { fromRaw, shownRaw } from '../system/raw-path.ts';
-import { answersKey, recall } from '../workspace/memory.ts';
+import { answersKey, recallApprovals } from '../workspace/memory.ts';
 import { listBatches } from '../workspace/planted/quarantine.ts';
 import { canWrite, gitDirectoryOf, liesIn, reachOf } from '../workspace/planted/reach.ts';
 import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
@@ -52,9 +52,11 @@ export async function checkDevpodEnvironment(
   const { status, stdout } = await runScript(link, { text: `cat ${file}` });
   if (status !== 0) return ok(`the workspace's user cannot read ${file}`);
   const result = fieldsOf(parseMessage(Buffer.from(stdout.slice(stdout.indexOf('{')))));
-  const approved = (recall(answersKey(key)).approved ?? []).flatMap((entry) => entry.split(/\W+/));
+  const isApproved = recallApprovals(answersKey(key));
   const names = Object.keys(fieldsOf(fieldsOf(result.SubstitutionContext).Env));
-  const secrets = names.filter((variable) => isSecretName(variable) && !approved.includes(variable));
+  const secrets = names.filter(
+    (variable) => isSecretName(variable) && !isApproved({ kind: 'variable', name: variable }),
+  );
   if (secrets.length === 0) return ok(`none of the ${names.length} in ${file} is named like a secret`);
   return warning(
     `A plain \`${commandLine(tool, 'up')}\` left ${names.length} host variables in ${file}, among them ${secrets.join(', ')}.`,

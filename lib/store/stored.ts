@@ -7,6 +7,8 @@ import { readJsonc } from '../system/jsonc.ts';
 export interface StoredFormat<Content> {
   version: number;
   isWhole(content: Partial<Record<keyof Content, unknown>>): boolean;
+  /** Brings the content of a file of the version before up to this one. */
+  migrate?(older: Record<string, unknown>): object;
   /** What the user does if it is damaged. */
   fix: string;
 }
@@ -22,9 +24,10 @@ export function readStored<Content extends object>(file: string, format: StoredF
     throw hasCode(error, 'damaged-state') ? damaged(error) : error;
   }
   if (!read) return undefined;
-  const { version, ...content } = { ...(read.value as { version?: unknown }) };
+  const { version, ...stored } = { ...(read.value as { version?: unknown }) };
   if (typeof version === 'number' && version > format.version) throw newerFormat(file, version);
-  if (version !== format.version || !format.isWhole(content)) throw damaged();
+  const content = version === format.version ? stored : version === format.version - 1 && format.migrate?.(stored);
+  if (!content || !format.isWhole(content)) throw damaged();
   return content as Content;
 }
 

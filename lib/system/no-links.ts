@@ -17,7 +17,7 @@ export function inspect(entry: string): Stats | undefined {
   try {
     return realpathSync.native(parent) === parent ? lstatSync(entry) : undefined;
   } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'ELOOP')) return undefined;
+    if (isGone(error)) return undefined;
     throw error;
   }
 }
@@ -37,7 +37,7 @@ export function replaceFile(file: string, text: string, mode = 0o666): void {
   withDescriptor(path.dirname(file), (descriptor) => {
     // Node.js has no openat. On Linux, this name stays with the open folder.
     const folder = IS_LINUX ? `/proc/self/fd/${descriptor}` : path.dirname(file);
-    const draft = path.join(folder, `${OWN_PREFIX}${randomBytes(8).toString('hex')}`);
+    const draft = path.join(folder, draftName());
     const flags = constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL | NO_FOLLOW;
     const output = openSync(draft, flags, mode);
     try {
@@ -50,12 +50,22 @@ export function replaceFile(file: string, text: string, mode = 0o666): void {
   });
 }
 
-function withDescriptor<Result>(entry: string, use: (descriptor: number) => Result): Result {
-  const descriptor = openSync(entry, constants.O_NONBLOCK | NO_FOLLOW);
+export const draftName = (): string => `${OWN_PREFIX}${randomBytes(8).toString('hex')}`;
+
+/** Whether an error says that a path is missing, or leads through a file or a link. */
+export const isGone = (error: unknown): boolean => hasCode(error, 'ENOENT', 'ENOTDIR', 'ELOOP');
+
+export function closing<Result>(descriptor: number, use: (descriptor: number) => Result): Result {
   try {
-    if (IS_LINUX && readlinkSync(`/proc/self/fd/${descriptor}`) !== entry) throw new Error('it lies behind a link');
     return use(descriptor);
   } finally {
     closeSync(descriptor);
   }
+}
+
+function withDescriptor<Result>(entry: string, use: (descriptor: number) => Result): Result {
+  return closing(openSync(entry, constants.O_NONBLOCK | NO_FOLLOW), (descriptor) => {
+    if (IS_LINUX && readlinkSync(`/proc/self/fd/${descriptor}`) !== entry) throw new Error('it lies behind a link');
+    return use(descriptor);
+  });
 }

@@ -14,14 +14,11 @@ import { requireOrigin } from '../git/sync.ts';
 import { type Link, runScript } from '../link/link.ts';
 import { Failure } from '../system/errors.ts';
 import { isWithin, realPath } from '../system/paths.ts';
-import { shown } from '../system/printable.ts';
+import type { Approval } from './approvals.ts';
 import { type Bind, requireSources, viewsOf } from './binds.ts';
 
 /** Whether a container that we create gets a git directory of its own, or the host's. */
 export type GitMode = 'own' | 'shared';
-
-const SHARE_GIT =
-  "use this machine's .git (--git shared), where it can read credentials, destroy history and make git run commands";
 
 /** The mounts to add to a container that has `mounts`, so that git works in the checkout. Each is of a folder. */
 export function gitMounts(checkout: Checkout, mounts: Bind[], mode: GitMode): Bind[] {
@@ -45,10 +42,10 @@ export function gitMounts(checkout: Checkout, mounts: Bind[], mode: GitMode): Bi
   return [...added, ...seed];
 }
 
-/** What the user must allow before a container gets the checkout's repository, worded to follow "asks to". */
-export function gitPowers(checkout: Checkout, mode: GitMode): string[] {
-  if (mode === 'shared') return [SHARE_GIT];
-  return outsideSources(checkout).map((source) => `read ${shown(source)} from the host`);
+/** What the user must allow before a container gets the checkout's repository. */
+export function gitPowers(checkout: Checkout, mode: GitMode): Approval[] {
+  if (mode === 'shared') return [{ kind: 'shared-git' }];
+  return outsideSources(checkout).map((source) => ({ kind: 'read', path: source }));
 }
 
 /** The places at which a container sees the host's git directory, or a part of it. */

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { dockerEngine } from '../../engines/docker.ts';
 import type { Container } from '../../engines/engine.ts';
 import { Failure, hasCode } from '../../system/errors.ts';
-import { shown } from '../../system/printable.ts';
+import type { Approval } from '../../workspace/approvals.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { approve, approveProject } from '../devcontainer/approval.ts';
 import { type Project, projectName } from '../devcontainer/project.ts';
@@ -57,13 +57,10 @@ async function approveCreation(start: Start, options: OpenOptions): Promise<Reco
   return approveProject(project, options, 'start', { powers: uncheckedPowers(start) });
 }
 
-function uncheckedPowers({ project: { config }, otherImage }: Start): string[] {
+function uncheckedPowers({ project: { config }, otherImage }: Start): Approval[] {
   const image = otherImage ?? config.image;
-  const sources = [
-    image ? `the image ${shown(image)}` : 'the image that it builds',
-    ...Object.keys(config.features ?? {}).map((feature) => `the Feature ${shown(feature)}`),
-  ];
-  return sources.map((source) => `run ${source} with any privileges that it asks for, which could not be checked`);
+  const features = Object.keys(config.features ?? {}).map((name): Approval => ({ kind: 'unchecked-feature', name }));
+  return [image ? { kind: 'unchecked-image', name: image } : { kind: 'unchecked-build' }, ...features];
 }
 
 async function isDockerReady(): Promise<boolean> {

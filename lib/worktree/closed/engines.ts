@@ -1,4 +1,6 @@
-import { COMPOSE_PROJECT, type Engine, isAnonymous } from '../../engines/engine.ts';
+import { engineOutput } from '../../engines/engine-command.ts';
+import { COMPOSE_PROJECT, type ContainerReport, type Engine, isAnonymous } from '../../engines/engine.ts';
+import { mountOption } from '../../engines/spec.ts';
 import { generationOf } from '../../git/linked-worktree.ts';
 import { Failure } from '../../system/errors.ts';
 import { findOnPath, run } from '../../system/processes.ts';
@@ -12,19 +14,13 @@ import { type Closed, type HeldVolume, listClosed, save } from './record.ts';
 const OUR_PROJECT = /_[\da-f]{8}$/;
 const LIMIT_MS = 10 * 60_000;
 
-interface Report {
-  Created: string;
-  Image: string;
-  Mounts: { Name?: string }[] | null;
-}
-
 /** Removes its containers and Compose networks, and notes the volumes, which stay. Gives what kept an engine from it. */
 export function removeContainers(closed: Closed): Promise<Failure[]> {
   return inEachEngine(async (engine) => {
     if (closed.clearedEngines.includes(engine.name)) return;
     const hasSuccessor = successorOf(closed) !== undefined;
     for (const { id, labels } of await containersIn(engine, closed.folder)) {
-      const report = programOf(engine.name) ? await reportOn(engine, id) : undefined;
+      const report = programOf(engine.name) ? await engine.report(id) : undefined;
       if (hasSuccessor && report && Date.parse(report.Created) > closed.closedAt) continue;
       if (hasSuccessor && liveConversations(closed.folder).length > 0) {
         throw new Failure('in-use', `A session in ${closed.folder} uses the closed worktree's container.`, {
@@ -71,13 +67,18 @@ export async function removeVolumes(closed: Closed): Promise<HeldVolume[]> {
 export async function emptyAsRoot({ image }: Closed, folder: string): Promise<void> {
   const program = image && programOf(image.engine);
   if (!program) return;
-  const mount = `type=bind,"source=${folder.replaceAll('"', '""')}",target=/held`;
+  const mount = mountOption({ source: folder, target: '/held' });
   const options = ['--rm', '--pull=never', '--network=none', '--user=0', '--security-opt=label=disable'];
   const command = ['--entrypoint=find', image.id, '/held', '-xdev', '-mindepth', '1', '-delete'];
   await run(program, ['run', ...options, '--mount', mount, ...command], { timeoutMs: LIMIT_MS });
 }
 
-async function noteVolumes(closed: Closed, engine: Engine, project: string, { Mounts }: Report): Promise<void> {
+async function noteVolumes(
+  closed: Closed,
+  engine: Engine,
+  project: string,
+  { Mounts }: ContainerReport,
+): Promise<void> {
   const anonymous = (Mounts ?? []).flatMap(({ Name = '' }) => (isAnonymous(Name) ? Name : []));
   const names = [...(await ownNames(engine, 'volume', project)), ...anonymous];
   const added = names
@@ -100,19 +101,11 @@ async function ownNames(engine: Engine, kind: 'network' | 'volume', project: str
   return names.filter((name) => name.startsWith(`${project}_`));
 }
 
-async function reportOn(engine: Engine, id: string): Promise<Report | undefined> {
-  return (JSON.parse(await ask(engine.name, ['container', 'inspect', id])) as Report[])[0];
-}
-
 /** Apple's runtime has no Compose, and other commands. */
 function programOf(engine: string): string | undefined {
   return engine === 'docker' || engine === 'podman' ? findOnPath(engine) : undefined;
 }
 
-async function ask(engine: string, args: string[]): Promise<string> {
-  const { status, stdout, stderr } = await run(programOf(engine) ?? engine, args, { timeoutMs: LIMIT_MS });
-  if (status === 0) return stdout;
-  throw new Failure('engine-failed', `\`${engine} ${args.slice(0, 2).join(' ')}\` failed: ${stderr.trim()}`, {
-    fix: 'Correct the cause, then run `codex-devpod clean`.',
-  });
+function ask(engine: string, args: string[]): Promise<string> {
+  return engineOutput(engine, args, { fix: 'Correct the cause, then run `codex-devpod clean`.' });
 }

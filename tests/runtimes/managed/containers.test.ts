@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, rmSync, statSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { findContainersOf } from '../../../lib/engines/engines.ts';
 import { selectWorkspace } from '../../../lib/runtimes/select.ts';
 import { recall } from '../../../lib/workspace/memory.ts';
 import { enterHost, openWorkspace, YES } from '../../support/devcontainer.ts';
 import { describeWithDocker, docker, IMAGES, startContainer } from '../../support/docker.ts';
+import { findContainersOf } from '../../support/engine-checks.ts';
 import { HARDENED, HARDENING_PROBE, managedContainers, plainProject, PROBED_SETTINGS } from '../../support/managed.ts';
 import { canRunPodman, installPrivatePodman } from '../../support/podman.ts';
 
