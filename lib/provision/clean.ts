@@ -8,10 +8,8 @@ import { cachePath } from '../system/paths.ts';
 import { isInUse } from '../system/processes.ts';
 import { liveRuns } from '../workspace/planted/report.ts';
 import { sharedCodexFolder } from '../workspace/shared-codex.ts';
-import { abandonedDrafts, bundleFolder, entriesOf, remove } from './cache.ts';
 import { abandonedDrafts, bundleFolder, removePath } from './cache.ts';
 import { brokenStep, step } from './remote-steps.ts';
-import { brokenStep, reportsIn, step } from './remote-steps.ts';
 
 /** A lock's holder renews it every second. */
 const STALE_LOCK_MS = 60_000;

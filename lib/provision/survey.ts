@@ -5,11 +5,8 @@ import { reportsIn } from '../link/reports.ts';
 import { Failure } from '../system/errors.ts';
 import { sizeText } from '../system/wording.ts';
 import { SHARED_CODEX_TARGET } from '../workspace/shared-codex.ts';
-import { type CodexPolicy, versionIn } from './policy.ts';
 import { type CodexPolicy, codexVersionIn } from './policy.ts';
 import { brokenStep, step } from './remote-steps.ts';
-import { brokenStep, reportsIn, step } from './remote-steps.ts';
-import { megabytes } from './voice.ts';
 
 /** A Codex in the workspace that passed the probe. */
 export interface WorkingCodex {

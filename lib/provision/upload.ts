@@ -10,8 +10,6 @@ import type { Progress } from '../system/user.ts';
 import { sizeText } from '../system/wording.ts';
 import type { Bundle } from './bundle.ts';
 import { step } from './remote-steps.ts';
-import { reportsIn, step } from './remote-steps.ts';
-import { megabytes, type Voice } from './voice.ts';
 
 const STALL_LIMIT_MS = 120_000;
 const UPLOAD_LIMIT_MS = 2 * 3600_000;

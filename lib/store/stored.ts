@@ -8,6 +8,8 @@ import { parseObject } from '../system/parse-object.ts';
 export interface StoredFormat<Content> {
   version: number;
   isWhole(content: Partial<Record<keyof Content, unknown>>): boolean;
+  /** Brings the content of the previous version up to this version. */
+  migrate?(older: Record<string, unknown>): object;
   /** What the user can do about a damaged file. */
   fix: string;
 }
@@ -63,7 +65,8 @@ export function writeRecord<Content extends object>(
 }
 
 function contentOf<Content>(file: string, parsed: unknown, format: RecordFormat<Content>): Content | 'damaged' {
-  const { version, ...content } = fieldsOf(parsed);
+  const { version, ...stored } = fieldsOf(parsed);
   if (typeof version === 'number' && version > format.version) throw newerFormat(file, version);
-  return version === format.version && format.isWhole(content as object) ? (content as Content) : 'damaged';
+  const content = version === format.version ? stored : version === format.version - 1 && format.migrate?.(stored);
+  return content && format.isWhole(content as object) ? (content as Content) : 'damaged';
 }

@@ -1,7 +1,19 @@
 // A workspace can plant links in a mounted folder, and swap them in at any moment. None may lead us to the host's files.
 import { randomBytes } from 'node:crypto';
-import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync, readSync } from 'node:fs';
-import { realpathSync, renameSync, rmSync, type Stats, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  constants,
+  fstatSync,
+  lstatSync,
+  openSync,
+  readlinkSync,
+  readSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  type Stats,
+  writeFileSync,
+} from 'node:fs';
 import path from 'node:path';
 import { hasCode } from './errors.ts';
 
@@ -17,7 +29,7 @@ export function inspect(entry: string): Stats | undefined {
   try {
     return realpathSync.native(parent) === parent ? lstatSync(entry) : undefined;
   } catch (error) {
-    if (hasCode(error, 'ENOENT', 'ENOTDIR', 'ELOOP')) return undefined;
+    if (isGone(error)) return undefined;
     throw error;
   }
 }
@@ -37,7 +49,7 @@ export function replaceFile(file: string, text: string, mode = 0o666): void {
   withDescriptor(path.dirname(file), (descriptor) => {
     // Node.js has no openat. On Linux, this name stays with the open folder.
     const folder = IS_LINUX ? `/proc/self/fd/${descriptor}` : path.dirname(file);
-    const draft = path.join(folder, `${OWN_PREFIX}${randomBytes(8).toString('hex')}`);
+    const draft = path.join(folder, draftName());
     const flags = constants.O_WRONLY | constants.O_CREAT | constants.O_EXCL | NO_FOLLOW;
     const output = openSync(draft, flags, mode);
     try {
@@ -50,12 +62,22 @@ export function replaceFile(file: string, text: string, mode = 0o666): void {
   });
 }
 
-function withDescriptor<Result>(entry: string, use: (descriptor: number) => Result): Result {
-  const descriptor = openSync(entry, constants.O_NONBLOCK | NO_FOLLOW);
+export const draftName = (): string => `${OWN_PREFIX}${randomBytes(8).toString('hex')}`;
+
+/** Whether an error says that a path is missing, or leads through a file or a link. */
+export const isGone = (error: unknown): boolean => hasCode(error, 'ENOENT', 'ENOTDIR', 'ELOOP');
+
+export function closing<Result>(descriptor: number, use: (descriptor: number) => Result): Result {
   try {
-    if (IS_LINUX && readlinkSync(`/proc/self/fd/${descriptor}`) !== entry) throw new Error('it lies behind a link');
     return use(descriptor);
   } finally {
     closeSync(descriptor);
   }
+}
+
+function withDescriptor<Result>(entry: string, use: (descriptor: number) => Result): Result {
+  return closing(openSync(entry, constants.O_NONBLOCK | NO_FOLLOW), (descriptor) => {
+    if (IS_LINUX && readlinkSync(`/proc/self/fd/${descriptor}`) !== entry) throw new Error('it lies behind a link');
+    return use(descriptor);
+  });
 }

@@ -1,5 +1,5 @@
 import type { Container, ContainerDetails, Engine } from '../../engines/engine.ts';
-import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
+import { workspacePath, type WorkspacePath } from '../../system/paths.ts';
 import { isShellName } from '../../system/quote.ts';
 import { gitAccessOf } from '../../workspace/git-access.ts';
 import type { OpenOptions, Workspace, WorkspaceRequest } from '../../workspace/workspace.ts';
@@ -20,7 +20,7 @@ interface Attachment {
 }
 
 /** What a container's configuration means for the commands that run in it. */
-interface Resolved extends Pick<Workspace, 'environment' | 'environmentProbe' | 'forwardPorts'> {
+export interface ExecSettings extends Pick<Workspace, 'environment' | 'environmentProbe' | 'forwardPorts'> {
   directory: WorkspacePath;
   remoteUser: string | undefined;
   sources: VariableSources & { localEnv: Record<string, string> };
@@ -28,11 +28,14 @@ interface Resolved extends Pick<Workspace, 'environment' | 'environmentProbe' | 
 
 /** Connects to a running container with the user, folder and variables that `devcontainer exec` would use. */
 export async function attach(attachment: Attachment, options: OpenOptions): Promise<RuntimeWorkspace> {
-  const { engine, container, request, owner } = attachment;
-  const { remoteUser, directory, environment, environmentProbe, forwardPorts } = await resolveSettings(
-    attachment,
-    options,
-  );
+  return attachWith(attachment, await resolveExecSettings(attachment, options));
+}
+
+export async function attachWith(
+  { engine, container, request, owner }: Attachment,
+  settings: ExecSettings,
+): Promise<RuntimeWorkspace> {
+  const { remoteUser, directory, environment, environmentProbe, forwardPorts } = settings;
   const link = engine.link(container.id, request.user ?? remoteUser);
   return {
     link,
@@ -45,10 +48,10 @@ export async function attach(attachment: Attachment, options: OpenOptions): Prom
   };
 }
 
-export async function resolveSettings(
-  { engine, container, owner }: Omit<Attachment, 'request'>,
+export async function resolveExecSettings(
+  { engine, container, owner }: Attachment,
   options: OpenOptions,
-): Promise<Resolved> {
+): Promise<ExecSettings> {
   const project = 'config' in owner ? owner : undefined;
   const metadata = parseMetadata(container.labels['devcontainer.metadata']);
   const entries = [...metadata, project?.config ?? {}];

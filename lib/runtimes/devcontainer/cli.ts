@@ -1,13 +1,13 @@
 import { createRequire } from 'node:module';
-import path from 'node:path';
 import { createInterface } from 'node:readline';
+import path from 'node:path';
 import type { Engine } from '../../engines/engine.ts';
 import { withProgress } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
 import { finish, start } from '../../system/processes.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
-import { logReader, NAMELESS_USER } from './cli-log.ts';
+import { logReader, mask, NAMELESS_USER } from './cli-log.ts';
 import { type EngineAdditions, wrapEngineCommand } from './engine-wrapper.ts';
 import { type Project, projectName } from './project.ts';
 import { toolEnvironment } from './tool-environment.ts';
@@ -17,7 +17,7 @@ export interface CliCall {
   project: Project;
   /** The only host variables, beyond the tools' own, that the CLI can put into the container. */
   variables: Record<string, string>;
-  /** Shown while it runs. */
+  /** Shown while the CLI runs. */
   title: string;
   additions?: EngineAdditions;
 }
@@ -29,8 +29,8 @@ const LINES_SHOWN = 12;
 /** Runs a subcommand of the Dev Containers CLI for a project and returns its JSON result. */
 export async function runCli<Result>(call: CliCall, args: string[]): Promise<Result> {
   const { engine, project, variables, title, additions } = call;
-  const info = args[0] === 'up' && engine.name === 'docker' ? await engine.info?.() : undefined;
-  const wrapper = wrapEngineCommand(engine, workspaceStateFolder(project.key), additions, info);
+  const quirks = args[0] === 'up' ? await engine.quirks() : undefined;
+  const wrapper = wrapEngineCommand(engine.name, workspaceStateFolder(project.key), additions, quirks);
   const entry = createRequire(import.meta.url).resolve('@devcontainers/cli/devcontainer.js');
   const where = ['--workspace-folder', project.folder, '--config', project.configFile, ...wrapper.options];
   const log: string[] = [];
@@ -61,7 +61,7 @@ export async function runCli<Result>(call: CliCall, args: string[]): Promise<Res
 
   const { description } = JSON.parse(result ?? '{}') as { description?: string };
   const lastLines = [...new Set(log.slice(-LINES_SHOWN))].map((line) => `\n  ${line}`);
-  const reason = `${description ?? 'The Dev Containers CLI failed.'}${lastLines.join('')}`;
+  const reason = `${mask(description ?? 'The Dev Containers CLI failed.', variables)}${lastLines.join('')}`;
   throw new Failure('start-failed', `Cannot start the devcontainer of ${projectName(project)}. ${reason}`, {
     fix: log.includes(NAMELESS_USER)
       ? `It needs a name for your user id, ${process.getuid?.()}. Add one to /etc/passwd, or run as a user who has one.`
@@ -69,7 +69,7 @@ export async function runCli<Result>(call: CliCall, args: string[]): Promise<Res
   });
 }
 
-/** Has the output of the last call. */
+/** The file that has the output of the CLI's last run. */
 export function startLogFile({ key }: Project): string {
   return path.join(workspaceStateFolder(key), 'start.log');
 }

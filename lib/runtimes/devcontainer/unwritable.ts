@@ -8,7 +8,7 @@ import { mountedAt } from './layout.ts';
 
 const PROBE = '[ ! -d "$directory" ] || [ -w "$directory" ] || id -u';
 
-/** The Dev Containers CLI gives the container's user the host user's id, but never root's. Else each edit just fails. */
+/** The CLI gives the container's user the host user's id, unless that is root's. Then each edit fails unexplained. */
 export async function warnIfUnwritable(
   { link }: RuntimeWorkspace,
   container: Container,

@@ -2,7 +2,7 @@ import { runScript } from '../../link/link.ts';
 import { fieldsOf } from '../../system/fields.ts';
 import { parseObject } from '../../system/parse-object.ts';
 import { findOnPath } from '../../system/processes.ts';
-import { answersKey, recall } from '../../workspace/memory.ts';
+import { answersKey, recallApprovals } from '../../workspace/memory.ts';
 import { isSecretName } from '../../workspace/secret-names.ts';
 import type { Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { type CheckResult, NOT_INSTALLED, ok, type RuntimeChecks, warning } from '../checks.ts';
@@ -50,9 +50,11 @@ async function checkVariables({ link }: Workspace, { key, name, request }: Works
   const { status, stdout } = await runScript(link, { text: `cat ${file}` });
   if (status !== 0) return ok(`the workspace's user cannot read ${file}`);
   const result = parseObject(stdout.slice(stdout.indexOf('{')));
-  const approved = (recall(answersKey(key)).approved ?? []).flatMap((entry) => entry.split(/\W+/));
+  const isApproved = recallApprovals(answersKey(key));
   const names = Object.keys(fieldsOf(fieldsOf(result?.SubstitutionContext).Env));
-  const secrets = names.filter((variable) => isSecretName(variable) && !approved.includes(variable));
+  const secrets = names.filter(
+    (variable) => isSecretName(variable) && !isApproved({ kind: 'variable', name: variable }),
+  );
   if (secrets.length === 0) return ok(`none of the ${names.length} in ${file} is named like a secret`);
   return warning(
     `A plain \`${commandLine(tool, 'up')}\` left ${names.length} host variables in ${file}, among them ${secrets.join(', ')}.`,
