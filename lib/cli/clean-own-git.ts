@@ -9,7 +9,7 @@ import { liveRuns } from '../workspace/planted/report.ts';
 import { containersIn, inEachEngine } from '../worktree/containers.ts';
 import { ownSize, removeTree } from '../worktree/tree.ts';
 
-/** The part of `clean` that frees the git directories which no container mounts. It takes a typed `--yes`. */
+/** The part of `clean` that frees the git directories which no container mounts. Without `--yes` it only reports. */
 export async function sweepOwnGit(sweep: Sweep, isForced: boolean): Promise<void> {
   for (const folder of listFolder(ownGitRoot())) {
     const origin = ifPossible(() => readOrigin(folder));
@@ -29,7 +29,7 @@ export async function sweepOwnGit(sweep: Sweep, isForced: boolean): Promise<void
   }
 }
 
-/** An engine that is not running may have a container too. */
+/** Counts as in use if an engine is down, since that engine may have a container which mounts the directory. */
 async function isInUse(folder: string, top: string): Promise<boolean> {
   const mounted = realPath(partsOf(folder).gitDir);
   let isMounted = liveRuns().some(({ folders }) => folders.some((live) => isWithin(top, path.resolve(live))));

@@ -12,11 +12,11 @@ export interface Checkout {
   gitDir: string;
   /** The git directory that all of the repository's worktrees share. */
   common: string;
-  /** The path in its `.git` file, if the repository confirms it. A workspace can write that file. */
+  /** The path in the work tree's `.git` file. A workspace can write it, so it is set only if the repository agrees. */
   pointer?: string;
 }
 
-/** What git reads through a link, if there is one. */
+/** The entries of a git directory that git reads even if they are symbolic links. */
 const ENTRIES = [
   ...['HEAD', 'index', 'config', 'packed-refs', 'refs', 'reftable', 'logs', 'modules'],
   ...['objects', 'objects/pack', 'lfs/objects', 'info/exclude', 'info/attributes', 'info/sparse-checkout'],
@@ -48,7 +48,7 @@ export function objectFolders(common: string): string[] {
   return [...folders];
 }
 
-/** What else of the host's the repository leads to. A workspace that once had the git directory may have put it there. */
+/** Host paths outside the checkout that its git directory leads to. A workspace may once have planted such a link. */
 export function outsideSources({ top, gitDir, common }: Checkout): string[] {
   const sources = [...new Set([gitDir, common, ...submoduleFolders(gitDir)])].flatMap((folder) => [
     ...ENTRIES.map((name) => realPath(path.join(folder, name))),
@@ -59,7 +59,7 @@ export function outsideSources({ top, gitDir, common }: Checkout): string[] {
   return outside.filter((source) => !outside.some((other) => other !== source && isWithin(other, source)));
 }
 
-/** What root has made in `folder` goes to the owner of `model`, so that `sudo` does not lock a user out of their own. */
+/** Gives root's files in `folder` to the owner of `model`, so that a run with `sudo` does not lock that user out. */
 export async function handBack(folder: string, model: string): Promise<void> {
   const { uid, gid } = statSync(model);
   if (process.getuid?.() !== 0 || uid === 0) return;

@@ -10,15 +10,15 @@ export const GENERATION = 'codex-devpod-generation';
 /** A work tree that `git worktree add` made. */
 export interface LinkedWorktree {
   top: string;
-  /** What its `.git` file says: the path of `admin`, absolute or from `top`. */
+  /** The path in the worktree's `.git` file. It names `admin`, absolute or relative to `top`. */
   pointer: string;
-  /** Its own folder in `common`, with its HEAD and index. */
+  /** The worktree's own folder in `common`, with its HEAD and index. */
   admin: string;
   /** The repository's git folder. */
   common: string;
 }
 
-/** The one that `folder` is in. A workspace can write a `.git` file, so the repository must point back at it. */
+/** The linked worktree that `folder` is in. A workspace can write a `.git` file, so the repository must point back. */
 export function findLinkedWorktree(folder: string): LinkedWorktree | undefined {
   const top = topOf(folder);
   const pointer = top && gitPointer(top);
@@ -30,12 +30,12 @@ export function findLinkedWorktree(folder: string): LinkedWorktree | undefined {
   return isGenuine ? { top, pointer, admin, common } : undefined;
 }
 
-/** The path of the worktree's `.git` file, absolute or from `admin`. */
+/** The path of the worktree's `.git` file, absolute or relative to `admin`. */
 export function backPointer(admin: string): string {
   return peek(path.join(admin, 'gitdir'))?.toString().trimEnd() ?? '';
 }
 
-/** Empty for a hand-made worktree, and for one of 0.1.0. */
+/** Empty for a worktree that was made by hand or by 0.1.0. */
 export function generationOf(admin: string): string {
   return peek(path.join(admin, GENERATION))?.toString() ?? '';
 }
@@ -51,7 +51,7 @@ export function mainFolderOf(common: string): string {
   return path.basename(common) === '.git' ? path.dirname(common) : common;
 }
 
-/** The same place in the main checkout, for a folder in a linked worktree. */
+/** For a folder in a linked worktree, the matching folder in the main checkout. */
 export function inMainCheckout(folder: string): string | undefined {
   const linked = findLinkedWorktree(folder);
   return linked && path.join(mainFolderOf(linked.common), path.relative(linked.top, folder));

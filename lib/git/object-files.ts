@@ -3,11 +3,11 @@ import path from 'node:path';
 import { hasCode } from '../system/errors.ts';
 import { listFolder, statsOf } from '../system/files.ts';
 
-// Git never changes an object file, so a hard link to one is a copy that takes no room, and that `git gc` cannot remove.
+// Git never changes an object file, so a hard link is a copy that takes no room and that `git gc` cannot remove.
 
 const FAN_OUT = /\/[\da-f]{2}$/;
 const LOOSE_OBJECT = /\/[\da-f]{38,64}$/;
-/** Git takes a pack for whole once it has an index, so that comes last. */
+/** Git treats a pack as complete once it has an index, so `.idx` comes last. */
 const PACK_ENDINGS = ['.pack', '.promisor', '.mtimes', '.idx'];
 const MOST_PASSES = 5;
 
@@ -17,7 +17,7 @@ export function linkObjects(from: string, to: string): void {
   for (let pass = 0; pass < MOST_PASSES; pass++) if (linkMissing(objectFiles(from), from, to) === 0) return;
 }
 
-/** The same for the objects of Git LFS. */
+/** Like `linkObjects`, for the objects of Git LFS. */
 export function linkLfsObjects(from: string, to: string): void {
   linkMissing(foldersIn(from).flatMap(looseFiles), from, to);
 }
@@ -34,7 +34,7 @@ function looseFiles(folder: string): string[] {
     .filter((file) => LOOSE_OBJECT.test(file));
 }
 
-/** A link could lead to another repository's objects. */
+/** Symbolic links are skipped, since one could lead to another repository's objects. */
 function foldersIn(folder: string): string[] {
   return listFolder(folder).filter((entry) => FAN_OUT.test(entry) && statsOf(entry)?.isDirectory());
 }
@@ -62,7 +62,7 @@ function linkOrCopy(file: string, target: string): void {
     linkSync(file, target);
   } catch (error) {
     if (hasCode(error, 'EEXIST')) return;
-    // `git gc` removes an abandoned file of this name.
+    // If the draft is abandoned, `git gc` removes it by this name.
     const draft = path.join(path.dirname(target), `tmp_obj_${process.pid}`);
     try {
       copyFileSync(file, draft, constants.COPYFILE_FICLONE);

@@ -13,13 +13,13 @@ export const SEED_TARGET = '/opt/codex-devpod-git';
 export interface OwnGit {
   /** The checkout's top folder on the host. */
   top: string;
-  /** Holds the directory and the record of what has been exchanged. */
+  /** Holds the git directory and the record of what has been exchanged. */
   folder: string;
   host: Location;
   workspace: Location;
 }
 
-/** The repository that an own git directory was made for. The checkout's `.git` file is not asked again. */
+/** The repository that an own git directory was made for. The checkout's `.git` file is not trusted again. */
 export interface Origin extends Checkout {
   identity: string;
 }
@@ -38,7 +38,7 @@ export function ownGitFolder(top: string): string {
   return path.join(ownGitRoot(), hexDigest(top, 16));
 }
 
-/** The two folders that a container mounts. The first is the workspace's to write, so nothing in it is trusted. */
+/** The two folders that a container mounts. The workspace can write `gitDir`, so nothing in it is trusted. */
 export function partsOf(folder: string): { gitDir: string; seed: string } {
   return { gitDir: path.join(folder, 'git'), seed: path.join(folder, 'seed') };
 }
@@ -56,7 +56,7 @@ export function isStillThere({ gitDir, identity }: Origin): boolean {
   return identityOf(gitDir) === identity;
 }
 
-/** Tells a folder from a later one at the same path. */
+/** Distinguishes a folder from a later one at the same path. */
 export function identityOf(folder: string): string {
   const stats = statSync(folder, { throwIfNoEntry: false });
   return `${stats?.ino} ${stats?.birthtimeMs}`;

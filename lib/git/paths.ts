@@ -6,7 +6,7 @@ import { ancestors, hostPath, realPath, withHome } from '../system/paths.ts';
 const INCLUDE_LIMIT = 50;
 const MODULE_SEARCH_LIMIT = 2000;
 
-/** Where a repository keeps what makes git run a program. It is read from files: git itself could run one. */
+/** The files and folders through which a repository can make git run a program. Found without running git. */
 export interface GitPaths {
   /** The work tree's top folder. */
   top: string;
@@ -19,7 +19,7 @@ export interface GitPaths {
   hookFolders: string[];
 }
 
-/** Of the repository that `folder` is in, if any. */
+/** Undefined if `folder` is not in a repository. */
 export function findGitPaths(folder: string): GitPaths | undefined {
   const top = topOf(folder);
   if (top === undefined) return undefined;
@@ -31,7 +31,7 @@ export function findGitPaths(folder: string): GitPaths | undefined {
   const hookFolders = new Set<string>();
   for (const gitFolder of gitFolders) {
     const config = path.join(gitFolder, 'config');
-    // A linked worktree takes the rest from the shared folder. The host may turn this file on at any time.
+    // A linked worktree's other settings are in the shared folder. The host may enable this file at any time.
     const isLinked = gitFolder === own && own !== common;
     const files = new Set([isLinked ? `${config}.worktree` : config]);
     if (valuesOf('worktreeConfig', config).length > 0) files.add(`${config}.worktree`);
@@ -51,12 +51,12 @@ export function topOf(folder: string): string | undefined {
   return ancestors(folder).find((candidate) => existsSync(path.join(candidate, '.git')));
 }
 
-/** The path in a work tree's `.git`, where that is a file. */
+/** The path in a work tree's `.git` file. Undefined if `.git` is not such a file. */
 export function gitPointer(top: string): string | undefined {
   return /^gitdir: (.+)/.exec(peek(path.join(top, '.git'))?.toString() ?? '')?.[1];
 }
 
-/** The values of a key, in whichever section: one too many costs nothing. */
+/** The values of a key in any section of a config file. Sections are ignored, as a false match does no harm. */
 export function valuesOf(key: string, configFile: string): string[] {
   const setting = new RegExp(`(?:^|\\])[ \\t]*${key}[ \\t]*=((?:"[^"\\n]*"|[^"#;\\n])*)`, 'gim');
   return [...(peek(configFile)?.toString() ?? '').matchAll(setting)]
@@ -64,7 +64,7 @@ export function valuesOf(key: string, configFile: string): string[] {
     .filter(Boolean);
 }
 
-/** A submodule's name may have slashes, and it may have submodules of its own. */
+/** The git folders of all submodules. A submodule's name may have slashes, and it may have submodules of its own. */
 export function submoduleFolders(gitFolder: string): string[] {
   const found: string[] = [];
   const queue = listFolder(path.join(gitFolder, 'modules'));

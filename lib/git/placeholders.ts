@@ -13,7 +13,7 @@ export function hasPlaceholders({ common }: Checkout): boolean {
   return existsSync(path.join(common, WORKTREE_ENTRY)) || hasNeutralCommondir(common);
 }
 
-/** Only once no container mounts them: it could not start again without them. */
+/** Call this only once no container mounts the placeholders, since such a container could not start again. */
 export function removePlaceholders({ common }: Checkout): void {
   const worktrees = path.join(common, 'worktrees');
   const gitFolders = [common, ...listFolder(worktrees)].flatMap((folder) => [folder, ...submoduleFolders(folder)]);

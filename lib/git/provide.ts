@@ -13,7 +13,7 @@ import { hostLink } from './run.ts';
 import { seedRepository } from './seed.ts';
 import { unexchangedWork } from './unexchanged.ts';
 
-/** Makes the checkout's own git directory, unless it has one. That one may hold work, and outlasts every container. */
+/** Makes the checkout's own git directory. An existing one is kept, since it may hold work. */
 export async function provideOwnGit(checkout: Checkout): Promise<void> {
   const folder = ownGitFolder(checkout.top);
   const provide = async (): Promise<void> => {
@@ -60,14 +60,14 @@ async function fill(draft: string, checkout: Checkout): Promise<void> {
   // The container's user may have any id. The folder above keeps the host's other users out.
   await Promise.all([
     run('chmod', ['-R', 'a+rwX', gitDir]),
-    // The seed's files are the host's own too, so only its folders change.
+    // The seed's files are hard links to the host's own, so only the modes of its folders change.
     run('find', [seed, '-type', 'd', '-exec', 'chmod', 'a+rx', '{}', '+']),
   ]);
   await handBack(gitDir, checkout.top);
   new Progress(draft, hostLocation(checkout), gitDir).acceptWorkspace();
 }
 
-/** The directory was made for an earlier repository at this path, whose branches must not reach the new one. */
+/** Moves away a directory that was made for an earlier repository, whose branches must not reach the new one. */
 async function setAside(folder: string, origin: Checkout | undefined): Promise<void> {
   const aside = `${folder}.${Date.now()}`;
   const hasWork = !origin || unexchangedWork(folder).length > 0;

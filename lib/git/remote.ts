@@ -8,7 +8,7 @@ export interface Remote {
   ref?: string;
 }
 
-/** A URL, or `host:path` as SSH has it. */
+/** True for a URL, and for SSH's `host:path` form. */
 export function isGitUrl(source: string): boolean {
   return /^[^/:]+:/.test(source);
 }
@@ -19,10 +19,10 @@ export function parseRemote(source: string): Remote {
   return { url, ref: ref || undefined };
 }
 
-/** The commit of `HEAD` and of each branch and tag, by whole name. */
+/** The commit of `HEAD` and of each branch and tag, by full ref name. */
 export async function listRefs(url: string, timeoutMs?: number): Promise<Map<string, string>> {
   const listing = await reach('/', ['ls-remote', '--', url, 'HEAD', 'refs/heads/*', 'refs/tags/*'], url, timeoutMs);
-  // An annotated tag is followed by `NAME^{}`, its commit, which so takes its place.
+  // An annotated tag is followed by `NAME^{}` with its commit, and that later entry wins.
   return new Map(
     [...listing.matchAll(/^(\w+)\t(.+?)(?:\^\{\})?$/gm)].map(([, commit = '', name = '']) => [name, commit]),
   );
@@ -46,7 +46,7 @@ export function findRevision({ url, ref = 'HEAD' }: Remote, refs: Map<string, st
   });
 }
 
-/** Makes an empty folder a repository with that one commit, which is not checked out. Gives the commit's id. */
+/** Fetches one commit into a new repository in the empty `folder`, without checking it out. Gives the commit's id. */
 export async function fetchRevision(url: string, { name, commit }: Revision, folder: string): Promise<string> {
   await git(folder, ['init', '--template=', ...(commit.length === 64 ? ['--object-format=sha256'] : [])]);
   await reach(folder, ['fetch', '--quiet', '--depth=1', '--no-tags', '--', url, name], url);

@@ -20,7 +20,7 @@ const ALWAYS: Setting[] = Object.entries({
   'diff.ignoreSubmodules': 'dirty',
 });
 
-/** The keys that name a program, and what replaces a repository's value unless the user has one of their own. */
+/** The keys that name a program, each with a harmless value that replaces the repository's. */
 const PROGRAMS: [keys: RegExp, harmless: string][] = [
   [/^filter\..*\.(clean|smudge|process)$/s, ''],
   [/^filter\..*\.required$/s, 'false'],
@@ -36,9 +36,9 @@ const PROGRAMS: [keys: RegExp, harmless: string][] = [
   [/^(core\.askpass|credential\.(.*\.)?helper)$/s, ''],
   [/^core\.sshcommand$/, 'ssh'],
 ];
-/** A later value does not replace these, so a repository that has one may reach no remote. */
+/** A later value cannot override these keys, so a repository that sets one may reach no remote. */
 const TRANSPORT_PROGRAMS = /^(core\.gitproxy|remote\..*\.(uploadpack|receivepack|vcs))$/s;
-/** A git hook or alias that started us sets these for its own repository. */
+/** A git hook or alias that started us sets these variables for its own repository. */
 const LOCATION = /^GIT_(DIR|WORK_TREE|COMMON_DIR|INDEX_FILE|OBJECT_DIRECTORY|NAMESPACE|PREFIX|CONFIG(_PARAMETERS)?)$/;
 
 const startingListings = new Map<string, Promise<Outcome>>();
@@ -94,7 +94,7 @@ function requireGit(): string {
   return program;
 }
 
-/** As `tryGit`, for a command that must succeed. Gives its output. */
+/** Like `tryGit`, for a command that must succeed. Gives its output. */
 export async function git(folder: string, args: string[], options?: GitOptions): Promise<string> {
   const { status, stdout, stderr } = await tryGit(folder, args, options);
   if (status === 0) return stdout;
@@ -104,7 +104,7 @@ export async function git(folder: string, args: string[], options?: GitOptions):
   });
 }
 
-/** Commands that start at the same moment share one listing. A later one gets its own, as the files may have changed. */
+/** A caller's commands that start together share one listing. A later one lists again, as the files may change. */
 function listConfiguration(program: string, where: string[], env: NodeJS.ProcessEnv): Promise<Outcome> {
   const key = where.join('\0');
   const listing =
@@ -121,7 +121,7 @@ function byOrigin(listing: string): { own: Setting[]; repository: string[] } {
     if (scope === 'local' || scope === 'worktree') repository.add(key);
     else own.push([key, value]);
   }
-  // Such a key could not be spelt back to git, and so not be replaced.
+  // A key that is not UTF-8 cannot be passed back to git, so it could not be overridden.
   const garbled = [...repository].find((key) => key.includes('\ufffd') && PROGRAMS.some(([keys]) => keys.test(key)));
   if (garbled === undefined) return { own, repository: [...repository] };
   throw new Failure('git-failed', `The repository's git configuration has a key that is not UTF-8: ${garbled}`, {

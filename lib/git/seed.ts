@@ -44,7 +44,7 @@ export async function seedRepository(host: End, own: Side): Promise<void> {
           ['set_config', 'core.sparseCheckoutCone', mode],
         ]
       : []),
-    // What is under way on the host stays there.
+    // An operation that is under way stays on the host, so the index starts from HEAD.
     ...(host.operation && headCommit(host.items) ? [['git', 'read-tree', 'HEAD']] : []),
   ]);
 }

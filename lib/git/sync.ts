@@ -9,17 +9,17 @@ import { TICK_MS } from './exchange/stamps.ts';
 import { isStillThere, type OwnGit, partsOf, readOrigin } from './own-git.ts';
 
 const POLL_MS = 500;
-/** A git command writes several files, so an exchange that nobody waits for lets it finish. */
+/** A git command writes several files, so a background exchange waits until they have been quiet this long. */
 const QUIET_MS = 250;
 const LINES_SHOWN = 20;
 
-/** How the user hears of the exchange. */
+/** How the exchange reports to the user. */
 export interface Listener {
-  /** Says it now. */
+  /** Shows the message now. */
   warn: (message: string) => void;
-  /** Says it when the command ends, and keeps it until a person has seen it. */
+  /** Shows the message when the command ends, and keeps it until a person has seen it. */
   record: (message: string) => void;
-  /** Only keeps it. */
+  /** Keeps a message that has been shown already until a person has seen it. */
   keep: (message: string) => void;
 }
 
@@ -31,7 +31,7 @@ export class GitSync {
   readonly #timer = setInterval(() => this.#poll(), POLL_MS).unref();
   readonly #said = new Set<string>();
   #running: Promise<void> | undefined;
-  /** Why the last exchange failed, and the state in which it did. */
+  /** Why the last exchange failed, and the stamps' digest at that time. */
   #failed: { error: unknown; digest: string } | undefined;
 
   constructor(own: OwnGit, link: () => Link, listener: Listener) {
@@ -42,7 +42,7 @@ export class GitSync {
     this.#exchange = new GitExchange({ folder, host, workspace, link, onKept, mirror: partsOf(folder).gitDir });
   }
 
-  /** Settles once each side has what the other has done. Undefined if they have. A failure is told, and not thrown. */
+  /** Settles once each side has the other's work; undefined if none is pending. A failure is reported, not thrown. */
   catchUp(): Promise<void> | undefined {
     if (this.#running) return this.#running.then(() => this.catchUp());
     const changes = this.#exchange.progress.changes();
@@ -56,7 +56,7 @@ export class GitSync {
     });
   }
 
-  /** For a command that is likely to change the repository. */
+  /** Starts the shells ahead of a command that is likely to change the repository. */
   prepare(): void {
     this.#exchange.prepare();
   }
@@ -130,7 +130,7 @@ export class GitSync {
   }
 }
 
-/** On Linux a mount ends with the folder that it covers, so the container would now see the host's new repository. */
+/** Throws if the host's git directory was replaced. On Linux that ends the mount over it, and exposes the new one. */
 export function requireOrigin({ folder, top }: Pick<OwnGit, 'folder' | 'top'>): void {
   const origin = readOrigin(folder);
   if (origin && isStillThere(origin)) return;

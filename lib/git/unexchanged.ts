@@ -2,7 +2,7 @@ import { shown } from '../system/printable.ts';
 import { Progress } from './exchange/progress.ts';
 import { hostLocation, partsOf, readOrigin } from './own-git.ts';
 
-/** A line for each thing that may be in the own git directory in `folder`, and not in the host's. */
+/** One line for each kind of work that the own git directory in `folder` may have and the host's may lack. */
 export function unexchangedWork(folder: string): string[] {
   const origin = readOrigin(folder);
   if (!origin) return [];

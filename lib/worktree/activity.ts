@@ -18,7 +18,7 @@ export function conversationsIn(folder: string, catalog = new Catalog()): Genera
   });
 }
 
-/** A line for each process that has Codex open there. */
+/** One line for each process that has Codex open in a worktree. */
 export function liveConversations(folder: string): string[] {
   const runs = liveRuns().filter(({ folders }) => folders.some((mounted) => isWithin(folder, mounted)));
   const titles = new Map(runs.map(({ pid }) => [pid, 'a new conversation']));

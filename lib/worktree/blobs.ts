@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { createReadStream, readlinkSync } from 'node:fs';
 import { statsOf } from '../system/files.ts';
 
-// Git cannot be asked these: a name that is not UTF-8 fits in no argument, and we run none of a repository's filters.
+// These checks avoid git: a name that is not UTF-8 fits in no argument, and we run no filter of a repository's.
 
-/** Whether the file or link, taken as it is, is this blob. */
+/** Whether the file or link, unfiltered, has this blob's id. */
 export async function isBlob(file: Buffer, blob: string): Promise<boolean> {
   const stats = statsOf(file);
   if (stats?.isSymbolicLink()) return isBlobOf(readlinkSync(file, 'buffer'), blob);
@@ -24,7 +24,7 @@ function isBlobOf(content: Buffer, blob: string): boolean {
   return createHash(algorithmOf(blob)).update(`blob ${content.length}\0`).update(content).digest('hex') === blob;
 }
 
-/** Undefined if it cannot be read. */
+/** Undefined if the file cannot be read. */
 async function digestOfFile(file: Buffer, algorithm: string, header = ''): Promise<string | undefined> {
   const hash = createHash(algorithm).update(header);
   try {

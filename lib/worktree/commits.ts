@@ -4,7 +4,7 @@ import { peek } from '../system/files.ts';
 import type { Repository, RepositoryFolders, Worktree } from './repository.ts';
 
 export const LOG = ['log', '--format=%h %s', '--max-count=1000'];
-/** Where a task's branch may have been merged to. */
+/** The revisions that a worktree's branch may have been merged into. */
 const BASES = ['HEAD', 'HEAD@{upstream}', 'refs/remotes/origin/HEAD'];
 
 /** Undefined if there is no such commit. */
@@ -18,7 +18,7 @@ export function headOf({ admin }: Worktree): string {
   return `worktrees/${path.basename(admin)}/HEAD`;
 }
 
-/** The commits that only this branch has. Its own copy on a remote is no merge, but a squash or a rebase is. */
+/** The commits that only this branch has. A push does not count as merged, but a squash or a rebase does. */
 export async function unmergedCommits(repository: Repository, branch: string): Promise<string[]> {
   const tip = await commitOf(repository, `refs/heads/${branch}`);
   if (!tip) return [];
@@ -36,7 +36,7 @@ async function addsNothing({ main }: Repository, base: string, tip: string): Pro
   return (await git(main, ['diff-tree', '--name-only', '--merge-base', base, tip, '--'])) !== '';
 }
 
-/** Those of these commits and their ancestors that no branch or tag keeps. */
+/** The commits among these revisions and their ancestors that no branch or tag reaches. */
 export async function commitsOnNoBranch({ main }: Repository, revisions: string[]): Promise<string[]> {
   const kept = ['--not', '--branches', '--remotes', '--tags', '--'];
   return revisions.length === 0 ? [] : linesOf(await git(main, [...LOG, '--ignore-missing', ...revisions, ...kept]));

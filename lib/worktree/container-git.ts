@@ -5,13 +5,13 @@ import { startGitSync } from '../workspace/git-access.ts';
 import { isOwnGitMount, ownGitOf } from '../workspace/git-mounts.ts';
 import { containersByFolder } from './containers.ts';
 
-/** What only the git directory of a worktree's container may have. A container that runs is asked for it first. */
+/** The git work that only a worktree's container may have. A running container is exchanged with first. */
 export async function workOnlyInContainer(folder: string): Promise<string[]> {
   if (unexchangedWork(ownGitFolder(folder)).length === 0) return [];
   const running = (await containersByFolder())(folder).filter(
     ({ container }) => container.state === 'running' && container.binds.some(isOwnGitMount),
   );
-  // Of a Compose project, the one that Codex works in has git and the right user.
+  // In a Compose project, the container that Codex works in has git and the right user.
   const found = running.find(({ container }) => container.labels['devcontainer.metadata']) ?? running[0];
   if (found) {
     const { id, labels, binds } = found.container;

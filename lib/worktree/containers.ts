@@ -5,10 +5,10 @@ import { isDevpods } from '../runtimes/devcontainer/find-container.ts';
 import { Failure, hasCode } from '../system/errors.ts';
 import { isWithin, realPath } from '../system/paths.ts';
 
-/** Each names the host folder that a container was made for. A mere mount of it is no claim. */
+/** Each label names the host folder that a container was made for. Merely mounting a folder does not count. */
 const FOLDER_LABELS = [LABELS.folder, 'devcontainer.local_folder', `${COMPOSE_PROJECT}.working_dir`];
 
-/** Asks the engines once, and then tells which containers are a worktree's. Its project may be in a subfolder. */
+/** Asks the engines once, and gives a function that finds a worktree's containers, also those of its subfolders. */
 export async function containersByFolder(): Promise<(folder: string) => FoundContainer[]> {
   const found = await listEverywhere(FOLDER_LABELS);
   return (folder) => found.filter(({ container }) => isMadeFor(folder, container));
@@ -23,7 +23,7 @@ export async function stopContainers(containers: FoundContainer[]): Promise<void
   await Promise.all(containers.map(({ engine, container }) => engine.stop(container.id)));
 }
 
-/** Does the work in each engine that is installed, and gives the failures, such as that of one that is not running. */
+/** Runs `work` in each installed engine. Gives the failures, such as an engine that is not running. */
 export async function inEachEngine(work: (engine: Engine) => Promise<void>): Promise<Failure[]> {
   const problems: Failure[] = [];
   for (const makeEngine of possibleEngines()) {

@@ -9,16 +9,16 @@ export const DEVCONTAINER_NAMES = ['.devcontainer', '.devcontainer.json'];
 const DEPTH_LIMIT = 8;
 
 export interface Copying {
-  /** The tops of the two checkouts. */
+  /** The top folders of the two checkouts. */
   from: string;
   to: string;
-  /** The folders that may be the project's, from there. */
+  /** The folders that may be the project's, relative to the top. */
   subfolders: string[];
-  /** Those whose `.env` files are wanted. */
+  /** The modes whose `.env` files are copied. */
   envModes: string[];
 }
 
-/** Brings in what a checkout lacks: a devcontainer that is not committed, and the `.env` files that are wanted. */
+/** Copies what a new worktree lacks: an uncommitted devcontainer, and the wanted `.env` files. Gives their names. */
 export function copyUncommitted(copying: Copying): string[] {
   const { from, to, subfolders, envModes } = copying;
   const copied = subfolders.flatMap((subfolder) => {
@@ -32,7 +32,7 @@ export function copyUncommitted(copying: Copying): string[] {
   return copied;
 }
 
-/** Whether anything was copied. Either side's links may be a workspace's work, so none is followed out of it. */
+/** Gives whether anything was copied. A workspace may have planted links, so none is followed out of a checkout. */
 function copy(copying: Copying, name: string, depth: number): boolean {
   const source = realPath(path.join(copying.from, name));
   const target = path.join(copying.to, name);

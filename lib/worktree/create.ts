@@ -39,7 +39,7 @@ export function createWorktree(repository: Repository, typed: string): Promise<W
   });
 }
 
-/** Whether the branch is new. The checkout is left for later: the new folder may have a configuration of its own. */
+/** Gives whether the branch is new. The checkout comes later, as the new folder may have its own configuration. */
 async function addWorktree(repository: Repository, name: string): Promise<boolean> {
   const { main } = repository;
   const folder = folderFor(repository, name);
@@ -68,7 +68,7 @@ function refuseTakenFolder(repository: Repository, name: string, folder: string)
   if (listFolder(folder).length > 0) throw taken(`${folder} exists, and is not a worktree.`, 'Move it away');
 }
 
-/** A remote's branch of that name, else where the main checkout is. */
+/** Where a new branch starts: at a remote's branch of that name, else at the main checkout's HEAD. */
 async function startingPoint(main: string, name: string, refs: string[], isOnBranch: boolean): Promise<string> {
   const remote = refs.filter((ref) => /^refs\/remotes\/[^/]+\/(.*)/s.exec(ref)?.[1] === name);
   const chosen = remote.find((ref) => ref.startsWith('refs/remotes/origin/')) ?? remote[0];

@@ -19,17 +19,17 @@ import {
 
 export interface Entry {
   name: string;
-  /** False for a command that only looks: nothing is made or copied. */
+  /** False for a command that only inspects: nothing is then made or copied. */
   mayMake: boolean;
-  /** Those whose `.env` files are copied. */
+  /** The modes whose `.env` files are copied. */
   envModes: string[];
   /** A `devcontainer.json`, as the user named it. */
   config: string | undefined;
-  /** False where the worktree itself is the workspace, with no container. */
+  /** False if the worktree itself is the workspace, with no container. */
   needsContainer: boolean;
 }
 
-/** Makes or finds a worktree, and gives the folder and configuration in it that match those in the user's checkout. */
+/** Makes or finds a worktree. Gives its counterparts of the user's current folder and configuration file. */
 export async function enterWorktree(
   repository: Repository,
   { name, mayMake, envModes, config, needsContainer }: Entry,
@@ -69,7 +69,7 @@ async function findOrMake(repository: Repository, name: string): Promise<Worktre
   return (await import('./create.ts')).createWorktree(repository, name);
 }
 
-/** That project's one container would be used, and Codex would work outside the worktree. */
+/** Refuses a devcontainer above the repository: in its container, Codex would work outside the worktree. */
 function refuseOuterProject(workspace: string, folder: string): void {
   const owner = ancestors(workspace).find((place) => DEVCONTAINER_NAMES.some((name) => existsSync(`${place}/${name}`)));
   if (owner === undefined || isWithin(folder, owner)) return;

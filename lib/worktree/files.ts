@@ -12,31 +12,31 @@ import { joinBytes } from './tree.ts';
 
 const COMPARED_BYTES = 64 * 2 ** 20;
 const DEPTH_LIMIT = 20;
-/** Ignored things that only a tool writes. A folder such as `dist` or `build` may also hold what a person wrote. */
+/** Ignored paths that only a tool writes. `dist` and `build` are not listed, as a person may write there too. */
 const REMADE =
   /(^|\/)(node_modules|__pycache__|\.venv|venv|\.(next|nuxt|turbo|gradle|tox|cache|pw-browsers|\w+_cache)|[^/]+\.egg-info)\/$|(^|\/)\.husky\/_\/|\.(pyc|o|class|tsbuildinfo)$|(^|\/)(\.DS_Store|\.eslintcache)$/;
 const STATUS = ['status', '--porcelain=v2', '--no-renames', '--untracked-files=normal', '--ignored=matching'];
 /** Output is read as UTF-8, so a name that is not survives only in quotes. */
 const QUOTED = ['-c', 'core.quotePath=true'];
 const STAGED = ['diff-index', '--cached', '--name-only', '--ignore-submodules=none', 'HEAD', '--'];
-/** The kind, then for a tracked file its fields, then the path. */
+/** A line of `git status`: the kind, then a tracked file's fields, then the path. */
 const STATUS_LINE = /^([?!]|1(?: \S+){7}|u(?: \S+){9}) (.+)/gm;
-/** In those fields, the staged blob of a file whose content alone differs from it. */
+/** Matches the fields of a file whose only change is unstaged content, and captures its staged blob. */
 const ONLY_EDITED = /^1 \.M N\S+ \d+ (\d+) \1 \w+ (\w+)$/;
 /** In the output of `ls-files --stage -v`, a submodule, or a file marked assume-unchanged or skip-worktree. */
 const UNWATCHED = /^(?:\S 160000|[^HM\s] \d+) .*/gm;
 const ESCAPES: Record<string, string> = { a: '\x07', b: '\b', t: '\t', n: '\n', v: '\v', f: '\f', r: '\r' };
 
-/** Paths from the worktree's top, by what git makes of them. */
+/** Paths relative to the worktree's top, by their git status. */
 export interface LooseFiles {
   modified: string[];
   untracked: string[];
   ignored: string[];
-  /** The folders of those that are checked out. */
+  /** The absolute folders of the submodules that are checked out. */
   submodules: string[];
 }
 
-/** What is in no commit, also in submodules. A copy of the main checkout's file is left out: it is not lost. */
+/** The files that are in no commit, also in submodules. A mere copy of the main checkout's file is left out. */
 export async function looseFiles({ folder, admin }: Worktree, main: string): Promise<LooseFiles> {
   const found: LooseFiles = { modified: [], untracked: [], ignored: [], submodules: [] };
   await addCheckout(folder, '');
@@ -96,13 +96,13 @@ export async function looseFiles({ folder, admin }: Worktree, main: string): Pro
     return !isCopy(path.join(folder, name), path.join(main, name));
   }
 
-  /** Cargo and other tools mark their output with that file. */
+  /** Cargo and other tools mark their output folders with CACHEDIR.TAG. */
   function isRemade(name: string): boolean {
     return REMADE.test(name) || existsSync(path.join(folder, name, 'CACHEDIR.TAG'));
   }
 }
 
-/** What an index has that HEAD has not. This needs no work tree. With no commit yet, `git status` lists them. */
+/** The files that are staged. This needs no work tree. Before the first commit, only `git status` lists them. */
 export async function stagedFiles(start: string, place: string[]): Promise<string[]> {
   const { stdout } = await tryGit(start, [...place, ...QUOTED, ...STAGED]);
   return linesOf(stdout).map((line) => unquote(line).toString());

@@ -27,13 +27,13 @@ export interface Finding {
 }
 
 export interface Losses {
-  /** Each forbids closing without --force. */
+  /** Losses that forbid closing without --force. */
   refusals: Finding[];
-  /** Each may be litter or work, and only the user knows which. */
+  /** Losses that may be litter or work, which only the user can tell. */
   doubts: Finding[];
 }
 
-/** All that closing a worktree would take away. It changes nothing, beyond finishing the git exchange. */
+/** All that closing a worktree would lose. It changes nothing, beyond finishing the git exchange. */
 export async function findLosses(repository: Repository, worktree: Worktree, keepsBranch: boolean): Promise<Losses> {
   const { folder, admin, isMissing } = worktree;
   if (!isMissing) requireConnected(worktree);
@@ -94,7 +94,7 @@ export function isFound({ items }: Finding): boolean {
   return items.length > 0;
 }
 
-/** The one that it was opened on, and the one that it is on now. */
+/** The branch that a worktree was opened on, and the branch that it is on now. */
 export function branchesOf({ origin, branch }: Worktree): string[] {
   return [...new Set([origin?.name, branch])].filter((name) => name !== undefined);
 }

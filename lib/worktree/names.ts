@@ -1,10 +1,10 @@
 import { usageFailure } from '../system/errors.ts';
 
 const LONGEST_NAME_BYTES = 200;
-/** What git refuses in a branch's name, or would take for an option or for another revision. */
+/** Matches what git refuses in a branch's name, or would take for an option or for another revision. */
 const UNFIT = /[\p{Cc} ~^:?*[\\]|\.\.|@\{|^[-/]|\/\/|(^|\/)\.|\.lock(\/|$)|[./]$|^(@|HEAD|refs\/.*)?$/u;
 
-/** A name as typed, in the one spelling that is used for its branch and folder. */
+/** Validates a typed name, and gives the Unicode form that is used for its branch and folder. */
 export function checkedName(typed: string): string {
   const name = typed.normalize();
   if (UNFIT.test(name)) {
@@ -23,7 +23,7 @@ export function folderName(name: string): string {
   return name.replaceAll('/', '__');
 }
 
-/** Whether some disks would take the two for one file name. */
+/** Whether a disk that ignores case or Unicode form would take the two for one file name. */
 export function areAlike(first: string, second: string): boolean {
   const fold = (text: string): string => text.toUpperCase().toLowerCase().normalize();
   return fold(first) === fold(second);

@@ -40,13 +40,13 @@ export function findObstacles(repository: Repository, worktree: Worktree): Findi
   ].filter(isFound);
 }
 
-/** Its repository would take such a worktree for deleted, and prune its index. */
+/** If such a worktree were moved with `folder`, its repository would take it for deleted and prune its index. */
 function isLinkedOutside(checkout: string, folder: string): boolean {
   const linked = findLinkedWorktree(checkout);
   return linked !== undefined && !isWithin(folder, linked.common);
 }
 
-/** The folders near its old place, or near the main checkout, whose `.git` still leads to it. */
+/** The folders near a missing worktree's old place, or near the main checkout, whose `.git` leads to it. */
 function movedTo({ main }: Repository, { folder, admin }: Worktree): string[] {
   const nearby = [...new Set([path.dirname(folder), path.dirname(main), main])].flatMap(listFolder);
   return nearby.filter((candidate) => {

@@ -5,7 +5,7 @@ import { ancestors, isWithin, realPath } from '../system/paths.ts';
 import { run } from '../system/processes.ts';
 import type { Repository, Worktree } from './repository.ts';
 
-/** What root makes in another user's repository goes to that user, as whom the container's user can write. */
+/** When root works in another user's repository, gives that user the new files, so that the container can write. */
 export async function handToOwner({ main, common }: Repository, worktree: Worktree, copied: string[]): Promise<void> {
   if (process.getuid?.() !== 0) return;
   const { uid, gid } = statSync(main);
@@ -22,7 +22,7 @@ export async function handToOwner({ main, common }: Repository, worktree: Worktr
   if (status !== 0) warn(`The container's user may be unable to write in ${folder}: ${stderr.split('\n')[0]}`);
 }
 
-/** It exists, and no link that a container may have made leads it elsewhere. */
+/** Whether the file exists and its path has no symbolic link, which a container may have made. */
 function isPlainPath(file: string): boolean {
   return existsSync(file) && realPath(file) === file;
 }

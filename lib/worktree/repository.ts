@@ -11,7 +11,7 @@ import { listFolder, peek, writeAtomically } from '../system/files.ts';
 import { hostPath, realPath, statePath } from '../system/paths.ts';
 import { folderName } from './names.ts';
 
-// All of this is read from files, so that reopening a worktree and Tab need no process.
+// Worktrees are read from git's files, so that reopening one and shell completion start no process.
 
 /** Keeps `git worktree prune` off our worktrees in containers that others made. */
 export const OUR_LOCK = 'codex-devpod: remove it with `codex-devpod worktree close`';
@@ -26,25 +26,25 @@ export interface RepositoryFolders {
 }
 
 export interface Repository extends RepositoryFolders {
-  /** The checkout that we were pointed at, and the way from its top to the very folder. */
+  /** The top of the checkout that the user named, and the path from there to the folder that they named. */
   top: string;
   subfolder: string;
 }
 
-/** What we note in the admin folder once a worktree is ready. */
+/** What we record in the admin folder once a worktree is ready. */
 export interface Origin {
   name: string;
   madeBranch: boolean;
 }
 
 export interface Worktree {
-  /** What it was opened as; for a hand-made one, its branch or folder. */
+  /** The name that the worktree was opened with. For a hand-made one, its branch or folder. */
   name: string;
   folder: string;
   admin: string;
-  /** The one checked out now. */
+  /** The branch that is checked out now. */
   branch: string | undefined;
-  /** The reason of a lock, which may be empty. */
+  /** The reason given for a lock, which may be empty. Undefined if the worktree is not locked. */
   lock: string | undefined;
   origin: Origin | undefined;
   isMissing: boolean;
@@ -84,7 +84,7 @@ export function listWorktrees(repository: RepositoryFolders): Worktree[] {
     // With reftable, HEAD says `.invalid`.
     const branch = /^ref: refs\/heads\/([^.].*)/s.exec(read('HEAD') ?? '')?.[1];
     const noted = parseOrigin(read(RECORD));
-    // The container can write the note.
+    // A container can write the record, so its name must match the folder.
     const origin = noted && folderFor(repository, noted.name) === folder ? noted : undefined;
     const name = origin?.name ?? branch ?? path.basename(folder);
     return { name, folder, admin, branch, origin, lock: read('locked'), isMissing: !existsSync(folder) };
@@ -96,7 +96,7 @@ export function findWorktree(worktrees: Worktree[], name: string): Worktree | un
   return worktrees.find((one) => one.name.normalize() === wanted) ?? worktrees.find((one) => one.branch === wanted);
 }
 
-/** By name, branch or path. */
+/** Finds a worktree by name, branch or path. */
 export function requireWorktree(repository: Repository, name: string): Worktree {
   const worktrees = listWorktrees(repository);
   const found = findWorktree(worktrees, name) ?? worktrees.find((one) => one.folder === realPath(hostPath(name)));
@@ -120,12 +120,12 @@ export function noteOrigin(admin: string, origin: Origin): void {
   writeAtomically(path.join(admin, RECORD), JSON.stringify(origin));
 }
 
-/** Tells a worktree from earlier ones in the same folder, so that it gets Compose volumes of its own. */
+/** Distinguishes a worktree from earlier ones in the same folder, so that it gets Compose volumes of its own. */
 export function noteGeneration(admin: string): void {
   writeAtomically(path.join(admin, GENERATION), randomUUID());
 }
 
-/** One process at a time makes or removes a repository's worktrees. */
+/** Takes the lock that lets one process at a time make or remove a repository's worktrees. */
 export function exclusively<Result>({ common }: RepositoryFolders, work: () => Promise<Result>): Promise<Result> {
   const lock = statePath('locks', `worktrees-${hexDigest(common, 16)}`);
   return withLock(lock, work, { activity: 'making or closing a worktree' });

@@ -7,7 +7,7 @@ import { hostPath, isWithin, temporaryFolder } from '../system/paths.ts';
 import { headOf, linesOf, LOG } from './commits.ts';
 import type { Repository, Worktree } from './repository.ts';
 
-/** Git accepts no link for HEAD, and the others may have `core.worktree`. */
+/** Copied and not linked: git accepts no link for HEAD, and the config files may have `core.worktree`. */
 const COPIED = ['HEAD', 'config', 'config.worktree'];
 const DAY_SECONDS = 86_400;
 const REFLOG_BYTES = 64 * 2 ** 20;
@@ -21,7 +21,7 @@ export function cloneOf(checkout: string, admin: string): string | undefined {
   return existsSync(path.join(clone, 'HEAD')) ? clone : undefined;
 }
 
-/** Its clone's path from the admin folder. Only the pointer's end counts, as its start may be right only in a container. */
+/** A submodule's git folder, relative to `admin`. Only the pointer's end is used: its start may be a container's. */
 export function cloneName(checkout: string, admin: string): string | undefined {
   const [, rest] = gitPointer(checkout)?.split(`/worktrees/${path.basename(admin)}/modules/`) ?? [];
   return rest && isWithin('/modules', `/modules/${rest}`) ? path.join('modules', rest) : undefined;
@@ -50,7 +50,7 @@ export async function readingClone<Result>(clone: string, work: (view: string) =
   }
 }
 
-/** The commits that are on no remote in a worktree's submodules, which are clones of its own and go with it. */
+/** The unpushed commits in a worktree's submodules. Each worktree has its own clones, which close with it. */
 export async function submoduleCommits(
   { main }: Repository,
   worktree: Worktree,
@@ -82,7 +82,7 @@ export async function submoduleCommits(
   return found;
 }
 
-/** The commits of the tags that came with the clone. Git packs those, and its reflog shows which were made here. */
+/** The commits of the tags that came with the clone. Git packs such tags; the reflog shows commits made here. */
 function clonedTags(clone: string): string[] {
   const read = (name: string): string => peek(path.join(clone, name), REFLOG_BYTES)?.toString() ?? '';
   const madeHere = new Set(read('logs/HEAD').match(/(?<=^\w+ )\w+(?= [^\t\n]*\t(?!checkout|clone|reset))/gm));

@@ -21,19 +21,19 @@ export function checkoutsBelow(top: string): string[] {
   return found.filter((folder) => folder !== top).sort();
 }
 
-/** The bytes that removing it would free. A file with another hard link frees none. */
+/** The bytes that removing a tree would free. A file with another hard link frees none. */
 export function ownSize(file: string | Buffer): number {
   const stats = statsOf(file);
   if (!stats?.isDirectory()) return stats?.nlink === 1 ? stats.size : 0;
   return entriesIn(file).reduce((sum, { name }) => sum + ownSize(joinBytes(file, name)), 0);
 }
 
-/** Removes all of it that we may, but not a disk that is mounted in it. Whether it is gone. */
+/** Removes as much of a tree as we may, but not a disk that is mounted in it. Gives whether the tree is gone. */
 export function removeTree(file: string | Buffer, device = statsOf(file)?.dev): boolean {
   const stats = statsOf(file);
   if (stats?.isDirectory()) {
     if (stats.dev !== device) return false;
-    // Go, for one, leaves its folders read-only.
+    // Some tools, such as Go, leave their folders read-only.
     if ((stats.mode & 0o700) !== 0o700) ifPossible(() => chmodSync(file, 0o700));
     for (const { name } of entriesIn(file)) removeTree(joinBytes(file, name), device);
     ifPossible(() => rmdirSync(file));

@@ -19,7 +19,7 @@ export async function withApproval(
   run: () => Promise<Fields>,
   preview: () => Promise<Fields> | undefined,
 ): Promise<Fields> {
-  // Opened first: what cannot be recorded is not done.
+  // The log is opened first, so that a call which cannot be recorded is not made.
   const store = new Store();
   let refusal: string | null = null;
   try {
@@ -34,7 +34,7 @@ export async function withApproval(
 }
 
 async function askFor(call: Call, session: ToolSession, preview: Fields = {}): Promise<void> {
-  // One line each and the longest last, so that a message's body can neither fake its recipient nor push it out of sight.
+  // One line for each detail, longest last, so that a message's body can neither fake nor hide its recipient.
   const details = Object.entries({ ...preview, ...call.input })
     .map(([name, value]) => `${name}: ${cut(printable(textOf(value)).replaceAll('\n', ' ⏎ '))}`)
     .sort((first, second) => Math.max(first.length, LINE_CHARACTERS) - Math.max(second.length, LINE_CHARACTERS));
@@ -64,7 +64,7 @@ function record(store: Store, call: Call, { workspace }: ToolSession, refusal: s
       earlyRunAt: null,
     });
   } catch {
-    // It has been done. A failure reported now would make the agent do it again.
+    // The call has been made. Reporting a failure now would make the agent repeat it.
   } finally {
     store.close();
   }

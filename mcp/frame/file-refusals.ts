@@ -3,7 +3,7 @@ import { Failure } from '../../lib/system/errors.ts';
 const REFUSED = 3;
 const CHECK = 'Check the path.';
 
-/** By the reason that remote-scripts/confine.sh gives: what is wrong with the path, and what to do. */
+/** For each reason that remote-scripts/confine.sh gives: what is wrong with the path, and what to do. */
 const REFUSALS: Record<string, [problem: string, fix: string]> = {
   outside: ['is outside the workspace, or is a link that leads out of it', 'Use a path inside it.'],
   missing: ['does not exist', CHECK],
@@ -28,13 +28,13 @@ const REFUSALS: Record<string, [problem: string, fix: string]> = {
   'name-refused': ['could not be made', 'Check the length of its name, and the free space.'],
 };
 
-/** Its code is `file-` and the reason. */
+/** The failure's code is `file-` followed by the reason. */
 export function refusal(reason: string, path: string): Failure {
   const [problem, fix] = REFUSALS[reason] ?? [`cannot be used (${reason})`, CHECK];
   return new Failure(`file-${reason}`, `${path} ${problem}.`, { fix });
 }
 
-/** Why a script that follows confine.sh has failed. */
+/** Explains the exit of a script that uses confine.sh. */
 export function scriptFailure(status: number, stderr: string): Failure {
   const [, reason, path] = (status === REFUSED && /^([a-z-]+) (\/[^]*)$/m.exec(stderr)) || [];
   if (reason && path) return refusal(reason, path);

@@ -1,10 +1,10 @@
 const LONGEST_WORD = 40;
-/** Words that are less alike than this have nothing to do with each other. */
+/** A likeness below this counts as no match. */
 const LEAST_LIKENESS = 0.5;
 const PART_OF_WORD = 0.9;
 const SWAPPED_LETTERS = 0.8;
 
-/** Without letter case, accents or extra spaces. */
+/** The text in lower case, without accents or extra spaces. */
 export function folded(text: string): string {
   const plain = text.normalize('NFKD').replaceAll(/[\u0300-\u036f]/g, '');
   return plain.toLowerCase().replaceAll(/\s+/g, ' ').trim();
@@ -24,7 +24,7 @@ export function scorerFor(query: string): (text: string) => number {
   };
 }
 
-/** By the share of letter pairs that two words have in common, which most slips of the finger leave high. */
+/** Likeness is the share of letter pairs that two words have in common, which stays high after most typos. */
 function likenessTo(wanted: string): (word: string) => number {
   const padded = ` ${wanted} `;
   const pairs = Array.from({ length: wanted.length + 1 }, (_, index) => padded.slice(index, index + 2));

@@ -1,5 +1,5 @@
 const RESULT_LIMIT_CHARACTERS = 32_000;
-/** Leaves room for what is around the items. In bytes, since Codex cuts the middle out of a result by its bytes. */
+/** Half a result, to leave room for other fields. Counted in bytes, since Codex truncates a result by its bytes. */
 const PAGE_BYTES = RESULT_LIMIT_CHARACTERS / 2;
 
 export function bounded(text: string): string {

@@ -31,7 +31,7 @@ export async function runTool(
     const fields = await (tool.needsApproval
       ? (await import('./approval.ts')).withApproval(call, session, run, () => tool.preview?.(input, call))
       : run());
-    // First, where no cut falls, and last, so that no field of the same name replaces it.
+    // The mark goes first, so that truncation spares it, and last, so that no field of the same name replaces it.
     const mark = tool.isUntrusted ? { untrusted: UNTRUSTED } : {};
     return result(JSON.stringify({ ...mark, ...fields, ...mark }));
   } catch (error) {
@@ -42,7 +42,7 @@ export async function runTool(
 function errorText({ isUntrusted }: Tool, error: unknown): string {
   const [code, text] =
     error instanceof Failure ? [error.code, `${error.message} ${error.fix}`] : ['', messageOf(error)];
-  // A refusal is the user's own word, which the model must obey.
+  // A declined approval is the user's own decision, so it is not marked as untrusted.
   const mayQuote = isUntrusted ? code !== 'declined' : QUOTING.test(code);
   return mayQuote ? `${UNTRUSTED_ERROR}\n${text}` : text;
 }

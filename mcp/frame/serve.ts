@@ -5,15 +5,15 @@ import type { Pack } from '../packs/registry.ts';
 import type { ToolSession } from './tool.ts';
 import { openToolbox } from './toolbox.ts';
 
-/** Above the longest wait that any tool offers. */
+/** Longer than the longest wait that any tool offers. */
 const TOOL_LIMIT_SECONDS = 2 * 3600;
 
-/** Serves packs as one server, since Codex connects to each server anew for every conversation. Gives its `mcp_servers`. */
+/** Serves all packs as one server, as Codex reconnects to each server for every conversation. Gives `mcp_servers`. */
 export async function servePacks(packs: Pack[], session: ToolSession): Promise<Fields> {
   const { tools, call } = await openToolbox(packs, session);
   const methods = { ping: () => ({}), 'tools/list': () => ({ tools }), 'tools/call': call };
   const endpoint = await serveMcpEndpoint(PACKS_SERVER, methods, session.cleanup);
-  // Approval is ours to ask for. Codex would start a turn without the tools of an optional server that is slow to answer.
+  // We ask for approval ourselves. Unless the server is `required`, Codex may start a turn before it has answered.
   const settings = { required: true, tool_timeout_sec: TOOL_LIMIT_SECONDS, default_tools_approval_mode: 'approve' };
   return { [PACKS_SERVER]: { ...endpoint, ...settings } };
 }

@@ -8,7 +8,7 @@ import type { Answer, Call, ToolSession } from './tool.ts';
 import { openToolbox } from './toolbox.ts';
 
 const ANSWER_LIMIT_MS = 3600_000;
-/** After stdin has closed: for the calls of a script that pipes its requests in, and then for cancelled ones to end. */
+/** How long to wait once stdin has closed: for calls that a script piped in, and again for cancelled calls to end. */
 const LAST_CALLS_MS = 1500;
 
 /** Serves packs to the MCP client that has started us, until it closes stdin. */

@@ -73,7 +73,7 @@ CREATE TABLE cups (
 
 export const toolStoreFile = (): string => statePath('tools.sqlite');
 
-/** Opens the packs' own database for as long as `work` takes. */
+/** Keeps the packs' database open while `work` runs. */
 export async function withToolStore<Result>(work: (store: Store) => Result | Promise<Result>): Promise<Result> {
   const store = new Store(toolStoreFile(), MIGRATIONS);
   try {
@@ -83,7 +83,7 @@ export async function withToolStore<Result>(work: (store: Store) => Result | Pro
   }
 }
 
-/** Whose records a session may see: a repository's worktrees count as one. */
+/** The key under which notes and messages are stored. All worktrees of a repository share one. */
 export function projectOf({ workspace }: ToolSession): string {
   return answersKey(workspace.key);
 }

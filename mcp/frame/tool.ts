@@ -5,20 +5,19 @@ import type { Cleanup } from '../../lib/system/cleanup.ts';
 import type { Fields } from '../../lib/system/fields.ts';
 import type { Place, WorkspaceFiles } from './workspace-files.ts';
 
-/** The session that packs serve. */
+/** What a session gives the packs that it serves. */
 export interface ToolSession {
   workspace: { key: string; name: string };
-  /** Ours, by option name. */
   settings: Fields;
-  /** For a workspace that is opened on demand. If that fails, `placeOf` says why. */
+  /** Opens a workspace that is opened only on demand. If that fails, `fileAccessOf` throws the reason. */
   openFiles?(): Promise<unknown>;
-  /** Throws if the caller may not use the workspace's files. */
+  /** Throws if the calling turn may not use the workspace's files. */
   placeOf(caller: Caller): Place;
   /** The host's folders that the agent can write to. */
   hostFolders(): string[];
-  /** Throws if the caller's permissions cannot be handed on. */
+  /** Throws if the calling turn's permissions cannot be handed on to a later run. */
   authorityOf(caller: Caller): Authority;
-  /** Those that `--allow-tool` names. */
+  /** The tools that `--allow-tool` lets run without approval. */
   allowedTools: string[];
   ask(question: string, call: Call): Promise<Answer>;
   cleanup: Cleanup;
@@ -28,13 +27,13 @@ export type Answer = 'yes' | 'no' | 'unattended';
 
 /** What an agent may hand on to later runs. */
 export interface Authority {
-  /** All that it has, and no more. */
+  /** A launch with exactly the agent's own permissions. */
   launch: Launch;
-  /** Another launch, made to stay within the agent's for good. Throws if it has more. */
+  /** Gives `launch` with its permissions pinned within the agent's. Throws if it has more than the agent does. */
   takeOver(launch: Launch): Launch;
 }
 
-/** Codex gives these for the calling turn. The model has no say in them. */
+/** The turn that made a call. Codex reports these fields, so the model cannot choose them. */
 export interface Caller {
   conversationId: string | undefined;
   sandbox: string | undefined;
@@ -44,13 +43,13 @@ export interface Call extends Caller {
   tool: string;
   input: Fields;
   files: WorkspaceFiles;
-  /** The call was cancelled, or the session has ended. */
+  /** Aborts when the call is cancelled or the session ends. */
   signal: AbortSignal;
 }
 
 export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   name: string;
-  /** For a model: what it does, when to use it, and what it gives. */
+  /** Tells the model what the tool does, when to use it and what it returns. */
   description: string;
   input: Input;
   /**
@@ -58,9 +57,9 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
    * `destroys` loses something. The last two need the user's approval.
    */
   effect: 'reads' | 'changes' | 'sends' | 'destroys';
-  /** Its result holds text from outside, such as mail or a web page, and is marked as that. */
+  /** The result holds text from outside, such as mail or a web page, and is marked as untrusted. */
   isUntrusted?: boolean;
-  /** What the question for approval shows beside the input, such as whom an id stands for. */
+  /** Details that the approval question shows beside the input, such as the name behind an id. */
   preview?(input: z.output<Input>, call: Call): Promise<Fields>;
   /** The model gets the result as JSON, or a `Failure`'s message and fix. */
   run(input: z.output<Input>, call: Call): Fields | Promise<Fields>;
@@ -68,17 +67,17 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
 
 /** What a pack's folder exports from pack.ts. */
 export interface PackModule {
-  /** Called once for a session. It opens nothing until a tool runs. */
+  /** Called once for each session, so it holds that session's state. Open nothing here: wait until a tool runs. */
   makeTools(session: ToolSession): Tool[];
   setup?: Setup;
 }
 
-/** For `tools auth` and `tools check`. */
+/** What `tools auth` and `tools check` need to know about a pack. */
 export interface Setup {
   needs?: Need[];
-  /** What else it lacks, such as a program or a sign-in. It makes no call that costs money. */
+  /** Finds other problems, such as a missing program or sign-in. It must make no call that costs money. */
   check?(settings: Fields): Lack[] | Promise<Lack[]>;
-  /** Signs in or pairs, with the user at the terminal, once the needs are met. */
+  /** Signs in or pairs, with the user's help. Runs once every required credential is set. */
   authorize?(signal: AbortSignal): Promise<void>;
   /** The names under which `authorize` stores what it gets. */
   stores?: string[];
@@ -87,11 +86,11 @@ export interface Setup {
 export interface Lack {
   problem: string;
   fix: string;
-  /** Only some of its tools need it. */
+  /** The problem affects only some of the pack's tools. */
   isOptional?: boolean;
 }
 
-/** Gives `run` the type of its schema. */
+/** Infers the type of `run`'s input from the schema. */
 export function tool<Input extends z.ZodObject>(definition: Tool<Input>): Tool {
   return definition;
 }

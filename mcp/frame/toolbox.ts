@@ -3,7 +3,7 @@ import type { Fields } from '../../lib/system/fields.ts';
 import type { ListedTool, Pack } from '../packs/registry.ts';
 import type { Tool, ToolSession } from './tool.ts';
 
-/** Some packs, for one session, whichever way they are served. */
+/** The tools of one session's packs, apart from the transport that serves them. */
 export interface Toolbox {
   tools: ListedTool[];
   call(params: Fields, signal: AbortSignal): Promise<Fields>;

@@ -9,7 +9,7 @@ import type { OutsideServer } from './user-servers.ts';
 
 const CODE = 'mcp-config';
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
-/** Other clients' names for Codex's settings, in lower case. */
+/** Other clients' setting names, in lower case, mapped to Codex's names. */
 const SYNONYMS = new Map(
   Object.entries({
     serverurl: 'url',
@@ -47,7 +47,7 @@ export async function serversIn(file: string): Promise<OutsideServer[]> {
   });
 }
 
-/** Unknown keys are passed over, so one in another letter case would be lost without a word. */
+/** Keys are matched in any letter case, since an unknown key is silently ignored. */
 function withOurNames(entry: Fields): Fields {
   const ourName = (key: string): string => SYNONYMS.get(key.toLowerCase()) ?? key.toLowerCase();
   return Object.fromEntries(
@@ -57,7 +57,7 @@ function withOurNames(entry: Fields): Fields {
 
 function settingsOf(given: Fields, folder: string, invalid: Invalid): OutsideServer['settings'] {
   const { type, command, args = [], cwd = '.', env = {}, url, http_headers: headers = {}, ...others } = given;
-  // Codex's other settings, such as tool_timeout_sec, pass. Those of other clients do not.
+  // Codex's other settings, such as tool_timeout_sec, are passed on. Other clients' settings are dropped.
   const more = Object.fromEntries(
     Object.entries(others).filter(([key]) => /^[a-z]+(_[a-z]+)+$|^(required|scopes|oauth)$/.test(key)),
   );

@@ -7,7 +7,7 @@ import { isExecutable } from '../../lib/system/processes.ts';
 import type { Lack } from './tool.ts';
 import type { OutsideServer } from './user-servers.ts';
 
-/** PEP 723. */
+/** The start of a script's inline metadata (PEP 723). */
 const INLINE_METADATA = /^# \/\/\/ script\s*$/m;
 
 /** Each script in the config folder's `mcp/` is a stdio server, named after its file. */
@@ -21,7 +21,7 @@ export function scriptServers(): OutsideServer[] {
   });
 }
 
-/** How Windows saves a script can keep it from starting, with an error that blames something else. */
+/** A script that was saved on Windows may not start, and the error would then blame something else. */
 export function lacksOfScript(script: string, runsItself: boolean): Lack[] {
   const start = (ifPossible(() => readUpTo(script, 256)) ?? '').toString('latin1');
   const flaw = [

@@ -10,15 +10,15 @@ import { lacksOfScript, scriptServers } from './user-servers-scripts.ts';
 
 const OUR_NAMES = [PACKS_SERVER, 'codex-devpod-hooks'];
 const CODE = /\.([cm]?[jt]s|py|rb|pl|php|sh|jar)$/i;
-/** Codex would start a turn without the tools of an optional server that is slow, as one that downloads itself is. */
+/** Codex would start a turn without the tools of a slow optional server, such as one that downloads itself. */
 const USUAL = { required: true, startup_timeout_sec: 120 };
 
-/** An MCP server that is another program. Codex speaks to it, and it runs on the host. */
+/** One of the user's own MCP servers. It runs on the host, and Codex talks to it directly. */
 export interface OutsideServer {
   name: string;
-  /** The file that defines it. */
+  /** The file that defines the server. */
   source: string;
-  /** Its entry in Codex's `mcp_servers`. */
+  /** The server's entry in Codex's `mcp_servers`. */
   settings: Fields & { command?: string; args?: string[]; cwd?: string };
 }
 
@@ -36,7 +36,7 @@ export function scriptsOf(options: ServerOptions): OutsideServer[] {
   return options['mcp-scripts'] === false ? [] : scriptServers();
 }
 
-/** Those of `--mcp-config`, and the scripts in the config folder. */
+/** The servers of `--mcp-config` and of the scripts in the config folder. `activePacks` may not be duplicated. */
 export async function userServers(options: ServerOptions): Promise<OutsideServer[]> {
   const found = scriptsOf(options);
   for (const file of configFilesOf(options))
@@ -44,7 +44,6 @@ export async function userServers(options: ServerOptions): Promise<OutsideServer
   // Codex takes no other characters in a name.
   const servers = found.map((server) => ({ ...server, name: server.name.replaceAll(/[^\w-]/g, '_') }));
   refuseClashes(servers, OUR_NAMES, 'codex-devpod itself');
-  // These packs stand for servers of the same names, whose tools the model would get twice.
   const research = packNames(options.tools ?? []).filter((name) => RESEARCH_PACKS.includes(name));
   refuseClashes(servers, research, 'the packs that are on');
   servers.forEach(({ name, source }, index) => refuseClashes(servers.slice(index + 1), [name], source));
@@ -60,7 +59,7 @@ export function refuseClashes(servers: OutsideServer[], taken: string[], owner: 
   throw new Failure('mcp-config', message, { fix: 'Rename it.' });
 }
 
-/** What the agent can rewrite must not decide what runs on the host. `folders` are the workspace's, on the host. */
+/** Refuses a file in `folders`, the workspace's on the host: the agent must not decide what runs on the host. */
 export function refuseRewritable(servers: OutsideServer[], options: ServerOptions, folders: string[]): void {
   const programs = servers.flatMap(({ source, settings: { command = '', args = [], cwd = '/' } }) => [
     source,
@@ -77,7 +76,7 @@ export function refuseRewritable(servers: OutsideServer[], options: ServerOption
   });
 }
 
-/** Their `mcp_servers`. */
+/** The servers as Codex's `mcp_servers`. Throws if one of them cannot start. */
 export function settingsOf(servers: OutsideServer[]): Fields {
   for (const server of servers) {
     const [lack] = lacksOfServer(server);
@@ -86,7 +85,7 @@ export function settingsOf(servers: OutsideServer[]): Fields {
   return Object.fromEntries(servers.map(({ name, settings }) => [name, { ...USUAL, ...settings }]));
 }
 
-/** It starts nothing. */
+/** Finds what would keep a server from starting, without starting it. */
 export function lacksOfServer({ name, source, settings: { command, args, env } }: OutsideServer): Lack[] {
   if (command === undefined) return [];
   const ofScript = [command, args?.at(-1)].includes(source) ? lacksOfScript(source, command === source) : [];

@@ -14,7 +14,7 @@ import confine from '../../remote-scripts/confine.sh';
 import fileAccess from '../../remote-scripts/file-access.sh';
 import { refusal, scriptFailure } from './file-refusals.ts';
 
-/** What prompts written for other containers call the project. */
+/** Prompts that were written for other containers often use this path for the project. */
 const CUSTOMARY_ROOT = '/workspace';
 const TYPES = new Map<number, Entry['type']>([
   [constants.S_IFREG, 'file'],
@@ -22,12 +22,12 @@ const TYPES = new Map<number, Entry['type']>([
   [constants.S_IFLNK, 'link'],
 ]);
 
-/** Where a call's paths lead, and what it may do there. */
+/** The workspace directory that a call's paths are confined to, and the sandbox that applies. */
 export interface Place {
   link: Link;
   directory: WorkspacePath;
   sandbox: SandboxMode;
-  /** Codex's executable there, if a bridge is open. */
+  /** Codex's executable in the workspace, if a bridge is open. */
   codex?: string;
 }
 
@@ -47,7 +47,7 @@ export interface Content {
 
 /** The workspace's files, for one call: through the Link, confined to its directory, within its sandbox. */
 export class WorkspaceFiles {
-  /** What the call has changed, so that a monitor does not take it for news. */
+  /** The files that the call has changed, so that a monitor does not start a run for them. */
   readonly written: WorkspacePath[] = [];
   readonly #place: () => Place;
   readonly #signal: AbortSignal;
@@ -61,7 +61,7 @@ export class WorkspaceFiles {
     return this.#place();
   }
 
-  /** By name alone. Whether it stays inside is decided in the workspace, where the links are. */
+  /** Resolves a path by name alone. The workspace checks that it stays inside, since only it can follow links. */
   pathOf(given: string): WorkspacePath {
     if (given.includes('\0') || !given.isWellFormed()) throw refusal('not a valid name', JSON.stringify(given));
     const { directory } = this.place;
@@ -70,14 +70,14 @@ export class WorkspaceFiles {
     return isCustomary ? workspacePath(directory, path.posix.relative(CUSTOMARY_ROOT, file)) : file;
   }
 
-  /** Follows links. Undefined if there is nothing there. */
+  /** Follows links. Undefined if the file does not exist. */
   async stat(given: string): Promise<Entry | undefined> {
     const file = this.pathOf(given);
     const [entry] = entriesOf(await text(this.#access('stat_file', { file })), file);
     return entry && { ...entry, path: file };
   }
 
-  /** A folder's own entries, by name. */
+  /** A folder's direct entries, sorted by name. */
   async list(given: string): Promise<Entry[]> {
     const file = this.pathOf(given);
     return entriesOf(await text(this.#access('list_folder', { file })), file);
@@ -101,7 +101,7 @@ export class WorkspaceFiles {
     return Buffer.concat(chunks);
   }
 
-  /** All or nothing. A file that is replaced keeps its permissions. */
+  /** Writes atomically. A file that is replaced keeps its permissions. */
   async write(
     given: string,
     content: string | Buffer | Content,
@@ -116,9 +116,9 @@ export class WorkspaceFiles {
     return file;
   }
 
-  /** The output of a pack's own script, which has the functions of remote-scripts/confine.sh. */
+  /** Runs a pack's own script, which can use the functions of remote-scripts/confine.sh, and gives its output. */
   run(script: Script, input?: Readable): Readable {
-    // Its failure is passed on through the output.
+    // An error of the input is reported through the output stream.
     input?.on('error', () => undefined);
     return Readable.from(this.#output(script, input), { objectMode: false });
   }
@@ -143,7 +143,7 @@ export class WorkspaceFiles {
     try {
       const stderr = keepTail(running.stderr);
       const stderrEnded = new Promise((resolve) => running.stderr.once('end', resolve).once('close', resolve));
-      // A script that refuses its input says why itself, and one whose input breaks off notices by the size.
+      // A script that refuses its input explains why. One whose input breaks off notices that by the size.
       finished(input).catch(() => running.stdin.end());
       input.pipe(running.stdin);
       yield* running.stdout;
@@ -158,7 +158,7 @@ export class WorkspaceFiles {
   }
 }
 
-/** Reads the records that `describe` in confine.sh prints, whose names count from `folder`. */
+/** Parses the records that `describe` in confine.sh prints. Their names are relative to `folder`. */
 export function entriesOf(output: string, folder: WorkspacePath): Entry[] {
   return [...output.matchAll(/([\da-f]+) (\d+) (-?\d+) ([^]*?)\/\/\n/g)]
     .map(([, mode = '', size, modified, name = '']) => ({

@@ -10,7 +10,7 @@ export async function toolsIn(packs: string[]): Promise<ListedTool[]> {
   return (await Promise.all(packsNamed(packs).map((pack) => pack.catalog()))).flatMap((catalog) => catalog.default);
 }
 
-/** The names in `--allow-tool`. One may be of a pack that is off, since a setting serves every session. */
+/** The checked names in `--allow-tool`. A tool's pack may be off, since the setting serves every session. */
 export async function allowedTools(options: Settings): Promise<string[]> {
   const names = wordsIn(options['allow-tool'] ?? []);
   const known = names.length > 0 ? await toolsIn(['all']) : [];

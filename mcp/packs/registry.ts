@@ -9,11 +9,11 @@ export interface ListedTool {
 
 export interface Pack {
   describe: string;
-  /** Its tools keep to limits of their own, so none asks for approval. */
+  /** The pack enforces limits of its own, so none of its tools asks for approval. */
   isPreapproved?: boolean;
-  /** Some of its tools use `call.files`, so the workspace has to be open. */
+  /** Some of the pack's tools use `call.files`, so the workspace has to be open. */
   usesFiles?: boolean;
-  /** Its answer to `tools/list`, which tests/mcp/catalog.test.ts writes. */
+  /** The pack's answer to `tools/list`. tests/mcp/catalog.test.ts writes it. */
   catalog(): Promise<{ default: ListedTool[] }>;
   load(): Promise<PackModule>;
 }
@@ -130,10 +130,10 @@ export const PACKS: Record<string, Pack> = {
   },
 };
 
-/** Those of `--research-tools`. */
+/** The packs that `--research-tools` adds. */
 export const RESEARCH_PACKS = ['docling', 'mineru', 'serper'];
 
-/** The names in the values of `--tools`, each once. */
+/** The pack names in the values of `--tools`, sorted and each once. */
 export function packNames(values: string[]): string[] {
   const words = wordsIn(values).filter((word) => word !== 'none');
   const names = [...new Set(words.flatMap((name) => (name === 'all' ? Object.keys(PACKS) : name)))];
@@ -145,7 +145,7 @@ export function packNames(values: string[]): string[] {
   );
 }
 
-/** Of an option that may be repeated, and takes names with commas between. */
+/** Splits the values of an option that may be repeated and that takes names with commas between. */
 export function wordsIn(values: string[]): string[] {
   return values.flatMap((value) => value.toLowerCase().split(/[\s,]+/)).filter(Boolean);
 }

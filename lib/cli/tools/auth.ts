@@ -13,7 +13,7 @@ import { setupOf } from './readiness.ts';
 const HOW = 'Run it in a terminal, or pipe NAME=value lines into it.';
 
 export async function run({ options, operands, rest }: Invocation): Promise<number> {
-  // Further words are not repeated: they may be a key.
+  // The error does not repeat further words, since one may be a key.
   const [pack, another] = operands.length === 1 && rest.length === 0 ? packNames(operands) : [];
   if (!pack || another) throw usageFailure('`tools auth` takes the name of one pack, and never a key.', HOW);
   const setup = await setupOf(pack);
@@ -54,7 +54,7 @@ async function askFor(needs: Need[]): Promise<Record<string, string>> {
   return values;
 }
 
-/** A project's whole .env will do: other names are passed over. */
+/** Other names are ignored, so that a project's whole .env can be piped in. */
 async function readFromInput(needs: Need[]): Promise<Record<string, string>> {
   const text = await readPipedText(HOW);
   const values: Record<string, string> = {};
@@ -68,7 +68,7 @@ async function readFromInput(needs: Need[]): Promise<Record<string, string>> {
 
 async function forget(pack: string, setup: Setup): Promise<number> {
   const stored = storedValues();
-  // Google's packs share one OAuth client, which another's sign-in cannot be refreshed without.
+  // Google's packs share one OAuth client, and another pack needs it to refresh its own sign-in.
   const others = await Promise.all(packNames(['all']).flatMap((name) => (name === pack ? [] : setupOf(name))));
   const shared = others.filter(({ stores }) => stores?.some((name) => stored[name])).flatMap(namesOf);
   const held = namesOf(setup).filter((name) => stored[name]);

@@ -29,7 +29,7 @@ export async function run(invocation: Invocation): Promise<number> {
   const repository = repositoryOf(options);
   const earlier = (await settle(repository)).findLast(({ name }) => name === wanted.normalize());
   if (earlier && closedIn(repository).some(({ id }) => id === earlier.id)) {
-    // Settling has said why it could not finish.
+    // `settleUnfinished` has already warned why the earlier close could not finish.
     if (earlier.stage !== 'closed') return 1;
     if (!findWorktree(listWorktrees(repository), wanted)) return report(earlier);
   }
@@ -38,11 +38,11 @@ export async function run(invocation: Invocation): Promise<number> {
   const { doubts } = await check();
   await getConsent(`Closing ${name}`, [...(force ? [] : doubts), ...liveFindings(folder)], options.yes);
 
-  // We may have been started in the folder that goes.
+  // We may have been started in the folder that is about to be moved away.
   process.chdir(repository.main);
   await exclusively(repository, async () => {
     await stopContainers((await containersByFolder())(folder));
-    // Until it stopped, the container could still write.
+    // Checked again, since the container could write until it stopped.
     const losses = await check();
     const closed = await beginClose(repository, requireWorktree(repository, folder), keepsBranch);
     const discarded = force ? [...losses.refusals, ...losses.doubts] : [];
@@ -58,7 +58,7 @@ export async function run(invocation: Invocation): Promise<number> {
   return 0;
 }
 
-/** What closing would take away. Throws if that, or anything else, forbids it. */
+/** What closing the worktree would lose. Throws if a loss or an obstacle forbids closing. */
 async function checked(
   repository: Repository,
   worktree: Worktree,

@@ -11,7 +11,7 @@ export function liveFindings(folder: string): Finding[] {
   return items.length > 0 ? [{ what: 'Live conversations', items, remedy: 'Leave Codex there first.' }] : [];
 }
 
-/** Says what `action` would end or lose, and goes on only with the user's word. */
+/** Lists what `action` would end or lose, and throws unless the user agrees. */
 export async function getConsent(action: string, findings: Finding[], yes = false): Promise<void> {
   if (findings.length === 0) return;
   const notice = `${action} would cost:${listed(findings)}`;

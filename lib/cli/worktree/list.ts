@@ -65,7 +65,7 @@ async function describe(
     isDirty(repository, worktree),
     tryGit(repository.main, ['rev-list', '--count', `HEAD..${headOf(worktree)}`, '--']),
   ]);
-  // Of a Compose project, the one that Codex works in.
+  // In a Compose project, prefer the container that Codex works in.
   const own = found.filter(({ container }) => container.labels['devcontainer.local_folder']);
   const candidates = own.length > 0 ? own : found;
   const chosen = candidates.find(({ container }) => container.state === 'running') ?? candidates[0];

@@ -28,7 +28,7 @@ export async function run({ options, operands: [wanted] }: Invocation): Promise<
   const resumed = settled.find((closed) => closed.stage === 'restoring' && isWanted(closed));
   const target = await exclusively(repository, async () => {
     const restorable = restorableIn(repository);
-    // Settling has just finished this very restore.
+    // `settleUnfinished` has just finished this very restore.
     if (resumed?.target && !restorable.some(({ id }) => id === resumed.id)) return resumed.target;
     const closed = restorable.find(({ id }) => id === resumed?.id) ?? restorable.find(isWanted);
     if (closed) return restore(closed);

@@ -2,7 +2,7 @@ import type { End } from './objects.ts';
 import { changesFor, type Plan } from './plan.ts';
 import { HEAD, INDEX, isRef, type Items, SPARSE, STASH, stashesIn, UPSTREAM } from './snapshot.ts';
 
-/** Carries a plan out on one side, which has the objects. A step fails if its item has changed since the look. */
+/** Applies a plan to a side that has its objects already. A step fails if its item has changed since the snapshot. */
 export async function applyPlan(plan: Plan, { side, items }: End): Promise<void> {
   const changes = changesFor(plan, items);
   const valueOf = (key: string): string => plan.agreed.get(key) ?? '';
@@ -40,7 +40,7 @@ export async function applyPlan(plan: Plan, { side, items }: End): Promise<void>
   }
 }
 
-/** Git adds a stash only on top, so those that are out of place are dropped and stored again. */
+/** Git adds a stash only on top, so stashes that are out of order are dropped and stored again. */
 function stashCommands(items: Items, wanted: Items): string[][] {
   const order = [...wanted];
   const present = [...stashesIn(items).keys()];

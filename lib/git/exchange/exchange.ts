@@ -22,11 +22,11 @@ export interface ExchangeOptions extends Hooks {
   host: Location;
   workspace: Location;
   link: () => Link | Promise<Link>;
-  /** The workspace's git directory as the host sees it, if it does. Then nothing is asked while nothing changes. */
+  /** The workspace's git directory on the host, if it is mounted. An unchanged repository then needs no request. */
   mirror?: string;
 }
 
-/** Keeps a repository on the host, with its submodules, and its twin at the other end of a Link in step. */
+/** Keeps a host repository, with its submodules, in step with its copy at the other end of a Link. */
 export class GitExchange {
   readonly progress: Progress;
   readonly #options: ExchangeOptions;
@@ -50,12 +50,12 @@ export class GitExchange {
     for (const side of SIDES) this.#shells[side].start().catch(() => undefined);
   }
 
-  /** One exchange. Another git command that gets in its way has a moment to end. */
+  /** Runs one exchange. It is retried briefly if another git command holds a lock. */
   async run(): Promise<void> {
     const { folder, host, workspace } = this.#options;
     const exchange = async (): Promise<void> => {
       this.#visits = 0;
-      // Loaded again, since another process may have done the work.
+      // The progress is loaded again, since another process may have exchanged meanwhile.
       const visit = this.#visit(this.progress.views, workspace, this.progress.load());
       this.progress.save(await visit.finally(() => handBack(host.common, host.common)));
     };
@@ -80,7 +80,7 @@ export class GitExchange {
       const fix = 'Check fewer of them out.';
       throw new Failure('too-many-submodules', `There are more than ${REPOSITORY_LIMIT} submodules.`, { fix });
     }
-    // Stamped before the look, so that a change during the exchange causes another.
+    // Stamped before the snapshot, so that a change during the exchange causes another exchange.
     const stamps = this.progress.stamp(views);
     const isUnchanged = before && SIDES.every((side) => stamps[side] && stamps[side].digest === before.stamps[side]);
     const reliable: Seen['stamps'] = {};

@@ -11,9 +11,9 @@ import { hashFunctionOf, parseConfig } from './snapshot.ts';
 
 /** A repository that lies in another's git directory: a submodule's, or a bare one that serves as a remote. */
 export interface Inner {
-  /** From the outer git directory. */
+  /** Relative to the outer git directory. */
   gitDir: string;
-  /** From the outer work tree. A bare repository has none. */
+  /** Relative to the outer work tree. A bare repository has none. */
   workTree?: string;
 }
 
@@ -44,7 +44,7 @@ export async function listInner({ side, config }: End): Promise<Inner[]> {
 async function listSubmodules(host: Side, top: string): Promise<Inner[]> {
   const file = path.join(top, '.gitmodules');
   if (!isFile(file)) return [];
-  // While it has conflict markers, there is no list.
+  // Git cannot parse the file while it has conflict markers.
   const listing = await host.git(['config', '--file', toRaw(file), '--null', '--list']).catch(() => '');
   const modules = path.join(host.location.gitDir, MODULES);
   const found = [...parseConfig(listing)].flatMap(([key, values]) => {

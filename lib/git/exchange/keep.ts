@@ -10,7 +10,7 @@ const KEPT_REFS = 'refs/codex-devpod/';
 interface Replaced {
   key: string;
   id: string;
-  /** What happened to it, for the user. */
+  /** The start of a sentence that tells the user what happened to the value. */
   story: string;
 }
 
@@ -48,7 +48,7 @@ export async function keepReplaced(
   return lines;
 }
 
-/** A kept ref is never changed. A workspace could make another object whose id begins alike. */
+/** A kept ref is never overwritten, since a workspace could craft another object whose id has the same prefix. */
 async function keep(host: End, lost: Replaced[]): Promise<string[]> {
   const listing = await host.side.git(['for-each-ref', '--format=%(refname) %(objectname) %(tree)', KEPT_REFS]);
   const kept = new Map(listing.split('\n').map((line) => [line.split(' ')[0], line]));
@@ -107,7 +107,7 @@ function conflictStory(key: string, { elsewhere }: End): string {
   return `${shortName(key)} ${cause}, so the host's stands. The workspace's`;
 }
 
-/** One short component, so that kept refs never collide as a file and a folder. */
+/** A label is one short path component, so that kept refs never collide as a file and a folder. */
 function labelOf(key: string): string {
   if (!isRef(key)) return key === INDEX ? 'staged' : key === HEAD ? 'detached' : 'stash';
   return key

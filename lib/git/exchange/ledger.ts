@@ -18,9 +18,11 @@ type Pending = [key: string, value: string | null, side: 'host' | 'workspace'];
 const FORMAT = { version: 1, isWhole: ({ base }: { base?: unknown }): boolean => Array.isArray(base) };
 const PENDING_FORMAT = { version: 1, isWhole: ({ pending }: { pending?: unknown }): boolean => Array.isArray(pending) };
 
-/** What one repository's two sides last agreed on. */
+/** What the two sides of one repository last agreed on. */
 export class Ledger {
-  /** Also in the workspace's configuration. A repository without it is a new one, whose missing refs are no deletions. */
+  /**
+   * Also stored in the workspace's git config. A repository without it is new, so its missing refs are not deletions.
+   */
   id: string;
   base: Items;
   settings: Settings;
@@ -30,7 +32,7 @@ export class Ledger {
 
   constructor(file: string) {
     const read = readRecord<Stored>(`${file}.json`, FORMAT);
-    // Without its ledger nothing is lost: the host's values stand, and the workspace's are kept.
+    // A damaged ledger loses nothing: the host's values then stand, and the workspace's get kept refs.
     const stored = read === 'damaged' ? undefined : read;
     this.#file = file;
     this.id = stored?.id ?? '';
@@ -44,7 +46,7 @@ export class Ledger {
     this.save();
   }
 
-  /** Notes a plan before it is carried out, so that a kill half-way is not later taken for work on both sides. */
+  /** Records a plan before it is applied, so that a kill half-way is not later taken for work on both sides. */
   announce({ agreed }: Plan, workspace: Items): void {
     const pending = [...agreed].map(([key, value]): Pending => [
       key,
@@ -54,7 +56,7 @@ export class Ledger {
     if (pending.length > 0) writeRecord(`${this.#file}.pending.json`, PENDING_FORMAT, { pending });
   }
 
-  /** Takes over what an interrupted exchange did write. */
+  /** Adds to the base whatever an interrupted exchange did write. */
   recover(sides: Record<Pending[2], Items>): void {
     const read = readRecord<{ pending: Pending[] }>(`${this.#file}.pending.json`, PENDING_FORMAT);
     if (typeof read !== 'object') return;

@@ -12,10 +12,10 @@ const TRANSFER_LIMIT_BYTES = 32 * 2 ** 30;
 /** As in `git fetch`, fewer objects than this are stored one by one, so that packs do not pile up. */
 const UNPACK_LIMIT = 100;
 const PACK_HEADER_BYTES = 12;
-/** Old histories that are otherwise sound have such modes. */
+/** Zero-padded file modes are allowed, since old histories that are otherwise sound have them. */
 const STRICT = '--strict=zeroPaddedFilemode=ignore';
 
-/** One end of a transfer. */
+/** One side of a repository, with its snapshot. */
 export interface End extends Snapshot {
   side: Side;
 }
@@ -30,7 +30,7 @@ export interface Transfer {
   isChecked: boolean;
 }
 
-/** Gives a side all that the wanted items reach. It proves that nothing is missing there, and changes no ref. */
+/** Sends `to` every object that the wanted items reach, and verifies that none is missing. No ref changes. */
 export async function sendObjects(transfer: Transfer): Promise<void> {
   const { from, to, wanted, base } = transfer;
   if (wanted.size === 0) return;
@@ -63,7 +63,7 @@ export async function sendObjects(transfer: Transfer): Promise<void> {
 
 interface PackRequest {
   wants: string[];
-  /** What the receiver has whole, and what it had at the last exchange. */
+  /** `haves` are complete at the receiver. `likely` are the objects that it had at the last exchange. */
   haves: string[];
   likely: string[];
   /** Allows for a shallow or partial clone that has fetched more than the other side. */

@@ -13,19 +13,19 @@ import {
   UPSTREAM,
 } from './snapshot.ts';
 
-/** What both sides are to have. It lists only the items on which the sides and the base do not all agree. */
+/** The state that both sides are to reach. It lists only items on which the sides and the base disagree. */
 export interface Plan {
   /** Undefined deletes the item. */
   agreed: Map<string, string | undefined>;
   /** The items that the workspace changed, and for which the host's value stands. */
   overruled: string[];
-  /** Both sides changed what is staged, so the trees must be merged. Until then `agreed` has the host's. */
+  /** Both sides changed the index, so their trees must be merged. Until then `agreed` holds the host's tree. */
   mergesIndex: boolean;
-  /** The stashes that both are to have: the host's, and on top of them the workspace's new ones. */
+  /** The stashes that both sides are to have: the host's, and on top of them the workspace's new ones. */
   stashes: Items;
 }
 
-/** Decides each item three ways, against `base`: what was last exchanged. If both sides moved, the host's stands. */
+/** Decides each item three ways, against the last agreed `base`. If both sides changed it, the host's value wins. */
 export function planExchange(base: Items, host: Snapshot, workspace: Snapshot): Plan {
   const plan: Plan = { agreed: new Map(), overruled: [], mergesIndex: false, stashes: new Map() };
   const [ours, theirs] = [host.items, workspace.items];
@@ -56,7 +56,7 @@ export function planExchange(base: Items, host: Snapshot, workspace: Snapshot): 
   plan.stashes = stashesIn(new Map([...stashesIn(ours), ...plan.agreed]));
   if (isBusy) return plan;
 
-  // HEAD, its branch and the index belong together: the workspace's cross only if it can stay where it is.
+  // HEAD, its branch and the index cross together, and only if the workspace can keep its position.
   const branch = theirs.get(HEAD) ?? '';
   const canStay = !hostHasMoved && !host.elsewhere.has(branch) && valueIn(plan, ours, branch) === theirs.get(branch);
   const hasMoved = positionOf(theirs) !== positionOf(base) && positionOf(theirs) !== positionOf(ours);
@@ -79,7 +79,7 @@ export function changesFor({ agreed }: Plan, current: Items): string[] {
   return [...agreed].flatMap(([key, value]) => (value === current.get(key) ? [] : key));
 }
 
-/** The workspace's keys come first and in their order, which is that of its stashes. */
+/** The workspace's keys come first and keep their order, because that is the order of its stashes. */
 function differingKeys(base: Items, ours: Items, theirs: Items): Set<string> {
   const keys = new Set<string>();
   for (const [key, value] of theirs) if (value !== ours.get(key) || value !== base.get(key)) keys.add(key);

@@ -7,7 +7,7 @@ import { type Stamp, Stamper } from './stamps.ts';
 export const SIDES = ['host', 'workspace'] as const;
 export type SideName = (typeof SIDES)[number];
 
-/** A merge, rebase or the like, which keeps a checkout from crossing. */
+/** A merge, rebase or the like that is under way. Until it ends, HEAD, its branch and the index are not exchanged. */
 export interface Operation {
   what: string;
   side: SideName;
@@ -15,7 +15,7 @@ export interface Operation {
   folder: string;
 }
 
-/** What the last exchange found of one repository, and of those in it. */
+/** What the last exchange found in one repository and in the repositories inside it. */
 export interface Seen {
   /** Each side's stamp, where it was reliable. */
   stamps: Partial<Record<SideName, string>>;
@@ -23,14 +23,14 @@ export interface Seen {
   inner: (Inner & { seen: Seen })[];
 }
 
-/** Where the host can see each side of a repository. It cannot see a workspace on another machine. */
+/** Where the host can see each side of a repository. A workspace on another machine has no such place. */
 export type Views = { host: Location; workspace: Location | undefined };
 
 export type Changes = Record<SideName, boolean> & Pick<Stamp, 'digest' | 'ageMs'>;
 
 const FORMAT = { version: 1, isWhole: ({ inner }: { inner?: unknown }): boolean => Array.isArray(inner) };
 
-/** How far the exchange has come. It starts no process, so it can be asked around every command. */
+/** Tells whether an exchange is due. It starts no process, so it can be asked around every command. */
 export class Progress {
   readonly views: Views;
   readonly #file: string;
@@ -53,7 +53,7 @@ export class Progress {
     writeRecord(this.#file, FORMAT, (this.#seen = seen));
   }
 
-  /** For a workspace's directory that no container has seen yet. Its submodules still need one exchange through it. */
+  /** Marks a directory that no container has seen as exchanged. One with submodules still needs a first exchange. */
   acceptWorkspace(): void {
     const accept = (views: Views, { stamps, operations, inner }: Seen): Seen => ({
       stamps: { host: inner.length > 0 ? undefined : stamps.host, workspace: this.stamp(views).workspace?.digest },
@@ -85,7 +85,7 @@ export class Progress {
     return found;
   }
 
-  /** What was under way at the last exchange. */
+  /** The operations that were under way at the last exchange. */
   operations(seen = this.#seen): Operation[] {
     return seen ? [...seen.operations, ...seen.inner.flatMap((inner) => this.operations(inner.seen))] : [];
   }

@@ -17,18 +17,18 @@ const ID_KEY = 'codex-devpod.exchange';
 export interface Pair {
   host: Side;
   workspace: Side;
-  /** The path of its ledger, less the ending. */
+  /** The path of the repository's ledger, without the extension. */
   ledger: string;
 }
 
 export interface Hooks {
-  /** Takes a line about each value that was replaced, and says where it is kept. */
+  /** Receives one line for each replaced value, which says where that value is kept. */
   onKept: (lines: string[]) => void;
   /** Fills a workspace's empty repository faster than an exchange can. */
   seed?: (host: End, workspace: Side) => Promise<void>;
 }
 
-/** Brings both sides of a repository to the same state, and gives the sides as it found them. */
+/** Brings both sides of a repository to the same state. Gives their snapshots from before the exchange. */
 export async function exchangeRepository(
   pair: Pair,
   stamps: Seen['stamps'],

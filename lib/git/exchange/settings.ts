@@ -5,7 +5,7 @@ import { fromRaw, toRaw } from '../../system/raw-path.ts';
 import type { End } from './objects.ts';
 import type { Side } from './side.ts';
 
-/** What a project needs of the host's repository beside its history. It goes one way, and only when it has changed. */
+/** Repository settings that a project needs besides its history. They go from host to workspace, when they change. */
 export type Settings = Record<string, string[]>;
 
 /** A key crosses only if it is known to hold no secret. */
@@ -20,7 +20,7 @@ const PLAIN_KEYS = new RegExp(
 );
 const URL_KEYS = /^(remote\..+\.(url|pushurl|lfsurl)|submodule\..+\.url|lfs\.(url|pushurl))$/;
 const FILTER_KEYS = /^(filter\..+)\.(clean|smudge|process)$/;
-/** A program with only these arguments, as Git LFS, git-crypt and nbstripout are set up. Others may hold a key. */
+/** A filter with only these arguments, as Git LFS, git-crypt and nbstripout use. Other arguments may hold a key. */
 const PLAIN_FILTER = /^("[\w ./-]+"|[\w./-]+)( (-m \w+|clean|smudge|filter-process|--|--skip|%f))*$/;
 const FILES = ['info/exclude', 'info/attributes'];
 
@@ -34,7 +34,7 @@ export function settingsOf({ config, symbolicRefs, elsewhere, side }: End): Sett
     else if (FILTER_KEYS.test(key)) {
       const isPlain = values.every((command) => PLAIN_FILTER.test(command));
       settings[`config ${key}`] = isPlain ? values : ['false'];
-      // Without its filter, git would commit a file that is meant to be encrypted as it is.
+      // Without its filter, git would commit in the clear a file that is meant to be encrypted.
       if (!isPlain) settings[`config ${key.replace(FILTER_KEYS, '$1')}.required`] = ['true'];
     }
   }
@@ -47,7 +47,7 @@ export function settingsOf({ config, symbolicRefs, elsewhere, side }: End): Sett
   return settings;
 }
 
-/** Brings the workspace from the settings that it was last given to today's. Its own changes to others stay. */
+/** Updates the workspace's settings from `given` to `wanted`. Its own changes to other settings stay. */
 export async function sendSettings(workspace: Side, given: Settings, wanted: Settings): Promise<void> {
   const commands: string[][] = [];
   for (const key of Object.keys({ ...given, ...wanted })) {
@@ -65,7 +65,7 @@ export async function sendSettings(workspace: Side, given: Settings, wanted: Set
   if (commands.length > 0) await workspace.run(commands);
 }
 
-/** A remote's address with no user, password or query. SSH keeps its user, and a command line gives nothing. */
+/** A remote's URL without user, password or query. SSH keeps its user. Undefined for an `ext::` command line. */
 export function withoutCredentials(url: string): string | undefined {
   if (/^ext::/i.test(url)) return undefined;
   const [, scheme, rest = ''] = /^(.*?:\/\/)(.*)$/s.exec(url) ?? [];
@@ -77,7 +77,7 @@ export function withoutCredentials(url: string): string | undefined {
   return scheme + user + rest.slice(at + 1).replace(/[?#].*/s, '');
 }
 
-/** A path of the host's means nothing in the workspace, unless it leads into the project. */
+/** A host path means nothing in the workspace, so only one inside the project is sent, made relative. */
 function inProject(workTree: string, bytes: string): string[] {
   const folder = fromRaw(bytes);
   if (!/^[/~]/.test(folder) || folder === '/dev/null') return [bytes];

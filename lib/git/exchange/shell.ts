@@ -9,13 +9,13 @@ import { keepTail, type Process } from '../../system/processes.ts';
 import { readThrough } from '../../system/read-through.ts';
 
 const REQUEST_LIMIT_MS = 30 * 60_000;
-/** A listing of a million refs fits. */
+/** Large enough for a listing of a million refs. */
 const TEXT_LIMIT_BYTES = 128 * 2 ** 20;
 
 export interface Streams {
-  /** Bytes as text, or a file of the host's. */
+  /** Bytes as Latin-1 text, or a file on the host. */
   input?: string | { file: string };
-  /** Takes the output as it comes, in place of the result. */
+  /** Receives the output as it comes. The result is then empty. */
   onOutput?: (chunk: Buffer) => void;
   timeoutMs?: number;
 }
@@ -30,7 +30,7 @@ interface Running {
  * output have one character for each byte, since git's names need not be UTF-8.
  */
 export class GitShell {
-  /** `the host` or `the workspace`. */
+  /** For messages: `the host` or `the workspace`. */
   readonly name: string;
   readonly #link: () => Link | Promise<Link>;
   readonly #scratchBase: string;
@@ -68,7 +68,7 @@ export class GitShell {
     });
   }
 
-  /** A request that is under way runs to its end, so that it leaves no lock. */
+  /** Ends the shell. A request that is under way still runs to its end, so that it leaves no lock. */
   close(): void {
     this.#running?.then(
       ({ process }) => {
@@ -81,7 +81,7 @@ export class GitShell {
   }
 
   async #launch(): Promise<Running> {
-    // Git's messages may name the scratch folder, so that cannot be named for the tag.
+    // The scratch folder has an id of its own: git's messages may name it, and must never contain the tag.
     const variables = { tag: this.#tag, scratch_id: randomBytes(8).toString('hex'), scratch_base: this.#scratchBase };
     const process = await startScript(await this.#link(), { text: exchangeScript, variables });
     const running = { process, log: keepTail(process.stderr) };
@@ -109,7 +109,7 @@ export class GitShell {
     }
   }
 
-  /** The output up to the next tag. */
+  /** Reads the output up to the next tag. */
   #read({ process, log }: Running, onOutput?: Streams['onOutput']): Promise<Buffer> {
     return new Promise((resolve, reject) => {
       const chunks: Buffer[] = [];

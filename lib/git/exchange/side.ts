@@ -38,7 +38,7 @@ export class Side {
     return (await this.run([['git', ...args]], { input })).replace(/\n$/, '');
   }
 
-  /** With the stamp of the last look, git is not asked again. */
+  /** Takes a snapshot. If `stamp` is unchanged since the last one, that snapshot is reused. */
   async look(stamp?: string): Promise<Snapshot | 'absent' | 'no-git'> {
     if (stamp !== undefined && stamp === this.#last?.stamp) return this.#last.snapshot;
     const text = await this.run([['look']], { timeoutMs: LOOK_LIMIT_MS });

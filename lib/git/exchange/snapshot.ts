@@ -16,7 +16,7 @@ export const UPSTREAM = 'upstream ';
 const OBJECT_ID = /^([\da-f]{40}|[\da-f]{64})$/;
 /** The object, the name, and the target if the ref is symbolic. Only these kinds of ref cross. */
 const REF_LINE = /^ref (?!0+ )([\da-f]{40}|[\da-f]{64}) (refs\/(?:heads|tags|remotes|notes)\/[^ ]+) ([^ ]*)$/;
-/** What `git check-ref-format` refuses. */
+/** Matches the names that `git check-ref-format` refuses. */
 const UNFIT_REF = /[^!-~\x80-\xff]|[~^:?*[\\]|\.\.|@\{|\/[./]|\.lock(\/|$)|[./]$/;
 const OPERATIONS = new Map([
   ['rebase-merge', 'a rebase'],
@@ -32,11 +32,11 @@ const OPERATIONS = new Map([
 export interface Snapshot {
   items: Items;
   headTree?: string;
-  /** What is under way there, such as `a rebase`. It has no `index` item then. */
+  /** The operation that is under way, such as `a rebase`. The snapshot then has no `index` item. */
   operation?: string;
   isIndexLocked: boolean;
   symbolicRefs: Map<string, string>;
-  /** The branches that its other worktrees have checked out, with their folders. */
+  /** The branches that the repository's other worktrees have checked out, with their folders. */
   elsewhere: Map<string, string>;
   shallow: string[];
   hasLfs: boolean;
@@ -146,7 +146,7 @@ export function objectOf(key: string, value: string | undefined): string | undef
   return isRef(key) || key === INDEX || (key === HEAD && !isRef(value)) ? value : undefined;
 }
 
-/** Oldest first. */
+/** The stash items, oldest first. */
 export function stashesIn(items: Iterable<[string, string | undefined]>): Items {
   const stashes: Items = new Map();
   for (const [key, message] of items) if (message !== undefined && key.startsWith(STASH)) stashes.set(key, message);

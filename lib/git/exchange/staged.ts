@@ -7,7 +7,7 @@ interface Change {
   entry: string;
 }
 
-/** The host's tree with the workspace's changes, except where both changed a path. `isWhole` says that none did. */
+/** Adds the workspace's changes to the host's tree, except at paths that both changed. `isWhole`: there were none. */
 export async function mergeStaged(
   host: Side,
   trees: { base: string; ours: string; theirs: string },

@@ -20,17 +20,17 @@ const COMMON_FILES = [
 const REF_FOLDERS = ['heads', 'tags', 'remotes', 'notes'];
 
 export interface Stamp {
-  /** Changes whenever anything that is exchanged does. */
+  /** Changes whenever anything that is exchanged changes. */
   digest: string;
-  /** False if a change may follow that leaves the digest as it is. */
+  /** False if a file changed so recently that another change could leave the digest the same. */
   isReliable: boolean;
   /** How long ago the latest change was. */
   ageMs: number;
 }
 
-/** Tells that a repository is unchanged from the times of a few files. It reads none that a workspace has written. */
+/** Detects changes to a repository from the times of a few files. It reads no git file that a workspace wrote. */
 export class Stamper {
-  /** Git replaces a ref by a rename, so the folder's time tells. Only a changed folder is listed again. */
+  /** Git replaces a ref by a rename, which changes the folder's time. Only a changed folder is listed again. */
   readonly #listings = new Map<string, { changedAt: number; folders: string[] }>();
 
   stamp({ gitDir, common, workTree }: Location): Stamp {
@@ -71,7 +71,7 @@ export class Stamper {
       if (list && add(list)?.isFile())
         for (const submodule of valuesOf('path', fromRaw(list))) add(toRaw(`${workTree}/${submodule}/.git`));
     } catch {
-      // What cannot be stamped is looked at each time.
+      // A repository that cannot be stamped is snapshotted every time.
       stamp.isReliable = false;
     }
     return { ...stamp, digest: hexDigest(stamp.digest, 32) };

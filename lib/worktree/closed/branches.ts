@@ -10,7 +10,7 @@ import type { HeldBranch } from './record.ts';
 
 const REFLOG_BYTES = 64 * 2 ** 20;
 
-/** All that it takes to make a worktree's branches again. The user may delete one that closing keeps. */
+/** What is needed to recreate a worktree's branches. Kept branches are included, as the user may delete one later. */
 export async function describeBranches(
   repository: RepositoryFolders,
   worktree: Worktree,
@@ -36,7 +36,7 @@ export async function describeBranches(
   return held;
 }
 
-/** Whether it is gone. One that has moved since, or that another checkout is on, stays. */
+/** Gives whether the branch is gone. It stays if it has moved since the close, or is checked out elsewhere. */
 export async function deleteBranch(repository: RepositoryFolders, { name, tip }: HeldBranch): Promise<boolean> {
   const ref = `refs/heads/${name}`;
   const now = await commitOf(repository, ref);
@@ -47,17 +47,17 @@ export async function deleteBranch(repository: RepositoryFolders, { name, tip }:
   return true;
 }
 
-/** Makes the branch under this name, with its settings and reflog, unless it is there. */
+/** Recreates the branch under `name`, with its settings and reflog, unless it exists already. */
 export async function recreateBranch(repository: RepositoryFolders, held: HeldBranch, name: string): Promise<void> {
   const { main } = repository;
   const ref = `refs/heads/${name}`;
   if ((await commitOf(repository, ref)) === held.tip) return;
-  // The ref comes last, so that a branch that exists is whole.
+  // The ref is made last, so that a branch that exists is complete.
   const present = (await settingsOf(repository, name)).map((setting) => setting.join('\n'));
   for (const [key, value] of held.settings.filter((setting) => !present.includes(setting.join('\n'))))
     await git(main, ['config', '--local', '--add', `branch.${name}.${key}`, value]);
   const reflog = reflogOf(repository, name);
-  // Git cannot write a reflog's entries with their dates. A reflog that is there already stays.
+  // The reflog is written as a file, since git cannot add entries with their dates. An existing reflog stays.
   if (held.reflog) {
     mkdirSync(path.dirname(reflog), { recursive: true });
     ifPossible(() => writeFileSync(reflog, held.reflog, { encoding: 'latin1', flag: 'wx' }));

@@ -12,9 +12,9 @@ import { holdObjects } from './objects.ts';
 import { heldAt, hold, removeEmptyParents, successorOf } from './parts.ts';
 import { type Closed, closedIn, forget, newRecord, save } from './record.ts';
 
-// The callers of these hold the repository's lock.
+// Callers of these functions hold the repository's lock.
 
-/** Moves the folder away, which decides the close. If that fails, nothing has changed. */
+/** Moves the worktree's folder away, which commits to the close. If that fails, nothing has changed. */
 export async function beginClose(
   repository: RepositoryFolders,
   worktree: Worktree,
@@ -41,11 +41,11 @@ export function hasBegun(closed: Closed): boolean {
   return heldAt(closed, 'files') !== undefined || !existsSync(closed.folder);
 }
 
-/** Does the steps that are left, each of which may be repeated. Gives what kept an engine from doing its part. */
+/** Does the remaining steps of a close, each of which is safe to repeat. Gives the engines' failures. */
 export async function finishClose(closed: Closed): Promise<Failure[]> {
   const { admin, folder, branches } = closed;
   if (closed.stage === 'closing') {
-    // Until the admin folder and the branch go, they keep the objects.
+    // The objects are held first, while the admin folder and the branch still protect them from `git gc`.
     holdObjects(closed);
     if (admin && topNamedBy(admin) === folder && !successorOf(closed)) hold(closed, 'admin', admin);
     for (const branch of branches) branch.goes &&= await deleteBranch(closed, branch);
@@ -69,9 +69,9 @@ export function holdOwnGit(closed: Closed): void {
   save(closed, { awaitsOwnGit: false });
 }
 
-/** Before a worktree comes into `folder`, takes away the containers and the git directory of an earlier one there. */
+/** Before a worktree is put in `folder`, removes the containers and holds the git directory of an earlier one. */
 export async function holdLeftovers(repository: RepositoryFolders, name: string, folder: string): Promise<void> {
-  // These wait for an engine that is not running, and a rename takes nothing from a container that still does.
+  // These closes wait for an engine that is down. Renaming the directory takes nothing from a running container.
   for (const closed of awaitingOwnGit(repository, folder)) holdOwnGit(closed);
   if (!statsOf(ownGitFolder(folder)) && (await containersByFolder())(folder).length === 0) return;
   const leftovers = newRecord(repository, name, folder);

@@ -8,7 +8,7 @@ import { emptyAsRoot, removeVolumes } from './engines.ts';
 import { heldAt, PARTS, placesFor, removeEmptyParents, successorOf } from './parts.ts';
 import { type Closed, expiryOf, forget, listClosed, save } from './record.ts';
 
-/** Why it must be kept for now, if it must. `isForced` is the user's word that none of it is wanted. */
+/** Why a closed worktree must be kept for now, if it must. `isForced` means that the user wants none of it. */
 export function reasonToKeep(closed: Closed, isForced: boolean): 'unfinished' | 'recent' | 'unreachable' | undefined {
   const isThere = existsSync(closed.common);
   if (closed.stage === 'closing' || closed.stage === 'restoring') {
@@ -27,7 +27,7 @@ export async function freeExpired(): Promise<void> {
 /** Deletes all that is held of a closed worktree. Gives a sentence for each thing that stays. */
 export function free(listed: Closed, isForced: boolean): Promise<string[]> {
   return exclusively(listed, async () => {
-    // It may have been restored while we waited for the lock.
+    // The worktree may have been restored while we waited for the lock.
     const closed = listClosed().find(({ id }) => id === listed.id);
     if (!closed || reasonToKeep(closed, isForced)) return [];
     if (!successorOf(closed)) holdOwnGit(closed);
@@ -48,7 +48,7 @@ export function free(listed: Closed, isForced: boolean): Promise<string[]> {
   });
 }
 
-/** Gives those that could not be removed. */
+/** Gives the folders that could not be removed. */
 async function removeParts(closed: Closed): Promise<string[]> {
   const stuck: string[] = [];
   for (const part of PARTS) {

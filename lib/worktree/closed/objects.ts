@@ -6,20 +6,20 @@ import { removeIfEmpty } from '../tree.ts';
 import { heldAt, placesFor } from './parts.ts';
 import type { Closed } from './record.ts';
 
-// A link to each object file keeps all that a closed worktree can name from `git gc`: commits, staged files and reflogs.
+// Hard links to the object files keep a closed worktree's commits, staged files and reflogs safe from `git gc`.
 
 export function holdObjects(closed: Closed): void {
   const objects = path.join(closed.common, 'objects');
   linkObjects(objects, heldAt(closed, 'objects') ?? makePlace(closed, objects));
 }
 
-/** Gives the repository the object files that it has lost since. Its next `git gc` drops those that nothing needs. */
+/** Puts back the object files that the repository has lost. Its next `git gc` drops those that nothing needs. */
 export function releaseObjects(closed: Closed): void {
   const held = heldAt(closed, 'objects');
   if (held) linkObjects(held, path.join(closed.common, 'objects'));
 }
 
-/** The first place that a link can reach. A device's number does not tell, as links cross no bind mount either. */
+/** Makes the first folder that a hard link can reach. It tries a link, as bind mounts share a device's number. */
 function makePlace(closed: Closed, objects: string): string {
   const [inState = '', beside = ''] = placesFor(closed, 'objects');
   const [sample] = objectFiles(objects);

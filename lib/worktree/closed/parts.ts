@@ -8,7 +8,7 @@ import { listWorktrees, type RepositoryFolders, type Worktree } from '../reposit
 import { ownSize, removeIfEmpty } from '../tree.ts';
 import { type Closed, closedPath } from './record.ts';
 
-/** The folders that a closed worktree is held in. Each is renamed there and back, and so is always whole. */
+/** The folders that make up a closed worktree. Each is moved by a rename, so it is never half moved. */
 export const PARTS = ['files', 'admin', 'objects', 'own-git'] as const;
 export type Part = (typeof PARTS)[number];
 
@@ -17,7 +17,7 @@ export function placesFor({ id, main, common, folder }: Closed, part: Part): str
   const name = `.codex-devpod-closed-${id}-${part}`;
   const beside = (original: string): string => path.join(path.dirname(original), name);
   const others = {
-    // In the main checkout, `git add -A` would take it.
+    // Beside a worktree that is inside the main checkout, `git add -A` would add the held files.
     files: [...(isWithin(main, folder) ? [path.join(common, name)] : []), beside(folder)],
     admin: [path.join(common, name)],
     objects: [beside(realPath(path.join(common, 'objects')))],
@@ -71,7 +71,7 @@ export function successorOf(closed: Closed): Worktree | undefined {
 /** Removes the folders that held worktrees, once they hold none. */
 export function removeEmptyParents(repository: RepositoryFolders): void {
   const parent = `${repository.main}-worktrees`;
-  // An empty folder in it may be a mount point of another worktree's container.
+  // While worktrees remain, an empty folder here may be a mount point of one's container.
   if (listWorktrees(repository).length === 0 && statsOf(parent)?.isDirectory())
     listFolder(parent).forEach(removeIfEmpty);
   removeIfEmpty(parent);

@@ -19,21 +19,21 @@ export interface Closed extends RepositoryFolders {
   folder: string;
   /** False if the folder was gone already. */
   hasFiles: boolean;
-  /** None where the user removed the worktree with git, and only what its containers left is held. */
+  /** Absent if the user removed the worktree with git, so that only its containers' leftovers are held. */
   admin?: string;
   origin?: Origin;
   generation: string;
   branches: HeldBranch[];
-  /** The engines whose containers of it are gone. */
+  /** The engines from which the worktree's containers have been removed. */
   clearedEngines: string[];
   awaitsEngine: boolean;
   awaitsOwnGit: boolean;
-  /** Its Compose projects, and their volumes. */
+  /** The worktree's Compose projects. */
   projects: string[];
   volumes: HeldVolume[];
-  /** An image that it ran, which can remove the files that a container's root owns. */
+  /** An image that the worktree ran, which can remove the files that a container's root owns. */
   image?: { engine: string; id: string };
-  /** Where a restore puts it. */
+  /** Where a restore that has begun puts the worktree. */
   target?: Target;
 }
 
@@ -41,11 +41,11 @@ export interface HeldBranch {
   name: string;
   tip: string;
   isCheckedOut: boolean;
-  /** Whether closing deletes it. */
+  /** Whether closing deletes the branch. */
   goes: boolean;
-  /** Its section of the configuration, with keys such as `remote`. */
+  /** The branch's section of the configuration, with keys such as `remote`. */
   settings: [key: string, value: string][];
-  /** The bytes of its reflog, as Latin-1. */
+  /** The bytes of the branch's reflog, as Latin-1. */
   reflog: string;
 }
 
@@ -99,7 +99,7 @@ export function newRecord({ main, common }: RepositoryFolders, name: string, fol
   };
 }
 
-/** Writes the record with these changes, which `closed` gets too. */
+/** Writes the record with these changes, and applies them to `closed`. */
 export function save(closed: Closed, changes: Partial<Closed> = {}): void {
   writeStored(closedPath(`${closed.id}.json`), FORMAT, { ...closed, ...changes });
   Object.assign(closed, changes);
@@ -110,7 +110,7 @@ export function forget({ id }: Closed): void {
   for (const file of listFolder(closedPath())) if (path.basename(file).startsWith(`${id}.json`)) rmSync(file);
 }
 
-/** Of every repository, latest first. A record that cannot be read is left as it is. */
+/** The closed worktrees of every repository, latest first. A record that cannot be read is skipped. */
 export function listClosed(onUnreadable?: (problem: Failure) => void): Closed[] {
   const read = (file: string): Closed | [] => {
     try {

@@ -18,7 +18,7 @@ import { heldAt, placesFor, release } from './parts.ts';
 import { type Closed, forget, save, type Target } from './record.ts';
 import { chooseTarget } from './target.ts';
 
-/** Brings a closed worktree back, or goes on with that. The caller holds the repository's lock. */
+/** Brings a closed worktree back, or finishes an interrupted restore. The caller holds the repository's lock. */
 export async function restore(closed: Closed): Promise<Target> {
   const { admin: oldAdmin = '', origin, branches } = closed;
   requireParts(closed, oldAdmin);
@@ -76,7 +76,7 @@ async function relink(closed: Closed, oldAdmins: string[], { folder, admin }: Ta
   for (const checkout of checkoutsBelow(heldFiles)) {
     const clone = oldAdmins.map((old) => cloneName(checkout, old)).find(Boolean);
     const config = clone && path.join(realPath(heldAdmin), clone, 'config');
-    // A container may have put a link there.
+    // A container may have replaced the config file with a link.
     if (!config || realPath(config) !== config || !statsOf(config)) continue;
     const place = path.join(folder, path.relative(heldFiles, checkout));
     await git(closed.main, ['config', '--file', config, 'core.worktree', place]);

@@ -6,11 +6,11 @@ import { finishClose, hasBegun } from './close.ts';
 import { type Closed, forget, unfinishedIn } from './record.ts';
 import { restore } from './restore.ts';
 
-/** Goes on with the closes and restores that were interrupted or found an engine down. Gives their records. */
+/** Continues the closes and restores that were interrupted or found an engine down. Gives their records. */
 export async function settle(repository: RepositoryFolders): Promise<Closed[]> {
   if (unfinishedIn(repository).length === 0) return [];
   return exclusively(repository, async () => {
-    // Another process may have been at work until now.
+    // Listed again, since another process may have held the lock until now.
     const unfinished = unfinishedIn(repository).reverse();
     for (const closed of unfinished) {
       await goOn(closed).catch((thrown: unknown) => {
@@ -24,7 +24,7 @@ export async function settle(repository: RepositoryFolders): Promise<Closed[]> {
   });
 }
 
-/** Why a close has not removed the containers. */
+/** Explains why a close has not removed the containers. */
 export function waitingNotice({ name }: Closed, problems: Failure[]): string {
   const causes = problems.map(({ message }) => message).join('\n');
   return `${causes}\nIf ${name} has containers there, a later worktree command or \`codex-devpod clean\` removes them.`;
@@ -34,7 +34,7 @@ async function goOn(closed: Closed): Promise<void> {
   const { name, stage } = closed;
   if (stage === 'restoring') return void (await restore(closed));
   if (!hasBegun(closed)) {
-    // The user may have worked there since.
+    // The close is dropped, since the user may have worked there meanwhile.
     forget(closed);
     return note(`Closing ${name} was interrupted before it removed anything, so that worktree is still open.`);
   }

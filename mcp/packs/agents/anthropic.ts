@@ -41,7 +41,7 @@ export interface Reply {
   usage: { input_tokens: number; output_tokens: number };
 }
 
-/** One turn, sent once: a second attempt would be billed again. */
+/** Asks one question. The request is never retried, since a second attempt would be billed again. */
 export async function consult({ prompt, system, max_tokens, ...given }: Question, signal: AbortSignal): Promise<Reply> {
   const wanted = given.model ?? valueOf(CHAT_MODEL) ?? defaultAmong(await listModels(signal));
   if (!wanted)
@@ -57,7 +57,7 @@ export async function consult({ prompt, system, max_tokens, ...given }: Question
   });
 }
 
-/** Newest first. */
+/** The key's models, newest first. */
 export function listModels(signal: AbortSignal): Promise<Anthropic.ModelInfo[]> {
   return withClient(30_000, signal, async (client) => {
     const models = [];
@@ -66,7 +66,7 @@ export function listModels(signal: AbortSignal): Promise<Anthropic.ModelInfo[]> 
   });
 }
 
-/** Any id written here would be retired one day. Sonnet, so that a new and dearer line never becomes the default. */
+/** The newest Sonnet. A fixed id would be retired one day, and the newest of all could be a dearer line. */
 export function defaultAmong(models: Anthropic.ModelInfo[]): string | undefined {
   const active = models.filter(({ lifecycle }) => lifecycle !== 'deprecated' && lifecycle !== 'retired');
   return (active.find(({ line }) => line === 'sonnet') ?? active[0])?.id;
@@ -85,7 +85,7 @@ async function withClient<Result>(
     maxRetries: 0,
     logLevel: 'off',
     openTelemetry: false,
-    // Ours ends first, and explains itself.
+    // Longer than our own timeout, which gives the better message.
     timeout: timeoutMs * 4,
     fetch: fetchThrough({ service: 'Anthropic', timeoutMs, signal }),
   });

@@ -99,7 +99,7 @@ export function planningTools(session: ToolSession): Tool[] {
   ];
 }
 
-/** With their parameters' schemas. */
+/** The tools of the session's packs, with their parameters' schemas. */
 async function enabledTools({ settings }: ToolSession): Promise<Offered[]> {
   const catalogs = packNames((settings.tools as string[] | undefined) ?? ['agents']).map(async (module) =>
     ((await PACKS[module]?.catalog())?.default ?? []).map((listed) => ({ module, ...listed, annotations: undefined })),
@@ -119,7 +119,7 @@ async function consultFor<Value>(
   const system = `${question.system} Answer with one JSON object of this schema, and nothing else: ${JSON.stringify(z.toJSONSchema(schema))}`;
   const { text, stop_reason, model, usage } = await consult({ ...question, system }, signal);
   try {
-    // Models like to put a fence or a sentence around it.
+    // Models often put a code fence or a sentence around the JSON.
     return { value: schema.parse(JSON.parse(text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1))), model, usage };
   } catch (cause) {
     const fix = stop_reason === 'max_tokens' ? 'It was cut short: raise `max_tokens`.' : 'Try again.';

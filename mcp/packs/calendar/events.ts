@@ -78,7 +78,7 @@ export class Events {
     return { events: items, ...paging };
   }
 
-  /** A range as Google takes it: always with offsets. */
+  /** A time range in the form that Google takes, which always has offsets. */
   async bounds(min: string, max?: string, zoneName?: string): Promise<Record<string, string | undefined>> {
     const isExact = zoneName === undefined && hasOffset(min) && (max === undefined || hasOffset(max));
     const zone = isExact ? 'UTC' : await this.#zone(zoneName);
@@ -104,7 +104,7 @@ export class Events {
         'The call changes nothing.',
         'Give a field to change. `time_zone` only says how to read times.',
       );
-    // The times and the list of guests build on what was read.
+    // The new times and guests build on the event as it was read, so the update fails if that has changed.
     const headers = { 'if-match': event.etag };
     return saved(
       await this.#api.json({ ...this.#target(id), method: 'PATCH', query: notices(changes), headers, json }),
@@ -136,7 +136,7 @@ export class Events {
     return start === undefined ? { end: span.end } : span;
   }
 
-  /** The list of events gives a calendar's zone without a further scope. */
+  /** The named zone, else the calendar's. The list of events gives that without needing a further scope. */
   async #zone(name: string | undefined): Promise<string> {
     if (name !== undefined) return zoneOf(name);
     const query = { maxResults: 1, fields: 'timeZone' };
@@ -153,7 +153,7 @@ export class Events {
   }
 }
 
-/** A guest who stays keeps their answer. */
+/** The fields to send for these changes. A guest who stays invited keeps their response. */
 function fieldsFor({ summary, description, location, attendees }: Changes, event?: Event): Fields {
   const known = new Map(event?.attendees?.map((guest) => [guest.email?.toLowerCase(), guest]));
   const emails = attendees && [...new Set(attendees.map((email) => email.toLowerCase()))];

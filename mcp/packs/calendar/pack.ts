@@ -162,7 +162,7 @@ export function makeTools(): Tool[] {
         const json = { ...bounds, items: ids.map((id) => ({ id })) };
         const request = { url: api.url`/freeBusy`, method: 'POST', json, isRepeatable: true, signal };
         const { calendars } = await api.json<{ calendars: Busy }>(request);
-        // A page has only the calendars that it reaches, so that none looks free for want of room.
+        // A page lists only the calendars that it reaches, so that none looks free for lack of room.
         const rows = Object.entries(calendars)
           .sort(([first], [second]) => first.localeCompare(second))
           .flatMap(([id, { busy = [], errors }]) =>

@@ -22,7 +22,7 @@ export function isDate(text: string): boolean {
   return /^\d{4}-\d\d-\d\d$/.test(text);
 }
 
-/** A date is the start of that day in `zone`. */
+/** In milliseconds since 1970. A date means the start of that day in `zone`. */
 export function momentOf(text: string, zone: string): number {
   return isDate(text) ? dateOf(text).toZonedDateTime(zone).epochMilliseconds : instantOf(text, zone);
 }

@@ -1,11 +1,11 @@
 import { usageFailure } from '../../../lib/system/errors.ts';
 import type { Source } from '../documents/sources.ts';
 
-/** As much as Docling looks at. */
+/** Docling detects a format from this many bytes. */
 const HEAD_BYTES = 8192;
 const IMAGE_STARTS = ['\x89PNG', '\xff\xd8\xff', 'II*\0', 'MM\0*', 'II+\0', 'MM\0+', 'BM'];
 
-/** Not LaTeX, XML or Docling's own JSON, which can name other files of the host. */
+/** LaTeX, XML and Docling's own JSON are left out, since they can name other files on the host. */
 const KINDS = [
   { title: 'a PDF', endings: ['pdf'], fits: (head: string) => /^(\xef\xbb\xbf)?[ \t\r\n]*%PDF-/.test(head) },
   { title: 'an Office file', endings: ['docx', 'pptx', 'xlsx'], fits: isOffice },

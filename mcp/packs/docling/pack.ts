@@ -107,12 +107,12 @@ export function makeTools(session: ToolSession): Tool[] {
   ];
 }
 
-/** One server for the session, since converted documents live in its memory. */
+/** Keeps one Docling server for the session, since converted documents live in that server's memory. */
 class Docling {
   readonly #session: ToolSession;
   readonly #keys = new Set<string>();
   #server: DocumentServer | undefined;
-  /** So that turning a page does not export the whole document again. */
+  /** The last answer, so that turning a page does not export the whole document again. */
   #last: { question: string; text: string } | undefined;
 
   constructor(session: ToolSession) {

@@ -8,21 +8,21 @@ import { isReachableFrom } from '../../../lib/system/reach.ts';
 const PROXIES = ['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY'].flatMap((name) => [name, name.toLowerCase()]);
 const CERTIFICATES = ['SSL_CERT_FILE', 'SSL_CERT_DIR', 'REQUESTS_CA_BUNDLE'];
 
-/** An MCP server from PyPI, which a pack stands in front of. */
+/** An MCP server from PyPI, which a pack wraps. */
 export interface Program {
-  /** For messages. */
+  /** The program's name in messages. */
   title: string;
   command: string;
   args: string[];
   /** What `pip install` takes. */
   requirement: string;
-  /** Those of its tools that the pack calls. */
+  /** The server's tools that the pack calls. */
   tools: string[];
-  /** Its environment, besides the basic one. `folder` is its working directory, and is removed when it ends. */
+  /** Variables to add to the basic environment. `folder` is the working directory, which is removed at the end. */
   variables(folder: string): NodeJS.ProcessEnv;
 }
 
-/** In `--tools-venv`, else on PATH. `hostFolders` are the workspace's: what the agent can rewrite must not run here. */
+/** Finds the program in `--tools-venv`, else on PATH. One that the agent can rewrite, in `hostFolders`, is refused. */
 export function locate(program: Program, settings: Fields, hostFolders: string[] = []): string {
   const { command, requirement } = program;
   const venv = settings['tools-venv'] as string | undefined;
@@ -42,7 +42,7 @@ export function locate(program: Program, settings: Fields, hostFolders: string[]
   );
 }
 
-/** It gets no other pack's key, and nothing else of the user's shell. */
+/** The server gets no other pack's key, and only a few variables of the user's shell. */
 export function environmentOf(program: Program, folder: string): NodeJS.ProcessEnv {
   return {
     ...variablesNamed(['HOME', 'PATH', 'LANG', ...PROXIES, ...CERTIFICATES]),
@@ -50,7 +50,7 @@ export function environmentOf(program: Program, folder: string): NodeJS.ProcessE
     PYTHONUTF8: '1',
     PYTHON_DOTENV_DISABLED: '1',
     CUDA_VISIBLE_DEVICES: '',
-    // Their logs are wrapped at this width, and we read a failure's cause from one line.
+    // The servers wrap their logs at this width, and we read a failure's cause from one line.
     COLUMNS: '600',
     ...program.variables(folder),
   };

@@ -17,16 +17,16 @@ import { environmentOf, locate, type Program } from './program.ts';
 const START_LIMIT_MS = 180_000;
 const CALL_LIMIT_MS = 900_000;
 const MESSAGE_LIMIT_BYTES = 128 * 2 ** 20;
-/** For stderr, which is a pipe of its own, to catch up with an answer or an exit. */
+/** Time for stderr, which is a separate pipe, to catch up with an answer or an exit. */
 const LOG_DELAY_MS = 100;
 const LOG_LINE_BYTES = 4096;
 /** The line that ends a traceback, unless it is the MCP library's wrapper around the cause. */
 const PYTHON_ERROR = /^[\w.]*(?:Error|Exception): (?!Error executing tool)/;
 const HELLO = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'codex-devpod', version } };
 
-/** A running `Program`. It cannot outlive us, and neither can its folder. */
+/** A running `Program`. Neither it nor its folder can outlive our process. */
 export class DocumentServer {
-  /** Its working directory, private to the user. */
+  /** The server's working directory, private to the user. */
   readonly folder: string;
   readonly #title: string;
   readonly #process: Process;
@@ -55,7 +55,7 @@ export class DocumentServer {
     return this.#within(START_LIMIT_MS, signal, () => this.#ready);
   }
 
-  /** The tool's structured result. */
+  /** Calls a tool, and gives its structured result. */
   async call(name: string, input: Fields, signal: AbortSignal): Promise<Fields> {
     await this.ready(signal);
     this.#logged = {};
@@ -65,7 +65,7 @@ export class DocumentServer {
     throw await this.failure(String(objectsOf(content)[0]?.text));
   }
 
-  /** Both servers answer with a general message, and log the cause. */
+  /** Docling and MinerU answer with a general message and only log the cause, so the log is quoted. */
   async failure(answer: string): Promise<Failure> {
     await sleep(LOG_DELAY_MS);
     const isGeneral = /^Error executing tool \w+$|Check server logs/.test(answer);
@@ -122,7 +122,7 @@ export class DocumentServer {
     });
   }
 
-  /** Neither server can give up a conversion or an upload, so cancelling one ends the server. */
+  /** Neither server can abort a conversion or an upload, so a timeout or a cancellation ends the server. */
   async #within<Result>(limitMs: number, signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
     signal.throwIfAborted();
     const stop = (): void => this.stop();

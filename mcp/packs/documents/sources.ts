@@ -20,13 +20,13 @@ const ENDING_OF_TYPE = new Map([
 ]);
 
 export interface Source {
-  /** Safe as a file's name, and without an ending. */
+  /** The name without its extension, made safe for a file. */
   stem: string;
   ending: string;
   bytes: Buffer;
 }
 
-/** A workspace's file or a public URL. We fetch it, since a server would follow a URL to any address. */
+/** Reads a workspace's file or a public URL. We fetch it ourselves, since a server would follow any address. */
 export async function readSource(given: string, endings: string[], { files, signal }: Call): Promise<Source> {
   if (!/^[a-z][a-z\d+.-]*:\/\//i.test(given)) {
     const name = checked(nameOf(given), given, endings);
@@ -35,12 +35,12 @@ export async function readSource(given: string, endings: string[], { files, sign
   const { url, headers, body: bytes } = await fetchPublic(webUrl(given), { limitBytes: LIMIT_BYTES, signal });
   const [type = ''] = String(headers['content-type']).toLowerCase().split(/[;\s]/);
   const { stem, ending } = nameOf(url.pathname);
-  // Many servers call every download a stream of octets.
+  // The content is checked first, since many servers label every download `application/octet-stream`.
   const told = bytes.subarray(0, 5).toString() === '%PDF-' ? 'pdf' : ENDING_OF_TYPE.get(type);
   return { ...checked({ stem, ending: told ?? ending }, given, endings), bytes };
 }
 
-/** Gives `use` a copy below `folder`, by its path from there. */
+/** Gives `use` the relative path of a temporary copy below `folder`. */
 export async function withCopy<Result>(
   { stem, ending, bytes }: Source,
   folder: string,

@@ -43,7 +43,7 @@ export async function download(drive: Drive, files: WorkspaceFiles, order: Order
       query: { alt: 'media', supportsAllDrives: true },
       headers: drive.keys.headersFor([file.id]),
       signal: drive.signal,
-      // The margin is for an error's text.
+      // The margin leaves room for an error's text.
       limitBytes: size + 2 ** 20,
       timeoutMs: transferTimeMs(size),
     },
@@ -52,7 +52,7 @@ export async function download(drive: Drive, files: WorkspaceFiles, order: Order
   return { path, size, mime_type: file.mimeType };
 }
 
-/** Google exports at most 10 MB, and tells no size beforehand, so this one is not streamed. */
+/** An export is not streamed: Google tells no size beforehand, and exports at most 10 MB. */
 export async function exportAs(
   drive: Drive,
   files: WorkspaceFiles,
@@ -68,7 +68,7 @@ export async function exportAs(
   return { path: await files.write(order.output_path, body, order), size: body.length, mime_type: mimeType };
 }
 
-/** Follows a shortcut. */
+/** The file with this id, or the target if that is a shortcut. */
 async function contentFile(drive: Drive, id: string): Promise<DriveFile> {
   const named = await drive.get(id);
   const file = named.shortcutDetails ? await drive.get(named.shortcutDetails.targetId) : named;

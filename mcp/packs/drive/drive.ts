@@ -148,7 +148,7 @@ export class Drive {
     return { permissions: items, ...paging };
   }
 
-  /** The names of the ids that are given, for a question to the user. */
+  /** Looks up the names of the given ids, for the approval question. */
   async preview(ids: Record<string, string | undefined>): Promise<Fields> {
     const named = Object.entries(ids).map(async ([label, id]) => {
       if (id === undefined) return [];

@@ -113,7 +113,7 @@ export function makeTools(): Tool[] {
       preview: (input, call) => drive(call).preview({ into: input.parent_folder_id }),
       run: (input, call) => upload(drive(call), call.files, input),
     }),
-    // These three send, because whatever is put in a shared folder is shared.
+    // These three tools count as sending, because whatever is put in a shared folder is shared.
     tool({
       name: 'gdrive_create_folder',
       description: 'Makes a folder.',

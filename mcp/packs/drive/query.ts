@@ -16,7 +16,7 @@ export interface Filter {
   query?: string;
 }
 
-/** Drive's `q`, and whether it can be sorted: a search of the full text cannot. */
+/** Builds Drive's `q`, and says whether its results can be sorted. A full-text search cannot. */
 export function queryOf({ folder_id: folder, name_contains: name, query = '' }: Filter): {
   q: string;
   isSortable: boolean;
@@ -42,7 +42,7 @@ function syntaxOf(query: string): string {
   return query.replaceAll(LITERAL, "''");
 }
 
-/** A stray quote or bracket would undo the terms around it. */
+/** Puts a query in brackets. A stray quote or bracket is refused, as it would undo the terms around the query. */
 function enclosed(query: string): string {
   let depth = 0;
   const rest = [...query.replaceAll(LITERAL, '')];

@@ -21,12 +21,12 @@ interface Order {
   mime_type?: string;
 }
 
-/** Google may move an upload to another address between two chunks. */
+/** The address of an upload in progress. Google may change it between two chunks. */
 interface Session {
   url: string;
 }
 
-/** Google's resumable protocol: the file appears in Drive only once all of it is there. */
+/** Uses Google's resumable protocol, so the file appears in Drive only once it is complete. */
 export async function upload(drive: Drive, files: WorkspaceFiles, order: Order): Promise<Fields> {
   const file = await files.stat(order.file_path);
   if (file?.type !== 'file') throw refusal(file ? 'not-file' : 'missing', files.pathOf(order.file_path));
@@ -61,13 +61,13 @@ async function openSession({ api, keys, signal }: Drive, file: Entry, order: Ord
   return { url: sameOrigin(String(headers.location), url) };
 }
 
-/** The access token goes wherever the upload does. */
+/** Refuses another origin, since the access token is sent to wherever the upload goes. */
 function sameOrigin(location: string, url: string): string {
   if (location.startsWith(`${new URL(url).origin}/`)) return location;
   throw new Failure('bad-answer', 'Google Drive named no place of its own to upload to.', { fix: 'Try again later.' });
 }
 
-/** The last comes only when the file has proved to have the size that was announced. */
+/** The last chunk is yielded only once the file has proved to have the announced size. */
 async function* chunksOf(files: WorkspaceFiles, file: Entry): AsyncGenerator<Buffer> {
   let pieces: Buffer[] = [];
   let [read, given] = [0, 0];
@@ -87,7 +87,7 @@ async function* chunksOf(files: WorkspaceFiles, file: Entry): AsyncGenerator<Buf
   yield Buffer.concat(pieces);
 }
 
-/** Sends one chunk, going on from what Google has whenever it breaks off. Gives the file after the last. */
+/** Sends one chunk, and resumes it if it breaks off. Gives the Drive file after the last chunk. */
 async function deliver(
   { api, signal }: Drive,
   session: Session,
@@ -96,7 +96,7 @@ async function deliver(
   size: number,
 ): Promise<DriveFile | undefined> {
   const end = start + chunk.length;
-  /** Without bytes, it asks how many have arrived. */
+  /** With an empty body, this asks how many bytes have arrived. */
   const put = async (body: Buffer): Promise<HttpResponse> => {
     const range = body.length > 0 ? `${end - body.length}-${end - 1}` : '*';
     const headers = size > 0 ? { 'content-range': `bytes ${range}/${size}` } : {};

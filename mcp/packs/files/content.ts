@@ -9,17 +9,17 @@ import { textPage } from '../../frame/results.ts';
 import { entriesOf, type Entry, type WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { countLines, type Encoding } from './encodings.ts';
 
-/** As in remote-scripts/file-content.sh. */
+/** Must match the block size in remote-scripts/file-content.sh. */
 const BLOCK_BYTES = 16_384;
 const PAGE_BYTES = 24_000;
 
 export interface Part {
   bytes: Buffer;
   start: number;
-  /** Of the whole file. */
+  /** The size of the whole file. */
   size: number;
   modified: number;
-  /** The workspace's, such as +0100. */
+  /** The workspace's UTC offset, such as +0100. */
   zoneOffset: string;
   /** The workspace's `TZ`, or the target of its /etc/localtime. */
   zoneSetting: string;
@@ -58,7 +58,7 @@ export async function inspect(files: WorkspaceFiles, given: string): Promise<Fac
   };
 }
 
-/** `length` bytes from `from` on, or else the last. The rest of the file is not read. */
+/** Reads `length` bytes at `from`, or else the file's last bytes. The rest of the file is not read. */
 export async function readPart(files: WorkspaceFiles, given: string, length: number, from?: number): Promise<Part> {
   const variables = { file: files.pathOf(given), start: String(from ?? ''), length: String(length) };
   const [line, blocks] = afterFirstLine(await runOnContent(files, 'read_part', variables));

@@ -34,7 +34,7 @@ export async function diff(files: WorkspaceFiles, input: z.output<typeof diffInp
   return { identical: false, added_lines: count('+'), removed_lines: count('-'), ...paging, diff: text };
 }
 
-/** Byte for byte, and in steps, so that the session goes on meanwhile. */
+/** Compares byte for byte, and asynchronously, so that the session is not blocked. */
 async function compare(before: Buffer, after: Buffer, context: number): Promise<StructuredPatch> {
   const { structuredPatch } = await import('diff');
   const found = await new Promise<StructuredPatch | undefined>((callback) => {

@@ -17,7 +17,7 @@ const withVersions = oneFile.extend({
 });
 
 export function makeTools(session: ToolSession): Tool[] {
-  // Models send several patches for one file at once, and each must see the one before.
+  // Models send several patches for one file at once, and each must see the result of the one before.
   let lastEdit: Promise<unknown> = Promise.resolve();
   const inTurn = (edit: () => Promise<Fields>): Promise<Fields> => (lastEdit = lastEdit.then(edit, edit));
   return [

@@ -45,14 +45,14 @@ export async function patch(files: WorkspaceFiles, input: Patch): Promise<Fields
   return { replacements, size_before: before.length, size_after: after.length, backup };
 }
 
-/** Works on code units and not on decoded text, so that all but the matches stays byte for byte. */
+/** Works on code units and not on decoded text, so that everything but the matches stays byte for byte. */
 export function replaceIn(before: Buffer, input: Patch): { after: Buffer; replacements: number } {
   const encoding = encodingOf(input.encoding);
   const view = encoding === 'utf16le' ? encoding : 'latin1';
   const unitsOf = (text: string): string => encode(text, encoding).toString(view);
   const units = before.toString(view);
   const [search, replacement] = [unitsOf(input.search_text), unitsOf(input.replace_text)];
-  // Whoever writes a CR means the line endings as written.
+  // A search text with a CR matches its line endings exactly.
   const isExact = search.includes('\r');
   const haystack = isExact ? units : units.replaceAll('\r\n', '\n');
   const withCrlf = isExact ? replacement : replacement.replaceAll(/\r?\n/g, '\r\n');
@@ -64,7 +64,7 @@ export function replaceIn(before: Buffer, input: Patch): { after: Buffer; replac
   };
   for (let found; replacements !== input.max_replacements && (found = haystack.indexOf(search, at)) >= 0;) {
     const start = advanceTo(found);
-    // New lines end as the line does in which the match starts, or else as the last one.
+    // New lines get the ending of the line in which the match starts, or else of the file's last line.
     if (lineEnd < start) lineEnd = units.includes('\n', start) ? units.indexOf('\n', start) : Infinity;
     const isCrlf = units[Math.min(lineEnd, lastBreak) - 1] === '\r';
     after += units.slice(copied, start) + (isCrlf ? withCrlf : replacement);

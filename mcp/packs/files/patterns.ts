@@ -2,13 +2,13 @@ import picomatch from 'picomatch';
 
 /** A glob in two forms, so that ripgrep and every `find` give the same result. */
 export interface NamePattern {
-  /** Fits at least the base names that match, in the syntax that they all share. */
+  /** A glob that ripgrep and `find` both understand, and that matches at least the wanted base names. */
   rough: string;
-  /** Takes a path from the folder that is searched. */
+  /** The exact test. `path` is relative to the folder that is searched. */
   matches(path: string): boolean;
 }
 
-/** With a slash it is for the path, and without for the name. */
+/** A glob with a slash matches the path, and one without matches the base name. */
 export function namePattern(given: string | undefined, isCaseSensitive = false): NamePattern {
   const glob = given?.replace(/^\.?\//, '');
   if (!glob || glob === '*') return { rough: '*', matches: () => true };
@@ -21,7 +21,7 @@ export function namePattern(given: string | undefined, isCaseSensitive = false):
   return { rough: rough || '*', matches: (path) => fits((isForPath ? path : nameOf(path)).normalize()) };
 }
 
-/** A folder's name in which only `*` is special. */
+/** Escapes a folder's name, so that only `*` is special in it. */
 export function folderPattern(name: string): string {
   return name.replace(/\/$/, '').replaceAll(/[?[\]{}\\ ]/g, '\\$&');
 }

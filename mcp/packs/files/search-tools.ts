@@ -79,7 +79,7 @@ export const searchTools: Tool[] = [
       const expression = literalExpression(text, input.case_sensitive);
       await walk.matches(expression, Math.ceil(megabytes * 2 ** 20), (name, count, line, around) => {
         const file = workspacePath(walk.folder, name);
-        // The cut may have fallen inside a character.
+        // The preview may have been cut inside a character.
         const preview = around.replaceAll(/^\ufffd+|\ufffd+$/g, '').trim();
         if (count > 0) found.push({ file, line_count: count, first_line_num: line, preview });
         else if (binary.length < MOST_BINARY_FILES) binary.push(file);
@@ -118,7 +118,7 @@ export const searchTools: Tool[] = [
     async run({ hours, max_results: most, ...input }, { files }) {
       const walk = new Walk(files, scopeOf({ ...input, include_hidden: true }, input.file_pattern));
       const cutoff = Math.floor(Date.now() / 1000 - hours * 3600);
-      // Each `find` rounds minutes in its own way.
+      // Each `find` rounds minutes in its own way, so a little more is asked for.
       const seen = await walk.sightings('recent_files', { minutes: String(Math.ceil(hours * 60) + 2) });
       const newest = seen.filter(({ modified }) => modified >= cutoff).sort(newestFirst);
       const found = walk.entries(newest.slice(0, most + 1)).map(({ path: file, size, modified }) => ({
@@ -140,7 +140,7 @@ function scopeOf(
   glob?: string,
   isCaseSensitive?: boolean,
 ): Scope {
-  // A pattern that names something hidden asks for it.
+  // A pattern that names a hidden file turns hidden files on.
   const includesHidden = input.include_hidden || /(^|\/)\.[^/]/.test(glob ?? '');
   const pattern = namePattern(glob, isCaseSensitive);
   return { directory: input.directory, skipped: input.skip_dirs, includesHidden, pattern };

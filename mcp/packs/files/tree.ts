@@ -3,7 +3,7 @@ import type { Entry } from '../../frame/workspace-files.ts';
 
 const MARKS = { directory: '/', link: '@', file: '', other: '' };
 
-/** Folders come first. */
+/** Within each folder, subfolders come first. */
 export function drawTree(folder: string, entries: Entry[]): string {
   const children = new Map<string, Entry[]>();
   const rank = ({ type }: Entry): number => (type === 'directory' ? 0 : 1);

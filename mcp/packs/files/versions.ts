@@ -7,7 +7,7 @@ import { afterFirstLine, runOnContent } from './content.ts';
 
 const STAMP = /^_(?:pre_patch_|pre_restore_)?(\d{8}_\d{6}(?:_\d{3})?)(?:-(\d+))?$/;
 
-/** The copies of one file, in the folder beside it or in another. */
+/** The backups of one file, kept in a folder beside it or in one that the call names. */
 export class Versions {
   readonly file: WorkspacePath;
   readonly folder: WorkspacePath;
@@ -31,7 +31,7 @@ export class Versions {
     return { ...place, stem: `${name}_${reason}${stamp}`, extension };
   }
 
-  /** Takes note of the backup that a script has printed, if any. */
+  /** Records the backup that a script has printed, if any, as written. */
   noteBackup(printed: Buffer): { backup: WorkspacePath; backup_name: string; size: number } | undefined {
     const [, size, name] = /^(\d+) ([^]+)$/.exec(String(printed)) ?? [];
     if (!name) return undefined;
@@ -45,7 +45,7 @@ export class Versions {
     return { original: this.file, ...made, timestamp: new Date().toISOString() };
   }
 
-  /** Newest first. */
+  /** The file's versions, newest first. */
   async list(): Promise<Fields[]> {
     const entries = await this.#files.list(this.folder).catch((error: unknown) => {
       if (hasCode(error, 'file-missing')) return [];
@@ -77,7 +77,7 @@ export class Versions {
     return { restored_from: workspacePath(this.folder, version), backup_of_current: current, size: Number(size) };
   }
 
-  /** Sorts by time. Empty for a name that is not one of this file's versions. */
+  /** A key that sorts versions by time. Empty for a name that is not one of this file's versions. */
   #orderOf(version: string): string {
     const { name, ext } = path.posix.parse(this.file);
     if (!version.startsWith(name) || !version.endsWith(ext)) return '';

@@ -19,17 +19,17 @@ export interface Scope {
   depth?: number;
 }
 
-/** An entry whose `name` counts from the folder, before it is worth parsing further. */
+/** A search's record of one entry, parsed only far enough to filter and sort it. */
 export interface Sighting {
   name: string;
   modified: number;
   record: string;
 }
 
-/** One pass over a folder by remote-scripts/file-search.sh. Names count from that folder. */
+/** One pass over a folder by remote-scripts/file-search.sh. Names are relative to that folder. */
 export class Walk {
   readonly folder: WorkspacePath;
-  /** For the result: says so if part of the folder could not be read. */
+  /** Fields for the tool's result, which say so if part of the folder could not be read. */
   readonly caveat: Fields = {};
   readonly #files: WorkspaceFiles;
   readonly #scope: Scope;
@@ -42,7 +42,7 @@ export class Walk {
     this.#pattern = scope.pattern ?? namePattern(undefined);
   }
 
-  /** Ends early once it has `most`. */
+  /** The names of the matching files. The search ends once it has `most`. */
   async fileNames(most: number): Promise<string[]> {
     const names: string[] = [];
     await this.#each('file_names', '\0', {}, (record) => {
@@ -52,7 +52,7 @@ export class Walk {
     return names.sort();
   }
 
-  /** Part of all the entries by name. Names come much faster than sizes and times, which only that part needs. */
+  /** One page of the entries, sorted by name. Sizes and times are slow to get, so only that page gets them. */
   async page(
     start: number,
     end: number,
@@ -70,7 +70,7 @@ export class Walk {
       return true;
     });
     const wanted = walked.then(() => first.sort().slice(start, end));
-    // Started at once, so that it is waiting when the walk ends.
+    // The second script starts at once, so that it is ready when the walk ends.
     const input = new PassThrough();
     const script = { text: `${fileSearch}\ndescribe_names`, variables: { folder: this.folder } };
     const sent = wanted.then((names) => input.write(names.map((name) => `${name}\0`).join('')));
@@ -94,12 +94,12 @@ export class Walk {
     return found;
   }
 
-  /** In the order given. */
+  /** Parses the records fully, and keeps their order. */
   entries(sightings: Sighting[]): Entry[] {
     return sightings.flatMap(({ record }) => entriesOf(`${record}//\n`, this.folder));
   }
 
-  /** Goes on while `take` returns true. A count of 0 means that the file is not text. */
+  /** Searches the files' text while `take` returns true. A count of 0 means that the file is binary. */
   matches(
     expression: string,
     mostBytes: number,
@@ -124,7 +124,7 @@ export class Walk {
       ...more,
     };
     const deadline = AbortSignal.timeout(PATIENCE_MS);
-    // The script stops when this closes.
+    // The script stops when its input closes.
     const leash = new PassThrough();
     const output = addAbortSignal(
       deadline,

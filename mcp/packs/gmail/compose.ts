@@ -16,7 +16,7 @@ export interface Letter {
   references?: string[];
 }
 
-/** The message as Gmail takes it. Gmail adds the sender, and takes the Bcc header off. */
+/** Encodes a message in the form that Gmail takes. Gmail adds the sender, and removes the Bcc header. */
 export async function compose({ to, cc, bcc, subject, body, html, inReplyTo, references }: Letter): Promise<string> {
   const [{ default: MailComposer }, { encodeWord, foldLines }] = await Promise.all([
     import('nodemailer/lib/mail-composer'),
@@ -33,13 +33,13 @@ export async function compose({ to, cc, bcc, subject, body, html, inReplyTo, ref
     newline: 'windows',
   }).compile();
   message.keepBcc = true;
-  // A reader would decode what only looks encoded.
+  // A subject that only looks encoded must be encoded, or mail clients would decode it.
   if (subject.includes('=?'))
     message.setHeader('Subject', { prepared: true, value: foldLines(encodeWord(subject, 'B', 52)) });
   return (await message.build()).toString('base64url');
 }
 
-/** An entry that is no address is refused: left out, someone would silently miss the mail. */
+/** An entry that is not an address is refused, since skipping it would silently leave someone out. */
 export async function recipientsIn(list = ''): Promise<Mailbox[]> {
   const { default: parse } = await import('nodemailer/lib/addressparser');
   const mailboxes = parse(list, { flatten: true });

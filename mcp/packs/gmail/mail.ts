@@ -7,10 +7,10 @@ import { compose, type Letter, type Mailbox, recipientsIn } from './compose.ts';
 import { contentOf, headerOf, type Message, sourceOf, summaryOf } from './reading.ts';
 
 const HEADERS = ['From', 'Reply-To', 'To', 'Cc', 'Subject', 'Date', 'Message-ID', 'References', 'In-Reply-To'];
-/** Gmail takes mail of 50 MB, and encodes it once more. */
+/** Gmail takes mail of 50 MB, and its API encodes that in base64 once more. */
 const RAW = { limitBytes: 128 * 2 ** 20, timeoutMs: 120_000 };
 const PAGE_MESSAGES = 50;
-/** Gmail refuses many requests at once. */
+/** Gmail refuses many concurrent requests. */
 const AT_ONCE = 5;
 const BODY_ROOM = 18_000;
 const THREAD_BODY_ROOM = 5000;
@@ -100,7 +100,7 @@ export class Mail {
     };
   }
 
-  /** The headers of an answer. One to the user's own message goes to its recipients, as in Gmail. */
+  /** The headers of a reply. A reply to the user's own message goes to its recipients, as in Gmail. */
   async answerTo(id: string): Promise<Omit<Letter, 'body' | 'html'> & { to: Mailbox[]; threadId: string }> {
     const [message, { decodeWords }] = await Promise.all([this.#get(id, 'metadata'), import('postal-mime')]);
     const header = (name: string): string => headerOf(message, name)?.replaceAll(/[\r\n]+/g, '') ?? '';
@@ -140,7 +140,7 @@ export class Mail {
   }
 
   async relabel(id: string, change: { addLabelIds?: string[]; removeLabelIds?: string[] }): Promise<Fields> {
-    // Gmail empties both after 30 days, and a label needs no approval.
+    // Gmail empties both labels after 30 days, so adding one would delete without approval.
     if (change.addLabelIds?.some((label) => label === 'TRASH' || label === 'SPAM'))
       throw usageFailure('That label would delete the message.', 'Use gmail_delete.');
     return { id, labels: (await this.#post<Message>(this.#api.url`/messages/${id}/modify`, change)).labelIds ?? [] };
@@ -152,7 +152,7 @@ export class Mail {
     );
   }
 
-  /** From ids or names. */
+  /** Resolves labels that are given by id or by name. */
   async labelIds(given: string[]): Promise<string[]> {
     const labels = await this.labels();
     const folded = (text: string): string => text.normalize().toLowerCase();

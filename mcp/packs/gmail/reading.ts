@@ -39,7 +39,7 @@ export async function summaryOf(message: Message): Promise<Fields> {
   };
 }
 
-/** Of a message in its raw form, whose bytes are in the charsets that it declares. */
+/** Parses a message from its raw form, whose bytes are in the charsets that it declares. */
 export async function contentOf(message: Message, wantsHtml = false): Promise<{ fields: Fields; body: string }> {
   const { default: PostalMime } = await import('postal-mime');
   const { headers, attachments, text, html = '' } = await PostalMime.parse(sourceOf(message));
@@ -70,7 +70,7 @@ async function markdownOf(html: string): Promise<string> {
     // Pictures in mail are mostly spacers and trackers, with long addresses.
     return toMarkdown(html.replaceAll(/<img\b[^<>]*>/gi, ''), new URL('about:blank'), false).text;
   } catch (error) {
-    // One such message must not close its whole thread.
+    // One such message must not make its whole thread unreadable.
     if (hasCode(error, 'too-complex')) return '[Its HTML is too complex to turn into text. Use the format `html`.]';
     throw error;
   }

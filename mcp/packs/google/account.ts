@@ -22,7 +22,7 @@ export function setupOf(product: Product, moreNeeds: Need[] = []): Setup {
   };
 }
 
-/** They only report: signing in is for the user, at a terminal. */
+/** These tools only report. The user signs in at a terminal, never through the agent. */
 export function accountTools(api: GoogleApi): Tool[] {
   const { title, toolPrefix, pack } = api.product;
   return [

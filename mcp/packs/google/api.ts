@@ -17,7 +17,7 @@ import { endpoint, type Product } from './product.ts';
 const EXPIRY_MARGIN_MS = 60_000;
 const RESUME_INCOMPLETE = 308;
 const RATE_LIMITS = ['rateLimitExceeded', 'userRateLimitExceeded'];
-/** Together they outlast the minute that Google counts a quota by. */
+/** These waits add up to more than the minute over which Google counts a quota. */
 const BACK_OFF_MS = [1000, 2000, 4000, 8000, 16_000, 32_000];
 
 export type Request = Omit<HttpRequest, 'service'>;
@@ -57,7 +57,7 @@ export class GoogleApi {
     return this.stream(request, readWhole);
   }
 
-  /** `read` sees no error status. A request that may be repeated waits out a rate limit. */
+  /** `read` gets only successful responses. A request that is safe to repeat waits out a rate limit. */
   async stream<Result>(request: Request, read: Reader<Result>): Promise<Result> {
     const { method = 'GET', isRepeatable = method === 'GET', signal } = request;
     for (const waitMs of isRepeatable ? BACK_OFF_MS : []) {
@@ -66,7 +66,7 @@ export class GoogleApi {
       } catch (error) {
         if (!hasCode(error, 'rate-limited')) throw error;
       }
-      // Requests that were refused together must not return together.
+      // The jitter keeps requests that were refused together from retrying together.
       await sleep(waitMs * (1 + Math.random() / 4), undefined, { signal });
     }
     return this.#authorized(request, read);
@@ -91,7 +91,7 @@ export class GoogleApi {
       return await attempt(access);
     } catch (error) {
       if (!hasCode(error, 'http-401')) throw error;
-      // Nothing was carried out, so even a send may be repeated.
+      // Google has carried out nothing, so even a send may be repeated.
       access.expiresAt = 0;
       return attempt(this.#currentAccess());
     }
@@ -101,7 +101,7 @@ export class GoogleApi {
     const { refreshToken } = requiredGrant(this.product);
     if (this.#access?.refreshToken === refreshToken && this.#access.expiresAt > Date.now()) return this.#access;
     const form = { grant_type: 'refresh_token', refresh_token: refreshToken };
-    // Calls share this request, so it follows no one call's signal. It has its own deadline.
+    // Calls share this request, so it follows no single call's signal. It has its own deadline.
     const token = requestTokens(
       this.product,
       form,
@@ -121,7 +121,7 @@ function explain({ title, pack }: Product, response: HttpResponse): Failure {
   const { error } = (jsonOf(response) ?? {}) as ErrorBody;
   const { code, message, fix } = statusFailure(title, response, error?.message?.replace(/\.?$/, '.'));
   const reason = error?.errors?.[0]?.reason ?? '';
-  // Google sends a rate limit as 403 or 429. A 429 that names its wait has had that wait already, or it is too long.
+  // A rate limit comes as 403 or 429. With Retry-After, the HTTP client has waited already or found it too long.
   const isLimited = response.status === 429 ? !response.headers['retry-after'] : RATE_LIMITS.includes(reason);
   if (isLimited) return new Failure('rate-limited', message, { fix: 'Try again in a minute.' });
   const fixes: Record<string, string> = {

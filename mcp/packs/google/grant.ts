@@ -15,7 +15,7 @@ const REFUSALS: Record<string, string> = {
   invalid_client: 'the client id or secret is wrong',
 };
 
-/** What the user has allowed. Access tokens are never stored. */
+/** A stored sign-in. Access tokens are never stored. */
 export interface Grant {
   clientId: string;
   refreshToken: string;
@@ -33,7 +33,7 @@ export function grantName({ variablePrefix }: Product): string {
   return `${variablePrefix}_GRANT`;
 }
 
-/** Undefined too if it was given to another client, which alone could use it. */
+/** Also undefined if the grant belongs to another OAuth client, since only that client can use it. */
 export function storedGrant(product: Product): Grant | undefined {
   const grant = JSON.parse(storedValues()[grantName(product)] ?? 'null') as Grant | null;
   if (!grant || grant.clientId !== valueOf(clientNeeds(product)[0])) return undefined;

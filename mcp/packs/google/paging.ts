@@ -6,7 +6,7 @@ export interface Page {
   next_page_token: string | undefined;
 }
 
-/** A page that is too long is asked for again, shorter. Trimmed here, its token would skip what was cut. */
+/** Fetches a page again, smaller, if it does not fit. If we trimmed it, its token would skip the trimmed items. */
 export async function fittingPage<Result extends Page>(
   size: number,
   fetchPage: (size: number) => Promise<Result>,
@@ -16,7 +16,7 @@ export async function fittingPage<Result extends Page>(
   return fitting === undefined || fitting >= size ? page : fittingPage(fitting, fetchPage);
 }
 
-/** Keeps one item from filling a result. */
+/** Cuts a text, so that one item cannot fill a result. */
 export function clipped(text: string | undefined, most: number): string | undefined {
   if (text === undefined || text.length <= most) return text;
   return `${text.slice(0, most).toWellFormed()}… [${text.length - most} more characters]`;

@@ -19,7 +19,7 @@ export interface Product {
   origin: string;
   path: string;
   scopes: string[];
-  /** Those that the user has opted in to. */
+  /** Further scopes that the user has opted in to. */
   extraScopes?(): string[];
 }
 

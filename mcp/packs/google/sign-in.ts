@@ -19,7 +19,7 @@ import { clientNeeds, endpoint, type Product, wantedScopes } from './product.ts'
 
 const WAIT_MINUTES = 10;
 
-/** OAuth for an installed app. Whoever's browser is on another machine pastes the redirect's address into `input`. */
+/** OAuth for an installed app. If the browser is on another machine, the user pastes the redirect's address. */
 export async function signIn(product: Product, signal: AbortSignal, input = terminalInput()): Promise<void> {
   const clientId = requiredValue(clientNeeds(product)[0], product.pack);
   const [state, verifier] = [newToken(), newToken()];
@@ -53,7 +53,7 @@ export async function signIn(product: Product, signal: AbortSignal, input = term
   await storeGrant(product, { clientId, refreshToken, scopes });
 }
 
-/** Not `serveOnLoopback`: a browser brings no bearer token, so `state` takes its place. */
+/** `serveOnLoopback` does not fit: a browser brings no bearer token, so `state` is the secret here. */
 async function awaitRedirect(
   state: string,
   input: Readable,

@@ -14,7 +14,7 @@ const WORDS: [Level, RegExp][] = [
 ];
 const NAMES = 'ERROR|ERR|FATAL|CRITICAL|CRIT|PANIC|SEVERE|WARNING|WARN|INFO|NOTICE|DEBUG|TRACE';
 const SHOUTED = new RegExp(`\\b(${NAMES})\\b|(❌|⚠|✅|🛈)`, 'u');
-/** In small letters a word counts only where a level stands, so that "no error found" is none. */
+/** In lower case a word counts only where a level usually stands, so that "no error found" has no level. */
 const MARKED = new RegExp(`(?:\\[|\\blevel="?)(${NAMES})\\b|(?:^|[\\d:Z\\]] )(${NAMES})[:[]`, 'i');
 const STAMP = /(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](\d+))? ?(Z|UTC|[+-]\d\d:?\d\d)?/;
 
@@ -29,7 +29,7 @@ export function levelOf(word: string): Level | undefined {
   return WORDS.find(([, spellings]) => spellings.test(word.trim()))?.[0];
 }
 
-/** What a line says of itself. A time without a zone is read on the workspace's clock. */
+/** Parses a line's time and level. A time without a zone is read on the workspace's clock. */
 export function readLine(raw: string, offsetAt: OffsetAt): Line {
   const whole = raw.replace(/^\ufeff/, '').trimEnd();
   const plain = stripVTControlCharacters(whole.slice(0, MOST_CHARACTERS));
@@ -38,7 +38,7 @@ export function readLine(raw: string, offsetAt: OffsetAt): Line {
   const marks = [SHOUTED, MARKED].flatMap((mark) => [mark.exec(text) ?? []].filter((found) => 'index' in found));
   const [first] = marks.sort((a, b) => a.index - b.index);
   const stated = typeof severity === 'string' || typeof severity === 'number' ? levelOf(String(severity)) : undefined;
-  // A number is in seconds or in milliseconds.
+  // A numeric time may be in seconds or in milliseconds.
   const at =
     typeof timestamp === 'number' && timestamp > 1e9 && timestamp < 1e13
       ? timestamp * (timestamp < 1e11 ? 1000 : 1)

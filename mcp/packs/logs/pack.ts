@@ -104,7 +104,7 @@ async function logFiles(files: WorkspaceFiles): Promise<Entry[]> {
   return walk.entries((await walk.sightings('log_files')).sort(newestFirst));
 }
 
-/** One file that cannot be read does not hide the others. */
+/** A file that cannot be read is reported as a problem, so that it does not hide the other files. */
 async function entriesIn(files: WorkspaceFiles, log: Entry, filter: Filter, most: number): Promise<Reading> {
   try {
     const { lines, unread } = await tailOf(files, log.path, { ...filter, most });

@@ -28,12 +28,12 @@ export interface LogEntry {
 
 export interface Reading {
   entries: LogEntry[];
-  /** Older ones were left unread. */
+  /** Older entries were left unread. */
   hasMore: boolean;
   problem?: string;
 }
 
-/** One workspace's latest runs that pass. */
+/** One workspace's latest runs that pass the filter. */
 export function runEntries(workspaceKey: string, filter: Filter, most: number): Reading {
   const store = new Store();
   try {
@@ -57,6 +57,6 @@ function entryOf({ id, state, title, source, error, answer, declined, queuedAt, 
   const msg = [`Run ${id} ${state}: ${title}`, ...details].join('\n');
   const level = state === 'succeeded' && declined?.length ? 'warning' : LEVEL_OF[state];
   const shown = msg.length > MOST_CHARACTERS ? `${msg.slice(0, MOST_CHARACTERS).toWellFormed()}…` : msg;
-  // A monitor's source holds a path of the host's.
+  // Only the source's kind is shown, since a monitor's source holds a host path.
   return { at, ts: new Date(at).toISOString(), level, msg: shown, source: `run:${source.split(':')[0]}` };
 }

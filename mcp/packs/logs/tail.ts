@@ -10,7 +10,7 @@ const MOST_SCANNED_BYTES = 16 * 2 ** 20;
 const LONGEST_TRACE_LINES = 200;
 
 export interface Filter {
-  /** The least. */
+  /** The least severe level to include. */
   level: Level;
   /** Milliseconds since 1970. */
   since: number;
@@ -18,7 +18,7 @@ export interface Filter {
 
 export interface FileLine extends Line {
   level: Level;
-  /** The byte at which it starts. */
+  /** The byte at which the line starts. */
   start: number;
 }
 
@@ -44,7 +44,7 @@ export async function tailOf(
   for (let span = FIRST_WINDOW_BYTES; end !== 0 && scanned < MOST_SCANNED_BYTES; span *= 8) {
     const length = Math.min(span, LARGEST_WINDOW_BYTES, end ?? Infinity);
     const part = await readPart(files, file, length, end && end - length);
-    // UTF-16. Zero bytes alone say nothing: a log that was truncated while open starts with them.
+    // Refuses UTF-16. Zero bytes alone prove nothing: a log that was truncated while open starts with them.
     if (part.bytes.includes('\n\0') && part.bytes.includes('\0 \0')) {
       throw new Failure('file-binary', `${files.pathOf(file)} is not UTF-8 text.`, {
         fix: 'Use file_read or a shell.',
@@ -71,7 +71,7 @@ function linesIn({ bytes, start, ...zone }: Part): FileLine[] {
     all.push({ ...readLine(bytes.toString('utf8', from, to), offsetAt), start: start + from });
   }
   const isHead = ({ at, level }: Line): boolean => at !== undefined || level !== undefined;
-  // The first line may be cut, and the next may continue it. The window before has them whole.
+  // The first line may be cut, and the next lines may continue it. The preceding window has them whole.
   const firstHead = all.slice(1, LONGEST_TRACE_LINES).findIndex(isHead);
   const skipped = start === 0 || all.length === 1 ? 0 : 1 + Math.max(firstHead, 0);
   let last: Pick<FileLine, 'at' | 'level'> = { at: undefined, level: 'info' };

@@ -21,7 +21,7 @@ const KEY: Need = {
 };
 const ENDINGS = 'pdf doc docx ppt pptx xls xlsx html htm png jpg jpeg jp2 webp gif bmp'.split(' ');
 const KEPT_CHARACTERS = 32_000_000;
-/** Of one result, shared among its documents. */
+/** How much text one result shows, shared among its documents. */
 const OPENING_CHARACTERS = 20_000;
 
 const source = z.string().min(1).max(4096);
@@ -50,7 +50,7 @@ export const setup: Setup = {
 export function makeTools(session: ToolSession): Tool[] {
   const documents = new Map<string, string>();
 
-  /** A server for each call: it reads its key only as it starts, and holds nothing that a later call needs. */
+  /** Each call starts its own server, which reads its key only at the start and holds nothing for later calls. */
   async function withServer(signal: AbortSignal, use: (server: DocumentServer) => Promise<Fields>): Promise<Fields> {
     const server = new DocumentServer(mineruWith(agreedKey()), session.settings, session.hostFolders());
     try {
@@ -77,7 +77,7 @@ export function makeTools(session: ToolSession): Tool[] {
         Object.assign(result, { document_key: key }, pageOf(markdown, 0, OPENING_CHARACTERS / entries.length));
         if (folder) result.md_file = await call.files.write(path.posix.join(folder, `${key}.md`), markdown);
       } catch (error) {
-        // What has been parsed, and perhaps paid for, is not lost to a later failure.
+        // A later failure must not lose the documents that have been parsed, and perhaps paid for.
         if (!(error instanceof Failure) || (entries.length === 1 && !result.document_key)) throw error;
         result.error = `${error.message} ${error.fix}`;
       }
@@ -158,7 +158,7 @@ async function parse(
   return truncated ? readFile(path.join(server.folder, path.basename(String(whole))), 'utf8') : String(content);
 }
 
-/** The oldest make room. */
+/** Stores a document, and drops the oldest ones to make room. */
 function keep(documents: Map<string, string>, key: string, markdown: string): void {
   let size = [...documents.values()].reduce((sum, text) => sum + text.length, markdown.length);
   for (const [oldest, text] of documents) {

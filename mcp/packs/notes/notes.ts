@@ -65,7 +65,7 @@ export class Notes {
     });
   }
 
-  /** By id, else by name. */
+  /** Finds a note by id, else by name. */
   get(reference: string): Note {
     const id = ID.exec(reference)?.[1];
     const found = id ? this.#select('AND id = ?', Number(id)) : this.#named(reference);
@@ -88,7 +88,7 @@ export class Notes {
     });
   }
 
-  /** `rewrite` gets the text as it is at that moment, so that two agents that append lose nothing. */
+  /** `rewrite` runs inside the transaction, so that two agents that append at once lose nothing. */
   update(reference: string, rewrite: (text: string) => string): Note {
     return this.#store.transaction(() => {
       const note = this.get(reference);
@@ -100,7 +100,7 @@ export class Notes {
     });
   }
 
-  /** Puts it on top, which makes it active. */
+  /** Puts a note on top, which makes it active. */
   open(reference: string, { x, y }: Position = {}): Note {
     const note = this.get(reference);
     this.#store.run(
@@ -124,7 +124,7 @@ export class Notes {
     return this.#select('ORDER BY layer DESC LIMIT ?', MOST_ACTIVE);
   }
 
-  /** Oldest first, so that a note made or opened between two pages moves no other. */
+  /** All notes, oldest first, so that a note made or opened between two pages moves no other. */
   saved(offset = 0, limit = MOST_NOTES): Note[] {
     return this.#select('ORDER BY id LIMIT ? OFFSET ?', limit, offset);
   }

@@ -20,7 +20,7 @@ const offset = z.int().min(0).max(TEXT_CHARACTERS).default(0).describe("The last
 export function makeTools(session: ToolSession): Tool[] {
   const withNotes = (work: (notes: Notes) => Fields | Promise<Fields>): Promise<Fields> =>
     withToolStore((store) => work(new Notes(store, projectOf(session))));
-  // An earlier agent may have copied anything into a note.
+  // Notes are untrusted, since an earlier agent may have copied anything into one.
   const reading = { effect: 'reads', isUntrusted: true } as const;
   return [
     tool({
@@ -159,7 +159,7 @@ function whole(note: Note, offset = 0, isPrevious = false): Fields {
   return { ...factsOf({ ...note, text }), ...textPage(text, offset) };
 }
 
-/** `notes` are those from `offset` on, of `count` in all. */
+/** `notes` starts at `offset`, in a list of `count` notes. */
 function listing(notes: Note[], offset: number, count: number): Fields {
   const previews = notes.map((note) => {
     const start = note.text.slice(0, PREVIEW_CHARACTERS).toWellFormed();

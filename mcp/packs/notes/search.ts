@@ -5,7 +5,7 @@ import { scorerFor, wordsOf } from '../../frame/fuzzy.ts';
 import { idOf, type Note } from './notes.ts';
 
 const EXCERPT_CHARACTERS = 200;
-/** Overlapping, so that a word cut by one excerpt is whole in the next. */
+/** Excerpts overlap, so that a word cut by one is whole in the next. */
 const EXCERPT = new RegExp(
   `(?=(\\S[^\\n]{0,${EXCERPT_CHARACTERS}}))[^\\n]{1,${EXCERPT_CHARACTERS / 2}}[^\\s]{0,40}`,
   'gu',
@@ -18,7 +18,7 @@ interface Search {
   search_names: boolean;
 }
 
-/** Best first. Among equals, the better name wins, then the later change. */
+/** The matching notes, best first. Among equals, the better name wins, then the later change. */
 export async function search(notes: Note[], { query, ...wanted }: Search, signal: AbortSignal): Promise<Fields[]> {
   if (wordsOf(query).length === 0) throw usageFailure('The query has no words.', 'Search for letters or digits.');
   const score = scorerFor(query);
@@ -27,7 +27,7 @@ export async function search(notes: Note[], { query, ...wanted }: Search, signal
     const name = wanted.search_names ? note.name : '';
     const similarity = score(`${name}\n${note.text}`);
     if (similarity > 0 && similarity >= wanted.min_similarity) found.push({ note, similarity, byName: score(name) });
-    // This process also carries the conversation.
+    // This process also relays the conversation, so a long search must not block it.
     await yieldToOthers(undefined, { signal });
   }
   return found

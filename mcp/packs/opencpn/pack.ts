@@ -149,7 +149,7 @@ function programTools(): Tool[] {
       effect: 'reads',
       async run(_input, { signal }) {
         const { output } = await runProgram('opencpn', ['--remote', '--get_rest_endpoint'], signal);
-        // It prints the address that it listens on, with the wrong scheme.
+        // OpenCPN prints the address that it listens on, with the wrong scheme.
         const found = output.replace(/[^]*https?:\/\/0\.0\.0\.0(:\d+)[^]*/, 'https://127.0.0.1$1');
         return { endpoint: found, next: found === endpoint() ? undefined : askToAuthorize('opencpn') };
       },

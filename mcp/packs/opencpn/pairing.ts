@@ -8,7 +8,7 @@ import { endpoint, FINGERPRINT, KEY, SOURCE, source } from './settings.ts';
 
 const TRIES = 3;
 
-/** Makes OpenCPN show a PIN, and stores the key that follows from it with the certificate that accepted it. */
+/** Makes OpenCPN show a PIN. Stores the key that is derived from it, and the certificate that accepted that key. */
 export async function pair(signal: AbortSignal): Promise<void> {
   if (!canAsk()) {
     throw new Failure('not-set-up', 'Pairing asks for the PIN that OpenCPN shows.', { fix: 'Run it in a terminal.' });
@@ -27,7 +27,7 @@ export async function pair(signal: AbortSignal): Promise<void> {
     }
   };
 
-  // As long as a real key: a shorter one makes OpenCPN expect its old, weaker kind.
+  // A wrong key makes it show a PIN. It needs a real key's length, or OpenCPN expects its old, weaker kind.
   await accepts(randomBytes(6).toString('hex'));
   note(`OpenCPN at ${endpoint()} has the certificate ${seen}.`);
   for (let count = 0; count < TRIES; count++) {

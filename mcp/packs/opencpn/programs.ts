@@ -4,7 +4,7 @@ import { findOnPath, finish } from '../../../lib/system/processes.ts';
 import { startTethered } from '../../../lib/system/tether.ts';
 import type { Lack } from '../../frame/tool.ts';
 
-/** Installing a plugin downloads it. */
+/** `opencpn-cli` gets longer, since installing a plugin downloads it. */
 const TIMEOUTS_MS = { opencpn: 30_000, 'opencpn-cli': 300_000 };
 const OUTPUT_CHARACTERS = 12_000;
 const INSTALL = 'Install OpenCPN on the host, and put its programs on PATH.';
@@ -25,7 +25,7 @@ export async function runProgram(
   const program = findOnPath(name);
   if (!program) throw new Failure('not-set-up', `${name} is not on the host's PATH.`, { fix: INSTALL });
   signal.throwIfAborted();
-  // It loads libraries, so it does not start in the project's folder.
+  // The program loads libraries, so it must not start in the project's folder.
   const running = startTethered(program, args, { cwd: homeFolder() });
   const stop = (): void => running.stop();
   signal.addEventListener('abort', stop);

@@ -27,15 +27,15 @@ export interface Request {
 
 let latest: Promise<unknown> = Promise.resolve();
 
-/** The answer as text: some of OpenCPN's answers only look like JSON. */
+/** Gives the answer as text, since some of OpenCPN's answers only look like JSON. */
 export function request(name: string, options: Request): Promise<string> {
-  // OpenCPN keeps one upload file and one result for all its connections.
+  // Requests take turns across sessions, as OpenCPN keeps one upload file and one result for all connections.
   const answer = latest.then(() => exchange(name, options));
   latest = answer.catch(() => undefined);
   return answer;
 }
 
-/** Fails unless OpenCPN's result code says that it is done. */
+/** Sends a request with the pairing key, and throws unless OpenCPN's result code means success. */
 export async function command(name: string, options: Request): Promise<string> {
   const answer = await request(name, { ...options, query: { ...pairing(), ...options.query } });
   checkResult(answer);
@@ -67,7 +67,7 @@ async function exchange(name: string, { query, body, signal, trusts = isTrusted 
     service: 'OpenCPN',
     url: `${endpoint()}/api/${name}`,
     method: body === undefined ? 'GET' : 'POST',
-    // Its GET requests act, and each one with a wrong key makes a new PIN.
+    // Never repeated: OpenCPN's GET requests have effects, and each one with a wrong key makes a new PIN.
     query,
     body,
     signal,

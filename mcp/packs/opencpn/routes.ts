@@ -7,12 +7,12 @@ export interface Route {
 }
 
 export async function listRoutes(signal: AbortSignal): Promise<Route[]> {
-  // The list has no result code: to a wrong key, OpenCPN gives the list that it made last.
+  // Ping checks the key first. The list has no result code: to a wrong key, OpenCPN gives its last list.
   await command('ping', { signal });
   const answer = await request('list-routes', { query: pairing(), signal });
   if (!answer.includes('"routes"'))
     throw new Failure('bad-answer', 'OpenCPN gave no list of routes.', { fix: 'Try again.' });
-  // Not JSON: the list is inside quotes, and names are not escaped.
+  // The answer is not valid JSON: the list is inside quotes, and names are not escaped.
   const pairs = answer.matchAll(/\[ ?"([^"]*)", ?"([^]*?)" ?\](?=, ?\[ ?"|\]"?\s*\}\s*$)/g);
   return [...pairs].map(([, guid = '', name = '']) => ({ guid, name }));
 }

@@ -9,7 +9,7 @@ import { homeFolder } from '../../../lib/system/paths.ts';
 /** OpenCPN does not decode its query, so a value has to be one that needs no encoding. */
 export const PLAIN_WORD = /^[\w.-]+$/;
 const USUAL_ENDPOINT = 'https://127.0.0.1:8443';
-/** On Linux, as a Flatpak, and on macOS. */
+/** OpenCPN's data folder on Linux, as a Flatpak, and on macOS. */
 const DATA_FOLDERS = ['.opencpn', '.var/app/org.opencpn.OpenCPN/config/opencpn', 'Library/Preferences/opencpn'];
 
 export const ENDPOINT: Need = {
@@ -43,7 +43,7 @@ export function source(usual = 'mcp-opencpn'): string {
   });
 }
 
-/** OpenCPN makes a new certificate at every start. One on this machine is followed through the file that it writes. */
+/** OpenCPN makes a new certificate at every start. For one on this machine, its current cert.pem is trusted too. */
 export function trustedFingerprints(): string[] {
   const named = valueOf(CERTIFICATE_FILE);
   const files = named ? [named] : DATA_FOLDERS.map((folder) => path.join(homeFolder(), folder, 'cert.pem'));

@@ -7,7 +7,7 @@ export const CUPS = 10;
 const MOST_LEASES = 100;
 const MINE = 'cooler = @cooler AND session = @session AND conversationId = @conversationId';
 
-/** Who stands at which cooler. */
+/** A conversation that holds or wants cups, and the cooler that it uses. */
 export interface Visitor {
   cooler: string;
   session: string;
@@ -29,7 +29,7 @@ export function cupsAt(store: Store, { cooler, session, conversationId }: Visito
   return { held: own?.count ?? 0, free: leases.reduce((free, { count }) => free - count, CUPS) };
 }
 
-/** All of them or none. Gives the time at which the visitor's whole lease now ends. */
+/** Takes all `count` cups or none. Gives the time at which the holder's whole lease now ends. */
 export function take(store: Store, visitor: Visitor, count: number, leaseMs: number): number | undefined {
   return store.transaction(() => {
     const { held, free } = cupsAt(store, visitor);
@@ -46,7 +46,7 @@ export function take(store: Store, visitor: Visitor, count: number, leaseMs: num
   });
 }
 
-/** Only the visitor's own. Gives how many went back. */
+/** Gives back at most `most` of the holder's own cups, and says how many. */
 export function recycle(store: Store, visitor: Visitor, most: number): number {
   return store.transaction(() => {
     const count = Math.min(most, cupsAt(store, visitor).held);

@@ -4,7 +4,7 @@ import { Failure, usageFailure } from '../../../lib/system/errors.ts';
 import { poll } from '../../frame/poll.ts';
 import { HOUR_MS, quotaFailure } from '../../frame/tool-store.ts';
 
-/** Counted as JSON, so that an item and its reply together fit in one result. */
+/** Counted as JSON, so that an item and its reply together fit in one tool result. */
 const MOST_CHARACTERS = 12_000;
 const KEPT_MS = 90 * 24 * HOUR_MS;
 const QUOTAS = { message: { hourly: 30, open: 100 }, report: { hourly: 240, open: 5000 } };
@@ -52,7 +52,7 @@ export class Inbox {
     this.#store = store;
   }
 
-  /** A conversation that repeats an open question gets the one that is there. `quietMs` passed since the last item. */
+  /** Adds an item, unless its conversation has the same question open. `quietMs` is the time since the last item. */
   add(draft: Draft): { item: Item; quietMs: number } {
     checkSize(`The ${draft.kind}`, JSON.stringify(draft.text) + draft.details);
     const { project, kind, text, conversationId } = draft;
@@ -93,7 +93,7 @@ export class Inbox {
     });
   }
 
-  /** With `project`, another's item is as good as absent. */
+  /** With `project`, another project's item counts as missing. */
   get(id: number, project?: string): Item {
     const [item] = this.#select('id = ? AND project = coalesce(?, project)', id, project);
     if (item) return item;
@@ -102,13 +102,13 @@ export class Inbox {
     });
   }
 
-  /** For the user: open questions first, then the latest. */
+  /** The user's list: open questions first, then the latest items. */
   list(withClosed: boolean, limit: number): Item[] {
     const order = "state = 'open' AND kind = 'message' DESC, id DESC";
     return this.#select(`? OR state = 'open' ORDER BY ${order} LIMIT ?`, Number(withClosed), limit);
   }
 
-  /** For an agent: latest first. `total` counts those on every page. */
+  /** An agent's list, latest first. `total` counts the items on all pages. */
   history(project: string, kind: Draft['kind'], page: HistoryPage): { items: Item[]; total: number } {
     const where = "project = ? AND kind = ? AND (? OR lower(details ->> 'task_type') = lower(?))";
     const values = [project, kind, Number(!page.taskType), page.taskType];
@@ -132,7 +132,7 @@ export class Inbox {
     });
   }
 
-  /** All of them or, if an id is wrong, none. Gives how many were open. */
+  /** Dismisses all the items or, if an id is wrong, none. Gives how many were open. */
   dismiss(ids: number[] | 'all' | 'reports'): number {
     const sql = "UPDATE inbox SET state = 'dismissed', closedAt = ? WHERE state = 'open'";
     const close = (where: string, ...values: unknown[]): number =>

@@ -9,7 +9,7 @@ import { detailsOf, type Draft, Inbox, type Item, type ReportDetails } from './i
 import { notify } from './notify.ts';
 import { waterCoolerTools } from './water-cooler.ts';
 
-/** A burst makes one notification. */
+/** Items that come closer together than this share one notification. */
 const QUIET_MS = 5000;
 const LISTED = 20;
 

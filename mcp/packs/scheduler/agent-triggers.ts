@@ -11,11 +11,11 @@ import { checkChange, MOST_CHANGES_AN_HOUR } from './limits.ts';
 const HOUR_MS = 3_600_000;
 
 interface Attempt {
-  /** The trigger that it is about, unless it makes one. */
+  /** The trigger to change. Absent when one is created. */
   id?: string;
-  /** Whether it takes work away. That is allowed past the hour's limit, and cannot be repeated without a change that is not. */
+  /** Whether the change removes work. That is allowed past the hourly limit, since it cannot go on by itself. */
   stops?(before: Trigger): boolean;
-  /** A trigger that it writes is checked against the limits. */
+  /** Makes the change. A trigger that is returned is checked against the limits. */
   apply(authority: Authority, now: number): Trigger | undefined;
 }
 
@@ -34,7 +34,7 @@ export class AgentTriggers {
     return this.#triggers.list(this.#session.workspace.key);
   }
 
-  /** Another workspace's trigger is as good as none. */
+  /** Another workspace's trigger counts as missing. */
   get(id: string): Trigger {
     const trigger = this.#triggers.get(id);
     if (trigger?.launch.key === this.#session.workspace.key) return trigger;
@@ -81,7 +81,7 @@ export class AgentTriggers {
 
   #stop(id: string, call: Call, stops: Attempt['stops'], stop: () => unknown): void {
     const apply = (authority: Authority): undefined => {
-      // It throws for a trigger that is beyond this agent.
+      // This throws if the trigger has permissions that the agent lacks.
       authority.takeOver(this.get(id).launch);
       stop();
     };
@@ -122,7 +122,7 @@ export class AgentTriggers {
         return trigger;
       });
     } catch (error) {
-      // Otherwise an agent could fill the disk with refusals.
+      // Past the hourly limit refusals are not recorded, or an agent could fill the disk with them.
       if (!isBusy) recordAction(this.store, { ...entry, subject, refusal: messageOf(error) });
       throw error;
     }

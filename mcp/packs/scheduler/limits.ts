@@ -8,7 +8,7 @@ export const LEAST_MINUTES = 5;
 export const MOST_CHANGES_AN_HOUR = 100;
 
 const LEAST_MS = LEAST_MINUTES * 60_000;
-/** A time that was worked out a moment ago, or rounded to a second, is still a whole interval away. */
+/** Tolerance for a time that was worked out a moment ago, or rounded to a second. */
 const SLACK_MS = 10_000;
 const DAY_MS = 24 * 3_600_000;
 
@@ -43,7 +43,7 @@ export function checkChange(change: Change): number | undefined {
 function isTooFrequent(schedule: Schedule, now: number): boolean {
   if (schedule.mode === 'interval') return schedule.interval_minutes < LEAST_MINUTES;
   if (schedule.mode !== 'cron') return false;
-  // As if it ran every day: then two days show each gap, also one that first comes in months.
+  // The schedule is checked as if it ran every day, so that two days show even a gap that is months away.
   const everyDay = { ...schedule, timezone: 'UTC', expression: schedule.expression.replace(/( \S+){3}$/, ' * * *') };
   for (let slot = slotAfter(everyDay, now) ?? Infinity; slot < now + 2 * DAY_MS;) {
     const next = slotAfter(everyDay, slot) ?? Infinity;
@@ -53,7 +53,7 @@ function isTooFrequent(schedule: Schedule, now: number): boolean {
   return false;
 }
 
-/** A row of `once` triggers is a schedule too. */
+/** Keeps `once` triggers apart, since a series of them amounts to a schedule. */
 function checkApart(at: number, others: Trigger[]): void {
   const near = others.find(
     ({ creator, schedule, nextDueAt = -Infinity }) =>
@@ -66,7 +66,7 @@ function checkApart(at: number, others: Trigger[]): void {
     );
 }
 
-/** Counted for the whole workspace, so that deleting, toggling or replacing a trigger does not start the count anew. */
+/** Limits runs at short notice for the whole workspace, so that replacing a trigger does not reset the count. */
 function checkEarly(runs: (number | undefined)[], { after, latestEarlyRunAt, now }: Change): number | undefined {
   const early = runs.filter((at): at is number => at !== undefined && at < now + LEAST_MS - SLACK_MS);
   const [first] = early;

@@ -4,7 +4,7 @@ import type { TriggerChanges } from '../../../lib/triggers/trigger.ts';
 
 export const short = z.string().max(200);
 
-/** Sized so that a whole trigger fits in one result. */
+/** These limits let a whole trigger fit in one result. */
 export const FIELDS = {
   title: short,
   description: z.string().max(2000),

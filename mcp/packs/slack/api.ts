@@ -14,7 +14,7 @@ export const ENDPOINT: Need = {
   isOptional: true,
 };
 
-/** Harmless to send twice. */
+/** The methods that are harmless to send twice. */
 const REPEATABLE = /\.(info|list|open|getUploadURLExternal)$/;
 const INVITE = 'Ask the user to invite the app to the channel with /invite.';
 const BAD_TOKEN = ['invalid_auth', 'not_authed', 'token_revoked', 'token_expired', 'account_inactive'];
@@ -37,7 +37,7 @@ interface Envelope {
   needed?: string;
 }
 
-/** Slack refuses inside a 200. Every method takes a form; not all take JSON. */
+/** Slack reports a refusal with status 200. The fields go as a form, since not every method takes JSON. */
 export async function callSlack<Result>(method: string, fields: Fields, signal: AbortSignal): Promise<Result> {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);
   const answer = await sendForJson<Result & Envelope>({

@@ -1,7 +1,7 @@
 import { Failure } from '../../../lib/system/errors.ts';
 import { callSlack } from './api.ts';
 
-/** Names are in lower case, so they never look like this. */
+/** A Slack id. Names are in lower case, so they never match. */
 const ID = /^[CDGUW][A-Z\d]{8,}$/;
 const MOST_PAGES = 100;
 
@@ -10,7 +10,7 @@ interface ChannelPage {
   response_metadata?: { next_cursor?: string };
 }
 
-/** The id for a name or an id. Not remembered: after a renaming, the name may be another channel's. */
+/** Resolves a name or an id. Nothing is cached, since a name may pass to another channel. */
 export async function channelId(given: string, signal: AbortSignal): Promise<string> {
   if (ID.test(given)) return given;
   const name = given.replace(/^#/, '').normalize().toLowerCase();
@@ -22,7 +22,7 @@ export async function channelId(given: string, signal: AbortSignal): Promise<str
   });
 }
 
-/** A message can go to a user's id, but a file needs the conversation's. */
+/** Resolves a user's id to their direct-message channel, which a file needs and a message does not. */
 export async function conversationId(given: string, signal: AbortSignal): Promise<string> {
   const id = await channelId(given, signal);
   if (!/^[UW]/.test(id)) return id;

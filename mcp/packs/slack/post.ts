@@ -5,7 +5,7 @@ import { channelId } from './channels.ts';
 
 /** Slack splits a longer message wherever the count ends, and gives the `ts` of only one piece. */
 const MESSAGE_CHARACTERS = 4000;
-/** No formatting, no mentions, and no visit by Slack to the links. */
+/** These options turn off formatting, mentions, and Slack's visits to links. */
 const AS_TEXT = { mrkdwn: false, parse: 'none', link_names: false, unfurl_links: false, unfurl_media: false };
 
 interface Message {
@@ -32,7 +32,7 @@ export async function post({ channel: given, text, thread_ts }: Message, signal:
   return { channel: posted[0]?.channel, ts: posted[0]?.ts, messages: parts.length > 1 ? parts.length : undefined };
 }
 
-/** Each part fits once it is escaped, and ends at a line's end or a space if its second half has one. */
+/** Splits a text into parts that fit once escaped, at a line break or a space if a part's second half has one. */
 function partsOf(text: string): string[] {
   const parts: string[] = [];
   let rest = text;
@@ -46,11 +46,11 @@ function partsOf(text: string): string[] {
     parts.push(rest.slice(0, end));
     rest = rest.slice(end);
   }
-  // Blank lines alone make no message.
+  // Blank parts are dropped, since they make no message.
   return parts.length > 0 ? [...parts, rest].filter((part) => part.trim()) : [text];
 }
 
-/** Mentions and links are written in angle brackets. */
+/** Escapes the angle brackets in which Slack writes mentions and links. */
 function escaped(text: string): string {
   return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 }

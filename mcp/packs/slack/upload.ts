@@ -17,7 +17,7 @@ interface Upload {
   comment?: string;
 }
 
-/** Asks for an address, streams the file there, then shares it. Nobody sees it before the last step. */
+/** Asks for an address, streams the file there, then shares it. Nobody sees the file before the last step. */
 export async function upload({ channel, file, title, comment }: Upload, { files, signal }: Call): Promise<Fields> {
   const entry = await files.stat(file);
   if (entry?.type !== 'file') throw refusal(entry ? 'not-file' : 'missing', files.pathOf(file));
@@ -44,7 +44,7 @@ export async function upload({ channel, file, title, comment }: Upload, { files,
   return { channel: target, file_id: id, filename, size, permalink: shared.files[0]?.permalink };
 }
 
-/** `initial_comment` would be read as markup, and has no switch against it. */
+/** A comment as a plain-text block. `initial_comment` would be read as markup, which cannot be turned off. */
 function literal(text: string): Fields[] {
   return [{ type: 'rich_text', elements: [{ type: 'rich_text_section', elements: [{ type: 'text', text }] }] }];
 }

@@ -6,13 +6,13 @@ import { zoneNamed } from './zones.ts';
 
 export const FORMATS = ['iso', 'unix', 'rfc2822', 'human'] as const;
 
-/** In the year 5138. As milliseconds, which is what a larger number must be, in 1973. */
+/** As seconds this is the year 5138, and as milliseconds 1973. So a larger number must be milliseconds. */
 const MOST_SECONDS = 1e11;
 const LONGEST_SUMMER_MS = 290 * 86_400_000;
-/** Each knows the abbreviations of its own part of the world. */
+/** Each locale knows only the zone abbreviations of its own part of the world. */
 const LOCALES = ['en-US', 'en-GB', 'en-AU', 'en-IN', 'en-CA', 'en-IE', 'en-ZA', 'en-SG', 'en-HK', 'ja-JP'];
 
-/** In milliseconds since 1970. Text without an offset is read in `zone`. */
+/** Parses a time into milliseconds since 1970. Text without an offset is read in `zone`. */
 export function momentOf(value: string | number, zone: string): number {
   const text = String(value).trim();
   if (typeof value === 'string' && /^(19|20)\d\d(\d{4})?$/.test(text)) {
@@ -69,7 +69,7 @@ function abbreviation({ timeZoneId: timeZone, epochMilliseconds, offset }: Tempo
   return `UTC${offset}`;
 }
 
-/** The clocks were put forward, and go back within the season. A zone that moves for good has no summer time. */
+/** True if the clocks were put forward and go back within the season. A permanent shift is not summer time. */
 function isSummerTime(time: Temporal.ZonedDateTime): boolean {
   const end = time.getTimeZoneTransition('next');
   if (!end || end.offsetNanoseconds >= time.offsetNanoseconds) return false;

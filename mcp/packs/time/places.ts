@@ -30,7 +30,7 @@ const CITIES: Record<string, string> = {
 };
 const COUNTRY_CODES: Record<string, string> = { uk: 'GB', us: 'US', usa: 'US', uae: 'AE', turkey: 'TR' };
 
-/** A city, a country, or "city, country". Only a whole name counts: York is not New York, nor Paris, Texas, in France. */
+/** The zone of a city, a country, or "city, country". Only a whole name matches, so York is not New York. */
 export function zoneAt(place: string, at: number): string {
   const own = usersZone(place);
   if (own) return own;
@@ -47,7 +47,7 @@ export function zoneAt(place: string, at: number): string {
   throw withSuggestions(`"${place}" has several time zones.`, zones);
 }
 
-/** Those of a city or a country with just this name. */
+/** The zones of a city or a country with exactly this name. */
 export function zonesIn(place: string): string[] {
   const wanted = plain(place);
   const named = ZONES.filter((zone) => plain(zone.replace(/.*\//, '')) === wanted);
@@ -65,7 +65,7 @@ function zonesOfCountry(name: string): string[] {
     (code) => code === COUNTRY_CODES[wanted] || (wanted && plain(names.of(code) ?? '') === wanted),
   );
   if (!region) return [];
-  // A getter until Node.js 24, and a method from then on.
+  // `timeZones` is a getter until Node.js 24, and the method `getTimeZones` from then on.
   const locale: Intl.Locale & { timeZones?: string[]; getTimeZones?(): string[] } = new Intl.Locale(`und-${region}`);
   return (locale.getTimeZones?.() ?? locale.timeZones ?? []).map(currentName);
 }

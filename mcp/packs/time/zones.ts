@@ -42,12 +42,12 @@ export function currentName(zone: string): string {
 
 export const ZONES = [...new Set([...Intl.supportedValuesOf('timeZone').map(currentName), 'UTC'])].sort();
 
-/** Without case, accents or punctuation: "São Paulo" and "Sao_Paulo" are the same. */
+/** A name without case, accents or punctuation, so that "São Paulo" and "Sao_Paulo" are the same. */
 export function plain(name: string): string {
   return wordsOf(name.replaceAll(/['\u2019]/g, '')).join(' ');
 }
 
-/** An IANA name or an alias of one, or a fixed offset such as UTC+5:30. */
+/** Accepts an IANA name, an alias of one, or a fixed offset such as UTC+5:30. */
 export function knownZone(name: string): string | undefined {
   const [, sign, hours = '', minutes = '00'] = OFFSET.exec(name.trim()) ?? [];
   if (sign) return `${sign}${hours.padStart(2, '0')}:${minutes}`;

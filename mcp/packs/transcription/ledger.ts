@@ -7,10 +7,10 @@ import type { Entry } from '../../frame/workspace-files.ts';
 
 /** What became of one recording. */
 export interface Job {
-  /** Of the recording as it was: its path, size and time. */
+  /** A digest of the recording's path, size and time. */
   id: string;
   audio: string;
-  /** The worker's id for it, which the agent never sees: the worker serves other workspaces too. */
+  /** The worker's id for the job. The agent never sees it, since the worker serves other workspaces too. */
   workerJob: string;
   outputFolder: string;
   format: Format;

@@ -26,7 +26,7 @@ export async function findPending(
     .sort((first, second) => first.modified - second.modified);
 }
 
-/** All are queued before any is waited for. One that fails does not keep the others from their transcripts. */
+/** Queues every recording before it waits for any. One that fails does not stop the others. */
 export async function transcribeAll(
   pending: Entry[],
   order: Order & { waitSeconds: number },

@@ -43,7 +43,7 @@ export class Recordings {
     }
   }
 
-  /** Its state after at most this long. Once it has completed, that includes the text, saved if `saves`. */
+  /** Waits at most this long, and gives the job's state. A completed job includes its text, saved if `saves`. */
   async follow(job: Job, waitSeconds: number, saves: boolean): Promise<Fields & { transcript?: string }> {
     const state = await this.#client.status(job.workerJob, waitSeconds);
     const head = { job_id: job.id, file: job.audio, status: state.status };
@@ -56,7 +56,7 @@ export class Recordings {
     return { ...head, transcript_file: isWritable ? await this.#save(job, transcript) : null, transcript };
   }
 
-  /** Never over another text: two recordings may share a name, and a transcript may have been corrected by hand. */
+  /** Never overwrites another text: two recordings may share a name, or a transcript was corrected by hand. */
   async #save(job: Job, text: string): Promise<string> {
     const stem = path.posix.parse(job.audio).name;
     for (let count = 1; ; count++) {

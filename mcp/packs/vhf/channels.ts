@@ -4,16 +4,16 @@ export const PLANS = ['international', 'us'] as const;
 export type Plan = (typeof PLANS)[number];
 
 export interface Tuning {
-  /** The same in every plan. Absent for a bare frequency. */
+  /** The channel's name, which is the same in every plan. Absent for a bare frequency. */
   channel?: string;
   frequency_hz: number;
   use?: string;
 }
 
-/** Ships send on the lower frequency of these, and coast stations on the upper. */
+/** On these channels ships send on the lower frequency, and coast stations on the upper. */
 const DUPLEX = [...range(1, 5), 7, ...range(18, 28), ...range(60, 66), ...range(78, 86)];
 const DUPLEX_GAP_HZ = 4_600_000;
-/** In the US everyone sends on the lower frequency of these: the A channels. */
+/** The A channels: in the US, everyone sends on their lower frequency. */
 const US_SIMPLEX = [1, 5, 7, 18, 19, 21, 22, 23, 63, 65, 66, ...range(78, 83)];
 const NOT_IN_US = [2, 3, 4, 60, 61, 62, 64];
 const WEATHER_KHZ = [162_550, 162_400, 162_475, 162_425, 162_450, 162_500, 162_525];

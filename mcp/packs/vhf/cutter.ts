@@ -15,7 +15,7 @@ export interface Transmission {
 
 /** Cuts one channel's samples into transmissions. A closed squelch gives exact zeros. */
 export class Cutter {
-  /** Since the last sound, or the start. */
+  /** The silence since the last sound, or since the start. */
   quietBytes = 0;
   hasReachedLimit = false;
   readonly #limitBytes: number;

@@ -11,7 +11,7 @@ import { type Place, WorkspaceFiles } from '../../frame/workspace-files.ts';
 import type { Tuning } from './channels.ts';
 import { BYTES_PER_SECOND, type Transmission } from './cutter.ts';
 
-/** Over an hour of speech. */
+/** Enough for more than an hour of speech. */
 const LIMIT_BYTES = 128 * 2 ** 20;
 const RETRY_MS = 1000;
 const WRITE_TIMEOUT_MS = 120_000;
@@ -23,9 +23,9 @@ export interface Destination {
   folder: string;
 }
 
-/** Recordings on their way to the workspace, in order. They wait here while it cannot be written to. */
+/** Recordings on their way to the workspace, in order. They wait here while the workspace cannot be written to. */
 export class Outbox {
-  /** Those that wait go to the newest one. */
+  /** Waiting recordings go to the destination that was set last. */
   destination: Destination | undefined;
   readonly #closing = new AbortController();
   readonly #waiting: { name: string; wav: Buffer; facts: Fields }[] = [];
@@ -53,7 +53,7 @@ export class Outbox {
     if (this.#waiting.push({ name, wav, facts }) === 1) this.#delivering = this.#deliver();
   }
 
-  /** What the workspace does not take in time stays on the host. */
+  /** Recordings that the workspace does not take in time are saved on the host. */
   async close(): Promise<void> {
     await withDeadline(this.#delivering, CLOSE_TIMEOUT_MS, () => new Error('Late')).catch(() => undefined);
     this.#closing.abort();
@@ -69,7 +69,7 @@ export class Outbox {
     for (let next = this.#waiting[0]; next && this.destination && !signal.aborted; next = this.#waiting[0]) {
       const { place, folder } = this.destination;
       try {
-        // Not a call's own files, whose writes the monitor passes over.
+        // A call's own `files` are not used, since a monitor ignores what those write.
         const files = new WorkspaceFiles(place, AbortSignal.any([signal, AbortSignal.timeout(WRITE_TIMEOUT_MS)]));
         const file = await files.write(path.posix.join(folder, next.name), next.wav);
         this.#recent = [...this.#recent, { file, ...next.facts }].slice(-RECENT_COUNT);

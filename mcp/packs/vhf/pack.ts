@@ -74,7 +74,7 @@ export function makeTools(session: ToolSession): Tool[] {
         if (files.place.sandbox === 'read-only') throw refusal('read-only', folder);
         const there = await files.stat(folder);
         if (there && there.type !== 'directory') throw refusal('not-folder', folder);
-        // Asked for each recording: the link may be a new one by then.
+        // Asked anew for each recording, since the link may have been replaced by then.
         const place = (): Place => session.placeOf({ conversationId, sandbox });
         squelch ??= Number(settingOf('squelch'));
         return receiver.record({ place, folder, squelch, limitSeconds: max_seconds });

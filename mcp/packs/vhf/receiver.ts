@@ -20,7 +20,7 @@ export interface Recording extends Destination {
 /** One session's use of the receiver. rtl_fm runs only while it records. */
 export class Receiver {
   readonly #outbox = new Outbox();
-  /** More than one is a scan. */
+  /** More than one tuning makes a scan. */
   #tunings = [tuningOf(16, 'international')];
   #recording: Recording | undefined;
   #heard: { tuning: Tuning; cutter: Cutter } | undefined;
@@ -60,7 +60,7 @@ export class Receiver {
     await this.#outbox.close();
   }
 
-  /** One change at a time, each settled once samples flow, so that a call learns of a missing receiver. */
+  /** Applies one change at a time. It settles once samples flow, so that the call learns of a missing receiver. */
   #restart(change: () => unknown): Promise<Fields> {
     const done = this.#changes.then(async () => {
       await this.#stop?.();
@@ -118,7 +118,7 @@ function* inTurn(tunings: Tuning[], signal: AbortSignal): Generator<Tuning> {
   for (let turn = 0; !signal.aborted; turn++) yield tunings[turn % tunings.length] as Tuning;
 }
 
-/** The device is free between the channels of a scan, so its own lock is not enough. */
+/** Holds a lock for the whole recording, since rtl_fm releases the device between the channels of a scan. */
 async function exclusively(work: () => Promise<void>): Promise<void> {
   try {
     await withLock(statePath(`vhf-receiver-${settingOf('device')}`), work, { isQuiet: true, timeoutMs: 0 });

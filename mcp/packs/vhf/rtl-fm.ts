@@ -20,7 +20,7 @@ const FIXES: [RegExp, string][] = [
   [/usb_open error/, "Give your user access to the receiver, with rtl-sdr's udev rules."],
 ];
 
-/** Signed 16-bit samples, until `signal` aborts. When it is left, rtl_fm has exited and the device is free. */
+/** Yields signed 16-bit samples until `signal` aborts. Once the loop ends, rtl_fm has exited and freed the device. */
 export async function* listen(frequencyHz: number, squelch: number, signal: AbortSignal): AsyncGenerator<Buffer> {
   const program = findOnPath('rtl_fm');
   if (!program) throw new Failure('not-set-up', MISSING.problem, MISSING);
@@ -40,7 +40,7 @@ export async function* listen(frequencyHz: number, squelch: number, signal: Abor
   const stderr = keepTail(running.stderr);
   const stderrEnded = new Promise((resolve) => running.stderr.once('close', resolve));
   const stop = (): void => running.stop();
-  // It stays alive, and silent, when its receiver is unplugged.
+  // rtl_fm stays alive, and silent, when its receiver is unplugged.
   const watchdog = setTimeout(stop, STALL_MS);
   signal.addEventListener('abort', stop);
   try {

@@ -3,7 +3,7 @@ import { getText, SERVICES } from './services.ts';
 
 /** A marine zone's part of the forecasters' text product. */
 export interface Bulletin {
-  /** Who issued it, when, and for which waters. */
+  /** Who issued the bulletin, when, and for which waters. */
   heading: string;
   expires?: string;
   is_expired: boolean;
@@ -12,7 +12,7 @@ export interface Bulletin {
   forecast_periods: { name: string; detailed_forecast: string }[];
 }
 
-/** api.weather.gov has no forecasts for offshore or Great Lakes zones. The file server has one file a zone, by kind of water. */
+/** Reads NOAA's file server, since api.weather.gov has no forecasts for offshore or Great Lakes zones. */
 export async function bulletinOf(zone: string, signal: AbortSignal): Promise<Bulletin> {
   const name = zone.toLowerCase();
   let expired: Bulletin | undefined;

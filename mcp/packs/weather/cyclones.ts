@@ -26,11 +26,11 @@ export async function cycloneForecast(wanted: string, signal: AbortSignal): Prom
     });
   }
   const { forecastAdvisory: advisory } = storm;
-  // Only the link's path: the endpoint is ours to choose.
+  // Only the link's path is used, so that the answer cannot choose the endpoint.
   const path = advisory && new URL(advisory.url, SERVICES.hurricanes.usualUrl).pathname;
   const page = path && (await getText(SERVICES.hurricanes, path, signal));
   const text = /<pre[^>]*>([^]*?)<\/pre>/i.exec(page ?? '')?.[1]?.replace(/<[^>]*>/g, '');
-  // Storms take turns at the same few pages, so one may still show an earlier storm.
+  // NHC reuses a few pages for all storms, so a page may still show an earlier storm.
   if (!advisory || !text?.includes(storm.id.toUpperCase())) {
     throw new Failure('no-advisory', `The National Hurricane Center shows no forecast advisory for ${storm.name}.`, {
       fix: 'Try again in a few minutes.',

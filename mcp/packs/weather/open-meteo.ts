@@ -5,7 +5,7 @@ import { withLocalTimes } from './local-times.ts';
 import { getJson, SERVICES } from './services.ts';
 
 const DAY_MS = 86_400_000;
-/** More hours than a page holds. */
+/** This many days have more hours than a page holds. */
 const WINDOW_DAYS = 32;
 
 type Params = Record<string, string | number | boolean | undefined>;

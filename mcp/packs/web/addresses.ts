@@ -11,7 +11,7 @@ export const ALLOWED_HOSTS: Need = {
   isOptional: true,
 };
 
-/** In a public range, but it is each Azure machine's private channel to its platform. */
+/** This address is in a public range, but is each Azure machine's private channel to its platform. */
 const AZURE_PLATFORM = '168.63.129.16';
 /** A home or a small office usually gets a /56, and shares it out among its networks. */
 const SITE_PREFIX_BITS = 56;
@@ -37,7 +37,7 @@ export async function admit(
   resolve: Resolver = (host) => lookup(host, { all: true }),
 ): Promise<LookupFunction> {
   const host = url.hostname.replace(/^\[|\]$/g, '');
-  // Not looked up until it is needed: a proxy may be the only one who knows the name.
+  // The name is looked up only when needed, since a proxy may be the only one who knows it.
   if (isAllowed(url)) return answerWith(() => resolve(host));
   const family = isIP(host);
   const addresses = family ? [{ address: host, family }] : await addressesOf(host, resolve, signal);
@@ -52,7 +52,7 @@ async function isPublic(address: string): Promise<boolean> {
   const { default: ipaddr } = await import('ipaddr.js');
   const parsed = ipaddr.parse(address);
   const range = parsed.range();
-  // These two reach the IPv4 address that they end in. rfc6052 is NAT64.
+  // Both kinds of address reach the IPv4 address that they end in. rfc6052 is NAT64.
   if (range === 'ipv4Mapped' || (range === 'rfc6052' && parsed.toByteArray()[5] === 0))
     return isPublic(parsed.toByteArray().slice(12).join('.'));
   const isNeighbour = localNetworks()

@@ -5,7 +5,7 @@ import { type Tool, tool } from '../../frame/tool.ts';
 import { type Crawler, openings, type Outcome, type Page, startOf } from './crawler.ts';
 import { LONGEST_SECONDS } from './fetch.ts';
 
-/** Of a batch's result: the addresses, and the texts. */
+/** How much of a batch's result the addresses and the texts may take. */
 const [URL_CHARACTERS, TEXT_CHARACTERS] = [8000, 19_000];
 
 const url = z.string().trim().max(2048).describe('An http or https address on the public internet.');

@@ -28,7 +28,7 @@ export type Outcome = { url: string; page: Page; error?: undefined } | { url: st
 export interface Visit {
   signal: AbortSignal;
   seconds: number;
-  /** Above 0, the reader continues a text, and gets the copy that it started on. */
+  /** Above 0, the agent is continuing a text, and gets the same copy that it started on. */
   offset?: number;
 }
 
@@ -41,7 +41,7 @@ export class Crawler {
     return this.#read(url, order, visit, AbortSignal.timeout(visit.seconds * 1000));
   }
 
-  /** One deadline for them all. A page that fails does not fail the others. */
+  /** Reads pages under one shared deadline. A page that fails does not fail the others. */
   async readAll(urls: string[], order: Order, visit: Visit): Promise<Outcome[]> {
     checkPossible(order);
     const [waiting, deadline] = [urls.entries(), AbortSignal.timeout(visit.seconds * 1000)];
@@ -81,7 +81,7 @@ export class Crawler {
   }
 }
 
-/** The start of each page, in `characters` of JSON between them. `crawl_url` continues from `next_offset`. */
+/** The start of each page, within `characters` of JSON in all. `crawl_url` continues from `next_offset`. */
 export function openings(outcomes: Outcome[], characters: number): Fields[] {
   const share = characters / outcomes.length;
   return outcomes.map(({ url, page, error }) => {
@@ -99,7 +99,7 @@ export function startOf(text: string, characters: number): string {
 }
 
 function checkPossible({ runsScripts, hasScreenshot, script }: Order): void {
-  // Wraith would skip the script without a word.
+  // Wraith would silently skip the script.
   if (script && runsScripts === false)
     throw usageFailure('A script needs JavaScript.', 'Leave `javascript_enabled` out.');
   if (wraithUrl() || !(runsScripts || hasScreenshot || script)) return;

@@ -24,7 +24,7 @@ declare module '@mixmark-io/domino' {
 
   export function createIncrementalHTMLParser(): {
     end(html: string): void;
-    /** Whether there is more to do. */
+    /** Gives whether there is more to parse. */
     process(shouldPause: () => boolean): boolean;
     document(): Document;
   };

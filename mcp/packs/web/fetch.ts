@@ -11,13 +11,13 @@ const HEADERS = { accept: 'text/html, text/*;q=0.9, */*;q=0.5', 'accept-encoding
 export const LONGEST_SECONDS = 300;
 
 export interface Fetched {
-  /** After redirects. */
+  /** The address after redirects. */
   url: URL;
   text: string;
   isHtml: boolean;
 }
 
-/** The signal carries the deadline. */
+/** The deadline comes with `signal`. */
 export async function fetchText(start: URL, signal: AbortSignal, resolve?: Resolver): Promise<Fetched> {
   const response = await fetchPublic(start, { headers: HEADERS, limitBytes: LIMIT_BYTES, signal }, resolve);
   return { url: response.url, ...(await textOf(response, response.url)) };

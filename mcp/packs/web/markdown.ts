@@ -15,10 +15,10 @@ interface Converted {
   text: string;
 }
 
-/** With absolute links. `isPruned` leaves out the site's navigation. */
+/** Converts a page, and makes its links absolute. `isPruned` leaves out the site's navigation. */
 export function toMarkdown(html: string, url: URL, isPruned: boolean): Converted {
   try {
-    // Only for its timeout: some markup takes the libraries quadratic time, and they cannot be interrupted otherwise.
+    // The VM is used only for its timeout: some markup takes quadratic time, and nothing else can interrupt that.
     const run = (): Converted => convert(parse(html), url, isPruned);
     return runInNewContext('run()', { run }, { timeout: LONGEST_MS }) as Converted;
   } catch (error) {
@@ -27,7 +27,7 @@ export function toMarkdown(html: string, url: URL, isPruned: boolean): Converted
   }
 }
 
-/** Parsing slows down with depth, so the depth is watched on the way. */
+/** Parsing slows down with depth, so the depth is checked while it goes on. */
 function parse(html: string): Document {
   if ((html.match(/<[a-z]/gi)?.length ?? 0) > MOST_ELEMENTS)
     throw tooComplex(`has more than ${MOST_ELEMENTS} elements`);
@@ -69,11 +69,11 @@ function convert({ title, body, documentElement }: Document, url: URL, isPruned:
   return { title, text: converter().turndown(body) };
 }
 
-/** Turndown has no rule for tables, nor for a `pre` that is not just one `code`. Its numbering of lists is quadratic. */
+/** Adds rules for tables and for a `pre` that is not one `code`, and replaces Turndown's quadratic list numbering. */
 function converter(): Turndown {
   const numbers = new Map<Element, number>();
   const firstRows = new Map<Element | null, Element | undefined>();
-  /** Undefined for a table that holds tables: it is there for layout. */
+  /** Undefined for a table that holds other tables, which is there only for layout. */
   function firstRowAround(element: Element): Element | undefined {
     const table = element.closest('table');
     if (!firstRows.has(table))

@@ -63,7 +63,7 @@ export async function search({ query: q, ...options }: Search, signal: AbortSign
   // The Google engine has no `num`, and the free cache serves only a search with the very same parameters.
   const num = engine() === 'google' ? undefined : options.num;
   const query = { engine: engine(), q, ...options, num, api_key: requiredValue(SERPAPI_KEY, 'web') };
-  // Each attempt may be billed.
+  // Never repeated, since each attempt may be billed.
   const request = { service: 'SerpAPI', url, query, isRepeatable: false, redirects: 0, timeoutMs: 60_000, signal };
   const answer = await sendForJson<Answer>(request, explain);
   // A search that finds nothing has an `error` too, but succeeded.

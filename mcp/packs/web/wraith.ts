@@ -31,13 +31,13 @@ interface Answer {
   javascript_result?: unknown;
 }
 
-/** A token alone means the makers' own server. */
+/** With a token but no address, the server of Wraith's makers is used. */
 export function wraithUrl(): string | undefined {
   return valueOf(WRAITH_URL) ?? (valueOf(WRAITH_TOKEN) && 'https://wraith.nuts.services');
 }
 
 export async function throughWraith(base: string, url: URL, order: Order, signal: AbortSignal): Promise<Page> {
-  // Wraith may well run on this machine.
+  // The address is checked here too, since Wraith may run on this machine.
   await admit(url, signal);
   const token = valueOf(WRAITH_TOKEN);
   const answer = await sendForJson<Answer>(
@@ -50,7 +50,7 @@ export async function throughWraith(base: string, url: URL, order: Order, signal
       timeoutMs: LONGEST_SECONDS * 1000,
       signal,
     },
-    // Its API answers 401. A sign-in proxy in front of it redirects.
+    // Wraith's API refuses with 401. A sign-in proxy in front of it redirects instead.
     (response) =>
       [302, 401, 403].includes(response.status)
         ? new Failure('not-set-up', 'Wraith wants a valid token.', { fix: askToAuthorize('web') })
