@@ -1,12 +1,9 @@
-import path from 'node:path';
-import { isStillThere, ownGitFolder, ownGitRoot, partsOf, readOrigin } from '../git/own-git.ts';
+import { isStillThere, ownGitFolder, ownGitRoot, readOrigin } from '../git/own-git.ts';
 import { unexchangedWork } from '../git/unexchanged.ts';
 import type { Sweep } from '../provision/clean.ts';
 import { listFolder } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
-import { isWithin, realPath } from '../system/paths.ts';
-import { liveRuns } from '../workspace/planted/report.ts';
-import { containersIn, inEachEngine } from '../worktree/containers.ts';
+import { isOwnGitInUse } from '../worktree/container-git.ts';
 import { ownSize, removeTree } from '../worktree/tree.ts';
 
 /** The part of `clean` that frees the git directories which no container mounts. Without `--yes` it only reports. */
@@ -17,7 +14,7 @@ export async function sweepOwnGit(sweep: Sweep, isForced: boolean): Promise<void
     const isOrphan = folder !== ownGitFolder(origin.top) || !isStillThere(origin);
     if (!isForced && !isOrphan) continue;
     const what = `The container's git directory for ${origin.top}`;
-    if (await isInUse(folder, origin.top)) continue;
+    if (await isOwnGitInUse(folder, origin.top)) continue;
     if (!isForced) sweep.kept.push(`${what}: that repository is gone. If that is for good, add --yes`);
     else if (!isOrphan && unexchangedWork(folder).length > 0)
       sweep.kept.push(`${what}: it may hold work. The next start there exchanges it`);
@@ -27,15 +24,4 @@ export async function sweepOwnGit(sweep: Sweep, isForced: boolean): Promise<void
       else sweep.kept.push(`${what}: some files in ${folder} are not yours to remove`);
     }
   }
-}
-
-/** Counts as in use if an engine is down, since that engine may have a container which mounts the directory. */
-async function isInUse(folder: string, top: string): Promise<boolean> {
-  const mounted = realPath(partsOf(folder).gitDir);
-  let isMounted = liveRuns().some(({ folders }) => folders.some((live) => isWithin(top, path.resolve(live))));
-  const problems = await inEachEngine(async (engine) => {
-    for (const { binds } of await containersIn(engine, top))
-      isMounted ||= binds.some(({ source }) => realPath(source) === mounted);
-  });
-  return isMounted || problems.length > 0;
 }

@@ -1,10 +1,9 @@
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { peek } from '../system/files.ts';
 import { hostPath, isWithin, realPath } from '../system/paths.ts';
 import { run } from '../system/processes.ts';
 import { findLinkedWorktree } from './linked-worktree.ts';
-import { gitPointer, submoduleFolders, topOf, valuesOf } from './paths.ts';
+import { commonDirOf, gitDirOf, gitPointer, peekText, submoduleFolders, topOf, workTreesOf } from './paths.ts';
 
 /** A work tree on the host, and its git directories. All paths have their links resolved. */
 export interface Checkout {
@@ -28,21 +27,17 @@ export function findCheckout(folder: string): Checkout | undefined {
   if (top === undefined) return undefined;
   const linked = findLinkedWorktree(top);
   if (linked) return { top, gitDir: linked.admin, common: linked.common, pointer: linked.pointer };
-  const pointer = gitPointer(top);
-  const gitDir = realPath(hostPath(top, pointer ?? '.git'));
+  const gitDir = gitDirOf(top);
   if (!['HEAD', 'objects'].every((name) => existsSync(path.join(gitDir, name)))) return undefined;
-  const workTrees = valuesOf('worktree', path.join(gitDir, 'config')).map((to) => realPath(hostPath(gitDir, to)));
-  return { top, gitDir, common: gitDir, pointer: workTrees.includes(top) ? pointer : undefined };
+  const isConfirmed = workTreesOf(gitDir).map(realPath).includes(top);
+  return { top, gitDir, common: gitDir, pointer: isConfirmed ? gitPointer(top) : undefined };
 }
 
 /** The folders that hold a repository's objects: its own, then those that it borrows from. */
 export function objectFolders(common: string): string[] {
   const folders = new Set([realPath(path.join(common, 'objects'))]);
   for (const folder of folders) {
-    const lines =
-      peek(path.join(folder, 'info/alternates'))
-        ?.toString()
-        .match(/^[^#\n].*/gm) ?? [];
+    const lines = peekText(folder, 'info/alternates')?.match(/^[^#\n].*/gm) ?? [];
     for (const line of lines) folders.add(realPath(hostPath(folder, line)));
   }
   return [...folders];
@@ -53,7 +48,7 @@ export function outsideSources({ top, gitDir, common }: Checkout): string[] {
   const sources = [...new Set([gitDir, common, ...submoduleFolders(gitDir)])].flatMap((folder) => [
     ...ENTRIES.map((name) => realPath(path.join(folder, name))),
     ...objectFolders(folder),
-    realPath(hostPath(folder, peek(path.join(folder, 'commondir'))?.toString().trim() ?? '.')),
+    realPath(commonDirOf(folder)),
   ]);
   const outside = [...new Set(sources)].filter((source) => !isWithin(common, source) && !isWithin(top, source));
   return outside.filter((source) => !outside.some((other) => other !== source && isWithin(other, source)));

@@ -1,8 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { peek } from '../system/files.ts';
 import { hostPath, isWithin, realPath } from '../system/paths.ts';
-import { gitPointer, topOf } from './paths.ts';
+import { gitPointer, peekText, topOf } from './paths.ts';
 
 /** A file in the admin folder that tells a worktree from earlier ones in the same folder. */
 export const GENERATION = 'codex-devpod-generation';
@@ -30,19 +29,14 @@ export function findLinkedWorktree(folder: string): LinkedWorktree | undefined {
   return isGenuine ? { top, pointer, admin, common } : undefined;
 }
 
-/** The path of the worktree's `.git` file, absolute or relative to `admin`. */
-export function backPointer(admin: string): string {
-  return peek(path.join(admin, 'gitdir'))?.toString().trimEnd() ?? '';
-}
-
 /** Empty for a worktree that was made by hand or by 0.1.0. */
 export function generationOf(admin: string): string {
-  return peek(path.join(admin, GENERATION))?.toString() ?? '';
+  return peekText(admin, GENERATION) ?? '';
 }
 
 /** Where the worktree with this admin folder is, or was. */
 export function topNamedBy(admin: string): string | undefined {
-  const dotGit = backPointer(admin);
+  const dotGit = peekText(admin, 'gitdir')?.trimEnd();
   return dotGit ? realPath(hostPath(admin, dotGit, '..')) : undefined;
 }
 

@@ -5,6 +5,15 @@ import { ancestors, hostPath, realPath, withHome } from '../system/paths.ts';
 
 const INCLUDE_LIMIT = 50;
 const MODULE_SEARCH_LIMIT = 2000;
+/** The entries of a git directory that mark an operation as under way, each with its name for the user. */
+export const OPERATIONS = new Map([
+  ['rebase-merge', 'a rebase'],
+  ['rebase-apply', 'a rebase or `git am`'],
+  ['MERGE_HEAD', 'a merge'],
+  ['CHERRY_PICK_HEAD', 'a cherry-pick'],
+  ['REVERT_HEAD', 'a revert'],
+  ['sequencer', 'a series of cherry-picks or reverts'],
+]);
 
 /** The files and folders through which a repository can make git run a program. Found without running git. */
 export interface GitPaths {
@@ -23,9 +32,8 @@ export interface GitPaths {
 export function findGitPaths(folder: string): GitPaths | undefined {
   const top = topOf(folder);
   if (top === undefined) return undefined;
-  const pointer = gitPointer(top);
-  const own = pointer === undefined ? path.join(top, '.git') : realPath(hostPath(top, pointer));
-  const common = hostPath(own, peek(path.join(own, 'commondir'))?.toString().trim() ?? '.');
+  const own = gitPointer(top) === undefined ? path.join(top, '.git') : gitDirOf(top);
+  const common = commonDirOf(own);
   const gitFolders = [...new Set([own, common, ...submoduleFolders(own), ...submoduleFolders(common)])];
   const configFiles = new Set<string>();
   const hookFolders = new Set<string>();
@@ -35,7 +43,7 @@ export function findGitPaths(folder: string): GitPaths | undefined {
     const isLinked = gitFolder === own && own !== common;
     const files = new Set([isLinked ? `${config}.worktree` : config]);
     if (valuesOf('worktreeConfig', config).length > 0) files.add(`${config}.worktree`);
-    const workTree = hostPath(gitFolder, valuesOf('worktree', config)[0] ?? top);
+    const workTree = workTreesOf(gitFolder)[0] ?? top;
     if (!isLinked) hookFolders.add(path.join(gitFolder, 'hooks'));
     for (const file of files) {
       configFiles.add(file);
@@ -53,13 +61,33 @@ export function topOf(folder: string): string | undefined {
 
 /** The path in a work tree's `.git` file. Undefined if `.git` is not such a file. */
 export function gitPointer(top: string): string | undefined {
-  return /^gitdir: (.+)/.exec(peek(path.join(top, '.git'))?.toString() ?? '')?.[1];
+  return /^gitdir: (.+)/.exec(peekText(top, '.git') ?? '')?.[1];
+}
+
+/** The git directory that a work tree's `.git` is or names, with links resolved. */
+export function gitDirOf(top: string): string {
+  return realPath(hostPath(top, gitPointer(top) ?? '.git'));
+}
+
+/** The git directory that `gitDir` shares with the repository's other worktrees. */
+export function commonDirOf(gitDir: string): string {
+  return hostPath(gitDir, peekText(gitDir, 'commondir')?.trim() ?? '.');
+}
+
+/** The work trees that a git directory's `core.worktree` names, as a submodule's does. */
+export function workTreesOf(gitDir: string): string[] {
+  return valuesOf('worktree', path.join(gitDir, 'config')).map((workTree) => hostPath(gitDir, workTree));
+}
+
+/** The text of a small plain file. A workspace may have put a pipe or something endless in its place. */
+export function peekText(...segments: string[]): string | undefined {
+  return peek(path.join(...segments))?.toString();
 }
 
 /** The values of a key in any section of a config file. Sections are ignored, as a false match does no harm. */
 export function valuesOf(key: string, configFile: string): string[] {
   const setting = new RegExp(`(?:^|\\])[ \\t]*${key}[ \\t]*=((?:"[^"\\n]*"|[^"#;\\n])*)`, 'gim');
-  return [...(peek(configFile)?.toString() ?? '').matchAll(setting)]
+  return [...(peekText(configFile) ?? '').matchAll(setting)]
     .map(([, value = '']) => withHome(value.trim().replaceAll('"', '')))
     .filter(Boolean);
 }

@@ -1,9 +1,9 @@
 import { existsSync, rmdirSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import { listFolder, peek, statsOf } from '../system/files.ts';
+import { listFolder, statsOf } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import type { Checkout } from './checkout.ts';
-import { submoduleFolders } from './paths.ts';
+import { peekText, submoduleFolders } from './paths.ts';
 
 // Version 0.1.0 made these files in a user's git directory, to have something to mount read-only.
 
@@ -25,5 +25,5 @@ export function removePlaceholders({ common }: Checkout): void {
 }
 
 function hasNeutralCommondir(common: string): boolean {
-  return peek(path.join(common, 'commondir'))?.toString() === './\n';
+  return peekText(common, 'commondir') === './\n';
 }

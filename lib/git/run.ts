@@ -104,9 +104,10 @@ export async function git(folder: string, args: string[], options?: GitOptions):
   });
 }
 
-/** A caller's commands that start together share one listing. A later one lists again, as the files may change. */
+/** Commands that start together share one listing. A later one lists again, as the files may change. */
 function listConfiguration(program: string, where: string[], env: NodeJS.ProcessEnv): Promise<Outcome> {
-  const key = where.join('\0');
+  // The user's own configuration depends on the environment, so another caller must not get this listing.
+  const key = JSON.stringify([where, env]);
   const listing =
     startingListings.get(key) ?? run(program, [...where, 'config', '--list', '--show-scope', '--null'], { env });
   startingListings.set(key, listing);

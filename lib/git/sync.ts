@@ -3,6 +3,7 @@ import type { Link } from '../link/link.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { shown } from '../system/printable.ts';
 import { quote } from '../system/quote.ts';
+import { firstFew } from '../system/wording.ts';
 import { GitExchange } from './exchange/exchange.ts';
 import type { Changes, Operation } from './exchange/progress.ts';
 import { TICK_MS } from './exchange/stamps.ts';
@@ -140,11 +141,9 @@ export function requireOrigin({ folder, top }: Pick<OwnGit, 'folder' | 'top'>): 
 }
 
 function keptNotice(top: string, lines: string[]): string {
-  const more = lines.length - LINES_SHOWN;
-  const listed = more > 0 ? [...lines.slice(0, LINES_SHOWN), `And ${more} more.`] : lines;
   return [
     `Git in ${shown(top)}:`,
-    ...listed.map((line) => `  ${line}`),
+    ...firstFew(lines, LINES_SHOWN).map((line) => `  ${line}`),
     '`git show NAME` shows what is kept, and `git for-each-ref refs/codex-devpod` lists it all.',
   ].join('\n');
 }

@@ -3,6 +3,7 @@ import { git, tryGit } from '../git/run.ts';
 import { peek } from '../system/files.ts';
 import type { Repository, RepositoryFolders, Worktree } from './repository.ts';
 
+export const REFLOG_BYTES = 64 * 2 ** 20;
 export const LOG = ['log', '--format=%h %s', '--max-count=1000'];
 /** The revisions that a worktree's branch may have been merged into. */
 const BASES = ['HEAD', 'HEAD@{upstream}', 'refs/remotes/origin/HEAD'];
@@ -44,7 +45,7 @@ export async function commitsOnNoBranch({ main }: Repository, revisions: string[
 
 /** The detached commits that the worktree has switched away from. Only its own reflog still names them. */
 export function abandonedHeads({ admin }: Worktree): string[] {
-  const reflog = peek(path.join(admin, 'logs/HEAD'), 64 * 2 ** 20)?.toString() ?? '';
+  const reflog = peek(path.join(admin, 'logs/HEAD'), REFLOG_BYTES)?.toString() ?? '';
   const moves = [...reflog.matchAll(/\tcheckout: moving from ([\da-f]{40,64}) to /g)];
   return [...new Set(moves.map(([, commit = '']) => commit))].slice(-1000);
 }

@@ -1,9 +1,11 @@
-import { ownGitFolder } from '../git/own-git.ts';
+import { ownGitFolder, partsOf } from '../git/own-git.ts';
 import { unexchangedWork } from '../git/unexchanged.ts';
 import { parseMetadata } from '../runtimes/devcontainer/config.ts';
+import { isWithin, realPath } from '../system/paths.ts';
 import { startGitSync } from '../workspace/git-access.ts';
 import { isOwnGitMount, ownGitOf } from '../workspace/git-mounts.ts';
-import { containersByFolder } from './containers.ts';
+import { liveRuns } from '../workspace/planted/report.ts';
+import { containersByFolder, containersIn, inEachEngine } from './containers.ts';
 
 /** The git work that only a worktree's container may have. A running container is exchanged with first. */
 export async function workOnlyInContainer(folder: string): Promise<string[]> {
@@ -21,4 +23,15 @@ export async function workOnlyInContainer(folder: string): Promise<string[]> {
     await link.close();
   }
   return unexchangedWork(ownGitFolder(folder));
+}
+
+/** Whether a run or a container uses the own git directory in `folder`. An engine that is down counts as a user. */
+export async function isOwnGitInUse(folder: string, top: string): Promise<boolean> {
+  const mounted = realPath(partsOf(folder).gitDir);
+  let isMounted = liveRuns().some(({ folders }) => folders.some((live) => isWithin(top, live)));
+  const problems = await inEachEngine(async (engine) => {
+    for (const { binds } of await containersIn(engine, top))
+      isMounted ||= binds.some(({ source }) => realPath(source) === mounted);
+  });
+  return isMounted || problems.length > 0;
 }

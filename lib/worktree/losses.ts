@@ -1,30 +1,18 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { OPERATIONS } from '../git/paths.ts';
 import { quote } from '../system/quote.ts';
 import { abandonedHeads, commitsOnNoBranch, headOf, unmergedCommits } from './commits.ts';
 import { workOnlyInContainer } from './container-git.ts';
 import { looseFiles, stagedFiles } from './files.ts';
+import { type Finding, isFound } from './findings.ts';
 import { type Repository, requireConnected, type Worktree } from './repository.ts';
 import { submoduleCommits } from './submodules.ts';
 import { checkoutsBelow } from './tree.ts';
 
-const OPERATIONS = Object.entries({
-  'rebase-merge': 'a rebase',
-  'rebase-apply': 'a rebase or `git am`',
-  MERGE_HEAD: 'a merge',
-  CHERRY_PICK_HEAD: 'a cherry-pick',
-  REVERT_HEAD: 'a revert',
-  sequencer: 'a series of cherry-picks or reverts',
-  BISECT_LOG: 'a bisection',
-});
+const UNDER_WAY = new Map([...OPERATIONS, ['BISECT_LOG', 'a bisection']]);
 
 const IF_MOVED = 'If the folder was moved, run `git worktree repair` in it.';
-
-export interface Finding {
-  what: string;
-  items: string[];
-  remedy: string;
-}
 
 export interface Losses {
   /** Losses that forbid closing without --force. */
@@ -50,7 +38,7 @@ export async function findLosses(repository: Repository, worktree: Worktree, kee
   const refusals: Finding[] = [
     {
       what: 'Under way',
-      items: OPERATIONS.filter(([file]) => existsSync(path.join(admin, file))).map(([, operation]) => operation),
+      items: [...UNDER_WAY].flatMap(([file, operation]) => (existsSync(path.join(admin, file)) ? operation : [])),
       remedy: 'Finish or abort what is under way.',
     },
     {
@@ -88,10 +76,6 @@ export async function findLosses(repository: Repository, worktree: Worktree, kee
     { what: 'Detached commits that were left behind', items: abandoned, remedy: 'Keep one with `git branch NAME ID`.' },
   ];
   return { refusals: refusals.filter(isFound), doubts: doubts.filter(isFound) };
-}
-
-export function isFound({ items }: Finding): boolean {
-  return items.length > 0;
 }
 
 /** The branch that a worktree was opened on, and the branch that it is on now. */

@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { findLinkedWorktree } from '../git/linked-worktree.ts';
-import { gitPointer } from '../git/paths.ts';
+import { gitDirOf, gitPointer } from '../git/paths.ts';
 import { listFolder } from '../system/files.ts';
-import { hostPath, isWithin, realPath } from '../system/paths.ts';
+import { isWithin, realPath } from '../system/paths.ts';
 import { quote } from '../system/quote.ts';
-import { branchesOf, type Finding, isFound } from './losses.ts';
+import { type Finding, isFound } from './findings.ts';
+import { branchesOf } from './losses.ts';
 import { listWorktrees, OUR_LOCK, type Repository, requireConnected, type Worktree } from './repository.ts';
 import { checkoutsBelow } from './tree.ts';
 
@@ -49,8 +50,5 @@ function isLinkedOutside(checkout: string, folder: string): boolean {
 /** The folders near a missing worktree's old place, or near the main checkout, whose `.git` leads to it. */
 function movedTo({ main }: Repository, { folder, admin }: Worktree): string[] {
   const nearby = [...new Set([path.dirname(folder), path.dirname(main), main])].flatMap(listFolder);
-  return nearby.filter((candidate) => {
-    const pointer = gitPointer(candidate);
-    return pointer !== undefined && realPath(hostPath(candidate, pointer)) === realPath(admin);
-  });
+  return nearby.filter((candidate) => gitPointer(candidate) !== undefined && gitDirOf(candidate) === realPath(admin));
 }

@@ -2,12 +2,13 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { findLinkedWorktree, GENERATION, mainFolderOf, topNamedBy } from '../git/linked-worktree.ts';
-import { gitPointer, topOf, valuesOf } from '../git/paths.ts';
+import { gitDirOf, peekText, topOf, workTreesOf } from '../git/paths.ts';
 import { realFolder } from '../runtimes/devcontainer/project.ts';
 import { withLock } from '../store/lock.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
-import { listFolder, peek, writeAtomically } from '../system/files.ts';
+import { listFolder, writeAtomically } from '../system/files.ts';
+import { parseObject } from '../system/parse-object.ts';
 import { hostPath, realPath, statePath } from '../system/paths.ts';
 import { folderName } from './names.ts';
 
@@ -63,10 +64,10 @@ export function findRepository(start: string): Repository {
   if (linked) {
     const { common } = linked;
     // A submodule's git folder is not in its checkout.
-    const [checkout] = path.basename(common) === '.git' ? [] : valuesOf('worktree', path.join(common, 'config'));
-    return { ...here, common, main: checkout ? hostPath(common, checkout) : mainFolderOf(common) };
+    const [checkout] = path.basename(common) === '.git' ? [] : workTreesOf(common);
+    return { ...here, common, main: checkout ?? mainFolderOf(common) };
   }
-  const common = realPath(hostPath(top, gitPointer(top) ?? '.git'));
+  const common = gitDirOf(top);
   if (!existsSync(path.join(common, 'objects'))) throw disconnected(top);
   return { ...here, common, main: top };
 }
@@ -80,12 +81,13 @@ export function listWorktrees(repository: RepositoryFolders): Worktree[] {
   return listFolder(path.join(repository.common, 'worktrees')).flatMap((admin) => {
     const folder = topNamedBy(admin);
     if (folder === undefined) return [];
-    const read = (file: string): string | undefined => peek(path.join(admin, file))?.toString().replace(/\n$/, '');
+    const read = (file: string): string | undefined => peekText(admin, file)?.replace(/\n$/, '');
     // With reftable, HEAD says `.invalid`.
     const branch = /^ref: refs\/heads\/([^.].*)/s.exec(read('HEAD') ?? '')?.[1];
-    const noted = parseOrigin(read(RECORD));
+    const { name: noted, madeBranch } = parseObject(read(RECORD)) ?? {};
     // A container can write the record, so its name must match the folder.
-    const origin = noted && folderFor(repository, noted.name) === folder ? noted : undefined;
+    const isOurs = typeof noted === 'string' && folderFor(repository, noted) === folder;
+    const origin = isOurs ? { name: noted, madeBranch: madeBranch === true } : undefined;
     const name = origin?.name ?? branch ?? path.basename(folder);
     return { name, folder, admin, branch, origin, lock: read('locked'), isMissing: !existsSync(folder) };
   });
@@ -108,12 +110,8 @@ export function requireWorktree(repository: Repository, name: string): Worktree 
 }
 
 /** Git must not be run in a folder whose `.git` leads somewhere else. */
-export function requireConnected(worktree: Worktree): void {
-  if (!isConnected(worktree)) throw disconnected(worktree.folder);
-}
-
-export function isConnected({ folder, admin }: Worktree): boolean {
-  return findLinkedWorktree(folder)?.admin === realPath(admin);
+export function requireConnected({ folder, admin }: Worktree): void {
+  if (findLinkedWorktree(folder)?.admin !== realPath(admin)) throw disconnected(folder);
 }
 
 export function noteOrigin(admin: string, origin: Origin): void {
@@ -129,15 +127,6 @@ export function noteGeneration(admin: string): void {
 export function exclusively<Result>({ common }: RepositoryFolders, work: () => Promise<Result>): Promise<Result> {
   const lock = statePath('locks', `worktrees-${hexDigest(common, 16)}`);
   return withLock(lock, work, { activity: 'making or closing a worktree' });
-}
-
-function parseOrigin(text = ''): Origin | undefined {
-  try {
-    const { name, madeBranch } = JSON.parse(text) as Partial<Origin>;
-    return typeof name === 'string' ? { name, madeBranch: madeBranch === true } : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 function disconnected(folder: string): Failure {

@@ -1,23 +1,22 @@
 import { existsSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { gitPointer, submoduleFolders } from '../git/paths.ts';
+import { gitDirOf, gitPointer, submoduleFolders } from '../git/paths.ts';
 import { git } from '../git/run.ts';
 import { listFolder, peek, statsOf } from '../system/files.ts';
-import { hostPath, isWithin, temporaryFolder } from '../system/paths.ts';
-import { headOf, linesOf, LOG } from './commits.ts';
+import { isWithin, temporaryFolder } from '../system/paths.ts';
+import { headOf, linesOf, LOG, REFLOG_BYTES } from './commits.ts';
 import type { Repository, Worktree } from './repository.ts';
 
 /** Copied and not linked: git accepts no link for HEAD, and the config files may have `core.worktree`. */
 const COPIED = ['HEAD', 'config', 'config.worktree'];
 const DAY_SECONDS = 86_400;
-const REFLOG_BYTES = 64 * 2 ** 20;
 /** In the output of `git log --raw`, the commit that a submodule was set to. */
 const GITLINK = /^:+(?:\d+ )+160000 (?:[\da-f]+ )+([\da-f]+) [A-Z]/gm;
 
 /** The git folder of a submodule that is checked out. */
 export function cloneOf(checkout: string, admin: string): string | undefined {
   const name = cloneName(checkout, admin);
-  const clone = name ? path.join(admin, name) : hostPath(checkout, gitPointer(checkout) ?? '.git');
+  const clone = name ? path.join(admin, name) : gitDirOf(checkout);
   return existsSync(path.join(clone, 'HEAD')) ? clone : undefined;
 }
 

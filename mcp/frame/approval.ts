@@ -1,5 +1,5 @@
 import { withoutSecrets } from '../../lib/access/credential-store.ts';
-import { recordAction } from '../../lib/runs/agent-log.ts';
+import { type AgentAction, recordAction } from '../../lib/runs/agent-log.ts';
 import { Store } from '../../lib/store/database.ts';
 import { Failure, messageOf } from '../../lib/system/errors.ts';
 import type { Fields } from '../../lib/system/fields.ts';
@@ -48,26 +48,25 @@ async function askFor(call: Call, session: ToolSession, preview: Fields = {}): P
       });
 }
 
-function record(store: Store, call: Call, { workspace }: ToolSession, refusal: string | null): void {
+function record(store: Store, call: Call, session: ToolSession, refusal: string | null): void {
   const input = JSON.stringify(call.input, (_name, value: unknown) => (typeof value === 'string' ? cut(value) : value));
   const subject = withoutSecrets(textOf(Object.values(call.input)[0] ?? '')).slice(0, LINE_CHARACTERS);
   try {
-    recordAction(store, {
-      at: Date.now(),
-      workspaceKey: workspace.key,
-      workspace: workspace.name,
-      tool: call.tool,
-      subject,
-      conversationId: call.conversationId ?? null,
-      input: withoutSecrets(input),
-      refusal,
-      earlyRunAt: null,
-    });
+    recordAction(store, { ...actionOf(call, session), subject, input: withoutSecrets(input), refusal });
   } catch {
     // The call has been made. Reporting a failure now would make the agent repeat it.
   } finally {
     store.close();
   }
+}
+
+/** The fields of a call's entry in the agent log that do not depend on its outcome. */
+export function actionOf(
+  { tool, conversationId }: Call,
+  { workspace }: ToolSession,
+): Omit<AgentAction, 'subject' | 'input'> {
+  const origin = { workspaceKey: workspace.key, workspace: workspace.name, conversationId: conversationId ?? null };
+  return { ...origin, at: Date.now(), tool, refusal: null, earlyRunAt: null };
 }
 
 function textOf(value: unknown): string {

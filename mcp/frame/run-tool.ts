@@ -1,8 +1,8 @@
 import { withoutSecrets } from '../../lib/access/credential-store.ts';
 import { WRITTEN } from '../../lib/bridge/extensions/tool-writes.ts';
-import { Failure, messageOf } from '../../lib/system/errors.ts';
+import { Failure } from '../../lib/system/errors.ts';
 import { type Fields, fieldsOf } from '../../lib/system/fields.ts';
-import { bounded } from './results.ts';
+import { bounded, errorLine } from './results.ts';
 import type { Caller, Tool, ToolSession } from './tool.ts';
 import { WorkspaceFiles } from './workspace-files.ts';
 
@@ -40,11 +40,10 @@ export async function runTool(
 }
 
 function errorText({ isUntrusted }: Tool, error: unknown): string {
-  const [code, text] =
-    error instanceof Failure ? [error.code, `${error.message} ${error.fix}`] : ['', messageOf(error)];
+  const code = error instanceof Failure ? error.code : '';
   // A declined approval is the user's own decision, so it is not marked as untrusted.
   const mayQuote = isUntrusted ? code !== 'declined' : QUOTING.test(code);
-  return mayQuote ? `${UNTRUSTED_ERROR}\n${text}` : text;
+  return mayQuote ? `${UNTRUSTED_ERROR}\n${errorLine(error)}` : errorLine(error);
 }
 
 function callerOf({ threadId, 'x-codex-turn-metadata': turn }: Fields): Caller {

@@ -1,8 +1,7 @@
 import { serveMcpEndpoint } from '../../lib/bridge/extensions/mcp-endpoint.ts';
 import { PACKS_SERVER } from '../../lib/bridge/extensions/tool-writes.ts';
 import type { Fields } from '../../lib/system/fields.ts';
-import type { Pack } from '../packs/registry.ts';
-import type { ToolSession } from './tool.ts';
+import type { Pack, ToolSession } from './tool.ts';
 import { openToolbox } from './toolbox.ts';
 
 /** Longer than the longest wait that any tool offers. */

@@ -2,9 +2,9 @@ import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js';
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { PACKS_SERVER } from '../../lib/bridge/extensions/tool-writes.ts';
+import { caller } from '../../lib/system/caller.ts';
 import { version } from '../../package.json';
-import type { Pack } from '../packs/registry.ts';
-import type { Answer, Call, ToolSession } from './tool.ts';
+import type { Answer, Call, Pack, ToolSession } from './tool.ts';
 import { openToolbox } from './toolbox.ts';
 
 const ANSWER_LIMIT_MS = 3600_000;
@@ -38,11 +38,12 @@ export async function serveOverStdio(packs: Pack[], session: Omit<ToolSession, '
   });
   // Closing aborts the signal of each call.
   session.cleanup.add(() => server.close().then(lastCalls));
+  const { stdin, stdout } = caller().stdio;
   const ended = new Promise<unknown>((resolve) => {
-    process.stdin.once('end', resolve).once('close', resolve);
+    stdin.once('end', resolve).once('close', resolve);
     server.onclose = () => resolve(undefined);
   });
-  await server.connect(new StdioServerTransport());
+  await server.connect(new StdioServerTransport(stdin, stdout));
   await ended;
   await lastCalls();
 }

@@ -1,6 +1,7 @@
 import type { z } from 'zod';
 import type { Need } from '../../lib/access/credential-store.ts';
 import type { Launch } from '../../lib/runs/run.ts';
+import type { Settings } from '../../lib/settings/table.ts';
 import type { Cleanup } from '../../lib/system/cleanup.ts';
 import type { Fields } from '../../lib/system/fields.ts';
 import type { Place, WorkspaceFiles } from './workspace-files.ts';
@@ -8,10 +9,10 @@ import type { Place, WorkspaceFiles } from './workspace-files.ts';
 /** What a session gives the packs that it serves. */
 export interface ToolSession {
   workspace: { key: string; name: string };
-  settings: Fields;
+  settings: Settings;
   /** Opens a workspace that is opened only on demand. If that fails, `fileAccessOf` throws the reason. */
   openFiles?(): Promise<unknown>;
-  /** Throws if the calling turn may not use the workspace's files. */
+  /** Permissions belong to the origin's conversation. Throws if that turn may not use the workspace's files. */
   placeOf(caller: Caller): Place;
   /** The host's folders that the agent can write to. */
   hostFolders(): string[];
@@ -65,10 +66,34 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   run(input: z.output<Input>, call: Call): Fields | Promise<Fields>;
 }
 
+/** An entry of `tools/list`. */
+export interface ListedTool {
+  name: string;
+  description: string;
+}
+
+/** A tool that the session offers, with the name of its pack. */
+export interface OfferedTool extends ListedTool {
+  module?: string;
+}
+
+/** What is known of a pack without loading its code. */
+export interface Pack {
+  name: string;
+  describe: string;
+  /** The pack enforces limits of its own, so none of its tools asks for approval. */
+  isPreapproved?: boolean;
+  /** Some of the pack's tools use `call.files`, so the workspace has to be open. */
+  usesFiles?: boolean;
+  /** The pack's answer to `tools/list`. tests/mcp/catalog.test.ts writes it. */
+  catalog(): Promise<ListedTool[]>;
+  load(): Promise<PackModule>;
+}
+
 /** What a pack's folder exports from pack.ts. */
 export interface PackModule {
   /** Called once for each session, so it holds that session's state. Open nothing here: wait until a tool runs. */
-  makeTools(session: ToolSession): Tool[];
+  makeTools(session: ToolSession, offered: OfferedTool[]): Tool[];
   setup?: Setup;
 }
 
@@ -76,7 +101,7 @@ export interface PackModule {
 export interface Setup {
   needs?: Need[];
   /** Finds other problems, such as a missing program or sign-in. It must make no call that costs money. */
-  check?(settings: Fields): Lack[] | Promise<Lack[]>;
+  check?(settings: Settings): Lack[] | Promise<Lack[]>;
   /** Signs in or pairs, with the user's help. Runs once every required credential is set. */
   authorize?(signal: AbortSignal): Promise<void>;
   /** The names under which `authorize` stores what it gets. */
@@ -88,6 +113,15 @@ export interface Lack {
   fix: string;
   /** The problem affects only some of the pack's tools. */
   isOptional?: boolean;
+}
+
+/** One of the user's own MCP servers. It runs on the host, and Codex talks to it directly. */
+export interface OutsideServer {
+  name: string;
+  /** The file that defines the server. */
+  source: string;
+  /** The server's entry in Codex's `mcp_servers`. */
+  settings: Fields & { command?: string; args?: string[]; cwd?: string };
 }
 
 /** Infers the type of `run`'s input from the schema. */

@@ -1,7 +1,7 @@
 import { RpcError } from '../../lib/codex/rpc.ts';
+import { actFor, caller } from '../../lib/system/caller.ts';
 import type { Fields } from '../../lib/system/fields.ts';
-import type { ListedTool, Pack } from '../packs/registry.ts';
-import type { Tool, ToolSession } from './tool.ts';
+import type { ListedTool, Pack, Tool, ToolSession } from './tool.ts';
 
 /** The tools of one session's packs, apart from the transport that serves them. */
 export interface Toolbox {
@@ -11,26 +11,24 @@ export interface Toolbox {
 
 /** The list comes from the catalogs: zod and a pack's code take longer to load than a turn takes to start. */
 export async function openToolbox(packs: Pack[], session: ToolSession): Promise<Toolbox> {
-  const catalogs = await Promise.all(packs.map(async (pack) => ({ pack, listed: (await pack.catalog()).default })));
-  const owners = new Map(catalogs.flatMap(({ pack, listed }) => listed.map(({ name }) => [name, pack])));
+  const catalogs = await Promise.all(packs.map(async (pack) => ({ pack, listed: await pack.catalog() })));
+  const offered = catalogs.flatMap(({ pack, listed }) => listed.map((tool) => ({ module: pack.name, ...tool })));
   const loaded = new Map<Pack, Promise<Tool[]>>();
-
   function toolsOf(pack: Pack): Promise<Tool[]> {
-    const tools = loaded.get(pack) ?? pack.load().then(({ makeTools }) => makeTools(session));
+    const tools = loaded.get(pack) ?? pack.load().then(({ makeTools }) => makeTools(session, offered));
     loaded.set(pack, tools);
     return tools;
   }
-
-  return {
-    tools: catalogs.flatMap(({ listed }) => listed),
-    async call(params, signal) {
-      const pack = owners.get(String(params.name));
-      const tool = pack && (await toolsOf(pack)).find(({ name }) => name === params.name);
-      if (!tool) throw new RpcError(`There is no tool ${String(params.name)}.`, -32602);
-      const needsApproval = !pack.isPreapproved && (tool.effect === 'sends' || tool.effect === 'destroys');
-      if (pack.usesFiles) await session.openFiles?.();
-      const { runTool } = await import('./run-tool.ts');
-      return runTool({ ...tool, needsApproval }, params, session, signal);
-    },
-  };
+  async function call(params: Fields, signal: AbortSignal): Promise<Fields> {
+    const pack = catalogs.find(({ listed }) => listed.some(({ name }) => name === params.name))?.pack;
+    const tool = pack && (await toolsOf(pack)).find(({ name }) => name === params.name);
+    if (!tool) throw new RpcError(`There is no tool ${String(params.name)}.`, -32602);
+    const needsApproval = !pack.isPreapproved && (tool.effect === 'sends' || tool.effect === 'destroys');
+    if (pack.usesFiles) await session.openFiles?.();
+    const { runTool } = await import('./run-tool.ts');
+    return runTool({ ...tool, needsApproval }, params, session, signal);
+  }
+  // A request arrives on a stream that may belong to another caller, whose keys and folders a tool must not get.
+  const owner = caller();
+  return { tools: catalogs.flatMap(({ listed }) => listed), call: (...args) => actFor(owner, () => call(...args)) };
 }

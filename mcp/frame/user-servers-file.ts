@@ -5,7 +5,7 @@ import { type Fields, isFields } from '../../lib/system/fields.ts';
 import { readJsonc } from '../../lib/system/jsonc.ts';
 import { hostPath, withHome } from '../../lib/system/paths.ts';
 import { readToml } from '../../lib/system/toml.ts';
-import type { OutsideServer } from './user-servers.ts';
+import type { OutsideServer } from './tool.ts';
 
 const CODE = 'mcp-config';
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
@@ -28,7 +28,7 @@ export async function serversIn(file: string): Promise<OutsideServer[]> {
   const content = /\.toml$/i.test(file) ? await readToml(file) : readJsonc(file, CODE)?.value;
   if (content === undefined) throw new Failure(CODE, `There is no file ${file}.`, { fix: 'Correct --mcp-config.' });
   const table = isFields(content) && (content.mcpServers ?? content.mcp_servers ?? content.servers);
-  if (!isFields(table) || Array.isArray(table)) {
+  if (!isFields(table)) {
     const fix = 'Write { "mcpServers": { "NAME": { "command": "…" } } }, or [mcp_servers.NAME] in a .toml file.';
     throw new Failure(CODE, `${file} has no table of MCP servers.`, { fix });
   }
@@ -71,7 +71,7 @@ function settingsOf(given: Fields, folder: string, invalid: Invalid): OutsideSer
     });
   };
   const texts = (value: unknown, key: string): Fields => {
-    if (!isFields(value) || Array.isArray(value)) throw invalid(`needs names and values in ${key}`);
+    if (!isFields(value)) throw invalid(`needs names and values in ${key}`);
     return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, text(item, `${key}.${name}`)]));
   };
 

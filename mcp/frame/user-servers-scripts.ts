@@ -4,8 +4,7 @@ import { listFolder, readText, readUpTo } from '../../lib/system/files.ts';
 import { ifPossible } from '../../lib/system/if-possible.ts';
 import { configPath } from '../../lib/system/paths.ts';
 import { isExecutable } from '../../lib/system/processes.ts';
-import type { Lack } from './tool.ts';
-import type { OutsideServer } from './user-servers.ts';
+import type { Lack, OutsideServer } from './tool.ts';
 
 /** The start of a script's inline metadata (PEP 723). */
 const INLINE_METADATA = /^# \/\/\/ script\s*$/m;

@@ -1,11 +1,11 @@
 import { PACKS_SERVER } from '../../lib/bridge/extensions/tool-writes.ts';
+import type { Settings } from '../../lib/settings/table.ts';
 import { Failure } from '../../lib/system/errors.ts';
-import type { Fields } from '../../lib/system/fields.ts';
+import { type Fields, fieldsOf } from '../../lib/system/fields.ts';
 import { hostPath, withHome } from '../../lib/system/paths.ts';
 import { findOnPath, isExecutable } from '../../lib/system/processes.ts';
 import { isReachableFrom } from '../../lib/system/reach.ts';
-import { packNames, RESEARCH_PACKS } from '../packs/registry.ts';
-import type { Lack } from './tool.ts';
+import type { Lack, OutsideServer } from './tool.ts';
 import { lacksOfScript, scriptServers } from './user-servers-scripts.ts';
 
 const OUR_NAMES = [PACKS_SERVER, 'codex-devpod-hooks'];
@@ -13,39 +13,23 @@ const CODE = /\.([cm]?[jt]s|py|rb|pl|php|sh|jar)$/i;
 /** Codex would start a turn without the tools of a slow optional server, such as one that downloads itself. */
 const USUAL = { required: true, startup_timeout_sec: 120 };
 
-/** One of the user's own MCP servers. It runs on the host, and Codex talks to it directly. */
-export interface OutsideServer {
-  name: string;
-  /** The file that defines the server. */
-  source: string;
-  /** The server's entry in Codex's `mcp_servers`. */
-  settings: Fields & { command?: string; args?: string[]; cwd?: string };
-}
-
-export interface ServerOptions {
-  'mcp-config'?: string[];
-  'mcp-scripts'?: boolean;
-  tools?: string[];
-}
-
-export function configFilesOf(options: ServerOptions): string[] {
+export function configFilesOf(options: Settings): string[] {
   return [...new Set(options['mcp-config']?.map((file) => hostPath(withHome(file))))];
 }
 
-export function scriptsOf(options: ServerOptions): OutsideServer[] {
+export function scriptsOf(options: Settings): OutsideServer[] {
   return options['mcp-scripts'] === false ? [] : scriptServers();
 }
 
-/** The servers of `--mcp-config` and of the scripts in the config folder. `activePacks` may not be duplicated. */
-export async function userServers(options: ServerOptions): Promise<OutsideServer[]> {
+/** The servers of `--mcp-config` and of the scripts in the config folder. None may have a name in `packs`. */
+export async function readUserServers(options: Settings, packs: string[]): Promise<OutsideServer[]> {
   const found = scriptsOf(options);
   for (const file of configFilesOf(options))
     found.push(...(await (await import('./user-servers-file.ts')).serversIn(file)));
   // Codex takes no other characters in a name.
   const servers = found.map((server) => ({ ...server, name: server.name.replaceAll(/[^\w-]/g, '_') }));
   refuseClashes(servers, OUR_NAMES, 'codex-devpod itself');
-  const research = packNames(options.tools ?? []).filter((name) => RESEARCH_PACKS.includes(name));
-  refuseClashes(servers, research, 'the packs that are on');
+  refuseClashes(servers, packs, 'the packs that are on');
   servers.forEach(({ name, source }, index) => refuseClashes(servers.slice(index + 1), [name], source));
   return servers;
 }
@@ -60,7 +44,7 @@ export function refuseClashes(servers: OutsideServer[], taken: string[], owner: 
 }
 
 /** Refuses a file in `folders`, the workspace's on the host: the agent must not decide what runs on the host. */
-export function refuseRewritable(servers: OutsideServer[], options: ServerOptions, folders: string[]): void {
+export function refuseRewritable(servers: OutsideServer[], options: Settings, folders: string[]): void {
   const programs = servers.flatMap(({ source, settings: { command = '', args = [], cwd = '/' } }) => [
     source,
     ...[...(command.includes('/') ? [command] : []), ...args.filter((word) => CODE.test(word))].map((file) =>
@@ -90,7 +74,7 @@ export function lacksOfServer({ name, source, settings: { command, args, env } }
   if (command === undefined) return [];
   const ofScript = [command, args?.at(-1)].includes(source) ? lacksOfScript(source, command === source) : [];
   if (ofScript.length > 0) return ofScript;
-  const hasOwnPath = typeof env === 'object' && env !== null && 'PATH' in env;
+  const hasOwnPath = 'PATH' in fieldsOf(env);
   if (command.includes('/') ? isExecutable(command) : hasOwnPath || findOnPath(command)) return [];
   return [
     { problem: `The MCP server "${name}" needs the program ${command}.`, fix: `Install it, or correct ${source}.` },

@@ -10,8 +10,9 @@ import { keepSpareLoader } from '../../lib/link/spare-loader.ts';
 import { Failure } from '../../lib/system/errors.ts';
 import { isWithin, type WorkspacePath, workspacePath } from '../../lib/system/paths.ts';
 import { keepTail } from '../../lib/system/processes.ts';
+import { readLimited } from '../../lib/system/read-limited.ts';
 import confine from '../../remote-scripts/confine.sh';
-import fileAccess from '../../remote-scripts/file-access.sh';
+import accessScript from '../../remote-scripts/file-access.sh';
 import { refusal, scriptFailure } from './file-refusals.ts';
 
 /** Prompts that were written for other containers often use this path for the project. */
@@ -73,32 +74,32 @@ export class WorkspaceFiles {
   /** Follows links. Undefined if the file does not exist. */
   async stat(given: string): Promise<Entry | undefined> {
     const file = this.pathOf(given);
-    const [entry] = entriesOf(await text(this.#access('stat_file', { file })), file);
+    const [entry] = entriesOf(await text(this.#operate('stat_file', { file })), file);
     return entry && { ...entry, path: file };
+  }
+
+  /** Like `stat`, but throws unless the path is a regular file. */
+  async requireFile(given: string): Promise<Entry> {
+    const entry = await this.stat(given);
+    if (entry?.type !== 'file') throw refusal(entry ? 'not-file' : 'missing', this.pathOf(given));
+    return entry;
   }
 
   /** A folder's direct entries, sorted by name. */
   async list(given: string): Promise<Entry[]> {
     const file = this.pathOf(given);
-    return entriesOf(await text(this.#access('list_folder', { file })), file);
+    return entriesOf(await text(this.#operate('list_folder', { file })), file);
   }
 
   /** A file's bytes from `skip` on. Failures come through the stream; destroying it ends the transfer. */
   stream(given: string, skip = 0): Readable {
-    return this.#access('read_file', { file: this.pathOf(given), skip: String(skip) });
+    return this.#operate('read_file', { file: this.pathOf(given), skip: String(skip) });
   }
 
   async read(given: string, limitBytes: number): Promise<Buffer> {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    for await (const chunk of this.stream(given) as AsyncIterable<Buffer>) {
-      if ((size += chunk.length) > limitBytes) {
-        const message = `${this.pathOf(given)} is larger than ${limitBytes / 2 ** 20} MiB.`;
-        throw new Failure('file-too-large', message, { fix: 'Use a smaller file, or a shell command.' });
-      }
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
+    const message = `${this.pathOf(given)} is larger than ${limitBytes / 2 ** 20} MiB.`;
+    const fix = 'Use a smaller file, or a shell command.';
+    return readLimited(this.stream(given), limitBytes, () => new Failure('file-too-large', message, { fix }));
   }
 
   /** Writes atomically. A file that is replaced keeps its permissions. */
@@ -111,7 +112,7 @@ export class WorkspaceFiles {
     const data = typeof content === 'string' ? Buffer.from(content) : content;
     const { size, stream } = Buffer.isBuffer(data) ? { size: data.length, stream: Readable.from([data]) } : data;
     const options = { overwrite: String(overwrite), makes_folders: String(makesFolders), size: String(size) };
-    await buffer(this.#access('write_file', { file, ...options }, stream));
+    await buffer(this.#operate('write_file', { file, ...options }, stream));
     this.written.push(file);
     return file;
   }
@@ -123,8 +124,8 @@ export class WorkspaceFiles {
     return Readable.from(this.#output(script, input), { objectMode: false });
   }
 
-  #access(operation: string, variables: Record<string, string>, input?: Readable): Readable {
-    return this.run({ text: `${fileAccess}\n${operation}`, variables }, input);
+  #operate(operation: string, variables: Record<string, string>, input?: Readable): Readable {
+    return this.run({ text: `${accessScript}\n${operation}`, variables }, input);
   }
 
   async *#output({ text: script, variables }: Script, input = Readable.from([])): AsyncGenerator<Buffer> {

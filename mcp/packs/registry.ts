@@ -1,134 +1,37 @@
 import { usageFailure } from '../../lib/system/errors.ts';
-import type { PackModule } from '../frame/tool.ts';
+import type { Pack } from '../frame/tool.ts';
 
-/** An entry of `tools/list`. */
-export interface ListedTool {
-  name: string;
-  description: string;
-}
+/** Each name is a folder beside this file, with a pack.ts and a catalog.json. */
+const ENTRIES: Omit<Pack, 'catalog' | 'load'>[] = [
+  { name: 'agents', describe: 'Second opinions and plans from Claude' },
+  { name: 'files', describe: "Read, change, compare and search the workspace's files", usesFiles: true },
+  { name: 'logs', describe: "Run records and the workspace's log files", usesFiles: true },
+  { name: 'calendar', describe: 'Google Calendar' },
+  { name: 'docling', describe: 'Documents as Markdown, converted on the host', usesFiles: true },
+  { name: 'drive', describe: 'Google Drive', usesFiles: true },
+  { name: 'gmail', describe: 'Gmail' },
+  { name: 'mineru', describe: 'Documents as Markdown, converted by mineru.net', usesFiles: true },
+  { name: 'notes', describe: 'Notes that outlast a conversation' },
+  { name: 'opencpn', describe: 'The OpenCPN chart plotter' },
+  { name: 'people', describe: 'Questions and reports for your inbox; waiting and taking turns' },
+  { name: 'radio-net', describe: 'Messages between agents, across workspaces' },
+  { name: 'time', describe: 'The time anywhere, and time zones' },
+  { name: 'scheduler', describe: "The workspace's triggers and monitors", isPreapproved: true },
+  { name: 'serper', describe: 'Google search through Serper' },
+  { name: 'slack', describe: 'Messages and files to Slack', usesFiles: true },
+  { name: 'transcription', describe: 'Speech to text', usesFiles: true },
+  { name: 'vhf', describe: 'Marine VHF radio, recorded with rtl_fm', usesFiles: true },
+  { name: 'weather', describe: 'Forecasts, marine warnings and cyclones' },
+  { name: 'web', describe: 'Web search, and pages as Markdown' },
+];
 
-export interface Pack {
-  describe: string;
-  /** The pack enforces limits of its own, so none of its tools asks for approval. */
-  isPreapproved?: boolean;
-  /** Some of the pack's tools use `call.files`, so the workspace has to be open. */
-  usesFiles?: boolean;
-  /** The pack's answer to `tools/list`. tests/mcp/catalog.test.ts writes it. */
-  catalog(): Promise<{ default: ListedTool[] }>;
-  load(): Promise<PackModule>;
-}
-
-export const PACKS: Record<string, Pack> = {
-  agents: {
-    describe: 'Second opinions and plans from Claude',
-    catalog: () => import('./agents/catalog.json'),
-    load: () => import('./agents/pack.ts'),
-  },
-  files: {
-    describe: "Read, change, compare and search the workspace's files",
-    usesFiles: true,
-    catalog: () => import('./files/catalog.json'),
-    load: () => import('./files/pack.ts'),
-  },
-  logs: {
-    describe: "Run records and the workspace's log files",
-    usesFiles: true,
-    catalog: () => import('./logs/catalog.json'),
-    load: () => import('./logs/pack.ts'),
-  },
-  calendar: {
-    describe: 'Google Calendar',
-    catalog: () => import('./calendar/catalog.json'),
-    load: () => import('./calendar/pack.ts'),
-  },
-  docling: {
-    describe: 'Documents as Markdown, converted on the host',
-    usesFiles: true,
-    catalog: () => import('./docling/catalog.json'),
-    load: () => import('./docling/pack.ts'),
-  },
-  drive: {
-    describe: 'Google Drive',
-    usesFiles: true,
-    catalog: () => import('./drive/catalog.json'),
-    load: () => import('./drive/pack.ts'),
-  },
-  gmail: {
-    describe: 'Gmail',
-    catalog: () => import('./gmail/catalog.json'),
-    load: () => import('./gmail/pack.ts'),
-  },
-  mineru: {
-    describe: 'Documents as Markdown, converted by mineru.net',
-    usesFiles: true,
-    catalog: () => import('./mineru/catalog.json'),
-    load: () => import('./mineru/pack.ts'),
-  },
-  notes: {
-    describe: 'Notes that outlast a conversation',
-    catalog: () => import('./notes/catalog.json'),
-    load: () => import('./notes/pack.ts'),
-  },
-  opencpn: {
-    describe: 'The OpenCPN chart plotter',
-    catalog: () => import('./opencpn/catalog.json'),
-    load: () => import('./opencpn/pack.ts'),
-  },
-  people: {
-    describe: 'Questions and reports for your inbox; waiting and taking turns',
-    catalog: () => import('./people/catalog.json'),
-    load: () => import('./people/pack.ts'),
-  },
-  'radio-net': {
-    describe: 'Messages between agents, across workspaces',
-    catalog: () => import('./radio-net/catalog.json'),
-    load: () => import('./radio-net/pack.ts'),
-  },
-  time: {
-    describe: 'The time anywhere, and time zones',
-    catalog: () => import('./time/catalog.json'),
-    load: () => import('./time/pack.ts'),
-  },
-  scheduler: {
-    describe: "The workspace's triggers and monitors",
-    isPreapproved: true,
-    catalog: () => import('./scheduler/catalog.json'),
-    load: () => import('./scheduler/pack.ts'),
-  },
-  serper: {
-    describe: 'Google search through Serper',
-    catalog: () => import('./serper/catalog.json'),
-    load: () => import('./serper/pack.ts'),
-  },
-  slack: {
-    describe: 'Messages and files to Slack',
-    usesFiles: true,
-    catalog: () => import('./slack/catalog.json'),
-    load: () => import('./slack/pack.ts'),
-  },
-  transcription: {
-    describe: 'Speech to text',
-    usesFiles: true,
-    catalog: () => import('./transcription/catalog.json'),
-    load: () => import('./transcription/pack.ts'),
-  },
-  vhf: {
-    describe: 'Marine VHF radio, recorded with rtl_fm',
-    usesFiles: true,
-    catalog: () => import('./vhf/catalog.json'),
-    load: () => import('./vhf/pack.ts'),
-  },
-  weather: {
-    describe: 'Forecasts, marine warnings and cyclones',
-    catalog: () => import('./weather/catalog.json'),
-    load: () => import('./weather/pack.ts'),
-  },
-  web: {
-    describe: 'Web search, and pages as Markdown',
-    catalog: () => import('./web/catalog.json'),
-    load: () => import('./web/pack.ts'),
-  },
-};
+// The bundler expands these two patterns to every folder, and each file still loads only on use.
+export const PACKS: Record<string, Pack> = Object.fromEntries(
+  ENTRIES.map((entry) => {
+    const catalog: Pack['catalog'] = async () => (await import(`./${entry.name}/catalog.json`)).default;
+    return [entry.name, { ...entry, catalog, load: () => import(`./${entry.name}/pack.ts`) }];
+  }),
+);
 
 /** The packs that `--research-tools` adds. */
 export const RESEARCH_PACKS = ['docling', 'mineru', 'serper'];

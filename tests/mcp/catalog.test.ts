@@ -37,7 +37,7 @@ function describeTool(tool, { isPreapproved }) {
 }
 
 it.each(Object.keys(PACKS))('keeps the catalog and the reference of pack %s in step with its tools', async (name) => {
-  const tools = (await PACKS[name].load()).makeTools({ cleanup: new Cleanup() });
+  const tools = (await PACKS[name].load()).makeTools({ cleanup: new Cleanup() }, []);
   await expectCurrent(`mcp/packs/${name}/catalog.json`, JSON.stringify(tools.map(listed)));
   const [prose] = readFileSync(`${ROOT}/docs/tools/${name}.md`, 'utf8').split(REFERENCE);
   const sections = tools.map((tool) => describeTool(tool, PACKS[name]));

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
-import { PassThrough } from 'node:stream';
 import { expect, it, onTestFinished, vi } from 'vitest';
 import { credentialsFile, storeValues } from '../../lib/access/credential-store.ts';
 import { GMAIL } from '../../mcp/packs/gmail/account.ts';
 import { signIn } from '../../mcp/packs/google/sign-in.ts';
 import { PACKS } from '../../mcp/packs/registry.ts';
 import { CLIENT, failing, scopeOf, serveGoogle } from '../support/google.ts';
+import { user } from '../support/user.ts';
 
 const labels = { 'labels.list': () => ({ json: { labels: [] } }) };
 const setupOf = async (pack) => (await PACKS[pack].load()).setup;
@@ -59,13 +59,27 @@ it.each([
 it('takes a pasted address, and asks for the whole mailbox after an opt-in', async () => {
   const google = await serveGoogle({});
   vi.stubEnv('GOOGLE_GMAIL_PERMANENT_DELETE', 'Yes');
-  const input = new PassThrough();
-  const { done, back, said } = await consent(google, (signal) => signIn(GMAIL, signal, input));
-  input.write(`4/code\n "${back}&code=4/code" \r\n`);
+  user.canAsk.mockReturnValueOnce(true);
+  let paste;
+  user.askText.mockResolvedValueOnce('4/code').mockReturnValueOnce(new Promise((resolve) => (paste = resolve)));
+  const { done, back, said } = await consent(google, (signal) => signIn(GMAIL, signal));
+  paste(` "${back}&code=4/code" `);
   await done;
   expect(said()).toContain("not this sign-in's address");
   expect(google.scopes).toContain('https://mail.google.com/');
   expect((await setupOf('gmail')).check()).toEqual([]);
+});
+
+it('withdraws its question for the address once the browser has come back', async () => {
+  const google = await serveGoogle({});
+  user.canAsk.mockReturnValueOnce(true);
+  user.askText.mockReturnValueOnce(new Promise(() => undefined));
+  const { done, back } = await consent(google, (signal) => signIn(GMAIL, signal));
+  const [, { signal }] = user.askText.mock.lastCall;
+  expect(signal.aborted).toBe(false);
+  await fetch(`${back}&code=4%2Fcode`);
+  await done;
+  expect(signal.aborted).toBe(true);
 });
 
 it.each([

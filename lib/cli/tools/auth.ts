@@ -1,14 +1,14 @@
 import { isatty } from 'node:tty';
 import type { Setup } from '../../../mcp/frame/tool.ts';
 import { packNames } from '../../../mcp/packs/registry.ts';
-import { type Need, storedValues, storeValues, valueOf, withoutSecrets } from '../../access/credential-store.ts';
+import { credentialNames, forgetCredentials, setupOf, unsetCredentials } from '../../../mcp/packs/setup.ts';
+import { type Need, storeValues, valueOf, withoutSecrets } from '../../access/credential-store.ts';
 import type { Invocation } from '../../settings/table.ts';
 import { askText, canAsk, note, warn } from '../../system/dialog.ts';
 import { parseEnvText } from '../../system/env-text.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { readPipedText } from '../piped-input.ts';
 import { withScope } from '../signals.ts';
-import { setupOf } from './readiness.ts';
 
 const HOW = 'Run it in a terminal, or pipe NAME=value lines into it.';
 
@@ -29,7 +29,7 @@ export async function run({ options, operands, rest }: Invocation): Promise<numb
   if (names.length > 0) await storeValues(values).then(() => note(`Stored ${names.join(', ')}.`));
   for (const name of names)
     if (process.env[name]?.trim()) warn(`The variable ${name} is set, and is used in place of the stored value.`);
-  const unset = needs.filter((need) => !valueOf(need) && !need.isOptional).map(({ name }) => name);
+  const unset = unsetCredentials(setup);
   if (unset.length > 0) throw new Failure('not-set-up', `${pack} still needs ${unset.join(', ')}.`, { fix: HOW });
   return withScope(async ({ cleanup }) => {
     const signingIn = new AbortController();
@@ -60,26 +60,16 @@ async function readFromInput(needs: Need[]): Promise<Record<string, string>> {
   const values: Record<string, string> = {};
   for (const [key, value] of parseEnvText(text).variables) {
     const name = key.toUpperCase();
-    if (value.trim() && namesOf({ needs }).includes(name)) values[name] = value.trim();
+    if (value.trim() && credentialNames({ needs }).includes(name)) values[name] = value.trim();
   }
   if (Object.keys(values).length > 0 || !text.trim()) return values;
   throw usageFailure(`The input sets none of ${needs.map(({ name }) => name).join(', ')}.`, HOW);
 }
 
 async function forget(pack: string, setup: Setup): Promise<number> {
-  const stored = storedValues();
-  // Google's packs share one OAuth client, and another pack needs it to refresh its own sign-in.
-  const others = await Promise.all(packNames(['all']).flatMap((name) => (name === pack ? [] : setupOf(name))));
-  const shared = others.filter(({ stores }) => stores?.some((name) => stored[name])).flatMap(namesOf);
-  const held = namesOf(setup).filter((name) => stored[name]);
-  const [kept, gone] = [held.filter((name) => shared.includes(name)), held.filter((name) => !shared.includes(name))];
-  if (gone.length > 0) await storeValues(Object.fromEntries(gone.map((name) => [name, undefined])));
+  const { gone, kept } = await forgetCredentials(pack);
   note(gone.length > 0 ? `Forgot ${gone.join(', ')}.` : `Nothing is stored for ${pack} alone.`);
   if (kept.length > 0) note(`Kept ${kept.join(', ')}, which another pack's sign-in needs.`);
-  for (const name of namesOf(setup)) if (process.env[name]?.trim()) warn(`The variable ${name} is still set.`);
+  for (const name of credentialNames(setup)) if (process.env[name]?.trim()) warn(`The variable ${name} is still set.`);
   return 0;
-}
-
-function namesOf({ needs = [], stores = [] }: Setup): string[] {
-  return [...new Set([...needs.flatMap(({ name, fallbacks = [] }) => [name, ...fallbacks]), ...stores])];
 }

@@ -1,13 +1,14 @@
 import type { Lack } from '../../../mcp/frame/tool.ts';
-import { lacksOfServer, userServers } from '../../../mcp/frame/user-servers.ts';
-import { PACKS, packNames } from '../../../mcp/packs/registry.ts';
+import { lacksOfServer } from '../../../mcp/frame/user-servers.ts';
+import { userServers } from '../../../mcp/packs/choice.ts';
+import { packNames } from '../../../mcp/packs/registry.ts';
+import { lacksOf } from '../../../mcp/packs/setup.ts';
 import { withoutSecrets } from '../../access/credential-store.ts';
 import type { Invocation } from '../../settings/table.ts';
 import { printable } from '../../system/printable.ts';
 import { jsonText, printAsIs } from '../output.ts';
-import { lacksOf } from './readiness.ts';
 
-interface Finding {
+interface Readiness {
   name: string;
   on: boolean;
   ready: boolean;
@@ -19,23 +20,25 @@ export async function run({ options, operands }: Invocation): Promise<number> {
   const isNamed = operands.length > 0;
   const others = operands.filter((word) => !servers.some(({ name }) => name === word));
   const on = packNames(options.tools ?? []);
-  const packs = isNamed ? packNames(others) : Object.keys(PACKS).sort();
+  const packs = packNames(isNamed ? others : ['all']);
   const findings = [
-    ...(await Promise.all(packs.map(async (name) => findingOf(name, on.includes(name), await lacksOf(name, options))))),
+    ...(await Promise.all(
+      packs.map(async (name) => readinessOf(name, on.includes(name), await lacksOf(name, options))),
+    )),
     ...servers
       .filter(({ name }) => !isNamed || operands.includes(name))
-      .map((server) => findingOf(server.name, true, lacksOfServer(server))),
+      .map((server) => readinessOf(server.name, true, lacksOfServer(server))),
   ];
   const text = options.json ? jsonText(findings) : printable(report(findings));
   printAsIs(withoutSecrets(text));
   return findings.some((finding) => !finding.ready && (isNamed || finding.on)) ? 1 : 0;
 }
 
-function findingOf(name: string, on: boolean, lacks: Lack[]): Finding {
+function readinessOf(name: string, on: boolean, lacks: Lack[]): Readiness {
   return { name, on, ready: lacks.every(({ isOptional }) => isOptional), lacks };
 }
 
-function report(findings: Finding[]): string {
+function report(findings: Readiness[]): string {
   const width = Math.max(...findings.map(({ name }) => name.length));
   return findings
     .flatMap(({ name, on, ready, lacks }) => [

@@ -1,6 +1,5 @@
-import { userServers } from '../../../mcp/frame/user-servers.ts';
-import { toolsIn } from '../../../mcp/packs/choice.ts';
-import { PACKS, packNames } from '../../../mcp/packs/registry.ts';
+import { packsNamed, toolsIn, userServers } from '../../../mcp/packs/choice.ts';
+import { packNames } from '../../../mcp/packs/registry.ts';
 import type { Invocation, Settings } from '../../settings/table.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { printable } from '../../system/printable.ts';
@@ -23,9 +22,8 @@ export async function run({ options, operands }: Invocation): Promise<number> {
 async function listPacks(options: Settings): Promise<Listing> {
   const on = packNames(options.tools ?? []);
   const packs = await Promise.all(
-    packNames(['all']).map(async (name) => {
-      const tools = (await toolsIn([name])).map((tool) => tool.name);
-      return { name, on: on.includes(name), describe: PACKS[name]?.describe ?? '', tools };
+    packsNamed(['all']).map(async ({ name, describe, catalog }) => {
+      return { name, on: on.includes(name), describe, tools: (await catalog()).map((tool) => tool.name) };
     }),
   );
   const servers = (await userServers(options)).map(({ name, source }) => ({ name, on: true, source }));

@@ -1,12 +1,10 @@
-import { PACKS, packNames } from '../../../mcp/packs/registry.ts';
+import { packNames } from '../../../mcp/packs/registry.ts';
+import { lacksOf, setPacksEnabled } from '../../../mcp/packs/setup.ts';
 import { configuredSettings } from '../../settings/configured.ts';
-import { enabledFile, enabledPacks, saveEnabledPacks } from '../../settings/enabled-packs.ts';
 import type { Invocation } from '../../settings/table.ts';
-import { withLock } from '../../store/lock.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { configPath } from '../../system/paths.ts';
-import { lacksOf } from './readiness.ts';
 
 export async function enable({ options, operands }: Invocation): Promise<number> {
   for (const name of await switchPacks(operands, true)) {
@@ -24,11 +22,7 @@ export async function disable({ operands }: Invocation): Promise<number> {
 async function switchPacks(operands: string[], isOn: boolean): Promise<string[]> {
   const names = packNames(operands);
   if (names.length === 0) throw usageFailure('Name a pack, or all.', 'Run `codex-devpod tools` for the names.');
-  const save = (): Promise<void> => {
-    const others = enabledPacks().filter((name) => Object.hasOwn(PACKS, name) && !names.includes(name));
-    return Promise.resolve(saveEnabledPacks([...others, ...(isOn ? names : [])].sort()));
-  };
-  await withLock(enabledFile(), save, { isQuiet: true, timeoutMs: 30_000 });
+  await setPacksEnabled(names, isOn);
   const on = packNames((await configuredSettings()).tools ?? []);
   note(on.length > 0 ? `New sessions get: ${on.join(', ')}.` : 'New sessions get no pack.');
   const overruled = names.filter((name) => on.includes(name) !== isOn);

@@ -2,8 +2,8 @@ import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
 import { settle } from '../../worktree/closed/settle.ts';
 import { containersByFolder, stopContainers } from '../../worktree/containers.ts';
+import { getConsent, liveFindings } from '../../worktree/findings.ts';
 import { requireWorktree } from '../../worktree/repository.ts';
-import { getConsent, liveFindings } from './consent.ts';
 import { nameIn, repositoryOf } from './select.ts';
 
 export async function run(invocation: Invocation): Promise<number> {

@@ -1,107 +1,26 @@
-import { Catalog, titleOf } from '../../conversations/catalog.ts';
-import type { FoundContainer } from '../../engines/engines.ts';
-import { tryGit } from '../../git/run.ts';
 import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
-import { Failure } from '../../system/errors.ts';
-import { conversationsIn } from '../../worktree/activity.ts';
 import { settle } from '../../worktree/closed/settle.ts';
-import { headOf } from '../../worktree/commits.ts';
-import { containersByFolder } from '../../worktree/containers.ts';
-import { looseFiles } from '../../worktree/files.ts';
-import {
-  listWorktrees,
-  OUR_LOCK,
-  type Repository,
-  requireConnected,
-  type Worktree,
-} from '../../worktree/repository.ts';
+import { type WorktreeStatus, worktreeStatuses } from '../../worktree/status.ts';
 import { printJson } from '../output.ts';
 import { printTable } from '../table.ts';
 import { repositoryOf } from './select.ts';
 
 const HEADINGS = ['NAME', 'BRANCH', 'CONTAINER', 'AHEAD', 'STATE', 'LAST CONVERSATION'];
 const COLUMNS = [{}, { shrinksTo: 12 }, {}, {}, {}, { shrinksTo: 17 }];
-const AT_ONCE = 8;
-
-interface Row {
-  name: string;
-  path: string;
-  branch: string | null;
-  container: { id: string; state: string; runtime: string } | null;
-  /** Null where git cannot tell. */
-  dirty: boolean | null;
-  ahead: number | null;
-  locked: boolean;
-  prunable: boolean;
-  lastConversation: { id: string; shortId: string; title: string; usedAt: string } | null;
-}
 
 export async function run({ options }: Invocation): Promise<number> {
   const repository = repositoryOf(options);
   await settle(repository);
-  const worktrees = listWorktrees(repository);
-  const containersOf = await containersByFolder();
-  const catalog = new Catalog();
-  const rows: Row[] = [];
-  while (worktrees.length > 0) {
-    const batch = worktrees.splice(0, AT_ONCE);
-    rows.push(...(await Promise.all(batch.map((one) => describe(repository, one, containersOf(one.folder), catalog)))));
-  }
+  const rows = await worktreeStatuses(repository);
   if (options.json) printJson(rows);
   else if (rows.length === 0) note('There are no worktrees yet. Run `codex-devpod worktree open NAME`.');
   else printTable([HEADINGS, ...rows.map(cells)], COLUMNS);
   return 0;
 }
 
-async function describe(
-  repository: Repository,
-  worktree: Worktree,
-  found: FoundContainer[],
-  catalog: Catalog,
-): Promise<Row> {
-  const { name, folder, branch, lock, isMissing } = worktree;
-  const [dirty, ahead] = await Promise.all([
-    isDirty(repository, worktree),
-    tryGit(repository.main, ['rev-list', '--count', `HEAD..${headOf(worktree)}`, '--']),
-  ]);
-  // In a Compose project, prefer the container that Codex works in.
-  const own = found.filter(({ container }) => container.labels['devcontainer.local_folder']);
-  const candidates = own.length > 0 ? own : found;
-  const chosen = candidates.find(({ container }) => container.state === 'running') ?? candidates[0];
-  const [last] = conversationsIn(folder, catalog);
-  return {
-    name,
-    path: folder,
-    branch: branch ?? null,
-    container: chosen ? { id: chosen.container.id, state: chosen.container.state, runtime: chosen.engine.name } : null,
-    dirty,
-    ahead: ahead.status === 0 ? Number(ahead.stdout) : null,
-    locked: lock !== undefined && lock !== OUR_LOCK,
-    prunable: isMissing,
-    lastConversation: last
-      ? {
-          id: last.id,
-          shortId: catalog.shortId(last.id),
-          title: titleOf(last),
-          usedAt: new Date(last.usedAt).toISOString(),
-        }
-      : null,
-  };
-}
-
-async function isDirty({ main }: Repository, worktree: Worktree): Promise<boolean | null> {
-  try {
-    requireConnected(worktree);
-    const { modified, untracked } = await looseFiles(worktree, main);
-    return modified.length + untracked.length > 0;
-  } catch (error) {
-    if (error instanceof Failure) return null;
-    throw error;
-  }
-}
-
-function cells({ name, branch, container, dirty, ahead, locked, prunable, lastConversation: last }: Row): string[] {
+function cells(status: WorktreeStatus): string[] {
+  const { name, branch, container, dirty, ahead, locked, prunable, lastConversation: last } = status;
   const files = prunable ? 'prunable' : dirty === null ? 'unreadable' : dirty ? 'dirty' : 'clean';
   const state = locked ? `${files}, locked` : files;
   const conversation = last ? `${last.shortId} ${last.title}` : '-';

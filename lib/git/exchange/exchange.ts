@@ -9,9 +9,9 @@ import { handBack } from '../checkout.ts';
 import { hostLink } from '../run.ts';
 import { type Inner, listInner, locationOf, provideInner } from './inner.ts';
 import { type Operation, Progress, type Seen, SIDES, type Views, viewsOf } from './progress.ts';
-import { exchangeRepository, type Hooks, type Pair } from './repository.ts';
+import { exchangeRepository, type Hooks } from './repository.ts';
 import { GitShell } from './shell.ts';
-import { type Location, Side } from './side.ts';
+import { type Location, type Pair, Side } from './side.ts';
 
 const REPOSITORY_LIMIT = 2000;
 const RETRY_DELAYS_MS = [50, 150, 400];

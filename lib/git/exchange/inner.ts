@@ -5,8 +5,7 @@ import { ancestors, hostPath, isWithin, realPath } from '../../system/paths.ts';
 import { fromRaw, toRaw } from '../../system/raw-path.ts';
 import { gitPointer } from '../paths.ts';
 import type { End } from './objects.ts';
-import type { Pair } from './repository.ts';
-import type { Location, Side } from './side.ts';
+import type { Location, Pair, Side } from './side.ts';
 import { hashFunctionOf, parseConfig } from './snapshot.ts';
 
 /** A repository that lies in another's git directory: a submodule's, or a bare one that serves as a remote. */

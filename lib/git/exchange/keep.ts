@@ -77,12 +77,8 @@ async function unreachable(plan: Plan, { side, items }: End, candidates: Replace
   let rewritten: Replaced[] = [];
   for (const kind of new Set(candidates.map(kindOf))) {
     const some = candidates.filter((one) => kindOf(one) === kind);
-    rewritten = rewritten.concat(
-      await notReachedBy(
-        some.map(({ key }) => key),
-        some,
-      ),
-    );
+    const keys = some.map(({ key }) => key);
+    rewritten = rewritten.concat(await notReachedBy(keys, some));
   }
   if (rewritten.length === 0) return [];
   const branches = [...items.keys(), ...plan.agreed.keys()].filter((key) => key.startsWith('refs/heads/'));

@@ -20,9 +20,7 @@ const PENDING_FORMAT = { version: 1, isWhole: ({ pending }: { pending?: unknown 
 
 /** What the two sides of one repository last agreed on. */
 export class Ledger {
-  /**
-   * Also stored in the workspace's git config. A repository without it is new, so its missing refs are not deletions.
-   */
+  /** Also in the workspace's git config. A repository without it is new, so its missing refs are not deletions. */
   id: string;
   base: Items;
   settings: Settings;

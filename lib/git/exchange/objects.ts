@@ -90,15 +90,8 @@ async function sendPack({ from, to, wanted, isChecked }: Transfer, request: Pack
     if (isPartial && isThorough) store.push('--promisor');
     await to.side.run([...asShallow, ['git', ...store]], { input: { file } });
   });
-  const walk = [
-    'with_index',
-    'none',
-    'rev-list',
-    '--objects',
-    '--quiet',
-    ...(isPartial ? ['--missing=allow-promisor'] : []),
-    '--stdin',
-  ];
+  const missing = isPartial ? ['--missing=allow-promisor'] : [];
+  const walk = ['with_index', 'none', 'rev-list', '--objects', '--quiet', ...missing, '--stdin'];
   const input = [...wants, ...haves.map((id) => `^${id}`), ''].join('\n');
   const [staged, next] = [to.items.get(INDEX), wanted.get(INDEX)];
   const drafting = staged && next ? [['draft_index_meanwhile', staged, next]] : [];

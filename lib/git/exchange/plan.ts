@@ -94,13 +94,11 @@ function positionOf(items: Items): string {
 /** An upstream crosses only as the name of one of the host's remotes. A URL in its place could hold a token. */
 function mayCross(key: string, host: Snapshot, workspace: Snapshot, remotes: string[]): boolean {
   if (host.symbolicRefs.has(key) || workspace.symbolicRefs.has(key)) return false;
-  if (key.startsWith(UPSTREAM)) {
-    return [host, workspace].every(({ items }) => {
-      const [remote = '.', ...merge] = items.get(key)?.split('\n') ?? ['.', 'refs/none'];
-      return (remote === '.' || remotes.includes(remote)) && isRefName(merge.join('\n'));
-    });
-  }
-  return true;
+  if (!key.startsWith(UPSTREAM)) return true;
+  return [host, workspace].every(({ items }) => {
+    const [remote = '.', ...merge] = items.get(key)?.split('\n') ?? ['.', 'refs/none'];
+    return (remote === '.' || remotes.includes(remote)) && isRefName(merge.join('\n'));
+  });
 }
 
 /** The workspace's new refs that git could not keep beside the host's, such as `fix/a` beside `fix`. */

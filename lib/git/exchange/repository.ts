@@ -7,19 +7,11 @@ import { type End, sendObjects } from './objects.ts';
 import { changesFor, type Plan, planExchange } from './plan.ts';
 import type { Seen } from './progress.ts';
 import { sendSettings, settingsOf } from './settings.ts';
-import type { Side } from './side.ts';
+import type { Pair, Side } from './side.ts';
 import { hashFunctionOf, HEAD, INDEX, type Items, type Snapshot } from './snapshot.ts';
 import { mergeStaged } from './staged.ts';
 
 const ID_KEY = 'codex-devpod.exchange';
-
-/** One repository, as the host and the workspace each have it. */
-export interface Pair {
-  host: Side;
-  workspace: Side;
-  /** The path of the repository's ledger, without the extension. */
-  ledger: string;
-}
 
 export interface Hooks {
   /** Receives one line for each replaced value, which says where that value is kept. */

@@ -16,6 +16,14 @@ export interface Location {
   seed?: string;
 }
 
+/** One repository, as the host and the workspace each have it. */
+export interface Pair {
+  host: Side;
+  workspace: Side;
+  /** The path of the repository's ledger, without the extension. */
+  ledger: string;
+}
+
 /** A repository on the host or in the workspace. */
 export class Side {
   readonly shell: GitShell;

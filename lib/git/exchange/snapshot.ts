@@ -1,5 +1,6 @@
 import { Failure } from '../../system/errors.ts';
 import { shownRaw } from '../../system/raw-path.ts';
+import { OPERATIONS } from '../paths.ts';
 
 /**
  * All that crosses, by key. A ref's full name gives its object, `HEAD` a branch's full name or a commit, `index` the
@@ -18,15 +19,6 @@ const OBJECT_ID = /^([\da-f]{40}|[\da-f]{64})$/;
 const REF_LINE = /^ref (?!0+ )([\da-f]{40}|[\da-f]{64}) (refs\/(?:heads|tags|remotes|notes)\/[^ ]+) ([^ ]*)$/;
 /** Matches the names that `git check-ref-format` refuses. */
 const UNFIT_REF = /[^!-~\x80-\xff]|[~^:?*[\\]|\.\.|@\{|\/[./]|\.lock(\/|$)|[./]$/;
-const OPERATIONS = new Map([
-  ['rebase-merge', 'a rebase'],
-  ['rebase-apply', 'a rebase or `git am`'],
-  ['MERGE_HEAD', 'a merge'],
-  ['CHERRY_PICK_HEAD', 'a cherry-pick'],
-  ['REVERT_HEAD', 'a revert'],
-  ['sequencer', 'a series of cherry-picks or reverts'],
-  ['unmerged', 'a conflict'],
-]);
 
 /** One side's repository at one moment. Every name and id in it has been checked for its form. */
 export interface Snapshot {
@@ -88,7 +80,7 @@ export function parseSnapshot(text: string, side: string): Snapshot {
       check(isObjectId(rest));
       snapshot.shallow.push(rest);
     } else if (kind === 'busy') {
-      snapshot.operation = OPERATIONS.get(rest);
+      snapshot.operation = rest === 'unmerged' ? 'a conflict' : OPERATIONS.get(rest);
       snapshot.isIndexLocked = !snapshot.operation;
     } else if (kind === 'head-tree') snapshot.headTree = rest;
     else if (kind === 'worktree') folder = rest;
@@ -121,7 +113,7 @@ function addUpstreams({ items, config }: Snapshot): void {
   }
 }
 
-export function isObjectId(text: string): boolean {
+function isObjectId(text: string): boolean {
   return OBJECT_ID.test(text) && /[^0]/.test(text);
 }
 

@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, type Stats } from 'node:fs';
 import { hexDigest } from '../../system/digest.ts';
 import { fromRaw, toRaw } from '../../system/raw-path.ts';
-import { valuesOf } from '../paths.ts';
+import { OPERATIONS, valuesOf } from '../paths.ts';
 import type { Location } from './side.ts';
 
 /** File times advance in ticks, so a second change within one would go unseen. Some disks count whole seconds. */
@@ -9,10 +9,7 @@ export const TICK_MS = 12;
 const COARSE_TICK_MS = 2000;
 const FOLDER_LIMIT = 50_000;
 
-const OWN_FILES = [
-  ...['HEAD', 'index', 'index.lock', 'config.worktree', 'info/sparse-checkout', 'reftable'],
-  ...['rebase-merge', 'rebase-apply', 'MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'sequencer'],
-];
+const OWN_FILES = ['HEAD', 'index', 'index.lock', 'config.worktree', 'info/sparse-checkout', 'reftable'];
 const COMMON_FILES = [
   ...['HEAD', 'config', 'packed-refs', 'shallow', 'refs', 'logs/refs/stash', 'reftable'],
   ...['info/exclude', 'info/attributes', 'objects/info/alternates'],
@@ -59,7 +56,7 @@ export class Stamper {
     };
     const [own, shared] = [toRaw(gitDir), toRaw(common)];
     try {
-      for (const name of OWN_FILES) add(`${own}/${name}`);
+      for (const name of [...OWN_FILES, ...OPERATIONS.keys()]) add(`${own}/${name}`);
       for (const name of COMMON_FILES) add(`${shared}/${name}`);
       for (const worktree of foldersIn(`${shared}/worktrees`)) add(`${worktree}/HEAD`);
       const folders = REF_FOLDERS.map((name) => `${shared}/refs/${name}`);

@@ -3,12 +3,10 @@ import path from 'node:path';
 import { git, tryGit } from '../../git/run.ts';
 import { peek } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
-import { commitOf, linesOf } from '../commits.ts';
+import { commitOf, linesOf, REFLOG_BYTES } from '../commits.ts';
 import { branchesOf } from '../losses.ts';
 import type { RepositoryFolders, Worktree } from '../repository.ts';
 import type { HeldBranch } from './record.ts';
-
-const REFLOG_BYTES = 64 * 2 ** 20;
 
 /** What is needed to recreate a worktree's branches. Kept branches are included, as the user may delete one later. */
 export async function describeBranches(

@@ -1,6 +1,7 @@
-import type { Anthropic } from '@anthropic-ai/sdk';
+import type { Anthropic, ClientOptions } from '@anthropic-ai/sdk';
 import { askToAuthorize, type Need, requiredValue, valueOf } from '../../../lib/access/credential-store.ts';
 import { fetchThrough, statusFailure } from '../../../lib/http/request.ts';
+import { caller } from '../../../lib/system/caller.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 
 export const KEY: Need = {
@@ -81,7 +82,8 @@ async function withClient<Result>(
   const { Anthropic, APIError } = await import('@anthropic-ai/sdk');
   const client = new Anthropic({
     apiKey,
-    baseURL: valueOf(ENDPOINT),
+    // Null keeps the library from using this process's variable.
+    baseURL: valueOf(ENDPOINT) ?? null,
     maxRetries: 0,
     logLevel: 'off',
     openTelemetry: false,
@@ -89,6 +91,8 @@ async function withClient<Result>(
     timeout: timeoutMs * 4,
     fetch: fetchThrough({ service: 'Anthropic', timeoutMs, signal }),
   });
+  // The library takes these headers from this process's variables, and no option turns that off.
+  (client as unknown as { _options: ClientOptions })._options.defaultHeaders = customHeaders();
   try {
     return await use(client);
   } catch (error) {
@@ -104,4 +108,9 @@ async function withClient<Result>(
     };
     throw new Failure(code, message, { fix: fixes[status] ?? fix, cause: error });
   }
+}
+
+function customHeaders(): Record<string, string> {
+  const lines = caller().env.ANTHROPIC_CUSTOM_HEADERS?.matchAll(/^([^:\n]*):(.*)/gm) ?? [];
+  return Object.fromEntries([...lines].map(([, name = '', value = '']) => [name.trim(), value.trim()]));
 }

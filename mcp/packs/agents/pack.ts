@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { valueOf } from '../../../lib/access/credential-store.ts';
-import { pageOf } from '../../frame/results.ts';
-import { type Setup, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
+import { listPage, pageOffset } from '../../frame/results.ts';
+import { type OfferedTool, type Setup, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
 import { CHAT_MODEL, consult, defaultAmong, ENDPOINT, KEY, listModels, RECOMMENDER_MODEL } from './anthropic.ts';
 import { planningTools } from './planning.ts';
 import { longText, maxTokens, model, responseOf, tagged } from './questions.ts';
@@ -16,7 +16,7 @@ const persona = { role: role.optional(), name: name.optional().describe('What th
 
 export const setup: Setup = { needs: [KEY, CHAT_MODEL, RECOMMENDER_MODEL, ENDPOINT] };
 
-export function makeTools(session: ToolSession): Tool[] {
+export function makeTools(_session: ToolSession, offered: OfferedTool[]): Tool[] {
   return [
     tool({
       name: 'check_with_agent',
@@ -66,11 +66,11 @@ export function makeTools(session: ToolSession): Tool[] {
         return { from_agent: from, to_agent: to, context_provided: Boolean(context), ...responseOf(reply) };
       },
     }),
-    ...planningTools(session),
+    ...planningTools(offered),
     tool({
       name: 'list_anthropic_models',
       description: 'Lists the Claude models that the key can use now, newest first, and names the default.',
-      input: z.strictObject({ offset: z.int().min(0).default(0).describe("The last page's `next_offset`.") }),
+      input: z.strictObject({ offset: pageOffset }),
       effect: 'reads',
       async run({ offset }, { signal }) {
         const all = await listModels(signal);
@@ -80,8 +80,7 @@ export function makeTools(session: ToolSession): Tool[] {
           lifecycle,
           max_tokens,
         }));
-        const { items: models, ...paging } = pageOf(shown, offset);
-        return { default: valueOf(CHAT_MODEL) ?? defaultAmong(all), ...paging, models };
+        return { default: valueOf(CHAT_MODEL) ?? defaultAmong(all), ...listPage('models', shown, offset) };
       },
     }),
     tool({

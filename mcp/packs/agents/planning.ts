@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import { valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
-import { pageOf } from '../../frame/results.ts';
-import { type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import { type ListedTool, packNames, PACKS } from '../registry.ts';
+import { listPage, pageOffset } from '../../frame/results.ts';
+import { type OfferedTool, tool, type Tool } from '../../frame/tool.ts';
 import { consult, type Question, RECOMMENDER_MODEL, type Reply } from './anthropic.ts';
 import { longText, maxTokens, model, tagged } from './questions.ts';
 
@@ -34,9 +33,9 @@ const completedStep = z.strictObject({
   result: z.string().max(32_000).optional().describe('What the tool gave. The planner decides by it.'),
 });
 
-type Offered = ListedTool & { module?: string };
-
-export function planningTools(session: ToolSession): Tool[] {
+export function planningTools(offered: OfferedTool[]): Tool[] {
+  const enabled: OfferedTool[] = offered.map((listed) => ({ ...listed, annotations: undefined }));
+  const summaries = offered.map(({ module, name, description }) => ({ module, name, description }));
   return [
     tool({
       name: 'get_next_step',
@@ -58,7 +57,6 @@ export function planningTools(session: ToolSession): Tool[] {
       effect: 'reads',
       isUntrusted: true,
       async run({ task, context, completed_steps: steps, available_tools: names, ...limits }, { signal }) {
-        const enabled = await enabledTools(session);
         const tools =
           names?.map((name) => enabled.find((it) => it.name === name) ?? { name, description: '' }) ?? enabled;
         const prompt = tagged({ tools: JSON.stringify(tools), context, task, completed_steps: JSON.stringify(steps) });
@@ -74,41 +72,21 @@ export function planningTools(session: ToolSession): Tool[] {
       effect: 'reads',
       isUntrusted: true,
       async run({ task, model = valueOf(RECOMMENDER_MODEL) }, { signal }) {
-        const tools = (await enabledTools(session)).map(summaryOf);
-        const question = { system: RECOMMENDER, prompt: tagged({ tools: JSON.stringify(tools), task }), model };
-        const {
-          value,
-          usage,
-          model: used,
-        } = await consultFor(RECOMMENDATION, { ...question, max_tokens: 4096 }, signal);
-        for (const { tool: name } of value.recommended_tools) checkOffered(name, tools);
-        return { recommendation: value, model_used: used, available_tools_count: tools.length, usage };
+        const prompt = tagged({ tools: JSON.stringify(summaries), task });
+        const question = { system: RECOMMENDER, prompt, model, max_tokens: 4096 };
+        const { value, usage, model: used } = await consultFor(RECOMMENDATION, question, signal);
+        for (const { tool: name } of value.recommended_tools) checkOffered(name, summaries);
+        return { recommendation: value, model_used: used, available_tools_count: summaries.length, usage };
       },
     }),
     tool({
       name: 'list_available_tools',
       description: 'Lists the tools of the enabled packs. Makes no request.',
-      input: z.strictObject({ offset: z.int().min(0).default(0).describe("The last page's `next_offset`.") }),
+      input: z.strictObject({ offset: pageOffset }),
       effect: 'reads',
-      async run({ offset }) {
-        const all = (await enabledTools(session)).map(summaryOf);
-        const { items: tools, ...paging } = pageOf(all, offset);
-        return { count: all.length, ...paging, tools };
-      },
+      run: ({ offset }) => ({ count: summaries.length, ...listPage('tools', summaries, offset) }),
     }),
   ];
-}
-
-/** The tools of the session's packs, with their parameters' schemas. */
-async function enabledTools({ settings }: ToolSession): Promise<Offered[]> {
-  const catalogs = packNames((settings.tools as string[] | undefined) ?? ['agents']).map(async (module) =>
-    ((await PACKS[module]?.catalog())?.default ?? []).map((listed) => ({ module, ...listed, annotations: undefined })),
-  );
-  return (await Promise.all(catalogs)).flat();
-}
-
-function summaryOf({ module, name, description }: Offered): Offered {
-  return { module, name, description };
 }
 
 async function consultFor<Value>(
@@ -128,7 +106,7 @@ async function consultFor<Value>(
   }
 }
 
-function checkOffered(name: string, tools: Offered[]): void {
+function checkOffered(name: string, tools: OfferedTool[]): void {
   if (tools.some((offered) => offered.name === name)) return;
   throw new Failure('bad-answer', `The model chose ${JSON.stringify(name.slice(0, 100))}, which is not on offer.`, {
     fix: 'Try again, or offer more tools.',

@@ -63,7 +63,7 @@ export class Events {
     if (search.page_token && !pageToken) throw usageFailure('That is no page token.', 'Pass `next_page_token` whole.');
     const bounds = await this.bounds(search.time_min ?? now, search.time_max, search.time_zone);
     const query = { ...bounds, q: search.query, singleEvents: true, orderBy: 'startTime', pageToken };
-    const { items, ...paging } = await fittingPage(Math.min(search.max_results, PAGE_EVENTS), async (maxResults) => {
+    return fittingPage('events', Math.min(search.max_results, PAGE_EVENTS), async (maxResults) => {
       const page = await this.#api.json<{ items?: Event[]; timeZone: string; nextPageToken?: string }>({
         ...this.#target(),
         query: { ...query, maxResults },
@@ -75,7 +75,6 @@ export class Events {
         next_page_token: next,
       };
     });
-    return { events: items, ...paging };
   }
 
   /** A time range in the form that Google takes, which always has offsets. */

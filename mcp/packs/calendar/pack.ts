@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { askToAuthorize } from '../../../lib/access/credential-store.ts';
-import { pageOf } from '../../frame/results.ts';
+import { pageOf, pageOffset } from '../../frame/results.ts';
 import { type Tool, tool } from '../../frame/tool.ts';
 import { accountTools, setupOf, setupSteps, statusOf } from '../google/account.ts';
 import { GoogleApi } from '../google/api.ts';
@@ -88,7 +88,7 @@ export function makeTools(): Tool[] {
       effect: 'reads',
       isUntrusted: true,
       async run({ page_token: pageToken }, { signal }) {
-        const { items, ...paging } = await fittingPage(100, async (maxResults) => {
+        return fittingPage('calendars', 100, async (maxResults) => {
           const request = { url: api.url`/users/me/calendarList`, query: { maxResults, pageToken }, signal };
           const page = await api.json<{ items?: Calendar[]; nextPageToken?: string }>(request);
           const items = (page.items ?? []).map((each) => ({
@@ -101,7 +101,6 @@ export function makeTools(): Tool[] {
           }));
           return { items, next_page_token: page.nextPageToken };
         });
-        return { calendars: items, ...paging };
       },
     }),
     tool({
@@ -154,7 +153,7 @@ export function makeTools(): Tool[] {
         time_min: bound,
         time_max: bound,
         time_zone: timeZone,
-        offset: z.int().min(0).default(0).describe("The last page's `next_offset`."),
+        offset: pageOffset,
       }),
       effect: 'reads',
       async run({ calendar_ids: ids, time_min: min, time_max: max, time_zone: zone, offset }, { signal }) {

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { textPage } from '../../frame/results.ts';
+import { namedTextPage, pageOffset } from '../../frame/results.ts';
 import { type Call, type Setup, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
 import { locate, type Program, variablesNamed } from '../documents/program.ts';
 import { DocumentServer } from '../documents/server.ts';
@@ -15,7 +15,7 @@ const CONVERT = 'convert_document_into_docling_document';
 const SAVE = 'save_docling_document';
 
 const ofDocument = z.strictObject({ document_key: z.string().max(100).describe('From the conversion.') });
-const paged = ofDocument.extend({ offset: z.int().min(0).default(0).describe("The last page's `next_offset`.") });
+const paged = ofDocument.extend({ offset: pageOffset });
 
 /** The tools that give a text, with the field of Docling's answer that holds it. */
 const READERS = [
@@ -90,8 +90,7 @@ export function makeTools(session: ToolSession): Tool[] {
         isUntrusted: true,
         async run({ offset, ...input }, { signal }) {
           const all = await docling.read(definition.name, input, field, signal);
-          const { text, next_offset } = textPage(all, offset);
-          return { characters: all.length, next_offset, [field]: text };
+          return { characters: all.length, ...namedTextPage(field, all, offset) };
         },
       }),
     ),

@@ -1,6 +1,6 @@
+import type { Settings } from '../../../lib/settings/table.ts';
 import { caller } from '../../../lib/system/caller.ts';
 import { Failure } from '../../../lib/system/errors.ts';
-import type { Fields } from '../../../lib/system/fields.ts';
 import { hostPath } from '../../../lib/system/paths.ts';
 import { findOnPath, isExecutable } from '../../../lib/system/processes.ts';
 import { isReachableFrom } from '../../../lib/system/reach.ts';
@@ -23,9 +23,9 @@ export interface Program {
 }
 
 /** Finds the program in `--tools-venv`, else on PATH. One that the agent can rewrite, in `hostFolders`, is refused. */
-export function locate(program: Program, settings: Fields, hostFolders: string[] = []): string {
+export function locate(program: Program, settings: Settings, hostFolders: string[] = []): string {
   const { command, requirement } = program;
-  const venv = settings['tools-venv'] as string | undefined;
+  const venv = settings['tools-venv'];
   const file = venv ? hostPath(venv, 'bin', command) : findOnPath(command);
   if (!file || !isExecutable(file)) {
     throw new Failure('not-set-up', `${command} is not ${venv ? `in ${venv}` : "on the host's PATH"}.`, {

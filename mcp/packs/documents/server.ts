@@ -4,6 +4,7 @@ import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withoutSecrets } from '../../../lib/access/credential-store.ts';
 import { type Message, parseMessage, Requests } from '../../../lib/codex/rpc.ts';
+import type { Settings } from '../../../lib/settings/table.ts';
 import { withDeadline } from '../../../lib/system/deadline.ts';
 import { Failure, messageOf } from '../../../lib/system/errors.ts';
 import { type Fields, fieldsOf, objectsOf } from '../../../lib/system/fields.ts';
@@ -35,7 +36,7 @@ export class DocumentServer {
   #hasEnded = false;
   #logged: { line?: string; error?: string } = {};
 
-  constructor(program: Program, settings: Fields, hostFolders: string[]) {
+  constructor(program: Program, settings: Settings, hostFolders: string[]) {
     const file = locate(program, settings, hostFolders);
     const folder = realpathSync(mkdtempSync(path.join(temporaryFolder(), 'codex-devpod-documents-')));
     const options = { cwd: folder, env: environmentOf(program, folder), scratchFolder: folder, withChildren: true };

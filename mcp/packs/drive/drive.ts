@@ -2,7 +2,7 @@ import type { Fields } from '../../../lib/system/fields.ts';
 import type { GoogleApi, Request } from '../google/api.ts';
 import { clipped, fittingPage } from '../google/paging.ts';
 import { type Filter, queryOf } from './query.ts';
-import type { ResourceKeys } from './resource-keys.ts';
+import type { KeyedFile, ResourceKeys } from './resource-keys.ts';
 
 export const NATIVE = 'application/vnd.google-apps.';
 export const FILE_FIELDS =
@@ -11,8 +11,7 @@ const PAGE_ITEMS = 100;
 const NAME_NOTE =
   'Drive matches only the start of a word in a name: `World` does not find `HelloWorld`. To find those, list the folder.';
 
-export interface DriveFile {
-  id: string;
+export interface DriveFile extends KeyedFile {
   name: string;
   mimeType: string;
   size?: string;
@@ -24,8 +23,6 @@ export interface DriveFile {
   starred?: boolean;
   shared?: boolean;
   driveId?: string;
-  shortcutDetails?: { targetId: string; targetResourceKey?: string };
-  resourceKey?: string;
 }
 
 interface Permission {
@@ -65,7 +62,7 @@ export class Drive {
       includeItemsFromAllDrives: true,
       fields: `nextPageToken,incompleteSearch,files(${FILE_FIELDS})`,
     };
-    const { items, ...paging } = await fittingPage(Math.min(search.max_results, PAGE_ITEMS), async (pageSize) => {
+    const listing = await fittingPage('files', Math.min(search.max_results, PAGE_ITEMS), async (pageSize) => {
       const page = await this.#request<{ files: DriveFile[]; nextPageToken?: string; incompleteSearch?: boolean }>(
         this.api.url`/files`,
         { query: { ...query, pageSize }, ids: [search.folder_id] },
@@ -74,7 +71,7 @@ export class Drive {
       const incomplete = page.incompleteSearch ? 'Some shared drives were not searched. Name a folder.' : undefined;
       return { items: page.files.map(shown), next_page_token: page.nextPageToken, incomplete };
     });
-    return { files: items, ...paging, note: searchesNames ? NAME_NOTE : undefined };
+    return { ...listing, note: searchesNames ? NAME_NOTE : undefined };
   }
 
   async get(id: string): Promise<DriveFile> {
@@ -133,7 +130,7 @@ export class Drive {
 
   async permissions(id: string, pageToken?: string): Promise<Fields> {
     const fields = 'nextPageToken,permissions(id,type,role,emailAddress,domain,displayName)';
-    const { items, ...paging } = await fittingPage(PAGE_ITEMS, async (pageSize) => {
+    return fittingPage('permissions', PAGE_ITEMS, async (pageSize) => {
       const page = await this.#request<{ permissions: Permission[]; nextPageToken?: string }>(
         this.api.url`/files/${id}/permissions`,
         { query: { fields, pageSize, pageToken }, ids: [id] },
@@ -145,7 +142,6 @@ export class Drive {
       }));
       return { items, next_page_token: page.nextPageToken };
     });
-    return { permissions: items, ...paging };
   }
 
   /** Looks up the names of the given ids, for the approval question. */

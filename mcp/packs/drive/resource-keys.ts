@@ -1,10 +1,14 @@
-import type { DriveFile } from './drive.ts';
+export interface KeyedFile {
+  id: string;
+  resourceKey?: string;
+  shortcutDetails?: { targetId: string; targetResourceKey?: string };
+}
 
 /** A file that is shared by link may open only with its resource key. A session keeps the keys that Drive has shown it. */
 export class ResourceKeys {
   readonly #keys = new Map<string, string>();
 
-  learn({ id, resourceKey, shortcutDetails: shortcut }: DriveFile): void {
+  learn({ id, resourceKey, shortcutDetails: shortcut }: KeyedFile): void {
     if (resourceKey) this.#keys.set(id, resourceKey);
     if (shortcut?.targetResourceKey) this.#keys.set(shortcut.targetId, shortcut.targetResourceKey);
   }

@@ -3,7 +3,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type HttpResponse, jsonOf } from '../../../lib/http/request.ts';
 import { Failure, hasCode } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { refusal } from '../../frame/file-refusals.ts';
 import type { Entry, WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { endpoint } from '../google/product.ts';
 import { transferTimeMs } from './download.ts';
@@ -28,8 +27,7 @@ interface Session {
 
 /** Uses Google's resumable protocol, so the file appears in Drive only once it is complete. */
 export async function upload(drive: Drive, files: WorkspaceFiles, order: Order): Promise<Fields> {
-  const file = await files.stat(order.file_path);
-  if (file?.type !== 'file') throw refusal(file ? 'not-file' : 'missing', files.pathOf(order.file_path));
+  const file = await files.requireFile(order.file_path);
   const session = await openSession(drive, file, order);
   let start = 0;
   for await (const chunk of chunksOf(files, file)) {

@@ -2,9 +2,9 @@ import type { StructuredPatch } from 'diff';
 import { z } from 'zod';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { textPage } from '../../frame/results.ts';
+import { pageOffset as offset, textPage } from '../../frame/results.ts';
 import type { WorkspaceFiles } from '../../frame/workspace-files.ts';
-import { offset, pathname } from './parameters.ts';
+import { pathname } from './parameters.ts';
 
 const MOST_BYTES = 8 * 2 ** 20;
 const PATIENCE_MS = 20_000;

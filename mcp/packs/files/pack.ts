@@ -1,12 +1,12 @@
 import { z } from 'zod';
-import type { Fields } from '../../../lib/system/fields.ts';
 import { refusal } from '../../frame/file-refusals.ts';
-import { pageOf } from '../../frame/results.ts';
+import { oneAtATime } from '../../frame/one-at-a-time.ts';
+import { listPage, pageOffset as offset } from '../../frame/results.ts';
 import { type Tool, tool, type ToolSession } from '../../frame/tool.ts';
 import { inspect, readPage } from './content.ts';
 import { diff, diffInput } from './diff.ts';
 import { countLines, encode, encodingOf } from './encodings.ts';
-import { encoding, offset, oneFile, pathname } from './parameters.ts';
+import { encoding, oneFile, pathname } from './parameters.ts';
 import { patch, patchInput } from './patch.ts';
 import { searchTools } from './search-tools.ts';
 import { remove, transfer, transferInput } from './transfer.ts';
@@ -18,8 +18,7 @@ const withVersions = oneFile.extend({
 
 export function makeTools(session: ToolSession): Tool[] {
   // Models send several patches for one file at once, and each must see the result of the one before.
-  let lastEdit: Promise<unknown> = Promise.resolve();
-  const inTurn = (edit: () => Promise<Fields>): Promise<Fields> => (lastEdit = lastEdit.then(edit, edit));
+  const inTurn = oneAtATime();
   return [
     tool({
       name: 'file_read',
@@ -109,8 +108,7 @@ export function makeTools(session: ToolSession): Tool[] {
       async run(input, { files }) {
         const versions = new Versions(files, input.file_path, input.backup_dir);
         const all = await versions.list();
-        const { items, ...paging } = pageOf(all, input.offset);
-        return { versions_dir: versions.folder, count: all.length, ...paging, versions: items };
+        return { versions_dir: versions.folder, count: all.length, ...listPage('versions', all, input.offset) };
       },
     }),
     tool({

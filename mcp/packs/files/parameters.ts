@@ -1,7 +1,6 @@
 import { z } from 'zod';
 
 export const pathname = z.string().min(1).max(4096);
-export const offset = z.int().min(0).default(0).describe("The last page's `next_offset`.");
 
 export const SKIPPED = ['.git', '.hg', '.svn', 'node_modules', '.venv', 'venv', '__pycache__', '.*_versions'];
 

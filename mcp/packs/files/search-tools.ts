@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { z } from 'zod';
 import { workspacePath } from '../../../lib/system/paths.ts';
-import { pageOf, textPage } from '../../frame/results.ts';
+import { pageOf, pageOffset as offset, textPage } from '../../frame/results.ts';
 import { type Tool, tool } from '../../frame/tool.ts';
-import { offset, SKIPPED } from './parameters.ts';
+import { SKIPPED } from './parameters.ts';
 import { literalExpression, namePattern } from './patterns.ts';
 import { drawTree } from './tree.ts';
 import { hoursSince, isoOf } from './versions.ts';

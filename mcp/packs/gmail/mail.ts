@@ -55,7 +55,7 @@ export class Mail {
   }: Search): Promise<Fields> {
     const labelIds = search.label_ids && (await this.labelIds(search.label_ids));
     const known = new Map<string, Fields>();
-    const { items, ...paging } = await fittingPage(Math.min(search.max_results, PAGE_MESSAGES), async (maxResults) => {
+    return fittingPage('messages', Math.min(search.max_results, PAGE_MESSAGES), async (maxResults) => {
       const query = { q, labelIds, includeSpamTrash, pageToken, maxResults };
       const page = await this.#api.json<Listing>({ url: this.#api.url`/messages`, query, signal: this.#signal });
       const ids = (page.messages ?? []).map(({ id }) => id);
@@ -67,7 +67,6 @@ export class Mail {
         await Promise.all(unknown.splice(0, AT_ONCE).map((id) => learn(id).catch(skipDeleted)));
       return { items: summaries(), next_page_token: page.nextPageToken, result_size_estimate: page.resultSizeEstimate };
     });
-    return { messages: items, ...paging };
   }
 
   async read(id: string, format: string, offset = 0, room = BODY_ROOM): Promise<Fields> {

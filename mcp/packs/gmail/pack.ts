@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { pageOf } from '../../frame/results.ts';
+import { listPage, pageOffset as offset } from '../../frame/results.ts';
 import { type Call, type Tool, tool } from '../../frame/tool.ts';
 import { accountTools, setupOf } from '../google/account.ts';
 import { GoogleApi } from '../google/api.ts';
@@ -12,7 +12,6 @@ export const setup = setupOf(GMAIL, [PERMANENT_DELETE]);
 
 const id = z.string().min(1).max(256);
 const label = id.describe("A label's id or name.");
-const offset = z.int().min(0).default(0).describe("The last page's `next_offset`.");
 const query = z.string().max(2000).describe("In Gmail's search syntax, such as `from:ann is:unread newer_than:2d`.");
 const line = z.string().refine((text) => !/[\r\n\0]/.test(text), 'Must be one line');
 const addresses = line.trim().max(10_000);
@@ -158,8 +157,7 @@ export function makeTools(): Tool[] {
           message_list_visibility: shown.messageListVisibility,
           label_list_visibility: shown.labelListVisibility,
         }));
-        const { items, ...paging } = pageOf(labels, input.offset);
-        return { labels: items, ...paging };
+        return listPage('labels', labels, input.offset);
       },
     }),
   ];

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { askToAuthorize, type Need, valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
+import { errorLine } from '../../frame/results.ts';
 import { type Setup, type Tool, tool } from '../../frame/tool.ts';
 import type { GoogleApi } from './api.ts';
 import { grantName, storedGrant } from './grant.ts';
@@ -88,6 +89,6 @@ export async function statusOf(api: GoogleApi): Promise<Fields> {
     scopes: grant?.scopes,
     credentials_valid: !failure,
     ready_to_use: !failure,
-    next_step: failure && `${failure.message} ${failure.fix}`,
+    next_step: failure && errorLine(failure),
   };
 }

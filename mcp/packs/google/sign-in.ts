@@ -1,14 +1,10 @@
 import { once } from 'node:events';
-import { openSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { createInterface } from 'node:readline';
-import { Readable } from 'node:stream';
-import { ReadStream } from 'node:tty';
 import { requiredValue } from '../../../lib/access/credential-store.ts';
 import { caller } from '../../../lib/system/caller.ts';
 import { withDeadline } from '../../../lib/system/deadline.ts';
-import { canAsk, note, warn } from '../../../lib/system/dialog.ts';
+import { askText, canAsk, note, warn } from '../../../lib/system/dialog.ts';
 import { sha256 } from '../../../lib/system/digest.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { printable } from '../../../lib/system/printable.ts';
@@ -20,11 +16,11 @@ import { clientNeeds, endpoint, type Product, wantedScopes } from './product.ts'
 const WAIT_MINUTES = 10;
 
 /** OAuth for an installed app. If the browser is on another machine, the user pastes the redirect's address. */
-export async function signIn(product: Product, signal: AbortSignal, input = terminalInput()): Promise<void> {
+export async function signIn(product: Product, signal: AbortSignal): Promise<void> {
   const clientId = requiredValue(clientNeeds(product)[0], product.pack);
   const [state, verifier] = [newToken(), newToken()];
   const fix = `Run \`codex-devpod tools auth ${product.pack}\` again.`;
-  const { redirect, answer } = await awaitRedirect(state, input, signal, fix, (redirect) => {
+  const { redirect, answer } = await awaitRedirect(state, signal, fix, (redirect) => {
     const query = new URLSearchParams({
       client_id: clientId,
       redirect_uri: redirect,
@@ -56,7 +52,6 @@ export async function signIn(product: Product, signal: AbortSignal, input = term
 /** `serveOnLoopback` does not fit: a browser brings no bearer token, so `state` is the secret here. */
 async function awaitRedirect(
   state: string,
-  input: Readable,
   signal: AbortSignal,
   fix: string,
   start: (redirect: string) => void,
@@ -64,10 +59,18 @@ async function awaitRedirect(
   const server = createServer();
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const redirect = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-  const lines = createInterface({ input });
   const answerIn = (address = ''): URLSearchParams | undefined => {
     const query = new URLSearchParams(/\?([^#\s'"]*)/.exec(address)?.[1]);
     return query.get('state') === state && (query.has('code') || query.has('error')) ? query : undefined;
+  };
+  const ended = new AbortController();
+  const pasted = async (): Promise<URLSearchParams> => {
+    for (;;) {
+      const address = await askText('The address that your browser ended on', { signal: ended.signal });
+      const answer = answerIn(address);
+      if (answer) return answer;
+      if (address.trim()) warn(`That is not this sign-in's address. Paste all of it, from ${redirect} on.`);
+    }
   };
   const answered = new Promise<URLSearchParams>((resolve, reject) => {
     signal.throwIfAborted();
@@ -80,26 +83,16 @@ async function awaitRedirect(
         answer ? 'You can close this tab, and go back to the terminal.' : 'This is not the sign-in that is open.',
       );
     });
-    lines.on('line', (line) => {
-      const answer = answerIn(line);
-      if (answer) resolve(answer);
-      else if (line.trim()) warn(`That is not this sign-in's address. Paste all of it, from ${redirect} on.`);
-    });
     start(redirect);
+    if (canAsk()) pasted().then(resolve, reject);
   });
   const late = (): Failure => new Failure('timeout', `No one signed in within ${WAIT_MINUTES} minutes.`, { fix });
   try {
     return { redirect, answer: await withDeadline(answered, WAIT_MINUTES * 60_000, late) };
   } finally {
-    lines.close();
-    input.destroy();
+    ended.abort();
     server.close().closeAllConnections();
   }
-}
-
-/** Not stdin, which may have been spent on the client's id and secret. */
-function terminalInput(): Readable {
-  return canAsk() ? new ReadStream(openSync('/dev/tty', 'r')) : Readable.from([]);
 }
 
 function invite({ title }: Product, address: string): void {

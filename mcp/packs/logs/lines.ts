@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { fieldsOf } from '../../../lib/system/fields.ts';
+import { parseObject } from '../../../lib/system/parse-object.ts';
 import type { OffsetAt } from './zone.ts';
 
 export const LEVELS = ['debug', 'info', 'warning', 'error'] as const;
@@ -34,7 +34,9 @@ export function readLine(raw: string, offsetAt: OffsetAt): Line {
   const whole = raw.replace(/^\ufeff/, '').trimEnd();
   const plain = stripVTControlCharacters(whole.slice(0, MOST_CHARACTERS));
   const text = whole.length > MOST_CHARACTERS ? `${plain.toWellFormed()}…` : plain;
-  const { level, severity = level, ts, time = ts, timestamp = time } = jsonOf(whole);
+  // Most lines are not JSON, and a failed parse for each would be slow.
+  const json = whole.startsWith('{') ? parseObject(whole) : undefined;
+  const { level, severity = level, ts, time = ts, timestamp = time } = json ?? {};
   const marks = [SHOUTED, MARKED].flatMap((mark) => [mark.exec(text) ?? []].filter((found) => 'index' in found));
   const [first] = marks.sort((a, b) => a.index - b.index);
   const stated = typeof severity === 'string' || typeof severity === 'number' ? levelOf(String(severity)) : undefined;
@@ -51,12 +53,4 @@ function timeIn(text: string, offsetAt: OffsetAt): number | undefined {
   if (!year) return undefined;
   const clockTime = `${year}-${month}-${day}T${time}`;
   return Date.parse(`${clockTime}.${fraction}${zone?.replace('UTC', 'Z') ?? offsetAt(clockTime)}`) || undefined;
-}
-
-function jsonOf(line: string): Record<string, unknown> {
-  try {
-    return line.startsWith('{') ? fieldsOf(JSON.parse(line)) : {};
-  } catch {
-    return {};
-  }
 }

@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { hasCode, messageOf, usageFailure } from '../../../lib/system/errors.ts';
 import { instantOf } from '../../../lib/triggers/times.ts';
-import { pageOf } from '../../frame/results.ts';
+import { listPage, pageOf, pageOffset as offset } from '../../frame/results.ts';
 import { type Tool, tool, type ToolSession } from '../../frame/tool.ts';
 import type { Entry, WorkspaceFiles } from '../../frame/workspace-files.ts';
-import { offset, pathname, SKIPPED } from '../files/parameters.ts';
+import { pathname, SKIPPED } from '../files/parameters.ts';
 import { isoOf } from '../files/versions.ts';
 import { newestFirst, Walk } from '../files/walk.ts';
 import { levelOf } from './lines.ts';
@@ -61,8 +61,8 @@ export function makeTools(session: ToolSession): Tool[] {
         const all = read.flatMap(({ entries }) => entries).sort((first, second) => second.at - first.at);
         const truncated = all.length > most || fresh.length > MOST_TAILED_FILES || read.some(({ hasMore }) => hasMore);
         const unreadable = read.flatMap(({ problem }) => problem ?? []);
-        const { items, ...paging } = pageOf(all.slice(0, most).map(withoutOrder), offset);
-        return { truncated, ...(unreadable.length > 0 && { unreadable }), ...paging, entries: items };
+        const page = listPage('entries', all.slice(0, most).map(withoutOrder), offset);
+        return { truncated, ...(unreadable.length > 0 && { unreadable }), ...page };
       },
     }),
     tool({
@@ -74,8 +74,7 @@ export function makeTools(session: ToolSession): Tool[] {
       async run({ offset }, { files }) {
         const found = await logFiles(files);
         const listed = found.map(({ path, size, modified }) => ({ path, bytes: size, mtime: isoOf(modified) }));
-        const { items, ...paging } = pageOf(listed, offset);
-        return { count: found.length, ...paging, files: items };
+        return { count: found.length, ...listPage('files', listed, offset) };
       },
     }),
     tool({

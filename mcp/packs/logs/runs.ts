@@ -1,6 +1,7 @@
 import { listRuns } from '../../../lib/runs/history.ts';
 import type { Run } from '../../../lib/runs/run.ts';
 import { Store } from '../../../lib/store/database.ts';
+import { ellipsized } from '../../frame/results.ts';
 import type { Level } from './lines.ts';
 import { type Filter, passes } from './tail.ts';
 
@@ -56,7 +57,7 @@ function entryOf({ id, state, title, source, error, answer, declined, queuedAt, 
   const details = [error, declined?.length ? `Declined: ${declined.join('; ')}` : '', answer].filter(Boolean);
   const msg = [`Run ${id} ${state}: ${title}`, ...details].join('\n');
   const level = state === 'succeeded' && declined?.length ? 'warning' : LEVEL_OF[state];
-  const shown = msg.length > MOST_CHARACTERS ? `${msg.slice(0, MOST_CHARACTERS).toWellFormed()}…` : msg;
+  const shown = ellipsized(msg, MOST_CHARACTERS);
   // Only the source's kind is shown, since a monitor's source holds a host path.
   return { at, ts: new Date(at).toISOString(), level, msg: shown, source: `run:${source.split(':')[0]}` };
 }

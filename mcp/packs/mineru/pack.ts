@@ -5,7 +5,7 @@ import { z } from 'zod';
 import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { type Fields, objectsOf } from '../../../lib/system/fields.ts';
-import { textPage } from '../../frame/results.ts';
+import { errorLine, namedTextPage, pageOffset } from '../../frame/results.ts';
 import { type Call, type Setup, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
 import { locate, type Program } from '../documents/program.ts';
 import { DocumentServer } from '../documents/server.ts';
@@ -74,12 +74,12 @@ export function makeTools(session: ToolSession): Tool[] {
         const markdown = await parse(server, document, { pages, ...options }, call.signal);
         const key = `${document.stem}-${randomBytes(4).toString('hex')}`;
         keep(documents, key, markdown);
-        Object.assign(result, { document_key: key }, pageOf(markdown, 0, OPENING_CHARACTERS / entries.length));
+        Object.assign(result, { document_key: key }, markdownPage(markdown, 0, OPENING_CHARACTERS / entries.length));
         if (folder) result.md_file = await call.files.write(path.posix.join(folder, `${key}.md`), markdown);
       } catch (error) {
         // A later failure must not lose the documents that have been parsed, and perhaps paid for.
         if (!(error instanceof Failure) || (entries.length === 1 && !result.document_key)) throw error;
-        result.error = `${error.message} ${error.fix}`;
+        result.error = errorLine(error);
       }
     }
     // Without a key, MinerU's server drops this option and says nothing.
@@ -103,13 +103,13 @@ export function makeTools(session: ToolSession): Tool[] {
       description: 'Gives more of a document from parse_documents. Uploads nothing.',
       input: z.strictObject({
         document_key: z.string().max(200),
-        offset: z.int().min(0).default(0).describe("The last page's `next_offset`."),
+        offset: pageOffset,
       }),
       effect: 'reads',
       isUntrusted: true,
       run({ document_key: key, offset }) {
         const markdown = documents.get(key);
-        if (markdown !== undefined) return pageOf(markdown, offset);
+        if (markdown !== undefined) return markdownPage(markdown, offset);
         throw new Failure('unknown-document', `This session holds no document ${JSON.stringify(key)}.`, {
           fix: 'Get a key from parse_documents.',
         });
@@ -169,7 +169,6 @@ function keep(documents: Map<string, string>, key: string, markdown: string): vo
   documents.set(key, markdown);
 }
 
-function pageOf(markdown: string, offset: number, room?: number): Fields {
-  const { text, next_offset } = textPage(markdown, offset, room);
-  return { characters: markdown.length, next_offset, markdown: text };
+function markdownPage(markdown: string, offset: number, room?: number): Fields {
+  return { characters: markdown.length, ...namedTextPage('markdown', markdown, offset, room) };
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { isoUtc } from '../../../lib/triggers/times.ts';
-import { pageOf, textPage } from '../../frame/results.ts';
+import { ellipsized, listPage, pageOf, textPage } from '../../frame/results.ts';
 import { projectOf, quotaFailure, withToolStore } from '../../frame/tool-store.ts';
 import { type Tool, tool, type ToolSession } from '../../frame/tool.ts';
 import { idOf, MOST_ACTIVE, MOST_NOTES, NAME_CHARACTERS, type Note, Notes } from './notes.ts';
@@ -107,8 +107,7 @@ export function makeTools(session: ToolSession): Tool[] {
       run: (input, { signal }) =>
         withNotes(async (notes) => {
           const found = await search(input.search_saved ? notes.saved() : notes.active(), input, signal);
-          const { items: matches, ...paging } = pageOf(found, input.offset);
-          return { matches, ...paging };
+          return listPage('matches', found, input.offset);
         }),
     }),
     tool({
@@ -161,10 +160,7 @@ function whole(note: Note, offset = 0, isPrevious = false): Fields {
 
 /** `notes` starts at `offset`, in a list of `count` notes. */
 function listing(notes: Note[], offset: number, count: number): Fields {
-  const previews = notes.map((note) => {
-    const start = note.text.slice(0, PREVIEW_CHARACTERS).toWellFormed();
-    return { ...factsOf(note), text: note.text.length > PREVIEW_CHARACTERS ? `${start}…` : start };
-  });
+  const previews = notes.map((note) => ({ ...factsOf(note), text: ellipsized(note.text, PREVIEW_CHARACTERS) }));
   const { items } = pageOf(previews, 0);
   return { count, notes: items, ...(offset + items.length < count && { next_offset: offset + items.length }) };
 }

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { askToAuthorize, valueOf } from '../../../lib/access/credential-store.ts';
 import { usageFailure } from '../../../lib/system/errors.ts';
-import { pageOf } from '../../frame/results.ts';
+import { listPage } from '../../frame/results.ts';
 import { type Setup, type Tool, tool } from '../../frame/tool.ts';
 import { missingPrograms, runProgram } from './programs.ts';
 import { command, request, versionIn } from './rest.ts';
@@ -84,10 +84,7 @@ function chartTools(): Tool[] {
       }),
       effect: 'reads',
       isUntrusted: true,
-      async run({ offset }, { signal }) {
-        const { items, next_offset } = pageOf(await listRoutes(signal), offset);
-        return { routes: items, next_offset };
-      },
+      run: async ({ offset }, { signal }) => listPage('routes', await listRoutes(signal), offset),
     }),
     tool({
       name: 'opencpn_activate_route',

@@ -3,6 +3,7 @@ import type { buildConnector } from 'undici';
 import { askToAuthorize, requiredValue } from '../../../lib/access/credential-store.ts';
 import { send, statusFailure } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
+import { oneAtATime } from '../../frame/one-at-a-time.ts';
 import { endpoint, KEY, source, trustedFingerprints } from './settings.ts';
 
 const LOOK = "Ask the user to look at OpenCPN's window.";
@@ -25,14 +26,14 @@ export interface Request {
   trusts?: (fingerprint: string) => boolean;
 }
 
-let latest: Promise<unknown> = Promise.resolve();
+/** OpenCPN keeps one upload file and one result for all connections, so sessions share a queue for each address. */
+const queues = new Map<string, ReturnType<typeof oneAtATime>>();
 
 /** Gives the answer as text, since some of OpenCPN's answers only look like JSON. */
-export function request(name: string, options: Request): Promise<string> {
-  // Requests take turns across sessions, as OpenCPN keeps one upload file and one result for all connections.
-  const answer = latest.then(() => exchange(name, options));
-  latest = answer.catch(() => undefined);
-  return answer;
+export async function request(name: string, options: Request): Promise<string> {
+  const inTurn = queues.get(endpoint()) ?? oneAtATime();
+  queues.set(endpoint(), inTurn);
+  return inTurn(() => exchange(name, options));
 }
 
 /** Sends a request with the pairing key, and throws unless OpenCPN's result code means success. */
@@ -49,11 +50,8 @@ export function pairing(): Record<string, string> {
 export function checkResult(answer: string): void {
   const result = Number(/"result"\s*:\s*(\d+)/.exec(answer)?.[1]);
   if (result === 0) return;
-  const [code, problem, fix] = RESULTS[result] ?? [
-    'bad-answer',
-    `gave an unknown answer: ${answer.slice(0, 80)}`,
-    LOOK,
-  ];
+  const unknown = `gave an unknown answer: ${answer.slice(0, 80)}`;
+  const [code, problem, fix] = RESULTS[result] ?? ['bad-answer', unknown, LOOK];
   throw new Failure(code, `OpenCPN ${problem}.`, { fix });
 }
 

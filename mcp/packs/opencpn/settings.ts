@@ -4,7 +4,7 @@ import path from 'node:path';
 import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { ifPossible } from '../../../lib/system/if-possible.ts';
-import { homeFolder } from '../../../lib/system/paths.ts';
+import { homeFolder, hostPath } from '../../../lib/system/paths.ts';
 
 /** OpenCPN does not decode its query, so a value has to be one that needs no encoding. */
 export const PLAIN_WORD = /^[\w.-]+$/;
@@ -46,7 +46,7 @@ export function source(usual = 'mcp-opencpn'): string {
 /** OpenCPN makes a new certificate at every start. For one on this machine, its current cert.pem is trusted too. */
 export function trustedFingerprints(): string[] {
   const named = valueOf(CERTIFICATE_FILE);
-  const files = named ? [named] : DATA_FOLDERS.map((folder) => path.join(homeFolder(), folder, 'cert.pem'));
+  const files = named ? [hostPath(named)] : DATA_FOLDERS.map((folder) => path.join(homeFolder(), folder, 'cert.pem'));
   return [...files.map(fingerprintIn), valueOf(FINGERPRINT)?.toUpperCase()].filter((one) => one !== undefined);
 }
 

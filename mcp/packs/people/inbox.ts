@@ -1,7 +1,7 @@
 import type { Store } from '../../../lib/store/database.ts';
 import { isAlive, thisOwner } from '../../../lib/store/owners.ts';
 import { Failure, usageFailure } from '../../../lib/system/errors.ts';
-import { poll } from '../../frame/poll.ts';
+import { poll } from '../../../lib/system/poll.ts';
 import { HOUR_MS, quotaFailure } from '../../frame/tool-store.ts';
 
 /** Counted as JSON, so that an item and its reply together fit in one tool result. */
@@ -41,7 +41,7 @@ export function detailsOf({ details }: Item): Partial<ReportDetails> {
 }
 
 export function isAwaited({ state, waiter }: Item): boolean {
-  return state === 'open' && waiter !== null && isAlive(waiter);
+  return state === 'open' && isAlive(waiter);
 }
 
 /** What agents have to say to the user, and the replies. */
@@ -67,17 +67,14 @@ export class Inbox {
       );
       if (same) return { item: same, quietMs: 0 };
       this.#store.run('DELETE FROM inbox WHERE closedAt < ?', now - KEPT_MS);
-      const {
-        hourly = 0,
-        open = 0,
-        last,
-      } = this.#store.get<Record<'hourly' | 'open' | 'last', number>>(
+      const counts = this.#store.get<Record<'hourly' | 'open' | 'last', number>>(
         `SELECT total(createdAt > ?) AS hourly, total(state = 'open') AS open, max(createdAt) AS last
          FROM inbox WHERE project = ? AND kind = ?`,
         now - HOUR_MS,
         project,
         kind,
-      ) ?? {};
+      );
+      const { hourly = 0, open = 0, last } = counts ?? {};
       if (open >= QUOTAS[kind].open) {
         throw quotaFailure(`The user has ${open} open ${kind}s from this project.`, 'Say it in your answer instead.');
       }
@@ -147,7 +144,8 @@ export class Inbox {
     const owner = thisOwner();
     this.#store.run('UPDATE inbox SET waiter = ? WHERE id = ?', owner, item.id);
     try {
-      return (await poll(() => this.#select("id = ? AND state != 'open'", item.id)[0], seconds, signal)) ?? item;
+      const closed = (): Item | undefined => this.#select("id = ? AND state != 'open'", item.id)[0];
+      return (await poll(closed, { limitMs: seconds * 1000, signal })) ?? item;
     } finally {
       this.#store.run('UPDATE inbox SET waiter = NULL WHERE id = ? AND waiter = ?', item.id, owner);
     }

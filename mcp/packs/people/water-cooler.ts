@@ -3,9 +3,9 @@ import { z } from 'zod';
 import type { Store } from '../../../lib/store/database.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
+import { poll } from '../../../lib/system/poll.ts';
 import { isoUtc } from '../../../lib/triggers/times.ts';
 import { folded } from '../../frame/fuzzy.ts';
-import { poll } from '../../frame/poll.ts';
 import { withToolStore } from '../../frame/tool-store.ts';
 import { type Call, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
 import { CUPS, cupsAt, recycle, recycleAll, take, type Visitor } from './cups.ts';
@@ -47,8 +47,9 @@ export function waterCoolerTools(session: ToolSession): Tool[] {
       run: ({ duration_seconds: seconds = randomInt(10, 21), until_cups_free: wanted, ...input }, call) =>
         visit(input.location_name, call, async (store, visitor) => {
           const started = Date.now();
-          const look = (): true | undefined => (wanted && cupsAt(store, visitor).free >= wanted) || undefined;
-          const isEarly = await poll(look, seconds, call.signal, input.update_interval * 1000);
+          const areFree = (): boolean => wanted !== undefined && cupsAt(store, visitor).free >= wanted;
+          const pace = { limitMs: seconds * 1000, everyMs: input.update_interval * 1000, signal: call.signal };
+          const isEarly = await poll(areFree, pace);
           return {
             status: isEarly ? 'cups_free' : 'complete',
             requested_duration: seconds,
@@ -72,7 +73,8 @@ export function waterCoolerTools(session: ToolSession): Tool[] {
         visit(name, call, async (store, visitor) => {
           if (!hasTaken) session.cleanup.add(() => withToolStore((last) => recycleAll(last, sessionId)));
           hasTaken = true;
-          const expiresAt = await poll(() => take(store, visitor, count, lease * 1000), wait, call.signal);
+          const waiting = { limitMs: wait * 1000, signal: call.signal };
+          const expiresAt = await poll(() => take(store, visitor, count, lease * 1000), waiting);
           if (expiresAt) return { cups_taken: count, expires_at: isoUtc(expiresAt) };
           const message = `You got no cups: ${cupsAt(store, visitor).free} of ${CUPS} are free.`;
           throw new Failure('no-cups', message, { fix: 'Try again with a longer `wait_seconds`.' });

@@ -1,9 +1,9 @@
 import { z } from 'zod';
 import type { Store } from '../../../lib/store/database.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
+import { poll } from '../../../lib/system/poll.ts';
 import { isoUtc } from '../../../lib/triggers/times.ts';
 import { folded } from '../../frame/fuzzy.ts';
-import { poll } from '../../frame/poll.ts';
 import { pageOf } from '../../frame/results.ts';
 import { HOUR_MS, projectOf, quotaFailure, withToolStore } from '../../frame/tool-store.ts';
 import { type Tool, tool, type ToolSession } from '../../frame/tool.ts';
@@ -75,7 +75,8 @@ export function makeTools(session: ToolSession): Tool[] {
       run: (input, { signal }) =>
         withToolStore(async (store) => {
           const limit = input.limit || MOST_LISTED;
-          const found = (await poll(() => receive(store, input, limit + 1), input.wait_seconds, signal)) ?? [];
+          const waiting = { limitMs: input.wait_seconds * 1000, signal };
+          const found = (await poll(() => receive(store, input, limit + 1), waiting)) ?? [];
           const shown = found.slice(0, limit).map((one) => ({ ...headerOf(one), message: one.message }));
           const { items: messages } = pageOf(shown, 0);
           const ids = found.slice(0, messages.length).map(({ id }) => id);

@@ -4,11 +4,10 @@ import { Store } from '../../../lib/store/database.ts';
 import { Failure, messageOf } from '../../../lib/system/errors.ts';
 import type { NewTrigger, Trigger, TriggerChanges } from '../../../lib/triggers/trigger.ts';
 import { Triggers } from '../../../lib/triggers/triggers.ts';
-import { quotaFailure } from '../../frame/tool-store.ts';
+import { actionOf } from '../../frame/approval.ts';
+import { HOUR_MS, quotaFailure } from '../../frame/tool-store.ts';
 import type { Authority, Call, ToolSession } from '../../frame/tool.ts';
 import { checkChange, MOST_CHANGES_AN_HOUR } from './limits.ts';
-
-const HOUR_MS = 3_600_000;
 
 interface Attempt {
   /** The trigger to change. Absent when one is created. */
@@ -56,22 +55,12 @@ export class AgentTriggers {
   }
 
   disable(id: string, call: Call): Trigger {
-    this.#stop(
-      id,
-      call,
-      ({ enabled }) => enabled,
-      () => this.#triggers.enable(id, false),
-    );
+    this.#attempt(call, { id, stops: ({ enabled }) => enabled, apply: this.#stopper(id, 'disable') });
     return this.get(id);
   }
 
   remove(id: string, call: Call): void {
-    this.#stop(
-      id,
-      call,
-      () => true,
-      () => this.#triggers.remove(id),
-    );
+    this.#attempt(call, { id, stops: () => true, apply: this.#stopper(id, 'remove') });
   }
 
   /** Records the call, and leaves the trigger as it is. */
@@ -79,28 +68,18 @@ export class AgentTriggers {
     return this.#attempt(call, { id, apply: () => undefined });
   }
 
-  #stop(id: string, call: Call, stops: Attempt['stops'], stop: () => unknown): void {
-    const apply = (authority: Authority): undefined => {
+  #stopper(id: string, how: 'disable' | 'remove'): Attempt['apply'] {
+    return (authority): undefined => {
       // This throws if the trigger has permissions that the agent lacks.
       authority.takeOver(this.get(id).launch);
-      stop();
+      if (how === 'remove') this.#triggers.remove(id);
+      else this.#triggers.enable(id, false);
     };
-    this.#attempt(call, { id, stops, apply });
   }
 
   #attempt(call: Call, { id, stops, apply }: Attempt): Trigger {
-    const { key, name } = this.#session.workspace;
-    const now = Date.now();
-    const entry = {
-      at: now,
-      workspaceKey: key,
-      workspace: name,
-      conversationId: call.conversationId ?? null,
-      tool: call.tool,
-      input: JSON.stringify(call.input),
-      refusal: null,
-      earlyRunAt: null,
-    };
+    const entry = { ...actionOf(call, this.#session), input: JSON.stringify(call.input) };
+    const { workspaceKey: key, at: now } = entry;
     let subject = id ?? '';
     let isBusy = false;
     try {

@@ -3,7 +3,7 @@ import type { Fields } from '../../../lib/system/fields.ts';
 import { isScheduled } from '../../../lib/triggers/presence.ts';
 import { instantOf } from '../../../lib/triggers/times.ts';
 import { type Trigger, triggerRecordOf } from '../../../lib/triggers/trigger.ts';
-import { pageOf } from '../../frame/results.ts';
+import { ellipsized, listPage } from '../../frame/results.ts';
 import { type Tool, tool, type ToolSession } from '../../frame/tool.ts';
 import { AgentTriggers } from './agent-triggers.ts';
 import { LEAST_MINUTES, MOST_TRIGGERS } from './limits.ts';
@@ -34,8 +34,7 @@ export function makeTools(session: ToolSession): Tool[] {
       effect: 'reads',
       run({ offset }) {
         const all = triggers().list();
-        const { items, ...paging } = pageOf(all.map(previewOf), offset);
-        return { count: all.length, ...paging, triggers: items };
+        return { count: all.length, ...listPage('triggers', all.map(previewOf), offset) };
       },
     }),
     tool({
@@ -129,7 +128,6 @@ export function makeTools(session: ToolSession): Tool[] {
 }
 
 function previewOf(trigger: Trigger): Fields {
-  const cut = (text: string): string =>
-    text.length > PREVIEW_CHARACTERS ? `${text.slice(0, PREVIEW_CHARACTERS)}…` : text;
+  const cut = (text: string): string => ellipsized(text, PREVIEW_CHARACTERS);
   return triggerRecordOf({ ...trigger, prompt: cut(trigger.prompt), description: cut(trigger.description) });
 }

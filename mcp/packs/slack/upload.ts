@@ -2,7 +2,6 @@ import path from 'node:path';
 import { send, statusFailure } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { refusal } from '../../frame/file-refusals.ts';
 import type { Call } from '../../frame/tool.ts';
 import { callSlack } from './api.ts';
 import { conversationId } from './channels.ts';
@@ -19,8 +18,7 @@ interface Upload {
 
 /** Asks for an address, streams the file there, then shares it. Nobody sees the file before the last step. */
 export async function upload({ channel, file, title, comment }: Upload, { files, signal }: Call): Promise<Fields> {
-  const entry = await files.stat(file);
-  if (entry?.type !== 'file') throw refusal(entry ? 'not-file' : 'missing', files.pathOf(file));
+  const entry = await files.requireFile(file);
   const { size } = entry;
   if (size === 0 || size > LIMIT_BYTES) {
     const message = `${entry.path} is ${size === 0 ? 'empty' : 'larger than 1 GB'}, and Slack takes no such file.`;

@@ -1,6 +1,8 @@
 import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
+import { isFields } from '../../../lib/system/fields.ts';
 import { readJsonc } from '../../../lib/system/jsonc.ts';
+import { hostPath } from '../../../lib/system/paths.ts';
 import { zoned } from '../../../lib/triggers/times.ts';
 import { currentName, knownZone, plain, withSuggestions, ZONES, zonesLike } from './zones.ts';
 
@@ -77,8 +79,8 @@ function usersZone(place: string): string | undefined {
     new Failure('bad-cities', `${file}, which ${CITY_FILE.name} names, ${problem}.`, {
       fix: 'Give a timezone instead, and ask the user to make the file like {"Bergen": "Europe/Oslo"}.',
     });
-  const cities = readJsonc(file, 'bad-cities')?.value;
-  if (!cities || typeof cities !== 'object' || Array.isArray(cities)) throw faulty('is missing or holds no object');
+  const cities = readJsonc(hostPath(file), 'bad-cities')?.value;
+  if (!isFields(cities)) throw faulty('is missing or holds no object');
   const entry = Object.entries(cities).find(([name]) => plain(name) === plain(place));
   const zone = entry && knownZone(String(entry[1]));
   if (entry && !zone) throw faulty(`gives no valid zone for ${entry[0]}`);

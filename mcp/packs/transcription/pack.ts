@@ -4,7 +4,7 @@ import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { reachTranscriber } from '../../../lib/transcription/reach.ts';
 import { refusal } from '../../frame/file-refusals.ts';
-import { textPage } from '../../frame/results.ts';
+import { namedTextPage, pageOffset } from '../../frame/results.ts';
 import { type Call, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
 import { Ledger } from './ledger.ts';
 import { findPending, transcribeAll } from './pending.ts';
@@ -46,8 +46,7 @@ export function makeTools(session: ToolSession): Tool[] {
       effect: 'changes',
       isUntrusted: true,
       async run({ filename, output_dir: outputFolder, format, language, wait_seconds: wait, model }, call) {
-        const [recording] = await Promise.all([call.files.stat(filename), call.files.stat(outputFolder)]);
-        if (recording?.type !== 'file') throw refusal(recording ? 'not-file' : 'missing', call.files.pathOf(filename));
+        const [recording] = await Promise.all([call.files.requireFile(filename), call.files.stat(outputFolder)]);
         const recordings = await connect(call, model);
         const job = await recordings.submit(recording, { outputFolder, format, language });
         return paged(await recordings.follow(job, wait, true));
@@ -77,7 +76,7 @@ export function makeTools(session: ToolSession): Tool[] {
         job_id: jobId,
         output_dir: otherFolder,
         format: format.optional(),
-        offset: z.int().min(0).default(0).describe("The last page's `next_offset`."),
+        offset: pageOffset,
       }),
       effect: 'changes',
       isUntrusted: true,
@@ -112,7 +111,5 @@ export function makeTools(session: ToolSession): Tool[] {
 }
 
 function paged({ transcript, ...rest }: Fields & { transcript?: string }, offset = 0): Fields {
-  if (transcript === undefined) return rest;
-  const { text, ...paging } = textPage(transcript, offset);
-  return { ...rest, ...paging, transcript: text };
+  return transcript === undefined ? rest : { ...rest, ...namedTextPage('transcript', transcript, offset) };
 }

@@ -1,8 +1,10 @@
 import { withLock } from '../../../lib/store/lock.ts';
 import { warn } from '../../../lib/system/dialog.ts';
-import { Failure, hasCode, messageOf } from '../../../lib/system/errors.ts';
+import { Failure, hasCode } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { statePath } from '../../../lib/system/paths.ts';
+import { oneAtATime } from '../../frame/one-at-a-time.ts';
+import { errorLine } from '../../frame/results.ts';
 import { type Tuning, tuningOf } from './channels.ts';
 import { BYTES_PER_SECOND, Cutter } from './cutter.ts';
 import { type Destination, Outbox } from './outbox.ts';
@@ -26,7 +28,7 @@ export class Receiver {
   #heard: { tuning: Tuning; cutter: Cutter } | undefined;
   #stop: (() => Promise<void>) | undefined;
   #error: string | undefined;
-  #changes: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
   #isClosed = false;
 
   get isRecording(): boolean {
@@ -62,14 +64,12 @@ export class Receiver {
 
   /** Applies one change at a time. It settles once samples flow, so that the call learns of a missing receiver. */
   #restart(change: () => unknown): Promise<Fields> {
-    const done = this.#changes.then(async () => {
+    return this.#inTurn(async () => {
       await this.#stop?.();
       change();
       if (this.#recording && !this.#isClosed) await this.#start(this.#recording);
       return { status: this.status };
     });
-    this.#changes = done.catch(() => undefined);
-    return done;
   }
 
   #start(recording: Recording): Promise<void> {
@@ -79,7 +79,7 @@ export class Receiver {
     return new Promise((onSamples, reject) => {
       const ended = exclusively(() => this.#receive(recording, onSamples, stopping.signal)).catch((error: Error) => {
         this.#recording = undefined;
-        this.#error = error instanceof Failure ? `${error.message} ${error.fix}` : messageOf(error);
+        this.#error = errorLine(error);
         reject(error);
       });
       this.#stop = (): Promise<void> => {

@@ -1,6 +1,6 @@
 import { Failure, messageOf, usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { pageOf } from '../../frame/results.ts';
+import { listPage } from '../../frame/results.ts';
 import { bulletinOf } from './bulletins.ts';
 import { getJson, SERVICES } from './services.ts';
 
@@ -49,11 +49,10 @@ export async function marineWarnings(point: Point, offset: number, signal: Abort
     ...Object.fromEntries(ALERT_FIELDS.map((name) => [name, properties[name]])),
     affected_zones: properties.areaDesc,
   }));
-  const { items: warnings, next_offset } = pageOf(alerts, offset);
   const context = zone
     ? { zone: zone.id, zone_name: zone.name, ...(await headlinesOf(zone, signal)) }
     : { note: 'This point is on land. For marine warnings, choose one on the water.' };
-  return { ...context, warnings, next_offset };
+  return { ...context, ...listPage('warnings', alerts, offset) };
 }
 
 /** Warnings for offshore zones may be in the forecast alone. */

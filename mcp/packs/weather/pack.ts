@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { pageOf } from '../../frame/results.ts';
+import { listPage } from '../../frame/results.ts';
 import { type Setup, type Tool, tool } from '../../frame/tool.ts';
 import { activeCyclones, cycloneForecast } from './cyclones.ts';
 import { marineForecast, marineWarnings } from './marine-zones.ts';
@@ -80,8 +80,7 @@ export function makeTools(): Tool[] {
         const { results = [] } = await getJson<{ results?: Fields[] }>(SERVICES.geocoding, '/v1/search', query, signal);
         // A city has hundreds of postal codes.
         const places = results.map((place) => ({ ...place, postcodes: undefined }));
-        const { items, next_offset } = pageOf(places, offset);
-        return { results: items, next_offset };
+        return listPage('results', places, offset);
       },
     }),
     tool({

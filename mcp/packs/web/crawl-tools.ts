@@ -1,16 +1,15 @@
 import { z } from 'zod';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { textPage } from '../../frame/results.ts';
+import { namedTextPage, pageOffset as offset } from '../../frame/results.ts';
 import { type Tool, tool } from '../../frame/tool.ts';
-import { type Crawler, openings, type Outcome, type Page, startOf } from './crawler.ts';
-import { LONGEST_SECONDS } from './fetch.ts';
+import { type Crawler, openings, type Outcome, startOf } from './crawler.ts';
+import { LONGEST_SECONDS, type Page } from './fetch.ts';
 
 /** How much of a batch's result the addresses and the texts may take. */
 const [URL_CHARACTERS, TEXT_CHARACTERS] = [8000, 19_000];
 
 const url = z.string().trim().max(2048).describe('An http or https address on the public internet.');
 const timeout = z.int().min(1).max(LONGEST_SECONDS).describe('In seconds.');
-const offset = z.int().min(0).default(0).describe("The last page's `next_offset`.");
 const rendering = {
   take_screenshot: z.boolean().default(false).describe('Needs Wraith. Gives a link.'),
   javascript_enabled: z.boolean().default(false).describe('Needs Wraith.'),
@@ -107,8 +106,7 @@ function factsOf({ url, title, screenshot }: Page): Fields {
 }
 
 function paged(name: string, all: string, offset: number): Fields {
-  const { text, ...paging } = textPage(all, offset);
-  return { total_characters: all.length, ...paging, [name]: text };
+  return { total_characters: all.length, ...namedTextPage(name, all, offset) };
 }
 
 function collated(title: string, outcomes: Outcome[]): string {

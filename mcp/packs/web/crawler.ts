@@ -2,26 +2,11 @@ import { askToAuthorize } from '../../../lib/access/credential-store.ts';
 import { Failure, messageOf, usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { webUrl } from './addresses.ts';
-import { fetchText } from './fetch.ts';
+import { fetchText, type Order, type Page } from './fetch.ts';
 import { throughWraith, wraithUrl } from './wraith.ts';
 
 const AT_ONCE = 5;
 const KEPT_CHARACTERS = 16_000_000;
-
-export interface Order {
-  format: 'enhanced' | 'basic' | 'html';
-  runsScripts?: boolean;
-  hasScreenshot?: boolean;
-  script?: string;
-}
-
-export interface Page {
-  url: string;
-  text: string;
-  title?: string;
-  screenshot?: string;
-  scriptResult?: unknown;
-}
 
 export type Outcome = { url: string; page: Page; error?: undefined } | { url: string; page?: undefined; error: string };
 

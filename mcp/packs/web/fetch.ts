@@ -10,6 +10,21 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 const HEADERS = { accept: 'text/html, text/*;q=0.9, */*;q=0.5', 'accept-encoding': 'gzip' };
 export const LONGEST_SECONDS = 300;
 
+export interface Order {
+  format: 'enhanced' | 'basic' | 'html';
+  runsScripts?: boolean;
+  hasScreenshot?: boolean;
+  script?: string;
+}
+
+export interface Page {
+  url: string;
+  text: string;
+  title?: string;
+  screenshot?: string;
+  scriptResult?: unknown;
+}
+
 export interface Fetched {
   /** The address after redirects. */
   url: URL;

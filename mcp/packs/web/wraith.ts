@@ -3,8 +3,7 @@ import { sendForJson, statusFailure, urlOf } from '../../../lib/http/request.ts'
 import { Failure } from '../../../lib/system/errors.ts';
 import { type Fields, fieldsOf } from '../../../lib/system/fields.ts';
 import { admit } from './addresses.ts';
-import type { Order, Page } from './crawler.ts';
-import { LONGEST_SECONDS } from './fetch.ts';
+import { LONGEST_SECONDS, type Order, type Page } from './fetch.ts';
 
 export const WRAITH_URL: Need = {
   name: 'GNOSIS_CRAWL_BASE_URL',

@@ -1,10 +1,21 @@
-import { canAsk, confirm, warn } from '../../system/dialog.ts';
-import { Failure } from '../../system/errors.ts';
-import { shown } from '../../system/printable.ts';
-import { liveConversations } from '../../worktree/activity.ts';
-import type { Finding } from '../../worktree/losses.ts';
+import { canAsk, confirm, warn } from '../system/dialog.ts';
+import { Failure } from '../system/errors.ts';
+import { shown } from '../system/printable.ts';
+import { firstFew } from '../system/wording.ts';
+import { liveConversations } from './activity.ts';
 
 const ITEMS_SHOWN = 10;
+
+/** Something that closing or stopping a worktree would lose or disturb. */
+export interface Finding {
+  what: string;
+  items: string[];
+  remedy: string;
+}
+
+export function isFound({ items }: Finding): boolean {
+  return items.length > 0;
+}
 
 export function liveFindings(folder: string): Finding[] {
   const items = liveConversations(folder);
@@ -22,12 +33,8 @@ export async function getConsent(action: string, findings: Finding[], yes = fals
 }
 
 export function listed(findings: Finding[]): string {
-  const lines = findings.flatMap(({ what, items }) => [
-    `\n  ${what}:`,
-    ...items.slice(0, ITEMS_SHOWN).map((item) => `\n    ${shown(item)}`),
-    items.length > ITEMS_SHOWN ? `\n    and ${items.length - ITEMS_SHOWN} more` : '',
-  ]);
-  return lines.join('');
+  const itemLines = (items: string[]): string[] => firstFew(items, ITEMS_SHOWN).map((item) => `\n    ${shown(item)}`);
+  return findings.flatMap(({ what, items }) => [`\n  ${what}:`, ...itemLines(items)]).join('');
 }
 
 export function remedies(findings: Finding[]): string {
