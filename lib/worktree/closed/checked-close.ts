@@ -41,12 +41,11 @@ export function closeWorktree(request: CloseRequest): Promise<Closed> {
     // Checked again, since the container could write until it stopped.
     const losses = await checkClose(request);
     const closed = await beginClose(repository, requireWorktree(repository, folder), keepsBranch);
+    const { name } = closed;
     const discarded = force ? [...losses.refusals, ...losses.doubts] : [];
     if (discarded.length > 0) warn(`Discarded by --force:${listed(discarded)}`);
     const problems = await finishClose(closed).catch((error: unknown) => {
-      warn(
-        `${closed.name} is only partly closed. The next worktree command goes on, and \`worktree restore\` undoes it.`,
-      );
+      warn(`${name} is only partly closed. The next worktree command goes on, and \`worktree restore\` undoes it.`);
       throw error;
     });
     if (problems.length > 0) warn(waitingNotice(closed, problems));

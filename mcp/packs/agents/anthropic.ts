@@ -3,27 +3,16 @@ import { askToAuthorize, type Need, requiredValue, valueOf } from '../../../lib/
 import { fetchThrough, statusFailure } from '../../../lib/http/request.ts';
 import { caller } from '../../../lib/system/caller.ts';
 import { Failure } from '../../../lib/system/errors.ts';
+import { endpointNeed, optionalNeed } from '../../frame/needs.ts';
 
 export const KEY: Need = {
   name: 'ANTHROPIC_API_KEY',
   describe: "An API key from Anthropic's console",
   isSecret: true,
 };
-export const ENDPOINT: Need = {
-  name: 'ANTHROPIC_BASE_URL',
-  describe: "Anthropic's API, if not https://api.anthropic.com",
-  isOptional: true,
-};
-export const CHAT_MODEL: Need = {
-  name: 'AGENT_CHAT_MODEL',
-  describe: 'The model to consult, if not the newest Sonnet',
-  isOptional: true,
-};
-export const RECOMMENDER_MODEL: Need = {
-  name: 'TOOL_RECOMMENDER_MODEL',
-  describe: 'Another model for recommend_tool',
-  isOptional: true,
-};
+export const ENDPOINT = endpointNeed('ANTHROPIC_BASE_URL', "Anthropic's API", 'https://api.anthropic.com');
+export const CHAT_MODEL = optionalNeed('AGENT_CHAT_MODEL', 'The model to consult, if not the newest Sonnet');
+export const RECOMMENDER_MODEL = optionalNeed('TOOL_RECOMMENDER_MODEL', 'Another model for recommend_tool');
 
 const ANSWER_MS = 10 * 60_000;
 const MOST_MODELS = 1000;
@@ -82,8 +71,7 @@ async function withClient<Result>(
   const { Anthropic, APIError } = await import('@anthropic-ai/sdk');
   const client = new Anthropic({
     apiKey,
-    // Null keeps the library from using this process's variable.
-    baseURL: valueOf(ENDPOINT) ?? null,
+    baseURL: ENDPOINT.url(),
     maxRetries: 0,
     logLevel: 'off',
     openTelemetry: false,

@@ -1,15 +1,15 @@
-import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
+import { valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
+import { optionalNeed } from '../../frame/needs.ts';
 import { requiredGrant } from '../google/grant.ts';
 import { type Product, SCOPE } from '../google/product.ts';
 
 const FULL_SCOPE = 'https://mail.google.com/';
 
-export const PERMANENT_DELETE: Need = {
-  name: 'GOOGLE_GMAIL_PERMANENT_DELETE',
-  describe: '`yes` lets agents delete mail for good, which takes full access to the mailbox',
-  isOptional: true,
-};
+export const PERMANENT_DELETE = optionalNeed(
+  'GOOGLE_GMAIL_PERMANENT_DELETE',
+  '`yes` lets agents delete mail for good, which takes full access to the mailbox',
+);
 
 export const GMAIL: Product = {
   pack: 'gmail',

@@ -1,14 +1,11 @@
 import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
+import { optionalNeed } from '../../frame/needs.ts';
 
 export const SCOPE = 'https://www.googleapis.com/auth/';
 /** One OAuth client may serve every product. */
 const CLIENT_PREFIXES = ['GOOGLE', 'GOOGLE_CALENDAR', 'GOOGLE_GMAIL', 'GOOGLE_DRIVE'];
 
-export const API_URL: Need = {
-  name: 'GOOGLE_API_URL',
-  describe: "An address that takes the place of all of Google's",
-  isOptional: true,
-};
+export const API_URL = optionalNeed('GOOGLE_API_URL', "An address that takes the place of all of Google's");
 
 /** One of Google's services. Each has its own sign-in, with its own scopes. */
 export interface Product {

@@ -5,6 +5,7 @@ import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { ifPossible } from '../../../lib/system/if-possible.ts';
 import { homeFolder, hostPath } from '../../../lib/system/paths.ts';
+import { optionalNeed } from '../../frame/needs.ts';
 
 /** OpenCPN does not decode its query, so a value has to be one that needs no encoding. */
 export const PLAIN_WORD = /^[\w.-]+$/;
@@ -12,16 +13,11 @@ const USUAL_ENDPOINT = 'https://127.0.0.1:8443';
 /** OpenCPN's data folder on Linux, as a Flatpak, and on macOS. */
 const DATA_FOLDERS = ['.opencpn', '.var/app/org.opencpn.OpenCPN/config/opencpn', 'Library/Preferences/opencpn'];
 
-export const ENDPOINT: Need = {
-  name: 'OPENCPN_REST_BASE',
-  describe: `OpenCPN's address, if it is not ${USUAL_ENDPOINT}`,
-  isOptional: true,
-};
-export const CERTIFICATE_FILE: Need = {
-  name: 'OPENCPN_CERT_FILE',
-  describe: "The path of OpenCPN's cert.pem, if this machine can read it in an unusual place",
-  isOptional: true,
-};
+export const ENDPOINT = optionalNeed('OPENCPN_REST_BASE', `OpenCPN's address, if it is not ${USUAL_ENDPOINT}`);
+export const CERTIFICATE_FILE = optionalNeed(
+  'OPENCPN_CERT_FILE',
+  "The path of OpenCPN's cert.pem, if this machine can read it in an unusual place",
+);
 export const KEY: Need = { name: 'OPENCPN_REST_API_KEY', describe: 'From pairing', isSecret: true };
 export const SOURCE: Need = { name: 'OPENCPN_REST_SOURCE', describe: 'The name that the key belongs to' };
 export const FINGERPRINT: Need = { name: 'OPENCPN_CERT_SHA256', describe: 'The certificate seen at pairing' };

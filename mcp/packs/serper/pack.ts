@@ -1,18 +1,15 @@
 import { z } from 'zod';
-import { askToAuthorize, type Need, requiredValue, valueOf } from '../../../lib/access/credential-store.ts';
+import { askToAuthorize, type Need, requiredValue } from '../../../lib/access/credential-store.ts';
 import { type HttpResponse, sendForJson, statusFailure, urlOf } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { type Fields, fieldsOf, objectsOf } from '../../../lib/system/fields.ts';
+import { endpointNeed } from '../../frame/needs.ts';
 import { pageOf } from '../../frame/results.ts';
 import { type Setup, type Tool, tool } from '../../frame/tool.ts';
 import { shortened } from '../web/hits.ts';
 
 const KEY: Need = { name: 'SERPER_API_KEY', describe: 'The key from https://serper.dev', isSecret: true };
-const BASE_URL: Need = {
-  name: 'SERPER_BASE_URL',
-  describe: 'Serper, if not https://google.serper.dev',
-  isOptional: true,
-};
+const BASE_URL = endpointNeed('SERPER_BASE_URL', 'Serper', 'https://google.serper.dev');
 // Not repeated, since each attempt may be billed. Not redirected, since the key would go along.
 const LIMITS = { method: 'POST', redirects: 0, timeoutMs: 60_000, limitBytes: 4 * 2 ** 20 } as const;
 const MOST_RELATED = 5;
@@ -32,7 +29,7 @@ export function makeTools(): Tool[] {
       effect: 'reads',
       isUntrusted: true,
       async run({ query: q, num_results: num, page }, { signal }) {
-        const url = urlOf(valueOf(BASE_URL) ?? 'https://google.serper.dev')`/search`;
+        const url = urlOf(BASE_URL.url())`/search`;
         const headers = { 'x-api-key': requiredValue(KEY, 'serper') };
         const json = { q, num, ...(page > 1 && { page }) };
         const answer = await sendForJson({ service: 'Serper', url, headers, json, signal, ...LIMITS }, explain);

@@ -1,18 +1,15 @@
-import { askToAuthorize, type Need, requiredValue, valueOf } from '../../../lib/access/credential-store.ts';
+import { askToAuthorize, type Need, requiredValue } from '../../../lib/access/credential-store.ts';
 import { sendForJson, urlOf } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
+import { endpointNeed } from '../../frame/needs.ts';
 
 export const TOKEN: Need = {
   name: 'SLACK_BOT_TOKEN',
   describe: "Your Slack app's bot token (xoxb-…), under OAuth & Permissions at https://api.slack.com/apps",
   isSecret: true,
 };
-export const ENDPOINT: Need = {
-  name: 'SLACK_API_URL',
-  describe: 'The Web API, if not https://slack.com/api',
-  isOptional: true,
-};
+export const ENDPOINT = endpointNeed('SLACK_API_URL', 'The Web API', 'https://slack.com/api');
 
 /** The methods that are harmless to send twice. */
 const REPEATABLE = /\.(info|list|open|getUploadURLExternal)$/;
@@ -42,7 +39,7 @@ export async function callSlack<Result>(method: string, fields: Fields, signal: 
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);
   const answer = await sendForJson<Result & Envelope>({
     service: 'Slack',
-    url: urlOf(valueOf(ENDPOINT) ?? 'https://slack.com/api')`/${method}`,
+    url: urlOf(ENDPOINT.url())`/${method}`,
     method: 'POST',
     headers: { authorization: `Bearer ${requiredValue(TOKEN, 'slack')}` },
     body: new URLSearchParams(given.map(([name, it]): [string, string] => [name, formValue(it)])),

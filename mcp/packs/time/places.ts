@@ -1,16 +1,16 @@
-import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
+import { valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { isFields } from '../../../lib/system/fields.ts';
 import { readJsonc } from '../../../lib/system/jsonc.ts';
 import { hostPath } from '../../../lib/system/paths.ts';
 import { zoned } from '../../../lib/triggers/times.ts';
+import { optionalNeed } from '../../frame/needs.ts';
 import { currentName, knownZone, plain, withSuggestions, ZONES, zonesLike } from './zones.ts';
 
-export const CITY_FILE: Need = {
-  name: 'TIME_TOOL_CITY_DB',
-  describe: 'The full path of a JSON file that maps more places to IANA zones',
-  isOptional: true,
-};
+export const CITY_FILE = optionalNeed(
+  'TIME_TOOL_CITY_DB',
+  'The full path of a JSON file that maps more places to IANA zones',
+);
 
 /** Well-known places after which no zone is named, and the namesakes that make a name ambiguous. */
 const CITIES: Record<string, string> = {

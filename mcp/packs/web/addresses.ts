@@ -2,14 +2,14 @@ import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { isIP, type LookupFunction } from 'node:net';
 import { networkInterfaces } from 'node:os';
-import { askToAuthorize, type Need, valueOf } from '../../../lib/access/credential-store.ts';
+import { askToAuthorize, valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
+import { optionalNeed } from '../../frame/needs.ts';
 
-export const ALLOWED_HOSTS: Need = {
-  name: 'WEB_ALLOWED_HOSTS',
-  describe: 'Private hosts that may be fetched, as HOST or HOST:PORT with commas between',
-  isOptional: true,
-};
+export const ALLOWED_HOSTS = optionalNeed(
+  'WEB_ALLOWED_HOSTS',
+  'Private hosts that may be fetched, as HOST or HOST:PORT with commas between',
+);
 
 /** This address is in a public range, but is each Azure machine's private channel to its platform. */
 const AZURE_PLATFORM = '168.63.129.16';

@@ -2,6 +2,7 @@ import { askToAuthorize, type Need, requiredValue, valueOf } from '../../../lib/
 import { type HttpResponse, sendForJson, statusFailure, urlOf } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { type Fields, fieldsOf } from '../../../lib/system/fields.ts';
+import { endpointNeed, optionalNeed } from '../../frame/needs.ts';
 import { pageOf } from '../../frame/results.ts';
 import { shortened } from './hits.ts';
 
@@ -11,16 +12,8 @@ export const SERPAPI_KEY: Need = {
   isSecret: true,
   isOptional: true,
 };
-export const SERPAPI_ENGINE: Need = {
-  name: 'SERPAPI_ENGINE',
-  describe: "SerpAPI's engine, if not `google`",
-  isOptional: true,
-};
-export const SERPAPI_URL: Need = {
-  name: 'SERPAPI_BASE_URL',
-  describe: 'SerpAPI, if not https://serpapi.com',
-  isOptional: true,
-};
+export const SERPAPI_ENGINE = optionalNeed('SERPAPI_ENGINE', "SerpAPI's engine, if not `google`");
+export const SERPAPI_URL = endpointNeed('SERPAPI_BASE_URL', 'SerpAPI', 'https://serpapi.com');
 
 const SHOWN = ['title', 'link', 'snippet', 'date', 'answer', 'result', 'description'] as const;
 type Hit = Partial<Record<(typeof SHOWN)[number], string>>;
@@ -59,7 +52,7 @@ export function engine(): string {
 }
 
 export async function search({ query: q, ...options }: Search, signal: AbortSignal): Promise<Found> {
-  const url = urlOf(valueOf(SERPAPI_URL) ?? 'https://serpapi.com')`/search.json`;
+  const url = urlOf(SERPAPI_URL.url())`/search.json`;
   // The Google engine has no `num`, and the free cache serves only a search with the very same parameters.
   const num = engine() === 'google' ? undefined : options.num;
   const query = { engine: engine(), q, ...options, num, api_key: requiredValue(SERPAPI_KEY, 'web') };

@@ -2,14 +2,11 @@ import { askToAuthorize, type Need, valueOf } from '../../../lib/access/credenti
 import { sendForJson, statusFailure, urlOf } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { type Fields, fieldsOf } from '../../../lib/system/fields.ts';
+import { optionalNeed } from '../../frame/needs.ts';
 import { admit } from './addresses.ts';
 import { LONGEST_SECONDS, type Order, type Page } from './fetch.ts';
 
-export const WRAITH_URL: Need = {
-  name: 'GNOSIS_CRAWL_BASE_URL',
-  describe: 'A Wraith server, for JavaScript and screenshots',
-  isOptional: true,
-};
+export const WRAITH_URL = optionalNeed('GNOSIS_CRAWL_BASE_URL', 'A Wraith server, for JavaScript and screenshots');
 export const WRAITH_TOKEN: Need = {
   name: 'WRAITH_AUTH_TOKEN',
   describe: "Wraith's token",
