@@ -20,11 +20,11 @@ export interface OwnGit {
 }
 
 /** The repository that an own git directory was made for. The checkout's `.git` file is not trusted again. */
-export interface Origin extends Checkout {
+export interface OwnGitOrigin extends Checkout {
   identity: string;
 }
 
-const FORMAT: StoredFormat<Origin> = {
+const FORMAT: StoredFormat<OwnGitOrigin> = {
   version: 1,
   isWhole: ({ top, gitDir, common }) => [top, gitDir, common].every((folder) => typeof folder === 'string'),
   fix: "Stop the project's containers and delete it. Their git directory is then set aside, and made anew.",
@@ -43,7 +43,7 @@ export function partsOf(folder: string): { gitDir: string; seed: string } {
   return { gitDir: path.join(folder, 'git'), seed: path.join(folder, 'seed') };
 }
 
-export function readOrigin(folder: string): Origin | undefined {
+export function readOrigin(folder: string): OwnGitOrigin | undefined {
   return readStored(path.join(folder, 'origin.json'), FORMAT);
 }
 
@@ -52,7 +52,7 @@ export function writeOrigin(folder: string, checkout: Checkout): void {
 }
 
 /** False once the host's git directory has been deleted or replaced, as by a new clone. */
-export function isStillThere({ gitDir, identity }: Origin): boolean {
+export function isStillThere({ gitDir, identity }: OwnGitOrigin): boolean {
   return identityOf(gitDir) === identity;
 }
 

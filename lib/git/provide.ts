@@ -7,7 +7,7 @@ import { saving } from '../system/files.ts';
 import { run } from '../system/processes.ts';
 import { type Checkout, handBack } from './checkout.ts';
 import { GitExchange } from './exchange/exchange.ts';
-import { Progress } from './exchange/progress.ts';
+import { ExchangeState } from './exchange/progress.ts';
 import { hostLocation, isStillThere, ownGitFolder, partsOf, readOrigin, SEED_TARGET, writeOrigin } from './own-git.ts';
 import { hostLink } from './run.ts';
 import { seedRepository } from './seed.ts';
@@ -64,7 +64,7 @@ async function fill(draft: string, checkout: Checkout): Promise<void> {
     run('find', [seed, '-type', 'd', '-exec', 'chmod', 'a+rx', '{}', '+']),
   ]);
   await handBack(gitDir, checkout.top);
-  new Progress(draft, hostLocation(checkout), gitDir).acceptWorkspace();
+  new ExchangeState(draft, hostLocation(checkout), gitDir).acceptWorkspace();
 }
 
 /** Moves away a directory that was made for an earlier repository, whose branches must not reach the new one. */

@@ -3,13 +3,13 @@ import path from 'node:path';
 import { statsOf } from '../system/files.ts';
 import { realPath } from '../system/paths.ts';
 import { objectFolders } from './checkout.ts';
-import type { End } from './exchange/objects.ts';
+import type { SideState } from './exchange/objects.ts';
 import type { Side } from './exchange/side.ts';
 import { HEAD, headCommit, isRef, SPARSE } from './exchange/snapshot.ts';
 import { linkLfsObjects, linkObjects } from './object-files.ts';
 
 /** Fills an empty repository that no container has seen yet, by writing its files. */
-export async function seedRepository(host: End, own: Side): Promise<void> {
+export async function seedRepository(host: SideState, own: Side): Promise<void> {
   const { gitDir, seed = '' } = own.location;
   const from = host.side.location;
   const write = (name: string, bytes: string): void => writeFileSync(path.join(gitDir, name), bytes, 'latin1');

@@ -5,7 +5,7 @@ import { shown } from '../system/printable.ts';
 import { quote } from '../system/quote.ts';
 import { firstFew } from '../system/wording.ts';
 import { GitExchange } from './exchange/exchange.ts';
-import type { Changes, Operation } from './exchange/progress.ts';
+import type { Operation, SideChanges } from './exchange/progress.ts';
 import { TICK_MS } from './exchange/stamps.ts';
 import { isStillThere, type OwnGit, partsOf, readOrigin } from './own-git.ts';
 
@@ -15,7 +15,7 @@ const QUIET_MS = 250;
 const LINES_SHOWN = 20;
 
 /** How the exchange reports to the user. */
-export interface Listener {
+export interface SyncReporter {
   /** Shows the message now. */
   warn: (message: string) => void;
   /** Shows the message when the command ends, and keeps it until a person has seen it. */
@@ -28,14 +28,14 @@ export interface Listener {
 export class GitSync {
   readonly #own: OwnGit;
   readonly #exchange: GitExchange;
-  readonly #listener: Listener;
+  readonly #listener: SyncReporter;
   readonly #timer = setInterval(() => this.#poll(), POLL_MS).unref();
   readonly #said = new Set<string>();
   #running: Promise<void> | undefined;
   /** Why the last exchange failed, and the stamps' digest at that time. */
   #failed: { error: unknown; digest: string } | undefined;
 
-  constructor(own: OwnGit, link: () => Link, listener: Listener) {
+  constructor(own: OwnGit, link: () => Link, listener: SyncReporter) {
     const { folder, host, workspace } = own;
     this.#own = own;
     this.#listener = listener;
@@ -46,7 +46,7 @@ export class GitSync {
   /** Settles once each side has the other's work; undefined if none is pending. A failure is reported, not thrown. */
   catchUp(): Promise<void> | undefined {
     if (this.#running) return this.#running.then(() => this.catchUp());
-    const changes = this.#exchange.progress.changes();
+    const changes = this.#exchange.state.changes();
     if (!changes.host && !changes.workspace) return this.#tellOfOperations('host');
     // With no git in the workspace there is nothing to do, until something changes.
     if (hasCode(this.#failed?.error, 'no-git') && this.#failed?.digest === changes.digest) return undefined;
@@ -67,7 +67,7 @@ export class GitSync {
     await this.#running;
     // The second exchange only confirms the first, so that the next start need not look.
     for (let round = 0; round < 2; round++) {
-      const changes = this.#exchange.progress.changes();
+      const changes = this.#exchange.state.changes();
       if ((!changes.host && !changes.workspace) || this.#failed?.digest === changes.digest) break;
       await sleep(Math.max(0, TICK_MS + 2 - changes.ageMs));
       await this.#start(changes);
@@ -80,12 +80,12 @@ export class GitSync {
 
   #poll(): void {
     if (this.#running) return;
-    const changes = this.#exchange.progress.changes();
+    const changes = this.#exchange.state.changes();
     const isDue = (changes.host || changes.workspace) && changes.ageMs > QUIET_MS;
     if (isDue && changes.digest !== this.#failed?.digest) void this.#start(changes);
   }
 
-  #start({ digest }: Changes): Promise<void> {
+  #start({ digest }: SideChanges): Promise<void> {
     const exchange = async (): Promise<void> => {
       requireOrigin(this.#own);
       await this.#exchange.run();
@@ -104,7 +104,7 @@ export class GitSync {
   #problem(): string | undefined {
     if (!this.#failed) return undefined;
     const { error } = this.#failed;
-    if (hasCode(error, 'no-git') && !this.#exchange.progress.changes().workspace) return undefined;
+    if (hasCode(error, 'no-git') && !this.#exchange.state.changes().workspace) return undefined;
     const reset = `codex-devpod shell -- rm ${quote(`${this.#own.workspace.gitDir}/HEAD`)}`;
     const fix = hasCode(error, 'git-failed')
       ? `${(error as Failure).fix} If the workspace's repository is beyond repair, \`${reset}\` sets it aside for a new one.`
@@ -117,7 +117,7 @@ export class GitSync {
   }
 
   #tellOfOperations(side: Operation['side']): undefined {
-    for (const { what, folder } of this.#exchange.progress.operations().filter((one) => one.side === side)) {
+    for (const { what, folder } of this.#exchange.state.operations().filter((one) => one.side === side)) {
       const where = side === 'host' ? 'on the host' : 'in the workspace';
       this.#sayOnce(
         `${shown(folder)} has ${what} under way ${where}. Finish or abort it there: until then, the other side gets neither that branch nor what is staged.`,

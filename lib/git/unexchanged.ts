@@ -1,12 +1,12 @@
 import { shown } from '../system/printable.ts';
-import { Progress } from './exchange/progress.ts';
+import { ExchangeState } from './exchange/progress.ts';
 import { hostLocation, partsOf, readOrigin } from './own-git.ts';
 
 /** One line for each kind of work that the own git directory in `folder` may have and the host's may lack. */
 export function unexchangedWork(folder: string): string[] {
   const origin = readOrigin(folder);
   if (!origin) return [];
-  const progress = new Progress(folder, hostLocation(origin), partsOf(folder).gitDir);
+  const progress = new ExchangeState(folder, hostLocation(origin), partsOf(folder).gitDir);
   const operations = progress.operations().filter(({ side }) => side === 'workspace');
   return [
     ...operations.map(({ what, folder: where }) => `${what} in ${shown(where)}`),

@@ -17,7 +17,7 @@ import {
   type Worktree,
 } from './repository.ts';
 
-export interface Entry {
+export interface WorktreeRequest {
   name: string;
   /** False for a command that only inspects: nothing is then made or copied. */
   mayMake: boolean;
@@ -32,13 +32,13 @@ export interface Entry {
 /** Makes or finds a worktree. Gives its counterparts of the user's current folder and configuration file. */
 export async function enterWorktree(
   repository: Repository,
-  { name, mayMake, envModes, config, needsContainer }: Entry,
+  { name, mayMake, envModes, config, needsContainer }: WorktreeRequest,
 ): Promise<{ workspace: string; config: string | undefined }> {
   const { top, main, subfolder } = repository;
   // A container that only waits for its engine must not slow the start of other worktrees.
   const isInTheWay = (closed: Closed): boolean => closed.stage !== 'closed' || areAlike(closed.name, name);
   if (mayMake && unfinishedIn(repository).some(isInTheWay))
-    await (await import('./closed/settle.ts')).settle(repository);
+    await (await import('./closed/settle.ts')).settleUnfinished(repository);
   const worktree = mayMake ? await findOrMake(repository, name) : requireWorktree(repository, name);
   const { folder } = worktree;
   if (worktree.isMissing) {

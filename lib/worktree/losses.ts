@@ -3,9 +3,9 @@ import path from 'node:path';
 import { OPERATIONS } from '../git/paths.ts';
 import { quote } from '../system/quote.ts';
 import { abandonedHeads, commitsOnNoBranch, headOf, unmergedCommits } from './commits.ts';
+import { type Concern, isFound } from './concerns.ts';
 import { workOnlyInContainer } from './container-git.ts';
 import { looseFiles, stagedFiles } from './files.ts';
-import { type Finding, isFound } from './findings.ts';
 import { type Repository, requireConnected, type Worktree } from './repository.ts';
 import { submoduleCommits } from './submodules.ts';
 import { checkoutsBelow } from './tree.ts';
@@ -16,9 +16,9 @@ const IF_MOVED = 'If the folder was moved, run `git worktree repair` in it.';
 
 export interface Losses {
   /** Losses that forbid closing without --force. */
-  refusals: Finding[];
+  refusals: Concern[];
   /** Losses that may be litter or work, which only the user can tell. */
-  doubts: Finding[];
+  doubts: Concern[];
 }
 
 /** All that closing a worktree would lose. It changes nothing, beyond finishing the git exchange. */
@@ -26,7 +26,7 @@ export async function findLosses(repository: Repository, worktree: Worktree, kee
   const { folder, admin, isMissing } = worktree;
   if (!isMissing) requireConnected(worktree);
   const inContainer = isMissing ? [] : await workOnlyInContainer(folder);
-  const branches = keepsBranch ? [] : branchesOf(worktree);
+  const branches = keepsBranch ? [] : branchNames(worktree);
   const [files, unmerged, detached, abandoned] = await Promise.all([
     isMissing ? undefined : looseFiles(worktree, repository.main),
     Promise.all(branches.map((branch) => unmergedCommits(repository, branch))),
@@ -35,7 +35,7 @@ export async function findLosses(repository: Repository, worktree: Worktree, kee
   ]);
   const submodules = files?.submodules ?? [];
   const clones = checkoutsBelow(folder).filter((checkout) => !submodules.includes(checkout));
-  const refusals: Finding[] = [
+  const refusals: Concern[] = [
     {
       what: 'Under way',
       items: [...UNDER_WAY].flatMap(([file, operation]) => (existsSync(path.join(admin, file)) ? operation : [])),
@@ -70,7 +70,7 @@ export async function findLosses(repository: Repository, worktree: Worktree, kee
       remedy: "Push the submodules' commits.",
     },
   ];
-  const doubts: Finding[] = [
+  const doubts: Concern[] = [
     { what: 'Its link to a folder that is gone', items: isMissing ? [folder] : [], remedy: IF_MOVED },
     { what: 'Ignored files', items: files?.ignored ?? [], remedy: 'Move the ignored files that you need.' },
     { what: 'Detached commits that were left behind', items: abandoned, remedy: 'Keep one with `git branch NAME ID`.' },
@@ -79,6 +79,6 @@ export async function findLosses(repository: Repository, worktree: Worktree, kee
 }
 
 /** The branch that a worktree was opened on, and the branch that it is on now. */
-export function branchesOf({ origin, branch }: Worktree): string[] {
+export function branchNames({ origin, branch }: Worktree): string[] {
   return [...new Set([origin?.name, branch])].filter((name) => name !== undefined);
 }

@@ -5,17 +5,17 @@ import { gitDirOf, gitPointer } from '../git/paths.ts';
 import { listFolder } from '../system/files.ts';
 import { isWithin, realPath } from '../system/paths.ts';
 import { quote } from '../system/quote.ts';
-import { type Finding, isFound } from './findings.ts';
-import { branchesOf } from './losses.ts';
+import { type Concern, isFound } from './concerns.ts';
+import { branchNames } from './losses.ts';
 import { listWorktrees, OUR_LOCK, type Repository, requireConnected, type Worktree } from './repository.ts';
 import { checkoutsBelow } from './tree.ts';
 
 /** What forbids closing even with --force, because it would disturb something that is not the worktree's. */
-export function findObstacles(repository: Repository, worktree: Worktree): Finding[] {
+export function findObstacles(repository: Repository, worktree: Worktree): Concern[] {
   const { folder, admin, lock, origin, isMissing } = worktree;
   // Only a folder that we made is known to be the worktree's once its `.git` is damaged.
   if (!isMissing && !origin) requireConnected(worktree);
-  const branchLocks = branchesOf(worktree).map((branch) => path.join(repository.common, `refs/heads/${branch}.lock`));
+  const branchLocks = branchNames(worktree).map((branch) => path.join(repository.common, `refs/heads/${branch}.lock`));
   const ours = listWorktrees(repository).filter((other) => other.admin !== admin && !other.isMissing);
   const nested = [
     ...ours.map((other) => other.folder).filter((other) => isWithin(folder, other)),

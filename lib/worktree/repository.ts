@@ -33,7 +33,7 @@ export interface Repository extends RepositoryFolders {
 }
 
 /** What we record in the admin folder once a worktree is ready. */
-export interface Origin {
+export interface WorktreeOrigin {
   name: string;
   madeBranch: boolean;
 }
@@ -47,7 +47,7 @@ export interface Worktree {
   branch: string | undefined;
   /** The reason given for a lock, which may be empty. Undefined if the worktree is not locked. */
   lock: string | undefined;
-  origin: Origin | undefined;
+  origin: WorktreeOrigin | undefined;
   isMissing: boolean;
 }
 
@@ -114,7 +114,7 @@ export function requireConnected({ folder, admin }: Worktree): void {
   if (findLinkedWorktree(folder)?.admin !== realPath(admin)) throw disconnected(folder);
 }
 
-export function noteOrigin(admin: string, origin: Origin): void {
+export function noteOrigin(admin: string, origin: WorktreeOrigin): void {
   writeAtomically(path.join(admin, RECORD), JSON.stringify(origin));
 }
 

@@ -4,7 +4,7 @@ import { Store } from '../../lib/store/database.ts';
 import { Failure, messageOf } from '../../lib/system/errors.ts';
 import type { Fields } from '../../lib/system/fields.ts';
 import { printable } from '../../lib/system/printable.ts';
-import type { Call, ToolSession } from './tool.ts';
+import type { PackHost, ToolCall } from './tool.ts';
 
 const SHOWN_CHARACTERS = 1500;
 const LINE_CHARACTERS = 80;
@@ -14,8 +14,8 @@ const LINE_CHARACTERS = 80;
  * and no approvals, Codex would say yes by itself.
  */
 export async function withApproval(
-  call: Call,
-  session: ToolSession,
+  call: ToolCall,
+  host: PackHost,
   run: () => Promise<Fields>,
   preview: () => Promise<Fields> | undefined,
 ): Promise<Fields> {
@@ -23,22 +23,22 @@ export async function withApproval(
   const store = new Store();
   let refusal: string | null = null;
   try {
-    if (!session.allowedTools.includes(call.tool)) await askFor(call, session, await preview());
+    if (!host.allowedTools.includes(call.tool)) await askFor(call, host, await preview());
     return await run();
   } catch (error) {
     refusal = withoutSecrets(messageOf(error));
     throw error;
   } finally {
-    record(store, call, session, refusal);
+    record(store, call, host, refusal);
   }
 }
 
-async function askFor(call: Call, session: ToolSession, preview: Fields = {}): Promise<void> {
+async function askFor(call: ToolCall, host: PackHost, preview: Fields = {}): Promise<void> {
   // One line for each detail, longest last, so that a message's body can neither fake nor hide its recipient.
   const details = Object.entries({ ...preview, ...call.input })
     .map(([name, value]) => `${name}: ${cut(printable(textOf(value)).replaceAll('\n', ' ⏎ '))}`)
     .sort((first, second) => Math.max(first.length, LINE_CHARACTERS) - Math.max(second.length, LINE_CHARACTERS));
-  const answer = await session.ask([`Allow ${call.tool}?`, ...details].join('\n'), call);
+  const answer = await host.ask([`Allow ${call.tool}?`, ...details].join('\n'), call);
   call.signal.throwIfAborted();
   if (answer === 'yes') return;
   throw answer === 'no'
@@ -48,11 +48,11 @@ async function askFor(call: Call, session: ToolSession, preview: Fields = {}): P
       });
 }
 
-function record(store: Store, call: Call, session: ToolSession, refusal: string | null): void {
+function record(store: Store, call: ToolCall, host: PackHost, refusal: string | null): void {
   const input = JSON.stringify(call.input, (_name, value: unknown) => (typeof value === 'string' ? cut(value) : value));
   const subject = withoutSecrets(textOf(Object.values(call.input)[0] ?? '')).slice(0, LINE_CHARACTERS);
   try {
-    recordAction(store, { ...actionOf(call, session), subject, input: withoutSecrets(input), refusal });
+    recordAction(store, { ...actionOf(call, host), subject, input: withoutSecrets(input), refusal });
   } catch {
     // The call has been made. Reporting a failure now would make the agent repeat it.
   } finally {
@@ -62,8 +62,8 @@ function record(store: Store, call: Call, session: ToolSession, refusal: string 
 
 /** The fields of a call's entry in the agent log that do not depend on its outcome. */
 export function actionOf(
-  { tool, conversationId }: Call,
-  { workspace }: ToolSession,
+  { tool, conversationId }: ToolCall,
+  { workspace }: PackHost,
 ): Omit<AgentAction, 'subject' | 'input'> {
   const origin = { workspaceKey: workspace.key, workspace: workspace.name, conversationId: conversationId ?? null };
   return { ...origin, at: Date.now(), tool, refusal: null, earlyRunAt: null };

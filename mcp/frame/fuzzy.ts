@@ -5,20 +5,20 @@ const PART_OF_WORD = 0.9;
 const SWAPPED_LETTERS = 0.8;
 
 /** The text in lower case, without accents or extra spaces. */
-export function folded(text: string): string {
+export function foldText(text: string): string {
   const plain = text.normalize('NFKD').replaceAll(/[\u0300-\u036f]/g, '');
   return plain.toLowerCase().replaceAll(/\s+/g, ' ').trim();
 }
 
-export function wordsOf(text: string): string[] {
-  return folded(text).match(/[\p{L}\p{M}\p{N}]+|\p{Extended_Pictographic}/gu) ?? [];
+export function foldedWords(text: string): string[] {
+  return foldText(text).match(/[\p{L}\p{M}\p{N}]+|\p{Extended_Pictographic}/gu) ?? [];
 }
 
 /** Scores texts from 0 to 1: the mean, over the query's words, of the likeness of the text's closest word. */
 export function scorerFor(query: string): (text: string) => number {
-  const wanted = [...new Set(wordsOf(query))].map(likenessTo);
+  const wanted = [...new Set(foldedWords(query))].map(likenessTo);
   return (text) => {
-    const words = [...new Set(wordsOf(text))];
+    const words = [...new Set(foldedWords(text))];
     const closest = wanted.map((likeness) => words.reduce((best, word) => Math.max(best, likeness(word)), 0));
     return closest.reduce((sum, score) => sum + score, 0) / (wanted.length || 1);
   };

@@ -4,7 +4,7 @@ import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprot
 import { PACKS_SERVER } from '../../lib/bridge/extensions/tool-writes.ts';
 import { caller } from '../../lib/system/caller.ts';
 import { version } from '../../package.json';
-import type { Answer, Call, Pack, ToolSession } from './tool.ts';
+import type { ApprovalAnswer, Pack, PackHost, ToolCall } from './tool.ts';
 import { openToolbox } from './toolbox.ts';
 
 const ANSWER_LIMIT_MS = 3600_000;
@@ -12,18 +12,18 @@ const ANSWER_LIMIT_MS = 3600_000;
 const LAST_CALLS_MS = 1500;
 
 /** Serves packs to the MCP client that has started us, until it closes stdin. */
-export async function serveOverStdio(packs: Pack[], session: Omit<ToolSession, 'ask'>): Promise<void> {
+export async function serveOverStdio(packs: Pack[], host: Omit<PackHost, 'ask'>): Promise<void> {
   // The SDK's higher-level server wants each tool's zod schema at the start, which would load every pack.
   const server = new Server({ name: PACKS_SERVER, version }, { capabilities: { tools: {} } });
 
-  async function ask(message: string, { signal }: Call): Promise<Answer> {
+  async function ask(message: string, { signal }: ToolCall): Promise<ApprovalAnswer> {
     if (!server.getClientCapabilities()?.elicitation?.form) return 'unattended';
     const form = { message, requestedSchema: { type: 'object', properties: {} } } as const;
     const { action } = await server.elicitInput(form, { signal, timeout: ANSWER_LIMIT_MS });
     return action === 'accept' ? 'yes' : 'no';
   }
 
-  const toolbox = await openToolbox(packs, { ...session, ask });
+  const toolbox = await openToolbox(packs, { ...host, ask });
   const running = new Set<Promise<unknown>>();
   const lastCalls = (): Promise<unknown> =>
     new Promise((resolve) => {
@@ -37,7 +37,7 @@ export async function serveOverStdio(packs: Pack[], session: Omit<ToolSession, '
     return call.finally(() => running.delete(call));
   });
   // Closing aborts the signal of each call.
-  session.cleanup.add(() => server.close().then(lastCalls));
+  host.cleanup.add(() => server.close().then(lastCalls));
   const { stdin, stdout } = caller().stdio;
   const ended = new Promise<unknown>((resolve) => {
     stdin.once('end', resolve).once('close', resolve);

@@ -2,7 +2,7 @@ import { Store } from '../../lib/store/database.ts';
 import { Failure } from '../../lib/system/errors.ts';
 import { statePath } from '../../lib/system/paths.ts';
 import { answersKey } from '../../lib/workspace/memory.ts';
-import type { ToolSession } from './tool.ts';
+import type { PackHost } from './tool.ts';
 
 export const HOUR_MS = 3_600_000;
 
@@ -84,7 +84,7 @@ export async function withToolStore<Result>(work: (store: Store) => Result | Pro
 }
 
 /** The key under which notes and messages are stored. All worktrees of a repository share one. */
-export function projectOf({ workspace }: ToolSession): string {
+export function projectKey({ workspace }: PackHost): string {
   return answersKey(workspace.key);
 }
 

@@ -4,27 +4,27 @@ import type { Launch } from '../../lib/runs/run.ts';
 import type { Settings } from '../../lib/settings/table.ts';
 import type { Cleanup } from '../../lib/system/cleanup.ts';
 import type { Fields } from '../../lib/system/fields.ts';
-import type { Place, WorkspaceFiles } from './workspace-files.ts';
+import type { FileAccess, WorkspaceFiles } from './workspace-files.ts';
 
 /** What a session gives the packs that it serves. */
-export interface ToolSession {
+export interface PackHost {
   workspace: { key: string; name: string };
   settings: Settings;
   /** Opens a workspace that is opened only on demand. If that fails, `fileAccessOf` throws the reason. */
   openFiles?(): Promise<unknown>;
   /** Permissions belong to the origin's conversation. Throws if that turn may not use the workspace's files. */
-  placeOf(caller: Caller): Place;
+  fileAccessOf(origin: CallOrigin): FileAccess;
   /** The host's folders that the agent can write to. */
   hostFolders(): string[];
   /** Throws if the calling turn's permissions cannot be handed on to a later run. */
-  authorityOf(caller: Caller): Authority;
+  authorityOf(origin: CallOrigin): Authority;
   /** The tools that `--allow-tool` lets run without approval. */
   allowedTools: string[];
-  ask(question: string, call: Call): Promise<Answer>;
+  ask(question: string, call: ToolCall): Promise<ApprovalAnswer>;
   cleanup: Cleanup;
 }
 
-export type Answer = 'yes' | 'no' | 'unattended';
+export type ApprovalAnswer = 'yes' | 'no' | 'unattended';
 
 /** What an agent may hand on to later runs. */
 export interface Authority {
@@ -35,12 +35,12 @@ export interface Authority {
 }
 
 /** The turn that made a call. Codex reports these fields, so the model cannot choose them. */
-export interface Caller {
+export interface CallOrigin {
   conversationId: string | undefined;
   sandbox: string | undefined;
 }
 
-export interface Call extends Caller {
+export interface ToolCall extends CallOrigin {
   tool: string;
   input: Fields;
   files: WorkspaceFiles;
@@ -61,15 +61,16 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   /** The result holds text from outside, such as mail or a web page, and is marked as untrusted. */
   isUntrusted?: boolean;
   /** Details that the approval question shows beside the input, such as the name behind an id. */
-  preview?(input: z.output<Input>, call: Call): Promise<Fields>;
+  preview?(input: z.output<Input>, call: ToolCall): Promise<Fields>;
   /** The model gets the result as JSON, or a `Failure`'s message and fix. */
-  run(input: z.output<Input>, call: Call): Fields | Promise<Fields>;
+  run(input: z.output<Input>, call: ToolCall): Fields | Promise<Fields>;
 }
 
 /** An entry of `tools/list`. */
 export interface ListedTool {
   name: string;
   description: string;
+  annotations?: { readOnlyHint: boolean; destructiveHint: boolean };
 }
 
 /** A tool that the session offers, with the name of its pack. */
@@ -93,22 +94,22 @@ export interface Pack {
 /** What a pack's folder exports from pack.ts. */
 export interface PackModule {
   /** Called once for each session, so it holds that session's state. Open nothing here: wait until a tool runs. */
-  makeTools(session: ToolSession, offered: OfferedTool[]): Tool[];
-  setup?: Setup;
+  makeTools(host: PackHost, offered: OfferedTool[]): Tool[];
+  setup?: PackSetup;
 }
 
 /** What `tools auth` and `tools check` need to know about a pack. */
-export interface Setup {
+export interface PackSetup {
   needs?: Need[];
   /** Finds other problems, such as a missing program or sign-in. It must make no call that costs money. */
-  check?(settings: Settings): Lack[] | Promise<Lack[]>;
+  check?(settings: Settings): SetupProblem[] | Promise<SetupProblem[]>;
   /** Signs in or pairs, with the user's help. Runs once every required credential is set. */
   authorize?(signal: AbortSignal): Promise<void>;
   /** The names under which `authorize` stores what it gets. */
   stores?: string[];
 }
 
-export interface Lack {
+export interface SetupProblem {
   problem: string;
   fix: string;
   /** The problem affects only some of the pack's tools. */
@@ -116,7 +117,7 @@ export interface Lack {
 }
 
 /** One of the user's own MCP servers. It runs on the host, and Codex talks to it directly. */
-export interface OutsideServer {
+export interface UserServer {
   name: string;
   /** The file that defines the server. */
   source: string;

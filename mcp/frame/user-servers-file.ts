@@ -5,7 +5,7 @@ import { type Fields, isFields } from '../../lib/system/fields.ts';
 import { readJsonc } from '../../lib/system/jsonc.ts';
 import { hostPath, withHome } from '../../lib/system/paths.ts';
 import { readToml } from '../../lib/system/toml.ts';
-import type { OutsideServer } from './tool.ts';
+import type { UserServer } from './tool.ts';
 
 const CODE = 'mcp-config';
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
@@ -21,10 +21,10 @@ const SYNONYMS = new Map(
   }),
 );
 
-type Invalid = (problem: string, fix?: string) => Failure;
+type InvalidEntry = (problem: string, fix?: string) => Failure;
 
 /** Reads the `mcpServers` JSON that most clients use, or Codex's own TOML. */
-export async function serversIn(file: string): Promise<OutsideServer[]> {
+export async function serversIn(file: string): Promise<UserServer[]> {
   const content = /\.toml$/i.test(file) ? await readToml(file) : readJsonc(file, CODE)?.value;
   if (content === undefined) throw new Failure(CODE, `There is no file ${file}.`, { fix: 'Correct --mcp-config.' });
   const table = isFields(content) && (content.mcpServers ?? content.mcp_servers ?? content.servers);
@@ -33,7 +33,7 @@ export async function serversIn(file: string): Promise<OutsideServer[]> {
     throw new Failure(CODE, `${file} has no table of MCP servers.`, { fix });
   }
   return Object.entries(table).flatMap(([name, entry]) => {
-    const invalid: Invalid = (problem, fix = 'Correct the file.') =>
+    const invalid: InvalidEntry = (problem, fix = 'Correct the file.') =>
       new Failure(CODE, `The MCP server "${name}" of ${file} ${problem}.`, { fix });
     if (!name || !isFields(entry)) throw invalid('needs a name and a table of settings');
     const given = withOurNames(entry);
@@ -55,7 +55,7 @@ function withOurNames(entry: Fields): Fields {
   );
 }
 
-function settingsOf(given: Fields, folder: string, invalid: Invalid): OutsideServer['settings'] {
+function settingsOf(given: Fields, folder: string, invalid: InvalidEntry): UserServer['settings'] {
   const { type, command, args = [], cwd = '.', env = {}, url, http_headers: headers = {}, ...others } = given;
   // Codex's other settings, such as tool_timeout_sec, are passed on. Other clients' settings are dropped.
   const more = Object.fromEntries(

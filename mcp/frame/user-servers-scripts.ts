@@ -4,13 +4,13 @@ import { listFolder, readText, readUpTo } from '../../lib/system/files.ts';
 import { ifPossible } from '../../lib/system/if-possible.ts';
 import { configPath } from '../../lib/system/paths.ts';
 import { isExecutable } from '../../lib/system/processes.ts';
-import type { Lack, OutsideServer } from './tool.ts';
+import type { SetupProblem, UserServer } from './tool.ts';
 
 /** The start of a script's inline metadata (PEP 723). */
 const INLINE_METADATA = /^# \/\/\/ script\s*$/m;
 
 /** Each script in the config folder's `mcp/` is a stdio server, named after its file. */
-export function scriptServers(): OutsideServer[] {
+export function scriptServers(): UserServer[] {
   const folder = configPath('mcp');
   return listFolder(folder).flatMap((source) => {
     const { name, base } = path.parse(source);
@@ -21,7 +21,7 @@ export function scriptServers(): OutsideServer[] {
 }
 
 /** A script that was saved on Windows may not start, and the error would then blame something else. */
-export function lacksOfScript(script: string, runsItself: boolean): Lack[] {
+export function scriptProblems(script: string, runsItself: boolean): SetupProblem[] {
   const start = (ifPossible(() => readUpTo(script, 256)) ?? '').toString('latin1');
   const flaw = [
     /^(\xff\xfe|\xfe\xff)/.test(start) && 'is not UTF-8 text',

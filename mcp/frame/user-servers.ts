@@ -5,8 +5,8 @@ import { type Fields, fieldsOf } from '../../lib/system/fields.ts';
 import { hostPath, withHome } from '../../lib/system/paths.ts';
 import { findOnPath, isExecutable } from '../../lib/system/processes.ts';
 import { isReachableFrom } from '../../lib/system/reach.ts';
-import type { Lack, OutsideServer } from './tool.ts';
-import { lacksOfScript, scriptServers } from './user-servers-scripts.ts';
+import type { SetupProblem, UserServer } from './tool.ts';
+import { scriptProblems, scriptServers } from './user-servers-scripts.ts';
 
 const OUR_NAMES = [PACKS_SERVER, 'codex-devpod-hooks'];
 const CODE = /\.([cm]?[jt]s|py|rb|pl|php|sh|jar)$/i;
@@ -17,12 +17,12 @@ export function configFilesOf(options: Settings): string[] {
   return [...new Set(options['mcp-config']?.map((file) => hostPath(withHome(file))))];
 }
 
-export function scriptsOf(options: Settings): OutsideServer[] {
+export function scriptsOf(options: Settings): UserServer[] {
   return options['mcp-scripts'] === false ? [] : scriptServers();
 }
 
 /** The servers of `--mcp-config` and of the scripts in the config folder. None may have a name in `packs`. */
-export async function readUserServers(options: Settings, packs: string[]): Promise<OutsideServer[]> {
+export async function readUserServers(options: Settings, packs: string[]): Promise<UserServer[]> {
   const found = scriptsOf(options);
   for (const file of configFilesOf(options))
     found.push(...(await (await import('./user-servers-file.ts')).serversIn(file)));
@@ -35,7 +35,7 @@ export async function readUserServers(options: Settings, packs: string[]): Promi
 }
 
 /** Codex would merge two servers of one name into one. */
-export function refuseClashes(servers: OutsideServer[], taken: string[], owner: string): void {
+export function refuseClashes(servers: UserServer[], taken: string[], owner: string): void {
   const plain = (name: string): string => name.toLowerCase().replaceAll('-', '_');
   const clash = servers.find(({ name }) => taken.map(plain).includes(plain(name)));
   if (!clash) return;
@@ -44,7 +44,7 @@ export function refuseClashes(servers: OutsideServer[], taken: string[], owner: 
 }
 
 /** Refuses a file in `folders`, the workspace's on the host: the agent must not decide what runs on the host. */
-export function refuseRewritable(servers: OutsideServer[], options: Settings, folders: string[]): void {
+export function refuseRewritable(servers: UserServer[], options: Settings, folders: string[]): void {
   const programs = servers.flatMap(({ source, settings: { command = '', args = [], cwd = '/' } }) => [
     source,
     ...[...(command.includes('/') ? [command] : []), ...args.filter((word) => CODE.test(word))].map((file) =>
@@ -61,18 +61,18 @@ export function refuseRewritable(servers: OutsideServer[], options: Settings, fo
 }
 
 /** The servers as Codex's `mcp_servers`. Throws if one of them cannot start. */
-export function settingsOf(servers: OutsideServer[]): Fields {
+export function codexServerTable(servers: UserServer[]): Fields {
   for (const server of servers) {
-    const [lack] = lacksOfServer(server);
-    if (lack) throw new Failure('mcp-config', lack.problem, { fix: lack.fix });
+    const [fault] = serverProblems(server);
+    if (fault) throw new Failure('mcp-config', fault.problem, { fix: fault.fix });
   }
   return Object.fromEntries(servers.map(({ name, settings }) => [name, { ...USUAL, ...settings }]));
 }
 
 /** Finds what would keep a server from starting, without starting it. */
-export function lacksOfServer({ name, source, settings: { command, args, env } }: OutsideServer): Lack[] {
+export function serverProblems({ name, source, settings: { command, args, env } }: UserServer): SetupProblem[] {
   if (command === undefined) return [];
-  const ofScript = [command, args?.at(-1)].includes(source) ? lacksOfScript(source, command === source) : [];
+  const ofScript = [command, args?.at(-1)].includes(source) ? scriptProblems(source, command === source) : [];
   if (ofScript.length > 0) return ofScript;
   const hasOwnPath = 'PATH' in fieldsOf(env);
   if (command.includes('/') ? isExecutable(command) : hasOwnPath || findOnPath(command)) return [];

@@ -8,7 +8,7 @@ import type { SandboxMode } from '../../lib/codex/sandbox-modes.ts';
 import { type Link, type Script, startScript } from '../../lib/link/link.ts';
 import { keepSpareLoader } from '../../lib/link/spare-loader.ts';
 import { Failure } from '../../lib/system/errors.ts';
-import { isWithin, type WorkspacePath, workspacePath } from '../../lib/system/paths.ts';
+import { isWithin, workspacePath, type WorkspacePath } from '../../lib/system/paths.ts';
 import { keepTail } from '../../lib/system/processes.ts';
 import { readLimited } from '../../lib/system/read-limited.ts';
 import confine from '../../remote-scripts/confine.sh';
@@ -17,14 +17,14 @@ import { refusal, scriptFailure } from './file-refusals.ts';
 
 /** Prompts that were written for other containers often use this path for the project. */
 const CUSTOMARY_ROOT = '/workspace';
-const TYPES = new Map<number, Entry['type']>([
+const TYPES = new Map<number, FileEntry['type']>([
   [constants.S_IFREG, 'file'],
   [constants.S_IFDIR, 'directory'],
   [constants.S_IFLNK, 'link'],
 ]);
 
 /** The workspace directory that a call's paths are confined to, and the sandbox that applies. */
-export interface Place {
+export interface FileAccess {
   link: Link;
   directory: WorkspacePath;
   sandbox: SandboxMode;
@@ -32,7 +32,7 @@ export interface Place {
   codex?: string;
 }
 
-export interface Entry {
+export interface FileEntry {
   path: WorkspacePath;
   type: 'file' | 'directory' | 'link' | 'other';
   size: number;
@@ -41,7 +41,7 @@ export interface Entry {
 }
 
 /** Content of a known size, so that a transfer that breaks off is noticed. */
-export interface Content {
+export interface SizedStream {
   size: number;
   stream: Readable;
 }
@@ -50,45 +50,45 @@ export interface Content {
 export class WorkspaceFiles {
   /** The files that the call has changed, so that a monitor does not start a run for them. */
   readonly written: WorkspacePath[] = [];
-  readonly #place: () => Place;
+  readonly #access: () => FileAccess;
   readonly #signal: AbortSignal;
 
-  constructor(place: () => Place, signal: AbortSignal) {
-    this.#place = place;
+  constructor(access: () => FileAccess, signal: AbortSignal) {
+    this.#access = access;
     this.#signal = signal;
   }
 
-  get place(): Place {
-    return this.#place();
+  get access(): FileAccess {
+    return this.#access();
   }
 
   /** Resolves a path by name alone. The workspace checks that it stays inside, since only it can follow links. */
   pathOf(given: string): WorkspacePath {
     if (given.includes('\0') || !given.isWellFormed()) throw refusal('not a valid name', JSON.stringify(given));
-    const { directory } = this.place;
+    const { directory } = this.access;
     const file = workspacePath(directory, given);
     const isCustomary = path.posix.isAbsolute(given) && !isWithin(directory, file) && isWithin(CUSTOMARY_ROOT, file);
     return isCustomary ? workspacePath(directory, path.posix.relative(CUSTOMARY_ROOT, file)) : file;
   }
 
   /** Follows links. Undefined if the file does not exist. */
-  async stat(given: string): Promise<Entry | undefined> {
+  async stat(given: string): Promise<FileEntry | undefined> {
     const file = this.pathOf(given);
-    const [entry] = entriesOf(await text(this.#operate('stat_file', { file })), file);
+    const [entry] = parseEntries(await text(this.#operate('stat_file', { file })), file);
     return entry && { ...entry, path: file };
   }
 
   /** Like `stat`, but throws unless the path is a regular file. */
-  async requireFile(given: string): Promise<Entry> {
+  async requireFile(given: string): Promise<FileEntry> {
     const entry = await this.stat(given);
     if (entry?.type !== 'file') throw refusal(entry ? 'not-file' : 'missing', this.pathOf(given));
     return entry;
   }
 
   /** A folder's direct entries, sorted by name. */
-  async list(given: string): Promise<Entry[]> {
+  async list(given: string): Promise<FileEntry[]> {
     const file = this.pathOf(given);
-    return entriesOf(await text(this.#operate('list_folder', { file })), file);
+    return parseEntries(await text(this.#operate('list_folder', { file })), file);
   }
 
   /** A file's bytes from `skip` on. Failures come through the stream; destroying it ends the transfer. */
@@ -105,7 +105,7 @@ export class WorkspaceFiles {
   /** Writes atomically. A file that is replaced keeps its permissions. */
   async write(
     given: string,
-    content: string | Buffer | Content,
+    content: string | Buffer | SizedStream,
     { overwrite = true, makesFolders = true } = {},
   ): Promise<WorkspacePath> {
     const file = this.pathOf(given);
@@ -129,7 +129,7 @@ export class WorkspaceFiles {
   }
 
   async *#output({ text: script, variables }: Script, input = Readable.from([])): AsyncGenerator<Buffer> {
-    const { link, directory: root, sandbox } = this.place;
+    const { link, directory: root, sandbox } = this.access;
     const unique = randomBytes(6).toString('hex');
     this.#signal.throwIfAborted();
     const running = await startScript(link, {
@@ -160,7 +160,7 @@ export class WorkspaceFiles {
 }
 
 /** Parses the records that `describe` in confine.sh prints. Their names are relative to `folder`. */
-export function entriesOf(output: string, folder: WorkspacePath): Entry[] {
+export function parseEntries(output: string, folder: WorkspacePath): FileEntry[] {
   return [...output.matchAll(/([\da-f]+) (\d+) (-?\d+) ([^]*?)\/\/\n/g)]
     .map(([, mode = '', size, modified, name = '']) => ({
       path: workspacePath(folder, name),

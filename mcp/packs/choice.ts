@@ -1,6 +1,6 @@
 import type { Settings } from '../../lib/settings/table.ts';
 import { usageFailure } from '../../lib/system/errors.ts';
-import type { ListedTool, OutsideServer, Pack } from '../frame/tool.ts';
+import type { ListedTool, Pack, UserServer } from '../frame/tool.ts';
 import { readUserServers } from '../frame/user-servers.ts';
 import { packNames, PACKS, RESEARCH_PACKS, wordsIn } from './registry.ts';
 
@@ -25,7 +25,7 @@ export async function allowedTools(options: Settings): Promise<string[]> {
 }
 
 /** The user's own servers. None may be named like a research pack that is on: the model would get its tools twice. */
-export async function userServers(settings: Settings): Promise<OutsideServer[]> {
+export async function userServers(settings: Settings): Promise<UserServer[]> {
   const research = packNames(settings.tools ?? []).filter((name) => RESEARCH_PACKS.includes(name));
   return readUserServers(settings, research);
 }

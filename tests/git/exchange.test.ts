@@ -193,7 +193,7 @@ describe('nothing is lost', () => {
     const other = twin[who === 'agent' ? 'user' : 'agent'];
     twin[who]('git merge side || git branch made-meanwhile');
     await twin.exchange.run();
-    expect(twin.exchange.progress.operations()).toMatchObject([{ what: 'a merge' }]);
+    expect(twin.exchange.state.operations()).toMatchObject([{ what: 'a merge' }]);
     expect(other('git ls-files --unmerged; git branch --list "made*"')).toBe('made-meanwhile');
     twin[who]('echo c >first; git commit -qam merged');
     await twin.agree();

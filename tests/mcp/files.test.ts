@@ -27,7 +27,7 @@ async function setUp(contents = {}, session = {}) {
 
 /** Calls the pack in a place that has no Codex, and so none of its ripgrep. */
 function callerIn(link, directory) {
-  const session = { placeOf: () => ({ link, directory, sandbox: 'workspace-write' }) };
+  const session = { fileAccessOf: () => ({ link, directory, sandbox: 'workspace-write' }) };
   const tools = makeTools(session);
   return async (name, input) => {
     const tool = tools.find((tool) => tool.name === name);

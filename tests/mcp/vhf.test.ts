@@ -144,7 +144,7 @@ it('keeps recordings while the link is down, and on the host if it stays down', 
   const outbox = new Outbox();
   outbox.destination = {
     folder: 'in',
-    place: () =>
+    access: () =>
       isDown ? expect.fail('The link is down') : { link: localLink(), directory, sandbox: 'workspace-write' },
   };
   const add = () => outbox.add({ startedAt: 0, samples: sound(0.5) }, tuningOf(16, 'us'));

@@ -4,8 +4,8 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
-import { admit, webUrl } from '../../mcp/packs/web/addresses.ts';
-import { fetchText } from '../../mcp/packs/web/fetch.ts';
+import { checkedLookup, webUrl } from '../../mcp/packs/web/addresses.ts';
+import { fetchPageText } from '../../mcp/packs/web/fetch.ts';
 import { setup } from '../../mcp/packs/web/pack.ts';
 import { makeHost } from '../support/host.ts';
 import { serveStandIn } from '../support/stand-in.ts';
@@ -43,7 +43,7 @@ async function setUp(pages = {}) {
 }
 
 describe('addresses, as values', () => {
-  const check = (host, resolve = resolvingTo()) => admit(webUrl(`http://${host}/`), signal, resolve);
+  const check = (host, resolve = resolvingTo()) => checkedLookup(webUrl(`http://${host}/`), signal, resolve);
 
   it('refuses what is not public, however it is spelled', async () => {
     const hosts = `127.0.0.1 127.1 0x7f.1 0177.0.0.1 2130706433 １２７.0.0.1 127.0.0.1. 0 10.0.0.1 172.31.0.1 192.168.0.1
@@ -105,7 +105,7 @@ describe('the built-in fetch', () => {
     const site = await serveStandIn(() => html('Hi'));
     const at = (name) => new URL(site.url.replace('127.0.0.1', name));
     vi.stubEnv('WEB_ALLOWED_HOSTS', 'wiki.test');
-    expect((await fetchText(at('wiki.test'), signal, resolvingTo('127.0.0.1'))).text).toBe('Hi');
+    expect((await fetchPageText(at('wiki.test'), signal, resolvingTo('127.0.0.1'))).text).toBe('Hi');
     const proxy = await serveStandIn(() => html('Proxied'));
     proxy.server.on('connect', (_request, socket) => {
       socket.write('HTTP/1.1 200 OK\r\n\r\n');
@@ -113,9 +113,9 @@ describe('the built-in fetch', () => {
     });
     vi.stubEnv('http_proxy', proxy.url.replace('127.0.0.1', 'localhost'));
     const resolve = resolvingTo('127.0.0.1');
-    expect((await fetchText(at('wiki.test'), signal, resolve)).text).toBe('Proxied');
+    expect((await fetchPageText(at('wiki.test'), signal, resolve)).text).toBe('Proxied');
     expect(resolve).not.toHaveBeenCalled();
-    await expect(fetchText(at('other.test'), signal, resolve)).rejects.toThrow('not on the public internet');
+    await expect(fetchPageText(at('other.test'), signal, resolve)).rejects.toThrow('not on the public internet');
     expect(proxy.requests).toHaveLength(1);
   });
 

@@ -9,7 +9,7 @@ import { parseEnvText } from '../../lib/system/env-text.ts';
 import { readJsonc } from '../../lib/system/jsonc.ts';
 import { readToml } from '../../lib/system/toml.ts';
 import { serversIn } from '../../mcp/frame/user-servers-file.ts';
-import { lacksOfServer, scriptsOf } from '../../mcp/frame/user-servers.ts';
+import { scriptsOf, serverProblems } from '../../mcp/frame/user-servers.ts';
 import { enterHost } from '../support/devcontainer.ts';
 
 const READERS = [
@@ -76,5 +76,5 @@ test.each([
   ['run.js', '#!/usr/bin/env node\r\n', undefined],
 ])('the MCP script %s, saved as %j, is judged before it starts', (name, text, flaw) => {
   enterHost().write({ [`home/.config/codex-devpod/mcp/${name}`]: text }, 0o755);
-  expect(lacksOfServer(scriptsOf({})[0])).toMatchObject(flaw ? [{ problem: expect.stringContaining(flaw) }] : []);
+  expect(serverProblems(scriptsOf({})[0])).toMatchObject(flaw ? [{ problem: expect.stringContaining(flaw) }] : []);
 });

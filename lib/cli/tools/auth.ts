@@ -1,7 +1,7 @@
 import { isatty } from 'node:tty';
-import type { Setup } from '../../../mcp/frame/tool.ts';
+import type { PackSetup } from '../../../mcp/frame/tool.ts';
 import { packNames } from '../../../mcp/packs/registry.ts';
-import { credentialNames, forgetCredentials, setupOf, unsetCredentials } from '../../../mcp/packs/setup.ts';
+import { credentialNames, forgetCredentials, loadSetup, unsetCredentials } from '../../../mcp/packs/setup.ts';
 import { type Need, storeValues, valueOf, withoutSecrets } from '../../access/credential-store.ts';
 import type { Invocation } from '../../settings/table.ts';
 import { askText, canAsk, note, warn } from '../../system/dialog.ts';
@@ -16,7 +16,7 @@ export async function run({ options, operands, rest }: Invocation): Promise<numb
   // The error does not repeat further words, since one may be a key.
   const [pack, another] = operands.length === 1 && rest.length === 0 ? packNames(operands) : [];
   if (!pack || another) throw usageFailure('`tools auth` takes the name of one pack, and never a key.', HOW);
-  const setup = await setupOf(pack);
+  const setup = await loadSetup(pack);
   const { needs = [] } = setup;
   if (needs.length === 0 && !setup.authorize) {
     note(`${pack} needs no key or sign-in.`);
@@ -66,7 +66,7 @@ async function readFromInput(needs: Need[]): Promise<Record<string, string>> {
   throw usageFailure(`The input sets none of ${needs.map(({ name }) => name).join(', ')}.`, HOW);
 }
 
-async function forget(pack: string, setup: Setup): Promise<number> {
+async function forget(pack: string, setup: PackSetup): Promise<number> {
   const { gone, kept } = await forgetCredentials(pack);
   note(gone.length > 0 ? `Forgot ${gone.join(', ')}.` : `Nothing is stored for ${pack} alone.`);
   if (kept.length > 0) note(`Kept ${kept.join(', ')}, which another pack's sign-in needs.`);

@@ -1,7 +1,7 @@
+import type { ListedTool } from '../../../mcp/frame/tool.ts';
 import { packsNamed, toolsIn, userServers } from '../../../mcp/packs/choice.ts';
 import { packNames } from '../../../mcp/packs/registry.ts';
 import type { Invocation, Settings } from '../../settings/table.ts';
-import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { printable } from '../../system/printable.ts';
 import { jsonText, printAsIs } from '../output.ts';
 import { tabulate } from '../table.ts';
@@ -39,11 +39,10 @@ async function listPacks(options: Settings): Promise<Listing> {
 
 async function listTools(names: string[]): Promise<Listing> {
   const records = await toolsIn(names);
-  const rows = records.map((tool) => [tool.name, effectOf({ ...tool }), tool.description.replaceAll(/\s+/g, ' ')]);
+  const rows = records.map((tool) => [tool.name, effectOf(tool), tool.description.replaceAll(/\s+/g, ' ')]);
   return { records, rows: [['TOOL', 'EFFECT', 'WHAT'], ...rows] };
 }
 
-function effectOf({ annotations }: Fields): string {
-  const { readOnlyHint, destructiveHint } = fieldsOf(annotations);
-  return readOnlyHint ? 'reads' : destructiveHint ? 'destroys' : 'acts';
+function effectOf({ annotations }: ListedTool): string {
+  return annotations?.readOnlyHint ? 'reads' : annotations?.destructiveHint ? 'destroys' : 'acts';
 }

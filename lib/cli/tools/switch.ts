@@ -1,5 +1,5 @@
 import { packNames } from '../../../mcp/packs/registry.ts';
-import { lacksOf, setPacksEnabled } from '../../../mcp/packs/setup.ts';
+import { packProblems, setPacksEnabled } from '../../../mcp/packs/setup.ts';
 import { configuredSettings } from '../../settings/configured.ts';
 import type { Invocation } from '../../settings/table.ts';
 import { note, warn } from '../../system/dialog.ts';
@@ -8,8 +8,8 @@ import { configPath } from '../../system/paths.ts';
 
 export async function enable({ options, operands }: Invocation): Promise<number> {
   for (const name of await switchPacks(operands, true)) {
-    const lack = (await lacksOf(name, options)).find(({ isOptional }) => !isOptional);
-    if (lack) warn(`${name} is not ready. ${lack.problem} ${lack.fix}`);
+    const fault = (await packProblems(name, options)).find(({ isOptional }) => !isOptional);
+    if (fault) warn(`${name} is not ready. ${fault.problem} ${fault.fix}`);
   }
   return 0;
 }

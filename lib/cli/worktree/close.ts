@@ -4,8 +4,8 @@ import { quote } from '../../system/quote.ts';
 import { checkClose, closeWorktree } from '../../worktree/closed/checked-close.ts';
 import { freeExpired } from '../../worktree/closed/free.ts';
 import { type Closed, closedIn, KEPT_DAYS } from '../../worktree/closed/record.ts';
-import { settle } from '../../worktree/closed/settle.ts';
-import { getConsent, liveFindings } from '../../worktree/findings.ts';
+import { settleUnfinished } from '../../worktree/closed/settle.ts';
+import { getConsent, liveConcerns } from '../../worktree/concerns.ts';
 import { findWorktree, listWorktrees, requireWorktree } from '../../worktree/repository.ts';
 import { nameIn, repositoryOf } from './select.ts';
 
@@ -14,7 +14,7 @@ export async function run(invocation: Invocation): Promise<number> {
   const { force = false, 'keep-branch': keepsBranch = false } = options;
   const wanted = nameIn(invocation, 'close');
   const repository = repositoryOf(options);
-  const earlier = (await settle(repository)).findLast(({ name }) => name === wanted.normalize());
+  const earlier = (await settleUnfinished(repository)).findLast(({ name }) => name === wanted.normalize());
   if (earlier && closedIn(repository).some(({ id }) => id === earlier.id)) {
     // `settleUnfinished` has already warned why the earlier close could not finish.
     if (earlier.stage !== 'closed') return 1;
@@ -23,7 +23,7 @@ export async function run(invocation: Invocation): Promise<number> {
   const { name, folder } = requireWorktree(repository, wanted);
   const request = { repository, folder, keepsBranch, force };
   const { doubts } = await checkClose(request);
-  await getConsent(`Closing ${name}`, [...(force ? [] : doubts), ...liveFindings(folder)], options.yes);
+  await getConsent(`Closing ${name}`, [...(force ? [] : doubts), ...liveConcerns(folder)], options.yes);
 
   // We may have been started in the folder that is about to be moved away.
   process.chdir(repository.main);

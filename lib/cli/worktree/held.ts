@@ -1,16 +1,17 @@
 import { existsSync } from 'node:fs';
 import type { Sweep } from '../../provision/clean.ts';
 import { sizeText } from '../../system/wording.ts';
-import { free, reasonToKeep } from '../../worktree/closed/free.ts';
+import { freeClosed, reasonToKeep } from '../../worktree/closed/free.ts';
 import { heldBytes } from '../../worktree/closed/parts.ts';
 import { type Closed, expiryOf, listClosed } from '../../worktree/closed/record.ts';
-import { settle } from '../../worktree/closed/settle.ts';
+import { settleUnfinished } from '../../worktree/closed/settle.ts';
 import { localTime } from '../output.ts';
 
 /** The part of `clean` that shows and frees the closed worktrees of every repository. */
 export async function sweepClosed(sweep: Sweep, isForced: boolean): Promise<void> {
   const repositories = new Map(listClosed().map((closed) => [closed.common, closed]));
-  for (const [common, repository] of repositories) if (!sweep.isDryRun && existsSync(common)) await settle(repository);
+  for (const [common, repository] of repositories)
+    if (!sweep.isDryRun && existsSync(common)) await settleUnfinished(repository);
   for (const closed of listClosed(({ message, fix }) => sweep.kept.push(`${message} ${fix}`))) {
     const what = titleOf(closed);
     const bytes = heldBytes(closed);
@@ -24,7 +25,7 @@ export async function sweepClosed(sweep: Sweep, isForced: boolean): Promise<void
       sweep.kept.push(`${what}, ${sizeText(bytes)}: ${why[reason]}`);
     } else if (sweep.isDryRun) sweep.count(what, bytes);
     else {
-      const problems = await free(closed, isForced);
+      const problems = await freeClosed(closed, isForced);
       const freed = bytes - heldBytes(closed);
       if (freed > 0 || problems.length === 0) sweep.count(what, freed);
       sweep.kept.push(...problems.map((problem) => `${what}: ${problem}`));

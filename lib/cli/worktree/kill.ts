@@ -1,8 +1,8 @@
 import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
-import { settle } from '../../worktree/closed/settle.ts';
+import { settleUnfinished } from '../../worktree/closed/settle.ts';
+import { getConsent, liveConcerns } from '../../worktree/concerns.ts';
 import { containersByFolder, stopContainers } from '../../worktree/containers.ts';
-import { getConsent, liveFindings } from '../../worktree/findings.ts';
 import { requireWorktree } from '../../worktree/repository.ts';
 import { nameIn, repositoryOf } from './select.ts';
 
@@ -10,14 +10,14 @@ export async function run(invocation: Invocation): Promise<number> {
   const { options } = invocation;
   const wanted = nameIn(invocation, 'kill');
   const repository = repositoryOf(options);
-  await settle(repository);
+  await settleUnfinished(repository);
   const { name, folder } = requireWorktree(repository, wanted);
   const containers = (await containersByFolder())(folder);
   if (containers.every(({ container }) => ['exited', 'created', 'stopped'].includes(container.state))) {
     note(`Found no running container of ${name}.`);
     return 0;
   }
-  await getConsent(`Stopping ${name}`, liveFindings(folder), options.yes);
+  await getConsent(`Stopping ${name}`, liveConcerns(folder), options.yes);
   await stopContainers(containers);
   note(`Stopped ${name}. Its files are kept in ${folder}.`);
   return 0;

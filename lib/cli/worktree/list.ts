@@ -1,6 +1,6 @@
 import type { Invocation } from '../../settings/table.ts';
 import { note } from '../../system/dialog.ts';
-import { settle } from '../../worktree/closed/settle.ts';
+import { settleUnfinished } from '../../worktree/closed/settle.ts';
 import { type WorktreeStatus, worktreeStatuses } from '../../worktree/status.ts';
 import { printJson } from '../output.ts';
 import { printTable } from '../table.ts';
@@ -11,7 +11,7 @@ const COLUMNS = [{}, { shrinksTo: 12 }, {}, {}, {}, { shrinksTo: 17 }];
 
 export async function run({ options }: Invocation): Promise<number> {
   const repository = repositoryOf(options);
-  await settle(repository);
+  await settleUnfinished(repository);
   const rows = await worktreeStatuses(repository);
   if (options.json) printJson(rows);
   else if (rows.length === 0) note('There are no worktrees yet. Run `codex-devpod worktree open NAME`.');

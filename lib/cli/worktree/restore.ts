@@ -3,7 +3,8 @@ import { note } from '../../system/dialog.ts';
 import { sizeText } from '../../system/wording.ts';
 import { heldAt, heldBytes } from '../../worktree/closed/parts.ts';
 import { type Closed, expiryOf, isUnfinished } from '../../worktree/closed/record.ts';
-import { restorableIn, restoreByName, settle } from '../../worktree/closed/settle.ts';
+import { restorableIn, restoreByName } from '../../worktree/closed/restore-by-name.ts';
+import { settleUnfinished } from '../../worktree/closed/settle.ts';
 import { localTime, printJson } from '../output.ts';
 import { printTable } from '../table.ts';
 import { repositoryOf } from './select.ts';
@@ -13,7 +14,7 @@ const HEADINGS = ['NAME', 'ID', 'CLOSED', 'KEPT UNTIL', 'SIZE'];
 export async function run({ options, operands: [wanted] }: Invocation): Promise<number> {
   const repository = repositoryOf(options);
   if (wanted === undefined) {
-    await settle(repository);
+    await settleUnfinished(repository);
     return list(restorableIn(repository), options.json);
   }
   const target = await restoreByName(repository, wanted);

@@ -1,9 +1,9 @@
-import type { End } from './objects.ts';
-import { changesFor, type Plan } from './plan.ts';
+import type { SideState } from './objects.ts';
+import { changesFor, type ExchangePlan } from './plan.ts';
 import { HEAD, INDEX, isRef, type Items, SPARSE, STASH, stashesIn, UPSTREAM } from './snapshot.ts';
 
 /** Applies a plan to a side that has its objects already. A step fails if its item has changed since the snapshot. */
-export async function applyPlan(plan: Plan, { side, items }: End): Promise<void> {
+export async function applyPlan(plan: ExchangePlan, { side, items }: SideState): Promise<void> {
   const changes = changesFor(plan, items);
   const valueOf = (key: string): string => plan.agreed.get(key) ?? '';
   const isDeleted = (key: string): boolean => plan.agreed.get(key) === undefined;

@@ -7,16 +7,16 @@ import { Failure, hasCode, messageOf } from '../../system/errors.ts';
 import { shown } from '../../system/printable.ts';
 import { handBack } from '../checkout.ts';
 import { hostLink } from '../run.ts';
-import { type Inner, listInner, locationOf, provideInner } from './inner.ts';
-import { type Operation, Progress, type Seen, SIDES, type Views, viewsOf } from './progress.ts';
-import { exchangeRepository, type Hooks } from './repository.ts';
+import { type InnerRepo, listInner, locationOf, provideInner } from './inner.ts';
+import { ExchangeState, innerViews, type Operation, type Seen, SIDES, type Views } from './progress.ts';
+import { type ExchangeHooks, exchangeRepository } from './repository.ts';
 import { GitShell } from './shell.ts';
 import { type Location, type Pair, Side } from './side.ts';
 
 const REPOSITORY_LIMIT = 2000;
 const RETRY_DELAYS_MS = [50, 150, 400];
 
-export interface ExchangeOptions extends Hooks {
+export interface ExchangeOptions extends ExchangeHooks {
   /** Holds the records of what has been exchanged. */
   folder: string;
   host: Location;
@@ -28,7 +28,7 @@ export interface ExchangeOptions extends Hooks {
 
 /** Keeps a host repository, with its submodules, in step with its copy at the other end of a Link. */
 export class GitExchange {
-  readonly progress: Progress;
+  readonly state: ExchangeState;
   readonly #options: ExchangeOptions;
   readonly #shells: { host: GitShell; workspace: GitShell };
   readonly #pairs = new Map<string, Pair>();
@@ -37,7 +37,7 @@ export class GitExchange {
   constructor(options: ExchangeOptions) {
     const { folder, host, workspace, mirror, link } = options;
     this.#options = options;
-    this.progress = new Progress(folder, host, mirror);
+    this.state = new ExchangeState(folder, host, mirror);
     this.#shells = {
       host: new GitShell('the host', () => hostLink(host.gitDir)),
       // A sandboxed command can write in the temporary folder, but not in the git directory.
@@ -56,8 +56,8 @@ export class GitExchange {
     const exchange = async (): Promise<void> => {
       this.#visits = 0;
       // The progress is loaded again, since another process may have exchanged meanwhile.
-      const visit = this.#visit(this.progress.views, workspace, this.progress.load());
-      this.progress.save(await visit.finally(() => handBack(host.common, host.common)));
+      const visit = this.#visit(this.state.views, workspace, this.state.load());
+      this.state.save(await visit.finally(() => handBack(host.common, host.common)));
     };
     this.prepare();
     for (const delayMs of [...RETRY_DELAYS_MS, undefined]) {
@@ -81,7 +81,7 @@ export class GitExchange {
       throw new Failure('too-many-submodules', `There are more than ${REPOSITORY_LIMIT} submodules.`, { fix });
     }
     // Stamped before the snapshot, so that a change during the exchange causes another exchange.
-    const stamps = this.progress.stamp(views);
+    const stamps = this.state.stamp(views);
     const isUnchanged = before && SIDES.every((side) => stamps[side] && stamps[side].digest === before.stamps[side]);
     const reliable: Seen['stamps'] = {};
     for (const side of SIDES) if (stamps[side]?.isReliable) reliable[side] = stamps[side].digest;
@@ -90,7 +90,7 @@ export class GitExchange {
     for (const { gitDir, workTree } of inner) {
       const one = { gitDir, workTree };
       const earlier = before?.inner.find((other) => other.gitDir === gitDir && other.workTree === workTree)?.seen;
-      seen.inner.push({ ...one, seen: await this.#visit(viewsOf(one, views), locationOf(one, there), earlier) });
+      seen.inner.push({ ...one, seen: await this.#visit(innerViews(one, views), locationOf(one, there), earlier) });
     }
     return seen;
   }
@@ -99,7 +99,7 @@ export class GitExchange {
     here: Location,
     there: Location,
     stamps: Seen['stamps'],
-  ): Promise<{ operations: Operation[]; inner: Inner[] }> {
+  ): Promise<{ operations: Operation[]; inner: InnerRepo[] }> {
     const { seed, onKept, host } = this.#options;
     const pair = this.#pairAt(here, there);
     const folder = here.workTree ?? here.gitDir;
@@ -112,7 +112,7 @@ export class GitExchange {
       const what = ends[side].operation;
       return what ? { what, side, folder } : [];
     });
-    const inner: Inner[] = [];
+    const inner: InnerRepo[] = [];
     for (const one of await listInner(ends.host)) {
       const innerPair = this.#pairAt(locationOf(one, here), locationOf(one, there));
       if (await provideInner(one, innerPair, pair.host)) inner.push(one);

@@ -4,12 +4,12 @@ import { statsOf } from '../../system/files.ts';
 import { ancestors, hostPath, isWithin, realPath } from '../../system/paths.ts';
 import { fromRaw, toRaw } from '../../system/raw-path.ts';
 import { gitPointer } from '../paths.ts';
-import type { End } from './objects.ts';
+import type { SideState } from './objects.ts';
 import type { Location, Pair, Side } from './side.ts';
-import { hashFunctionOf, parseConfig } from './snapshot.ts';
+import { hashFunctionOf, parseGitConfig } from './snapshot.ts';
 
 /** A repository that lies in another's git directory: a submodule's, or a bare one that serves as a remote. */
-export interface Inner {
+export interface InnerRepo {
   /** Relative to the outer git directory. */
   gitDir: string;
   /** Relative to the outer work tree. A bare repository has none. */
@@ -18,7 +18,7 @@ export interface Inner {
 
 const MODULES = 'modules/';
 
-export function locationOf({ gitDir, workTree }: Inner, outer: Location): Location {
+export function locationOf({ gitDir, workTree }: InnerRepo, outer: Location): Location {
   const own = path.join(outer.gitDir, gitDir);
   return {
     gitDir: own,
@@ -29,7 +29,7 @@ export function locationOf({ gitDir, workTree }: Inner, outer: Location): Locati
 }
 
 /** The submodules that are checked out, and the remotes that the workspace's own git directory would hide. */
-export async function listInner({ side, config }: End): Promise<Inner[]> {
+export async function listInner({ side, config }: SideState): Promise<InnerRepo[]> {
   const { gitDir, common, workTree } = side.location;
   if (workTree === undefined) return [];
   const remotes = [...config]
@@ -40,13 +40,13 @@ export async function listInner({ side, config }: End): Promise<Inner[]> {
 }
 
 /** The workspace can write `.gitmodules`, so no name in it may lead out of `modules` or into another repository. */
-async function listSubmodules(host: Side, top: string): Promise<Inner[]> {
+async function listSubmodules(host: Side, top: string): Promise<InnerRepo[]> {
   const file = path.join(top, '.gitmodules');
   if (!isFile(file)) return [];
   // Git cannot parse the file while it has conflict markers.
   const listing = await host.git(['config', '--file', toRaw(file), '--null', '--list']).catch(() => '');
   const modules = path.join(host.location.gitDir, MODULES);
-  const found = [...parseConfig(listing)].flatMap(([key, values]) => {
+  const found = [...parseGitConfig(listing)].flatMap(([key, values]) => {
     const [name, workTree] = [/^submodule\.(.+)\.path$/.exec(key)?.[1] ?? '', values.at(-1) ?? ''].map(fromRaw);
     if (!name || !workTree || !isPlainPath(name) || !isPlainPath(workTree)) return [];
     const dotGit = path.join(top, workTree, '.git');
@@ -61,11 +61,11 @@ async function listSubmodules(host: Side, top: string): Promise<Inner[]> {
 }
 
 /** Gives the host a repository for a submodule that the workspace checked out. False if there is none to exchange. */
-export async function provideInner(inner: Inner, { host, workspace }: Pair, outer: Side): Promise<boolean> {
+export async function provideInner(inner: InnerRepo, { host, workspace }: Pair, outer: Side): Promise<boolean> {
   const { gitDir, workTree } = host.location;
   if (inner.workTree === undefined || workTree === undefined) return true;
   if (!existsSync(gitDir)) {
-    const seen = await workspace.look();
+    const seen = await workspace.snapshot();
     const pathspec = `:(literal)${toRaw(inner.workTree)}`;
     const entry = await outer.git(['ls-files', '--stage', '--', pathspec]);
     if (typeof seen === 'string' || !entry.startsWith('160000')) return false;

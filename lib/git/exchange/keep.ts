@@ -1,6 +1,6 @@
 import { shownRaw } from '../../system/raw-path.ts';
-import type { End } from './objects.ts';
-import { changesFor, type Plan, valueIn } from './plan.ts';
+import type { SideState } from './objects.ts';
+import { changesFor, type ExchangePlan, valueIn } from './plan.ts';
 import { HEAD, headCommit, INDEX, isRef, objectOf, STASH } from './snapshot.ts';
 import { replacesStaged } from './staged.ts';
 
@@ -11,7 +11,7 @@ interface Replaced {
   key: string;
   id: string;
   /** The start of a sentence that tells the user what happened to the value. */
-  story: string;
+  news: string;
 }
 
 /**
@@ -19,27 +19,27 @@ interface Replaced {
  * or rewrote, and the workspace's that were overruled. Returns a line for the user about each.
  */
 export async function keepReplaced(
-  plan: Plan,
-  { host, workspace, userIndex }: { host: End; workspace: End; userIndex: string | undefined },
+  plan: ExchangePlan,
+  { host, workspace, userIndex }: { host: SideState; workspace: SideState; userIndex: string | undefined },
 ): Promise<string[]> {
   const changes = changesFor(plan, host.items);
-  const replaced = (keys: string[], { items }: End, storyOf: (key: string) => string): Replaced[] =>
+  const replaced = (keys: string[], { items }: SideState, newsOf: (key: string) => string): Replaced[] =>
     keys.flatMap((key) => {
       const id = key === INDEX ? undefined : objectOf(key, items.get(key));
-      return id ? { key, id, story: storyOf(key) } : [];
+      return id ? { key, id, news: newsOf(key) } : [];
     });
   const lost = await unreachable(plan, host, [
-    ...replaced(changes, host, (key) => rewriteStory(key, plan, host)),
-    ...replaced(plan.overruled, workspace, (key) => conflictStory(key, host)),
+    ...replaced(changes, host, (key) => rewriteNews(key, plan, host)),
+    ...replaced(plan.overruled, workspace, (key) => conflictNews(key, host)),
   ]);
   const [staged, next] = [host.items.get(INDEX), plan.agreed.get(INDEX)];
   if (userIndex && staged && next && changes.includes(INDEX)) {
     if (await replacesStaged(host.side, { committed: host.headTree, userIndex, staged, next }))
-      lost.push({ key: INDEX, id: staged, story: 'The workspace replaced what you had staged. That' });
+      lost.push({ key: INDEX, id: staged, news: 'The workspace replaced what you had staged. That' });
   }
   const overruled = plan.overruled.includes(INDEX) ? workspace.items.get(INDEX) : undefined;
   if (overruled && overruled !== workspace.headTree)
-    lost.push({ key: INDEX, id: overruled, story: "What is staged on the host stands. The workspace's" });
+    lost.push({ key: INDEX, id: overruled, news: "What is staged on the host stands. The workspace's" });
 
   const lines = lost.length > 0 ? await keep(host, lost) : [];
   const branch = workspace.items.get(HEAD) ?? '';
@@ -49,24 +49,28 @@ export async function keepReplaced(
 }
 
 /** A kept ref is never overwritten, since a workspace could craft another object whose id has the same prefix. */
-async function keep(host: End, lost: Replaced[]): Promise<string[]> {
+async function keep(host: SideState, lost: Replaced[]): Promise<string[]> {
   const listing = await host.side.git(['for-each-ref', '--format=%(refname) %(objectname) %(tree)', KEPT_REFS]);
   const kept = new Map(listing.split('\n').map((line) => [line.split(' ')[0], line]));
   const creations: string[] = [];
   const lines: string[] = [];
-  for (const { key, id, story } of lost) {
+  for (const { key, id, news: news } of lost) {
     const refOf = (digits: number): string => `${KEPT_REFS}${labelOf(key)}-${id.slice(0, digits)}`;
     const ref = refOf((kept.get(refOf(8))?.includes(` ${id}`) ?? true) ? 8 : id.length);
     if (!kept.has(ref)) creations.push(`create ${ref} ${key === INDEX ? await commitOfStaged(host, id) : id}\n`);
     kept.set(ref, ` ${id}`);
-    lines.push(`${story} is kept as ${shortName(ref)}.`);
+    lines.push(`${news} is kept as ${shortName(ref)}.`);
   }
   await host.side.run([['update_refs']], { input: creations.join('') });
   return lines;
 }
 
 /** A commit stays reachable through a branch, or through a new value of its own kind. A tag is an object of its own. */
-async function unreachable(plan: Plan, { side, items }: End, candidates: Replaced[]): Promise<Replaced[]> {
+async function unreachable(
+  plan: ExchangePlan,
+  { side, items }: SideState,
+  candidates: Replaced[],
+): Promise<Replaced[]> {
   const notReachedBy = async (keys: string[], some: Replaced[]): Promise<Replaced[]> => {
     const keepers = keys.flatMap((key) => objectOf(key, valueIn(plan, items, key)) ?? []);
     const input = [...some.map(({ id }) => id), ...keepers.map((id) => `^${id}`), ''].join('\n');
@@ -85,19 +89,19 @@ async function unreachable(plan: Plan, { side, items }: End, candidates: Replace
   return notReachedBy(branches, rewritten);
 }
 
-function commitOfStaged({ side, items }: End, tree: string): Promise<string> {
+function commitOfStaged({ side, items }: SideState, tree: string): Promise<string> {
   const parent = headCommit(items);
   return side.git(['commit-tree', '--no-gpg-sign', '-m', 'Staged changes', ...(parent ? ['-p', parent] : []), tree]);
 }
 
-function rewriteStory(key: string, plan: Plan, { items }: End): string {
+function rewriteNews(key: string, plan: ExchangePlan, { items }: SideState): string {
   if (key === HEAD) return 'The workspace left a commit that is on no branch. It';
   if (key.startsWith(STASH)) return `The workspace dropped the stash "${shownRaw(items.get(key) ?? '')}". It`;
   if (plan.agreed.get(key) === undefined) return `The workspace deleted ${shortName(key)}. It`;
   return `The workspace rewrote ${shortName(key)}. What it was`;
 }
 
-function conflictStory(key: string, { elsewhere }: End): string {
+function conflictNews(key: string, { elsewhere }: SideState): string {
   const folder = elsewhere.get(key);
   const cause = folder === undefined ? 'changed on both sides' : `is checked out in ${shownRaw(folder)}`;
   return `${shortName(key)} ${cause}, so the host's stands. The workspace's`;

@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { readRecord, writeRecord } from '../../store/stored.ts';
-import type { Plan } from './plan.ts';
-import type { Settings } from './settings.ts';
+import type { ExchangePlan } from './plan.ts';
+import type { GitSettings } from './settings.ts';
 import type { Items } from './snapshot.ts';
 
 interface Stored {
   id: string;
   base: [string, string][];
-  settings: Settings;
+  settings: GitSettings;
   userIndex?: string;
 }
 
@@ -23,7 +23,7 @@ export class Ledger {
   /** Also in the workspace's git config. A repository without it is new, so its missing refs are not deletions. */
   id: string;
   base: Items;
-  settings: Settings;
+  settings: GitSettings;
   /** The tree that the user last staged on the host. */
   userIndex: string | undefined;
   readonly #file: string;
@@ -45,7 +45,7 @@ export class Ledger {
   }
 
   /** Records a plan before it is applied, so that a kill half-way is not later taken for work on both sides. */
-  announce({ agreed }: Plan, workspace: Items): void {
+  announce({ agreed }: ExchangePlan, workspace: Items): void {
     const pending = [...agreed].map(([key, value]): Pending => [
       key,
       value ?? null,

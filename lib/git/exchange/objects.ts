@@ -16,13 +16,13 @@ const PACK_HEADER_BYTES = 12;
 const STRICT = '--strict=zeroPaddedFilemode=ignore';
 
 /** One side of a repository, with its snapshot. */
-export interface End extends Snapshot {
+export interface SideState extends Snapshot {
   side: Side;
 }
 
 export interface Transfer {
-  from: End;
-  to: End;
+  from: SideState;
+  to: SideState;
   /** The items whose objects are to cross, with the values that `to` needs. */
   wanted: Items;
   base: Items;

@@ -14,7 +14,7 @@ import {
 } from './snapshot.ts';
 
 /** The state that both sides are to reach. It lists only items on which the sides and the base disagree. */
-export interface Plan {
+export interface ExchangePlan {
   /** Undefined deletes the item. */
   agreed: Map<string, string | undefined>;
   /** The items that the workspace changed, and for which the host's value stands. */
@@ -26,8 +26,8 @@ export interface Plan {
 }
 
 /** Decides each item three ways, against the last agreed `base`. If both sides changed it, the host's value wins. */
-export function planExchange(base: Items, host: Snapshot, workspace: Snapshot): Plan {
-  const plan: Plan = { agreed: new Map(), overruled: [], mergesIndex: false, stashes: new Map() };
+export function planExchange(base: Items, host: Snapshot, workspace: Snapshot): ExchangePlan {
+  const plan: ExchangePlan = { agreed: new Map(), overruled: [], mergesIndex: false, stashes: new Map() };
   const [ours, theirs] = [host.items, workspace.items];
   const hostHasMoved = positionOf(ours) !== positionOf(base);
   const isBusy = Boolean(host.operation ?? workspace.operation);
@@ -70,12 +70,12 @@ export function planExchange(base: Items, host: Snapshot, workspace: Snapshot): 
 }
 
 /** An item's value once the plan is carried out. */
-export function valueIn({ agreed }: Plan, current: Items, key: string): string | undefined {
+export function valueIn({ agreed }: ExchangePlan, current: Items, key: string): string | undefined {
   return agreed.has(key) ? agreed.get(key) : current.get(key);
 }
 
 /** The keys whose value the plan changes on a side. */
-export function changesFor({ agreed }: Plan, current: Items): string[] {
+export function changesFor({ agreed }: ExchangePlan, current: Items): string[] {
   return [...agreed].flatMap(([key, value]) => (value === current.get(key) ? [] : key));
 }
 
@@ -102,7 +102,7 @@ function mayCross(key: string, host: Snapshot, workspace: Snapshot, remotes: str
 }
 
 /** The workspace's new refs that git could not keep beside the host's, such as `fix/a` beside `fix`. */
-function collidingRefs(plan: Plan, ours: Items): string[] {
+function collidingRefs(plan: ExchangePlan, ours: Items): string[] {
   const added = changesFor(plan, ours).filter((key) => isRef(key) && !ours.has(key));
   if (added.length === 0) return [];
   return added.filter(overlapsWith([...ours.keys()].filter((key) => valueIn(plan, ours, key) !== undefined)));

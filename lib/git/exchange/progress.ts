@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { readRecord, writeRecord } from '../../store/stored.ts';
-import { type Inner, locationOf } from './inner.ts';
+import { type InnerRepo, locationOf } from './inner.ts';
 import type { Location } from './side.ts';
 import { type Stamp, Stamper } from './stamps.ts';
 
@@ -20,18 +20,18 @@ export interface Seen {
   /** Each side's stamp, where it was reliable. */
   stamps: Partial<Record<SideName, string>>;
   operations: Operation[];
-  inner: (Inner & { seen: Seen })[];
+  inner: (InnerRepo & { seen: Seen })[];
 }
 
 /** Where the host can see each side of a repository. A workspace on another machine has no such place. */
 export type Views = { host: Location; workspace: Location | undefined };
 
-export type Changes = Record<SideName, boolean> & Pick<Stamp, 'digest' | 'ageMs'>;
+export type SideChanges = Record<SideName, boolean> & Pick<Stamp, 'digest' | 'ageMs'>;
 
 const FORMAT = { version: 1, isWhole: ({ inner }: { inner?: unknown }): boolean => Array.isArray(inner) };
 
 /** Tells whether an exchange is due. It starts no process, so it can be asked around every command. */
-export class Progress {
+export class ExchangeState {
   readonly views: Views;
   readonly #file: string;
   readonly #stamper = new Stamper();
@@ -58,7 +58,7 @@ export class Progress {
     const accept = (views: Views, { stamps, operations, inner }: Seen): Seen => ({
       stamps: { host: inner.length > 0 ? undefined : stamps.host, workspace: this.stamp(views).workspace?.digest },
       operations,
-      inner: inner.map((one) => ({ ...one, seen: accept(viewsOf(one, views), one.seen) })),
+      inner: inner.map((one) => ({ ...one, seen: accept(innerViews(one, views), one.seen) })),
     });
     if (this.#seen) this.save(accept(this.views, this.#seen));
   }
@@ -69,7 +69,7 @@ export class Progress {
   }
 
   /** Whether each side may have changed since the last exchange. */
-  changes(): Changes {
+  changes(): SideChanges {
     const found = { host: false, workspace: false, digest: '', ageMs: Infinity };
     const compare = (views: Views, seen: Seen | undefined): void => {
       const stamps = this.stamp(views);
@@ -79,7 +79,7 @@ export class Progress {
         found.digest += stamp?.digest;
         found.ageMs = Math.min(found.ageMs, stamp?.ageMs ?? Infinity);
       }
-      for (const inner of seen?.inner ?? []) compare(viewsOf(inner, views), inner.seen);
+      for (const inner of seen?.inner ?? []) compare(innerViews(inner, views), inner.seen);
     };
     compare(this.views, this.#seen);
     return found;
@@ -91,6 +91,6 @@ export class Progress {
   }
 }
 
-export function viewsOf(inner: Inner, { host, workspace }: Views): Views {
+export function innerViews(inner: InnerRepo, { host, workspace }: Views): Views {
   return { host: locationOf(inner, host), workspace: workspace && locationOf(inner, workspace) };
 }

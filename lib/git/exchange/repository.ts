@@ -3,33 +3,33 @@ import { Failure } from '../../system/errors.ts';
 import { applyPlan } from './apply.ts';
 import { keepReplaced } from './keep.ts';
 import { Ledger } from './ledger.ts';
-import { type End, sendObjects } from './objects.ts';
-import { changesFor, type Plan, planExchange } from './plan.ts';
+import { sendObjects, type SideState } from './objects.ts';
+import { changesFor, type ExchangePlan, planExchange } from './plan.ts';
 import type { Seen } from './progress.ts';
-import { sendSettings, settingsOf } from './settings.ts';
+import { sendSettings, settingsToSend } from './settings.ts';
 import type { Pair, Side } from './side.ts';
 import { hashFunctionOf, HEAD, INDEX, type Items, type Snapshot } from './snapshot.ts';
 import { mergeStaged } from './staged.ts';
 
 const ID_KEY = 'codex-devpod.exchange';
 
-export interface Hooks {
+export interface ExchangeHooks {
   /** Receives one line for each replaced value, which says where that value is kept. */
   onKept: (lines: string[]) => void;
   /** Fills a workspace's empty repository faster than an exchange can. */
-  seed?: (host: End, workspace: Side) => Promise<void>;
+  seed?: (host: SideState, workspace: Side) => Promise<void>;
 }
 
 /** Brings both sides of a repository to the same state. Gives their snapshots from before the exchange. */
 export async function exchangeRepository(
   pair: Pair,
   stamps: Seen['stamps'],
-  hooks: Hooks,
-): Promise<{ host: End; workspace: End }> {
-  const looking = bothOf(pair.host.look(stamps.host), pair.workspace.look(stamps.workspace));
+  hooks: ExchangeHooks,
+): Promise<{ host: SideState; workspace: SideState }> {
+  const looking = bothOf(pair.host.snapshot(stamps.host), pair.workspace.snapshot(stamps.workspace));
   const ledger = new Ledger(pair.ledger);
   const [onHost, inWorkspace] = await looking;
-  const host = endOf(pair.host, onHost);
+  const host = stateOf(pair.host, onHost);
   if (inWorkspace === 'absent') {
     await pair.workspace.run([['create', hashFunctionOf(host)]]);
     const { gitDir } = pair.workspace.location;
@@ -37,7 +37,7 @@ export async function exchangeRepository(
       hooks.onKept([`The workspace's repository was damaged, and is made anew. What remained is in ${gitDir}.`]);
     await hooks.seed?.(host, pair.workspace);
   }
-  const workspace = endOf(pair.workspace, inWorkspace === 'absent' ? await pair.workspace.look() : inWorkspace);
+  const workspace = stateOf(pair.workspace, inWorkspace === 'absent' ? await pair.workspace.snapshot() : inWorkspace);
   if (!ledger.id || workspace.config.get(ID_KEY)?.at(-1) !== ledger.id) {
     // A side that has only just been made has changed nothing.
     ledger.startOver(inWorkspace === 'absent' ? workspace.items : isEmpty(host) ? host.items : new Map());
@@ -45,7 +45,7 @@ export async function exchangeRepository(
   }
   ledger.recover({ host: host.items, workspace: workspace.items });
 
-  const settings = settingsOf(host);
+  const settings = settingsToSend(host);
   const hasNewSettings = !isDeepStrictEqual(settings, ledger.settings);
   await sendSettings(pair.workspace, ledger.settings, settings);
   ledger.settings = settings;
@@ -59,9 +59,9 @@ export async function exchangeRepository(
 }
 
 async function carryOut(
-  plan: Plan,
-  { host, workspace, ledger }: { host: End; workspace: End; ledger: Ledger },
-  hooks: Hooks,
+  plan: ExchangePlan,
+  { host, workspace, ledger }: { host: SideState; workspace: SideState; ledger: Ledger },
+  hooks: ExchangeHooks,
 ): Promise<void> {
   const { base, userIndex } = ledger;
   const fromWorkspace = pick(workspace.items, [...changesFor(plan, host.items), ...plan.overruled]);
@@ -77,7 +77,7 @@ async function carryOut(
   for (const [key, value] of plan.agreed) ledger.agree(key, value);
 }
 
-async function mergeIndex(plan: Plan, earlier: Items, host: End, workspace: End): Promise<void> {
+async function mergeIndex(plan: ExchangePlan, earlier: Items, host: SideState, workspace: SideState): Promise<void> {
   const [base = '', ours = '', theirs = ''] = [earlier, host.items, workspace.items].map((items) => items.get(INDEX));
   // If `git gc` has dropped the earlier tree, the host's index stands as it is.
   const merged = await mergeStaged(host.side, { base, ours, theirs }).catch(() => undefined);
@@ -85,7 +85,7 @@ async function mergeIndex(plan: Plan, earlier: Items, host: End, workspace: End)
   if (merged?.isWhole) plan.overruled = plan.overruled.filter((key) => key !== INDEX);
 }
 
-function endOf(side: Side, seen: Snapshot | 'absent' | 'no-git'): End {
+function stateOf(side: Side, seen: Snapshot | 'absent' | 'no-git'): SideState {
   const { name } = side.shell;
   if (seen === 'no-git') throw new Failure('no-git', `There is no git in ${name}.`, { fix: 'Install git there.' });
   if (seen === 'absent') {

@@ -2,11 +2,11 @@ import path from 'node:path';
 import { peek } from '../../system/files.ts';
 import { isWithin } from '../../system/paths.ts';
 import { fromRaw, toRaw } from '../../system/raw-path.ts';
-import type { End } from './objects.ts';
+import type { SideState } from './objects.ts';
 import type { Side } from './side.ts';
 
 /** Repository settings that a project needs besides its history. They go from host to workspace, when they change. */
-export type Settings = Record<string, string[]>;
+export type GitSettings = Record<string, string[]>;
 
 /** A key crosses only if it is known to hold no secret. */
 const PLAIN_KEYS = new RegExp(
@@ -24,9 +24,9 @@ const FILTER_KEYS = /^(filter\..+)\.(clean|smudge|process)$/;
 const PLAIN_FILTER = /^("[\w ./-]+"|[\w./-]+)( (-m \w+|clean|smudge|filter-process|--|--skip|%f))*$/;
 const FILES = ['info/exclude', 'info/attributes'];
 
-export function settingsOf({ config, symbolicRefs, elsewhere, side }: End): Settings {
+export function settingsToSend({ config, symbolicRefs, elsewhere, side }: SideState): GitSettings {
   const { common, workTree = common } = side.location;
-  const settings: Settings = {};
+  const settings: GitSettings = {};
   for (const [key, values] of config) {
     if (PLAIN_KEYS.test(key)) settings[`config ${key}`] ??= values;
     else if (URL_KEYS.test(key)) settings[`config ${key}`] = values.flatMap((url) => withoutCredentials(url) ?? []);
@@ -48,7 +48,7 @@ export function settingsOf({ config, symbolicRefs, elsewhere, side }: End): Sett
 }
 
 /** Updates the workspace's settings from `given` to `wanted`. Its own changes to other settings stay. */
-export async function sendSettings(workspace: Side, given: Settings, wanted: Settings): Promise<void> {
+export async function sendSettings(workspace: Side, given: GitSettings, wanted: GitSettings): Promise<void> {
   const commands: string[][] = [];
   for (const key of Object.keys({ ...given, ...wanted })) {
     const values = wanted[key] ?? [];

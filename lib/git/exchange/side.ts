@@ -47,7 +47,7 @@ export class Side {
   }
 
   /** Takes a snapshot. If `stamp` is unchanged since the last one, that snapshot is reused. */
-  async look(stamp?: string): Promise<Snapshot | 'absent' | 'no-git'> {
+  async snapshot(stamp?: string): Promise<Snapshot | 'absent' | 'no-git'> {
     if (stamp !== undefined && stamp === this.#last?.stamp) return this.#last.snapshot;
     const text = await this.run([['look']], { timeoutMs: LOOK_LIMIT_MS });
     if (text === 'absent\n') return 'absent';

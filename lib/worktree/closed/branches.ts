@@ -1,10 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { parseGitConfig } from '../../git/exchange/snapshot.ts';
 import { git, tryGit } from '../../git/run.ts';
 import { peek } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { commitOf, linesOf, REFLOG_BYTES } from '../commits.ts';
-import { branchesOf } from '../losses.ts';
+import { branchNames } from '../losses.ts';
 import type { RepositoryFolders, Worktree } from '../repository.ts';
 import type { HeldBranch } from './record.ts';
 
@@ -19,7 +20,7 @@ export async function describeBranches(
   const head = await tryGit(admin, ['--git-dir=.', 'symbolic-ref', '--quiet', 'HEAD']);
   const branch = /^refs\/heads\/(.+)/.exec(head.stdout)?.[1];
   const held: HeldBranch[] = [];
-  for (const name of branchesOf({ ...worktree, branch })) {
+  for (const name of branchNames({ ...worktree, branch })) {
     const tip = await commitOf(repository, `refs/heads/${name}`);
     if (!tip) continue;
     held.push({
@@ -70,9 +71,10 @@ export async function checkedOutBranches({ main }: RepositoryFolders): Promise<s
 
 async function settingsOf({ main }: RepositoryFolders, branch: string): Promise<HeldBranch['settings']> {
   const { stdout } = await tryGit(main, ['config', '--local', '--null', '--get-regexp', '^branch\\.']);
-  return [...stdout.matchAll(/branch\.([^\0\n]+)\.([\w-]+)(?:\n([^\0]*))?\0/g)]
-    .filter(([, name]) => name === branch)
-    .map(([, , key = '', value = 'true']) => [key, value]);
+  return [...parseGitConfig(stdout)].flatMap(([fullKey, values]) => {
+    const [, name, key = ''] = /^branch\.(.+)\.([\w-]+)$/s.exec(fullKey) ?? [];
+    return name === branch ? values.map((value): [string, string] => [key, value]) : [];
+  });
 }
 
 function reflogOf({ common }: RepositoryFolders, branch: string): string {

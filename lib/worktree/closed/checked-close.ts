@@ -1,7 +1,7 @@
 import { warn } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
+import { concernsText, remedies } from '../concerns.ts';
 import { containersByFolder, stopContainers } from '../containers.ts';
-import { listed, remedies } from '../findings.ts';
 import { findLosses, type Losses } from '../losses.ts';
 import { findObstacles } from '../obstacles.ts';
 import { exclusively, type Repository, requireWorktree } from '../repository.ts';
@@ -28,7 +28,7 @@ export async function checkClose({ repository, folder, keepsBranch, force }: Clo
   });
   const refusals = [...obstacles, ...(force ? [] : losses.refusals)];
   if (refusals.length === 0) return losses;
-  throw new Failure('unsaved-work', `The worktree ${worktree.name} was not closed.${listed(refusals)}`, {
+  throw new Failure('unsaved-work', `The worktree ${worktree.name} was not closed.${concernsText(refusals)}`, {
     fix: obstacles.length > 0 ? remedies(refusals) : `${remedies(refusals)}\n${OR_FORCE}`,
   });
 }
@@ -43,7 +43,7 @@ export function closeWorktree(request: CloseRequest): Promise<Closed> {
     const closed = await beginClose(repository, requireWorktree(repository, folder), keepsBranch);
     const { name } = closed;
     const discarded = force ? [...losses.refusals, ...losses.doubts] : [];
-    if (discarded.length > 0) warn(`Discarded by --force:${listed(discarded)}`);
+    if (discarded.length > 0) warn(`Discarded by --force:${concernsText(discarded)}`);
     const problems = await finishClose(closed).catch((error: unknown) => {
       warn(`${name} is only partly closed. The next worktree command goes on, and \`worktree restore\` undoes it.`);
       throw error;

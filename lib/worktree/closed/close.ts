@@ -9,8 +9,8 @@ import { removeIfEmpty } from '../tree.ts';
 import { deleteBranch, describeBranches } from './branches.ts';
 import { removeContainers } from './engines.ts';
 import { holdObjects } from './objects.ts';
-import { heldAt, hold, removeEmptyParents, successorOf } from './parts.ts';
-import { type Closed, closedIn, forget, newRecord, save } from './record.ts';
+import { heldAt, holdPart, removeEmptyParents, successorOf } from './parts.ts';
+import { type Closed, closedIn, deleteRecord, newRecord, save } from './record.ts';
 
 // Callers of these functions hold the repository's lock.
 
@@ -27,9 +27,9 @@ export async function beginClose(
   for (const earlier of awaitingOwnGit(repository, folder)) save(earlier, { awaitsOwnGit: false });
   save(closed, { admin, origin, branches, hasFiles: !isMissing, generation: generationOf(admin) });
   try {
-    if (!isMissing) hold(closed, 'files', folder);
+    if (!isMissing) holdPart(closed, 'files', folder);
   } catch (error) {
-    forget(closed);
+    deleteRecord(closed);
     throw error;
   }
   return closed;
@@ -47,7 +47,7 @@ export async function finishClose(closed: Closed): Promise<Failure[]> {
   if (closed.stage === 'closing') {
     // The objects are held first, while the admin folder and the branch still protect them from `git gc`.
     holdObjects(closed);
-    if (admin && topNamedBy(admin) === folder && !successorOf(closed)) hold(closed, 'admin', admin);
+    if (admin && topNamedBy(admin) === folder && !successorOf(closed)) holdPart(closed, 'admin', admin);
     for (const branch of branches) branch.goes &&= await deleteBranch(closed, branch);
     save(closed, { stage: 'closed' });
   }
@@ -65,7 +65,7 @@ export async function finishClose(closed: Closed): Promise<Failure[]> {
 
 export function holdOwnGit(closed: Closed): void {
   if (!closed.awaitsOwnGit) return;
-  hold(closed, 'own-git', ownGitFolder(closed.folder));
+  holdPart(closed, 'own-git', ownGitFolder(closed.folder));
   save(closed, { awaitsOwnGit: false });
 }
 

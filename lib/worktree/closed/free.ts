@@ -6,7 +6,7 @@ import { removeTree } from '../tree.ts';
 import { holdOwnGit } from './close.ts';
 import { emptyAsRoot, removeVolumes } from './engines.ts';
 import { heldAt, PARTS, placesFor, removeEmptyParents, successorOf } from './parts.ts';
-import { type Closed, expiryOf, forget, listClosed, save } from './record.ts';
+import { type Closed, deleteRecord, expiryOf, listClosed, save } from './record.ts';
 
 /** Why a closed worktree must be kept for now, if it must. `isForced` means that the user wants none of it. */
 export function reasonToKeep(closed: Closed, isForced: boolean): 'unfinished' | 'recent' | 'unreachable' | undefined {
@@ -21,11 +21,11 @@ export function reasonToKeep(closed: Closed, isForced: boolean): 'unfinished' | 
 }
 
 export async function freeExpired(): Promise<void> {
-  for (const closed of listClosed()) if (!reasonToKeep(closed, false)) await free(closed, false);
+  for (const closed of listClosed()) if (!reasonToKeep(closed, false)) await freeClosed(closed, false);
 }
 
 /** Deletes all that is held of a closed worktree. Gives a sentence for each thing that stays. */
-export function free(listed: Closed, isForced: boolean): Promise<string[]> {
+export function freeClosed(listed: Closed, isForced: boolean): Promise<string[]> {
   return exclusively(listed, async () => {
     // The worktree may have been restored while we waited for the lock.
     const closed = listClosed().find(({ id }) => id === listed.id);
@@ -36,7 +36,7 @@ export function free(listed: Closed, isForced: boolean): Promise<string[]> {
     const volumes = await removeVolumes(closed);
     removeEmptyParents(closed);
     // The engine may be gone for good, so --yes gives its volumes up.
-    if (stuck.length === 0 && (volumes.length === 0 || isForced)) forget(closed);
+    if (stuck.length === 0 && (volumes.length === 0 || isForced)) deleteRecord(closed);
     else save(closed, { volumes });
     const removal = quoteCommand(['sudo', 'rm', '-rf', ...stuck]);
     return [

@@ -10,10 +10,10 @@ import { type Closed, closedPath } from './record.ts';
 
 /** The folders that make up a closed worktree. Each is moved by a rename, so it is never half moved. */
 export const PARTS = ['files', 'admin', 'objects', 'own-git'] as const;
-export type Part = (typeof PARTS)[number];
+export type HeldPart = (typeof PARTS)[number];
 
 /** Where a part can be held, best first. The state folder leaves no trace, but a rename cannot reach another disk. */
-export function placesFor({ id, main, common, folder }: Closed, part: Part): string[] {
+export function placesFor({ id, main, common, folder }: Closed, part: HeldPart): string[] {
   const name = `.codex-devpod-closed-${id}-${part}`;
   const beside = (original: string): string => path.join(path.dirname(original), name);
   const others = {
@@ -27,7 +27,7 @@ export function placesFor({ id, main, common, folder }: Closed, part: Part): str
 }
 
 /** Where the part is held, if it is. */
-export function heldAt(closed: Closed, part: Part): string | undefined {
+export function heldAt(closed: Closed, part: HeldPart): string | undefined {
   return placesFor(closed, part).find((place) => statsOf(place));
 }
 
@@ -36,7 +36,7 @@ export function heldBytes(closed: Closed): number {
 }
 
 /** Moves `original` away, unless the part is held already or there is no such folder. */
-export function hold(closed: Closed, part: Part, original: string): void {
+export function holdPart(closed: Closed, part: HeldPart, original: string): void {
   if (heldAt(closed, part) || !statsOf(original)) return;
   let cause: unknown;
   for (const place of placesFor(closed, part)) {
@@ -52,7 +52,7 @@ export function hold(closed: Closed, part: Part, original: string): void {
 }
 
 /** Moves a part back, if it is held. A rename replaces nothing but an empty folder. */
-export function release(closed: Closed, part: Part, target: string): void {
+export function releasePart(closed: Closed, part: HeldPart, target: string): void {
   const held = heldAt(closed, part);
   if (!held) return;
   try {

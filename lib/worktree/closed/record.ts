@@ -5,7 +5,7 @@ import { readStored, type StoredFormat, writeStored } from '../../store/stored.t
 import { Failure } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
 import { statePath } from '../../system/paths.ts';
-import type { Origin, RepositoryFolders } from '../repository.ts';
+import type { RepositoryFolders, WorktreeOrigin } from '../repository.ts';
 
 export const KEPT_DAYS = 14;
 const STAGES = ['closing', 'closed', 'restoring', 'freeing'] as const;
@@ -21,7 +21,7 @@ export interface Closed extends RepositoryFolders {
   hasFiles: boolean;
   /** Absent if the user removed the worktree with git, so that only its containers' leftovers are held. */
   admin?: string;
-  origin?: Origin;
+  origin?: WorktreeOrigin;
   generation: string;
   branches: HeldBranch[];
   /** The engines from which the worktree's containers have been removed. */
@@ -34,7 +34,7 @@ export interface Closed extends RepositoryFolders {
   /** An image that the worktree ran, which can remove the files that a container's root owns. */
   image?: { engine: string; id: string };
   /** Where a restore that has begun puts the worktree. */
-  target?: Target;
+  target?: RestoreTarget;
 }
 
 export interface HeldBranch {
@@ -56,7 +56,7 @@ export interface HeldVolume {
   name: string;
 }
 
-export interface Target {
+export interface RestoreTarget {
   name: string;
   folder: string;
   admin: string;
@@ -106,7 +106,7 @@ export function save(closed: Closed, changes: Partial<Closed> = {}): void {
 }
 
 /** Removes the record, and any draft of it that a killed process left. */
-export function forget({ id }: Closed): void {
+export function deleteRecord({ id }: Closed): void {
   for (const file of listFolder(closedPath())) if (path.basename(file).startsWith(`${id}.json`)) rmSync(file);
 }
 

@@ -14,12 +14,12 @@ import { checkoutsBelow, removeTree } from '../tree.ts';
 import { recreateBranch } from './branches.ts';
 import { holdLeftovers, holdOwnGit } from './close.ts';
 import { releaseObjects } from './objects.ts';
-import { heldAt, placesFor, release } from './parts.ts';
-import { type Closed, forget, save, type Target } from './record.ts';
+import { heldAt, placesFor, releasePart } from './parts.ts';
+import { type Closed, deleteRecord, type RestoreTarget, save } from './record.ts';
 import { chooseTarget } from './target.ts';
 
 /** Brings a closed worktree back, or finishes an interrupted restore. The caller holds the repository's lock. */
-export async function restore(closed: Closed): Promise<Target> {
+export async function restoreWorktree(closed: Closed): Promise<RestoreTarget> {
   const { admin: oldAdmin = '', origin, branches } = closed;
   requireParts(closed, oldAdmin);
   releaseObjects(closed);
@@ -39,20 +39,20 @@ export async function restore(closed: Closed): Promise<Target> {
     if (!closed.awaitsOwnGit) await holdLeftovers(closed, name, folder);
     const isAsBefore = [target, linked].every((one) => one.folder === closed.folder && one.admin === oldAdmin);
     if (!isAsBefore) await relink(closed, [oldAdmin, linked.admin], target);
-    release(closed, 'admin', admin);
+    releasePart(closed, 'admin', admin);
   }
   const renamedHead = named.find((one) => one.branch.isCheckedOut && one.name !== one.branch.name);
   // Once the files are back, the user may have switched branches.
   if (renamedHead && (heldAt(closed, 'files') || !closed.hasFiles))
     await git(admin, ['--git-dir=.', 'symbolic-ref', 'HEAD', `refs/heads/${renamedHead.name}`]);
-  release(closed, 'own-git', ownGitFolder(folder));
-  release(closed, 'files', folder);
+  releasePart(closed, 'own-git', ownGitFolder(folder));
+  releasePart(closed, 'files', folder);
   if (origin) {
     const madeBranch = origin.madeBranch && named.some((one) => one.branch.name === origin.name && one.name === name);
     noteOrigin(admin, { name, madeBranch });
   }
   for (const place of placesFor(closed, 'objects')) removeTree(place);
-  forget(closed);
+  deleteRecord(closed);
   describe(closed, target);
   return target;
 }
@@ -68,7 +68,7 @@ function requireParts(closed: Closed, oldAdmin: string): void {
 }
 
 /** Makes the held folders point at each other's new places. The old ones may be another worktree's now. */
-async function relink(closed: Closed, oldAdmins: string[], { folder, admin }: Target): Promise<void> {
+async function relink(closed: Closed, oldAdmins: string[], { folder, admin }: RestoreTarget): Promise<void> {
   const [heldFiles, heldAdmin = ''] = [heldAt(closed, 'files'), heldAt(closed, 'admin')];
   writePointer(path.join(heldAdmin, 'gitdir'), path.join(folder, '.git'));
   if (!heldFiles) return;
@@ -92,7 +92,7 @@ function writePointer(file: string, text: string): void {
   renameSync(draft, file);
 }
 
-function describe(closed: Closed, { name, folder, branches }: Target): void {
+function describe(closed: Closed, { name, folder, branches }: RestoreTarget): void {
   const isRenamed = name !== closed.name;
   const as = isRenamed ? ` as ${name}, since its name or folder has been taken,` : '';
   note(`Restored ${closed.name}${as} in ${folder}.`);

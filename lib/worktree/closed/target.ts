@@ -5,10 +5,10 @@ import { areAlike, folderName } from '../names.ts';
 import { folderFor, listWorktrees } from '../repository.ts';
 import { checkedOutBranches } from './branches.ts';
 import { heldAt } from './parts.ts';
-import type { Closed, HeldBranch, Target } from './record.ts';
+import type { Closed, HeldBranch, RestoreTarget } from './record.ts';
 
 /** Where a restore puts each thing: under its old name, or with `-restored` added if that has been taken. */
-export async function chooseTarget(closed: Closed, oldAdmin: string): Promise<Target> {
+export async function chooseTarget(closed: Closed, oldAdmin: string): Promise<RestoreTarget> {
   // A close that could not be finished has left the admin folder in its place.
   const isListed = heldAt(closed, 'admin') === undefined;
   const others = listWorktrees(closed).filter(({ admin }) => !isListed || admin !== oldAdmin);

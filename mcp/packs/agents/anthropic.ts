@@ -5,15 +5,16 @@ import { caller } from '../../../lib/system/caller.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { endpointNeed, optionalNeed } from '../../frame/needs.ts';
 
-export const KEY: Need = {
+export const ANTHROPIC_KEY: Need = {
   name: 'ANTHROPIC_API_KEY',
   describe: "An API key from Anthropic's console",
   isSecret: true,
 };
-export const ENDPOINT = endpointNeed('ANTHROPIC_BASE_URL', "Anthropic's API", 'https://api.anthropic.com');
+const ANTHROPIC_URL = endpointNeed('ANTHROPIC_BASE_URL', "Anthropic's API", 'https://api.anthropic.com');
 export const CHAT_MODEL = optionalNeed('AGENT_CHAT_MODEL', 'The model to consult, if not the newest Sonnet');
 export const RECOMMENDER_MODEL = optionalNeed('TOOL_RECOMMENDER_MODEL', 'Another model for recommend_tool');
 
+export const ANTHROPIC_NEEDS = [ANTHROPIC_KEY, CHAT_MODEL, RECOMMENDER_MODEL, ANTHROPIC_URL];
 const ANSWER_MS = 10 * 60_000;
 const MOST_MODELS = 1000;
 
@@ -24,7 +25,7 @@ export interface Question {
   max_tokens: number;
 }
 
-export interface Reply {
+export interface Completion {
   text: string;
   model: string;
   stop_reason: string | null;
@@ -32,8 +33,11 @@ export interface Reply {
 }
 
 /** Asks one question. The request is never retried, since a second attempt would be billed again. */
-export async function consult({ prompt, system, max_tokens, ...given }: Question, signal: AbortSignal): Promise<Reply> {
-  const wanted = given.model ?? valueOf(CHAT_MODEL) ?? defaultAmong(await listModels(signal));
+export async function consult(
+  { prompt, system, max_tokens, ...given }: Question,
+  signal: AbortSignal,
+): Promise<Completion> {
+  const wanted = given.model ?? valueOf(CHAT_MODEL) ?? defaultAmong(await liveModels(signal));
   if (!wanted)
     throw new Failure('no-model', 'Anthropic lists no active model for this key.', { fix: 'Name a `model`.' });
   const { content, model, stop_reason, usage } = await withClient(ANSWER_MS, signal, ({ messages }) =>
@@ -48,7 +52,7 @@ export async function consult({ prompt, system, max_tokens, ...given }: Question
 }
 
 /** The key's models, newest first. */
-export function listModels(signal: AbortSignal): Promise<Anthropic.ModelInfo[]> {
+export function liveModels(signal: AbortSignal): Promise<Anthropic.ModelInfo[]> {
   return withClient(30_000, signal, async (client) => {
     const models = [];
     for await (const model of client.models.list({ limit: 100 })) if (models.push(model) === MOST_MODELS) break;
@@ -67,11 +71,11 @@ async function withClient<Result>(
   signal: AbortSignal,
   use: (client: Anthropic) => Promise<Result>,
 ): Promise<Result> {
-  const apiKey = requiredValue(KEY, 'agents');
+  const apiKey = requiredValue(ANTHROPIC_KEY, 'agents');
   const { Anthropic, APIError } = await import('@anthropic-ai/sdk');
   const client = new Anthropic({
     apiKey,
-    baseURL: ENDPOINT.url(),
+    baseURL: ANTHROPIC_URL.url(),
     maxRetries: 0,
     logLevel: 'off',
     openTelemetry: false,

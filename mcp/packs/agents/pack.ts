@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { valueOf } from '../../../lib/access/credential-store.ts';
 import { listPage, pageOffset } from '../../frame/results.ts';
-import { type OfferedTool, type Setup, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import { CHAT_MODEL, consult, defaultAmong, ENDPOINT, KEY, listModels, RECOMMENDER_MODEL } from './anthropic.ts';
+import { type OfferedTool, type PackHost, type PackSetup, type Tool, tool } from '../../frame/tool.ts';
+import { ANTHROPIC_KEY, ANTHROPIC_NEEDS, CHAT_MODEL, consult, defaultAmong, liveModels } from './anthropic.ts';
 import { planningTools } from './planning.ts';
 import { longText, maxTokens, model, responseOf, tagged } from './questions.ts';
 
@@ -14,9 +14,9 @@ const name = z.string().trim().min(1).max(100);
 const limits = { model, max_tokens: maxTokens };
 const persona = { role: role.optional(), name: name.optional().describe('What the model is called.'), ...limits };
 
-export const setup: Setup = { needs: [KEY, CHAT_MODEL, RECOMMENDER_MODEL, ENDPOINT] };
+export const setup: PackSetup = { needs: ANTHROPIC_NEEDS };
 
-export function makeTools(_session: ToolSession, offered: OfferedTool[]): Tool[] {
+export function makeTools(_host: PackHost, offered: OfferedTool[]): Tool[] {
   return [
     tool({
       name: 'check_with_agent',
@@ -73,7 +73,7 @@ export function makeTools(_session: ToolSession, offered: OfferedTool[]): Tool[]
       input: z.strictObject({ offset: pageOffset }),
       effect: 'reads',
       async run({ offset }, { signal }) {
-        const all = await listModels(signal);
+        const all = await liveModels(signal);
         const shown = all.map(({ id, display_name: name, lifecycle, max_tokens }) => ({
           id,
           name,
@@ -88,7 +88,7 @@ export function makeTools(_session: ToolSession, offered: OfferedTool[]): Tool[]
       description: 'Says whether an Anthropic key is set. Makes no request.',
       input: z.strictObject({}),
       effect: 'reads',
-      run: () => ({ key_set: Boolean(valueOf(KEY)), model: valueOf(CHAT_MODEL) }),
+      run: () => ({ key_set: Boolean(valueOf(ANTHROPIC_KEY)), model: valueOf(CHAT_MODEL) }),
     }),
     tool({
       name: 'say_hello',

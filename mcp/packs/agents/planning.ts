@@ -3,7 +3,7 @@ import { valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { listPage, pageOffset } from '../../frame/results.ts';
 import { type OfferedTool, tool, type Tool } from '../../frame/tool.ts';
-import { consult, type Question, RECOMMENDER_MODEL, type Reply } from './anthropic.ts';
+import { type Completion, consult, type Question, RECOMMENDER_MODEL } from './anthropic.ts';
 import { longText, maxTokens, model, tagged } from './questions.ts';
 
 const PLANNER =
@@ -93,7 +93,7 @@ async function consultFor<Value>(
   schema: z.ZodType<Value>,
   question: Question,
   signal: AbortSignal,
-): Promise<{ value: Value } & Pick<Reply, 'model' | 'usage'>> {
+): Promise<{ value: Value } & Pick<Completion, 'model' | 'usage'>> {
   const system = `${question.system} Answer with one JSON object of this schema, and nothing else: ${JSON.stringify(z.toJSONSchema(schema))}`;
   const { text, stop_reason, model, usage } = await consult({ ...question, system }, signal);
   try {

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { z } from 'zod';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { textPage } from '../../frame/results.ts';
-import type { Reply } from './anthropic.ts';
+import type { Completion } from './anthropic.ts';
 
 export const longText = z.string().trim().min(1).max(400_000);
 export const model = z.string().trim().min(1).max(200).optional().describe('From list_anthropic_models.');
@@ -18,7 +18,7 @@ export function tagged(parts: Record<string, string | undefined>): string {
   return [legend, ...blocks].join('\n\n');
 }
 
-export function responseOf({ text, ...facts }: Reply): Fields {
+export function responseOf({ text, ...facts }: Completion): Fields {
   const page = textPage(text, 0);
   const isCut = page.next_offset !== undefined || facts.stop_reason === 'max_tokens';
   return { ...facts, ...(isCut && { truncated: true }), response: page.text };

@@ -3,7 +3,7 @@ import type { Fields } from '../../../lib/system/fields.ts';
 import { hasOffset, isoIn, isoUtc, zoneOf } from '../../../lib/triggers/times.ts';
 import type { GoogleApi } from '../google/api.ts';
 import { clipped, fittingPage } from '../google/paging.ts';
-import { endAfterMove, isDate, momentOf, type Span, spanOf, textOf } from './times.ts';
+import { calendarMoment, endAfterMove, isDate, type Span, spanOf, timeText } from './times.ts';
 
 const SHOWN_ATTENDEES = 100;
 const PAGE_EVENTS = 100;
@@ -81,7 +81,7 @@ export class Events {
   async bounds(min: string, max?: string, zoneName?: string): Promise<Record<string, string | undefined>> {
     const isExact = zoneName === undefined && hasOffset(min) && (max === undefined || hasOffset(max));
     const zone = isExact ? 'UTC' : await this.#zone(zoneName);
-    const [from, to] = [momentOf(min, zone), max === undefined ? undefined : momentOf(max, zone)];
+    const [from, to] = [calendarMoment(min, zone), max === undefined ? undefined : calendarMoment(max, zone)];
     if (to !== undefined && to <= from) {
       const fix = 'Give an earlier `time_min`, or a later `time_max`. A date means the start of that day.';
       throw usageFailure(`There is no time from ${min} to ${max}.`, fix);
@@ -118,7 +118,7 @@ export class Events {
   async preview(id: string): Promise<Fields> {
     const { summary = '', start, recurrence, attendees = [] } = await this.#get(id);
     return {
-      event: `${textOf(start)}${recurrence ? ' and all its repeats' : ''}, ${summary}`,
+      event: `${timeText(start)}${recurrence ? ' and all its repeats' : ''}, ${summary}`,
       ...(attendees.length > 0 && { guests: attendees.map(({ email }) => email).join(', ') }),
     };
   }
@@ -130,7 +130,7 @@ export class Events {
   async #moved(event: Event, { start_time: start, end_time: end, time_zone: name }: Changes): Promise<Partial<Span>> {
     if (start === undefined && end === undefined) return {};
     const zone = name === undefined && event.start.timeZone ? event.start.timeZone : await this.#zone(name);
-    const from = start ?? textOf(event.start);
+    const from = start ?? timeText(event.start);
     const span = spanOf(from, end ?? endAfterMove(event, from, zone), zone);
     return start === undefined ? { end: span.end } : span;
   }
@@ -175,8 +175,8 @@ function shown({ attendees = [], ...event }: Event): Fields {
   return {
     id: event.id,
     summary: clipped(event.summary, 1024),
-    start: textOf(event.start),
-    end: textOf(event.end),
+    start: timeText(event.start),
+    end: timeText(event.end),
     description: clipped(event.description, 8192),
     location: clipped(event.location, 1024),
     organizer: event.organizer?.email,

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { askToAuthorize } from '../../../lib/access/credential-store.ts';
 import { pageOf, pageOffset } from '../../frame/results.ts';
-import { type Tool, tool } from '../../frame/tool.ts';
-import { accountTools, setupOf, setupSteps, statusOf } from '../google/account.ts';
+import { tool, type Tool } from '../../frame/tool.ts';
+import { accountStatus, accountTools, googleSetup, setupSteps } from '../google/account.ts';
 import { GoogleApi } from '../google/api.ts';
 import { requiredGrant } from '../google/grant.ts';
 import { clipped, fittingPage } from '../google/paging.ts';
@@ -28,7 +28,7 @@ const CALENDAR: Product = {
   ],
 };
 
-export const setup = setupOf(CALENDAR);
+export const setup = googleSetup(CALENDAR);
 
 interface Calendar {
   id: string;
@@ -77,7 +77,7 @@ export function makeTools(): Tool[] {
       input: z.strictObject({}),
       effect: 'reads',
       async run() {
-        const { next_step: next, ...status } = await statusOf(api);
+        const { next_step: next, ...status } = await accountStatus(api);
         return { setup_complete: !next, current_status: status, steps: setupSteps(CALENDAR), next_action: next };
       },
     }),

@@ -14,7 +14,7 @@ export interface Span {
   end: EventTime;
 }
 
-export function textOf({ date, dateTime }: EventTime = {}): string {
+export function timeText({ date, dateTime }: EventTime = {}): string {
   return date ?? dateTime ?? '';
 }
 
@@ -23,13 +23,13 @@ export function isDate(text: string): boolean {
 }
 
 /** In milliseconds since 1970. A date means the start of that day in `zone`. */
-export function momentOf(text: string, zone: string): number {
+export function calendarMoment(text: string, zone: string): number {
   return isDate(text) ? dateOf(text).toZonedDateTime(zone).epochMilliseconds : instantOf(text, zone);
 }
 
 export function spanOf(start: string, end: string, zone: string): Span {
   if (isDate(start) !== isDate(end)) throw mixedFailure();
-  const [from, to] = [momentOf(start, zone), momentOf(end, zone)];
+  const [from, to] = [calendarMoment(start, zone), calendarMoment(end, zone)];
   if (to < from) throw usageFailure(`The end, ${end}, is before the start, ${start}.`, 'Correct one of them.');
   const timed = (at: number): EventTime => ({ dateTime: isoIn(at, zone), timeZone: zone, date: null });
   if (!isDate(start)) return { start: timed(from), end: timed(to) };
@@ -39,10 +39,10 @@ export function spanOf(start: string, end: string, zone: string): Span {
 
 /** The end that keeps an event's length when it moves to `start`. */
 export function endAfterMove(event: Span, start: string, zone: string): string {
-  const [from, to] = [textOf(event.start), textOf(event.end)];
+  const [from, to] = [timeText(event.start), timeText(event.end)];
   if (isDate(start) !== isDate(from)) throw mixedFailure();
   if (isDate(start)) return dateOf(start).add(dateOf(from).until(to)).toString();
-  return isoIn(momentOf(start, zone) + momentOf(to, zone) - momentOf(from, zone), zone);
+  return isoIn(calendarMoment(start, zone) + calendarMoment(to, zone) - calendarMoment(from, zone), zone);
 }
 
 function dateOf(text: string): Temporal.PlainDate {

@@ -1,5 +1,5 @@
 import { usageFailure } from '../../../lib/system/errors.ts';
-import type { Source } from '../documents/sources.ts';
+import type { SourceFile } from '../documents/sources.ts';
 
 /** Docling detects a format from this many bytes. */
 const HEAD_BYTES = 8192;
@@ -16,7 +16,7 @@ const KINDS = [
 export const ENDINGS = KINDS.flatMap(({ endings }) => endings);
 
 /** Docling chooses its parser by the first bytes, so an ending alone does not keep a file from its other parsers. */
-export function checkContent({ stem, ending, bytes }: Source): void {
+export function checkContent({ stem, ending, bytes }: SourceFile): void {
   const kind = KINDS.find(({ endings }) => endings.includes(ending));
   if (kind?.fits(bytes.toString('latin1', 0, HEAD_BYTES))) return;
   throw usageFailure(`${stem}.${ending} is not ${kind?.title}, by its first bytes.`, 'Check what the file really is.');

@@ -4,8 +4,8 @@ import { z } from 'zod';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { namedTextPage, pageOffset } from '../../frame/results.ts';
-import { type Call, type Setup, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import { locate, type Program, variablesNamed } from '../documents/program.ts';
+import { type PackHost, type PackSetup, type Tool, tool, type ToolCall } from '../../frame/tool.ts';
+import { locateProgram, type Program, variablesNamed } from '../documents/program.ts';
 import { DocumentServer } from '../documents/server.ts';
 import { readSource, withCopy } from '../documents/sources.ts';
 import { checkContent, ENDINGS } from './formats.ts';
@@ -65,15 +65,15 @@ const DOCLING: Program = {
   }),
 };
 
-export const setup: Setup = {
+export const setup: PackSetup = {
   check(settings) {
-    locate(DOCLING, settings);
+    locateProgram(DOCLING, settings);
     return [];
   },
 };
 
-export function makeTools(session: ToolSession): Tool[] {
-  const docling = new Docling(session);
+export function makeTools(host: PackHost): Tool[] {
+  const docling = new Docling(host);
   return [
     tool({
       name: CONVERT,
@@ -108,18 +108,18 @@ export function makeTools(session: ToolSession): Tool[] {
 
 /** Keeps one Docling server for the session, since converted documents live in that server's memory. */
 class Docling {
-  readonly #session: ToolSession;
+  readonly #host: PackHost;
   readonly #keys = new Set<string>();
   #server: DocumentServer | undefined;
   /** The last answer, so that turning a page does not export the whole document again. */
   #last: { question: string; text: string } | undefined;
 
-  constructor(session: ToolSession) {
-    this.#session = session;
-    session.cleanup.add(() => this.#server?.stop());
+  constructor(host: PackHost) {
+    this.#host = host;
+    host.cleanup.add(() => this.#server?.stop());
   }
 
-  async convert(given: string, call: Call): Promise<Fields> {
+  async convert(given: string, call: ToolCall): Promise<Fields> {
     const source = await readSource(given, ENDINGS, call);
     checkContent(source);
     call.signal.throwIfAborted();
@@ -138,7 +138,7 @@ class Docling {
     return text;
   }
 
-  async save(key: string, folder: string, { files, signal }: Call): Promise<Fields> {
+  async save(key: string, folder: string, { files, signal }: ToolCall): Promise<Fields> {
     const server = this.#holderOf(key);
     const answer = await server.call(SAVE, { document_key: key }, signal);
     const saved: Fields = {};
@@ -152,7 +152,7 @@ class Docling {
   #started(): DocumentServer {
     if (this.#server && !this.#server.hasEnded) return this.#server;
     this.#keys.clear();
-    return (this.#server = new DocumentServer(DOCLING, this.#session.settings, this.#session.hostFolders()));
+    return (this.#server = new DocumentServer(DOCLING, this.#host.settings, this.#host.hostFolders()));
   }
 
   #holderOf(key: string): DocumentServer {

@@ -23,7 +23,7 @@ export interface Program {
 }
 
 /** Finds the program in `--tools-venv`, else on PATH. One that the agent can rewrite, in `hostFolders`, is refused. */
-export function locate(program: Program, settings: Settings, hostFolders: string[] = []): string {
+export function locateProgram(program: Program, settings: Settings, hostFolders: string[] = []): string {
   const { command, requirement } = program;
   const venv = settings['tools-venv'];
   const file = venv ? hostPath(venv, 'bin', command) : findOnPath(command);
@@ -43,7 +43,7 @@ export function locate(program: Program, settings: Settings, hostFolders: string
 }
 
 /** The server gets no other pack's key, and only a few variables of the user's shell. */
-export function environmentOf(program: Program, folder: string): NodeJS.ProcessEnv {
+export function programEnv(program: Program, folder: string): NodeJS.ProcessEnv {
   return {
     ...variablesNamed(['HOME', 'PATH', 'LANG', ...PROXIES, ...CERTIFICATES]),
     TMPDIR: folder,

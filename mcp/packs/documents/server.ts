@@ -13,7 +13,7 @@ import { temporaryFolder } from '../../../lib/system/paths.ts';
 import type { Process } from '../../../lib/system/processes.ts';
 import { startTethered } from '../../../lib/system/tether.ts';
 import { version } from '../../../package.json';
-import { environmentOf, locate, type Program } from './program.ts';
+import { locateProgram, type Program, programEnv } from './program.ts';
 
 const START_LIMIT_MS = 180_000;
 const CALL_LIMIT_MS = 900_000;
@@ -37,9 +37,9 @@ export class DocumentServer {
   #logged: { line?: string; error?: string } = {};
 
   constructor(program: Program, settings: Settings, hostFolders: string[]) {
-    const file = locate(program, settings, hostFolders);
+    const file = locateProgram(program, settings, hostFolders);
     const folder = realpathSync(mkdtempSync(path.join(temporaryFolder(), 'codex-devpod-documents-')));
-    const options = { cwd: folder, env: environmentOf(program, folder), scratchFolder: folder, withChildren: true };
+    const options = { cwd: folder, env: programEnv(program, folder), scratchFolder: folder, withChildren: true };
     this.folder = folder;
     this.#title = program.title;
     this.#process = startTethered(file, program.args, options);

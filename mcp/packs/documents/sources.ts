@@ -1,7 +1,7 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { Failure } from '../../../lib/system/errors.ts';
-import type { Call } from '../../frame/tool.ts';
+import type { ToolCall } from '../../frame/tool.ts';
 import { webUrl } from '../web/addresses.ts';
 import { fetchPublic } from '../web/fetch.ts';
 
@@ -19,7 +19,7 @@ const ENDING_OF_TYPE = new Map([
   ['image/jpeg', 'jpg'],
 ]);
 
-export interface Source {
+export interface SourceFile {
   /** The name without its extension, made safe for a file. */
   stem: string;
   ending: string;
@@ -27,7 +27,7 @@ export interface Source {
 }
 
 /** Reads a workspace's file or a public URL. We fetch it ourselves, since a server would follow any address. */
-export async function readSource(given: string, endings: string[], { files, signal }: Call): Promise<Source> {
+export async function readSource(given: string, endings: string[], { files, signal }: ToolCall): Promise<SourceFile> {
   if (!/^[a-z][a-z\d+.-]*:\/\//i.test(given)) {
     const name = checked(nameOf(given), given, endings);
     return { ...name, bytes: await files.read(given, LIMIT_BYTES) };
@@ -42,7 +42,7 @@ export async function readSource(given: string, endings: string[], { files, sign
 
 /** Gives `use` the relative path of a temporary copy below `folder`. */
 export async function withCopy<Result>(
-  { stem, ending, bytes }: Source,
+  { stem, ending, bytes }: SourceFile,
   folder: string,
   use: (file: string) => Promise<Result>,
 ): Promise<Result> {
@@ -56,13 +56,13 @@ export async function withCopy<Result>(
   }
 }
 
-function nameOf(file: string): Omit<Source, 'bytes'> {
+function nameOf(file: string): Omit<SourceFile, 'bytes'> {
   const { name, ext } = path.posix.parse(file);
   const letters = [...name.normalize().replaceAll(/[^\p{L}\p{N}-]+/gu, '_')];
   return { stem: letters.slice(0, 50).join('') || 'document', ending: ext.slice(1).toLowerCase() };
 }
 
-function checked(name: Omit<Source, 'bytes'>, given: string, endings: string[]): Omit<Source, 'bytes'> {
+function checked(name: Omit<SourceFile, 'bytes'>, given: string, endings: string[]): Omit<SourceFile, 'bytes'> {
   if (endings.includes(name.ending)) return name;
   throw new Failure('usage', `${JSON.stringify(given.slice(0, 200))} is not a kind of document that this tool takes.`, {
     fix: `It takes: ${endings.join(', ')}.`,

@@ -22,7 +22,7 @@ export const EXPORT_TYPES = {
   epub: 'application/epub+zip',
 };
 
-interface Order {
+interface DownloadRequest {
   file_id: string;
   output_path: string;
   overwrite: boolean;
@@ -32,7 +32,7 @@ export function transferTimeMs(size: number): number {
   return Math.min(PATIENCE_MS + Math.ceil(size / SLOWEST_BYTES_PER_MS), DAY_MS);
 }
 
-export async function download(drive: Drive, files: WorkspaceFiles, order: Order): Promise<Fields> {
+export async function downloadFile(drive: Drive, files: WorkspaceFiles, order: DownloadRequest): Promise<Fields> {
   const file = await contentFile(drive, order.file_id);
   if (file.mimeType.startsWith(NATIVE))
     throw usageFailure("That is one of Google's own documents, which has no bytes to download.", 'Use gdrive_export.');
@@ -56,7 +56,7 @@ export async function download(drive: Drive, files: WorkspaceFiles, order: Order
 export async function exportAs(
   drive: Drive,
   files: WorkspaceFiles,
-  order: Order & { export_format?: keyof typeof EXPORT_TYPES },
+  order: DownloadRequest & { export_format?: keyof typeof EXPORT_TYPES },
 ): Promise<Fields> {
   const { id, mimeType: type } = await contentFile(drive, order.file_id);
   if (!type.startsWith(NATIVE)) throw usageFailure("Only Google's own documents are exported.", 'Use gdrive_download.');

@@ -1,7 +1,7 @@
 import type { Fields } from '../../../lib/system/fields.ts';
-import type { GoogleApi, Request } from '../google/api.ts';
+import type { GoogleApi, GoogleRequest } from '../google/api.ts';
 import { clipped, fittingPage } from '../google/paging.ts';
-import { type Filter, queryOf } from './query.ts';
+import { type DriveFilter, queryOf } from './query.ts';
 import type { KeyedFile, ResourceKeys } from './resource-keys.ts';
 
 export const NATIVE = 'application/vnd.google-apps.';
@@ -34,7 +34,7 @@ interface Permission {
   displayName?: string;
 }
 
-interface Search extends Filter {
+interface Search extends DriveFilter {
   max_results: number;
   order_by?: string;
   page_token?: string;
@@ -69,7 +69,7 @@ export class Drive {
       );
       for (const file of page.files) this.keys.learn(file);
       const incomplete = page.incompleteSearch ? 'Some shared drives were not searched. Name a folder.' : undefined;
-      return { items: page.files.map(shown), next_page_token: page.nextPageToken, incomplete };
+      return { items: page.files.map(fileFacts), next_page_token: page.nextPageToken, incomplete };
     });
     return { ...listing, note: searchesNames ? NAME_NOTE : undefined };
   }
@@ -82,34 +82,22 @@ export class Drive {
 
   async createFolder(name: string, parent?: string): Promise<Fields> {
     const json = { name, mimeType: `${NATIVE}folder`, parents: parent && [parent] };
-    return shown(await this.#request(this.api.url`/files`, { method: 'POST', json, ids: [parent] }));
+    return fileFacts(await this.#request(this.api.url`/files`, { method: 'POST', json, ids: [parent] }));
   }
 
   async move(id: string, folderId: string): Promise<Fields> {
     // "root" is an alias, which a file's parents do not use.
     const [file, folder] = await Promise.all([this.get(id), this.get(folderId)]);
-    if (file.parents?.includes(folder.id)) return shown(file);
+    if (file.parents?.includes(folder.id)) return fileFacts(file);
     const query = { addParents: folder.id, removeParents: file.parents?.join(',') };
-    return shown(
-      await this.#request(this.api.url`/files/${id}`, {
-        method: 'PATCH',
-        query,
-        json: {},
-        ids: [id, folder.id, ...(file.parents ?? [])],
-      }),
-    );
+    const ids = [id, folder.id, ...(file.parents ?? [])];
+    return fileFacts(await this.#request(this.api.url`/files/${id}`, { method: 'PATCH', query, json: {}, ids }));
   }
 
   async copy(id: string, name?: string, parent?: string): Promise<Fields> {
     const json = { name, parents: parent && [parent] };
-    return shown(
-      await this.#request(this.api.url`/files/${id}/copy`, {
-        method: 'POST',
-        json,
-        timeoutMs: 300_000,
-        ids: [id, parent],
-      }),
-    );
+    const request = { method: 'POST', json, timeoutMs: 300_000, ids: [id, parent] };
+    return fileFacts(await this.#request(this.api.url`/files/${id}/copy`, request));
   }
 
   async delete(id: string, isPermanent: boolean): Promise<Fields> {
@@ -158,14 +146,14 @@ export class Drive {
   /** `ids` are the files and folders that the request names. */
   #request<Result = DriveFile>(
     url: string,
-    { query, ids, ...rest }: Partial<Request> & { ids: (string | undefined)[] },
+    { query, ids, ...rest }: Partial<GoogleRequest> & { ids: (string | undefined)[] },
   ): Promise<Result> {
     const fullQuery = { supportsAllDrives: true, fields: FILE_FIELDS, ...query };
     return this.api.json({ ...rest, url, query: fullQuery, headers: this.keys.headersFor(ids), signal: this.signal });
   }
 }
 
-export function shown(file: DriveFile): Fields {
+export function fileFacts(file: DriveFile): Fields {
   return {
     id: file.id,
     name: clipped(file.name, 1024),

@@ -1,13 +1,13 @@
 import { z } from 'zod';
-import { type Call, type Tool, tool } from '../../frame/tool.ts';
-import { accountTools, setupOf } from '../google/account.ts';
+import { tool, type Tool, type ToolCall } from '../../frame/tool.ts';
+import { accountTools, googleSetup } from '../google/account.ts';
 import { GoogleApi } from '../google/api.ts';
 import { emailAddress, maxResults, pageToken } from '../google/parameters.ts';
 import { type Product, SCOPE } from '../google/product.ts';
-import { download, EXPORT_TYPES, exportAs } from './download.ts';
-import { Drive, shown } from './drive.ts';
+import { downloadFile, EXPORT_TYPES, exportAs } from './download.ts';
+import { Drive, fileFacts } from './drive.ts';
 import { ResourceKeys } from './resource-keys.ts';
-import { upload } from './upload.ts';
+import { uploadToDrive } from './upload.ts';
 
 const DRIVE: Product = {
   pack: 'drive',
@@ -20,7 +20,7 @@ const DRIVE: Product = {
   scopes: [`${SCOPE}drive`],
 };
 
-export const setup = setupOf(DRIVE);
+export const setup = googleSetup(DRIVE);
 
 const id = z.string().min(1).max(256);
 const folder = id.describe("A folder's or shared drive's id, or `root` for My Drive.");
@@ -35,7 +35,7 @@ const saving = { file_id: id, output_path: workspaceFile, overwrite: z.boolean()
 export function makeTools(): Tool[] {
   const api = new GoogleApi(DRIVE);
   const keys = new ResourceKeys();
-  const drive = ({ signal }: Call): Drive => new Drive(api, keys, signal);
+  const drive = ({ signal }: ToolCall): Drive => new Drive(api, keys, signal);
   return [
     ...accountTools(api),
     tool({
@@ -72,14 +72,14 @@ export function makeTools(): Tool[] {
       input: z.strictObject({ file_id: id }),
       effect: 'reads',
       isUntrusted: true,
-      run: async (input, call) => ({ file: shown(await drive(call).get(input.file_id)) }),
+      run: async (input, call) => ({ file: fileFacts(await drive(call).get(input.file_id)) }),
     }),
     tool({
       name: 'gdrive_download',
       description: 'Saves a file in the workspace. For Docs, Sheets and Slides, use gdrive_export.',
       input: z.strictObject(saving),
       effect: 'changes',
-      run: (input, call) => download(drive(call), call.files, input),
+      run: (input, call) => downloadFile(drive(call), call.files, input),
     }),
     tool({
       name: 'gdrive_export',
@@ -111,7 +111,7 @@ export function makeTools(): Tool[] {
       }),
       effect: 'sends',
       preview: (input, call) => drive(call).preview({ into: input.parent_folder_id }),
-      run: (input, call) => upload(drive(call), call.files, input),
+      run: (input, call) => uploadToDrive(drive(call), call.files, input),
     }),
     // These three tools count as sending, because whatever is put in a shared folder is shared.
     tool({

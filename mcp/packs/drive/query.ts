@@ -10,14 +10,14 @@ const TERMS = [
   /\b(appP|p)roperties\s+has\s*\{/i,
 ];
 
-export interface Filter {
+export interface DriveFilter {
   folder_id?: string;
   name_contains?: string;
   query?: string;
 }
 
 /** Builds Drive's `q`, and says whether its results can be sorted. A full-text search cannot. */
-export function queryOf({ folder_id: folder, name_contains: name, query = '' }: Filter): {
+export function queryOf({ folder_id: folder, name_contains: name, query = '' }: DriveFilter): {
   q: string;
   isSortable: boolean;
   searchesNames: boolean;

@@ -3,17 +3,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type HttpResponse, jsonOf } from '../../../lib/http/request.ts';
 import { Failure, hasCode } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import type { Entry, WorkspaceFiles } from '../../frame/workspace-files.ts';
-import { endpoint } from '../google/product.ts';
+import type { FileEntry, WorkspaceFiles } from '../../frame/workspace-files.ts';
+import { googleUrl } from '../google/product.ts';
 import { transferTimeMs } from './download.ts';
-import { type Drive, type DriveFile, FILE_FIELDS, NATIVE, shown } from './drive.ts';
+import { type Drive, type DriveFile, FILE_FIELDS, fileFacts, NATIVE } from './drive.ts';
 
 /** Google wants a multiple of 256 KiB. */
 const CHUNK_BYTES = 8 * 2 ** 20;
 const PAUSES_MS = [0, 500, 2000, 8000];
 const PASSING = ['network', 'timeout', 'rate-limited', 'http-429', 'http-500', 'http-502', 'http-503', 'http-504'];
 
-interface Order {
+interface UploadRequest {
   file_path: string;
   name?: string;
   parent_folder_id?: string;
@@ -21,18 +21,18 @@ interface Order {
 }
 
 /** The address of an upload in progress. Google may change it between two chunks. */
-interface Session {
+interface UploadTarget {
   url: string;
 }
 
 /** Uses Google's resumable protocol, so the file appears in Drive only once it is complete. */
-export async function upload(drive: Drive, files: WorkspaceFiles, order: Order): Promise<Fields> {
+export async function uploadToDrive(drive: Drive, files: WorkspaceFiles, order: UploadRequest): Promise<Fields> {
   const file = await files.requireFile(order.file_path);
-  const session = await openSession(drive, file, order);
+  const target = await beginUpload(drive, file, order);
   let start = 0;
   for await (const chunk of chunksOf(files, file)) {
-    const done = await deliver(drive, session, chunk, start, file.size);
-    if (done) return shown(done);
+    const done = await deliver(drive, target, chunk, start, file.size);
+    if (done) return fileFacts(done);
     start += chunk.length;
   }
   throw new Failure('bad-answer', 'Google Drive did not confirm the upload.', {
@@ -40,9 +40,9 @@ export async function upload(drive: Drive, files: WorkspaceFiles, order: Order):
   });
 }
 
-async function openSession({ api, keys, signal }: Drive, file: Entry, order: Order): Promise<Session> {
+async function beginUpload({ api, keys, signal }: Drive, file: FileEntry, order: UploadRequest): Promise<UploadTarget> {
   const { name = path.posix.basename(file.path), parent_folder_id: parent, mime_type: mimeType } = order;
-  const url = endpoint(api.product.origin, `/upload${api.product.path}/files`);
+  const url = googleUrl(api.product.origin, `/upload${api.product.path}/files`);
   const { headers } = await api.send({
     url,
     method: 'POST',
@@ -66,7 +66,7 @@ function sameOrigin(location: string, url: string): string {
 }
 
 /** The last chunk is yielded only once the file has proved to have the announced size. */
-async function* chunksOf(files: WorkspaceFiles, file: Entry): AsyncGenerator<Buffer> {
+async function* chunksOf(files: WorkspaceFiles, file: FileEntry): AsyncGenerator<Buffer> {
   let pieces: Buffer[] = [];
   let [read, given] = [0, 0];
   for await (const piece of files.stream(file.path) as AsyncIterable<Buffer>) {
@@ -88,7 +88,7 @@ async function* chunksOf(files: WorkspaceFiles, file: Entry): AsyncGenerator<Buf
 /** Sends one chunk, and resumes it if it breaks off. Gives the Drive file after the last chunk. */
 async function deliver(
   { api, signal }: Drive,
-  session: Session,
+  target: UploadTarget,
   chunk: Buffer,
   start: number,
   size: number,
@@ -98,7 +98,7 @@ async function deliver(
   const put = async (body: Buffer): Promise<HttpResponse> => {
     const range = body.length > 0 ? `${end - body.length}-${end - 1}` : '*';
     const headers = size > 0 ? { 'content-range': `bytes ${range}/${size}` } : {};
-    const { url } = session;
+    const { url } = target;
     const response = await api.send({
       url,
       method: 'PUT',
@@ -108,7 +108,7 @@ async function deliver(
       signal,
     });
     if (response.status >= 300 && response.headers.location)
-      session.url = sameOrigin(String(response.headers.location), url);
+      target.url = sameOrigin(String(response.headers.location), url);
     return response;
   };
   let failure: unknown = new Failure('bad-answer', 'Google Drive keeps dropping part of the upload.', {

@@ -6,14 +6,14 @@ import type { Fields } from '../../../lib/system/fields.ts';
 import fileAccess from '../../../remote-scripts/file-access.sh';
 import fileContent from '../../../remote-scripts/file-content.sh';
 import { textPage } from '../../frame/results.ts';
-import { entriesOf, type Entry, type WorkspaceFiles } from '../../frame/workspace-files.ts';
+import { type FileEntry, parseEntries, type WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { countLines, type Encoding } from './encodings.ts';
 
 /** Must match the block size in remote-scripts/file-content.sh. */
 const BLOCK_BYTES = 16_384;
 const PAGE_BYTES = 24_000;
 
-export interface Part {
+export interface FilePart {
   bytes: Buffer;
   start: number;
   /** The size of the whole file. */
@@ -25,7 +25,12 @@ export interface Part {
   zoneSetting: string;
 }
 
-type Facts = Omit<Entry, 'path'> & { created: number | null; is_link: boolean; readable: boolean; writable: boolean };
+type Facts = Omit<FileEntry, 'path'> & {
+  created: number | null;
+  is_link: boolean;
+  readable: boolean;
+  writable: boolean;
+};
 
 export function runOnContent(
   files: WorkspaceFiles,
@@ -41,10 +46,10 @@ export function afterFirstLine(output: Buffer): [line: string, rest: Buffer] {
   return [output.toString('utf8', 0, end), output.subarray(end + 1)];
 }
 
-export async function inspect(files: WorkspaceFiles, given: string): Promise<Facts | undefined> {
+export async function inspectFile(files: WorkspaceFiles, given: string): Promise<Facts | undefined> {
   const file = files.pathOf(given);
   const [line, rest] = afterFirstLine(await runOnContent(files, 'inspect', { file }));
-  const [entry] = entriesOf(String(rest), file);
+  const [entry] = parseEntries(String(rest), file);
   if (!entry) return undefined;
   const [isLink, readable, writable, created] = line.split(' ');
   return {
@@ -59,7 +64,7 @@ export async function inspect(files: WorkspaceFiles, given: string): Promise<Fac
 }
 
 /** Reads `length` bytes at `from`, or else the file's last bytes. The rest of the file is not read. */
-export async function readPart(files: WorkspaceFiles, given: string, length: number, from?: number): Promise<Part> {
+export async function readPart(files: WorkspaceFiles, given: string, length: number, from?: number): Promise<FilePart> {
   const variables = { file: files.pathOf(given), start: String(from ?? ''), length: String(length) };
   const [line, blocks] = afterFirstLine(await runOnContent(files, 'read_part', variables));
   const fields = line.split(' ');

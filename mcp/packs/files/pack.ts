@@ -2,21 +2,21 @@ import { z } from 'zod';
 import { refusal } from '../../frame/file-refusals.ts';
 import { oneAtATime } from '../../frame/one-at-a-time.ts';
 import { listPage, pageOffset as offset } from '../../frame/results.ts';
-import { type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import { inspect, readPage } from './content.ts';
+import { type PackHost, tool, type Tool } from '../../frame/tool.ts';
+import { inspectFile, readPage } from './content.ts';
 import { diff, diffInput } from './diff.ts';
 import { countLines, encode, encodingOf } from './encodings.ts';
 import { encoding, oneFile, pathname } from './parameters.ts';
 import { patch, patchInput } from './patch.ts';
 import { searchTools } from './search-tools.ts';
-import { remove, transfer, transferInput } from './transfer.ts';
+import { deletePath, transfer, transferInput } from './transfer.ts';
 import { Versions } from './versions.ts';
 
 const withVersions = oneFile.extend({
   backup_dir: z.string().max(4096).optional().describe('Where its versions are kept, if not beside it.'),
 });
 
-export function makeTools(session: ToolSession): Tool[] {
+export function makeTools(host: PackHost): Tool[] {
   // Models send several patches for one file at once, and each must see the result of the one before.
   const inTurn = oneAtATime();
   return [
@@ -48,7 +48,7 @@ export function makeTools(session: ToolSession): Tool[] {
       input: oneFile,
       effect: 'reads',
       async run({ file_path: given }, { files }) {
-        const facts = await inspect(files, given);
+        const facts = await inspectFile(files, given);
         if (!facts) throw refusal('missing', files.pathOf(given));
         return { path: files.pathOf(given), exists: true, ...facts };
       },
@@ -59,7 +59,7 @@ export function makeTools(session: ToolSession): Tool[] {
       input: oneFile,
       effect: 'reads',
       async run({ file_path: given }, { files }) {
-        const type = (await inspect(files, given))?.type;
+        const type = (await inspectFile(files, given))?.type;
         return { exists: type !== undefined, is_file: type === 'file', is_directory: type === 'directory' };
       },
     }),
@@ -70,21 +70,21 @@ export function makeTools(session: ToolSession): Tool[] {
         recursive: z.boolean().default(false).describe('Needed for a folder that is not empty.'),
       }),
       effect: 'destroys',
-      run: ({ file_path: given, recursive }, { files }) => remove(files, given, recursive),
+      run: ({ file_path: given, recursive }, { files }) => deletePath(files, given, recursive),
     }),
     tool({
       name: 'file_copy',
       description: 'Copies a file or a folder. Links in a folder are copied as links.',
       input: transferInput,
       effect: 'changes',
-      run: (input, call) => transfer('copy', input, call, session),
+      run: (input, call) => transfer('copy', input, call, host),
     }),
     tool({
       name: 'file_move',
       description: 'Moves or renames a file, a folder or a link.',
       input: transferInput,
       effect: 'changes',
-      run: (input, call) => transfer('move', input, call, session),
+      run: (input, call) => transfer('move', input, call, host),
     }),
     tool({
       name: 'file_diff',

@@ -2,12 +2,12 @@ import path from 'node:path';
 import { z } from 'zod';
 import { workspacePath } from '../../../lib/system/paths.ts';
 import { pageOf, pageOffset as offset, textPage } from '../../frame/results.ts';
-import { type Tool, tool } from '../../frame/tool.ts';
+import { tool, type Tool } from '../../frame/tool.ts';
 import { SKIPPED } from './parameters.ts';
 import { literalExpression, namePattern } from './patterns.ts';
 import { drawTree } from './tree.ts';
 import { hoursSince, isoOf } from './versions.ts';
-import { newestFirst, type Scope, Walk } from './walk.ts';
+import { newestFirst, Walk, type WalkScope } from './walk.ts';
 
 const MOST_LISTED = 200;
 const MOST_BINARY_FILES = 10;
@@ -100,7 +100,7 @@ export const searchTools: Tool[] = [
     effect: 'reads',
     async run({ max_depth: depth, offset, ...input }, { files }) {
       const walk = new Walk(files, { ...scopeOf(input), depth });
-      const entries = walk.entries(await walk.sightings('described'));
+      const entries = walk.entries(await walk.records('described'));
       const folders = entries.filter(({ type }) => type === 'directory').length;
       const { text, ...paging } = textPage(drawTree(walk.folder, entries), offset);
       return { file_count: entries.length - folders, dir_count: folders, ...paging, ...walk.caveat, tree: text };
@@ -119,7 +119,7 @@ export const searchTools: Tool[] = [
       const walk = new Walk(files, scopeOf({ ...input, include_hidden: true }, input.file_pattern));
       const cutoff = Math.floor(Date.now() / 1000 - hours * 3600);
       // Each `find` rounds minutes in its own way, so a little more is asked for.
-      const seen = await walk.sightings('recent_files', { minutes: String(Math.ceil(hours * 60) + 2) });
+      const seen = await walk.records('recent_files', { minutes: String(Math.ceil(hours * 60) + 2) });
       const newest = seen.filter(({ modified }) => modified >= cutoff).sort(newestFirst);
       const found = walk.entries(newest.slice(0, most + 1)).map(({ path: file, size, modified }) => ({
         path: file,
@@ -139,7 +139,7 @@ function scopeOf(
   input: z.output<typeof inFolder> & { include_hidden: boolean },
   glob?: string,
   isCaseSensitive?: boolean,
-): Scope {
+): WalkScope {
   // A pattern that names a hidden file turns hidden files on.
   const includesHidden = input.include_hidden || /(^|\/)\.[^/]/.test(glob ?? '');
   const pattern = namePattern(glob, isCaseSensitive);

@@ -4,7 +4,7 @@ import { hasCode } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { workspacePath } from '../../../lib/system/paths.ts';
 import fileTransfer from '../../../remote-scripts/file-transfer.sh';
-import type { Call, ToolSession } from '../../frame/tool.ts';
+import type { PackHost, ToolCall } from '../../frame/tool.ts';
 import type { WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { pathname } from './parameters.ts';
 
@@ -14,7 +14,7 @@ export const transferInput = z.strictObject({
   overwrite: z.boolean().default(false).describe('Replacing a folder deletes what was in it, and needs approval.'),
 });
 
-export async function remove(files: WorkspaceFiles, given: string, isRecursive: boolean): Promise<Fields> {
+export async function deletePath(files: WorkspaceFiles, given: string, isRecursive: boolean): Promise<Fields> {
   const file = files.pathOf(given);
   await text(files.run({ text: `${fileTransfer}\ndelete`, variables: { file, recursive: String(isRecursive) } }));
   files.written.push(file);
@@ -24,8 +24,8 @@ export async function remove(files: WorkspaceFiles, given: string, isRecursive: 
 export async function transfer(
   action: 'copy' | 'move',
   input: z.output<typeof transferInput>,
-  call: Call,
-  session: ToolSession,
+  call: ToolCall,
+  host: PackHost,
 ): Promise<Fields> {
   const { files } = call;
   const [source, destination] = [files.pathOf(input.source), files.pathOf(input.destination)];
@@ -42,6 +42,6 @@ export async function transfer(
   } catch (error) {
     if (!hasCode(error, 'file-replaces-folder')) throw error;
     const preview = (): Promise<Fields> => Promise.resolve({ deletes: `all that is now in ${destination}` });
-    return (await import('../../frame/approval.ts')).withApproval(call, session, () => attempt(true), preview);
+    return (await import('../../frame/approval.ts')).withApproval(call, host, () => attempt(true), preview);
   }
 }

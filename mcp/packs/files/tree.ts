@@ -1,12 +1,12 @@
 import path from 'node:path';
-import type { Entry } from '../../frame/workspace-files.ts';
+import type { FileEntry } from '../../frame/workspace-files.ts';
 
 const MARKS = { directory: '/', link: '@', file: '', other: '' };
 
 /** Within each folder, subfolders come first. */
-export function drawTree(folder: string, entries: Entry[]): string {
-  const children = new Map<string, Entry[]>();
-  const rank = ({ type }: Entry): number => (type === 'directory' ? 0 : 1);
+export function drawTree(folder: string, entries: FileEntry[]): string {
+  const children = new Map<string, FileEntry[]>();
+  const rank = ({ type }: FileEntry): number => (type === 'directory' ? 0 : 1);
   for (const entry of entries.toSorted((a, b) => rank(a) - rank(b) || (a.path < b.path ? -1 : 1))) {
     const parent = path.posix.dirname(entry.path);
     if (!children.get(parent)?.push(entry)) children.set(parent, [entry]);

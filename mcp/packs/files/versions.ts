@@ -1,7 +1,8 @@
 import path from 'node:path';
-import { hasCode, usageFailure } from '../../../lib/system/errors.ts';
+import { usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { type WorkspacePath, workspacePath } from '../../../lib/system/paths.ts';
+import { workspacePath, type WorkspacePath } from '../../../lib/system/paths.ts';
+import { fallbackOn } from '../../frame/fallback.ts';
 import type { WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { afterFirstLine, runOnContent } from './content.ts';
 
@@ -47,10 +48,7 @@ export class Versions {
 
   /** The file's versions, newest first. */
   async list(): Promise<Fields[]> {
-    const entries = await this.#files.list(this.folder).catch((error: unknown) => {
-      if (hasCode(error, 'file-missing')) return [];
-      throw error;
-    });
+    const entries = await this.#files.list(this.folder).catch(fallbackOn('file-missing', []));
     return entries
       .map((entry) => ({ ...entry, name: path.posix.basename(entry.path) }))
       .map((entry) => ({ ...entry, order: this.#orderOf(entry.name) }))

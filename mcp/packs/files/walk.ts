@@ -2,16 +2,16 @@ import { addAbortSignal, PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { type WorkspacePath, workspacePath } from '../../../lib/system/paths.ts';
+import { workspacePath, type WorkspacePath } from '../../../lib/system/paths.ts';
 import fileSearch from '../../../remote-scripts/file-search.sh';
-import { entriesOf, type Entry, type WorkspaceFiles } from '../../frame/workspace-files.ts';
-import { folderPattern, namePattern, type NamePattern } from './patterns.ts';
+import { type FileEntry, parseEntries, type WorkspaceFiles } from '../../frame/workspace-files.ts';
+import { folderPattern, type NamePattern, namePattern } from './patterns.ts';
 
 const MOST_RECORDS = 1_000_000;
 const PATIENCE_MS = 120_000;
 const NARROW = 'Name a smaller folder, a pattern, or more `skip_dirs`.';
 
-export interface Scope {
+export interface WalkScope {
   directory: string;
   skipped: string[];
   includesHidden: boolean;
@@ -20,7 +20,7 @@ export interface Scope {
 }
 
 /** A search's record of one entry, parsed only far enough to filter and sort it. */
-export interface Sighting {
+export interface WalkRecord {
   name: string;
   modified: number;
   record: string;
@@ -32,10 +32,10 @@ export class Walk {
   /** Fields for the tool's result, which say so if part of the folder could not be read. */
   readonly caveat: Fields = {};
   readonly #files: WorkspaceFiles;
-  readonly #scope: Scope;
+  readonly #scope: WalkScope;
   readonly #pattern: NamePattern;
 
-  constructor(files: WorkspaceFiles, scope: Scope) {
+  constructor(files: WorkspaceFiles, scope: WalkScope) {
     this.folder = files.pathOf(scope.directory);
     this.#files = files;
     this.#scope = scope;
@@ -56,7 +56,7 @@ export class Walk {
   async page(
     start: number,
     end: number,
-  ): Promise<{ count: number; entries: (Partial<Entry> & Pick<Entry, 'path'>)[] }> {
+  ): Promise<{ count: number; entries: (Partial<FileEntry> & Pick<FileEntry, 'path'>)[] }> {
     let first: string[] = [];
     let last: string | undefined;
     let count = 0;
@@ -79,13 +79,13 @@ export class Walk {
       text(this.#files.run(script, input)),
       sent.finally(() => input.end()),
     ]);
-    const byPath = new Map(entriesOf(described, this.folder).map((entry) => [entry.path, entry]));
+    const byPath = new Map(parseEntries(described, this.folder).map((entry) => [entry.path, entry]));
     const paths = names.map((name) => workspacePath(this.folder, name));
     return { count, entries: paths.map((path) => byPath.get(path) ?? { path }) };
   }
 
-  async sightings(operation: 'described' | 'recent_files' | 'log_files', variables = {}): Promise<Sighting[]> {
-    const found: Sighting[] = [];
+  async records(operation: 'described' | 'recent_files' | 'log_files', variables = {}): Promise<WalkRecord[]> {
+    const found: WalkRecord[] = [];
     await this.#each(operation, '//\n', variables, (record) => {
       const [, modified, name = ''] = /^\w+ \d+ (-?\d+) \.\/([^]*)/.exec(record) ?? [];
       if (this.#pattern.matches(name)) found.push({ name, modified: Number(modified), record });
@@ -95,8 +95,8 @@ export class Walk {
   }
 
   /** Parses the records fully, and keeps their order. */
-  entries(sightings: Sighting[]): Entry[] {
-    return sightings.flatMap(({ record }) => entriesOf(`${record}//\n`, this.folder));
+  entries(records: WalkRecord[]): FileEntry[] {
+    return records.flatMap(({ record }) => parseEntries(`${record}//\n`, this.folder));
   }
 
   /** Searches the files' text while `take` returns true. A count of 0 means that the file is binary. */
@@ -115,7 +115,7 @@ export class Walk {
     const { skipped, includesHidden, depth = 4096 } = this.#scope;
     const variables = {
       folder: this.folder,
-      codex: this.#files.place.codex ?? '',
+      codex: this.#files.access.codex ?? '',
       glob: this.#pattern.rough,
       skipped: skipped.map(folderPattern).join('\n'),
       hidden: String(includesHidden),
@@ -153,6 +153,6 @@ export class Walk {
   }
 }
 
-export function newestFirst(first: Sighting, second: Sighting): number {
+export function newestFirst(first: WalkRecord, second: WalkRecord): number {
   return second.modified - first.modified || (first.name < second.name ? -1 : 1);
 }

@@ -5,7 +5,7 @@ export interface Mailbox {
   address: string;
 }
 
-export interface Letter {
+export interface MailDraft {
   to: string | Mailbox[];
   cc?: string;
   bcc?: string;
@@ -17,7 +17,7 @@ export interface Letter {
 }
 
 /** Encodes a message in the form that Gmail takes. Gmail adds the sender, and removes the Bcc header. */
-export async function compose({ to, cc, bcc, subject, body, html, inReplyTo, references }: Letter): Promise<string> {
+export async function compose({ to, cc, bcc, subject, body, html, inReplyTo, references }: MailDraft): Promise<string> {
   const [{ default: MailComposer }, { encodeWord, foldLines }] = await Promise.all([
     import('nodemailer/lib/mail-composer'),
     import('nodemailer/lib/mime-funcs'),

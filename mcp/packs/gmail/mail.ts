@@ -1,10 +1,11 @@
-import { hasCode, usageFailure } from '../../../lib/system/errors.ts';
+import { usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
+import { fallbackOn } from '../../frame/fallback.ts';
 import { pageOf, textPage } from '../../frame/results.ts';
-import type { GoogleApi } from '../google/api.ts';
+import type { GoogleApi, GoogleRequest } from '../google/api.ts';
 import { fittingPage } from '../google/paging.ts';
-import { compose, type Letter, type Mailbox, recipientsIn } from './compose.ts';
-import { contentOf, headerOf, type Message, sourceOf, summaryOf } from './reading.ts';
+import { compose, type Mailbox, type MailDraft, recipientsIn } from './compose.ts';
+import { contentOf, type GmailMessage, headerOf, rawMessage, summaryOf } from './reading.ts';
 
 const HEADERS = ['From', 'Reply-To', 'To', 'Cc', 'Subject', 'Date', 'Message-ID', 'References', 'In-Reply-To'];
 /** Gmail takes mail of 50 MB, and its API encodes that in base64 once more. */
@@ -12,6 +13,8 @@ const RAW = { limitBytes: 128 * 2 ** 20, timeoutMs: 120_000 };
 const PAGE_MESSAGES = 50;
 /** Gmail refuses many concurrent requests. */
 const AT_ONCE = 5;
+/** A message may be deleted between the list and its reading. */
+const skipDeleted = fallbackOn('http-404', undefined);
 const BODY_ROOM = 18_000;
 const THREAD_BODY_ROOM = 5000;
 
@@ -32,7 +35,7 @@ interface Search {
 }
 
 interface Listing {
-  messages?: Message[];
+  messages?: GmailMessage[];
   nextPageToken?: string;
   resultSizeEstimate?: number;
 }
@@ -57,7 +60,7 @@ export class Mail {
     const known = new Map<string, Fields>();
     return fittingPage('messages', Math.min(search.max_results, PAGE_MESSAGES), async (maxResults) => {
       const query = { q, labelIds, includeSpamTrash, pageToken, maxResults };
-      const page = await this.#api.json<Listing>({ url: this.#api.url`/messages`, query, signal: this.#signal });
+      const page = await this.#request<Listing>(this.#api.url`/messages`, { query });
       const ids = (page.messages ?? []).map(({ id }) => id);
       const unknown = ids.filter((id) => !known.has(id));
       const learn = async (id: string): Promise<unknown> => known.set(id, await this.read(id, 'metadata'));
@@ -74,15 +77,15 @@ export class Mail {
     const message = await this.#get(id, 'raw');
     const { fields, body } =
       format === 'raw'
-        ? { fields: { id }, body: sourceOf(message).toString() }
+        ? { fields: { id }, body: rawMessage(message).toString() }
         : await contentOf(message, format === 'html');
     const { text, ...paging } = textPage(body, offset, room);
     return { ...fields, ...paging, [{ raw: 'raw', html: 'body_html' }[format] ?? 'body_text']: text };
   }
 
   async thread(id: string, offset: number): Promise<Fields> {
-    const request = { url: this.#api.url`/threads/${id}`, query: { format: 'minimal' }, signal: this.#signal };
-    const { messages = [] } = await this.#api.json<Listing>(request);
+    const query = { format: 'minimal' };
+    const { messages = [] } = await this.#request<Listing>(this.#api.url`/threads/${id}`, { query });
     const unread = messages.slice(offset);
     const read: Fields[] = [];
     while (unread.length > 0 && pageOf(read, 0).next_offset === undefined) {
@@ -100,7 +103,7 @@ export class Mail {
   }
 
   /** The headers of a reply. A reply to the user's own message goes to its recipients, as in Gmail. */
-  async answerTo(id: string): Promise<Omit<Letter, 'body' | 'html'> & { to: Mailbox[]; threadId: string }> {
+  async answerTo(id: string): Promise<Omit<MailDraft, 'body' | 'html'> & { to: Mailbox[]; threadId: string }> {
     const [message, { decodeWords }] = await Promise.all([this.#get(id, 'metadata'), import('postal-mime')]);
     const header = (name: string): string => headerOf(message, name)?.replaceAll(/[\r\n]+/g, '') ?? '';
     const idsIn = (name: string): string[] => header(name).match(/<[^<>\s]+>/g) ?? [];
@@ -119,15 +122,15 @@ export class Mail {
     };
   }
 
-  async send(letter: Letter & { threadId?: string }): Promise<Fields> {
+  async send(letter: MailDraft & { threadId?: string }): Promise<Fields> {
     const json = { raw: await compose(letter), threadId: letter.threadId };
-    const { id, threadId, labelIds } = await this.#post<Message>(this.#api.url`/messages/send`, json);
+    const { id, threadId, labelIds } = await this.#post<GmailMessage>(this.#api.url`/messages/send`, json);
     return { id, thread_id: threadId, label_ids: labelIds };
   }
 
-  async draft(letter: Letter): Promise<Fields> {
+  async draft(letter: MailDraft): Promise<Fields> {
     const json = { message: { raw: await compose(letter) } };
-    const { id, message } = await this.#post<{ id: string; message: Message }>(this.#api.url`/drafts`, json);
+    const { id, message } = await this.#post<{ id: string; message: GmailMessage }>(this.#api.url`/drafts`, json);
     return { id, message_id: message.id, thread_id: message.threadId };
   }
 
@@ -142,13 +145,12 @@ export class Mail {
     // Gmail empties both labels after 30 days, so adding one would delete without approval.
     if (change.addLabelIds?.some((label) => label === 'TRASH' || label === 'SPAM'))
       throw usageFailure('That label would delete the message.', 'Use gmail_delete.');
-    return { id, labels: (await this.#post<Message>(this.#api.url`/messages/${id}/modify`, change)).labelIds ?? [] };
+    const { labelIds: labels = [] } = await this.#post<GmailMessage>(this.#api.url`/messages/${id}/modify`, change);
+    return { id, labels };
   }
 
   async labels(): Promise<Label[]> {
-    return (
-      (await this.#api.json<{ labels?: Label[] }>({ url: this.#api.url`/labels`, signal: this.#signal })).labels ?? []
-    );
+    return (await this.#request<{ labels?: Label[] }>(this.#api.url`/labels`)).labels ?? [];
   }
 
   /** Resolves labels that are given by id or by name. */
@@ -162,22 +164,16 @@ export class Mail {
     });
   }
 
-  #get(id: string, format: string): Promise<Message> {
+  #get(id: string, format: string): Promise<GmailMessage> {
     const query = { format, metadataHeaders: format === 'metadata' ? HEADERS : undefined };
-    return this.#api.json({
-      url: this.#api.url`/messages/${id}`,
-      query,
-      ...(format === 'raw' && RAW),
-      signal: this.#signal,
-    });
+    return this.#request(this.#api.url`/messages/${id}`, { query, ...(format === 'raw' && RAW) });
   }
 
   #post<Result>(url: string, json?: Fields): Promise<Result> {
-    return this.#api.json({ url, method: 'POST', json, signal: this.#signal });
+    return this.#request(url, { method: 'POST', json });
   }
-}
 
-/** A message may be deleted between the list and its reading. */
-function skipDeleted(error: unknown): void {
-  if (!hasCode(error, 'http-404')) throw error;
+  #request<Result>(url: string, request: Partial<GoogleRequest> = {}): Promise<Result> {
+    return this.#api.json({ ...request, url, signal: this.#signal });
+  }
 }

@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { listPage, pageOffset as offset } from '../../frame/results.ts';
-import { type Call, type Tool, tool } from '../../frame/tool.ts';
-import { accountTools, setupOf } from '../google/account.ts';
+import { tool, type Tool, type ToolCall } from '../../frame/tool.ts';
+import { accountTools, googleSetup } from '../google/account.ts';
 import { GoogleApi } from '../google/api.ts';
 import { maxResults, pageToken } from '../google/parameters.ts';
 import { checkPermanentDelete, GMAIL, PERMANENT_DELETE } from './account.ts';
 import { recipientsIn } from './compose.ts';
 import { Mail } from './mail.ts';
 
-export const setup = setupOf(GMAIL, [PERMANENT_DELETE]);
+export const setup = googleSetup(GMAIL, [PERMANENT_DELETE]);
 
 const id = z.string().min(1).max(256);
 const label = id.describe("A label's id or name.");
@@ -26,7 +26,7 @@ const letter = z.strictObject({
 
 export function makeTools(): Tool[] {
   const api = new GoogleApi(GMAIL);
-  const mail = ({ signal }: Call): Mail => new Mail(api, signal);
+  const mail = ({ signal }: ToolCall): Mail => new Mail(api, signal);
   const marker = (state: string, change: string): Tool =>
     tool({
       name: `gmail_mark_${state}`,

@@ -5,7 +5,7 @@ import { clipped } from '../google/paging.ts';
 const SHOWN_ATTACHMENTS = 20;
 const ENTITIES: Record<string, string> = { '&amp;': '&', '&lt;': '<', '&gt;': '>', '&quot;': '"', '&#39;': "'" };
 
-export interface Message {
+export interface GmailMessage {
   id: string;
   threadId: string;
   labelIds?: string[];
@@ -15,11 +15,11 @@ export interface Message {
   raw?: string;
 }
 
-export function headerOf({ payload }: Message, wanted: string): string | undefined {
+export function headerOf({ payload }: GmailMessage, wanted: string): string | undefined {
   return payload?.headers?.find(({ name }) => name.toLowerCase() === wanted)?.value;
 }
 
-export async function summaryOf(message: Message): Promise<Fields> {
+export async function summaryOf(message: GmailMessage): Promise<Fields> {
   const { decodeWords } = await import('postal-mime');
   const header = (name: string, most: number): string | undefined => {
     const value = headerOf(message, name);
@@ -40,9 +40,9 @@ export async function summaryOf(message: Message): Promise<Fields> {
 }
 
 /** Parses a message from its raw form, whose bytes are in the charsets that it declares. */
-export async function contentOf(message: Message, wantsHtml = false): Promise<{ fields: Fields; body: string }> {
+export async function contentOf(message: GmailMessage, wantsHtml = false): Promise<{ fields: Fields; body: string }> {
   const { default: PostalMime } = await import('postal-mime');
-  const { headers, attachments, text, html = '' } = await PostalMime.parse(sourceOf(message));
+  const { headers, attachments, text, html = '' } = await PostalMime.parse(rawMessage(message));
   const payload = { headers: headers.map(({ key, value }) => ({ name: key, value })) };
   const files = attachments.slice(0, SHOWN_ATTACHMENTS).map(({ filename, mimeType, content }) => ({
     filename: clipped(filename ?? undefined, 150),
@@ -60,7 +60,7 @@ export async function contentOf(message: Message, wantsHtml = false): Promise<{ 
   return { fields, body: wantsHtml ? html : text?.trim() ? text : await markdownOf(html) };
 }
 
-export function sourceOf({ raw = '' }: Message): Buffer {
+export function rawMessage({ raw = '' }: GmailMessage): Buffer {
   return Buffer.from(raw, 'base64url');
 }
 

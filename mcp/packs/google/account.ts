@@ -3,12 +3,12 @@ import { askToAuthorize, type Need, valueOf } from '../../../lib/access/credenti
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { errorLine } from '../../frame/results.ts';
-import { type Setup, type Tool, tool } from '../../frame/tool.ts';
+import { type PackSetup, tool, type Tool } from '../../frame/tool.ts';
 import type { GoogleApi } from './api.ts';
 import { grantName, storedGrant } from './grant.ts';
 import { API_URL, clientNeeds, type Product, wantedScopes } from './product.ts';
 
-export function setupOf(product: Product, moreNeeds: Need[] = []): Setup {
+export function googleSetup(product: Product, moreNeeds: Need[] = []): PackSetup {
   const fix = `Run \`codex-devpod tools auth ${product.pack}\`.`;
   return {
     needs: [...clientNeeds(product), ...moreNeeds, API_URL],
@@ -32,7 +32,7 @@ export function accountTools(api: GoogleApi): Tool[] {
       description: `Says whether ${title} is ready to use, and what to do if not.`,
       input: z.strictObject({}),
       effect: 'reads',
-      run: () => statusOf(api),
+      run: () => accountStatus(api),
     }),
     tool({
       name: `${toolPrefix}_auth_setup`,
@@ -42,7 +42,7 @@ export function accountTools(api: GoogleApi): Tool[] {
       }),
       effect: 'reads',
       async run({ force_reauth: isForced }) {
-        const status = await statusOf(api);
+        const status = await accountStatus(api);
         if (status.ready_to_use && !isForced) return status;
         return { ...status, manual_auth_required: true, instructions: setupSteps(api.product) };
       },
@@ -55,7 +55,7 @@ export function accountTools(api: GoogleApi): Tool[] {
       }),
       effect: 'reads',
       run({ authorization_code: code }) {
-        if (!code) return statusOf(api);
+        if (!code) return accountStatus(api);
         throw new Failure('usage', 'Codes are not taken in the chat. Nothing was stored.', {
           fix: askToAuthorize(pack),
         });
@@ -73,7 +73,7 @@ export function setupSteps({ title, pack }: Product): string[] {
   ];
 }
 
-export async function statusOf(api: GoogleApi): Promise<Fields> {
+export async function accountStatus(api: GoogleApi): Promise<Fields> {
   const needs = clientNeeds(api.product);
   const [hasId, hasSecret] = needs.map((need) => Boolean(valueOf(need)));
   const failure = await api.verify().catch((error: unknown) => {

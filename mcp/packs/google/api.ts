@@ -12,7 +12,7 @@ import {
 } from '../../../lib/http/request.ts';
 import { Failure, hasCode } from '../../../lib/system/errors.ts';
 import { requestTokens, requiredGrant } from './grant.ts';
-import { endpoint, type Product } from './product.ts';
+import { googleUrl, type Product } from './product.ts';
 
 const EXPIRY_MARGIN_MS = 60_000;
 const RESUME_INCOMPLETE = 308;
@@ -20,7 +20,7 @@ const RATE_LIMITS = ['rateLimitExceeded', 'userRateLimitExceeded'];
 /** These waits add up to more than the minute over which Google counts a quota. */
 const BACK_OFF_MS = [1000, 2000, 4000, 8000, 16_000, 32_000];
 
-export type Request = Omit<HttpRequest, 'service'>;
+export type GoogleRequest = Omit<HttpRequest, 'service'>;
 
 type Reader<Result> = (response: HttpResponse<Readable>) => Promise<Result>;
 
@@ -44,21 +44,21 @@ export class GoogleApi {
   }
 
   get url(): ReturnType<typeof urlOf> {
-    return urlOf(endpoint(this.product.origin, this.product.path));
+    return urlOf(googleUrl(this.product.origin, this.product.path));
   }
 
-  async json<Result>(request: Request): Promise<Result> {
+  async json<Result>(request: GoogleRequest): Promise<Result> {
     const body = jsonOf(await this.send(request));
     if (body !== undefined) return body as Result;
     throw new Failure('bad-answer', `${this.product.title} did not answer with JSON.`, { fix: 'Try again later.' });
   }
 
-  send(request: Request): Promise<HttpResponse> {
+  send(request: GoogleRequest): Promise<HttpResponse> {
     return this.stream(request, readWhole);
   }
 
   /** `read` gets only successful responses. A request that is safe to repeat waits out a rate limit. */
-  async stream<Result>(request: Request, read: Reader<Result>): Promise<Result> {
+  async stream<Result>(request: GoogleRequest, read: Reader<Result>): Promise<Result> {
     const { method = 'GET', isRepeatable = method === 'GET', signal } = request;
     for (const waitMs of isRepeatable ? BACK_OFF_MS : []) {
       try {
@@ -78,7 +78,7 @@ export class GoogleApi {
     await this.#currentAccess().token;
   }
 
-  async #authorized<Result>(request: Request, read: Reader<Result>): Promise<Result> {
+  async #authorized<Result>(request: GoogleRequest, read: Reader<Result>): Promise<Result> {
     const attempt = async (access: Access): Promise<Result> => {
       const headers = { ...request.headers, authorization: `Bearer ${await access.token}` };
       return exchange({ ...request, headers, service: this.product.title }, async (response) => {

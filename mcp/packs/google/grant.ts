@@ -8,7 +8,7 @@ import {
 } from '../../../lib/access/credential-store.ts';
 import { sendForJson } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
-import { clientNeeds, endpoint, type Product } from './product.ts';
+import { clientNeeds, googleUrl, type Product } from './product.ts';
 
 const REFUSALS: Record<string, string> = {
   invalid_grant: 'the sign-in has expired or was revoked. An app whose status is "Testing" keeps one for seven days',
@@ -62,7 +62,7 @@ export async function requestTokens(
   const tokens = await sendForJson<Tokens>(
     {
       service: "Google's sign-in",
-      url: endpoint('https://oauth2.googleapis.com', '/token'),
+      url: googleUrl('https://oauth2.googleapis.com', '/token'),
       method: 'POST',
       body: new URLSearchParams({ ...form, client_id: id, client_secret: secret }),
       isRepeatable: form.grant_type === 'refresh_token',

@@ -38,6 +38,6 @@ export function clientNeeds({ variablePrefix }: Product): [id: Need, secret: Nee
   ];
 }
 
-export function endpoint(origin: string, path: string): string {
+export function googleUrl(origin: string, path: string): string {
   return (valueOf(API_URL) ?? origin).replace(/\/+$/, '') + path;
 }

@@ -11,7 +11,7 @@ import { printable } from '../../../lib/system/printable.ts';
 import { startAndLeave } from '../../../lib/system/processes.ts';
 import { newToken } from '../../../lib/system/secrets.ts';
 import { requestTokens, storeGrant } from './grant.ts';
-import { clientNeeds, endpoint, type Product, wantedScopes } from './product.ts';
+import { clientNeeds, googleUrl, type Product, wantedScopes } from './product.ts';
 
 const WAIT_MINUTES = 10;
 
@@ -32,7 +32,7 @@ export async function signIn(product: Product, signal: AbortSignal): Promise<voi
       prompt: 'consent',
       scope: wantedScopes(product).join(' '),
     });
-    invite(product, endpoint('https://accounts.google.com', `/o/oauth2/v2/auth?${query.toString()}`));
+    invite(product, googleUrl('https://accounts.google.com', `/o/oauth2/v2/auth?${query.toString()}`));
   });
   const code = answer.get('code');
   if (!code) throw new Failure('declined', `Google gave no access (${printable(answer.get('error') ?? '')}).`, { fix });

@@ -2,18 +2,18 @@ import { z } from 'zod';
 import { hasCode, messageOf, usageFailure } from '../../../lib/system/errors.ts';
 import { instantOf } from '../../../lib/triggers/times.ts';
 import { listPage, pageOf, pageOffset as offset } from '../../frame/results.ts';
-import { type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import type { Entry, WorkspaceFiles } from '../../frame/workspace-files.ts';
+import { type PackHost, tool, type Tool } from '../../frame/tool.ts';
+import type { FileEntry, WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { pathname, SKIPPED } from '../files/parameters.ts';
 import { isoOf } from '../files/versions.ts';
 import { newestFirst, Walk } from '../files/walk.ts';
 import { levelOf } from './lines.ts';
-import { type LogEntry, type Reading, runEntries } from './runs.ts';
-import { type FileLine, type Filter, tailOf } from './tail.ts';
+import { type LogBatch, type LogEntry, runEntries } from './runs.ts';
+import { type FileLine, type LogFilter, tailOf } from './tail.ts';
 
 const MOST_TAILED_FILES = 8;
 const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-const ANYTHING: Filter = { level: 'debug', since: -Infinity };
+const ANYTHING: LogFilter = { level: 'debug', since: -Infinity };
 
 const filtered = z.strictObject({
   tail: z.int().min(1).max(2000).default(200).describe('How many of the latest.'),
@@ -25,7 +25,7 @@ const filtered = z.strictObject({
     .describe('An age (`90s`, `15m`, `2h`, `7d`), or an ISO date or time, UTC by default.'),
 });
 
-export function makeTools(session: ToolSession): Tool[] {
+export function makeTools(host: PackHost): Tool[] {
   return [
     tool({
       name: 'logs_status',
@@ -35,9 +35,9 @@ export function makeTools(session: ToolSession): Tool[] {
       isUntrusted: true,
       async run(_input, { files }) {
         const found = await logFiles(files);
-        const [latest] = runEntries(session.workspace.key, ANYTHING, 1).entries;
+        const [latest] = runEntries(host.workspace.key, ANYTHING, 1).entries;
         return {
-          log_dir: files.place.directory,
+          log_dir: files.access.directory,
           log_files: found.length,
           newest_file: found[0]?.path ?? null,
           latest_run: latest ? withoutOrder(latest) : null,
@@ -57,7 +57,7 @@ export function makeTools(session: ToolSession): Tool[] {
         const read = await Promise.all(
           fresh.slice(0, MOST_TAILED_FILES).map((log) => entriesIn(files, log, filter, most)),
         );
-        if (source !== 'files') read.push(runEntries(session.workspace.key, filter, most));
+        if (source !== 'files') read.push(runEntries(host.workspace.key, filter, most));
         const all = read.flatMap(({ entries }) => entries).sort((first, second) => second.at - first.at);
         const truncated = all.length > most || fresh.length > MOST_TAILED_FILES || read.some(({ hasMore }) => hasMore);
         const unreadable = read.flatMap(({ problem }) => problem ?? []);
@@ -98,13 +98,13 @@ export function makeTools(session: ToolSession): Tool[] {
   ];
 }
 
-async function logFiles(files: WorkspaceFiles): Promise<Entry[]> {
+async function logFiles(files: WorkspaceFiles): Promise<FileEntry[]> {
   const walk = new Walk(files, { directory: '.', skipped: SKIPPED, includesHidden: true });
-  return walk.entries((await walk.sightings('log_files')).sort(newestFirst));
+  return walk.entries((await walk.records('log_files')).sort(newestFirst));
 }
 
 /** A file that cannot be read is reported as a problem, so that it does not hide the other files. */
-async function entriesIn(files: WorkspaceFiles, log: Entry, filter: Filter, most: number): Promise<Reading> {
+async function entriesIn(files: WorkspaceFiles, log: FileEntry, filter: LogFilter, most: number): Promise<LogBatch> {
   try {
     const { lines, unread } = await tailOf(files, log.path, { ...filter, most });
     const entries = lines.map((line) => ({ at: line.at ?? log.modified * 1000, ...shown(line), source: log.path }));
@@ -123,7 +123,7 @@ function withoutOrder({ ts, level, msg, source }: LogEntry): Omit<LogEntry, 'at'
   return { ts, level, msg, source };
 }
 
-function filterOf({ level: word, since }: { level?: string; since?: string }): Filter {
+function filterOf({ level: word, since }: { level?: string; since?: string }): LogFilter {
   const level = word ? levelOf(word) : ANYTHING.level;
   if (!level) throw usageFailure(`There is no level "${word}".`, 'Use debug, info, warning or error.');
   if (!since) return { ...ANYTHING, level };

@@ -3,7 +3,7 @@ import type { Run } from '../../../lib/runs/run.ts';
 import { Store } from '../../../lib/store/database.ts';
 import { ellipsized } from '../../frame/results.ts';
 import type { Level } from './lines.ts';
-import { type Filter, passes } from './tail.ts';
+import { type LogFilter, passes } from './tail.ts';
 
 const MOST_SCANNED = 10_000;
 const BATCH = 200;
@@ -27,7 +27,7 @@ export interface LogEntry {
   source: string;
 }
 
-export interface Reading {
+export interface LogBatch {
   entries: LogEntry[];
   /** Older entries were left unread. */
   hasMore: boolean;
@@ -35,7 +35,7 @@ export interface Reading {
 }
 
 /** One workspace's latest runs that pass the filter. */
-export function runEntries(workspaceKey: string, filter: Filter, most: number): Reading {
+export function runEntries(workspaceKey: string, filter: LogFilter, most: number): LogBatch {
   const store = new Store();
   try {
     const entries: LogEntry[] = [];

@@ -1,6 +1,6 @@
 import { Failure } from '../../../lib/system/errors.ts';
 import type { WorkspaceFiles } from '../../frame/workspace-files.ts';
-import { type Part, readPart } from '../files/content.ts';
+import { type FilePart, readPart } from '../files/content.ts';
 import { type Level, LEVELS, type Line, readLine } from './lines.ts';
 import { offsetsOf } from './zone.ts';
 
@@ -9,7 +9,7 @@ const LARGEST_WINDOW_BYTES = 2 * 2 ** 20;
 const MOST_SCANNED_BYTES = 16 * 2 ** 20;
 const LONGEST_TRACE_LINES = 200;
 
-export interface Filter {
+export interface LogFilter {
   /** The least severe level to include. */
   level: Level;
   /** Milliseconds since 1970. */
@@ -29,7 +29,7 @@ export interface Tail {
   unread: number;
 }
 
-export function passes({ level, since }: Filter, entry: { level: Level; at: number }): boolean {
+export function passes({ level, since }: LogFilter, entry: { level: Level; at: number }): boolean {
   return LEVELS.indexOf(entry.level) >= LEVELS.indexOf(level) && entry.at >= since;
 }
 
@@ -37,7 +37,7 @@ export function passes({ level, since }: Filter, entry: { level: Level; at: numb
 export async function tailOf(
   files: WorkspaceFiles,
   file: string,
-  { most, before, ...filter }: Filter & { most: number; before?: number },
+  { most, before, ...filter }: LogFilter & { most: number; before?: number },
 ): Promise<Tail> {
   const lines: FileLine[] = [];
   let [end, scanned] = [before, 0];
@@ -63,7 +63,7 @@ export async function tailOf(
 }
 
 /** A line with neither time nor level, as in a stack trace, continues the one before it. */
-function linesIn({ bytes, start, ...zone }: Part): FileLine[] {
+function linesIn({ bytes, start, ...zone }: FilePart): FileLine[] {
   const offsetAt = offsetsOf(zone);
   const all: (Line & { start: number })[] = [];
   for (let from = 0, to; from < bytes.length; from = to) {

@@ -1,12 +1,12 @@
 import { Temporal } from 'temporal-polyfill';
 import { ifPossible } from '../../../lib/system/if-possible.ts';
-import type { Part } from '../files/content.ts';
+import type { FilePart } from '../files/content.ts';
 
 /** The workspace's offset, such as +0100, at a time on its clock, such as 2030-06-03T12:00:00. */
 export type OffsetAt = (clockTime: string) => string;
 
 /** Follows the clock changes of the workspace's zone. If the zone is unknown, every time gets today's offset. */
-export function offsetsOf({ zoneOffset, zoneSetting }: Pick<Part, 'zoneOffset' | 'zoneSetting'>): OffsetAt {
+export function offsetsOf({ zoneOffset, zoneSetting }: Pick<FilePart, 'zoneOffset' | 'zoneSetting'>): OffsetAt {
   const zone = zoneSetting.replace(/^.*zoneinfo[^/]*\/|^:/, '');
   const offsetOf = (time: () => Temporal.ZonedDateTime): string | undefined =>
     ifPossible(() => time().offset.replace(':', ''));

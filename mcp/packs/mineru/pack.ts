@@ -6,10 +6,10 @@ import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { type Fields, objectsOf } from '../../../lib/system/fields.ts';
 import { errorLine, namedTextPage, pageOffset } from '../../frame/results.ts';
-import { type Call, type Setup, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import { locate, type Program } from '../documents/program.ts';
+import { type PackHost, type PackSetup, type Tool, tool, type ToolCall } from '../../frame/tool.ts';
+import { locateProgram, type Program } from '../documents/program.ts';
 import { DocumentServer } from '../documents/server.ts';
-import { readSource, type Source, withCopy } from '../documents/sources.ts';
+import { readSource, type SourceFile, withCopy } from '../documents/sources.ts';
 
 const TOKEN: Need = { name: 'MINERU_API_TOKEN', describe: "The server's own name for the key", isSecret: true };
 const KEY: Need = {
@@ -37,22 +37,22 @@ const parsing = z.strictObject({
   output_dir: source.optional().describe('A folder of the workspace, to save the Markdown in as KEY.md.'),
 });
 
-export const setup: Setup = {
+export const setup: PackSetup = {
   needs: [KEY],
   check(settings) {
     const key = agreedKey();
-    locate(mineruWith(key), settings);
+    locateProgram(mineruWith(key), settings);
     const problem = `${KEY.name} is not set, so a document may have 20 pages and 10 MB.`;
     return key ? [] : [{ problem, fix: 'Run `codex-devpod tools auth mineru`.', isOptional: true }];
   },
 };
 
-export function makeTools(session: ToolSession): Tool[] {
+export function makeTools(host: PackHost): Tool[] {
   const documents = new Map<string, string>();
 
   /** Each call starts its own server, which reads its key only at the start and holds nothing for later calls. */
   async function withServer(signal: AbortSignal, use: (server: DocumentServer) => Promise<Fields>): Promise<Fields> {
-    const server = new DocumentServer(mineruWith(agreedKey()), session.settings, session.hostFolders());
+    const server = new DocumentServer(mineruWith(agreedKey()), host.settings, host.hostFolders());
     try {
       await server.ready(signal);
       return await use(server);
@@ -61,7 +61,7 @@ export function makeTools(session: ToolSession): Tool[] {
     }
   }
 
-  async function parseAll(server: DocumentServer, input: z.output<typeof parsing>, call: Call): Promise<Fields> {
+  async function parseAll(server: DocumentServer, input: z.output<typeof parsing>, call: ToolCall): Promise<Fields> {
     const { file_sources: entries, output_dir: folder, ...options } = input;
     const results: Fields[] = [];
     // One at a time, since the server gives a batch's results in the order in which they finish.
@@ -146,7 +146,7 @@ function agreedKey(): string | undefined {
 
 async function parse(
   server: DocumentServer,
-  document: Source,
+  document: SourceFile,
   { pages, ...options }: Fields,
   signal: AbortSignal,
 ): Promise<string> {

@@ -1,6 +1,6 @@
 import type { Store } from '../../../lib/store/database.ts';
 import { Failure, usageFailure } from '../../../lib/system/errors.ts';
-import { folded, scorerFor } from '../../frame/fuzzy.ts';
+import { foldText, scorerFor } from '../../frame/fuzzy.ts';
 import { quotaFailure } from '../../frame/tool-store.ts';
 
 export const MOST_NOTES = 1000;
@@ -50,16 +50,8 @@ export class Notes {
       const title = name || (text.trim().split(/[\r\n]/)[0] ?? '').slice(0, NAME_CHARACTERS).trim().toWellFormed();
       const { lastInsertRowid: id } = this.#store.run(
         `INSERT INTO notes (project, name, foldedName, color, x, y, layer, createdAt, updatedAt, text)
-         VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?)`,
-        this.#project,
-        title,
-        folded(title),
-        color,
-        x,
-        y,
-        Date.now(),
-        Date.now(),
-        text,
+         VALUES (@project, @title, @folded, @color, @x, @y, 0, @now, @now, @text)`,
+        { project: this.#project, title, folded: foldText(title), color, x, y, now: Date.now(), text },
       );
       return this.open(`note-${id}`);
     });
@@ -135,7 +127,7 @@ export class Notes {
   }
 
   #named(name: string): Note[] {
-    return this.#select('AND foldedName = ?', folded(name));
+    return this.#select('AND foldedName = ?', foldText(name));
   }
 
   #select(rest: string, ...values: unknown[]): Note[] {

@@ -2,10 +2,10 @@ import { z } from 'zod';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { isoUtc } from '../../../lib/triggers/times.ts';
 import { ellipsized, listPage, pageOf, textPage } from '../../frame/results.ts';
-import { projectOf, quotaFailure, withToolStore } from '../../frame/tool-store.ts';
-import { type Tool, tool, type ToolSession } from '../../frame/tool.ts';
+import { projectKey, quotaFailure, withToolStore } from '../../frame/tool-store.ts';
+import { type PackHost, tool, type Tool } from '../../frame/tool.ts';
 import { idOf, MOST_ACTIVE, MOST_NOTES, NAME_CHARACTERS, type Note, Notes } from './notes.ts';
-import { search } from './search.ts';
+import { searchNotes } from './search.ts';
 
 const TEXT_CHARACTERS = 20_000;
 const PREVIEW_CHARACTERS = 200;
@@ -17,9 +17,9 @@ const text = z.string().max(TEXT_CHARACTERS).regex(/\S/, 'must not be blank');
 const coordinate = z.int().min(-100_000).max(100_000).optional().describe('A position to keep with the note.');
 const offset = z.int().min(0).max(TEXT_CHARACTERS).default(0).describe("The last page's `next_offset`.");
 
-export function makeTools(session: ToolSession): Tool[] {
+export function makeTools(host: PackHost): Tool[] {
   const withNotes = (work: (notes: Notes) => Fields | Promise<Fields>): Promise<Fields> =>
-    withToolStore((store) => work(new Notes(store, projectOf(session))));
+    withToolStore((store) => work(new Notes(store, projectKey(host))));
   // Notes are untrusted, since an earlier agent may have copied anything into one.
   const reading = { effect: 'reads', isUntrusted: true } as const;
   return [
@@ -106,7 +106,7 @@ export function makeTools(session: ToolSession): Tool[] {
       ...reading,
       run: (input, { signal }) =>
         withNotes(async (notes) => {
-          const found = await search(input.search_saved ? notes.saved() : notes.active(), input, signal);
+          const found = await searchNotes(input.search_saved ? notes.saved() : notes.active(), input, signal);
           return listPage('matches', found, input.offset);
         }),
     }),

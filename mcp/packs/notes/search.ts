@@ -1,7 +1,7 @@
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { scorerFor, wordsOf } from '../../frame/fuzzy.ts';
+import { foldedWords, scorerFor } from '../../frame/fuzzy.ts';
 import { idOf, type Note } from './notes.ts';
 
 const EXCERPT_CHARACTERS = 200;
@@ -19,8 +19,8 @@ interface Search {
 }
 
 /** The matching notes, best first. Among equals, the better name wins, then the later change. */
-export async function search(notes: Note[], { query, ...wanted }: Search, signal: AbortSignal): Promise<Fields[]> {
-  if (wordsOf(query).length === 0) throw usageFailure('The query has no words.', 'Search for letters or digits.');
+export async function searchNotes(notes: Note[], { query, ...wanted }: Search, signal: AbortSignal): Promise<Fields[]> {
+  if (foldedWords(query).length === 0) throw usageFailure('The query has no words.', 'Search for letters or digits.');
   const score = scorerFor(query);
   const found = [];
   for (const note of notes) {

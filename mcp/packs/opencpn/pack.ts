@@ -2,11 +2,11 @@ import { z } from 'zod';
 import { askToAuthorize, valueOf } from '../../../lib/access/credential-store.ts';
 import { usageFailure } from '../../../lib/system/errors.ts';
 import { listPage } from '../../frame/results.ts';
-import { type Setup, type Tool, tool } from '../../frame/tool.ts';
+import { type PackSetup, tool, type Tool } from '../../frame/tool.ts';
 import { missingPrograms, runProgram } from './programs.ts';
-import { command, request, versionIn } from './rest.ts';
+import { command, opencpnVersion, request } from './rest.ts';
 import { activateRoute, listRoutes } from './routes.ts';
-import { CERTIFICATE_FILE, ENDPOINT, endpoint, FINGERPRINT, KEY, PLAIN_WORD, SOURCE, source } from './settings.ts';
+import { FINGERPRINT, OPENCPN_NEEDS, opencpnUrl, PAIRING_KEY, PLAIN_WORD, SOURCE, source } from './settings.ts';
 
 const BODY_CHARACTERS = 1_000_000;
 const NOT_PAIRED = { problem: 'It is not paired with OpenCPN.', fix: 'Run `codex-devpod tools auth opencpn`.' };
@@ -27,10 +27,10 @@ const argument = z
   .regex(/^\w[\w .:+()-]*$/, 'Expected a plain name that starts with a letter or digit');
 const plugin_name = argument.describe("Exactly as in OpenCPN's catalog.");
 
-export const setup: Setup = {
-  needs: [ENDPOINT, CERTIFICATE_FILE],
-  stores: [KEY.name, SOURCE.name, FINGERPRINT.name],
-  check: () => [...(valueOf(KEY) ? [] : [NOT_PAIRED]), ...missingPrograms()],
+export const setup: PackSetup = {
+  needs: OPENCPN_NEEDS,
+  stores: [PAIRING_KEY.name, SOURCE.name, FINGERPRINT.name],
+  check: () => [...(valueOf(PAIRING_KEY) ? [] : [NOT_PAIRED]), ...missingPrograms()],
   authorize: async (signal) => (await import('./pairing.ts')).pair(signal),
 };
 
@@ -45,7 +45,7 @@ function connectionTools(): Tool[] {
       description: "Gives OpenCPN's address, and whether a key is stored for it.",
       input: nothing,
       effect: 'reads',
-      run: () => ({ config: { base_url: endpoint(), has_api_key: Boolean(valueOf(KEY)), source: source() } }),
+      run: () => ({ config: { base_url: opencpnUrl(), has_api_key: Boolean(valueOf(PAIRING_KEY)), source: source() } }),
     }),
     tool({
       name: 'opencpn_set_rest_config',
@@ -59,7 +59,7 @@ function connectionTools(): Tool[] {
       description: 'Checks that OpenCPN is running and accepts the pairing.',
       input: nothing,
       effect: 'reads',
-      run: async (_input, { signal }) => ({ paired: true, version: versionIn(await command('ping', { signal })) }),
+      run: async (_input, { signal }) => ({ paired: true, version: opencpnVersion(await command('ping', { signal })) }),
     }),
     tool({
       name: 'opencpn_get_version',
@@ -68,7 +68,7 @@ function connectionTools(): Tool[] {
       effect: 'reads',
       async run({ require_key }, { signal }) {
         if (require_key) await command('ping', { signal });
-        return { version: versionIn(await request('get-version', { signal })) };
+        return { version: opencpnVersion(await request('get-version', { signal })) };
       },
     }),
   ];
@@ -148,7 +148,7 @@ function programTools(): Tool[] {
         const { output } = await runProgram('opencpn', ['--remote', '--get_rest_endpoint'], signal);
         // OpenCPN prints the address that it listens on, with the wrong scheme.
         const found = output.replace(/[^]*https?:\/\/0\.0\.0\.0(:\d+)[^]*/, 'https://127.0.0.1$1');
-        return { endpoint: found, next: found === endpoint() ? undefined : askToAuthorize('opencpn') };
+        return { endpoint: found, next: found === opencpnUrl() ? undefined : askToAuthorize('opencpn') };
       },
     }),
     tool({

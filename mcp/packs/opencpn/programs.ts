@@ -2,7 +2,7 @@ import { Failure } from '../../../lib/system/errors.ts';
 import { homeFolder } from '../../../lib/system/paths.ts';
 import { findOnPath, finish } from '../../../lib/system/processes.ts';
 import { startTethered } from '../../../lib/system/tether.ts';
-import type { Lack } from '../../frame/tool.ts';
+import type { SetupProblem } from '../../frame/tool.ts';
 
 /** `opencpn-cli` gets longer, since installing a plugin downloads it. */
 const TIMEOUTS_MS = { opencpn: 30_000, 'opencpn-cli': 300_000 };
@@ -11,7 +11,7 @@ const INSTALL = 'Install OpenCPN on the host, and put its programs on PATH.';
 
 type Program = keyof typeof TIMEOUTS_MS;
 
-export function missingPrograms(): Lack[] {
+export function missingPrograms(): SetupProblem[] {
   return Object.keys(TIMEOUTS_MS)
     .filter((name) => !findOnPath(name))
     .map((name) => ({ problem: `${name} is not on PATH.`, fix: INSTALL, isOptional: true }));

@@ -4,7 +4,7 @@ import { askToAuthorize, requiredValue } from '../../../lib/access/credential-st
 import { send, statusFailure } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { oneAtATime } from '../../frame/one-at-a-time.ts';
-import { endpoint, KEY, source, trustedFingerprints } from './settings.ts';
+import { opencpnUrl, PAIRING_KEY, source, trustedFingerprints } from './settings.ts';
 
 const LOOK = "Ask the user to look at OpenCPN's window.";
 /** RestServerResult in OpenCPN's rest_server.h. */
@@ -18,7 +18,7 @@ const RESULTS: Record<number, [code: string, problem: string, fix: string]> = {
   100: ['busy', 'did not decide within 10 s: it may be showing a question', LOOK],
 };
 
-export interface Request {
+export interface RestRequest {
   query?: Record<string, string | undefined>;
   body?: string;
   signal: AbortSignal;
@@ -30,21 +30,21 @@ export interface Request {
 const queues = new Map<string, ReturnType<typeof oneAtATime>>();
 
 /** Gives the answer as text, since some of OpenCPN's answers only look like JSON. */
-export async function request(name: string, options: Request): Promise<string> {
-  const inTurn = queues.get(endpoint()) ?? oneAtATime();
-  queues.set(endpoint(), inTurn);
+export async function request(name: string, options: RestRequest): Promise<string> {
+  const inTurn = queues.get(opencpnUrl()) ?? oneAtATime();
+  queues.set(opencpnUrl(), inTurn);
   return inTurn(() => exchange(name, options));
 }
 
 /** Sends a request with the pairing key, and throws unless OpenCPN's result code means success. */
-export async function command(name: string, options: Request): Promise<string> {
+export async function command(name: string, options: RestRequest): Promise<string> {
   const answer = await request(name, { ...options, query: { ...pairing(), ...options.query } });
   checkResult(answer);
   return answer;
 }
 
 export function pairing(): Record<string, string> {
-  return { apikey: requiredValue(KEY, 'opencpn'), source: source() };
+  return { apikey: requiredValue(PAIRING_KEY, 'opencpn'), source: source() };
 }
 
 export function checkResult(answer: string): void {
@@ -55,15 +55,15 @@ export function checkResult(answer: string): void {
   throw new Failure(code, `OpenCPN ${problem}.`, { fix });
 }
 
-export function versionIn(answer: string): string | undefined {
+export function opencpnVersion(answer: string): string | undefined {
   return /"version"\s*:\s*"?([^"\s}]+)/.exec(answer)?.[1];
 }
 
-async function exchange(name: string, { query, body, signal, trusts = isTrusted }: Request): Promise<string> {
+async function exchange(name: string, { query, body, signal, trusts = isTrusted }: RestRequest): Promise<string> {
   signal.throwIfAborted();
   const response = await send({
     service: 'OpenCPN',
-    url: `${endpoint()}/api/${name}`,
+    url: `${opencpnUrl()}/api/${name}`,
     method: body === undefined ? 'GET' : 'POST',
     // Never repeated: OpenCPN's GET requests have effects, and each one with a wrong key makes a new PIN.
     query,
@@ -87,7 +87,7 @@ async function pinned(trusts: (fingerprint: string) => boolean): Promise<buildCo
       if (error) return done(error, null);
       if (trusts((socket as TLSSocket).getPeerCertificate().fingerprint256)) return done(null, socket);
       socket.destroy();
-      const message = `The certificate at ${endpoint()} is not a paired one, so nothing was sent. OpenCPN makes a new one when it restarts.`;
+      const message = `The certificate at ${opencpnUrl()} is not a paired one, so nothing was sent. OpenCPN makes a new one when it restarts.`;
       done(new Failure('unknown-certificate', message, { fix: askToAuthorize('opencpn') }), null);
     });
 }

@@ -1,12 +1,12 @@
 import { Failure } from '../../../lib/system/errors.ts';
 import { command, pairing, request } from './rest.ts';
 
-export interface Route {
+export interface ChartRoute {
   guid: string;
   name: string;
 }
 
-export async function listRoutes(signal: AbortSignal): Promise<Route[]> {
+export async function listRoutes(signal: AbortSignal): Promise<ChartRoute[]> {
   // Ping checks the key first. The list has no result code: to a wrong key, OpenCPN gives its last list.
   await command('ping', { signal });
   const answer = await request('list-routes', { query: pairing(), signal });
@@ -18,7 +18,7 @@ export async function listRoutes(signal: AbortSignal): Promise<Route[]> {
 }
 
 /** OpenCPN reports success for any GUID, so it is looked up first. */
-export async function activateRoute(guid: string, signal: AbortSignal): Promise<Route> {
+export async function activateRoute(guid: string, signal: AbortSignal): Promise<ChartRoute> {
   const route = (await listRoutes(signal)).find((one) => one.guid.toLowerCase() === guid.toLowerCase());
   if (!route) throw new Failure('unknown-route', `OpenCPN has no route ${guid}.`, { fix: 'Call opencpn_list_routes.' });
   await command('activate-route', { query: { guid: route.guid }, signal });

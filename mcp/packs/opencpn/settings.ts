@@ -13,20 +13,21 @@ const USUAL_ENDPOINT = 'https://127.0.0.1:8443';
 /** OpenCPN's data folder on Linux, as a Flatpak, and on macOS. */
 const DATA_FOLDERS = ['.opencpn', '.var/app/org.opencpn.OpenCPN/config/opencpn', 'Library/Preferences/opencpn'];
 
-export const ENDPOINT = optionalNeed('OPENCPN_REST_BASE', `OpenCPN's address, if it is not ${USUAL_ENDPOINT}`);
-export const CERTIFICATE_FILE = optionalNeed(
+const OPENCPN_URL = optionalNeed('OPENCPN_REST_BASE', `OpenCPN's address, if it is not ${USUAL_ENDPOINT}`);
+const CERTIFICATE_FILE = optionalNeed(
   'OPENCPN_CERT_FILE',
   "The path of OpenCPN's cert.pem, if this machine can read it in an unusual place",
 );
-export const KEY: Need = { name: 'OPENCPN_REST_API_KEY', describe: 'From pairing', isSecret: true };
+export const OPENCPN_NEEDS = [OPENCPN_URL, CERTIFICATE_FILE];
+export const PAIRING_KEY: Need = { name: 'OPENCPN_REST_API_KEY', describe: 'From pairing', isSecret: true };
 export const SOURCE: Need = { name: 'OPENCPN_REST_SOURCE', describe: 'The name that the key belongs to' };
 export const FINGERPRINT: Need = { name: 'OPENCPN_CERT_SHA256', describe: 'The certificate seen at pairing' };
 
-export function endpoint(): string {
-  const given = valueOf(ENDPOINT) ?? USUAL_ENDPOINT;
+export function opencpnUrl(): string {
+  const given = valueOf(OPENCPN_URL) ?? USUAL_ENDPOINT;
   const text = given.includes('://') ? given : `https://${given}${/:\d+\/?$/.test(given) ? '' : ':8443'}`;
   if (/^https:/i.test(text) && URL.canParse(text)) return new URL(text).origin;
-  throw new Failure('not-set-up', `${ENDPOINT.name} is not an HTTPS address. OpenCPN serves nothing else.`, {
+  throw new Failure('not-set-up', `${OPENCPN_URL.name} is not an HTTPS address. OpenCPN serves nothing else.`, {
     fix: `Set it to one such as ${USUAL_ENDPOINT}.`,
   });
 }

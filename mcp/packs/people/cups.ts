@@ -8,20 +8,20 @@ const MOST_LEASES = 100;
 const MINE = 'cooler = @cooler AND session = @session AND conversationId = @conversationId';
 
 /** A conversation that holds or wants cups, and the cooler that it uses. */
-export interface Visitor {
+export interface CupHolder {
   cooler: string;
   session: string;
   conversationId: string;
 }
 
-interface Lease extends Visitor {
+interface Lease extends CupHolder {
   owner: string;
   count: number;
   expiresAt: number;
 }
 
 /** A lease counts until it expires, or the process that took it ends. */
-export function cupsAt(store: Store, { cooler, session, conversationId }: Visitor): { held: number; free: number } {
+export function cupsAt(store: Store, { cooler, session, conversationId }: CupHolder): { held: number; free: number } {
   const leases = store
     .all<Lease>('SELECT * FROM cups WHERE cooler = ? AND expiresAt > ?', cooler, Date.now())
     .filter(({ owner }) => isAlive(owner));
@@ -30,27 +30,27 @@ export function cupsAt(store: Store, { cooler, session, conversationId }: Visito
 }
 
 /** Takes all `count` cups or none. Gives the time at which the holder's whole lease now ends. */
-export function take(store: Store, visitor: Visitor, count: number, leaseMs: number): number | undefined {
+export function takeCups(store: Store, holder: CupHolder, count: number, leaseMs: number): number | undefined {
   return store.transaction(() => {
-    const { held, free } = cupsAt(store, visitor);
+    const { held, free } = cupsAt(store, holder);
     if (held + count > CUPS) throw usageFailure(`You hold ${held} of this cooler's ${CUPS} cups.`, 'Take fewer.');
     if (held + count === 0) throw usageFailure('You have no lease here to renew.', 'Take cups again.');
     if (count > free) return undefined;
     store.run('DELETE FROM cups WHERE expiresAt <= ?', Date.now());
-    if (held === 0 && store.all('SELECT 1 FROM cups WHERE session = ?', visitor.session).length >= MOST_LEASES) {
+    if (held === 0 && store.all('SELECT 1 FROM cups WHERE session = ?', holder.session).length >= MOST_LEASES) {
       throw quotaFailure(`This session has ${MOST_LEASES} leases, which is the limit.`, 'Recycle some cups.');
     }
-    const lease: Lease = { ...visitor, owner: thisOwner(), count: held + count, expiresAt: Date.now() + leaseMs };
+    const lease: Lease = { ...holder, owner: thisOwner(), count: held + count, expiresAt: Date.now() + leaseMs };
     store.run('REPLACE INTO cups VALUES (@cooler, @owner, @session, @conversationId, @count, @expiresAt)', lease);
     return lease.expiresAt;
   });
 }
 
 /** Gives back at most `most` of the holder's own cups, and says how many. */
-export function recycle(store: Store, visitor: Visitor, most: number): number {
+export function recycle(store: Store, holder: CupHolder, most: number): number {
   return store.transaction(() => {
-    const count = Math.min(most, cupsAt(store, visitor).held);
-    store.run(`UPDATE cups SET count = count - @count WHERE ${MINE}`, { ...visitor, count });
+    const count = Math.min(most, cupsAt(store, holder).held);
+    store.run(`UPDATE cups SET count = count - @count WHERE ${MINE}`, { ...holder, count });
     store.run('DELETE FROM cups WHERE count = 0');
     return count;
   });

@@ -3,8 +3,8 @@ import { usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { isoUtc } from '../../../lib/triggers/times.ts';
 import { pageOf } from '../../frame/results.ts';
-import { projectOf, withToolStore } from '../../frame/tool-store.ts';
-import { type Call, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
+import { projectKey, withToolStore } from '../../frame/tool-store.ts';
+import { type PackHost, tool, type Tool, type ToolCall } from '../../frame/tool.ts';
 import { detailsOf, type Draft, Inbox, type Item, type ReportDetails } from './inbox.ts';
 import { notify } from './notify.ts';
 import { waterCoolerTools } from './water-cooler.ts';
@@ -18,19 +18,19 @@ const label = z.string().trim().max(60);
 const waitSeconds = z.int().min(0).max(3600).describe('How long to wait for a reply.');
 const beforeId = z.int().min(1).optional().describe("The last page's `next_before_id`.");
 
-export function makeTools(session: ToolSession): Tool[] {
+export function makeTools(host: PackHost): Tool[] {
   const withInbox = (work: (inbox: Inbox, project: string) => Fields | Promise<Fields>): Promise<Fields> =>
-    withToolStore((store) => work(new Inbox(store), projectOf(session)));
+    withToolStore((store) => work(new Inbox(store), projectKey(host)));
   async function send(
     inbox: Inbox,
-    { conversationId }: Call,
+    { conversationId }: ToolCall,
     kind: Draft['kind'],
     text: string,
     details = {},
   ): Promise<Item> {
     const origin = {
-      project: projectOf(session),
-      workspace: session.workspace.name,
+      project: projectKey(host),
+      workspace: host.workspace.name,
       conversationId: conversationId ?? null,
     };
     const { item, quietMs } = inbox.add({ ...origin, kind, text, details: JSON.stringify(details) });
@@ -102,7 +102,7 @@ export function makeTools(session: ToolSession): Tool[] {
           return { total_reports: total, showing: shown.length, reports: shown, ...paging };
         }),
     }),
-    ...waterCoolerTools(session),
+    ...waterCoolerTools(host),
   ];
 }
 

@@ -5,10 +5,10 @@ import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { poll } from '../../../lib/system/poll.ts';
 import { isoUtc } from '../../../lib/triggers/times.ts';
-import { folded } from '../../frame/fuzzy.ts';
+import { foldText } from '../../frame/fuzzy.ts';
 import { withToolStore } from '../../frame/tool-store.ts';
-import { type Call, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import { CUPS, cupsAt, recycle, recycleAll, take, type Visitor } from './cups.ts';
+import { type PackHost, tool, type Tool, type ToolCall } from '../../frame/tool.ts';
+import { type CupHolder, CUPS, cupsAt, recycle, recycleAll, takeCups } from './cups.ts';
 
 const location = z
   .string()
@@ -18,18 +18,18 @@ const location = z
   .default('Miami')
   .describe('Which cooler: any name that agents agree on.');
 
-export function waterCoolerTools(session: ToolSession): Tool[] {
+export function waterCoolerTools(host: PackHost): Tool[] {
   const sessionId = randomUUID();
   let hasTaken = false;
   function visit(
     name: string,
-    call: Call,
-    work: (store: Store, visitor: Visitor) => Fields | Promise<Fields>,
+    call: ToolCall,
+    work: (store: Store, holder: CupHolder) => Fields | Promise<Fields>,
   ): Promise<Fields> {
-    const visitor = { cooler: folded(name), session: sessionId, conversationId: call.conversationId ?? '' };
+    const holder = { cooler: foldText(name), session: sessionId, conversationId: call.conversationId ?? '' };
     return withToolStore(async (store) => {
-      const result = await work(store, visitor);
-      const { held, free } = cupsAt(store, visitor);
+      const result = await work(store, holder);
+      const { held, free } = cupsAt(store, holder);
       return { ...result, cups_held: held, cups_free: free };
     });
   }
@@ -45,9 +45,9 @@ export function waterCoolerTools(session: ToolSession): Tool[] {
       }),
       effect: 'reads',
       run: ({ duration_seconds: seconds = randomInt(10, 21), until_cups_free: wanted, ...input }, call) =>
-        visit(input.location_name, call, async (store, visitor) => {
+        visit(input.location_name, call, async (store, holder) => {
           const started = Date.now();
-          const areFree = (): boolean => wanted !== undefined && cupsAt(store, visitor).free >= wanted;
+          const areFree = (): boolean => wanted !== undefined && cupsAt(store, holder).free >= wanted;
           const pace = { limitMs: seconds * 1000, everyMs: input.update_interval * 1000, signal: call.signal };
           const isEarly = await poll(areFree, pace);
           return {
@@ -70,13 +70,13 @@ export function waterCoolerTools(session: ToolSession): Tool[] {
       }),
       effect: 'changes',
       run: ({ count, location_name: name, lease_seconds: lease, wait_seconds: wait }, call) =>
-        visit(name, call, async (store, visitor) => {
-          if (!hasTaken) session.cleanup.add(() => withToolStore((last) => recycleAll(last, sessionId)));
+        visit(name, call, async (store, holder) => {
+          if (!hasTaken) host.cleanup.add(() => withToolStore((last) => recycleAll(last, sessionId)));
           hasTaken = true;
           const waiting = { limitMs: wait * 1000, signal: call.signal };
-          const expiresAt = await poll(() => take(store, visitor, count, lease * 1000), waiting);
+          const expiresAt = await poll(() => takeCups(store, holder, count, lease * 1000), waiting);
           if (expiresAt) return { cups_taken: count, expires_at: isoUtc(expiresAt) };
-          const message = `You got no cups: ${cupsAt(store, visitor).free} of ${CUPS} are free.`;
+          const message = `You got no cups: ${cupsAt(store, holder).free} of ${CUPS} are free.`;
           throw new Failure('no-cups', message, { fix: 'Try again with a longer `wait_seconds`.' });
         }),
     }),
@@ -89,7 +89,7 @@ export function waterCoolerTools(session: ToolSession): Tool[] {
       }),
       effect: 'changes',
       run: ({ count, location_name: name }, call) =>
-        visit(name, call, (store, visitor) => ({ cups_recycled: recycle(store, visitor, count) })),
+        visit(name, call, (store, holder) => ({ cups_recycled: recycle(store, holder, count) })),
     }),
   ];
 }

@@ -3,10 +3,10 @@ import type { Store } from '../../../lib/store/database.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { poll } from '../../../lib/system/poll.ts';
 import { isoUtc } from '../../../lib/triggers/times.ts';
-import { folded } from '../../frame/fuzzy.ts';
+import { foldText } from '../../frame/fuzzy.ts';
 import { pageOf } from '../../frame/results.ts';
-import { HOUR_MS, projectOf, quotaFailure, withToolStore } from '../../frame/tool-store.ts';
-import { type Tool, tool, type ToolSession } from '../../frame/tool.ts';
+import { HOUR_MS, projectKey, quotaFailure, withToolStore } from '../../frame/tool-store.ts';
+import { type PackHost, tool, type Tool } from '../../frame/tool.ts';
 
 const PRIORITIES = ['ROUTINE', 'PRIORITY', 'URGENT', 'DISTRESS'] as const;
 const EVERYONE = 'ALL';
@@ -29,7 +29,7 @@ const callsign = z
   .trim()
   .min(1)
   .max(40)
-  .overwrite((name) => folded(name).toUpperCase());
+  .overwrite((name) => foldText(name).toUpperCase());
 const messageId = z.int().min(0).optional();
 const receiving = z.strictObject({
   callsign: callsign.default('ALPHAINDIA').describe('Yours.'),
@@ -39,7 +39,7 @@ const receiving = z.strictObject({
   wait_seconds: z.int().min(0).max(3600).default(0).describe('How long to wait if there is none.'),
 });
 
-export function makeTools(session: ToolSession): Tool[] {
+export function makeTools(host: PackHost): Tool[] {
   return [
     tool({
       name: 'radio_net_transmit',
@@ -61,8 +61,8 @@ export function makeTools(session: ToolSession): Tool[] {
       effect: 'changes',
       run: (input) =>
         withToolStore((store) => {
-          const draft = { ...input, workspace: session.workspace.name, createdAt: Date.now() };
-          const id = store.transaction(() => transmit(store, projectOf(session), draft));
+          const draft = { ...input, workspace: host.workspace.name, createdAt: Date.now() };
+          const id = store.transaction(() => transmit(store, projectKey(host), draft));
           return { status: 'transmitted', ...headerOf({ ...draft, id }), message_length: input.message.length };
         }),
     }),

@@ -6,7 +6,7 @@ import type { NewTrigger, Trigger, TriggerChanges } from '../../../lib/triggers/
 import { Triggers } from '../../../lib/triggers/triggers.ts';
 import { actionOf } from '../../frame/approval.ts';
 import { HOUR_MS, quotaFailure } from '../../frame/tool-store.ts';
-import type { Authority, Call, ToolSession } from '../../frame/tool.ts';
+import type { Authority, PackHost, ToolCall } from '../../frame/tool.ts';
 import { checkChange, MOST_CHANGES_AN_HOUR } from './limits.ts';
 
 interface Attempt {
@@ -22,31 +22,31 @@ interface Attempt {
 export class AgentTriggers {
   readonly store = new Store();
   readonly #triggers = new Triggers(new Queue(this.store));
-  readonly #session: ToolSession;
+  readonly #host: PackHost;
 
-  constructor(session: ToolSession) {
-    this.#session = session;
-    session.cleanup.add(() => this.store.close());
+  constructor(host: PackHost) {
+    this.#host = host;
+    host.cleanup.add(() => this.store.close());
   }
 
   list(): Trigger[] {
-    return this.#triggers.list(this.#session.workspace.key);
+    return this.#triggers.list(this.#host.workspace.key);
   }
 
   /** Another workspace's trigger counts as missing. */
   get(id: string): Trigger {
     const trigger = this.#triggers.get(id);
-    if (trigger?.launch.key === this.#session.workspace.key) return trigger;
+    if (trigger?.launch.key === this.#host.workspace.key) return trigger;
     throw new Failure('no-trigger', `This workspace has no trigger "${id}".`, { fix: 'list_triggers gives the ids.' });
   }
 
-  create(given: Omit<NewTrigger, 'launch' | 'creator'>, call: Call): Trigger {
+  create(given: Omit<NewTrigger, 'launch' | 'creator'>, call: ToolCall): Trigger {
     return this.#attempt(call, {
       apply: (authority, now) => this.#triggers.create({ ...given, launch: authority.launch, creator: 'agent' }, now),
     });
   }
 
-  update(id: string, changes: TriggerChanges, call: Call): Trigger {
+  update(id: string, changes: TriggerChanges, call: ToolCall): Trigger {
     return this.#attempt(call, {
       id,
       apply: (authority, now) =>
@@ -54,17 +54,17 @@ export class AgentTriggers {
     });
   }
 
-  disable(id: string, call: Call): Trigger {
+  disable(id: string, call: ToolCall): Trigger {
     this.#attempt(call, { id, stops: ({ enabled }) => enabled, apply: this.#stopper(id, 'disable') });
     return this.get(id);
   }
 
-  remove(id: string, call: Call): void {
+  remove(id: string, call: ToolCall): void {
     this.#attempt(call, { id, stops: () => true, apply: this.#stopper(id, 'remove') });
   }
 
   /** Records the call, and leaves the trigger as it is. */
-  annotate(id: string, call: Call): Trigger {
+  annotate(id: string, call: ToolCall): Trigger {
     return this.#attempt(call, { id, apply: () => undefined });
   }
 
@@ -77,8 +77,8 @@ export class AgentTriggers {
     };
   }
 
-  #attempt(call: Call, { id, stops, apply }: Attempt): Trigger {
-    const entry = { ...actionOf(call, this.#session), input: JSON.stringify(call.input) };
+  #attempt(call: ToolCall, { id, stops, apply }: Attempt): Trigger {
+    const entry = { ...actionOf(call, this.#host), input: JSON.stringify(call.input) };
     const { workspaceKey: key, at: now } = entry;
     let subject = id ?? '';
     let isBusy = false;
@@ -93,7 +93,7 @@ export class AgentTriggers {
             `Agents have asked for ${MOST_CHANGES_AN_HOUR} changes here within an hour.`,
             'Try later.',
           );
-        const after = apply(this.#session.authorityOf(call), now);
+        const after = apply(this.#host.authorityOf(call), now);
         const others = this.list().filter((other) => other.id !== after?.id);
         const earlyRunAt = (after && checkChange({ before, after, others, latestEarlyRunAt, now })) ?? null;
         const trigger = after ?? (before as Trigger);

@@ -12,7 +12,7 @@ const LEAST_MS = LEAST_MINUTES * 60_000;
 const SLACK_MS = 10_000;
 const DAY_MS = 24 * 3_600_000;
 
-export interface Change {
+export interface TriggerChange {
   before: Trigger | undefined;
   after: Trigger;
   /** The workspace's other triggers. */
@@ -23,7 +23,7 @@ export interface Change {
 }
 
 /** Throws if an agent may not make this change. Gives the time of the run that it causes at short notice, if any. */
-export function checkChange(change: Change): number | undefined {
+export function checkChange(change: TriggerChange): number | undefined {
   const { before, after, others, now } = change;
   if (!before && others.filter(({ creator }) => creator === 'agent').length >= MOST_TRIGGERS)
     throw quotaFailure(
@@ -67,7 +67,7 @@ function checkApart(at: number, others: Trigger[]): void {
 }
 
 /** Limits runs at short notice for the whole workspace, so that replacing a trigger does not reset the count. */
-function checkEarly(runs: (number | undefined)[], { after, latestEarlyRunAt, now }: Change): number | undefined {
+function checkEarly(runs: (number | undefined)[], { after, latestEarlyRunAt, now }: TriggerChange): number | undefined {
   const early = runs.filter((at): at is number => at !== undefined && at < now + LEAST_MS - SLACK_MS);
   const [first] = early;
   const allowedFrom = Math.max(latestEarlyRunAt ?? 0, after.lastFiredAt ?? 0) + LEAST_MS;

@@ -4,11 +4,11 @@ import { isScheduled } from '../../../lib/triggers/presence.ts';
 import { instantOf } from '../../../lib/triggers/times.ts';
 import { type Trigger, triggerRecordOf } from '../../../lib/triggers/trigger.ts';
 import { ellipsized, listPage } from '../../frame/results.ts';
-import { type Tool, tool, type ToolSession } from '../../frame/tool.ts';
+import { type PackHost, tool, type Tool } from '../../frame/tool.ts';
 import { AgentTriggers } from './agent-triggers.ts';
 import { LEAST_MINUTES, MOST_TRIGGERS } from './limits.ts';
 import { monitorStatus } from './monitor-status.ts';
-import { changesOf, FIELDS, short } from './updates.ts';
+import { FIELDS, parseUpdates, short } from './updates.ts';
 
 const PREVIEW_CHARACTERS = 200;
 const NO_SCHEDULER =
@@ -17,11 +17,11 @@ const NO_SCHEDULER =
 const anywhere = z.strictObject({ watch_path: z.string().max(4096).optional().describe('Ignored.') });
 const oneTrigger = anywhere.extend({ trigger_id: short.describe('The whole id.') });
 
-export function makeTools(session: ToolSession): Tool[] {
+export function makeTools(host: PackHost): Tool[] {
   let opened: AgentTriggers | undefined;
-  const triggers = (): AgentTriggers => (opened ??= new AgentTriggers(session));
+  const triggers = (): AgentTriggers => (opened ??= new AgentTriggers(host));
   const shown = (trigger: Trigger): Fields => ({
-    ...(trigger.enabled && !isScheduled(triggers().store, session.workspace.key) && { warning: NO_SCHEDULER }),
+    ...(trigger.enabled && !isScheduled(triggers().store, host.workspace.key) && { warning: NO_SCHEDULER }),
     trigger: triggerRecordOf(trigger),
   });
   return [
@@ -85,7 +85,7 @@ export function makeTools(session: ToolSession): Tool[] {
           ),
       }),
       effect: 'destroys',
-      run: ({ trigger_id: id, updates_json: json }, call) => shown(triggers().update(id, changesOf(json), call)),
+      run: ({ trigger_id: id, updates_json: json }, call) => shown(triggers().update(id, parseUpdates(json), call)),
     }),
     tool({
       name: 'toggle_trigger',
@@ -122,7 +122,7 @@ export function makeTools(session: ToolSession): Tool[] {
         "Says whether this workspace's folder monitors are running or in a turn, and how many files and runs are waiting.",
       input: anywhere,
       effect: 'reads',
-      run: () => monitorStatus(triggers().store, session.workspace.key),
+      run: () => monitorStatus(triggers().store, host.workspace.key),
     }),
   ];
 }

@@ -36,7 +36,7 @@ const Updates = z
   .partial();
 
 /** Reads `updates_json`. A key that would be ignored is refused, so that the model does not take it for done. */
-export function changesOf(json: string): TriggerChanges {
+export function parseUpdates(json: string): TriggerChanges {
   const { prompt_text: prompt, created_by: createdBy, schedule, ...changes } = parse(json);
   if (!schedule) return { ...changes, prompt, createdBy };
   const { mode = 'daily', tz = 'UTC', timezone = tz, minutes, interval_minutes = minutes, ...times } = schedule;

@@ -5,7 +5,7 @@ import { Failure } from '../../../lib/system/errors.ts';
 import { type Fields, fieldsOf, objectsOf } from '../../../lib/system/fields.ts';
 import { endpointNeed } from '../../frame/needs.ts';
 import { pageOf } from '../../frame/results.ts';
-import { type Setup, type Tool, tool } from '../../frame/tool.ts';
+import { type PackSetup, tool, type Tool } from '../../frame/tool.ts';
 import { shortened } from '../web/hits.ts';
 
 const KEY: Need = { name: 'SERPER_API_KEY', describe: 'The key from https://serper.dev', isSecret: true };
@@ -14,7 +14,7 @@ const BASE_URL = endpointNeed('SERPER_BASE_URL', 'Serper', 'https://google.serpe
 const LIMITS = { method: 'POST', redirects: 0, timeoutMs: 60_000, limitBytes: 4 * 2 ** 20 } as const;
 const MOST_RELATED = 5;
 
-export const setup: Setup = { needs: [KEY, BASE_URL] };
+export const setup: PackSetup = { needs: [KEY, BASE_URL] };
 
 export function makeTools(): Tool[] {
   return [

@@ -9,7 +9,7 @@ export const TOKEN: Need = {
   describe: "Your Slack app's bot token (xoxb-…), under OAuth & Permissions at https://api.slack.com/apps",
   isSecret: true,
 };
-export const ENDPOINT = endpointNeed('SLACK_API_URL', 'The Web API', 'https://slack.com/api');
+export const SLACK_URL = endpointNeed('SLACK_API_URL', 'The Web API', 'https://slack.com/api');
 
 /** The methods that are harmless to send twice. */
 const REPEATABLE = /\.(info|list|open|getUploadURLExternal)$/;
@@ -39,7 +39,7 @@ export async function callSlack<Result>(method: string, fields: Fields, signal: 
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);
   const answer = await sendForJson<Result & Envelope>({
     service: 'Slack',
-    url: urlOf(ENDPOINT.url())`/${method}`,
+    url: urlOf(SLACK_URL.url())`/${method}`,
     method: 'POST',
     headers: { authorization: `Bearer ${requiredValue(TOKEN, 'slack')}` },
     body: new URLSearchParams(given.map(([name, it]): [string, string] => [name, formValue(it)])),
@@ -49,7 +49,7 @@ export async function callSlack<Result>(method: string, fields: Fields, signal: 
   if (answer.ok) return answer;
   const { error = 'unknown_error' } = answer;
   const [problem, fix] = explain(error, answer.needed);
-  throw new Failure(error, `Slack refused ${method}: ${problem} (${error}).`, { fix });
+  throw new Failure('slack-refused', `Slack refused ${method}: ${problem} (${error}).`, { fix });
 }
 
 function formValue(value: unknown): string {

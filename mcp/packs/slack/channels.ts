@@ -17,7 +17,7 @@ export async function channelId(given: string, signal: AbortSignal): Promise<str
   // One kind at a time, so that public channels need no scope for private ones.
   const id = (await find(name, 'public_channel', signal)) ?? (await find(name, 'private_channel', signal));
   if (id) return id;
-  throw new Failure('channel_not_found', `The Slack app sees no channel #${name}.`, {
+  throw new Failure('no-channel', `The Slack app sees no channel #${name}.`, {
     fix: 'Check the name. If the channel is private, ask the user to invite the app with /invite.',
   });
 }

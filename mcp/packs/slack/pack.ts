@@ -1,10 +1,10 @@
 import { z } from 'zod';
 import { type Fields, fieldsOf } from '../../../lib/system/fields.ts';
-import { type Setup, type Tool, tool } from '../../frame/tool.ts';
-import { callSlack, ENDPOINT, TOKEN } from './api.ts';
+import { type PackSetup, tool, type Tool } from '../../frame/tool.ts';
+import { callSlack, SLACK_URL, TOKEN } from './api.ts';
 import { channelId } from './channels.ts';
 import { post } from './post.ts';
-import { upload } from './upload.ts';
+import { shareFile } from './upload.ts';
 
 const TEXT_CHARACTERS = 40_000;
 
@@ -12,7 +12,7 @@ const channel = z.string().trim().min(1).max(100).describe("A channel's name or 
 const file = z.string().max(4096).describe('A file in the workspace.');
 const comment = z.string().max(3000).optional().describe('Plain text to show with it.');
 
-export const setup: Setup = { needs: [TOKEN, ENDPOINT] };
+export const setup: PackSetup = { needs: [TOKEN, SLACK_URL] };
 
 export function makeTools(): Tool[] {
   return [
@@ -40,14 +40,14 @@ export function makeTools(): Tool[] {
       description: 'Shares an image from the workspace in Slack.',
       input: z.strictObject({ channel, image_path: file, text: comment }),
       effect: 'sends',
-      run: ({ channel, image_path: file, text }, call) => upload({ channel, file, comment: text }, call),
+      run: ({ channel, image_path: file, text }, call) => shareFile({ channel, file, comment: text }, call),
     }),
     tool({
       name: 'slack_upload_file',
       description: 'Shares a file from the workspace in Slack, up to 1 GB.',
       input: z.strictObject({ channel, file_path: file, title: z.string().max(255).optional(), comment }),
       effect: 'sends',
-      run: ({ file_path: file, ...rest }, call) => upload({ file, ...rest }, call),
+      run: ({ file_path: file, ...rest }, call) => shareFile({ file, ...rest }, call),
     }),
     tool({
       name: 'slack_get_user',

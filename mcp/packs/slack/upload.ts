@@ -2,7 +2,7 @@ import path from 'node:path';
 import { send, statusFailure } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import type { Call } from '../../frame/tool.ts';
+import type { ToolCall } from '../../frame/tool.ts';
 import { callSlack } from './api.ts';
 import { conversationId } from './channels.ts';
 
@@ -17,7 +17,10 @@ interface Upload {
 }
 
 /** Asks for an address, streams the file there, then shares it. Nobody sees the file before the last step. */
-export async function upload({ channel, file, title, comment }: Upload, { files, signal }: Call): Promise<Fields> {
+export async function shareFile(
+  { channel, file, title, comment }: Upload,
+  { files, signal }: ToolCall,
+): Promise<Fields> {
   const entry = await files.requireFile(file);
   const { size } = entry;
   if (size === 0 || size > LIMIT_BYTES) {

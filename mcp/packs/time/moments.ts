@@ -4,7 +4,7 @@ import type { Fields } from '../../../lib/system/fields.ts';
 import { instantOf, isoIn, zoned } from '../../../lib/triggers/times.ts';
 import { zoneNamed } from './zones.ts';
 
-export const FORMATS = ['iso', 'unix', 'rfc2822', 'human'] as const;
+export const TIME_FORMATS = ['iso', 'unix', 'rfc2822', 'human'] as const;
 
 /** As seconds this is the year 5138, and as milliseconds 1973. So a larger number must be milliseconds. */
 const MOST_SECONDS = 1e11;
@@ -32,7 +32,7 @@ export function momentOf(value: string | number, zone: string): number {
   return instantOf(text.replace(/ (?=(Z|[+-]\d[\d:]*)$)/i, ''), bracketed ? zoneNamed(bracketed) : zone);
 }
 
-export function describeMoment(at: number, zone: string, format: (typeof FORMATS)[number]): Fields {
+export function describeMoment(at: number, zone: string, format: (typeof TIME_FORMATS)[number]): Fields {
   const time = zoned(at, zone);
   // An old offset may have seconds, which isoIn rounds away.
   const iso = isoIn(at, zone).replace(/[+-][\d:]+$/, time.offset);

@@ -1,15 +1,15 @@
 import { z } from 'zod';
 import { zoned, zoneOf } from '../../../lib/triggers/times.ts';
-import { type Setup, type Tool, tool } from '../../frame/tool.ts';
-import { describeMoment, FORMATS, momentOf } from './moments.ts';
+import { type PackSetup, tool, type Tool } from '../../frame/tool.ts';
+import { describeMoment, momentOf, TIME_FORMATS } from './moments.ts';
 import { CITY_FILE, zoneAt, zonesIn } from './places.ts';
 import { plain, zoneNamed, ZONES, zonesLike } from './zones.ts';
 
 const name = z.string().trim().max(100);
 const zone = name.describe('An IANA name such as Europe/Oslo, or an offset such as UTC+05:30.');
-const format = z.enum(FORMATS).default('iso').describe('Of `formatted`.');
+const format = z.enum(TIME_FORMATS).default('iso').describe('Of `formatted`.');
 
-export const setup: Setup = { needs: [CITY_FILE] };
+export const setup: PackSetup = { needs: [CITY_FILE] };
 
 export function makeTools(): Tool[] {
   return [

@@ -1,6 +1,6 @@
 import { type Failure, usageFailure } from '../../../lib/system/errors.ts';
 import { zoneOf } from '../../../lib/triggers/times.ts';
-import { scorerFor, wordsOf } from '../../frame/fuzzy.ts';
+import { foldedWords, scorerFor } from '../../frame/fuzzy.ts';
 
 const OFFSET = /^(?:UTC|GMT)? ?([+-])(0?\d|1[0-4])(?::?([0-5]\d))?$/i;
 
@@ -44,7 +44,7 @@ export const ZONES = [...new Set([...Intl.supportedValuesOf('timeZone').map(curr
 
 /** A name without case, accents or punctuation, so that "São Paulo" and "Sao_Paulo" are the same. */
 export function plain(name: string): string {
-  return wordsOf(name.replaceAll(/['\u2019]/g, '')).join(' ');
+  return foldedWords(name.replaceAll(/['\u2019]/g, '')).join(' ');
 }
 
 /** Accepts an IANA name, an alias of one, or a fixed offset such as UTC+5:30. */

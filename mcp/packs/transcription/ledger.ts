@@ -3,10 +3,10 @@ import { hexDigest } from '../../../lib/system/digest.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { readText, writeAtomically } from '../../../lib/system/files.ts';
 import { statePath } from '../../../lib/system/paths.ts';
-import type { Entry } from '../../frame/workspace-files.ts';
+import type { FileEntry } from '../../frame/workspace-files.ts';
 
 /** What became of one recording. */
-export interface Job {
+export interface RecordingJob {
   /** A digest of the recording's path, size and time. */
   id: string;
   audio: string;
@@ -19,34 +19,30 @@ export interface Job {
 }
 
 /** A workspace's jobs, a small file each, on the host. */
-export class Ledger {
+export class JobLedger {
   readonly #folder: string;
 
   constructor(workspaceKey: string) {
-    this.#folder = statePath('recordings-v1', shortHash(workspaceKey));
+    this.#folder = statePath('recordings-v1', hexDigest(workspaceKey, 16));
   }
 
-  find(id: string): Job | undefined {
+  find(id: string): RecordingJob | undefined {
     const text = /^[\da-f]{16}$/.test(id) ? readText(`${this.#folder}/${id}.json`) : undefined;
-    return text ? (JSON.parse(text) as Job) : undefined;
+    return text ? (JSON.parse(text) as RecordingJob) : undefined;
   }
 
-  get(id: string): Job {
+  get(id: string): RecordingJob {
     const job = this.find(id);
     if (job) return job;
     throw new Failure('no-job', `This workspace has no job "${id}".`, { fix: 'Give a `job_id` from transcribe_wav.' });
   }
 
-  save(job: Job): Job {
+  save(job: RecordingJob): RecordingJob {
     writeAtomically(`${this.#folder}/${job.id}.json`, JSON.stringify(job));
     return job;
   }
 }
 
-export function jobIdOf({ path, size, modified }: Entry): string {
-  return shortHash(`${size} ${modified} ${path}`);
-}
-
-function shortHash(text: string): string {
-  return hexDigest(text, 16);
+export function jobIdOf({ path, size, modified }: FileEntry): string {
+  return hexDigest(`${size} ${modified} ${path}`, 16);
 }

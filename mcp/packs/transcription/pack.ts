@@ -5,8 +5,8 @@ import type { Fields } from '../../../lib/system/fields.ts';
 import { reachTranscriber } from '../../../lib/transcription/reach.ts';
 import { refusal } from '../../frame/file-refusals.ts';
 import { namedTextPage, pageOffset } from '../../frame/results.ts';
-import { type Call, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import { Ledger } from './ledger.ts';
+import { type PackHost, tool, type Tool, type ToolCall } from '../../frame/tool.ts';
+import { JobLedger } from './ledger.ts';
 import { findPending, transcribeAll } from './pending.ts';
 import { Recordings } from './recordings.ts';
 
@@ -22,10 +22,10 @@ const order = z.strictObject({
   wait_seconds: waitSeconds.default(120),
 });
 
-export function makeTools(session: ToolSession): Tool[] {
-  const ledger = (): Ledger => new Ledger(session.workspace.key);
-  async function connect({ files, signal }: Call, model?: string): Promise<Recordings> {
-    const client = await reachTranscriber(session.settings, { isQuiet: true, signal });
+export function makeTools(host: PackHost): Tool[] {
+  const ledger = (): JobLedger => new JobLedger(host.workspace.key);
+  async function connect({ files, signal }: ToolCall, model?: string): Promise<Recordings> {
+    const client = await reachTranscriber(host.settings, { isQuiet: true, signal });
     const loaded = model && (await client.health()).model_name;
     if (loaded !== model) {
       const fix = 'Leave `model` out: the user chooses it.';
@@ -98,7 +98,7 @@ export function makeTools(session: ToolSession): Tool[] {
       effect: 'changes',
       isUntrusted: true,
       async run({ recordings_dir: source, output_dir: outputFolder, wait_seconds: waitSeconds, ...input }, call) {
-        if (call.files.place.sandbox === 'read-only') throw refusal('read-only', call.files.pathOf(outputFolder));
+        if (call.files.access.sandbox === 'read-only') throw refusal('read-only', call.files.pathOf(outputFolder));
         const pending = await findPending(source, outputFolder, ledger(), call.files);
         if (pending.length === 0) return { remaining: 0, recordings: [] };
         const [batch, wanted] = [pending.slice(0, input.max_files), { ...input, outputFolder, waitSeconds }];

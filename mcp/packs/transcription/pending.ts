@@ -1,9 +1,10 @@
 import path from 'node:path';
-import { hasCode, messageOf } from '../../../lib/system/errors.ts';
+import { messageOf } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import type { Entry, WorkspaceFiles } from '../../frame/workspace-files.ts';
-import { type Job, jobIdOf, type Ledger } from './ledger.ts';
-import type { Order, Recordings } from './recordings.ts';
+import { fallbackOn } from '../../frame/fallback.ts';
+import type { FileEntry, WorkspaceFiles } from '../../frame/workspace-files.ts';
+import { jobIdOf, type JobLedger, type RecordingJob } from './ledger.ts';
+import type { JobOptions, Recordings } from './recordings.ts';
 
 const AUDIO = /^[^.][^]*\.(wav|mp3|m4a|aac|flac|ogg|oga|opus|webm|amr|aiff?|caf|wma|mp4)$/i;
 const PREVIEW_CHARACTERS = 300;
@@ -12,14 +13,13 @@ const PREVIEW_CHARACTERS = 300;
 export async function findPending(
   folder: string,
   outputFolder: string,
-  ledger: Ledger,
+  ledger: JobLedger,
   files: WorkspaceFiles,
-): Promise<Entry[]> {
-  const noFolder = (error: unknown): Entry[] | Promise<never> =>
-    hasCode(error, 'file-missing') ? [] : Promise.reject(error);
+): Promise<FileEntry[]> {
+  const noFolder = fallbackOn<FileEntry[]>('file-missing', []);
   const [entries, outputs] = await Promise.all([files.list(folder), files.list(outputFolder).catch(noFolder)]);
   const transcripts = new Set<unknown>(outputs.map((entry) => entry.path));
-  const isSettled = (job?: Job): boolean => job?.error !== undefined || transcripts.has(job?.transcript);
+  const isSettled = (job?: RecordingJob): boolean => job?.error !== undefined || transcripts.has(job?.transcript);
   return entries
     .filter((entry) => entry.type === 'file' && entry.size > 0 && AUDIO.test(path.posix.basename(entry.path)))
     .filter((entry) => !isSettled(ledger.find(jobIdOf(entry))))
@@ -28,12 +28,12 @@ export async function findPending(
 
 /** Queues every recording before it waits for any. One that fails does not stop the others. */
 export async function transcribeAll(
-  pending: Entry[],
-  order: Order & { waitSeconds: number },
-  ledger: Ledger,
+  pending: FileEntry[],
+  order: JobOptions & { waitSeconds: number },
+  ledger: JobLedger,
   recordings: Recordings,
 ): Promise<Fields[]> {
-  const queue = async (entry: Entry): Promise<Job> => {
+  const queue = async (entry: FileEntry): Promise<RecordingJob> => {
     const earlier = ledger.find(jobIdOf(entry));
     if (!earlier || !(await recordings.isAlive(earlier))) return recordings.submit(entry, order);
     return { ...earlier, outputFolder: order.outputFolder, format: order.format };

@@ -1,14 +1,14 @@
 import path from 'node:path';
 import type { Format } from '../../../gpu-worker/api.ts';
-import { hasCode } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { failureOf, type TranscriberClient } from '../../../lib/transcription/client.ts';
-import type { Entry, WorkspaceFiles } from '../../frame/workspace-files.ts';
-import { type Job, jobIdOf, type Ledger } from './ledger.ts';
+import { fallbackOn } from '../../frame/fallback.ts';
+import type { FileEntry, WorkspaceFiles } from '../../frame/workspace-files.ts';
+import { jobIdOf, type JobLedger, type RecordingJob } from './ledger.ts';
 
 const EXTENSIONS: Record<Format, string> = { text: 'txt', report: 'txt', json: 'json', srt: 'srt', vtt: 'vtt' };
 
-export interface Order {
+export interface JobOptions {
   outputFolder: string;
   format: Format;
   language?: string;
@@ -17,16 +17,16 @@ export interface Order {
 /** Moves audio from the workspace to the worker, and transcripts back. */
 export class Recordings {
   readonly #client: TranscriberClient;
-  readonly #ledger: Ledger;
+  readonly #ledger: JobLedger;
   readonly #files: WorkspaceFiles;
 
-  constructor(client: TranscriberClient, ledger: Ledger, files: WorkspaceFiles) {
+  constructor(client: TranscriberClient, ledger: JobLedger, files: WorkspaceFiles) {
     this.#client = client;
     this.#ledger = ledger;
     this.#files = files;
   }
 
-  async submit(recording: Entry, { outputFolder, format, language }: Order): Promise<Job> {
+  async submit(recording: FileEntry, { outputFolder, format, language }: JobOptions): Promise<RecordingJob> {
     const { path: audio } = recording;
     const upload = { audio: this.#files.stream(audio), name: path.posix.basename(audio), language };
     const { job_id: workerJob } = await this.#client.submit(upload);
@@ -34,17 +34,14 @@ export class Recordings {
   }
 
   /** Whether the worker has this job, and has not dropped or cancelled it. */
-  async isAlive({ workerJob }: Job): Promise<boolean> {
-    try {
-      return (await this.#client.status(workerJob)).status !== 'cancelled';
-    } catch (error) {
-      if (hasCode(error, 'unknown-job')) return false;
-      throw error;
-    }
+  isAlive({ workerJob }: RecordingJob): Promise<boolean> {
+    return this.#client
+      .status(workerJob)
+      .then(({ status }) => status !== 'cancelled', fallbackOn('unknown-job', false));
   }
 
   /** Waits at most this long, and gives the job's state. A completed job includes its text, saved if `saves`. */
-  async follow(job: Job, waitSeconds: number, saves: boolean): Promise<Fields & { transcript?: string }> {
+  async follow(job: RecordingJob, waitSeconds: number, saves: boolean): Promise<Fields & { transcript?: string }> {
     const state = await this.#client.status(job.workerJob, waitSeconds);
     const head = { job_id: job.id, file: job.audio, status: state.status };
     if (state.status === 'failed') this.#ledger.save({ ...job, error: state.error });
@@ -52,12 +49,12 @@ export class Recordings {
     if (state.status !== 'completed')
       return { ...head, progress: state.progress, next: 'Call check_transcription_status with this job_id.' };
     const transcript = await this.#client.download(job.workerJob, job.format);
-    const isWritable = saves && this.#files.place.sandbox !== 'read-only';
+    const isWritable = saves && this.#files.access.sandbox !== 'read-only';
     return { ...head, transcript_file: isWritable ? await this.#save(job, transcript) : null, transcript };
   }
 
   /** Never overwrites another text: two recordings may share a name, or a transcript was corrected by hand. */
-  async #save(job: Job, text: string): Promise<string> {
+  async #save(job: RecordingJob, text: string): Promise<string> {
     const stem = path.posix.parse(job.audio).name;
     for (let count = 1; ; count++) {
       const name = `${job.outputFolder}/${stem}${count > 1 ? `-${count}` : ''}.${EXTENSIONS[job.format]}`;
@@ -71,15 +68,8 @@ export class Recordings {
   /** Writes the file unless it exists, and says whether it has this text now. */
   async #holds(file: string, text: string): Promise<boolean> {
     const data = Buffer.from(text);
-    try {
-      await this.#files.write(file, data, { overwrite: false });
-      return true;
-    } catch (error) {
-      if (!hasCode(error, 'file-exists')) throw error;
-      const there = await this.#files.stat(file);
-      return (
-        there?.type === 'file' && there.size === data.length && data.equals(await this.#files.read(file, Infinity))
-      );
-    }
+    if (await this.#files.write(file, data, { overwrite: false }).catch(fallbackOn('file-exists', false))) return true;
+    const there = await this.#files.stat(file);
+    return there?.type === 'file' && there.size === data.length && data.equals(await this.#files.read(file, Infinity));
   }
 }

@@ -1,7 +1,7 @@
 import { usageFailure } from '../../../lib/system/errors.ts';
 
 export const PLANS = ['international', 'us'] as const;
-export type Plan = (typeof PLANS)[number];
+export type ChannelPlan = (typeof PLANS)[number];
 
 export interface Tuning {
   /** The channel's name, which is the same in every plan. Absent for a bare frequency. */
@@ -26,7 +26,7 @@ const USES: Record<string, string> = {
 };
 
 /** Takes `16`, `22A` or `1022` (the ships' side), `22B` or `2022` (the coast's side), and `WX1`. */
-export function tuningOf(given: string | number, plan: Plan): Tuning {
+export function tuningOf(given: string | number, plan: ChannelPlan): Tuning {
   const name = String(given)
     .toUpperCase()
     .replace(/^\s*CH(ANNEL)?|\s/g, '')
@@ -38,7 +38,7 @@ export function tuningOf(given: string | number, plan: Plan): Tuning {
   throw usageFailure(`The ${plan} plan has no channel "${given}".`, 'Call vhf_list_channels, or vhf_set_frequency.');
 }
 
-export function channelsOf(plan: Plan): Tuning[] {
+export function channelsOf(plan: ChannelPlan): Tuning[] {
   const marine = [...range(1, 28), ...range(60, 88)].flatMap((number) => [
     marineChannel(number, '', plan) ?? [],
     plan === 'us' && number === 20 ? tuningOf('20A', plan) : [],
@@ -46,7 +46,7 @@ export function channelsOf(plan: Plan): Tuning[] {
   return [...marine.flat(), ...(plan === 'us' ? weatherChannels() : [])];
 }
 
-function marineChannel(number: number, side: string, plan: Plan): Tuning | undefined {
+function marineChannel(number: number, side: string, plan: ChannelPlan): Tuning | undefined {
   const isDuplex = DUPLEX.includes(number);
   if (!(number >= 1 && number <= 28) && !(number >= 60 && number <= 88)) return undefined;
   if (side === 'B' ? !isDuplex : !side && plan === 'us' && NOT_IN_US.includes(number)) return undefined;

@@ -7,7 +7,7 @@ import { warn } from '../../../lib/system/dialog.ts';
 import { messageOf } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { statePath } from '../../../lib/system/paths.ts';
-import { type Place, WorkspaceFiles } from '../../frame/workspace-files.ts';
+import { type FileAccess, WorkspaceFiles } from '../../frame/workspace-files.ts';
 import type { Tuning } from './channels.ts';
 import { BYTES_PER_SECOND, type Transmission } from './cutter.ts';
 
@@ -18,15 +18,15 @@ const WRITE_TIMEOUT_MS = 120_000;
 const CLOSE_TIMEOUT_MS = 3000;
 const RECENT_COUNT = 20;
 
-export interface Destination {
-  place: () => Place;
+export interface OutboxTarget {
+  access: () => FileAccess;
   folder: string;
 }
 
 /** Recordings on their way to the workspace, in order. They wait here while the workspace cannot be written to. */
 export class Outbox {
   /** Waiting recordings go to the destination that was set last. */
-  destination: Destination | undefined;
+  destination: OutboxTarget | undefined;
   readonly #closing = new AbortController();
   readonly #waiting: { name: string; wav: Buffer; facts: Fields }[] = [];
   #recent: Fields[] = [];
@@ -67,10 +67,10 @@ export class Outbox {
   async #deliver(): Promise<void> {
     const { signal } = this.#closing;
     for (let next = this.#waiting[0]; next && this.destination && !signal.aborted; next = this.#waiting[0]) {
-      const { place, folder } = this.destination;
+      const { access, folder } = this.destination;
       try {
         // A call's own `files` are not used, since a monitor ignores what those write.
-        const files = new WorkspaceFiles(place, AbortSignal.any([signal, AbortSignal.timeout(WRITE_TIMEOUT_MS)]));
+        const files = new WorkspaceFiles(access, AbortSignal.any([signal, AbortSignal.timeout(WRITE_TIMEOUT_MS)]));
         const file = await files.write(path.posix.join(folder, next.name), next.wav);
         this.#recent = [...this.#recent, { file, ...next.facts }].slice(-RECENT_COUNT);
         this.#problem = undefined;

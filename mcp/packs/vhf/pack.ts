@@ -2,22 +2,25 @@ import { z } from 'zod';
 import { keepOpenWhile } from '../../../lib/system/keep-open.ts';
 import { findOnPath } from '../../../lib/system/processes.ts';
 import { refusal } from '../../frame/file-refusals.ts';
-import { type Setup, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import type { Place } from '../../frame/workspace-files.ts';
+import { type PackHost, type PackSetup, tool, type Tool } from '../../frame/tool.ts';
+import type { FileAccess } from '../../frame/workspace-files.ts';
 import { channelsOf, PLANS, tuningOf } from './channels.ts';
 import { Receiver } from './receiver.ts';
 import { MISSING } from './rtl-fm.ts';
-import { settingOf, SETTINGS, usualPlan } from './settings.ts';
+import { settingOf, usualPlan, VHF_SETTINGS } from './settings.ts';
 
 const channel = z.union([z.int().min(1).max(2088), z.string().max(20)]);
 const plan = z.enum(PLANS).optional().describe("Decides what a bare number means. Default: the user's setting.");
 
-export const setup: Setup = { needs: Object.values(SETTINGS), check: () => (findOnPath('rtl_fm') ? [] : [MISSING]) };
+export const setup: PackSetup = {
+  needs: Object.values(VHF_SETTINGS),
+  check: () => (findOnPath('rtl_fm') ? [] : [MISSING]),
+};
 
-export function makeTools(session: ToolSession): Tool[] {
+export function makeTools(host: PackHost): Tool[] {
   const receiver = new Receiver();
-  session.cleanup.add(() => receiver.close());
-  keepOpenWhile(session.cleanup, () => receiver.isRecording);
+  host.cleanup.add(() => receiver.close());
+  keepOpenWhile(host.cleanup, () => receiver.isRecording);
   return [
     tool({
       name: 'vhf_get_status',
@@ -71,13 +74,13 @@ export function makeTools(session: ToolSession): Tool[] {
       async run({ recording, folder: given, max_seconds, squelch }, { files, conversationId, sandbox }) {
         if (!recording) return receiver.record(undefined);
         const folder = files.pathOf(given);
-        if (files.place.sandbox === 'read-only') throw refusal('read-only', folder);
+        if (files.access.sandbox === 'read-only') throw refusal('read-only', folder);
         const there = await files.stat(folder);
         if (there && there.type !== 'directory') throw refusal('not-folder', folder);
         // Asked anew for each recording, since the link may have been replaced by then.
-        const place = (): Place => session.placeOf({ conversationId, sandbox });
+        const access = (): FileAccess => host.fileAccessOf({ conversationId, sandbox });
         squelch ??= Number(settingOf('squelch'));
-        return receiver.record({ place, folder, squelch, limitSeconds: max_seconds });
+        return receiver.record({ access, folder, squelch, limitSeconds: max_seconds });
       },
     }),
   ];

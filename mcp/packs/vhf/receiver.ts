@@ -7,14 +7,14 @@ import { oneAtATime } from '../../frame/one-at-a-time.ts';
 import { errorLine } from '../../frame/results.ts';
 import { type Tuning, tuningOf } from './channels.ts';
 import { BYTES_PER_SECOND, Cutter } from './cutter.ts';
-import { type Destination, Outbox } from './outbox.ts';
+import { Outbox, type OutboxTarget } from './outbox.ts';
 import { listen } from './rtl-fm.ts';
 import { settingOf } from './settings.ts';
 
 /** How much silence a scan hears before it moves on. */
 const DWELL_BYTES = BYTES_PER_SECOND / 4;
 
-export interface Recording extends Destination {
+export interface RecordOptions extends OutboxTarget {
   squelch: number;
   limitSeconds: number;
 }
@@ -24,7 +24,7 @@ export class Receiver {
   readonly #outbox = new Outbox();
   /** More than one tuning makes a scan. */
   #tunings = [tuningOf(16, 'international')];
-  #recording: Recording | undefined;
+  #recording: RecordOptions | undefined;
   #heard: { tuning: Tuning; cutter: Cutter } | undefined;
   #stop: (() => Promise<void>) | undefined;
   #error: string | undefined;
@@ -51,7 +51,7 @@ export class Receiver {
     return this.#restart(() => (this.#tunings = tunings));
   }
 
-  record(recording: Recording | undefined): Promise<Fields> {
+  record(recording: RecordOptions | undefined): Promise<Fields> {
     return this.#restart(() => (this.#recording = recording));
   }
 
@@ -72,7 +72,7 @@ export class Receiver {
     });
   }
 
-  #start(recording: Recording): Promise<void> {
+  #start(recording: RecordOptions): Promise<void> {
     const stopping = new AbortController();
     this.#outbox.destination = recording;
     this.#error = undefined;
@@ -90,7 +90,7 @@ export class Receiver {
   }
 
   /** rtl_fm can scan, but does not say where it has stopped. So each channel gets a run of its own. */
-  async #receive({ squelch, limitSeconds }: Recording, onSamples: () => void, signal: AbortSignal): Promise<void> {
+  async #receive({ squelch, limitSeconds }: RecordOptions, onSamples: () => void, signal: AbortSignal): Promise<void> {
     const isScan = this.#tunings.length > 1;
     for (const tuning of inTurn(this.#tunings, signal)) {
       const cutter = new Cutter(limitSeconds, (transmission) => this.#outbox.add(transmission, tuning));

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { listPage } from '../../frame/results.ts';
-import { type Setup, type Tool, tool } from '../../frame/tool.ts';
+import { type PackSetup, tool, type Tool } from '../../frame/tool.ts';
 import { activeCyclones, cycloneForecast } from './cyclones.ts';
 import { marineForecast, marineWarnings } from './marine-zones.ts';
 import { forecast, history, seaState } from './open-meteo.ts';
@@ -22,7 +22,7 @@ const wind_speed_unit = z.enum(['kn', 'ms', 'kmh', 'mph']).default('kn');
 const forecast_days = z.int().min(1).max(16).default(7);
 const series = { latitude, longitude, hourly, timezone, offset };
 
-export const setup: Setup = { needs: Object.values(SERVICES) };
+export const setup: PackSetup = { needs: Object.values(SERVICES) };
 
 export function makeTools(): Tool[] {
   return [

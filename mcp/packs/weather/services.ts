@@ -2,7 +2,7 @@ import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
 import { type HttpRequest, send, sendForJson, statusFailure } from '../../../lib/http/request.ts';
 import { fieldsOf } from '../../../lib/system/fields.ts';
 
-export interface Service extends Need {
+export interface WeatherService extends Need {
   title: string;
   usualUrl: string;
 }
@@ -18,7 +18,7 @@ export const SERVICES = {
 };
 
 export function getJson<Result>(
-  from: Service,
+  from: WeatherService,
   path: string,
   query: HttpRequest['query'],
   signal: AbortSignal,
@@ -30,17 +30,17 @@ export function getJson<Result>(
 }
 
 /** Undefined if there is no such file. */
-export async function getText(from: Service, path: string, signal: AbortSignal): Promise<string | undefined> {
+export async function getText(from: WeatherService, path: string, signal: AbortSignal): Promise<string | undefined> {
   const response = await send({ ...requestOf(from, path, signal), limitBytes: 2 ** 20 });
   if (response.status === 404) return undefined;
   if (response.status !== 200) throw statusFailure(from.title, response);
   return response.body.toString().replaceAll('\r', '');
 }
 
-function requestOf(from: Service, path: string, signal: AbortSignal): HttpRequest {
+function requestOf(from: WeatherService, path: string, signal: AbortSignal): HttpRequest {
   return { service: from.title, url: (valueOf(from) ?? from.usualUrl).replace(/\/+$/, '') + path, signal };
 }
 
-function service(name: string, title: string, usualUrl: string): Service {
+function service(name: string, title: string, usualUrl: string): WeatherService {
   return { name, title, usualUrl, describe: `An endpoint to use in place of ${usualUrl}`, isOptional: true };
 }

@@ -31,7 +31,7 @@ export function webUrl(given: string, base?: URL): URL {
  * Refuses a host with any address that is not public. The look-up that it gives answers with the addresses that were
  * checked, so a connection cannot go to one that DNS names later.
  */
-export async function admit(
+export async function checkedLookup(
   url: URL,
   signal: AbortSignal,
   resolve: Resolver = (host) => lookup(host, { all: true }),

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { namedTextPage, pageOffset as offset } from '../../frame/results.ts';
-import { type Tool, tool } from '../../frame/tool.ts';
-import { type Crawler, openings, type Outcome, startOf } from './crawler.ts';
+import { tool, type Tool } from '../../frame/tool.ts';
+import { type Crawler, type PageResult, pageStarts, startOf } from './crawler.ts';
 import { LONGEST_SECONDS, type Page } from './fetch.ts';
 
 /** How much of a batch's result the addresses and the texts may take. */
@@ -66,7 +66,7 @@ export function crawlTools(crawler: Crawler): Tool[] {
         const order = { runsScripts: input.javascript_enabled, hasScreenshot: input.take_screenshot };
         const outcomes = await crawler.readAll(urls, { format: 'enhanced', ...order }, { signal, seconds, offset });
         const failed = outcomes.filter(({ page }) => !page).length;
-        if (!input.collate) return { failed, pages: openings(outcomes, TEXT_CHARACTERS) };
+        if (!input.collate) return { failed, pages: pageStarts(outcomes, TEXT_CHARACTERS) };
         return { failed, ...paged('markdown', collated(input.collate_title, outcomes), offset) };
       },
     }),
@@ -109,7 +109,7 @@ function paged(name: string, all: string, offset: number): Fields {
   return { total_characters: all.length, ...namedTextPage(name, all, offset) };
 }
 
-function collated(title: string, outcomes: Outcome[]): string {
+function collated(title: string, outcomes: PageResult[]): string {
   const sections = outcomes.map(({ url, page, error }, index) =>
     [
       `## ${index + 1}. ${url}`,

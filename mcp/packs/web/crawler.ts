@@ -2,15 +2,16 @@ import { askToAuthorize } from '../../../lib/access/credential-store.ts';
 import { Failure, messageOf, usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { webUrl } from './addresses.ts';
-import { fetchText, type Order, type Page } from './fetch.ts';
+import { fetchPageText, type Page, type PageOptions } from './fetch.ts';
 import { throughWraith, wraithUrl } from './wraith.ts';
 
 const AT_ONCE = 5;
 const KEPT_CHARACTERS = 16_000_000;
 
-export type Outcome = { url: string; page: Page; error?: undefined } | { url: string; page?: undefined; error: string };
+export type PageResult =
+  { url: string; page: Page; error?: undefined } | { url: string; page?: undefined; error: string };
 
-export interface Visit {
+export interface ReadLimits {
   signal: AbortSignal;
   seconds: number;
   /** Above 0, the agent is continuing a text, and gets the same copy that it started on. */
@@ -21,16 +22,16 @@ export interface Visit {
 export class Crawler {
   readonly #kept = new Map<string, Page>();
 
-  read(url: string, order: Order, visit: Visit): Promise<Page> {
+  read(url: string, order: PageOptions, visit: ReadLimits): Promise<Page> {
     checkPossible(order);
     return this.#read(url, order, visit, AbortSignal.timeout(visit.seconds * 1000));
   }
 
   /** Reads pages under one shared deadline. A page that fails does not fail the others. */
-  async readAll(urls: string[], order: Order, visit: Visit): Promise<Outcome[]> {
+  async readAll(urls: string[], order: PageOptions, visit: ReadLimits): Promise<PageResult[]> {
     checkPossible(order);
     const [waiting, deadline] = [urls.entries(), AbortSignal.timeout(visit.seconds * 1000)];
-    const outcomes: Outcome[] = [];
+    const outcomes: PageResult[] = [];
     const work = async (): Promise<void> => {
       for (const [index, url] of waiting)
         outcomes[index] = await this.#read(url, order, visit, deadline).then(
@@ -43,7 +44,12 @@ export class Crawler {
     return outcomes;
   }
 
-  async #read(given: string, order: Order, { signal, seconds, offset }: Visit, deadline: AbortSignal): Promise<Page> {
+  async #read(
+    given: string,
+    order: PageOptions,
+    { signal, seconds, offset }: ReadLimits,
+    deadline: AbortSignal,
+  ): Promise<Page> {
     const url = webUrl(given);
     const key = JSON.stringify([url, order.format, order.runsScripts ?? false, order.script]);
     const kept = offset ? this.#kept.get(key) : undefined;
@@ -67,7 +73,7 @@ export class Crawler {
 }
 
 /** The start of each page, within `characters` of JSON in all. `crawl_url` continues from `next_offset`. */
-export function openings(outcomes: Outcome[], characters: number): Fields[] {
+export function pageStarts(outcomes: PageResult[], characters: number): Fields[] {
   const share = characters / outcomes.length;
   return outcomes.map(({ url, page, error }) => {
     if (!page) return { url, error: startOf(error, share) };
@@ -83,7 +89,7 @@ export function startOf(text: string, characters: number): string {
   return start.replace(/[\ud800-\udbff]$/, '');
 }
 
-function checkPossible({ runsScripts, hasScreenshot, script }: Order): void {
+function checkPossible({ runsScripts, hasScreenshot, script }: PageOptions): void {
   // Wraith would silently skip the script.
   if (script && runsScripts === false)
     throw usageFailure('A script needs JavaScript.', 'Leave `javascript_enabled` out.');
@@ -93,10 +99,10 @@ function checkPossible({ runsScripts, hasScreenshot, script }: Order): void {
   });
 }
 
-async function load(url: URL, order: Order, signal: AbortSignal): Promise<Page> {
+async function load(url: URL, order: PageOptions, signal: AbortSignal): Promise<Page> {
   const wraith = wraithUrl();
   if (wraith) return throughWraith(wraith, url, order, signal);
-  const { url: reached, text, isHtml } = await fetchText(url, signal);
+  const { url: reached, text, isHtml } = await fetchPageText(url, signal);
   if (!isHtml || order.format === 'html') return { url: reached.href, text };
   const { toMarkdown } = await import('./markdown.ts');
   return { url: reached.href, ...toMarkdown(text, reached, order.format === 'enhanced') };

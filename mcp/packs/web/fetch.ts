@@ -2,7 +2,7 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { type HttpRequest, type HttpResponse, send, statusFailure } from '../../../lib/http/request.ts';
 import { Failure, hasCode } from '../../../lib/system/errors.ts';
-import { admit, type Resolver, webUrl } from './addresses.ts';
+import { checkedLookup, type Resolver, webUrl } from './addresses.ts';
 
 const LIMIT_BYTES = 5 * 2 ** 20;
 const MOST_REDIRECTS = 10;
@@ -10,7 +10,7 @@ const REDIRECTS = [301, 302, 303, 307, 308];
 const HEADERS = { accept: 'text/html, text/*;q=0.9, */*;q=0.5', 'accept-encoding': 'gzip' };
 export const LONGEST_SECONDS = 300;
 
-export interface Order {
+export interface PageOptions {
   format: 'enhanced' | 'basic' | 'html';
   runsScripts?: boolean;
   hasScreenshot?: boolean;
@@ -33,7 +33,7 @@ export interface Fetched {
 }
 
 /** The deadline comes with `signal`. */
-export async function fetchText(start: URL, signal: AbortSignal, resolve?: Resolver): Promise<Fetched> {
+export async function fetchPageText(start: URL, signal: AbortSignal, resolve?: Resolver): Promise<Fetched> {
   const response = await fetchPublic(start, { headers: HEADERS, limitBytes: LIMIT_BYTES, signal }, resolve);
   return { url: response.url, ...(await textOf(response, response.url)) };
 }
@@ -47,7 +47,7 @@ export async function fetchPublic(
   const limits = { redirects: 0, timeoutMs: LONGEST_SECONDS * 1000 };
   let url = start;
   for (let count = 0; count <= MOST_REDIRECTS; count++) {
-    const connect = { lookup: await admit(url, request.signal, resolve) };
+    const connect = { lookup: await checkedLookup(url, request.signal, resolve) };
     const response = await send({ service: url.host, url, connect, ...request, ...limits });
     const { status, headers } = response;
     if (status < 300) return { ...response, url };

@@ -2,11 +2,11 @@ import { z } from 'zod';
 import { askToAuthorize, valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { type Setup, type Tool, tool } from '../../frame/tool.ts';
+import { type PackSetup, tool, type Tool } from '../../frame/tool.ts';
 import { ALLOWED_HOSTS } from './addresses.ts';
 import { crawlTools } from './crawl-tools.ts';
-import { Crawler, openings } from './crawler.ts';
-import { asMarkdown, engine, search, SERPAPI_ENGINE, SERPAPI_KEY, SERPAPI_URL } from './serpapi.ts';
+import { Crawler, pageStarts } from './crawler.ts';
+import { asMarkdown, engine, searchWeb, SERPAPI_ENGINE, SERPAPI_KEY, SERPAPI_URL } from './serpapi.ts';
 import { WRAITH_TOKEN, WRAITH_URL, wraithUrl } from './wraith.ts';
 
 const PAGE_CHARACTERS = 8000;
@@ -23,7 +23,7 @@ const query = z.strictObject({
 });
 const unread = z.string().max(4096).optional().describe('Leave it out.');
 
-export const setup: Setup = {
+export const setup: PackSetup = {
   needs: [SERPAPI_KEY, SERPAPI_ENGINE, SERPAPI_URL, WRAITH_URL, WRAITH_TOKEN, ALLOWED_HOSTS],
 };
 
@@ -37,7 +37,7 @@ export function makeTools(): Tool[] {
       input: query,
       effect: 'reads',
       isUntrusted: true,
-      run: async (input, { signal }) => ({ ...(await search(input, signal)) }),
+      run: async (input, { signal }) => ({ ...(await searchWeb(input, signal)) }),
     }),
     tool({
       name: 'google_search_markdown',
@@ -47,12 +47,12 @@ export function makeTools(): Tool[] {
       effect: 'reads',
       isUntrusted: true,
       async run({ fetch_pages_top_k: count, ...input }, { signal }) {
-        const { organic_results: hits, next_start, note } = await search(input, signal);
+        const { organic_results: hits, next_start, note } = await searchWeb(input, signal);
         const links = hits.slice(0, count).flatMap(({ link }) => link ?? []);
         const outcomes = await crawler.readAll(links, { format: 'enhanced' }, { signal, seconds: 30 });
         const markdown = asMarkdown(hits, input.start);
         const room = Math.min(PAGE_CHARACTERS * links.length, 30_000 - JSON.stringify([markdown, links]).length);
-        return { markdown, next_start, note, ...(count > 0 && { pages: openings(outcomes, room) }) };
+        return { markdown, next_start, note, ...(count > 0 && { pages: pageStarts(outcomes, room) }) };
       },
     }),
     ...crawlTools(crawler),

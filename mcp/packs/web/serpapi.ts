@@ -51,7 +51,7 @@ export function engine(): string {
   return valueOf(SERPAPI_ENGINE) ?? 'google';
 }
 
-export async function search({ query: q, ...options }: Search, signal: AbortSignal): Promise<Found> {
+export async function searchWeb({ query: q, ...options }: Search, signal: AbortSignal): Promise<Found> {
   const url = urlOf(SERPAPI_URL.url())`/search.json`;
   // The Google engine has no `num`, and the free cache serves only a search with the very same parameters.
   const num = engine() === 'google' ? undefined : options.num;

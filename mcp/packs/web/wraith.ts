@@ -3,8 +3,8 @@ import { sendForJson, statusFailure, urlOf } from '../../../lib/http/request.ts'
 import { Failure } from '../../../lib/system/errors.ts';
 import { type Fields, fieldsOf } from '../../../lib/system/fields.ts';
 import { optionalNeed } from '../../frame/needs.ts';
-import { admit } from './addresses.ts';
-import { LONGEST_SECONDS, type Order, type Page } from './fetch.ts';
+import { checkedLookup } from './addresses.ts';
+import { LONGEST_SECONDS, type Page, type PageOptions } from './fetch.ts';
 
 export const WRAITH_URL = optionalNeed('GNOSIS_CRAWL_BASE_URL', 'A Wraith server, for JavaScript and screenshots');
 export const WRAITH_TOKEN: Need = {
@@ -32,9 +32,9 @@ export function wraithUrl(): string | undefined {
   return valueOf(WRAITH_URL) ?? (valueOf(WRAITH_TOKEN) && 'https://wraith.nuts.services');
 }
 
-export async function throughWraith(base: string, url: URL, order: Order, signal: AbortSignal): Promise<Page> {
+export async function throughWraith(base: string, url: URL, order: PageOptions, signal: AbortSignal): Promise<Page> {
   // The address is checked here too, since Wraith may run on this machine.
-  await admit(url, signal);
+  await checkedLookup(url, signal);
   const token = valueOf(WRAITH_TOKEN);
   const answer = await sendForJson<Answer>(
     {
@@ -65,7 +65,7 @@ export async function throughWraith(base: string, url: URL, order: Order, signal
   return { url: url.href, title, text: references ? `${text}\n\n${references}` : text, screenshot, scriptResult };
 }
 
-function optionsOf({ format, hasScreenshot, runsScripts, script }: Order): Fields {
+function optionsOf({ format, hasScreenshot, runsScripts, script }: PageOptions): Fields {
   if (format === 'html') return { javascript_enabled: runsScripts ?? true, javascript_payload: script };
   return {
     javascript_enabled: runsScripts ?? false,

@@ -7,36 +7,36 @@ import { liveConversations } from './activity.ts';
 const ITEMS_SHOWN = 10;
 
 /** Something that closing or stopping a worktree would lose or disturb. */
-export interface Finding {
+export interface Concern {
   what: string;
   items: string[];
   remedy: string;
 }
 
-export function isFound({ items }: Finding): boolean {
+export function isFound({ items }: Concern): boolean {
   return items.length > 0;
 }
 
-export function liveFindings(folder: string): Finding[] {
+export function liveConcerns(folder: string): Concern[] {
   const items = liveConversations(folder);
   return items.length > 0 ? [{ what: 'Live conversations', items, remedy: 'Leave Codex there first.' }] : [];
 }
 
 /** Lists what `action` would end or lose, and throws unless the user agrees. */
-export async function getConsent(action: string, findings: Finding[], yes = false): Promise<void> {
-  if (findings.length === 0) return;
-  const notice = `${action} would cost:${listed(findings)}`;
+export async function getConsent(action: string, concerns: Concern[], yes = false): Promise<void> {
+  if (concerns.length === 0) return;
+  const notice = `${action} would cost:${concernsText(concerns)}`;
   if (!yes && !canAsk())
-    throw new Failure('not-confirmed', notice, { fix: `${remedies(findings)}\nOr accept that with --yes.` });
+    throw new Failure('not-confirmed', notice, { fix: `${remedies(concerns)}\nOr accept that with --yes.` });
   warn(yes ? `${notice}\nAccepted by --yes.` : notice);
   if (!yes && !(await confirm('Go on?'))) throw new Failure('cancelled', 'Cancelled.', { fix: 'Nothing was changed.' });
 }
 
-export function listed(findings: Finding[]): string {
+export function concernsText(concerns: Concern[]): string {
   const itemLines = (items: string[]): string[] => firstFew(items, ITEMS_SHOWN).map((item) => `\n    ${shown(item)}`);
-  return findings.flatMap(({ what, items }) => [`\n  ${what}:`, ...itemLines(items)]).join('');
+  return concerns.flatMap(({ what, items }) => [`\n  ${what}:`, ...itemLines(items)]).join('');
 }
 
-export function remedies(findings: Finding[]): string {
-  return [...new Set(findings.map(({ remedy }) => remedy))].join('\n');
+export function remedies(concerns: Concern[]): string {
+  return [...new Set(concerns.map(({ remedy }) => remedy))].join('\n');
 }

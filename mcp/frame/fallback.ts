@@ -1,0 +1,9 @@
+import { hasCode } from '../../lib/system/errors.ts';
+
+/** For `catch`: turns the failure with this code into `value`, and throws any other error on. */
+export function fallbackOn<Value>(code: string, value: Value): (error: unknown) => Value {
+  return (error) => {
+    if (hasCode(error, code)) return value;
+    throw error;
+  };
+}
