@@ -1,3 +1,6 @@
+import { actFor, caller } from '../../lib/system/caller.ts';
+import { trustedFingerprints } from '../../mcp/packs/opencpn/settings.ts';
+
 // The stand-ins follow OpenCPN's source at 01873e32d: model/src/rest_server.cpp, pincode.cpp and cli/console.cpp.
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
@@ -152,4 +155,11 @@ it('runs its programs, with names that cannot become options', async () => {
     fc.asyncProperty(fc.string(), async (rest) => void (await isRefused(rest))),
     { seed: 7, numRuns: 10 },
   );
+});
+
+it("finds a relative certificate file in the caller's folder", () => {
+  const { root, env } = makeHost();
+  certificate(root);
+  const other = { ...caller(), env: { ...env, OPENCPN_CERT_FILE: 'cert' }, cwd: () => root };
+  expect(actFor(other, trustedFingerprints)).toHaveLength(1);
 });

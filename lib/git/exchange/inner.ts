@@ -86,7 +86,7 @@ export async function provideInner(inner: InnerRepo, { host, workspace }: Pair, 
   return true;
 }
 
-/** Git writes a relative path into a submodule's `.git`. In a linked worktree, only the absolute one suits both sides. */
+/** Rewrites a submodule's `.git`. Git writes a relative path, but in a linked worktree that suits only one side. */
 async function fixPointer({ gitDir, workTree = '' }: Location, workspace: Side): Promise<void> {
   const there = workspace.location;
   const suitsBoth = (pointer = ''): boolean =>

@@ -8,7 +8,7 @@ import { containersIn, inEachEngine } from '../containers.ts';
 import { successorOf } from './parts.ts';
 import { type Closed, type HeldVolume, listClosed, save } from './record.ts';
 
-/** Only the names that we give are sure to be one worktree's alone. */
+/** Matches the Compose project names that we give. Only those are sure to belong to one worktree alone. */
 const OUR_PROJECT = /_[\da-f]{8}$/;
 const LIMIT_MS = 10 * 60_000;
 
@@ -18,7 +18,7 @@ interface Report {
   Mounts: { Name?: string }[] | null;
 }
 
-/** Removes its containers and Compose networks, and notes the volumes, which stay. Gives what kept an engine from it. */
+/** Removes a closed worktree's containers and networks, and records its volumes, which stay. Gives the failures. */
 export function removeContainers(closed: Closed): Promise<Failure[]> {
   return inEachEngine(async (engine) => {
     if (closed.clearedEngines.includes(engine.name)) return;
@@ -45,7 +45,7 @@ export function removeContainers(closed: Closed): Promise<Failure[]> {
   });
 }
 
-/** Removes the held volumes, but not those that a later worktree has taken over. Gives those that are left to do. */
+/** Removes the held volumes, except those that a later worktree has taken over. Gives the volumes still to remove. */
 export async function removeVolumes(closed: Closed): Promise<HeldVolume[]> {
   const successor = successorOf(closed);
   const isSameProject = successor !== undefined && generationOf(successor.admin) === closed.generation;

@@ -4,7 +4,7 @@ export interface KeyedFile {
   shortcutDetails?: { targetId: string; targetResourceKey?: string };
 }
 
-/** A file that is shared by link may open only with its resource key. A session keeps the keys that Drive has shown it. */
+/** A file that is shared by link may open only with its resource key, so a session keeps the keys that it sees. */
 export class ResourceKeys {
   readonly #keys = new Map<string, string>();
 

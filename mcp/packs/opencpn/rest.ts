@@ -65,10 +65,10 @@ async function exchange(name: string, { query, body, signal, trusts = isTrusted 
     service: 'OpenCPN',
     url: `${opencpnUrl()}/api/${name}`,
     method: body === undefined ? 'GET' : 'POST',
-    // Never repeated: OpenCPN's GET requests have effects, and each one with a wrong key makes a new PIN.
     query,
     body,
     signal,
+    // OpenCPN's GET requests have effects, and each one with a wrong key makes a new PIN.
     isRepeatable: false,
     redirects: 0,
     isDirect: true,
