@@ -43,10 +43,10 @@ it("serves on the caller's streams, with the caller's keys", async () => {
 });
 
 it("sends Anthropic the caller's custom headers, and not the process's", async () => {
-  vi.stubEnv('ANTHROPIC_CUSTOM_HEADERS', 'X-Process: secret');
-  onTestFinished(() => vi.unstubAllEnvs());
   let sent;
   const { url } = await serveStandIn(({ headers }) => (sent = headers) && { json: { data: [], has_more: false } });
+  vi.stubEnv('ANTHROPIC_CUSTOM_HEADERS', 'X-Process: secret').stubEnv('ANTHROPIC_BASE_URL', url);
+  onTestFinished(() => vi.unstubAllEnvs());
   const variables = { ANTHROPIC_API_KEY: 'a-key', ANTHROPIC_BASE_URL: url, ANTHROPIC_CUSTOM_HEADERS: 'X-Own: a:b' };
   const call = await openFor(callerWith(variables), 'agents');
   await call('list_anthropic_models');
@@ -58,7 +58,7 @@ it("reads a relative file from the caller's folder", async () => {
   const file = makeHost().write({ 'cities.json': '{"Atlantis": "Europe/Oslo"}' });
   const other = callerWith({ TIME_TOOL_CITY_DB: 'cities.json' }, { cwd: () => path.dirname(file) });
   const call = await openFor(other, 'time');
-  expect(await call('time_now', { location: 'Atlantis' })).toContain('Europe/Oslo');
+  expect(await call('time_now', { location: 'Atlantis' })).toContain('"timezone":"Europe/Oslo"');
 });
 
 it("does not make a request to one OpenCPN wait for another's answer", async () => {
