@@ -6,10 +6,10 @@ import { hostLocation, partsOf, readOrigin } from './own-git.ts';
 export function unexchangedWork(folder: string): string[] {
   const origin = readOrigin(folder);
   if (!origin) return [];
-  const progress = new ExchangeState(folder, hostLocation(origin), partsOf(folder).gitDir);
-  const operations = progress.operations().filter(({ side }) => side === 'workspace');
+  const state = new ExchangeState(folder, hostLocation(origin), partsOf(folder).gitDir);
+  const operations = state.operations().filter(({ side }) => side === 'workspace');
   return [
     ...operations.map(({ what, folder: where }) => `${what} in ${shown(where)}`),
-    ...(progress.changes().workspace ? ['changes since the last exchange'] : []),
+    ...(state.changes().workspace ? ['changes since the last exchange'] : []),
   ];
 }

@@ -54,7 +54,7 @@ async function keep(host: SideState, lost: Replaced[]): Promise<string[]> {
   const kept = new Map(listing.split('\n').map((line) => [line.split(' ')[0], line]));
   const creations: string[] = [];
   const lines: string[] = [];
-  for (const { key, id, news: news } of lost) {
+  for (const { key, id, news } of lost) {
     const refOf = (digits: number): string => `${KEPT_REFS}${labelOf(key)}-${id.slice(0, digits)}`;
     const ref = refOf((kept.get(refOf(8))?.includes(` ${id}`) ?? true) ? 8 : id.length);
     if (!kept.has(ref)) creations.push(`create ${ref} ${key === INDEX ? await commitOfStaged(host, id) : id}\n`);
