@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Place } from '../../mcp/frame/workspace-files.ts';
+import type { FileAccess } from '../../mcp/frame/workspace-files.ts';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { configPath, homeFolder, statePath, type WorkspacePath } from '../system/paths.ts';
@@ -14,7 +14,11 @@ interface Opened {
 }
 
 /** Where a call's paths lead. Throws if it may not use the workspace's files. */
-export function placeIn({ workspace, directory, codex }: Opened, session: AgentSession, turnSandbox?: string): Place {
+export function placeIn(
+  { workspace, directory, codex }: Opened,
+  session: AgentSession,
+  turnSandbox?: string,
+): FileAccess {
   const sandbox = sandboxOf(session, turnSandbox);
   if (!sandbox) {
     const message = 'This session has custom permissions, which tools cannot apply to files.';

@@ -1,5 +1,5 @@
 import { servePacks } from '../../mcp/frame/serve.ts';
-import type { Answer, Call } from '../../mcp/frame/tool.ts';
+import type { ApprovalAnswer, ToolCall } from '../../mcp/frame/tool.ts';
 import { allowedTools, packsNamed } from '../../mcp/packs/choice.ts';
 import type { Bridge, BridgeOptions } from '../bridge/bridge.ts';
 import { PACKS_SERVER } from '../bridge/extensions/tool-writes.ts';
@@ -24,7 +24,7 @@ export async function serveTools(session: ToolUser, cleanup: Cleanup): Promise<F
   return servePacks(packs, {
     workspace: session.target,
     settings: session.options,
-    placeOf({ sandbox }) {
+    fileAccessOf({ sandbox }) {
       const { workspace, directory, server } = session.bridge().remote;
       return placeIn({ workspace, directory, codex: server.codex }, session, sandbox);
     },
@@ -39,8 +39,8 @@ export async function serveTools(session: ToolUser, cleanup: Cleanup): Promise<F
 async function ask(
   { kind, bridge }: ToolUser,
   message: string,
-  { tool, conversationId, signal }: Call,
-): Promise<Answer> {
+  { tool, conversationId, signal }: ToolCall,
+): Promise<ApprovalAnswer> {
   if (kind === 'exec') {
     warn(`Refused ${tool}, which needs approval. To allow it, add --allow-tool ${tool}.`);
     return 'unattended';

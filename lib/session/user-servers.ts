@@ -1,5 +1,6 @@
 import path from 'node:path';
-import { refuseClashes, refuseRewritable, settingsOf, userServers } from '../../mcp/frame/user-servers.ts';
+import { codexServerTable, refuseClashes, refuseRewritable } from '../../mcp/frame/user-servers.ts';
+import { userServers } from '../../mcp/packs/choice.ts';
 import type { Settings } from '../settings/table.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
 import { readToml } from '../system/toml.ts';
@@ -27,7 +28,7 @@ export async function outsideServers(
     refuseClashes(servers, Object.keys(fieldsOf(profile.mcp_servers)), "Codex's profile");
   }
   return {
-    settings: settingsOf(servers),
+    settings: codexServerTable(servers),
     checkAgainst: ({ hostFolder }) => refuseRewritable(servers, options, hostFolder ? [hostFolder] : []),
   };
 }

@@ -18,7 +18,8 @@ export interface User {
   confirm(question: string): Promise<boolean>;
   /** The default answer is the first choice. */
   choose<Value extends string>(question: string, choices: Choice<Value>[]): Promise<Value>;
-  askText(question: string, options?: { isSecret: boolean }): Promise<string>;
+  /** Aborting `signal` withdraws the question, and the answer then rejects. */
+  askText(question: string, options?: { isSecret?: boolean; signal?: AbortSignal }): Promise<string>;
 }
 
 export interface Choice<Value extends string> {

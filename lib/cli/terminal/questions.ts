@@ -52,9 +52,11 @@ async function confirm(message: string): Promise<boolean> {
   );
 }
 
-async function askText(message: string, { isSecret = false } = {}): Promise<string> {
+async function askText(message: string, { isSecret, signal }: Parameters<User['askText']>[1] = {}): Promise<string> {
   const { password, text } = await import('@clack/prompts');
-  return onTerminal<string>((streams) => (isSecret ? password : text)({ message: printable(message), ...streams }));
+  return onTerminal<string>((streams) =>
+    (isSecret ? password : text)({ message: printable(message), signal, ...streams }),
+  );
 }
 
 async function onTerminal<Answer>(

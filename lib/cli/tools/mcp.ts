@@ -59,7 +59,7 @@ async function serve({ options: given, typed, operands }: Invocation, cleanup: C
     workspace: target,
     settings: options,
     openFiles,
-    placeOf({ sandbox }) {
+    fileAccessOf({ sandbox }) {
       if (!opened) throw problem;
       return placeIn(opened, session, sandbox);
     },
