@@ -13,18 +13,18 @@ export const SEED_TARGET = '/opt/codex-devpod-git';
 export interface OwnGit {
   /** The checkout's top folder on the host. */
   top: string;
-  /** Holds the directory and the record of what has been exchanged. */
+  /** Holds the git directory and the record of what has been exchanged. */
   folder: string;
   host: Location;
   workspace: Location;
 }
 
-/** The repository that an own git directory was made for. The checkout's `.git` file is not asked again. */
-export interface Origin extends Checkout {
+/** The repository that an own git directory was made for. The checkout's `.git` file is not trusted again. */
+export interface OwnGitOrigin extends Checkout {
   identity: string;
 }
 
-const FORMAT: StoredFormat<Origin> = {
+const FORMAT: StoredFormat<OwnGitOrigin> = {
   version: 1,
   isWhole: ({ top, gitDir, common }) => [top, gitDir, common].every((folder) => typeof folder === 'string'),
   fix: "Stop the project's containers and delete it. Their git directory is then set aside, and made anew.",
@@ -38,12 +38,12 @@ export function ownGitFolder(top: string): string {
   return path.join(ownGitRoot(), hexDigest(top, 16));
 }
 
-/** The two folders that a container mounts. The first is the workspace's to write, so nothing in it is trusted. */
+/** The two folders that a container mounts. The workspace can write `gitDir`, so nothing in it is trusted. */
 export function partsOf(folder: string): { gitDir: string; seed: string } {
   return { gitDir: path.join(folder, 'git'), seed: path.join(folder, 'seed') };
 }
 
-export function readOrigin(folder: string): Origin | undefined {
+export function readOrigin(folder: string): OwnGitOrigin | undefined {
   return readStored(path.join(folder, 'origin.json'), FORMAT);
 }
 
@@ -52,11 +52,11 @@ export function writeOrigin(folder: string, checkout: Checkout): void {
 }
 
 /** False once the host's git directory has been deleted or replaced, as by a new clone. */
-export function isStillThere({ gitDir, identity }: Origin): boolean {
+export function isStillThere({ gitDir, identity }: OwnGitOrigin): boolean {
   return identityOf(gitDir) === identity;
 }
 
-/** Tells a folder from a later one at the same path. */
+/** Distinguishes a folder from a later one at the same path. */
 export function identityOf(folder: string): string {
   const stats = statSync(folder, { throwIfNoEntry: false });
   return `${stats?.ino} ${stats?.birthtimeMs}`;

@@ -1,9 +1,9 @@
 import { existsSync, rmdirSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import { listFolder, peek, statsOf } from '../system/files.ts';
+import { listFolder, statsOf } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import type { Checkout } from './checkout.ts';
-import { submoduleFolders } from './paths.ts';
+import { peekText, submoduleFolders } from './paths.ts';
 
 // Version 0.1.0 made these files in a user's git directory, to have something to mount read-only.
 
@@ -13,7 +13,7 @@ export function hasPlaceholders({ common }: Checkout): boolean {
   return existsSync(path.join(common, WORKTREE_ENTRY)) || hasNeutralCommondir(common);
 }
 
-/** Only once no container mounts them: it could not start again without them. */
+/** Call this only once no container mounts the placeholders, since such a container could not start again. */
 export function removePlaceholders({ common }: Checkout): void {
   const worktrees = path.join(common, 'worktrees');
   const gitFolders = [common, ...listFolder(worktrees)].flatMap((folder) => [folder, ...submoduleFolders(folder)]);
@@ -25,5 +25,5 @@ export function removePlaceholders({ common }: Checkout): void {
 }
 
 function hasNeutralCommondir(common: string): boolean {
-  return peek(path.join(common, 'commondir'))?.toString() === './\n';
+  return peekText(common, 'commondir') === './\n';
 }

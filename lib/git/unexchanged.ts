@@ -1,15 +1,15 @@
 import { shown } from '../system/printable.ts';
-import { Progress } from './exchange/progress.ts';
+import { ExchangeState } from './exchange/progress.ts';
 import { hostLocation, partsOf, readOrigin } from './own-git.ts';
 
-/** A line for each thing that may be in the own git directory in `folder`, and not in the host's. */
+/** One line for each kind of work that the own git directory in `folder` may have and the host's may lack. */
 export function unexchangedWork(folder: string): string[] {
   const origin = readOrigin(folder);
   if (!origin) return [];
-  const progress = new Progress(folder, hostLocation(origin), partsOf(folder).gitDir);
-  const operations = progress.operations().filter(({ side }) => side === 'workspace');
+  const state = new ExchangeState(folder, hostLocation(origin), partsOf(folder).gitDir);
+  const operations = state.operations().filter(({ side }) => side === 'workspace');
   return [
     ...operations.map(({ what, folder: where }) => `${what} in ${shown(where)}`),
-    ...(progress.changes().workspace ? ['changes since the last exchange'] : []),
+    ...(state.changes().workspace ? ['changes since the last exchange'] : []),
   ];
 }

@@ -1,4 +1,4 @@
-import type { Authority, Caller } from '../../mcp/frame/tool.ts';
+import type { Authority, CallOrigin } from '../../mcp/frame/tool.ts';
 import { scriptsOf } from '../../mcp/frame/user-servers.ts';
 import { wordsIn } from '../../mcp/packs/registry.ts';
 import { type CodexArguments, sortCodexArguments } from '../codex/arguments.ts';
@@ -32,7 +32,7 @@ export interface AgentSession {
 /** A turn or a sub-agent may have a narrower sandbox than its session. Undefined under a custom permission profile. */
 export function sandboxOf(
   session: AgentSession,
-  { conversationId, sandbox: turnSandbox }: Caller,
+  { conversationId, sandbox: turnSandbox }: CallOrigin,
 ): SandboxMode | undefined {
   const { sandbox: mode, permissions: profile } = session.permissionsOf(conversationId);
   const granted = typeof profile === 'string' ? PROFILES[profile] : mode;
@@ -40,7 +40,7 @@ export function sandboxOf(
 }
 
 /** What an agent may hand on to later runs. */
-export function authorityOf(session: AgentSession, call: Caller): Authority {
+export function authorityOf(session: AgentSession, call: CallOrigin): Authority {
   const { settings, codexArgs, target } = session;
   const { approvalPolicy } = session.permissionsOf(call.conversationId);
   const [granted, sandbox] = [sandboxOf(session, { ...call, sandbox: undefined }), sandboxOf(session, call)];

@@ -1,6 +1,6 @@
 import path from 'node:path';
-import type { Caller } from '../../mcp/frame/tool.ts';
-import type { Place } from '../../mcp/frame/workspace-files.ts';
+import type { CallOrigin } from '../../mcp/frame/tool.ts';
+import type { FileAccess } from '../../mcp/frame/workspace-files.ts';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { configPath, homeFolder, statePath, type WorkspacePath } from '../system/paths.ts';
@@ -15,7 +15,11 @@ export interface OpenedWorkspace {
 }
 
 /** Where a call's paths lead. Throws if the call may not use the workspace's files. */
-export function placeIn({ workspace, directory, codex }: OpenedWorkspace, session: AgentSession, call: Caller): Place {
+export function fileAccessIn(
+  { workspace, directory, codex }: OpenedWorkspace,
+  session: AgentSession,
+  call: CallOrigin,
+): FileAccess {
   const sandbox = sandboxOf(session, call);
   if (!sandbox) {
     const message = 'This session has custom permissions, which tools cannot apply to files.';

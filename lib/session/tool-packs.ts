@@ -1,5 +1,5 @@
 import { servePacks } from '../../mcp/frame/serve.ts';
-import type { Answer, Call } from '../../mcp/frame/tool.ts';
+import type { ApprovalAnswer, ToolCall } from '../../mcp/frame/tool.ts';
 import { allowedTools, packsNamed } from '../../mcp/packs/choice.ts';
 import type { Bridge } from '../bridge/bridge.ts';
 import { PACKS_SERVER } from '../bridge/extensions/tool-writes.ts';
@@ -9,7 +9,7 @@ import type { Fields } from '../system/fields.ts';
 import { type AgentSession, authorityOf } from './agent-authority.ts';
 import type { ClientKind } from './clients.ts';
 import { hostFoldersOf } from './host-folders.ts';
-import { placeIn } from './tool-files.ts';
+import { fileAccessIn } from './tool-files.ts';
 
 export interface PackSession extends Omit<AgentSession, 'permissionsOf'> {
   client: ClientKind;
@@ -26,9 +26,9 @@ export async function serveTools(given: PackSession, cleanup: Cleanup): Promise<
   return servePacks(packs, {
     workspace: session.target,
     settings: session.settings,
-    placeOf(call) {
+    fileAccessOf(call) {
       const { workspace, directory, server } = session.bridge().remote;
-      return placeIn({ workspace, directory, codex: server.codex }, session, call);
+      return fileAccessIn({ workspace, directory, codex: server.codex }, session, call);
     },
     hostFolders: () => hostFoldersOf(session.target, session.bridge().remote.workspace),
     authorityOf: (call) => authorityOf(session, call),
@@ -41,8 +41,8 @@ export async function serveTools(given: PackSession, cleanup: Cleanup): Promise<
 async function ask(
   { client, bridge }: PackSession,
   message: string,
-  { tool, conversationId, signal }: Call,
-): Promise<Answer> {
+  { tool, conversationId, signal }: ToolCall,
+): Promise<ApprovalAnswer> {
   if (client.approver === 'nobody') {
     warn(`Refused ${tool}, which needs approval. To allow it, add --allow-tool ${tool}.`);
     return 'unattended';

@@ -9,7 +9,7 @@ import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { type AgentSession, authorityOf } from './agent-authority.ts';
 import { hostFoldersOf } from './host-folders.ts';
 import type { SessionSpec } from './spec.ts';
-import { type OpenedWorkspace, placeIn } from './tool-files.ts';
+import { fileAccessIn, type OpenedWorkspace } from './tool-files.ts';
 import { openWorkspace, selectTarget } from './workspace.ts';
 
 /** A session with no Codex, which serves the spec's packs to another MCP client until that client leaves. */
@@ -40,9 +40,9 @@ export async function serveToolsOverStdio(
     workspace: target,
     settings,
     openFiles,
-    placeOf(call) {
+    fileAccessOf(call) {
       if (!opened) throw problem;
-      return placeIn(opened, session, call);
+      return fileAccessIn(opened, session, call);
     },
     hostFolders: () => hostFoldersOf(target, opened?.workspace),
     authorityOf(call) {

@@ -3,8 +3,9 @@ import { git, tryGit } from '../git/run.ts';
 import { peek } from '../system/files.ts';
 import type { Repository, RepositoryFolders, Worktree } from './repository.ts';
 
+export const REFLOG_BYTES = 64 * 2 ** 20;
 export const LOG = ['log', '--format=%h %s', '--max-count=1000'];
-/** Where a task's branch may have been merged to. */
+/** The revisions that a worktree's branch may have been merged into. */
 const BASES = ['HEAD', 'HEAD@{upstream}', 'refs/remotes/origin/HEAD'];
 
 /** Undefined if there is no such commit. */
@@ -18,7 +19,7 @@ export function headOf({ admin }: Worktree): string {
   return `worktrees/${path.basename(admin)}/HEAD`;
 }
 
-/** The commits that only this branch has. Its own copy on a remote is no merge, but a squash or a rebase is. */
+/** The commits that only this branch has. A push does not count as merged, but a squash or a rebase does. */
 export async function unmergedCommits(repository: Repository, branch: string): Promise<string[]> {
   const tip = await commitOf(repository, `refs/heads/${branch}`);
   if (!tip) return [];
@@ -36,7 +37,7 @@ async function addsNothing({ main }: Repository, base: string, tip: string): Pro
   return (await git(main, ['diff-tree', '--name-only', '--merge-base', base, tip, '--'])) !== '';
 }
 
-/** Those of these commits and their ancestors that no branch or tag keeps. */
+/** The commits among these revisions and their ancestors that no branch or tag reaches. */
 export async function commitsOnNoBranch({ main }: Repository, revisions: string[]): Promise<string[]> {
   const kept = ['--not', '--branches', '--remotes', '--tags', '--'];
   return revisions.length === 0 ? [] : linesOf(await git(main, [...LOG, '--ignore-missing', ...revisions, ...kept]));
@@ -44,7 +45,7 @@ export async function commitsOnNoBranch({ main }: Repository, revisions: string[
 
 /** The detached commits that the worktree has switched away from. Only its own reflog still names them. */
 export function abandonedHeads({ admin }: Worktree): string[] {
-  const reflog = peek(path.join(admin, 'logs/HEAD'), 64 * 2 ** 20)?.toString() ?? '';
+  const reflog = peek(path.join(admin, 'logs/HEAD'), REFLOG_BYTES)?.toString() ?? '';
   const moves = [...reflog.matchAll(/\tcheckout: moving from ([\da-f]{40,64}) to /g)];
   return [...new Set(moves.map(([, commit = '']) => commit))].slice(-1000);
 }

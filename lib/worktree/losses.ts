@@ -1,44 +1,32 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { OPERATIONS } from '../git/paths.ts';
 import { quote } from '../system/quote.ts';
 import { abandonedHeads, commitsOnNoBranch, headOf, unmergedCommits } from './commits.ts';
+import { type Concern, isFound } from './concerns.ts';
 import { workOnlyInContainer } from './container-git.ts';
 import { looseFiles, stagedFiles } from './files.ts';
 import { type Repository, requireConnected, type Worktree } from './repository.ts';
 import { submoduleCommits } from './submodules.ts';
 import { checkoutsBelow } from './tree.ts';
 
-const OPERATIONS = Object.entries({
-  'rebase-merge': 'a rebase',
-  'rebase-apply': 'a rebase or `git am`',
-  MERGE_HEAD: 'a merge',
-  CHERRY_PICK_HEAD: 'a cherry-pick',
-  REVERT_HEAD: 'a revert',
-  sequencer: 'a series of cherry-picks or reverts',
-  BISECT_LOG: 'a bisection',
-});
+const UNDER_WAY = new Map([...OPERATIONS, ['BISECT_LOG', 'a bisection']]);
 
 const IF_MOVED = 'If the folder was moved, run `git worktree repair` in it.';
 
-export interface Finding {
-  what: string;
-  items: string[];
-  remedy: string;
-}
-
 export interface Losses {
-  /** Each forbids closing without --force. */
-  refusals: Finding[];
-  /** Each may be litter or work, and only the user knows which. */
-  doubts: Finding[];
+  /** Losses that forbid closing without --force. */
+  refusals: Concern[];
+  /** Losses that may be litter or work, which only the user can tell. */
+  doubts: Concern[];
 }
 
-/** All that closing a worktree would take away. It changes nothing, beyond finishing the git exchange. */
+/** All that closing a worktree would lose. It changes nothing, beyond finishing the git exchange. */
 export async function findLosses(repository: Repository, worktree: Worktree, keepsBranch: boolean): Promise<Losses> {
   const { folder, admin, isMissing } = worktree;
   if (!isMissing) requireConnected(worktree);
   const inContainer = isMissing ? [] : await workOnlyInContainer(folder);
-  const branches = keepsBranch ? [] : branchesOf(worktree);
+  const branches = keepsBranch ? [] : branchNames(worktree);
   const [files, unmerged, detached, abandoned] = await Promise.all([
     isMissing ? undefined : looseFiles(worktree, repository.main),
     Promise.all(branches.map((branch) => unmergedCommits(repository, branch))),
@@ -47,10 +35,10 @@ export async function findLosses(repository: Repository, worktree: Worktree, kee
   ]);
   const submodules = files?.submodules ?? [];
   const clones = checkoutsBelow(folder).filter((checkout) => !submodules.includes(checkout));
-  const refusals: Finding[] = [
+  const refusals: Concern[] = [
     {
       what: 'Under way',
-      items: OPERATIONS.filter(([file]) => existsSync(path.join(admin, file))).map(([, operation]) => operation),
+      items: [...UNDER_WAY].flatMap(([file, operation]) => (existsSync(path.join(admin, file)) ? operation : [])),
       remedy: 'Finish or abort what is under way.',
     },
     {
@@ -82,7 +70,7 @@ export async function findLosses(repository: Repository, worktree: Worktree, kee
       remedy: "Push the submodules' commits.",
     },
   ];
-  const doubts: Finding[] = [
+  const doubts: Concern[] = [
     { what: 'Its link to a folder that is gone', items: isMissing ? [folder] : [], remedy: IF_MOVED },
     { what: 'Ignored files', items: files?.ignored ?? [], remedy: 'Move the ignored files that you need.' },
     { what: 'Detached commits that were left behind', items: abandoned, remedy: 'Keep one with `git branch NAME ID`.' },
@@ -90,11 +78,7 @@ export async function findLosses(repository: Repository, worktree: Worktree, kee
   return { refusals: refusals.filter(isFound), doubts: doubts.filter(isFound) };
 }
 
-export function isFound({ items }: Finding): boolean {
-  return items.length > 0;
-}
-
-/** The one that it was opened on, and the one that it is on now. */
-export function branchesOf({ origin, branch }: Worktree): string[] {
+/** The branch that a worktree was opened on, and the branch that it is on now. */
+export function branchNames({ origin, branch }: Worktree): string[] {
   return [...new Set([origin?.name, branch])].filter((name) => name !== undefined);
 }

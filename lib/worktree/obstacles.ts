@@ -1,20 +1,21 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { findLinkedWorktree } from '../git/linked-worktree.ts';
-import { gitPointer } from '../git/paths.ts';
+import { gitDirOf, gitPointer } from '../git/paths.ts';
 import { listFolder } from '../system/files.ts';
-import { hostPath, isWithin, realPath } from '../system/paths.ts';
+import { isWithin, realPath } from '../system/paths.ts';
 import { quote } from '../system/quote.ts';
-import { branchesOf, type Finding, isFound } from './losses.ts';
+import { type Concern, isFound } from './concerns.ts';
+import { branchNames } from './losses.ts';
 import { listWorktrees, OUR_LOCK, type Repository, requireConnected, type Worktree } from './repository.ts';
 import { checkoutsBelow } from './tree.ts';
 
 /** What forbids closing even with --force, because it would disturb something that is not the worktree's. */
-export function findObstacles(repository: Repository, worktree: Worktree): Finding[] {
+export function findObstacles(repository: Repository, worktree: Worktree): Concern[] {
   const { folder, admin, lock, origin, isMissing } = worktree;
   // Only a folder that we made is known to be the worktree's once its `.git` is damaged.
   if (!isMissing && !origin) requireConnected(worktree);
-  const branchLocks = branchesOf(worktree).map((branch) => path.join(repository.common, `refs/heads/${branch}.lock`));
+  const branchLocks = branchNames(worktree).map((branch) => path.join(repository.common, `refs/heads/${branch}.lock`));
   const ours = listWorktrees(repository).filter((other) => other.admin !== admin && !other.isMissing);
   const nested = [
     ...ours.map((other) => other.folder).filter((other) => isWithin(folder, other)),
@@ -40,17 +41,14 @@ export function findObstacles(repository: Repository, worktree: Worktree): Findi
   ].filter(isFound);
 }
 
-/** Its repository would take such a worktree for deleted, and prune its index. */
+/** If such a worktree were moved with `folder`, its repository would take it for deleted and prune its index. */
 function isLinkedOutside(checkout: string, folder: string): boolean {
   const linked = findLinkedWorktree(checkout);
   return linked !== undefined && !isWithin(folder, linked.common);
 }
 
-/** The folders near its old place, or near the main checkout, whose `.git` still leads to it. */
+/** The folders near a missing worktree's old place, or near the main checkout, whose `.git` leads to it. */
 function movedTo({ main }: Repository, { folder, admin }: Worktree): string[] {
   const nearby = [...new Set([path.dirname(folder), path.dirname(main), main])].flatMap(listFolder);
-  return nearby.filter((candidate) => {
-    const pointer = gitPointer(candidate);
-    return pointer !== undefined && realPath(hostPath(candidate, pointer)) === realPath(admin);
-  });
+  return nearby.filter((candidate) => gitPointer(candidate) !== undefined && gitDirOf(candidate) === realPath(admin));
 }

@@ -2,16 +2,17 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { findLinkedWorktree, GENERATION, mainFolderOf, topNamedBy } from '../git/linked-worktree.ts';
-import { gitPointer, topOf, valuesOf } from '../git/paths.ts';
+import { gitDirOf, peekText, topOf, workTreesOf } from '../git/paths.ts';
 import { realFolder } from '../runtimes/devcontainer/project.ts';
 import { withLock } from '../store/lock.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
-import { listFolder, peek, writeAtomically } from '../system/files.ts';
+import { listFolder, writeAtomically } from '../system/files.ts';
+import { parseObject } from '../system/parse-object.ts';
 import { hostPath, realPath, statePath } from '../system/paths.ts';
 import { folderName } from './names.ts';
 
-// All of this is read from files, so that reopening a worktree and Tab need no process.
+// Worktrees are read from git's files, so that reopening one and shell completion start no process.
 
 /** Keeps `git worktree prune` off our worktrees in containers that others made. */
 export const OUR_LOCK = 'codex-devpod: remove it with `codex-devpod worktree close`';
@@ -26,27 +27,27 @@ export interface RepositoryFolders {
 }
 
 export interface Repository extends RepositoryFolders {
-  /** The checkout that we were pointed at, and the way from its top to the very folder. */
+  /** The top of the checkout that the user named, and the path from there to the folder that they named. */
   top: string;
   subfolder: string;
 }
 
-/** What we note in the admin folder once a worktree is ready. */
-export interface Origin {
+/** What we record in the admin folder once a worktree is ready. */
+export interface WorktreeOrigin {
   name: string;
   madeBranch: boolean;
 }
 
 export interface Worktree {
-  /** What it was opened as; for a hand-made one, its branch or folder. */
+  /** The name that the worktree was opened with. For a hand-made one, its branch or folder. */
   name: string;
   folder: string;
   admin: string;
-  /** The one checked out now. */
+  /** The branch that is checked out now. */
   branch: string | undefined;
-  /** The reason of a lock, which may be empty. */
+  /** The reason given for a lock, which may be empty. Undefined if the worktree is not locked. */
   lock: string | undefined;
-  origin: Origin | undefined;
+  origin: WorktreeOrigin | undefined;
   isMissing: boolean;
 }
 
@@ -63,10 +64,10 @@ export function findRepository(start: string): Repository {
   if (linked) {
     const { common } = linked;
     // A submodule's git folder is not in its checkout.
-    const [checkout] = path.basename(common) === '.git' ? [] : valuesOf('worktree', path.join(common, 'config'));
-    return { ...here, common, main: checkout ? hostPath(common, checkout) : mainFolderOf(common) };
+    const [checkout] = path.basename(common) === '.git' ? [] : workTreesOf(common);
+    return { ...here, common, main: checkout ?? mainFolderOf(common) };
   }
-  const common = realPath(hostPath(top, gitPointer(top) ?? '.git'));
+  const common = gitDirOf(top);
   if (!existsSync(path.join(common, 'objects'))) throw disconnected(top);
   return { ...here, common, main: top };
 }
@@ -80,12 +81,13 @@ export function listWorktrees(repository: RepositoryFolders): Worktree[] {
   return listFolder(path.join(repository.common, 'worktrees')).flatMap((admin) => {
     const folder = topNamedBy(admin);
     if (folder === undefined) return [];
-    const read = (file: string): string | undefined => peek(path.join(admin, file))?.toString().replace(/\n$/, '');
+    const read = (file: string): string | undefined => peekText(admin, file)?.replace(/\n$/, '');
     // With reftable, HEAD says `.invalid`.
     const branch = /^ref: refs\/heads\/([^.].*)/s.exec(read('HEAD') ?? '')?.[1];
-    const noted = parseOrigin(read(RECORD));
-    // The container can write the note.
-    const origin = noted && folderFor(repository, noted.name) === folder ? noted : undefined;
+    const { name: noted, madeBranch } = parseObject(read(RECORD)) ?? {};
+    // A container can write the record, so its name must match the folder.
+    const isOurs = typeof noted === 'string' && folderFor(repository, noted) === folder;
+    const origin = isOurs ? { name: noted, madeBranch: madeBranch === true } : undefined;
     const name = origin?.name ?? branch ?? path.basename(folder);
     return { name, folder, admin, branch, origin, lock: read('locked'), isMissing: !existsSync(folder) };
   });
@@ -96,7 +98,7 @@ export function findWorktree(worktrees: Worktree[], name: string): Worktree | un
   return worktrees.find((one) => one.name.normalize() === wanted) ?? worktrees.find((one) => one.branch === wanted);
 }
 
-/** By name, branch or path. */
+/** Finds a worktree by name, branch or path. */
 export function requireWorktree(repository: Repository, name: string): Worktree {
   const worktrees = listWorktrees(repository);
   const found = findWorktree(worktrees, name) ?? worktrees.find((one) => one.folder === realPath(hostPath(name)));
@@ -108,36 +110,23 @@ export function requireWorktree(repository: Repository, name: string): Worktree 
 }
 
 /** Git must not be run in a folder whose `.git` leads somewhere else. */
-export function requireConnected(worktree: Worktree): void {
-  if (!isConnected(worktree)) throw disconnected(worktree.folder);
+export function requireConnected({ folder, admin }: Worktree): void {
+  if (findLinkedWorktree(folder)?.admin !== realPath(admin)) throw disconnected(folder);
 }
 
-export function isConnected({ folder, admin }: Worktree): boolean {
-  return findLinkedWorktree(folder)?.admin === realPath(admin);
-}
-
-export function noteOrigin(admin: string, origin: Origin): void {
+export function noteOrigin(admin: string, origin: WorktreeOrigin): void {
   writeAtomically(path.join(admin, RECORD), JSON.stringify(origin));
 }
 
-/** Tells a worktree from earlier ones in the same folder, so that it gets Compose volumes of its own. */
+/** Distinguishes a worktree from earlier ones in the same folder, so that it gets Compose volumes of its own. */
 export function noteGeneration(admin: string): void {
   writeAtomically(path.join(admin, GENERATION), randomUUID());
 }
 
-/** One process at a time makes or removes a repository's worktrees. */
+/** Takes the lock that lets one process at a time make or remove a repository's worktrees. */
 export function exclusively<Result>({ common }: RepositoryFolders, work: () => Promise<Result>): Promise<Result> {
   const lock = statePath('locks', `worktrees-${hexDigest(common, 16)}`);
   return withLock(lock, work, { activity: 'making or closing a worktree' });
-}
-
-function parseOrigin(text = ''): Origin | undefined {
-  try {
-    const { name, madeBranch } = JSON.parse(text) as Partial<Origin>;
-    return typeof name === 'string' ? { name, madeBranch: madeBranch === true } : undefined;
-  } catch {
-    return undefined;
-  }
 }
 
 function disconnected(folder: string): Failure {

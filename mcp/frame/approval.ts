@@ -1,10 +1,10 @@
 import { withoutSecrets } from '../../lib/access/credential-store.ts';
-import { recordAction } from '../../lib/runs/agent-log.ts';
+import { type AgentAction, recordAction } from '../../lib/runs/agent-log.ts';
 import { Store } from '../../lib/store/database.ts';
 import { Failure, messageOf } from '../../lib/system/errors.ts';
 import type { Fields } from '../../lib/system/fields.ts';
 import { printable } from '../../lib/system/printable.ts';
-import type { Call, ToolSession } from './tool.ts';
+import type { PackHost, ToolCall } from './tool.ts';
 
 const SHOWN_CHARACTERS = 1500;
 const LINE_CHARACTERS = 80;
@@ -14,31 +14,31 @@ const LINE_CHARACTERS = 80;
  * and no approvals, Codex would say yes by itself.
  */
 export async function withApproval(
-  call: Call,
-  session: ToolSession,
+  call: ToolCall,
+  host: PackHost,
   run: () => Promise<Fields>,
   preview: () => Promise<Fields> | undefined,
 ): Promise<Fields> {
-  // Opened first: what cannot be recorded is not done.
+  // The log is opened first, so that a call which cannot be recorded is not made.
   const store = new Store();
   let refusal: string | null = null;
   try {
-    if (!session.allowedTools.includes(call.tool)) await askFor(call, session, await preview());
+    if (!host.allowedTools.includes(call.tool)) await askFor(call, host, await preview());
     return await run();
   } catch (error) {
     refusal = withoutSecrets(messageOf(error));
     throw error;
   } finally {
-    record(store, call, session, refusal);
+    record(store, call, host, refusal);
   }
 }
 
-async function askFor(call: Call, session: ToolSession, preview: Fields = {}): Promise<void> {
-  // One line each and the longest last, so that a message's body can neither fake its recipient nor push it out of sight.
+async function askFor(call: ToolCall, host: PackHost, preview: Fields = {}): Promise<void> {
+  // One line for each detail, longest last, so that a message's body can neither fake nor hide its recipient.
   const details = Object.entries({ ...preview, ...call.input })
     .map(([name, value]) => `${name}: ${cut(printable(textOf(value)).replaceAll('\n', ' ⏎ '))}`)
     .sort((first, second) => Math.max(first.length, LINE_CHARACTERS) - Math.max(second.length, LINE_CHARACTERS));
-  const answer = await session.ask([`Allow ${call.tool}?`, ...details].join('\n'), call);
+  const answer = await host.ask([`Allow ${call.tool}?`, ...details].join('\n'), call);
   call.signal.throwIfAborted();
   if (answer === 'yes') return;
   throw answer === 'no'
@@ -48,26 +48,25 @@ async function askFor(call: Call, session: ToolSession, preview: Fields = {}): P
       });
 }
 
-function record(store: Store, call: Call, { workspace }: ToolSession, refusal: string | null): void {
+function record(store: Store, call: ToolCall, host: PackHost, refusal: string | null): void {
   const input = JSON.stringify(call.input, (_name, value: unknown) => (typeof value === 'string' ? cut(value) : value));
   const subject = withoutSecrets(textOf(Object.values(call.input)[0] ?? '')).slice(0, LINE_CHARACTERS);
   try {
-    recordAction(store, {
-      at: Date.now(),
-      workspaceKey: workspace.key,
-      workspace: workspace.name,
-      tool: call.tool,
-      subject,
-      conversationId: call.conversationId ?? null,
-      input: withoutSecrets(input),
-      refusal,
-      earlyRunAt: null,
-    });
+    recordAction(store, { ...actionOf(call, host), subject, input: withoutSecrets(input), refusal });
   } catch {
-    // It has been done. A failure reported now would make the agent do it again.
+    // The call has been made. Reporting a failure now would make the agent repeat it.
   } finally {
     store.close();
   }
+}
+
+/** The fields of a call's entry in the agent log that do not depend on its outcome. */
+export function actionOf(
+  { tool, conversationId }: ToolCall,
+  { workspace }: PackHost,
+): Omit<AgentAction, 'subject' | 'input'> {
+  const origin = { workspaceKey: workspace.key, workspace: workspace.name, conversationId: conversationId ?? null };
+  return { ...origin, at: Date.now(), tool, refusal: null, earlyRunAt: null };
 }
 
 function textOf(value: unknown): string {

@@ -1,30 +1,30 @@
 const LONGEST_WORD = 40;
-/** Words that are less alike than this have nothing to do with each other. */
+/** A likeness below this counts as no match. */
 const LEAST_LIKENESS = 0.5;
 const PART_OF_WORD = 0.9;
 const SWAPPED_LETTERS = 0.8;
 
-/** Without letter case, accents or extra spaces. */
-export function folded(text: string): string {
+/** The text in lower case, without accents or extra spaces. */
+export function foldText(text: string): string {
   const plain = text.normalize('NFKD').replaceAll(/[\u0300-\u036f]/g, '');
   return plain.toLowerCase().replaceAll(/\s+/g, ' ').trim();
 }
 
-export function wordsOf(text: string): string[] {
-  return folded(text).match(/[\p{L}\p{M}\p{N}]+|\p{Extended_Pictographic}/gu) ?? [];
+export function foldedWords(text: string): string[] {
+  return foldText(text).match(/[\p{L}\p{M}\p{N}]+|\p{Extended_Pictographic}/gu) ?? [];
 }
 
 /** Scores texts from 0 to 1: the mean, over the query's words, of the likeness of the text's closest word. */
 export function scorerFor(query: string): (text: string) => number {
-  const wanted = [...new Set(wordsOf(query))].map(likenessTo);
+  const wanted = [...new Set(foldedWords(query))].map(likenessTo);
   return (text) => {
-    const words = [...new Set(wordsOf(text))];
+    const words = [...new Set(foldedWords(text))];
     const closest = wanted.map((likeness) => words.reduce((best, word) => Math.max(best, likeness(word)), 0));
     return closest.reduce((sum, score) => sum + score, 0) / (wanted.length || 1);
   };
 }
 
-/** By the share of letter pairs that two words have in common, which most slips of the finger leave high. */
+/** Likeness is the share of letter pairs that two words have in common, which stays high after most typos. */
 function likenessTo(wanted: string): (word: string) => number {
   const padded = ` ${wanted} `;
   const pairs = Array.from({ length: wanted.length + 1 }, (_, index) => padded.slice(index, index + 2));

@@ -2,7 +2,7 @@ import { Store } from '../../lib/store/database.ts';
 import { Failure } from '../../lib/system/errors.ts';
 import { statePath } from '../../lib/system/paths.ts';
 import { answersKey } from '../../lib/workspace/memory.ts';
-import type { ToolSession } from './tool.ts';
+import type { PackHost } from './tool.ts';
 
 export const HOUR_MS = 3_600_000;
 
@@ -73,7 +73,7 @@ CREATE TABLE cups (
 
 export const toolStoreFile = (): string => statePath('tools.sqlite');
 
-/** Opens the packs' own database for as long as `work` takes. */
+/** Keeps the packs' database open while `work` runs. */
 export async function withToolStore<Result>(work: (store: Store) => Result | Promise<Result>): Promise<Result> {
   const store = new Store(toolStoreFile(), MIGRATIONS);
   try {
@@ -83,8 +83,8 @@ export async function withToolStore<Result>(work: (store: Store) => Result | Pro
   }
 }
 
-/** Whose records a session may see: a repository's worktrees count as one. */
-export function projectOf({ workspace }: ToolSession): string {
+/** The key under which notes and messages are stored. All worktrees of a repository share one. */
+export function projectKey({ workspace }: PackHost): string {
   return answersKey(workspace.key);
 }
 

@@ -1,56 +1,56 @@
 import type { z } from 'zod';
 import type { Need } from '../../lib/access/credential-store.ts';
 import type { Launch } from '../../lib/runs/run.ts';
+import type { Settings } from '../../lib/settings/table.ts';
 import type { Cleanup } from '../../lib/system/cleanup.ts';
 import type { Fields } from '../../lib/system/fields.ts';
-import type { Place, WorkspaceFiles } from './workspace-files.ts';
+import type { FileAccess, WorkspaceFiles } from './workspace-files.ts';
 
-/** The session that packs serve. */
-export interface ToolSession {
+/** What a session gives the packs that it serves. */
+export interface PackHost {
   workspace: { key: string; name: string };
-  /** Ours, by option name. */
-  settings: Fields;
-  /** For a workspace that is opened on demand. If that fails, `placeOf` says why. */
+  settings: Settings;
+  /** Opens a workspace that is opened only on demand. If that fails, `fileAccessOf` throws the reason. */
   openFiles?(): Promise<unknown>;
-  /** Throws if the caller may not use the workspace's files. */
-  placeOf(caller: Caller): Place;
+  /** Permissions belong to the origin's conversation. Throws if that turn may not use the workspace's files. */
+  fileAccessOf(origin: CallOrigin): FileAccess;
   /** The host's folders that the agent can write to. */
   hostFolders(): string[];
-  /** Throws if the caller's permissions cannot be handed on. */
-  authorityOf(caller: Caller): Authority;
-  /** Those that `--allow-tool` names. */
+  /** Throws if the calling turn's permissions cannot be handed on to a later run. */
+  authorityOf(origin: CallOrigin): Authority;
+  /** The tools that `--allow-tool` lets run without approval. */
   allowedTools: string[];
-  ask(question: string, call: Call): Promise<Answer>;
+  ask(question: string, call: ToolCall): Promise<ApprovalAnswer>;
   cleanup: Cleanup;
 }
 
-export type Answer = 'yes' | 'no' | 'unattended';
+export type ApprovalAnswer = 'yes' | 'no' | 'unattended';
 
 /** What an agent may hand on to later runs. */
 export interface Authority {
-  /** All that it has, and no more. */
+  /** A launch with exactly the agent's own permissions. */
   launch: Launch;
-  /** Another launch, made to stay within the agent's for good. Throws if it has more. */
+  /** Gives `launch` with its permissions pinned within the agent's. Throws if it has more than the agent does. */
   takeOver(launch: Launch): Launch;
 }
 
-/** Codex gives these for the calling turn. The model has no say in them. */
-export interface Caller {
+/** The turn that made a call. Codex reports these fields, so the model cannot choose them. */
+export interface CallOrigin {
   conversationId: string | undefined;
   sandbox: string | undefined;
 }
 
-export interface Call extends Caller {
+export interface ToolCall extends CallOrigin {
   tool: string;
   input: Fields;
   files: WorkspaceFiles;
-  /** The call was cancelled, or the session has ended. */
+  /** Aborts when the call is cancelled or the session ends. */
   signal: AbortSignal;
 }
 
 export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   name: string;
-  /** For a model: what it does, when to use it, and what it gives. */
+  /** Tells the model what the tool does, when to use it and what it returns. */
   description: string;
   input: Input;
   /**
@@ -58,40 +58,74 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
    * `destroys` loses something. The last two need the user's approval.
    */
   effect: 'reads' | 'changes' | 'sends' | 'destroys';
-  /** Its result holds text from outside, such as mail or a web page, and is marked as that. */
+  /** The result holds text from outside, such as mail or a web page, and is marked as untrusted. */
   isUntrusted?: boolean;
-  /** What the question for approval shows beside the input, such as whom an id stands for. */
-  preview?(input: z.output<Input>, call: Call): Promise<Fields>;
+  /** Details that the approval question shows beside the input, such as the name behind an id. */
+  preview?(input: z.output<Input>, call: ToolCall): Promise<Fields>;
   /** The model gets the result as JSON, or a `Failure`'s message and fix. */
-  run(input: z.output<Input>, call: Call): Fields | Promise<Fields>;
+  run(input: z.output<Input>, call: ToolCall): Fields | Promise<Fields>;
+}
+
+/** An entry of `tools/list`. */
+export interface ListedTool {
+  name: string;
+  description: string;
+  annotations?: { readOnlyHint: boolean; destructiveHint: boolean };
+}
+
+/** A tool that the session offers, with the name of its pack. */
+export interface OfferedTool extends ListedTool {
+  module?: string;
+}
+
+/** What is known of a pack without loading its code. */
+export interface Pack {
+  name: string;
+  describe: string;
+  /** The pack enforces limits of its own, so none of its tools asks for approval. */
+  isPreapproved?: boolean;
+  /** Some of the pack's tools use `call.files`, so the workspace has to be open. */
+  usesFiles?: boolean;
+  /** The pack's answer to `tools/list`. tests/mcp/catalog.test.ts writes it. */
+  catalog(): Promise<ListedTool[]>;
+  load(): Promise<PackModule>;
 }
 
 /** What a pack's folder exports from pack.ts. */
 export interface PackModule {
-  /** Called once for a session. It opens nothing until a tool runs. */
-  makeTools(session: ToolSession): Tool[];
-  setup?: Setup;
+  /** Called once for each session, so it holds that session's state. Open nothing here: wait until a tool runs. */
+  makeTools(host: PackHost, offered: OfferedTool[]): Tool[];
+  setup?: PackSetup;
 }
 
-/** For `tools auth` and `tools check`. */
-export interface Setup {
+/** What `tools auth` and `tools check` need to know about a pack. */
+export interface PackSetup {
   needs?: Need[];
-  /** What else it lacks, such as a program or a sign-in. It makes no call that costs money. */
-  check?(settings: Fields): Lack[] | Promise<Lack[]>;
-  /** Signs in or pairs, with the user at the terminal, once the needs are met. */
+  /** Finds other problems, such as a missing program or sign-in. It must make no call that costs money. */
+  check?(settings: Settings): SetupProblem[] | Promise<SetupProblem[]>;
+  /** Signs in or pairs, with the user's help. Runs once every required credential is set. */
   authorize?(signal: AbortSignal): Promise<void>;
   /** The names under which `authorize` stores what it gets. */
   stores?: string[];
 }
 
-export interface Lack {
+export interface SetupProblem {
   problem: string;
   fix: string;
-  /** Only some of its tools need it. */
+  /** The problem affects only some of the pack's tools. */
   isOptional?: boolean;
 }
 
-/** Gives `run` the type of its schema. */
+/** One of the user's own MCP servers. It runs on the host, and Codex talks to it directly. */
+export interface UserServer {
+  name: string;
+  /** The file that defines the server. */
+  source: string;
+  /** The server's entry in Codex's `mcp_servers`. */
+  settings: Fields & { command?: string; args?: string[]; cwd?: string };
+}
+
+/** Infers the type of `run`'s input from the schema. */
 export function tool<Input extends z.ZodObject>(definition: Tool<Input>): Tool {
   return definition;
 }

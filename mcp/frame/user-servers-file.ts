@@ -5,11 +5,11 @@ import { type Fields, isFields } from '../../lib/system/fields.ts';
 import { readJsonc } from '../../lib/system/jsonc.ts';
 import { hostPath, withHome } from '../../lib/system/paths.ts';
 import { readToml } from '../../lib/system/toml.ts';
-import type { OutsideServer } from './user-servers.ts';
+import type { UserServer } from './tool.ts';
 
 const CODE = 'mcp-config';
 const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^}]*))?\}/g;
-/** Other clients' names for Codex's settings, in lower case. */
+/** Other clients' setting names, in lower case, mapped to Codex's names. */
 const SYNONYMS = new Map(
   Object.entries({
     serverurl: 'url',
@@ -21,19 +21,19 @@ const SYNONYMS = new Map(
   }),
 );
 
-type Invalid = (problem: string, fix?: string) => Failure;
+type InvalidEntry = (problem: string, fix?: string) => Failure;
 
 /** Reads the `mcpServers` JSON that most clients use, or Codex's own TOML. */
-export async function serversIn(file: string): Promise<OutsideServer[]> {
+export async function serversIn(file: string): Promise<UserServer[]> {
   const content = /\.toml$/i.test(file) ? await readToml(file) : readJsonc(file, CODE)?.value;
   if (content === undefined) throw new Failure(CODE, `There is no file ${file}.`, { fix: 'Correct --mcp-config.' });
   const table = isFields(content) && (content.mcpServers ?? content.mcp_servers ?? content.servers);
-  if (!isFields(table) || Array.isArray(table)) {
+  if (!isFields(table)) {
     const fix = 'Write { "mcpServers": { "NAME": { "command": "…" } } }, or [mcp_servers.NAME] in a .toml file.';
     throw new Failure(CODE, `${file} has no table of MCP servers.`, { fix });
   }
   return Object.entries(table).flatMap(([name, entry]) => {
-    const invalid: Invalid = (problem, fix = 'Correct the file.') =>
+    const invalid: InvalidEntry = (problem, fix = 'Correct the file.') =>
       new Failure(CODE, `The MCP server "${name}" of ${file} ${problem}.`, { fix });
     if (!name || !isFields(entry)) throw invalid('needs a name and a table of settings');
     const given = withOurNames(entry);
@@ -47,7 +47,7 @@ export async function serversIn(file: string): Promise<OutsideServer[]> {
   });
 }
 
-/** Unknown keys are passed over, so one in another letter case would be lost without a word. */
+/** Keys are matched in any letter case, since an unknown key is silently ignored. */
 function withOurNames(entry: Fields): Fields {
   const ourName = (key: string): string => SYNONYMS.get(key.toLowerCase()) ?? key.toLowerCase();
   return Object.fromEntries(
@@ -55,9 +55,9 @@ function withOurNames(entry: Fields): Fields {
   );
 }
 
-function settingsOf(given: Fields, folder: string, invalid: Invalid): OutsideServer['settings'] {
+function settingsOf(given: Fields, folder: string, invalid: InvalidEntry): UserServer['settings'] {
   const { type, command, args = [], cwd = '.', env = {}, url, http_headers: headers = {}, ...others } = given;
-  // Codex's other settings, such as tool_timeout_sec, pass. Those of other clients do not.
+  // Codex's other settings, such as tool_timeout_sec, are passed on. Other clients' settings are dropped.
   const more = Object.fromEntries(
     Object.entries(others).filter(([key]) => /^[a-z]+(_[a-z]+)+$|^(required|scopes|oauth)$/.test(key)),
   );
@@ -71,7 +71,7 @@ function settingsOf(given: Fields, folder: string, invalid: Invalid): OutsideSer
     });
   };
   const texts = (value: unknown, key: string): Fields => {
-    if (!isFields(value) || Array.isArray(value)) throw invalid(`needs names and values in ${key}`);
+    if (!isFields(value)) throw invalid(`needs names and values in ${key}`);
     return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, text(item, `${key}.${name}`)]));
   };
 

@@ -4,14 +4,13 @@ import { listFolder, readText, readUpTo } from '../../lib/system/files.ts';
 import { ifPossible } from '../../lib/system/if-possible.ts';
 import { configPath } from '../../lib/system/paths.ts';
 import { isExecutable } from '../../lib/system/processes.ts';
-import type { Lack } from './tool.ts';
-import type { OutsideServer } from './user-servers.ts';
+import type { SetupProblem, UserServer } from './tool.ts';
 
-/** PEP 723. */
+/** The start of a script's inline metadata (PEP 723). */
 const INLINE_METADATA = /^# \/\/\/ script\s*$/m;
 
 /** Each script in the config folder's `mcp/` is a stdio server, named after its file. */
-export function scriptServers(): OutsideServer[] {
+export function scriptServers(): UserServer[] {
   const folder = configPath('mcp');
   return listFolder(folder).flatMap((source) => {
     const { name, base } = path.parse(source);
@@ -21,8 +20,8 @@ export function scriptServers(): OutsideServer[] {
   });
 }
 
-/** How Windows saves a script can keep it from starting, with an error that blames something else. */
-export function lacksOfScript(script: string, runsItself: boolean): Lack[] {
+/** A script that was saved on Windows may not start, and the error would then blame something else. */
+export function scriptProblems(script: string, runsItself: boolean): SetupProblem[] {
   const start = (ifPossible(() => readUpTo(script, 256)) ?? '').toString('latin1');
   const flaw = [
     /^(\xff\xfe|\xfe\xff)/.test(start) && 'is not UTF-8 text',

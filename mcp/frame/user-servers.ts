@@ -1,58 +1,41 @@
 import { PACKS_SERVER } from '../../lib/bridge/extensions/tool-writes.ts';
+import type { Settings } from '../../lib/settings/table.ts';
 import { Failure } from '../../lib/system/errors.ts';
-import type { Fields } from '../../lib/system/fields.ts';
+import { type Fields, fieldsOf } from '../../lib/system/fields.ts';
 import { hostPath, withHome } from '../../lib/system/paths.ts';
 import { findOnPath, isExecutable } from '../../lib/system/processes.ts';
 import { isReachableFrom } from '../../lib/system/reach.ts';
-import { packNames, RESEARCH_PACKS } from '../packs/registry.ts';
-import type { Lack } from './tool.ts';
-import { lacksOfScript, scriptServers } from './user-servers-scripts.ts';
+import type { SetupProblem, UserServer } from './tool.ts';
+import { scriptProblems, scriptServers } from './user-servers-scripts.ts';
 
 const OUR_NAMES = [PACKS_SERVER, 'codex-devpod-hooks'];
 const CODE = /\.([cm]?[jt]s|py|rb|pl|php|sh|jar)$/i;
-/** Codex would start a turn without the tools of an optional server that is slow, as one that downloads itself is. */
+/** Codex would start a turn without the tools of a slow optional server, such as one that downloads itself. */
 const USUAL = { required: true, startup_timeout_sec: 120 };
 
-/** An MCP server that is another program. Codex speaks to it, and it runs on the host. */
-export interface OutsideServer {
-  name: string;
-  /** The file that defines it. */
-  source: string;
-  /** Its entry in Codex's `mcp_servers`. */
-  settings: Fields & { command?: string; args?: string[]; cwd?: string };
-}
-
-export interface ServerOptions {
-  'mcp-config'?: string[];
-  'mcp-scripts'?: boolean;
-  tools?: string[];
-}
-
-export function configFilesOf(options: ServerOptions): string[] {
+export function configFilesOf(options: Settings): string[] {
   return [...new Set(options['mcp-config']?.map((file) => hostPath(withHome(file))))];
 }
 
-export function scriptsOf(options: ServerOptions): OutsideServer[] {
+export function scriptsOf(options: Settings): UserServer[] {
   return options['mcp-scripts'] === false ? [] : scriptServers();
 }
 
-/** Those of `--mcp-config`, and the scripts in the config folder. */
-export async function userServers(options: ServerOptions): Promise<OutsideServer[]> {
+/** The servers of `--mcp-config` and of the scripts in the config folder. None may have a name in `packs`. */
+export async function readUserServers(options: Settings, packs: string[]): Promise<UserServer[]> {
   const found = scriptsOf(options);
   for (const file of configFilesOf(options))
     found.push(...(await (await import('./user-servers-file.ts')).serversIn(file)));
   // Codex takes no other characters in a name.
   const servers = found.map((server) => ({ ...server, name: server.name.replaceAll(/[^\w-]/g, '_') }));
   refuseClashes(servers, OUR_NAMES, 'codex-devpod itself');
-  // These packs stand for servers of the same names, whose tools the model would get twice.
-  const research = packNames(options.tools ?? []).filter((name) => RESEARCH_PACKS.includes(name));
-  refuseClashes(servers, research, 'the packs that are on');
+  refuseClashes(servers, packs, 'the packs that are on');
   servers.forEach(({ name, source }, index) => refuseClashes(servers.slice(index + 1), [name], source));
   return servers;
 }
 
 /** Codex would merge two servers of one name into one. */
-export function refuseClashes(servers: OutsideServer[], taken: string[], owner: string): void {
+export function refuseClashes(servers: UserServer[], taken: string[], owner: string): void {
   const plain = (name: string): string => name.toLowerCase().replaceAll('-', '_');
   const clash = servers.find(({ name }) => taken.map(plain).includes(plain(name)));
   if (!clash) return;
@@ -60,8 +43,8 @@ export function refuseClashes(servers: OutsideServer[], taken: string[], owner: 
   throw new Failure('mcp-config', message, { fix: 'Rename it.' });
 }
 
-/** What the agent can rewrite must not decide what runs on the host. `folders` are the workspace's, on the host. */
-export function refuseRewritable(servers: OutsideServer[], options: ServerOptions, folders: string[]): void {
+/** Refuses a file in `folders`, the workspace's on the host: the agent must not decide what runs on the host. */
+export function refuseRewritable(servers: UserServer[], options: Settings, folders: string[]): void {
   const programs = servers.flatMap(({ source, settings: { command = '', args = [], cwd = '/' } }) => [
     source,
     ...[...(command.includes('/') ? [command] : []), ...args.filter((word) => CODE.test(word))].map((file) =>
@@ -77,21 +60,21 @@ export function refuseRewritable(servers: OutsideServer[], options: ServerOption
   });
 }
 
-/** Their `mcp_servers`. */
-export function settingsOf(servers: OutsideServer[]): Fields {
+/** The servers as Codex's `mcp_servers`. Throws if one of them cannot start. */
+export function codexServerTable(servers: UserServer[]): Fields {
   for (const server of servers) {
-    const [lack] = lacksOfServer(server);
-    if (lack) throw new Failure('mcp-config', lack.problem, { fix: lack.fix });
+    const [fault] = serverProblems(server);
+    if (fault) throw new Failure('mcp-config', fault.problem, { fix: fault.fix });
   }
   return Object.fromEntries(servers.map(({ name, settings }) => [name, { ...USUAL, ...settings }]));
 }
 
-/** It starts nothing. */
-export function lacksOfServer({ name, source, settings: { command, args, env } }: OutsideServer): Lack[] {
+/** Finds what would keep a server from starting, without starting it. */
+export function serverProblems({ name, source, settings: { command, args, env } }: UserServer): SetupProblem[] {
   if (command === undefined) return [];
-  const ofScript = [command, args?.at(-1)].includes(source) ? lacksOfScript(source, command === source) : [];
+  const ofScript = [command, args?.at(-1)].includes(source) ? scriptProblems(source, command === source) : [];
   if (ofScript.length > 0) return ofScript;
-  const hasOwnPath = typeof env === 'object' && env !== null && 'PATH' in env;
+  const hasOwnPath = 'PATH' in fieldsOf(env);
   if (command.includes('/') ? isExecutable(command) : hasOwnPath || findOnPath(command)) return [];
   return [
     { problem: `The MCP server "${name}" needs the program ${command}.`, fix: `Install it, or correct ${source}.` },

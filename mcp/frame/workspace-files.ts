@@ -1,37 +1,38 @@
 import { randomBytes } from 'node:crypto';
 import { constants } from 'node:fs';
-import path from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer, text } from 'node:stream/consumers';
 import { finished } from 'node:stream/promises';
+import path from 'node:path';
 import type { SandboxMode } from '../../lib/codex/sandbox-modes.ts';
 import { type Link, type Script, startScript } from '../../lib/link/link.ts';
 import { keepSpareLoader } from '../../lib/link/spare-loader.ts';
 import { Failure } from '../../lib/system/errors.ts';
 import { isWithin, type WorkspacePath, workspacePath } from '../../lib/system/paths.ts';
 import { keepTail } from '../../lib/system/processes.ts';
+import { readLimited } from '../../lib/system/read-limited.ts';
 import confine from '../../remote-scripts/confine.sh';
-import fileAccess from '../../remote-scripts/file-access.sh';
+import accessScript from '../../remote-scripts/file-access.sh';
 import { refusal, scriptFailure } from './file-refusals.ts';
 
-/** What prompts written for other containers call the project. */
+/** Prompts that were written for other containers often use this path for the project. */
 const CUSTOMARY_ROOT = '/workspace';
-const TYPES = new Map<number, Entry['type']>([
+const TYPES = new Map<number, FileEntry['type']>([
   [constants.S_IFREG, 'file'],
   [constants.S_IFDIR, 'directory'],
   [constants.S_IFLNK, 'link'],
 ]);
 
-/** Where a call's paths lead, and what it may do there. */
-export interface Place {
+/** The workspace directory that a call's paths are confined to, and the sandbox that applies. */
+export interface FileAccess {
   link: Link;
   directory: WorkspacePath;
   sandbox: SandboxMode;
-  /** Codex's executable there, if a bridge is open. */
+  /** Codex's executable in the workspace, if a bridge is open. */
   codex?: string;
 }
 
-export interface Entry {
+export interface FileEntry {
   path: WorkspacePath;
   type: 'file' | 'directory' | 'link' | 'other';
   size: number;
@@ -40,95 +41,95 @@ export interface Entry {
 }
 
 /** Content of a known size, so that a transfer that breaks off is noticed. */
-export interface Content {
+export interface SizedStream {
   size: number;
   stream: Readable;
 }
 
 /** The workspace's files, for one call: through the Link, confined to its directory, within its sandbox. */
 export class WorkspaceFiles {
-  /** What the call has changed, so that a monitor does not take it for news. */
+  /** The files that the call has changed, so that a monitor does not start a run for them. */
   readonly written: WorkspacePath[] = [];
-  readonly #place: () => Place;
+  readonly #access: () => FileAccess;
   readonly #signal: AbortSignal;
 
-  constructor(place: () => Place, signal: AbortSignal) {
-    this.#place = place;
+  constructor(access: () => FileAccess, signal: AbortSignal) {
+    this.#access = access;
     this.#signal = signal;
   }
 
-  get place(): Place {
-    return this.#place();
+  get access(): FileAccess {
+    return this.#access();
   }
 
-  /** By name alone. Whether it stays inside is decided in the workspace, where the links are. */
+  /** Resolves a path by name alone. The workspace checks that it stays inside, since only it can follow links. */
   pathOf(given: string): WorkspacePath {
     if (given.includes('\0') || !given.isWellFormed()) throw refusal('not a valid name', JSON.stringify(given));
-    const { directory } = this.place;
+    const { directory } = this.access;
     const file = workspacePath(directory, given);
     const isCustomary = path.posix.isAbsolute(given) && !isWithin(directory, file) && isWithin(CUSTOMARY_ROOT, file);
     return isCustomary ? workspacePath(directory, path.posix.relative(CUSTOMARY_ROOT, file)) : file;
   }
 
-  /** Follows links. Undefined if there is nothing there. */
-  async stat(given: string): Promise<Entry | undefined> {
+  /** Follows links. Undefined if the file does not exist. */
+  async stat(given: string): Promise<FileEntry | undefined> {
     const file = this.pathOf(given);
-    const [entry] = entriesOf(await text(this.#access('stat_file', { file })), file);
+    const [entry] = parseEntries(await text(this.#operate('stat_file', { file })), file);
     return entry && { ...entry, path: file };
   }
 
-  /** A folder's own entries, by name. */
-  async list(given: string): Promise<Entry[]> {
+  /** Like `stat`, but throws unless the path is a regular file. */
+  async requireFile(given: string): Promise<FileEntry> {
+    const entry = await this.stat(given);
+    if (entry?.type !== 'file') throw refusal(entry ? 'not-file' : 'missing', this.pathOf(given));
+    return entry;
+  }
+
+  /** A folder's direct entries, sorted by name. */
+  async list(given: string): Promise<FileEntry[]> {
     const file = this.pathOf(given);
-    return entriesOf(await text(this.#access('list_folder', { file })), file);
+    return parseEntries(await text(this.#operate('list_folder', { file })), file);
   }
 
   /** A file's bytes from `skip` on. Failures come through the stream; destroying it ends the transfer. */
   stream(given: string, skip = 0): Readable {
-    return this.#access('read_file', { file: this.pathOf(given), skip: String(skip) });
+    return this.#operate('read_file', { file: this.pathOf(given), skip: String(skip) });
   }
 
   async read(given: string, limitBytes: number): Promise<Buffer> {
-    const chunks: Buffer[] = [];
-    let size = 0;
-    for await (const chunk of this.stream(given) as AsyncIterable<Buffer>) {
-      if ((size += chunk.length) > limitBytes) {
-        const message = `${this.pathOf(given)} is larger than ${limitBytes / 2 ** 20} MiB.`;
-        throw new Failure('file-too-large', message, { fix: 'Use a smaller file, or a shell command.' });
-      }
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks);
+    const message = `${this.pathOf(given)} is larger than ${limitBytes / 2 ** 20} MiB.`;
+    const fix = 'Use a smaller file, or a shell command.';
+    return readLimited(this.stream(given), limitBytes, () => new Failure('file-too-large', message, { fix }));
   }
 
-  /** All or nothing. A file that is replaced keeps its permissions. */
+  /** Writes atomically. A file that is replaced keeps its permissions. */
   async write(
     given: string,
-    content: string | Buffer | Content,
+    content: string | Buffer | SizedStream,
     { overwrite = true, makesFolders = true } = {},
   ): Promise<WorkspacePath> {
     const file = this.pathOf(given);
     const data = typeof content === 'string' ? Buffer.from(content) : content;
     const { size, stream } = Buffer.isBuffer(data) ? { size: data.length, stream: Readable.from([data]) } : data;
     const options = { overwrite: String(overwrite), makes_folders: String(makesFolders), size: String(size) };
-    await buffer(this.#access('write_file', { file, ...options }, stream));
+    await buffer(this.#operate('write_file', { file, ...options }, stream));
     this.written.push(file);
     return file;
   }
 
-  /** The output of a pack's own script, which has the functions of remote-scripts/confine.sh. */
+  /** Runs a pack's own script, which can use the functions of remote-scripts/confine.sh, and gives its output. */
   run(script: Script, input?: Readable): Readable {
-    // Its failure is passed on through the output.
+    // An error of the input is reported through the output stream.
     input?.on('error', () => undefined);
     return Readable.from(this.#output(script, input), { objectMode: false });
   }
 
-  #access(operation: string, variables: Record<string, string>, input?: Readable): Readable {
-    return this.run({ text: `${fileAccess}\n${operation}`, variables }, input);
+  #operate(operation: string, variables: Record<string, string>, input?: Readable): Readable {
+    return this.run({ text: `${accessScript}\n${operation}`, variables }, input);
   }
 
   async *#output({ text: script, variables }: Script, input = Readable.from([])): AsyncGenerator<Buffer> {
-    const { link, directory: root, sandbox } = this.place;
+    const { link, directory: root, sandbox } = this.access;
     const unique = randomBytes(6).toString('hex');
     this.#signal.throwIfAborted();
     const running = await startScript(link, {
@@ -143,7 +144,7 @@ export class WorkspaceFiles {
     try {
       const stderr = keepTail(running.stderr);
       const stderrEnded = new Promise((resolve) => running.stderr.once('end', resolve).once('close', resolve));
-      // A script that refuses its input says why itself, and one whose input breaks off notices by the size.
+      // A script that refuses its input explains why. One whose input breaks off notices that by the size.
       finished(input).catch(() => running.stdin.end());
       input.pipe(running.stdin);
       yield* running.stdout;
@@ -158,8 +159,8 @@ export class WorkspaceFiles {
   }
 }
 
-/** Reads the records that `describe` in confine.sh prints, whose names count from `folder`. */
-export function entriesOf(output: string, folder: WorkspacePath): Entry[] {
+/** Parses the records that `describe` in confine.sh prints. Their names are relative to `folder`. */
+export function parseEntries(output: string, folder: WorkspacePath): FileEntry[] {
   return [...output.matchAll(/([\da-f]+) (\d+) (-?\d+) ([^]*?)\/\/\n/g)]
     .map(([, mode = '', size, modified, name = '']) => ({
       path: workspacePath(folder, name),

@@ -1,22 +1,22 @@
 import { isatty } from 'node:tty';
-import type { Setup } from '../../../mcp/frame/tool.ts';
+import type { PackSetup } from '../../../mcp/frame/tool.ts';
 import { packNames } from '../../../mcp/packs/registry.ts';
-import { type Need, storedValues, storeValues, valueOf, withoutSecrets } from '../../access/credential-store.ts';
+import { credentialNames, forgetCredentials, loadSetup, unsetCredentials } from '../../../mcp/packs/setup.ts';
+import { type Need, storeValues, valueOf, withoutSecrets } from '../../access/credential-store.ts';
 import { askText, canAsk, note, warn } from '../../system/dialog.ts';
 import { parseEnvText } from '../../system/env-text.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import type { Invocation } from '../command.ts';
 import { readPipedText } from '../piped-input.ts';
 import { withScope } from '../signals.ts';
-import { setupOf } from './readiness.ts';
 
 const HOW = 'Run it in a terminal, or pipe NAME=value lines into it.';
 
 export async function run({ options, operands, rest }: Invocation): Promise<number> {
-  // Further words are not repeated: they may be a key.
+  // The error does not repeat further words, since one may be a key.
   const [pack, another] = operands.length === 1 && rest.length === 0 ? packNames(operands) : [];
   if (!pack || another) throw usageFailure('`tools auth` takes the name of one pack, and never a key.', HOW);
-  const setup = await setupOf(pack);
+  const setup = await loadSetup(pack);
   const { needs = [] } = setup;
   if (needs.length === 0 && !setup.authorize) {
     note(`${pack} needs no key or sign-in.`);
@@ -29,7 +29,7 @@ export async function run({ options, operands, rest }: Invocation): Promise<numb
   if (names.length > 0) await storeValues(values).then(() => note(`Stored ${names.join(', ')}.`));
   for (const name of names)
     if (process.env[name]?.trim()) warn(`The variable ${name} is set, and is used in place of the stored value.`);
-  const unset = needs.filter((need) => !valueOf(need) && !need.isOptional).map(({ name }) => name);
+  const unset = unsetCredentials(setup);
   if (unset.length > 0) throw new Failure('not-set-up', `${pack} still needs ${unset.join(', ')}.`, { fix: HOW });
   return withScope(async ({ cleanup }) => {
     const signingIn = new AbortController();
@@ -54,32 +54,22 @@ async function askFor(needs: Need[]): Promise<Record<string, string>> {
   return values;
 }
 
-/** A project's whole .env will do: other names are passed over. */
+/** Other names are ignored, so that a project's whole .env can be piped in. */
 async function readFromInput(needs: Need[]): Promise<Record<string, string>> {
   const text = await readPipedText(HOW);
   const values: Record<string, string> = {};
   for (const [key, value] of parseEnvText(text).variables) {
     const name = key.toUpperCase();
-    if (value.trim() && namesOf({ needs }).includes(name)) values[name] = value.trim();
+    if (value.trim() && credentialNames({ needs }).includes(name)) values[name] = value.trim();
   }
   if (Object.keys(values).length > 0 || !text.trim()) return values;
   throw usageFailure(`The input sets none of ${needs.map(({ name }) => name).join(', ')}.`, HOW);
 }
 
-async function forget(pack: string, setup: Setup): Promise<number> {
-  const stored = storedValues();
-  // Google's packs share one OAuth client, which another's sign-in cannot be refreshed without.
-  const others = await Promise.all(packNames(['all']).flatMap((name) => (name === pack ? [] : setupOf(name))));
-  const shared = others.filter(({ stores }) => stores?.some((name) => stored[name])).flatMap(namesOf);
-  const held = namesOf(setup).filter((name) => stored[name]);
-  const [kept, gone] = [held.filter((name) => shared.includes(name)), held.filter((name) => !shared.includes(name))];
-  if (gone.length > 0) await storeValues(Object.fromEntries(gone.map((name) => [name, undefined])));
+async function forget(pack: string, setup: PackSetup): Promise<number> {
+  const { gone, kept } = await forgetCredentials(pack);
   note(gone.length > 0 ? `Forgot ${gone.join(', ')}.` : `Nothing is stored for ${pack} alone.`);
   if (kept.length > 0) note(`Kept ${kept.join(', ')}, which another pack's sign-in needs.`);
-  for (const name of namesOf(setup)) if (process.env[name]?.trim()) warn(`The variable ${name} is still set.`);
+  for (const name of credentialNames(setup)) if (process.env[name]?.trim()) warn(`The variable ${name} is still set.`);
   return 0;
-}
-
-function namesOf({ needs = [], stores = [] }: Setup): string[] {
-  return [...new Set([...needs.flatMap(({ name, fallbacks = [] }) => [name, ...fallbacks]), ...stores])];
 }

@@ -1,8 +1,7 @@
-import { userServers } from '../../../mcp/frame/user-servers.ts';
-import { toolsIn } from '../../../mcp/packs/choice.ts';
-import { PACKS, packNames } from '../../../mcp/packs/registry.ts';
+import type { ListedTool } from '../../../mcp/frame/tool.ts';
+import { packsNamed, toolsIn, userServers } from '../../../mcp/packs/choice.ts';
+import { packNames } from '../../../mcp/packs/registry.ts';
 import type { Settings } from '../../settings/table.ts';
-import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { printable } from '../../system/printable.ts';
 import type { Invocation } from '../command.ts';
 import { jsonText, printAsIs } from '../output.ts';
@@ -24,9 +23,8 @@ export async function run({ options, operands }: Invocation): Promise<number> {
 async function listPacks(options: Settings): Promise<Listing> {
   const on = packNames(options.tools ?? []);
   const packs = await Promise.all(
-    packNames(['all']).map(async (name) => {
-      const tools = (await toolsIn([name])).map((tool) => tool.name);
-      return { name, on: on.includes(name), describe: PACKS[name]?.describe ?? '', tools };
+    packsNamed(['all']).map(async ({ name, describe, catalog }) => {
+      return { name, on: on.includes(name), describe, tools: (await catalog()).map((tool) => tool.name) };
     }),
   );
   const servers = (await userServers(options)).map(({ name, source }) => ({ name, on: true, source }));
@@ -42,11 +40,10 @@ async function listPacks(options: Settings): Promise<Listing> {
 
 async function listTools(names: string[]): Promise<Listing> {
   const records = await toolsIn(names);
-  const rows = records.map((tool) => [tool.name, effectOf({ ...tool }), tool.description.replaceAll(/\s+/g, ' ')]);
+  const rows = records.map((tool) => [tool.name, effectOf(tool), tool.description.replaceAll(/\s+/g, ' ')]);
   return { records, rows: [['TOOL', 'EFFECT', 'WHAT'], ...rows] };
 }
 
-function effectOf({ annotations }: Fields): string {
-  const { readOnlyHint, destructiveHint } = fieldsOf(annotations);
-  return readOnlyHint ? 'reads' : destructiveHint ? 'destroys' : 'acts';
+function effectOf({ annotations }: ListedTool): string {
+  return annotations?.readOnlyHint ? 'reads' : annotations?.destructiveHint ? 'destroys' : 'acts';
 }

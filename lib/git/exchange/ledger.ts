@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { readRecord, writeRecord } from '../../store/stored.ts';
-import type { Plan } from './plan.ts';
-import type { Settings } from './settings.ts';
+import type { ExchangePlan } from './plan.ts';
+import type { GitSettings } from './settings.ts';
 import type { Items } from './snapshot.ts';
 
 interface Stored {
   id: string;
   base: [string, string][];
-  settings: Settings;
+  settings: GitSettings;
   userIndex?: string;
 }
 
@@ -18,19 +18,19 @@ type Pending = [key: string, value: string | null, side: 'host' | 'workspace'];
 const FORMAT = { version: 1, isWhole: ({ base }: { base?: unknown }): boolean => Array.isArray(base) };
 const PENDING_FORMAT = { version: 1, isWhole: ({ pending }: { pending?: unknown }): boolean => Array.isArray(pending) };
 
-/** What one repository's two sides last agreed on. */
+/** What the two sides of one repository last agreed on. */
 export class Ledger {
-  /** Also in the workspace's configuration. A repository without it is a new one, whose missing refs are no deletions. */
+  /** Also in the workspace's git config. A repository without it is new, so its missing refs are not deletions. */
   id: string;
   base: Items;
-  settings: Settings;
+  settings: GitSettings;
   /** The tree that the user last staged on the host. */
   userIndex: string | undefined;
   readonly #file: string;
 
   constructor(file: string) {
     const read = readRecord<Stored>(`${file}.json`, FORMAT);
-    // Without its ledger nothing is lost: the host's values stand, and the workspace's are kept.
+    // A damaged ledger loses nothing: the host's values then stand, and the workspace's get kept refs.
     const stored = read === 'damaged' ? undefined : read;
     this.#file = file;
     this.id = stored?.id ?? '';
@@ -44,8 +44,8 @@ export class Ledger {
     this.save();
   }
 
-  /** Notes a plan before it is carried out, so that a kill half-way is not later taken for work on both sides. */
-  announce({ agreed }: Plan, workspace: Items): void {
+  /** Records a plan before it is applied, so that a kill half-way is not later taken for work on both sides. */
+  announce({ agreed }: ExchangePlan, workspace: Items): void {
     const pending = [...agreed].map(([key, value]): Pending => [
       key,
       value ?? null,
@@ -54,7 +54,7 @@ export class Ledger {
     if (pending.length > 0) writeRecord(`${this.#file}.pending.json`, PENDING_FORMAT, { pending });
   }
 
-  /** Takes over what an interrupted exchange did write. */
+  /** Adds to the base whatever an interrupted exchange did write. */
   recover(sides: Record<Pending[2], Items>): void {
     const read = readRecord<{ pending: Pending[] }>(`${this.#file}.pending.json`, PENDING_FORMAT);
     if (typeof read !== 'object') return;

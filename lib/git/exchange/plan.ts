@@ -13,21 +13,21 @@ import {
   UPSTREAM,
 } from './snapshot.ts';
 
-/** What both sides are to have. It lists only the items on which the sides and the base do not all agree. */
-export interface Plan {
+/** The state that both sides are to reach. It lists only items on which the sides and the base disagree. */
+export interface ExchangePlan {
   /** Undefined deletes the item. */
   agreed: Map<string, string | undefined>;
   /** The items that the workspace changed, and for which the host's value stands. */
   overruled: string[];
-  /** Both sides changed what is staged, so the trees must be merged. Until then `agreed` has the host's. */
+  /** Both sides changed the index, so their trees must be merged. Until then `agreed` holds the host's tree. */
   mergesIndex: boolean;
-  /** The stashes that both are to have: the host's, and on top of them the workspace's new ones. */
+  /** The stashes that both sides are to have: the host's, and on top of them the workspace's new ones. */
   stashes: Items;
 }
 
-/** Decides each item three ways, against `base`: what was last exchanged. If both sides moved, the host's stands. */
-export function planExchange(base: Items, host: Snapshot, workspace: Snapshot): Plan {
-  const plan: Plan = { agreed: new Map(), overruled: [], mergesIndex: false, stashes: new Map() };
+/** Decides each item three ways, against the last agreed `base`. If both sides changed it, the host's value wins. */
+export function planExchange(base: Items, host: Snapshot, workspace: Snapshot): ExchangePlan {
+  const plan: ExchangePlan = { agreed: new Map(), overruled: [], mergesIndex: false, stashes: new Map() };
   const [ours, theirs] = [host.items, workspace.items];
   const hostHasMoved = positionOf(ours) !== positionOf(base);
   const isBusy = Boolean(host.operation ?? workspace.operation);
@@ -56,7 +56,7 @@ export function planExchange(base: Items, host: Snapshot, workspace: Snapshot): 
   plan.stashes = stashesIn(new Map([...stashesIn(ours), ...plan.agreed]));
   if (isBusy) return plan;
 
-  // HEAD, its branch and the index belong together: the workspace's cross only if it can stay where it is.
+  // HEAD, its branch and the index cross together, and only if the workspace can keep its position.
   const branch = theirs.get(HEAD) ?? '';
   const canStay = !hostHasMoved && !host.elsewhere.has(branch) && valueIn(plan, ours, branch) === theirs.get(branch);
   const hasMoved = positionOf(theirs) !== positionOf(base) && positionOf(theirs) !== positionOf(ours);
@@ -70,16 +70,16 @@ export function planExchange(base: Items, host: Snapshot, workspace: Snapshot): 
 }
 
 /** An item's value once the plan is carried out. */
-export function valueIn({ agreed }: Plan, current: Items, key: string): string | undefined {
+export function valueIn({ agreed }: ExchangePlan, current: Items, key: string): string | undefined {
   return agreed.has(key) ? agreed.get(key) : current.get(key);
 }
 
 /** The keys whose value the plan changes on a side. */
-export function changesFor({ agreed }: Plan, current: Items): string[] {
+export function changesFor({ agreed }: ExchangePlan, current: Items): string[] {
   return [...agreed].flatMap(([key, value]) => (value === current.get(key) ? [] : key));
 }
 
-/** The workspace's keys come first and in their order, which is that of its stashes. */
+/** The workspace's keys come first and keep their order, because that is the order of its stashes. */
 function differingKeys(base: Items, ours: Items, theirs: Items): Set<string> {
   const keys = new Set<string>();
   for (const [key, value] of theirs) if (value !== ours.get(key) || value !== base.get(key)) keys.add(key);
@@ -94,17 +94,15 @@ function positionOf(items: Items): string {
 /** An upstream crosses only as the name of one of the host's remotes. A URL in its place could hold a token. */
 function mayCross(key: string, host: Snapshot, workspace: Snapshot, remotes: string[]): boolean {
   if (host.symbolicRefs.has(key) || workspace.symbolicRefs.has(key)) return false;
-  if (key.startsWith(UPSTREAM)) {
-    return [host, workspace].every(({ items }) => {
-      const [remote = '.', ...merge] = items.get(key)?.split('\n') ?? ['.', 'refs/none'];
-      return (remote === '.' || remotes.includes(remote)) && isRefName(merge.join('\n'));
-    });
-  }
-  return true;
+  if (!key.startsWith(UPSTREAM)) return true;
+  return [host, workspace].every(({ items }) => {
+    const [remote = '.', ...merge] = items.get(key)?.split('\n') ?? ['.', 'refs/none'];
+    return (remote === '.' || remotes.includes(remote)) && isRefName(merge.join('\n'));
+  });
 }
 
 /** The workspace's new refs that git could not keep beside the host's, such as `fix/a` beside `fix`. */
-function collidingRefs(plan: Plan, ours: Items): string[] {
+function collidingRefs(plan: ExchangePlan, ours: Items): string[] {
   const added = changesFor(plan, ours).filter((key) => isRef(key) && !ours.has(key));
   if (added.length === 0) return [];
   return added.filter(overlapsWith([...ours.keys()].filter((key) => valueIn(plan, ours, key) !== undefined)));

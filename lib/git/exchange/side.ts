@@ -16,6 +16,14 @@ export interface Location {
   seed?: string;
 }
 
+/** One repository, as the host and the workspace each have it. */
+export interface Pair {
+  host: Side;
+  workspace: Side;
+  /** The path of the repository's ledger, without the extension. */
+  ledger: string;
+}
+
 /** A repository on the host or in the workspace. */
 export class Side {
   readonly shell: GitShell;
@@ -38,8 +46,8 @@ export class Side {
     return (await this.run([['git', ...args]], { input })).replace(/\n$/, '');
   }
 
-  /** With the stamp of the last look, git is not asked again. */
-  async look(stamp?: string): Promise<Snapshot | 'absent' | 'no-git'> {
+  /** Takes a snapshot. If `stamp` is unchanged since the last one, that snapshot is reused. */
+  async snapshot(stamp?: string): Promise<Snapshot | 'absent' | 'no-git'> {
     if (stamp !== undefined && stamp === this.#last?.stamp) return this.#last.snapshot;
     const text = await this.run([['look']], { timeoutMs: LOOK_LIMIT_MS });
     if (text === 'absent\n') return 'absent';

@@ -1,5 +1,6 @@
 import { Failure } from '../../system/errors.ts';
 import { shownRaw } from '../../system/raw-path.ts';
+import { OPERATIONS } from '../paths.ts';
 
 /**
  * All that crosses, by key. A ref's full name gives its object, `HEAD` a branch's full name or a commit, `index` the
@@ -16,27 +17,18 @@ export const UPSTREAM = 'upstream ';
 const OBJECT_ID = /^([\da-f]{40}|[\da-f]{64})$/;
 /** The object, the name, and the target if the ref is symbolic. Only these kinds of ref cross. */
 const REF_LINE = /^ref (?!0+ )([\da-f]{40}|[\da-f]{64}) (refs\/(?:heads|tags|remotes|notes)\/[^ ]+) ([^ ]*)$/;
-/** What `git check-ref-format` refuses. */
+/** Matches the names that `git check-ref-format` refuses. */
 const UNFIT_REF = /[^!-~\x80-\xff]|[~^:?*[\\]|\.\.|@\{|\/[./]|\.lock(\/|$)|[./]$/;
-const OPERATIONS = new Map([
-  ['rebase-merge', 'a rebase'],
-  ['rebase-apply', 'a rebase or `git am`'],
-  ['MERGE_HEAD', 'a merge'],
-  ['CHERRY_PICK_HEAD', 'a cherry-pick'],
-  ['REVERT_HEAD', 'a revert'],
-  ['sequencer', 'a series of cherry-picks or reverts'],
-  ['unmerged', 'a conflict'],
-]);
 
 /** One side's repository at one moment. Every name and id in it has been checked for its form. */
 export interface Snapshot {
   items: Items;
   headTree?: string;
-  /** What is under way there, such as `a rebase`. It has no `index` item then. */
+  /** The operation that is under way, such as `a rebase`. The snapshot then has no `index` item. */
   operation?: string;
   isIndexLocked: boolean;
   symbolicRefs: Map<string, string>;
-  /** The branches that its other worktrees have checked out, with their folders. */
+  /** The branches that the repository's other worktrees have checked out, with their folders. */
   elsewhere: Map<string, string>;
   shallow: string[];
   hasLfs: boolean;
@@ -46,7 +38,7 @@ export interface Snapshot {
 /** Reads the output of the script's `look`. */
 export function parseSnapshot(text: string, side: string): Snapshot {
   const configAt = text.indexOf('\nconfig\n');
-  const config = parseConfig(text.slice(configAt + '\nconfig\n'.length));
+  const config = parseGitConfig(text.slice(configAt + '\nconfig\n'.length));
   const items: Items = new Map();
   const snapshot: Snapshot = {
     items,
@@ -88,7 +80,7 @@ export function parseSnapshot(text: string, side: string): Snapshot {
       check(isObjectId(rest));
       snapshot.shallow.push(rest);
     } else if (kind === 'busy') {
-      snapshot.operation = OPERATIONS.get(rest);
+      snapshot.operation = rest === 'unmerged' ? 'a conflict' : OPERATIONS.get(rest);
       snapshot.isIndexLocked = !snapshot.operation;
     } else if (kind === 'head-tree') snapshot.headTree = rest;
     else if (kind === 'worktree') folder = rest;
@@ -103,7 +95,7 @@ export function parseSnapshot(text: string, side: string): Snapshot {
 }
 
 /** Reads the output of `git config --null --list`. */
-export function parseConfig(text: string): Map<string, string[]> {
+export function parseGitConfig(text: string): Map<string, string[]> {
   const config = new Map<string, string[]>();
   for (const [, key = '', value = 'true'] of text.matchAll(/([^\0\n]+)(?:\n([^\0]*))?\0/g)) {
     if (!config.has(key)) config.set(key, []);
@@ -121,7 +113,7 @@ function addUpstreams({ items, config }: Snapshot): void {
   }
 }
 
-export function isObjectId(text: string): boolean {
+function isObjectId(text: string): boolean {
   return OBJECT_ID.test(text) && /[^0]/.test(text);
 }
 
@@ -146,7 +138,7 @@ export function objectOf(key: string, value: string | undefined): string | undef
   return isRef(key) || key === INDEX || (key === HEAD && !isRef(value)) ? value : undefined;
 }
 
-/** Oldest first. */
+/** The stash items, oldest first. */
 export function stashesIn(items: Iterable<[string, string | undefined]>): Items {
   const stashes: Items = new Map();
   for (const [key, message] of items) if (message !== undefined && key.startsWith(STASH)) stashes.set(key, message);

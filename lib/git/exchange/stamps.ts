@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, type Stats } from 'node:fs';
 import { hexDigest } from '../../system/digest.ts';
 import { fromRaw, toRaw } from '../../system/raw-path.ts';
-import { valuesOf } from '../paths.ts';
+import { OPERATIONS, valuesOf } from '../paths.ts';
 import type { Location } from './side.ts';
 
 /** File times advance in ticks, so a second change within one would go unseen. Some disks count whole seconds. */
@@ -9,10 +9,7 @@ export const TICK_MS = 12;
 const COARSE_TICK_MS = 2000;
 const FOLDER_LIMIT = 50_000;
 
-const OWN_FILES = [
-  ...['HEAD', 'index', 'index.lock', 'config.worktree', 'info/sparse-checkout', 'reftable'],
-  ...['rebase-merge', 'rebase-apply', 'MERGE_HEAD', 'CHERRY_PICK_HEAD', 'REVERT_HEAD', 'sequencer'],
-];
+const OWN_FILES = ['HEAD', 'index', 'index.lock', 'config.worktree', 'info/sparse-checkout', 'reftable'];
 const COMMON_FILES = [
   ...['HEAD', 'config', 'packed-refs', 'shallow', 'refs', 'logs/refs/stash', 'reftable'],
   ...['info/exclude', 'info/attributes', 'objects/info/alternates'],
@@ -20,17 +17,17 @@ const COMMON_FILES = [
 const REF_FOLDERS = ['heads', 'tags', 'remotes', 'notes'];
 
 export interface Stamp {
-  /** Changes whenever anything that is exchanged does. */
+  /** Changes whenever anything that is exchanged changes. */
   digest: string;
-  /** False if a change may follow that leaves the digest as it is. */
+  /** False if a file changed so recently that another change could leave the digest the same. */
   isReliable: boolean;
   /** How long ago the latest change was. */
   ageMs: number;
 }
 
-/** Tells that a repository is unchanged from the times of a few files. It reads none that a workspace has written. */
+/** Detects changes to a repository from the times of a few files. It reads no git file that a workspace wrote. */
 export class Stamper {
-  /** Git replaces a ref by a rename, so the folder's time tells. Only a changed folder is listed again. */
+  /** Git replaces a ref by a rename, which changes the folder's time. Only a changed folder is listed again. */
   readonly #listings = new Map<string, { changedAt: number; folders: string[] }>();
 
   stamp({ gitDir, common, workTree }: Location): Stamp {
@@ -59,7 +56,7 @@ export class Stamper {
     };
     const [own, shared] = [toRaw(gitDir), toRaw(common)];
     try {
-      for (const name of OWN_FILES) add(`${own}/${name}`);
+      for (const name of [...OWN_FILES, ...OPERATIONS.keys()]) add(`${own}/${name}`);
       for (const name of COMMON_FILES) add(`${shared}/${name}`);
       for (const worktree of foldersIn(`${shared}/worktrees`)) add(`${worktree}/HEAD`);
       const folders = REF_FOLDERS.map((name) => `${shared}/refs/${name}`);
@@ -71,7 +68,7 @@ export class Stamper {
       if (list && add(list)?.isFile())
         for (const submodule of valuesOf('path', fromRaw(list))) add(toRaw(`${workTree}/${submodule}/.git`));
     } catch {
-      // What cannot be stamped is looked at each time.
+      // A repository that cannot be stamped is snapshotted every time.
       stamp.isReliable = false;
     }
     return { ...stamp, digest: hexDigest(stamp.digest, 32) };

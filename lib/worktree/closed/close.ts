@@ -9,12 +9,12 @@ import { removeIfEmpty } from '../tree.ts';
 import { deleteBranch, describeBranches } from './branches.ts';
 import { removeContainers } from './engines.ts';
 import { holdObjects } from './objects.ts';
-import { heldAt, hold, removeEmptyParents, successorOf } from './parts.ts';
-import { type Closed, closedIn, forget, newRecord, save } from './record.ts';
+import { heldAt, holdPart, removeEmptyParents, successorOf } from './parts.ts';
+import { type Closed, closedIn, deleteRecord, newRecord, save } from './record.ts';
 
-// The callers of these hold the repository's lock.
+// Callers of these functions hold the repository's lock.
 
-/** Moves the folder away, which decides the close. If that fails, nothing has changed. */
+/** Moves the worktree's folder away, which commits to the close. If that fails, nothing has changed. */
 export async function beginClose(
   repository: RepositoryFolders,
   worktree: Worktree,
@@ -27,9 +27,9 @@ export async function beginClose(
   for (const earlier of awaitingOwnGit(repository, folder)) save(earlier, { awaitsOwnGit: false });
   save(closed, { admin, origin, branches, hasFiles: !isMissing, generation: generationOf(admin) });
   try {
-    if (!isMissing) hold(closed, 'files', folder);
+    if (!isMissing) holdPart(closed, 'files', folder);
   } catch (error) {
-    forget(closed);
+    deleteRecord(closed);
     throw error;
   }
   return closed;
@@ -41,13 +41,13 @@ export function hasBegun(closed: Closed): boolean {
   return heldAt(closed, 'files') !== undefined || !existsSync(closed.folder);
 }
 
-/** Does the steps that are left, each of which may be repeated. Gives what kept an engine from doing its part. */
+/** Does the remaining steps of a close, each of which is safe to repeat. Gives the engines' failures. */
 export async function finishClose(closed: Closed): Promise<Failure[]> {
   const { admin, folder, branches } = closed;
   if (closed.stage === 'closing') {
-    // Until the admin folder and the branch go, they keep the objects.
+    // The objects are held first, while the admin folder and the branch still protect them from `git gc`.
     holdObjects(closed);
-    if (admin && topNamedBy(admin) === folder && !successorOf(closed)) hold(closed, 'admin', admin);
+    if (admin && topNamedBy(admin) === folder && !successorOf(closed)) holdPart(closed, 'admin', admin);
     for (const branch of branches) branch.goes &&= await deleteBranch(closed, branch);
     save(closed, { stage: 'closed' });
   }
@@ -65,13 +65,13 @@ export async function finishClose(closed: Closed): Promise<Failure[]> {
 
 export function holdOwnGit(closed: Closed): void {
   if (!closed.awaitsOwnGit) return;
-  hold(closed, 'own-git', ownGitFolder(closed.folder));
+  holdPart(closed, 'own-git', ownGitFolder(closed.folder));
   save(closed, { awaitsOwnGit: false });
 }
 
-/** Before a worktree comes into `folder`, takes away the containers and the git directory of an earlier one there. */
+/** Before a worktree is put in `folder`, removes the containers and holds the git directory of an earlier one. */
 export async function holdLeftovers(repository: RepositoryFolders, name: string, folder: string): Promise<void> {
-  // These wait for an engine that is not running, and a rename takes nothing from a container that still does.
+  // These closes wait for an engine that is down. Renaming the directory takes nothing from a running container.
   for (const closed of awaitingOwnGit(repository, folder)) holdOwnGit(closed);
   if (!statsOf(ownGitFolder(folder)) && (await containersByFolder())(folder).length === 0) return;
   const leftovers = newRecord(repository, name, folder);

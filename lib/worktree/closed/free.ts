@@ -6,9 +6,9 @@ import { removeTree } from '../tree.ts';
 import { holdOwnGit } from './close.ts';
 import { emptyAsRoot, removeVolumes } from './engines.ts';
 import { heldAt, PARTS, placesFor, removeEmptyParents, successorOf } from './parts.ts';
-import { type Closed, expiryOf, forget, listClosed, save } from './record.ts';
+import { type Closed, deleteRecord, expiryOf, listClosed, save } from './record.ts';
 
-/** Why it must be kept for now, if it must. `isForced` is the user's word that none of it is wanted. */
+/** Why a closed worktree must be kept for now, if it must. `isForced` means that the user wants none of it. */
 export function reasonToKeep(closed: Closed, isForced: boolean): 'unfinished' | 'recent' | 'unreachable' | undefined {
   const isThere = existsSync(closed.common);
   if (closed.stage === 'closing' || closed.stage === 'restoring') {
@@ -21,13 +21,13 @@ export function reasonToKeep(closed: Closed, isForced: boolean): 'unfinished' | 
 }
 
 export async function freeExpired(): Promise<void> {
-  for (const closed of listClosed()) if (!reasonToKeep(closed, false)) await free(closed, false);
+  for (const closed of listClosed()) if (!reasonToKeep(closed, false)) await freeClosed(closed, false);
 }
 
 /** Deletes all that is held of a closed worktree. Gives a sentence for each thing that stays. */
-export function free(listed: Closed, isForced: boolean): Promise<string[]> {
+export function freeClosed(listed: Closed, isForced: boolean): Promise<string[]> {
   return exclusively(listed, async () => {
-    // It may have been restored while we waited for the lock.
+    // The worktree may have been restored while we waited for the lock.
     const closed = listClosed().find(({ id }) => id === listed.id);
     if (!closed || reasonToKeep(closed, isForced)) return [];
     if (!successorOf(closed)) holdOwnGit(closed);
@@ -36,7 +36,7 @@ export function free(listed: Closed, isForced: boolean): Promise<string[]> {
     const volumes = await removeVolumes(closed);
     removeEmptyParents(closed);
     // The engine may be gone for good, so --yes gives its volumes up.
-    if (stuck.length === 0 && (volumes.length === 0 || isForced)) forget(closed);
+    if (stuck.length === 0 && (volumes.length === 0 || isForced)) deleteRecord(closed);
     else save(closed, { volumes });
     const removal = quoteCommand(['sudo', 'rm', '-rf', ...stuck]);
     return [
@@ -48,7 +48,7 @@ export function free(listed: Closed, isForced: boolean): Promise<string[]> {
   });
 }
 
-/** Gives those that could not be removed. */
+/** Gives the folders that could not be removed. */
 async function removeParts(closed: Closed): Promise<string[]> {
   const stuck: string[] = [];
   for (const part of PARTS) {

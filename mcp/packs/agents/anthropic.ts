@@ -1,29 +1,20 @@
-import type { Anthropic } from '@anthropic-ai/sdk';
+import type { Anthropic, ClientOptions } from '@anthropic-ai/sdk';
 import { askToAuthorize, type Need, requiredValue, valueOf } from '../../../lib/access/credential-store.ts';
 import { fetchThrough, statusFailure } from '../../../lib/http/request.ts';
+import { caller } from '../../../lib/system/caller.ts';
 import { Failure } from '../../../lib/system/errors.ts';
+import { endpointNeed, optionalNeed } from '../../frame/needs.ts';
 
-export const KEY: Need = {
+export const ANTHROPIC_KEY: Need = {
   name: 'ANTHROPIC_API_KEY',
   describe: "An API key from Anthropic's console",
   isSecret: true,
 };
-export const ENDPOINT: Need = {
-  name: 'ANTHROPIC_BASE_URL',
-  describe: "Anthropic's API, if not https://api.anthropic.com",
-  isOptional: true,
-};
-export const CHAT_MODEL: Need = {
-  name: 'AGENT_CHAT_MODEL',
-  describe: 'The model to consult, if not the newest Sonnet',
-  isOptional: true,
-};
-export const RECOMMENDER_MODEL: Need = {
-  name: 'TOOL_RECOMMENDER_MODEL',
-  describe: 'Another model for recommend_tool',
-  isOptional: true,
-};
+const ANTHROPIC_URL = endpointNeed('ANTHROPIC_BASE_URL', "Anthropic's API", 'https://api.anthropic.com');
+export const CHAT_MODEL = optionalNeed('AGENT_CHAT_MODEL', 'The model to consult, if not the newest Sonnet');
+export const RECOMMENDER_MODEL = optionalNeed('TOOL_RECOMMENDER_MODEL', 'Another model for recommend_tool');
 
+export const ANTHROPIC_NEEDS = [ANTHROPIC_KEY, CHAT_MODEL, RECOMMENDER_MODEL, ANTHROPIC_URL];
 const ANSWER_MS = 10 * 60_000;
 const MOST_MODELS = 1000;
 
@@ -34,16 +25,19 @@ export interface Question {
   max_tokens: number;
 }
 
-export interface Reply {
+export interface Completion {
   text: string;
   model: string;
   stop_reason: string | null;
   usage: { input_tokens: number; output_tokens: number };
 }
 
-/** One turn, sent once: a second attempt would be billed again. */
-export async function consult({ prompt, system, max_tokens, ...given }: Question, signal: AbortSignal): Promise<Reply> {
-  const wanted = given.model ?? valueOf(CHAT_MODEL) ?? defaultAmong(await listModels(signal));
+/** Asks one question. The request is never retried, since a second attempt would be billed again. */
+export async function consult(
+  { prompt, system, max_tokens, ...given }: Question,
+  signal: AbortSignal,
+): Promise<Completion> {
+  const wanted = given.model ?? valueOf(CHAT_MODEL) ?? defaultAmong(await liveModels(signal));
   if (!wanted)
     throw new Failure('no-model', 'Anthropic lists no active model for this key.', { fix: 'Name a `model`.' });
   const { content, model, stop_reason, usage } = await withClient(ANSWER_MS, signal, ({ messages }) =>
@@ -57,8 +51,8 @@ export async function consult({ prompt, system, max_tokens, ...given }: Question
   });
 }
 
-/** Newest first. */
-export function listModels(signal: AbortSignal): Promise<Anthropic.ModelInfo[]> {
+/** The key's models, newest first. */
+export function liveModels(signal: AbortSignal): Promise<Anthropic.ModelInfo[]> {
   return withClient(30_000, signal, async (client) => {
     const models = [];
     for await (const model of client.models.list({ limit: 100 })) if (models.push(model) === MOST_MODELS) break;
@@ -66,7 +60,7 @@ export function listModels(signal: AbortSignal): Promise<Anthropic.ModelInfo[]> 
   });
 }
 
-/** Any id written here would be retired one day. Sonnet, so that a new and dearer line never becomes the default. */
+/** The newest Sonnet. A fixed id would be retired one day, and the newest of all could be a dearer line. */
 export function defaultAmong(models: Anthropic.ModelInfo[]): string | undefined {
   const active = models.filter(({ lifecycle }) => lifecycle !== 'deprecated' && lifecycle !== 'retired');
   return (active.find(({ line }) => line === 'sonnet') ?? active[0])?.id;
@@ -77,18 +71,20 @@ async function withClient<Result>(
   signal: AbortSignal,
   use: (client: Anthropic) => Promise<Result>,
 ): Promise<Result> {
-  const apiKey = requiredValue(KEY, 'agents');
+  const apiKey = requiredValue(ANTHROPIC_KEY, 'agents');
   const { Anthropic, APIError } = await import('@anthropic-ai/sdk');
   const client = new Anthropic({
     apiKey,
-    baseURL: valueOf(ENDPOINT),
+    baseURL: ANTHROPIC_URL.url(),
     maxRetries: 0,
     logLevel: 'off',
     openTelemetry: false,
-    // Ours ends first, and explains itself.
+    // Longer than our own timeout, which gives the better message.
     timeout: timeoutMs * 4,
     fetch: fetchThrough({ service: 'Anthropic', timeoutMs, signal }),
   });
+  // The library takes these headers from this process's variables, and no option turns that off.
+  (client as unknown as { _options: ClientOptions })._options.defaultHeaders = customHeaders();
   try {
     return await use(client);
   } catch (error) {
@@ -104,4 +100,9 @@ async function withClient<Result>(
     };
     throw new Failure(code, message, { fix: fixes[status] ?? fix, cause: error });
   }
+}
+
+function customHeaders(): Record<string, string> {
+  const lines = caller().env.ANTHROPIC_CUSTOM_HEADERS?.matchAll(/^([^:\n]*):(.*)/gm) ?? [];
+  return Object.fromEntries([...lines].map(([, name = '', value = '']) => [name.trim(), value.trim()]));
 }

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { valueOf } from '../../../lib/access/credential-store.ts';
-import { pageOf } from '../../frame/results.ts';
-import { type Setup, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import { CHAT_MODEL, consult, defaultAmong, ENDPOINT, KEY, listModels, RECOMMENDER_MODEL } from './anthropic.ts';
+import { listPage, pageOffset } from '../../frame/results.ts';
+import { type OfferedTool, type PackHost, type PackSetup, type Tool, tool } from '../../frame/tool.ts';
+import { ANTHROPIC_KEY, ANTHROPIC_NEEDS, CHAT_MODEL, consult, defaultAmong, liveModels } from './anthropic.ts';
 import { planningTools } from './planning.ts';
 import { longText, maxTokens, model, responseOf, tagged } from './questions.ts';
 
@@ -14,9 +14,9 @@ const name = z.string().trim().min(1).max(100);
 const limits = { model, max_tokens: maxTokens };
 const persona = { role: role.optional(), name: name.optional().describe('What the model is called.'), ...limits };
 
-export const setup: Setup = { needs: [KEY, CHAT_MODEL, RECOMMENDER_MODEL, ENDPOINT] };
+export const setup: PackSetup = { needs: ANTHROPIC_NEEDS };
 
-export function makeTools(session: ToolSession): Tool[] {
+export function makeTools(_host: PackHost, offered: OfferedTool[]): Tool[] {
   return [
     tool({
       name: 'check_with_agent',
@@ -66,22 +66,21 @@ export function makeTools(session: ToolSession): Tool[] {
         return { from_agent: from, to_agent: to, context_provided: Boolean(context), ...responseOf(reply) };
       },
     }),
-    ...planningTools(session),
+    ...planningTools(offered),
     tool({
       name: 'list_anthropic_models',
       description: 'Lists the Claude models that the key can use now, newest first, and names the default.',
-      input: z.strictObject({ offset: z.int().min(0).default(0).describe("The last page's `next_offset`.") }),
+      input: z.strictObject({ offset: pageOffset }),
       effect: 'reads',
       async run({ offset }, { signal }) {
-        const all = await listModels(signal);
+        const all = await liveModels(signal);
         const shown = all.map(({ id, display_name: name, lifecycle, max_tokens }) => ({
           id,
           name,
           lifecycle,
           max_tokens,
         }));
-        const { items: models, ...paging } = pageOf(shown, offset);
-        return { default: valueOf(CHAT_MODEL) ?? defaultAmong(all), ...paging, models };
+        return { default: valueOf(CHAT_MODEL) ?? defaultAmong(all), ...listPage('models', shown, offset) };
       },
     }),
     tool({
@@ -89,7 +88,7 @@ export function makeTools(session: ToolSession): Tool[] {
       description: 'Says whether an Anthropic key is set. Makes no request.',
       input: z.strictObject({}),
       effect: 'reads',
-      run: () => ({ key_set: Boolean(valueOf(KEY)), model: valueOf(CHAT_MODEL) }),
+      run: () => ({ key_set: Boolean(valueOf(ANTHROPIC_KEY)), model: valueOf(CHAT_MODEL) }),
     }),
     tool({
       name: 'say_hello',

@@ -3,7 +3,7 @@ import type { Fields } from '../../../lib/system/fields.ts';
 import { hasOffset, isoIn, isoUtc, zoneOf } from '../../../lib/triggers/times.ts';
 import type { GoogleApi } from '../google/api.ts';
 import { clipped, fittingPage } from '../google/paging.ts';
-import { endAfterMove, isDate, momentOf, type Span, spanOf, textOf } from './times.ts';
+import { calendarMoment, endAfterMove, isDate, type Span, spanOf, timeText } from './times.ts';
 
 const SHOWN_ATTENDEES = 100;
 const PAGE_EVENTS = 100;
@@ -63,7 +63,7 @@ export class Events {
     if (search.page_token && !pageToken) throw usageFailure('That is no page token.', 'Pass `next_page_token` whole.');
     const bounds = await this.bounds(search.time_min ?? now, search.time_max, search.time_zone);
     const query = { ...bounds, q: search.query, singleEvents: true, orderBy: 'startTime', pageToken };
-    const { items, ...paging } = await fittingPage(Math.min(search.max_results, PAGE_EVENTS), async (maxResults) => {
+    return fittingPage('events', Math.min(search.max_results, PAGE_EVENTS), async (maxResults) => {
       const page = await this.#api.json<{ items?: Event[]; timeZone: string; nextPageToken?: string }>({
         ...this.#target(),
         query: { ...query, maxResults },
@@ -75,14 +75,13 @@ export class Events {
         next_page_token: next,
       };
     });
-    return { events: items, ...paging };
   }
 
-  /** A range as Google takes it: always with offsets. */
+  /** A time range in the form that Google takes, which always has offsets. */
   async bounds(min: string, max?: string, zoneName?: string): Promise<Record<string, string | undefined>> {
     const isExact = zoneName === undefined && hasOffset(min) && (max === undefined || hasOffset(max));
     const zone = isExact ? 'UTC' : await this.#zone(zoneName);
-    const [from, to] = [momentOf(min, zone), max === undefined ? undefined : momentOf(max, zone)];
+    const [from, to] = [calendarMoment(min, zone), max === undefined ? undefined : calendarMoment(max, zone)];
     if (to !== undefined && to <= from) {
       const fix = 'Give an earlier `time_min`, or a later `time_max`. A date means the start of that day.';
       throw usageFailure(`There is no time from ${min} to ${max}.`, fix);
@@ -104,7 +103,7 @@ export class Events {
         'The call changes nothing.',
         'Give a field to change. `time_zone` only says how to read times.',
       );
-    // The times and the list of guests build on what was read.
+    // The new times and guests build on the event as it was read, so the update fails if that has changed.
     const headers = { 'if-match': event.etag };
     return saved(
       await this.#api.json({ ...this.#target(id), method: 'PATCH', query: notices(changes), headers, json }),
@@ -119,7 +118,7 @@ export class Events {
   async preview(id: string): Promise<Fields> {
     const { summary = '', start, recurrence, attendees = [] } = await this.#get(id);
     return {
-      event: `${textOf(start)}${recurrence ? ' and all its repeats' : ''}, ${summary}`,
+      event: `${timeText(start)}${recurrence ? ' and all its repeats' : ''}, ${summary}`,
       ...(attendees.length > 0 && { guests: attendees.map(({ email }) => email).join(', ') }),
     };
   }
@@ -131,12 +130,12 @@ export class Events {
   async #moved(event: Event, { start_time: start, end_time: end, time_zone: name }: Changes): Promise<Partial<Span>> {
     if (start === undefined && end === undefined) return {};
     const zone = name === undefined && event.start.timeZone ? event.start.timeZone : await this.#zone(name);
-    const from = start ?? textOf(event.start);
+    const from = start ?? timeText(event.start);
     const span = spanOf(from, end ?? endAfterMove(event, from, zone), zone);
     return start === undefined ? { end: span.end } : span;
   }
 
-  /** The list of events gives a calendar's zone without a further scope. */
+  /** The named zone, else the calendar's. The list of events gives that without needing a further scope. */
   async #zone(name: string | undefined): Promise<string> {
     if (name !== undefined) return zoneOf(name);
     const query = { maxResults: 1, fields: 'timeZone' };
@@ -153,7 +152,7 @@ export class Events {
   }
 }
 
-/** A guest who stays keeps their answer. */
+/** The fields to send for these changes. A guest who stays invited keeps their response. */
 function fieldsFor({ summary, description, location, attendees }: Changes, event?: Event): Fields {
   const known = new Map(event?.attendees?.map((guest) => [guest.email?.toLowerCase(), guest]));
   const emails = attendees && [...new Set(attendees.map((email) => email.toLowerCase()))];
@@ -176,8 +175,8 @@ function shown({ attendees = [], ...event }: Event): Fields {
   return {
     id: event.id,
     summary: clipped(event.summary, 1024),
-    start: textOf(event.start),
-    end: textOf(event.end),
+    start: timeText(event.start),
+    end: timeText(event.end),
     description: clipped(event.description, 8192),
     location: clipped(event.location, 1024),
     organizer: event.organizer?.email,

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { askToAuthorize } from '../../../lib/access/credential-store.ts';
-import { pageOf } from '../../frame/results.ts';
+import { pageOf, pageOffset } from '../../frame/results.ts';
 import { type Tool, tool } from '../../frame/tool.ts';
-import { accountTools, setupOf, setupSteps, statusOf } from '../google/account.ts';
+import { accountStatus, accountTools, googleSetup, setupSteps } from '../google/account.ts';
 import { GoogleApi } from '../google/api.ts';
 import { requiredGrant } from '../google/grant.ts';
 import { clipped, fittingPage } from '../google/paging.ts';
@@ -28,7 +28,7 @@ const CALENDAR: Product = {
   ],
 };
 
-export const setup = setupOf(CALENDAR);
+export const setup = googleSetup(CALENDAR);
 
 interface Calendar {
   id: string;
@@ -77,7 +77,7 @@ export function makeTools(): Tool[] {
       input: z.strictObject({}),
       effect: 'reads',
       async run() {
-        const { next_step: next, ...status } = await statusOf(api);
+        const { next_step: next, ...status } = await accountStatus(api);
         return { setup_complete: !next, current_status: status, steps: setupSteps(CALENDAR), next_action: next };
       },
     }),
@@ -88,7 +88,7 @@ export function makeTools(): Tool[] {
       effect: 'reads',
       isUntrusted: true,
       async run({ page_token: pageToken }, { signal }) {
-        const { items, ...paging } = await fittingPage(100, async (maxResults) => {
+        return fittingPage('calendars', 100, async (maxResults) => {
           const request = { url: api.url`/users/me/calendarList`, query: { maxResults, pageToken }, signal };
           const page = await api.json<{ items?: Calendar[]; nextPageToken?: string }>(request);
           const items = (page.items ?? []).map((each) => ({
@@ -101,7 +101,6 @@ export function makeTools(): Tool[] {
           }));
           return { items, next_page_token: page.nextPageToken };
         });
-        return { calendars: items, ...paging };
       },
     }),
     tool({
@@ -154,7 +153,7 @@ export function makeTools(): Tool[] {
         time_min: bound,
         time_max: bound,
         time_zone: timeZone,
-        offset: z.int().min(0).default(0).describe("The last page's `next_offset`."),
+        offset: pageOffset,
       }),
       effect: 'reads',
       async run({ calendar_ids: ids, time_min: min, time_max: max, time_zone: zone, offset }, { signal }) {
@@ -162,7 +161,7 @@ export function makeTools(): Tool[] {
         const json = { ...bounds, items: ids.map((id) => ({ id })) };
         const request = { url: api.url`/freeBusy`, method: 'POST', json, isRepeatable: true, signal };
         const { calendars } = await api.json<{ calendars: Busy }>(request);
-        // A page has only the calendars that it reaches, so that none looks free for want of room.
+        // A page lists only the calendars that it reaches, so that none looks free for lack of room.
         const rows = Object.entries(calendars)
           .sort(([first], [second]) => first.localeCompare(second))
           .flatMap(([id, { busy = [], errors }]) =>

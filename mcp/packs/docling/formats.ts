@@ -1,11 +1,11 @@
 import { usageFailure } from '../../../lib/system/errors.ts';
-import type { Source } from '../documents/sources.ts';
+import type { SourceFile } from '../documents/sources.ts';
 
-/** As much as Docling looks at. */
+/** Docling detects a format from this many bytes. */
 const HEAD_BYTES = 8192;
 const IMAGE_STARTS = ['\x89PNG', '\xff\xd8\xff', 'II*\0', 'MM\0*', 'II+\0', 'MM\0+', 'BM'];
 
-/** Not LaTeX, XML or Docling's own JSON, which can name other files of the host. */
+/** LaTeX, XML and Docling's own JSON are left out, since they can name other files on the host. */
 const KINDS = [
   { title: 'a PDF', endings: ['pdf'], fits: (head: string) => /^(\xef\xbb\xbf)?[ \t\r\n]*%PDF-/.test(head) },
   { title: 'an Office file', endings: ['docx', 'pptx', 'xlsx'], fits: isOffice },
@@ -16,7 +16,7 @@ const KINDS = [
 export const ENDINGS = KINDS.flatMap(({ endings }) => endings);
 
 /** Docling chooses its parser by the first bytes, so an ending alone does not keep a file from its other parsers. */
-export function checkContent({ stem, ending, bytes }: Source): void {
+export function checkContent({ stem, ending, bytes }: SourceFile): void {
   const kind = KINDS.find(({ endings }) => endings.includes(ending));
   if (kind?.fits(bytes.toString('latin1', 0, HEAD_BYTES))) return;
   throw usageFailure(`${stem}.${ending} is not ${kind?.title}, by its first bytes.`, 'Check what the file really is.');

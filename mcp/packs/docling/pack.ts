@@ -1,11 +1,11 @@
 import { readFile } from 'node:fs/promises';
-import path from 'node:path';
 import { z } from 'zod';
+import path from 'node:path';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { textPage } from '../../frame/results.ts';
-import { type Call, type Setup, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import { locate, type Program, variablesNamed } from '../documents/program.ts';
+import { namedTextPage, pageOffset } from '../../frame/results.ts';
+import { type PackHost, type PackSetup, type Tool, tool, type ToolCall } from '../../frame/tool.ts';
+import { locateProgram, type Program, variablesNamed } from '../documents/program.ts';
 import { DocumentServer } from '../documents/server.ts';
 import { readSource, withCopy } from '../documents/sources.ts';
 import { checkContent, ENDINGS } from './formats.ts';
@@ -15,7 +15,7 @@ const CONVERT = 'convert_document_into_docling_document';
 const SAVE = 'save_docling_document';
 
 const ofDocument = z.strictObject({ document_key: z.string().max(100).describe('From the conversion.') });
-const paged = ofDocument.extend({ offset: z.int().min(0).default(0).describe("The last page's `next_offset`.") });
+const paged = ofDocument.extend({ offset: pageOffset });
 
 /** The tools that give a text, with the field of Docling's answer that holds it. */
 const READERS = [
@@ -65,15 +65,15 @@ const DOCLING: Program = {
   }),
 };
 
-export const setup: Setup = {
+export const setup: PackSetup = {
   check(settings) {
-    locate(DOCLING, settings);
+    locateProgram(DOCLING, settings);
     return [];
   },
 };
 
-export function makeTools(session: ToolSession): Tool[] {
-  const docling = new Docling(session);
+export function makeTools(host: PackHost): Tool[] {
+  const docling = new Docling(host);
   return [
     tool({
       name: CONVERT,
@@ -90,8 +90,7 @@ export function makeTools(session: ToolSession): Tool[] {
         isUntrusted: true,
         async run({ offset, ...input }, { signal }) {
           const all = await docling.read(definition.name, input, field, signal);
-          const { text, next_offset } = textPage(all, offset);
-          return { characters: all.length, next_offset, [field]: text };
+          return { characters: all.length, ...namedTextPage(field, all, offset) };
         },
       }),
     ),
@@ -107,20 +106,20 @@ export function makeTools(session: ToolSession): Tool[] {
   ];
 }
 
-/** One server for the session, since converted documents live in its memory. */
+/** Keeps one Docling server for the session, since converted documents live in that server's memory. */
 class Docling {
-  readonly #session: ToolSession;
+  readonly #host: PackHost;
   readonly #keys = new Set<string>();
   #server: DocumentServer | undefined;
-  /** So that turning a page does not export the whole document again. */
+  /** The last answer, so that turning a page does not export the whole document again. */
   #last: { question: string; text: string } | undefined;
 
-  constructor(session: ToolSession) {
-    this.#session = session;
-    session.cleanup.add(() => this.#server?.stop());
+  constructor(host: PackHost) {
+    this.#host = host;
+    host.cleanup.add(() => this.#server?.stop());
   }
 
-  async convert(given: string, call: Call): Promise<Fields> {
+  async convert(given: string, call: ToolCall): Promise<Fields> {
     const source = await readSource(given, ENDINGS, call);
     checkContent(source);
     call.signal.throwIfAborted();
@@ -139,7 +138,7 @@ class Docling {
     return text;
   }
 
-  async save(key: string, folder: string, { files, signal }: Call): Promise<Fields> {
+  async save(key: string, folder: string, { files, signal }: ToolCall): Promise<Fields> {
     const server = this.#holderOf(key);
     const answer = await server.call(SAVE, { document_key: key }, signal);
     const saved: Fields = {};
@@ -153,7 +152,7 @@ class Docling {
   #started(): DocumentServer {
     if (this.#server && !this.#server.hasEnded) return this.#server;
     this.#keys.clear();
-    return (this.#server = new DocumentServer(DOCLING, this.#session.settings, this.#session.hostFolders()));
+    return (this.#server = new DocumentServer(DOCLING, this.#host.settings, this.#host.hostFolders()));
   }
 
   #holderOf(key: string): DocumentServer {

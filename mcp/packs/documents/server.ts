@@ -1,9 +1,10 @@
 import { mkdtempSync, realpathSync } from 'node:fs';
-import path from 'node:path';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
+import path from 'node:path';
 import { withoutSecrets } from '../../../lib/access/credential-store.ts';
 import { type Message, parseMessage, Requests } from '../../../lib/codex/rpc.ts';
+import type { Settings } from '../../../lib/settings/table.ts';
 import { withDeadline } from '../../../lib/system/deadline.ts';
 import { Failure, messageOf } from '../../../lib/system/errors.ts';
 import { type Fields, fieldsOf, objectsOf } from '../../../lib/system/fields.ts';
@@ -12,21 +13,21 @@ import { temporaryFolder } from '../../../lib/system/paths.ts';
 import type { Process } from '../../../lib/system/processes.ts';
 import { startTethered } from '../../../lib/system/tether.ts';
 import { version } from '../../../package.json';
-import { environmentOf, locate, type Program } from './program.ts';
+import { locateProgram, type Program, programEnv } from './program.ts';
 
 const START_LIMIT_MS = 180_000;
 const CALL_LIMIT_MS = 900_000;
 const MESSAGE_LIMIT_BYTES = 128 * 2 ** 20;
-/** For stderr, which is a pipe of its own, to catch up with an answer or an exit. */
+/** Time for stderr, which is a separate pipe, to catch up with an answer or an exit. */
 const LOG_DELAY_MS = 100;
 const LOG_LINE_BYTES = 4096;
 /** The line that ends a traceback, unless it is the MCP library's wrapper around the cause. */
 const PYTHON_ERROR = /^[\w.]*(?:Error|Exception): (?!Error executing tool)/;
 const HELLO = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'codex-devpod', version } };
 
-/** A running `Program`. It cannot outlive us, and neither can its folder. */
+/** A running `Program`. Neither it nor its folder can outlive our process. */
 export class DocumentServer {
-  /** Its working directory, private to the user. */
+  /** The server's working directory, private to the user. */
   readonly folder: string;
   readonly #title: string;
   readonly #process: Process;
@@ -35,10 +36,10 @@ export class DocumentServer {
   #hasEnded = false;
   #logged: { line?: string; error?: string } = {};
 
-  constructor(program: Program, settings: Fields, hostFolders: string[]) {
-    const file = locate(program, settings, hostFolders);
+  constructor(program: Program, settings: Settings, hostFolders: string[]) {
+    const file = locateProgram(program, settings, hostFolders);
     const folder = realpathSync(mkdtempSync(path.join(temporaryFolder(), 'codex-devpod-documents-')));
-    const options = { cwd: folder, env: environmentOf(program, folder), scratchFolder: folder, withChildren: true };
+    const options = { cwd: folder, env: programEnv(program, folder), scratchFolder: folder, withChildren: true };
     this.folder = folder;
     this.#title = program.title;
     this.#process = startTethered(file, program.args, options);
@@ -55,7 +56,7 @@ export class DocumentServer {
     return this.#within(START_LIMIT_MS, signal, () => this.#ready);
   }
 
-  /** The tool's structured result. */
+  /** Calls a tool, and gives its structured result. */
   async call(name: string, input: Fields, signal: AbortSignal): Promise<Fields> {
     await this.ready(signal);
     this.#logged = {};
@@ -65,7 +66,7 @@ export class DocumentServer {
     throw await this.failure(String(objectsOf(content)[0]?.text));
   }
 
-  /** Both servers answer with a general message, and log the cause. */
+  /** Docling and MinerU answer with a general message and only log the cause, so the log is quoted. */
   async failure(answer: string): Promise<Failure> {
     await sleep(LOG_DELAY_MS);
     const isGeneral = /^Error executing tool \w+$|Check server logs/.test(answer);
@@ -122,7 +123,7 @@ export class DocumentServer {
     });
   }
 
-  /** Neither server can give up a conversion or an upload, so cancelling one ends the server. */
+  /** Neither server can abort a conversion or an upload, so a timeout or a cancellation ends the server. */
   async #within<Result>(limitMs: number, signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
     signal.throwIfAborted();
     const stop = (): void => this.stop();

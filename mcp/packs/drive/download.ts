@@ -22,7 +22,7 @@ export const EXPORT_TYPES = {
   epub: 'application/epub+zip',
 };
 
-interface Order {
+interface DownloadRequest {
   file_id: string;
   output_path: string;
   overwrite: boolean;
@@ -32,7 +32,7 @@ export function transferTimeMs(size: number): number {
   return Math.min(PATIENCE_MS + Math.ceil(size / SLOWEST_BYTES_PER_MS), DAY_MS);
 }
 
-export async function download(drive: Drive, files: WorkspaceFiles, order: Order): Promise<Fields> {
+export async function downloadFile(drive: Drive, files: WorkspaceFiles, order: DownloadRequest): Promise<Fields> {
   const file = await contentFile(drive, order.file_id);
   if (file.mimeType.startsWith(NATIVE))
     throw usageFailure("That is one of Google's own documents, which has no bytes to download.", 'Use gdrive_export.');
@@ -43,7 +43,7 @@ export async function download(drive: Drive, files: WorkspaceFiles, order: Order
       query: { alt: 'media', supportsAllDrives: true },
       headers: drive.keys.headersFor([file.id]),
       signal: drive.signal,
-      // The margin is for an error's text.
+      // The margin leaves room for an error's text.
       limitBytes: size + 2 ** 20,
       timeoutMs: transferTimeMs(size),
     },
@@ -52,11 +52,11 @@ export async function download(drive: Drive, files: WorkspaceFiles, order: Order
   return { path, size, mime_type: file.mimeType };
 }
 
-/** Google exports at most 10 MB, and tells no size beforehand, so this one is not streamed. */
+/** An export is not streamed: Google tells no size beforehand, and exports at most 10 MB. */
 export async function exportAs(
   drive: Drive,
   files: WorkspaceFiles,
-  order: Order & { export_format?: keyof typeof EXPORT_TYPES },
+  order: DownloadRequest & { export_format?: keyof typeof EXPORT_TYPES },
 ): Promise<Fields> {
   const { id, mimeType: type } = await contentFile(drive, order.file_id);
   if (!type.startsWith(NATIVE)) throw usageFailure("Only Google's own documents are exported.", 'Use gdrive_download.');
@@ -68,7 +68,7 @@ export async function exportAs(
   return { path: await files.write(order.output_path, body, order), size: body.length, mime_type: mimeType };
 }
 
-/** Follows a shortcut. */
+/** The file with this id, or the target if that is a shortcut. */
 async function contentFile(drive: Drive, id: string): Promise<DriveFile> {
   const named = await drive.get(id);
   const file = named.shortcutDetails ? await drive.get(named.shortcutDetails.targetId) : named;

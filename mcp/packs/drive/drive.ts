@@ -1,8 +1,8 @@
 import type { Fields } from '../../../lib/system/fields.ts';
-import type { GoogleApi, Request } from '../google/api.ts';
+import type { GoogleApi, GoogleRequest } from '../google/api.ts';
 import { clipped, fittingPage } from '../google/paging.ts';
-import { type Filter, queryOf } from './query.ts';
-import type { ResourceKeys } from './resource-keys.ts';
+import { type DriveFilter, queryOf } from './query.ts';
+import type { KeyedFile, ResourceKeys } from './resource-keys.ts';
 
 export const NATIVE = 'application/vnd.google-apps.';
 export const FILE_FIELDS =
@@ -11,8 +11,7 @@ const PAGE_ITEMS = 100;
 const NAME_NOTE =
   'Drive matches only the start of a word in a name: `World` does not find `HelloWorld`. To find those, list the folder.';
 
-export interface DriveFile {
-  id: string;
+export interface DriveFile extends KeyedFile {
   name: string;
   mimeType: string;
   size?: string;
@@ -24,8 +23,6 @@ export interface DriveFile {
   starred?: boolean;
   shared?: boolean;
   driveId?: string;
-  shortcutDetails?: { targetId: string; targetResourceKey?: string };
-  resourceKey?: string;
 }
 
 interface Permission {
@@ -37,7 +34,7 @@ interface Permission {
   displayName?: string;
 }
 
-interface Search extends Filter {
+interface Search extends DriveFilter {
   max_results: number;
   order_by?: string;
   page_token?: string;
@@ -65,16 +62,16 @@ export class Drive {
       includeItemsFromAllDrives: true,
       fields: `nextPageToken,incompleteSearch,files(${FILE_FIELDS})`,
     };
-    const { items, ...paging } = await fittingPage(Math.min(search.max_results, PAGE_ITEMS), async (pageSize) => {
+    const listing = await fittingPage('files', Math.min(search.max_results, PAGE_ITEMS), async (pageSize) => {
       const page = await this.#request<{ files: DriveFile[]; nextPageToken?: string; incompleteSearch?: boolean }>(
         this.api.url`/files`,
         { query: { ...query, pageSize }, ids: [search.folder_id] },
       );
       for (const file of page.files) this.keys.learn(file);
       const incomplete = page.incompleteSearch ? 'Some shared drives were not searched. Name a folder.' : undefined;
-      return { items: page.files.map(shown), next_page_token: page.nextPageToken, incomplete };
+      return { items: page.files.map(fileFacts), next_page_token: page.nextPageToken, incomplete };
     });
-    return { files: items, ...paging, note: searchesNames ? NAME_NOTE : undefined };
+    return { ...listing, note: searchesNames ? NAME_NOTE : undefined };
   }
 
   async get(id: string): Promise<DriveFile> {
@@ -85,34 +82,22 @@ export class Drive {
 
   async createFolder(name: string, parent?: string): Promise<Fields> {
     const json = { name, mimeType: `${NATIVE}folder`, parents: parent && [parent] };
-    return shown(await this.#request(this.api.url`/files`, { method: 'POST', json, ids: [parent] }));
+    return fileFacts(await this.#request(this.api.url`/files`, { method: 'POST', json, ids: [parent] }));
   }
 
   async move(id: string, folderId: string): Promise<Fields> {
     // "root" is an alias, which a file's parents do not use.
     const [file, folder] = await Promise.all([this.get(id), this.get(folderId)]);
-    if (file.parents?.includes(folder.id)) return shown(file);
+    if (file.parents?.includes(folder.id)) return fileFacts(file);
     const query = { addParents: folder.id, removeParents: file.parents?.join(',') };
-    return shown(
-      await this.#request(this.api.url`/files/${id}`, {
-        method: 'PATCH',
-        query,
-        json: {},
-        ids: [id, folder.id, ...(file.parents ?? [])],
-      }),
-    );
+    const ids = [id, folder.id, ...(file.parents ?? [])];
+    return fileFacts(await this.#request(this.api.url`/files/${id}`, { method: 'PATCH', query, json: {}, ids }));
   }
 
   async copy(id: string, name?: string, parent?: string): Promise<Fields> {
     const json = { name, parents: parent && [parent] };
-    return shown(
-      await this.#request(this.api.url`/files/${id}/copy`, {
-        method: 'POST',
-        json,
-        timeoutMs: 300_000,
-        ids: [id, parent],
-      }),
-    );
+    const request = { method: 'POST', json, timeoutMs: 300_000, ids: [id, parent] };
+    return fileFacts(await this.#request(this.api.url`/files/${id}/copy`, request));
   }
 
   async delete(id: string, isPermanent: boolean): Promise<Fields> {
@@ -133,7 +118,7 @@ export class Drive {
 
   async permissions(id: string, pageToken?: string): Promise<Fields> {
     const fields = 'nextPageToken,permissions(id,type,role,emailAddress,domain,displayName)';
-    const { items, ...paging } = await fittingPage(PAGE_ITEMS, async (pageSize) => {
+    return fittingPage('permissions', PAGE_ITEMS, async (pageSize) => {
       const page = await this.#request<{ permissions: Permission[]; nextPageToken?: string }>(
         this.api.url`/files/${id}/permissions`,
         { query: { fields, pageSize, pageToken }, ids: [id] },
@@ -145,10 +130,9 @@ export class Drive {
       }));
       return { items, next_page_token: page.nextPageToken };
     });
-    return { permissions: items, ...paging };
   }
 
-  /** The names of the ids that are given, for a question to the user. */
+  /** Looks up the names of the given ids, for the approval question. */
   async preview(ids: Record<string, string | undefined>): Promise<Fields> {
     const named = Object.entries(ids).map(async ([label, id]) => {
       if (id === undefined) return [];
@@ -162,14 +146,14 @@ export class Drive {
   /** `ids` are the files and folders that the request names. */
   #request<Result = DriveFile>(
     url: string,
-    { query, ids, ...rest }: Partial<Request> & { ids: (string | undefined)[] },
+    { query, ids, ...rest }: Partial<GoogleRequest> & { ids: (string | undefined)[] },
   ): Promise<Result> {
     const fullQuery = { supportsAllDrives: true, fields: FILE_FIELDS, ...query };
     return this.api.json({ ...rest, url, query: fullQuery, headers: this.keys.headersFor(ids), signal: this.signal });
   }
 }
 
-export function shown(file: DriveFile): Fields {
+export function fileFacts(file: DriveFile): Fields {
   return {
     id: file.id,
     name: clipped(file.name, 1024),

@@ -10,14 +10,14 @@ const TERMS = [
   /\b(appP|p)roperties\s+has\s*\{/i,
 ];
 
-export interface Filter {
+export interface DriveFilter {
   folder_id?: string;
   name_contains?: string;
   query?: string;
 }
 
-/** Drive's `q`, and whether it can be sorted: a search of the full text cannot. */
-export function queryOf({ folder_id: folder, name_contains: name, query = '' }: Filter): {
+/** Builds Drive's `q`, and says whether its results can be sorted. A full-text search cannot. */
+export function queryOf({ folder_id: folder, name_contains: name, query = '' }: DriveFilter): {
   q: string;
   isSortable: boolean;
   searchesNames: boolean;
@@ -42,7 +42,7 @@ function syntaxOf(query: string): string {
   return query.replaceAll(LITERAL, "''");
 }
 
-/** A stray quote or bracket would undo the terms around it. */
+/** Puts a query in brackets. A stray quote or bracket is refused, as it would undo the terms around the query. */
 function enclosed(query: string): string {
   let depth = 0;
   const rest = [...query.replaceAll(LITERAL, '')];

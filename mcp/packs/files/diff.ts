@@ -2,9 +2,9 @@ import type { StructuredPatch } from 'diff';
 import { z } from 'zod';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { textPage } from '../../frame/results.ts';
+import { pageOffset as offset, textPage } from '../../frame/results.ts';
 import type { WorkspaceFiles } from '../../frame/workspace-files.ts';
-import { offset, pathname } from './parameters.ts';
+import { pathname } from './parameters.ts';
 
 const MOST_BYTES = 8 * 2 ** 20;
 const PATIENCE_MS = 20_000;
@@ -34,7 +34,7 @@ export async function diff(files: WorkspaceFiles, input: z.output<typeof diffInp
   return { identical: false, added_lines: count('+'), removed_lines: count('-'), ...paging, diff: text };
 }
 
-/** Byte for byte, and in steps, so that the session goes on meanwhile. */
+/** Compares byte for byte, and asynchronously, so that the session is not blocked. */
 async function compare(before: Buffer, after: Buffer, context: number): Promise<StructuredPatch> {
   const { structuredPatch } = await import('diff');
   const found = await new Promise<StructuredPatch | undefined>((callback) => {

@@ -4,14 +4,14 @@ import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { type WorkspacePath, workspacePath } from '../../../lib/system/paths.ts';
 import fileSearch from '../../../remote-scripts/file-search.sh';
-import { entriesOf, type Entry, type WorkspaceFiles } from '../../frame/workspace-files.ts';
+import { type FileEntry, parseEntries, type WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { folderPattern, namePattern, type NamePattern } from './patterns.ts';
 
 const MOST_RECORDS = 1_000_000;
 const PATIENCE_MS = 120_000;
 const NARROW = 'Name a smaller folder, a pattern, or more `skip_dirs`.';
 
-export interface Scope {
+export interface WalkScope {
   directory: string;
   skipped: string[];
   includesHidden: boolean;
@@ -19,30 +19,30 @@ export interface Scope {
   depth?: number;
 }
 
-/** An entry whose `name` counts from the folder, before it is worth parsing further. */
-export interface Sighting {
+/** A search's record of one entry, parsed only far enough to filter and sort it. */
+export interface WalkRecord {
   name: string;
   modified: number;
   record: string;
 }
 
-/** One pass over a folder by remote-scripts/file-search.sh. Names count from that folder. */
+/** One pass over a folder by remote-scripts/file-search.sh. Names are relative to that folder. */
 export class Walk {
   readonly folder: WorkspacePath;
-  /** For the result: says so if part of the folder could not be read. */
+  /** Fields for the tool's result, which say so if part of the folder could not be read. */
   readonly caveat: Fields = {};
   readonly #files: WorkspaceFiles;
-  readonly #scope: Scope;
+  readonly #scope: WalkScope;
   readonly #pattern: NamePattern;
 
-  constructor(files: WorkspaceFiles, scope: Scope) {
+  constructor(files: WorkspaceFiles, scope: WalkScope) {
     this.folder = files.pathOf(scope.directory);
     this.#files = files;
     this.#scope = scope;
     this.#pattern = scope.pattern ?? namePattern(undefined);
   }
 
-  /** Ends early once it has `most`. */
+  /** The names of the matching files. The search ends once it has `most`. */
   async fileNames(most: number): Promise<string[]> {
     const names: string[] = [];
     await this.#each('file_names', '\0', {}, (record) => {
@@ -52,11 +52,11 @@ export class Walk {
     return names.sort();
   }
 
-  /** Part of all the entries by name. Names come much faster than sizes and times, which only that part needs. */
+  /** One page of the entries, sorted by name. Sizes and times are slow to get, so only that page gets them. */
   async page(
     start: number,
     end: number,
-  ): Promise<{ count: number; entries: (Partial<Entry> & Pick<Entry, 'path'>)[] }> {
+  ): Promise<{ count: number; entries: (Partial<FileEntry> & Pick<FileEntry, 'path'>)[] }> {
     let first: string[] = [];
     let last: string | undefined;
     let count = 0;
@@ -70,7 +70,7 @@ export class Walk {
       return true;
     });
     const wanted = walked.then(() => first.sort().slice(start, end));
-    // Started at once, so that it is waiting when the walk ends.
+    // The second script starts at once, so that it is ready when the walk ends.
     const input = new PassThrough();
     const script = { text: `${fileSearch}\ndescribe_names`, variables: { folder: this.folder } };
     const sent = wanted.then((names) => input.write(names.map((name) => `${name}\0`).join('')));
@@ -79,13 +79,13 @@ export class Walk {
       text(this.#files.run(script, input)),
       sent.finally(() => input.end()),
     ]);
-    const byPath = new Map(entriesOf(described, this.folder).map((entry) => [entry.path, entry]));
+    const byPath = new Map(parseEntries(described, this.folder).map((entry) => [entry.path, entry]));
     const paths = names.map((name) => workspacePath(this.folder, name));
     return { count, entries: paths.map((path) => byPath.get(path) ?? { path }) };
   }
 
-  async sightings(operation: 'described' | 'recent_files' | 'log_files', variables = {}): Promise<Sighting[]> {
-    const found: Sighting[] = [];
+  async records(operation: 'described' | 'recent_files' | 'log_files', variables = {}): Promise<WalkRecord[]> {
+    const found: WalkRecord[] = [];
     await this.#each(operation, '//\n', variables, (record) => {
       const [, modified, name = ''] = /^\w+ \d+ (-?\d+) \.\/([^]*)/.exec(record) ?? [];
       if (this.#pattern.matches(name)) found.push({ name, modified: Number(modified), record });
@@ -94,12 +94,12 @@ export class Walk {
     return found;
   }
 
-  /** In the order given. */
-  entries(sightings: Sighting[]): Entry[] {
-    return sightings.flatMap(({ record }) => entriesOf(`${record}//\n`, this.folder));
+  /** Parses the records fully, and keeps their order. */
+  entries(records: WalkRecord[]): FileEntry[] {
+    return records.flatMap(({ record }) => parseEntries(`${record}//\n`, this.folder));
   }
 
-  /** Goes on while `take` returns true. A count of 0 means that the file is not text. */
+  /** Searches the files' text while `take` returns true. A count of 0 means that the file is binary. */
   matches(
     expression: string,
     mostBytes: number,
@@ -115,7 +115,7 @@ export class Walk {
     const { skipped, includesHidden, depth = 4096 } = this.#scope;
     const variables = {
       folder: this.folder,
-      codex: this.#files.place.codex ?? '',
+      codex: this.#files.access.codex ?? '',
       glob: this.#pattern.rough,
       skipped: skipped.map(folderPattern).join('\n'),
       hidden: String(includesHidden),
@@ -124,7 +124,7 @@ export class Walk {
       ...more,
     };
     const deadline = AbortSignal.timeout(PATIENCE_MS);
-    // The script stops when this closes.
+    // The script stops when its input closes.
     const leash = new PassThrough();
     const output = addAbortSignal(
       deadline,
@@ -153,6 +153,6 @@ export class Walk {
   }
 }
 
-export function newestFirst(first: Sighting, second: Sighting): number {
+export function newestFirst(first: WalkRecord, second: WalkRecord): number {
   return second.modified - first.modified || (first.name < second.name ? -1 : 1);
 }

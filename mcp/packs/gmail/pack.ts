@@ -1,18 +1,17 @@
 import { z } from 'zod';
-import { pageOf } from '../../frame/results.ts';
-import { type Call, type Tool, tool } from '../../frame/tool.ts';
-import { accountTools, setupOf } from '../google/account.ts';
+import { listPage, pageOffset as offset } from '../../frame/results.ts';
+import { type Tool, tool, type ToolCall } from '../../frame/tool.ts';
+import { accountTools, googleSetup } from '../google/account.ts';
 import { GoogleApi } from '../google/api.ts';
 import { maxResults, pageToken } from '../google/parameters.ts';
 import { checkPermanentDelete, GMAIL, PERMANENT_DELETE } from './account.ts';
 import { recipientsIn } from './compose.ts';
 import { Mail } from './mail.ts';
 
-export const setup = setupOf(GMAIL, [PERMANENT_DELETE]);
+export const setup = googleSetup(GMAIL, [PERMANENT_DELETE]);
 
 const id = z.string().min(1).max(256);
 const label = id.describe("A label's id or name.");
-const offset = z.int().min(0).default(0).describe("The last page's `next_offset`.");
 const query = z.string().max(2000).describe("In Gmail's search syntax, such as `from:ann is:unread newer_than:2d`.");
 const line = z.string().refine((text) => !/[\r\n\0]/.test(text), 'Must be one line');
 const addresses = line.trim().max(10_000);
@@ -27,7 +26,7 @@ const letter = z.strictObject({
 
 export function makeTools(): Tool[] {
   const api = new GoogleApi(GMAIL);
-  const mail = ({ signal }: Call): Mail => new Mail(api, signal);
+  const mail = ({ signal }: ToolCall): Mail => new Mail(api, signal);
   const marker = (state: string, change: string): Tool =>
     tool({
       name: `gmail_mark_${state}`,
@@ -158,8 +157,7 @@ export function makeTools(): Tool[] {
           message_list_visibility: shown.messageListVisibility,
           label_list_visibility: shown.labelListVisibility,
         }));
-        const { items, ...paging } = pageOf(labels, input.offset);
-        return { labels: items, ...paging };
+        return listPage('labels', labels, input.offset);
       },
     }),
   ];

@@ -2,12 +2,13 @@ import { z } from 'zod';
 import { askToAuthorize, type Need, valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { type Setup, type Tool, tool } from '../../frame/tool.ts';
+import { errorLine } from '../../frame/results.ts';
+import { type PackSetup, type Tool, tool } from '../../frame/tool.ts';
 import type { GoogleApi } from './api.ts';
 import { grantName, storedGrant } from './grant.ts';
 import { API_URL, clientNeeds, type Product, wantedScopes } from './product.ts';
 
-export function setupOf(product: Product, moreNeeds: Need[] = []): Setup {
+export function googleSetup(product: Product, moreNeeds: Need[] = []): PackSetup {
   const fix = `Run \`codex-devpod tools auth ${product.pack}\`.`;
   return {
     needs: [...clientNeeds(product), ...moreNeeds, API_URL],
@@ -22,7 +23,7 @@ export function setupOf(product: Product, moreNeeds: Need[] = []): Setup {
   };
 }
 
-/** They only report: signing in is for the user, at a terminal. */
+/** These tools only report. The user signs in at a terminal, never through the agent. */
 export function accountTools(api: GoogleApi): Tool[] {
   const { title, toolPrefix, pack } = api.product;
   return [
@@ -31,7 +32,7 @@ export function accountTools(api: GoogleApi): Tool[] {
       description: `Says whether ${title} is ready to use, and what to do if not.`,
       input: z.strictObject({}),
       effect: 'reads',
-      run: () => statusOf(api),
+      run: () => accountStatus(api),
     }),
     tool({
       name: `${toolPrefix}_auth_setup`,
@@ -41,7 +42,7 @@ export function accountTools(api: GoogleApi): Tool[] {
       }),
       effect: 'reads',
       async run({ force_reauth: isForced }) {
-        const status = await statusOf(api);
+        const status = await accountStatus(api);
         if (status.ready_to_use && !isForced) return status;
         return { ...status, manual_auth_required: true, instructions: setupSteps(api.product) };
       },
@@ -54,7 +55,7 @@ export function accountTools(api: GoogleApi): Tool[] {
       }),
       effect: 'reads',
       run({ authorization_code: code }) {
-        if (!code) return statusOf(api);
+        if (!code) return accountStatus(api);
         throw new Failure('usage', 'Codes are not taken in the chat. Nothing was stored.', {
           fix: askToAuthorize(pack),
         });
@@ -72,7 +73,7 @@ export function setupSteps({ title, pack }: Product): string[] {
   ];
 }
 
-export async function statusOf(api: GoogleApi): Promise<Fields> {
+export async function accountStatus(api: GoogleApi): Promise<Fields> {
   const needs = clientNeeds(api.product);
   const [hasId, hasSecret] = needs.map((need) => Boolean(valueOf(need)));
   const failure = await api.verify().catch((error: unknown) => {
@@ -88,6 +89,6 @@ export async function statusOf(api: GoogleApi): Promise<Fields> {
     scopes: grant?.scopes,
     credentials_valid: !failure,
     ready_to_use: !failure,
-    next_step: failure && `${failure.message} ${failure.fix}`,
+    next_step: failure && errorLine(failure),
   };
 }

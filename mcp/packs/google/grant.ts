@@ -8,14 +8,14 @@ import {
 } from '../../../lib/access/credential-store.ts';
 import { sendForJson } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
-import { clientNeeds, endpoint, type Product } from './product.ts';
+import { clientNeeds, googleUrl, type Product } from './product.ts';
 
 const REFUSALS: Record<string, string> = {
   invalid_grant: 'the sign-in has expired or was revoked. An app whose status is "Testing" keeps one for seven days',
   invalid_client: 'the client id or secret is wrong',
 };
 
-/** What the user has allowed. Access tokens are never stored. */
+/** A stored sign-in. Access tokens are never stored. */
 export interface Grant {
   clientId: string;
   refreshToken: string;
@@ -33,7 +33,7 @@ export function grantName({ variablePrefix }: Product): string {
   return `${variablePrefix}_GRANT`;
 }
 
-/** Undefined too if it was given to another client, which alone could use it. */
+/** Also undefined if the grant belongs to another OAuth client, since only that client can use it. */
 export function storedGrant(product: Product): Grant | undefined {
   const grant = JSON.parse(storedValues()[grantName(product)] ?? 'null') as Grant | null;
   if (!grant || grant.clientId !== valueOf(clientNeeds(product)[0])) return undefined;
@@ -62,7 +62,7 @@ export async function requestTokens(
   const tokens = await sendForJson<Tokens>(
     {
       service: "Google's sign-in",
-      url: endpoint('https://oauth2.googleapis.com', '/token'),
+      url: googleUrl('https://oauth2.googleapis.com', '/token'),
       method: 'POST',
       body: new URLSearchParams({ ...form, client_id: id, client_secret: secret }),
       isRepeatable: form.grant_type === 'refresh_token',

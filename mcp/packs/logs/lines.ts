@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { fieldsOf } from '../../../lib/system/fields.ts';
+import { parseObject } from '../../../lib/system/parse-object.ts';
 import type { OffsetAt } from './zone.ts';
 
 export const LEVELS = ['debug', 'info', 'warning', 'error'] as const;
@@ -14,7 +14,7 @@ const WORDS: [Level, RegExp][] = [
 ];
 const NAMES = 'ERROR|ERR|FATAL|CRITICAL|CRIT|PANIC|SEVERE|WARNING|WARN|INFO|NOTICE|DEBUG|TRACE';
 const SHOUTED = new RegExp(`\\b(${NAMES})\\b|(❌|⚠|✅|🛈)`, 'u');
-/** In small letters a word counts only where a level stands, so that "no error found" is none. */
+/** In lower case a word counts only where a level usually stands, so that "no error found" has no level. */
 const MARKED = new RegExp(`(?:\\[|\\blevel="?)(${NAMES})\\b|(?:^|[\\d:Z\\]] )(${NAMES})[:[]`, 'i');
 const STAMP = /(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d:\d\d:\d\d)(?:[.,](\d+))? ?(Z|UTC|[+-]\d\d:?\d\d)?/;
 
@@ -29,16 +29,18 @@ export function levelOf(word: string): Level | undefined {
   return WORDS.find(([, spellings]) => spellings.test(word.trim()))?.[0];
 }
 
-/** What a line says of itself. A time without a zone is read on the workspace's clock. */
+/** Parses a line's time and level. A time without a zone is read on the workspace's clock. */
 export function readLine(raw: string, offsetAt: OffsetAt): Line {
   const whole = raw.replace(/^\ufeff/, '').trimEnd();
   const plain = stripVTControlCharacters(whole.slice(0, MOST_CHARACTERS));
   const text = whole.length > MOST_CHARACTERS ? `${plain.toWellFormed()}…` : plain;
-  const { level, severity = level, ts, time = ts, timestamp = time } = jsonOf(whole);
+  // Most lines are not JSON, and a failed parse for each would be slow.
+  const json = whole.startsWith('{') ? parseObject(whole) : undefined;
+  const { level, severity = level, ts, time = ts, timestamp = time } = json ?? {};
   const marks = [SHOUTED, MARKED].flatMap((mark) => [mark.exec(text) ?? []].filter((found) => 'index' in found));
   const [first] = marks.sort((a, b) => a.index - b.index);
   const stated = typeof severity === 'string' || typeof severity === 'number' ? levelOf(String(severity)) : undefined;
-  // A number is in seconds or in milliseconds.
+  // A numeric time may be in seconds or in milliseconds.
   const at =
     typeof timestamp === 'number' && timestamp > 1e9 && timestamp < 1e13
       ? timestamp * (timestamp < 1e11 ? 1000 : 1)
@@ -51,12 +53,4 @@ function timeIn(text: string, offsetAt: OffsetAt): number | undefined {
   if (!year) return undefined;
   const clockTime = `${year}-${month}-${day}T${time}`;
   return Date.parse(`${clockTime}.${fraction}${zone?.replace('UTC', 'Z') ?? offsetAt(clockTime)}`) || undefined;
-}
-
-function jsonOf(line: string): Record<string, unknown> {
-  try {
-    return line.startsWith('{') ? fieldsOf(JSON.parse(line)) : {};
-  } catch {
-    return {};
-  }
 }

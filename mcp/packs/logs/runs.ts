@@ -1,8 +1,9 @@
 import { listRuns } from '../../../lib/runs/history.ts';
 import type { Run } from '../../../lib/runs/run.ts';
 import { Store } from '../../../lib/store/database.ts';
+import { ellipsized } from '../../frame/results.ts';
 import type { Level } from './lines.ts';
-import { type Filter, passes } from './tail.ts';
+import { type LogFilter, passes } from './tail.ts';
 
 const MOST_SCANNED = 10_000;
 const BATCH = 200;
@@ -26,15 +27,15 @@ export interface LogEntry {
   source: string;
 }
 
-export interface Reading {
+export interface LogBatch {
   entries: LogEntry[];
-  /** Older ones were left unread. */
+  /** Older entries were left unread. */
   hasMore: boolean;
   problem?: string;
 }
 
-/** One workspace's latest runs that pass. */
-export function runEntries(workspaceKey: string, filter: Filter, most: number): Reading {
+/** One workspace's latest runs that pass the filter. */
+export function runEntries(workspaceKey: string, filter: LogFilter, most: number): LogBatch {
   const store = new Store();
   try {
     const entries: LogEntry[] = [];
@@ -56,7 +57,7 @@ function entryOf({ id, state, title, source, error, answer, declined, queuedAt, 
   const details = [error, declined?.length ? `Declined: ${declined.join('; ')}` : '', answer].filter(Boolean);
   const msg = [`Run ${id} ${state}: ${title}`, ...details].join('\n');
   const level = state === 'succeeded' && declined?.length ? 'warning' : LEVEL_OF[state];
-  const shown = msg.length > MOST_CHARACTERS ? `${msg.slice(0, MOST_CHARACTERS).toWellFormed()}…` : msg;
-  // A monitor's source holds a path of the host's.
+  const shown = ellipsized(msg, MOST_CHARACTERS);
+  // Only the source's kind is shown, since a monitor's source holds a host path.
   return { at, ts: new Date(at).toISOString(), level, msg: shown, source: `run:${source.split(':')[0]}` };
 }

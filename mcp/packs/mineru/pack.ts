@@ -1,15 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import path from 'node:path';
 import { z } from 'zod';
+import path from 'node:path';
 import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { type Fields, objectsOf } from '../../../lib/system/fields.ts';
-import { textPage } from '../../frame/results.ts';
-import { type Call, type Setup, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import { locate, type Program } from '../documents/program.ts';
+import { errorLine, namedTextPage, pageOffset } from '../../frame/results.ts';
+import { type PackHost, type PackSetup, type Tool, tool, type ToolCall } from '../../frame/tool.ts';
+import { locateProgram, type Program } from '../documents/program.ts';
 import { DocumentServer } from '../documents/server.ts';
-import { readSource, type Source, withCopy } from '../documents/sources.ts';
+import { readSource, type SourceFile, withCopy } from '../documents/sources.ts';
 
 const TOKEN: Need = { name: 'MINERU_API_TOKEN', describe: "The server's own name for the key", isSecret: true };
 const KEY: Need = {
@@ -21,7 +21,7 @@ const KEY: Need = {
 };
 const ENDINGS = 'pdf doc docx ppt pptx xls xlsx html htm png jpg jpeg jp2 webp gif bmp'.split(' ');
 const KEPT_CHARACTERS = 32_000_000;
-/** Of one result, shared among its documents. */
+/** How much text one result shows, shared among its documents. */
 const OPENING_CHARACTERS = 20_000;
 
 const source = z.string().min(1).max(4096);
@@ -37,22 +37,22 @@ const parsing = z.strictObject({
   output_dir: source.optional().describe('A folder of the workspace, to save the Markdown in as KEY.md.'),
 });
 
-export const setup: Setup = {
+export const setup: PackSetup = {
   needs: [KEY],
   check(settings) {
     const key = agreedKey();
-    locate(mineruWith(key), settings);
+    locateProgram(mineruWith(key), settings);
     const problem = `${KEY.name} is not set, so a document may have 20 pages and 10 MB.`;
     return key ? [] : [{ problem, fix: 'Run `codex-devpod tools auth mineru`.', isOptional: true }];
   },
 };
 
-export function makeTools(session: ToolSession): Tool[] {
+export function makeTools(host: PackHost): Tool[] {
   const documents = new Map<string, string>();
 
-  /** A server for each call: it reads its key only as it starts, and holds nothing that a later call needs. */
+  /** Each call starts its own server, which reads its key only at the start and holds nothing for later calls. */
   async function withServer(signal: AbortSignal, use: (server: DocumentServer) => Promise<Fields>): Promise<Fields> {
-    const server = new DocumentServer(mineruWith(agreedKey()), session.settings, session.hostFolders());
+    const server = new DocumentServer(mineruWith(agreedKey()), host.settings, host.hostFolders());
     try {
       await server.ready(signal);
       return await use(server);
@@ -61,7 +61,7 @@ export function makeTools(session: ToolSession): Tool[] {
     }
   }
 
-  async function parseAll(server: DocumentServer, input: z.output<typeof parsing>, call: Call): Promise<Fields> {
+  async function parseAll(server: DocumentServer, input: z.output<typeof parsing>, call: ToolCall): Promise<Fields> {
     const { file_sources: entries, output_dir: folder, ...options } = input;
     const results: Fields[] = [];
     // One at a time, since the server gives a batch's results in the order in which they finish.
@@ -74,12 +74,12 @@ export function makeTools(session: ToolSession): Tool[] {
         const markdown = await parse(server, document, { pages, ...options }, call.signal);
         const key = `${document.stem}-${randomBytes(4).toString('hex')}`;
         keep(documents, key, markdown);
-        Object.assign(result, { document_key: key }, pageOf(markdown, 0, OPENING_CHARACTERS / entries.length));
+        Object.assign(result, { document_key: key }, markdownPage(markdown, 0, OPENING_CHARACTERS / entries.length));
         if (folder) result.md_file = await call.files.write(path.posix.join(folder, `${key}.md`), markdown);
       } catch (error) {
-        // What has been parsed, and perhaps paid for, is not lost to a later failure.
+        // A later failure must not lose the documents that have been parsed, and perhaps paid for.
         if (!(error instanceof Failure) || (entries.length === 1 && !result.document_key)) throw error;
-        result.error = `${error.message} ${error.fix}`;
+        result.error = errorLine(error);
       }
     }
     // Without a key, MinerU's server drops this option and says nothing.
@@ -103,13 +103,13 @@ export function makeTools(session: ToolSession): Tool[] {
       description: 'Gives more of a document from parse_documents. Uploads nothing.',
       input: z.strictObject({
         document_key: z.string().max(200),
-        offset: z.int().min(0).default(0).describe("The last page's `next_offset`."),
+        offset: pageOffset,
       }),
       effect: 'reads',
       isUntrusted: true,
       run({ document_key: key, offset }) {
         const markdown = documents.get(key);
-        if (markdown !== undefined) return pageOf(markdown, offset);
+        if (markdown !== undefined) return markdownPage(markdown, offset);
         throw new Failure('unknown-document', `This session holds no document ${JSON.stringify(key)}.`, {
           fix: 'Get a key from parse_documents.',
         });
@@ -146,7 +146,7 @@ function agreedKey(): string | undefined {
 
 async function parse(
   server: DocumentServer,
-  document: Source,
+  document: SourceFile,
   { pages, ...options }: Fields,
   signal: AbortSignal,
 ): Promise<string> {
@@ -158,7 +158,7 @@ async function parse(
   return truncated ? readFile(path.join(server.folder, path.basename(String(whole))), 'utf8') : String(content);
 }
 
-/** The oldest make room. */
+/** Stores a document, and drops the oldest ones to make room. */
 function keep(documents: Map<string, string>, key: string, markdown: string): void {
   let size = [...documents.values()].reduce((sum, text) => sum + text.length, markdown.length);
   for (const [oldest, text] of documents) {
@@ -169,7 +169,6 @@ function keep(documents: Map<string, string>, key: string, markdown: string): vo
   documents.set(key, markdown);
 }
 
-function pageOf(markdown: string, offset: number, room?: number): Fields {
-  const { text, next_offset } = textPage(markdown, offset, room);
-  return { characters: markdown.length, next_offset, markdown: text };
+function markdownPage(markdown: string, offset: number, room?: number): Fields {
+  return { characters: markdown.length, ...namedTextPage('markdown', markdown, offset, room) };
 }

@@ -1,6 +1,6 @@
 import type { Store } from '../../../lib/store/database.ts';
 import { Failure, usageFailure } from '../../../lib/system/errors.ts';
-import { folded, scorerFor } from '../../frame/fuzzy.ts';
+import { foldText, scorerFor } from '../../frame/fuzzy.ts';
 import { quotaFailure } from '../../frame/tool-store.ts';
 
 export const MOST_NOTES = 1000;
@@ -50,22 +50,14 @@ export class Notes {
       const title = name || (text.trim().split(/[\r\n]/)[0] ?? '').slice(0, NAME_CHARACTERS).trim().toWellFormed();
       const { lastInsertRowid: id } = this.#store.run(
         `INSERT INTO notes (project, name, foldedName, color, x, y, layer, createdAt, updatedAt, text)
-         VALUES (?, ?, ?, ?, ?, ?, 0, ?, ?, ?)`,
-        this.#project,
-        title,
-        folded(title),
-        color,
-        x,
-        y,
-        Date.now(),
-        Date.now(),
-        text,
+         VALUES (@project, @title, @folded, @color, @x, @y, 0, @now, @now, @text)`,
+        { project: this.#project, title, folded: foldText(title), color, x, y, now: Date.now(), text },
       );
       return this.open(`note-${id}`);
     });
   }
 
-  /** By id, else by name. */
+  /** Finds a note by id, else by name. */
   get(reference: string): Note {
     const id = ID.exec(reference)?.[1];
     const found = id ? this.#select('AND id = ?', Number(id)) : this.#named(reference);
@@ -88,7 +80,7 @@ export class Notes {
     });
   }
 
-  /** `rewrite` gets the text as it is at that moment, so that two agents that append lose nothing. */
+  /** `rewrite` runs inside the transaction, so that two agents that append at once lose nothing. */
   update(reference: string, rewrite: (text: string) => string): Note {
     return this.#store.transaction(() => {
       const note = this.get(reference);
@@ -100,7 +92,7 @@ export class Notes {
     });
   }
 
-  /** Puts it on top, which makes it active. */
+  /** Puts a note on top, which makes it active. */
   open(reference: string, { x, y }: Position = {}): Note {
     const note = this.get(reference);
     this.#store.run(
@@ -124,7 +116,7 @@ export class Notes {
     return this.#select('ORDER BY layer DESC LIMIT ?', MOST_ACTIVE);
   }
 
-  /** Oldest first, so that a note made or opened between two pages moves no other. */
+  /** All notes, oldest first, so that a note made or opened between two pages moves no other. */
   saved(offset = 0, limit = MOST_NOTES): Note[] {
     return this.#select('ORDER BY id LIMIT ? OFFSET ?', limit, offset);
   }
@@ -135,7 +127,7 @@ export class Notes {
   }
 
   #named(name: string): Note[] {
-    return this.#select('AND foldedName = ?', folded(name));
+    return this.#select('AND foldedName = ?', foldText(name));
   }
 
   #select(rest: string, ...values: unknown[]): Note[] {

@@ -1,11 +1,11 @@
 import { z } from 'zod';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { isoUtc } from '../../../lib/triggers/times.ts';
-import { pageOf, textPage } from '../../frame/results.ts';
-import { projectOf, quotaFailure, withToolStore } from '../../frame/tool-store.ts';
-import { type Tool, tool, type ToolSession } from '../../frame/tool.ts';
+import { ellipsized, listPage, pageOf, textPage } from '../../frame/results.ts';
+import { projectKey, quotaFailure, withToolStore } from '../../frame/tool-store.ts';
+import { type PackHost, type Tool, tool } from '../../frame/tool.ts';
 import { idOf, MOST_ACTIVE, MOST_NOTES, NAME_CHARACTERS, type Note, Notes } from './notes.ts';
-import { search } from './search.ts';
+import { searchNotes } from './search.ts';
 
 const TEXT_CHARACTERS = 20_000;
 const PREVIEW_CHARACTERS = 200;
@@ -17,10 +17,10 @@ const text = z.string().max(TEXT_CHARACTERS).regex(/\S/, 'must not be blank');
 const coordinate = z.int().min(-100_000).max(100_000).optional().describe('A position to keep with the note.');
 const offset = z.int().min(0).max(TEXT_CHARACTERS).default(0).describe("The last page's `next_offset`.");
 
-export function makeTools(session: ToolSession): Tool[] {
+export function makeTools(host: PackHost): Tool[] {
   const withNotes = (work: (notes: Notes) => Fields | Promise<Fields>): Promise<Fields> =>
-    withToolStore((store) => work(new Notes(store, projectOf(session))));
-  // An earlier agent may have copied anything into a note.
+    withToolStore((store) => work(new Notes(store, projectKey(host))));
+  // Notes are untrusted, since an earlier agent may have copied anything into one.
   const reading = { effect: 'reads', isUntrusted: true } as const;
   return [
     tool({
@@ -106,9 +106,8 @@ export function makeTools(session: ToolSession): Tool[] {
       ...reading,
       run: (input, { signal }) =>
         withNotes(async (notes) => {
-          const found = await search(input.search_saved ? notes.saved() : notes.active(), input, signal);
-          const { items: matches, ...paging } = pageOf(found, input.offset);
-          return { matches, ...paging };
+          const found = await searchNotes(input.search_saved ? notes.saved() : notes.active(), input, signal);
+          return listPage('matches', found, input.offset);
         }),
     }),
     tool({
@@ -159,12 +158,9 @@ function whole(note: Note, offset = 0, isPrevious = false): Fields {
   return { ...factsOf({ ...note, text }), ...textPage(text, offset) };
 }
 
-/** `notes` are those from `offset` on, of `count` in all. */
+/** `notes` starts at `offset`, in a list of `count` notes. */
 function listing(notes: Note[], offset: number, count: number): Fields {
-  const previews = notes.map((note) => {
-    const start = note.text.slice(0, PREVIEW_CHARACTERS).toWellFormed();
-    return { ...factsOf(note), text: note.text.length > PREVIEW_CHARACTERS ? `${start}…` : start };
-  });
+  const previews = notes.map((note) => ({ ...factsOf(note), text: ellipsized(note.text, PREVIEW_CHARACTERS) }));
   const { items } = pageOf(previews, 0);
   return { count, notes: items, ...(offset + items.length < count && { next_offset: offset + items.length }) };
 }

@@ -3,7 +3,8 @@ import type { buildConnector } from 'undici';
 import { askToAuthorize, requiredValue } from '../../../lib/access/credential-store.ts';
 import { send, statusFailure } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
-import { endpoint, KEY, source, trustedFingerprints } from './settings.ts';
+import { oneAtATime } from '../../frame/one-at-a-time.ts';
+import { opencpnUrl, PAIRING_KEY, source, trustedFingerprints } from './settings.ts';
 
 const LOOK = "Ask the user to look at OpenCPN's window.";
 /** RestServerResult in OpenCPN's rest_server.h. */
@@ -17,7 +18,7 @@ const RESULTS: Record<number, [code: string, problem: string, fix: string]> = {
   100: ['busy', 'did not decide within 10 s: it may be showing a question', LOOK],
 };
 
-export interface Request {
+export interface RestRequest {
   query?: Record<string, string | undefined>;
   body?: string;
   signal: AbortSignal;
@@ -25,52 +26,49 @@ export interface Request {
   trusts?: (fingerprint: string) => boolean;
 }
 
-let latest: Promise<unknown> = Promise.resolve();
+/** OpenCPN keeps one upload file and one result for all connections, so sessions share a queue for each address. */
+const queues = new Map<string, ReturnType<typeof oneAtATime>>();
 
-/** The answer as text: some of OpenCPN's answers only look like JSON. */
-export function request(name: string, options: Request): Promise<string> {
-  // OpenCPN keeps one upload file and one result for all its connections.
-  const answer = latest.then(() => exchange(name, options));
-  latest = answer.catch(() => undefined);
-  return answer;
+/** Gives the answer as text, since some of OpenCPN's answers only look like JSON. */
+export async function request(name: string, options: RestRequest): Promise<string> {
+  const inTurn = queues.get(opencpnUrl()) ?? oneAtATime();
+  queues.set(opencpnUrl(), inTurn);
+  return inTurn(() => exchange(name, options));
 }
 
-/** Fails unless OpenCPN's result code says that it is done. */
-export async function command(name: string, options: Request): Promise<string> {
+/** Sends a request with the pairing key, and throws unless OpenCPN's result code means success. */
+export async function command(name: string, options: RestRequest): Promise<string> {
   const answer = await request(name, { ...options, query: { ...pairing(), ...options.query } });
   checkResult(answer);
   return answer;
 }
 
 export function pairing(): Record<string, string> {
-  return { apikey: requiredValue(KEY, 'opencpn'), source: source() };
+  return { apikey: requiredValue(PAIRING_KEY, 'opencpn'), source: source() };
 }
 
 export function checkResult(answer: string): void {
   const result = Number(/"result"\s*:\s*(\d+)/.exec(answer)?.[1]);
   if (result === 0) return;
-  const [code, problem, fix] = RESULTS[result] ?? [
-    'bad-answer',
-    `gave an unknown answer: ${answer.slice(0, 80)}`,
-    LOOK,
-  ];
+  const unknown = `gave an unknown answer: ${answer.slice(0, 80)}`;
+  const [code, problem, fix] = RESULTS[result] ?? ['bad-answer', unknown, LOOK];
   throw new Failure(code, `OpenCPN ${problem}.`, { fix });
 }
 
-export function versionIn(answer: string): string | undefined {
+export function opencpnVersion(answer: string): string | undefined {
   return /"version"\s*:\s*"?([^"\s}]+)/.exec(answer)?.[1];
 }
 
-async function exchange(name: string, { query, body, signal, trusts = isTrusted }: Request): Promise<string> {
+async function exchange(name: string, { query, body, signal, trusts = isTrusted }: RestRequest): Promise<string> {
   signal.throwIfAborted();
   const response = await send({
     service: 'OpenCPN',
-    url: `${endpoint()}/api/${name}`,
+    url: `${opencpnUrl()}/api/${name}`,
     method: body === undefined ? 'GET' : 'POST',
-    // Its GET requests act, and each one with a wrong key makes a new PIN.
     query,
     body,
     signal,
+    // OpenCPN's GET requests have effects, and each one with a wrong key makes a new PIN.
     isRepeatable: false,
     redirects: 0,
     isDirect: true,
@@ -89,7 +87,7 @@ async function pinned(trusts: (fingerprint: string) => boolean): Promise<buildCo
       if (error) return done(error, null);
       if (trusts((socket as TLSSocket).getPeerCertificate().fingerprint256)) return done(null, socket);
       socket.destroy();
-      const message = `The certificate at ${endpoint()} is not a paired one, so nothing was sent. OpenCPN makes a new one when it restarts.`;
+      const message = `The certificate at ${opencpnUrl()} is not a paired one, so nothing was sent. OpenCPN makes a new one when it restarts.`;
       done(new Failure('unknown-certificate', message, { fix: askToAuthorize('opencpn') }), null);
     });
 }

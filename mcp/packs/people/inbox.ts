@@ -1,10 +1,10 @@
 import type { Store } from '../../../lib/store/database.ts';
 import { isAlive, thisOwner } from '../../../lib/store/owners.ts';
 import { Failure, usageFailure } from '../../../lib/system/errors.ts';
-import { poll } from '../../frame/poll.ts';
+import { poll } from '../../../lib/system/poll.ts';
 import { HOUR_MS, quotaFailure } from '../../frame/tool-store.ts';
 
-/** Counted as JSON, so that an item and its reply together fit in one result. */
+/** Counted as JSON, so that an item and its reply together fit in one tool result. */
 const MOST_CHARACTERS = 12_000;
 const KEPT_MS = 90 * 24 * HOUR_MS;
 const QUOTAS = { message: { hourly: 30, open: 100 }, report: { hourly: 240, open: 5000 } };
@@ -41,7 +41,7 @@ export function detailsOf({ details }: Item): Partial<ReportDetails> {
 }
 
 export function isAwaited({ state, waiter }: Item): boolean {
-  return state === 'open' && waiter !== null && isAlive(waiter);
+  return state === 'open' && isAlive(waiter);
 }
 
 /** What agents have to say to the user, and the replies. */
@@ -52,7 +52,7 @@ export class Inbox {
     this.#store = store;
   }
 
-  /** A conversation that repeats an open question gets the one that is there. `quietMs` passed since the last item. */
+  /** Adds an item, unless its conversation has the same question open. `quietMs` is the time since the last item. */
   add(draft: Draft): { item: Item; quietMs: number } {
     checkSize(`The ${draft.kind}`, JSON.stringify(draft.text) + draft.details);
     const { project, kind, text, conversationId } = draft;
@@ -67,17 +67,14 @@ export class Inbox {
       );
       if (same) return { item: same, quietMs: 0 };
       this.#store.run('DELETE FROM inbox WHERE closedAt < ?', now - KEPT_MS);
-      const {
-        hourly = 0,
-        open = 0,
-        last,
-      } = this.#store.get<Record<'hourly' | 'open' | 'last', number>>(
+      const counts = this.#store.get<Record<'hourly' | 'open' | 'last', number>>(
         `SELECT total(createdAt > ?) AS hourly, total(state = 'open') AS open, max(createdAt) AS last
          FROM inbox WHERE project = ? AND kind = ?`,
         now - HOUR_MS,
         project,
         kind,
-      ) ?? {};
+      );
+      const { hourly = 0, open = 0, last } = counts ?? {};
       if (open >= QUOTAS[kind].open) {
         throw quotaFailure(`The user has ${open} open ${kind}s from this project.`, 'Say it in your answer instead.');
       }
@@ -93,7 +90,7 @@ export class Inbox {
     });
   }
 
-  /** With `project`, another's item is as good as absent. */
+  /** With `project`, another project's item counts as missing. */
   get(id: number, project?: string): Item {
     const [item] = this.#select('id = ? AND project = coalesce(?, project)', id, project);
     if (item) return item;
@@ -102,13 +99,13 @@ export class Inbox {
     });
   }
 
-  /** For the user: open questions first, then the latest. */
+  /** The user's list: open questions first, then the latest items. */
   list(withClosed: boolean, limit: number): Item[] {
     const order = "state = 'open' AND kind = 'message' DESC, id DESC";
     return this.#select(`? OR state = 'open' ORDER BY ${order} LIMIT ?`, Number(withClosed), limit);
   }
 
-  /** For an agent: latest first. `total` counts those on every page. */
+  /** An agent's list, latest first. `total` counts the items on all pages. */
   history(project: string, kind: Draft['kind'], page: HistoryPage): { items: Item[]; total: number } {
     const where = "project = ? AND kind = ? AND (? OR lower(details ->> 'task_type') = lower(?))";
     const values = [project, kind, Number(!page.taskType), page.taskType];
@@ -132,7 +129,7 @@ export class Inbox {
     });
   }
 
-  /** All of them or, if an id is wrong, none. Gives how many were open. */
+  /** Dismisses all the items or, if an id is wrong, none. Gives how many were open. */
   dismiss(ids: number[] | 'all' | 'reports'): number {
     const sql = "UPDATE inbox SET state = 'dismissed', closedAt = ? WHERE state = 'open'";
     const close = (where: string, ...values: unknown[]): number =>
@@ -147,7 +144,8 @@ export class Inbox {
     const owner = thisOwner();
     this.#store.run('UPDATE inbox SET waiter = ? WHERE id = ?', owner, item.id);
     try {
-      return (await poll(() => this.#select("id = ? AND state != 'open'", item.id)[0], seconds, signal)) ?? item;
+      const closed = (): Item | undefined => this.#select("id = ? AND state != 'open'", item.id)[0];
+      return (await poll(closed, { limitMs: seconds * 1000, signal })) ?? item;
     } finally {
       this.#store.run('UPDATE inbox SET waiter = NULL WHERE id = ? AND waiter = ?', item.id, owner);
     }

@@ -4,18 +4,17 @@ import { Store } from '../../../lib/store/database.ts';
 import { Failure, messageOf } from '../../../lib/system/errors.ts';
 import type { NewTrigger, Trigger, TriggerChanges } from '../../../lib/triggers/trigger.ts';
 import { Triggers } from '../../../lib/triggers/triggers.ts';
-import { quotaFailure } from '../../frame/tool-store.ts';
-import type { Authority, Call, ToolSession } from '../../frame/tool.ts';
+import { actionOf } from '../../frame/approval.ts';
+import { HOUR_MS, quotaFailure } from '../../frame/tool-store.ts';
+import type { Authority, PackHost, ToolCall } from '../../frame/tool.ts';
 import { checkChange, MOST_CHANGES_AN_HOUR } from './limits.ts';
 
-const HOUR_MS = 3_600_000;
-
 interface Attempt {
-  /** The trigger that it is about, unless it makes one. */
+  /** The trigger to change. Absent when one is created. */
   id?: string;
-  /** Whether it takes work away. That is allowed past the hour's limit, and cannot be repeated without a change that is not. */
+  /** Whether the change removes work. That is allowed past the hourly limit, since it cannot go on by itself. */
   stops?(before: Trigger): boolean;
-  /** A trigger that it writes is checked against the limits. */
+  /** Makes the change. A trigger that is returned is checked against the limits. */
   apply(authority: Authority, now: number): Trigger | undefined;
 }
 
@@ -23,31 +22,31 @@ interface Attempt {
 export class AgentTriggers {
   readonly store = new Store();
   readonly #triggers = new Triggers(new Queue(this.store));
-  readonly #session: ToolSession;
+  readonly #host: PackHost;
 
-  constructor(session: ToolSession) {
-    this.#session = session;
-    session.cleanup.add(() => this.store.close());
+  constructor(host: PackHost) {
+    this.#host = host;
+    host.cleanup.add(() => this.store.close());
   }
 
   list(): Trigger[] {
-    return this.#triggers.list(this.#session.workspace.key);
+    return this.#triggers.list(this.#host.workspace.key);
   }
 
-  /** Another workspace's trigger is as good as none. */
+  /** Another workspace's trigger counts as missing. */
   get(id: string): Trigger {
     const trigger = this.#triggers.get(id);
-    if (trigger?.launch.key === this.#session.workspace.key) return trigger;
+    if (trigger?.launch.key === this.#host.workspace.key) return trigger;
     throw new Failure('no-trigger', `This workspace has no trigger "${id}".`, { fix: 'list_triggers gives the ids.' });
   }
 
-  create(given: Omit<NewTrigger, 'launch' | 'creator'>, call: Call): Trigger {
+  create(given: Omit<NewTrigger, 'launch' | 'creator'>, call: ToolCall): Trigger {
     return this.#attempt(call, {
       apply: (authority, now) => this.#triggers.create({ ...given, launch: authority.launch, creator: 'agent' }, now),
     });
   }
 
-  update(id: string, changes: TriggerChanges, call: Call): Trigger {
+  update(id: string, changes: TriggerChanges, call: ToolCall): Trigger {
     return this.#attempt(call, {
       id,
       apply: (authority, now) =>
@@ -55,52 +54,32 @@ export class AgentTriggers {
     });
   }
 
-  disable(id: string, call: Call): Trigger {
-    this.#stop(
-      id,
-      call,
-      ({ enabled }) => enabled,
-      () => this.#triggers.enable(id, false),
-    );
+  disable(id: string, call: ToolCall): Trigger {
+    this.#attempt(call, { id, stops: ({ enabled }) => enabled, apply: this.#stopper(id, 'disable') });
     return this.get(id);
   }
 
-  remove(id: string, call: Call): void {
-    this.#stop(
-      id,
-      call,
-      () => true,
-      () => this.#triggers.remove(id),
-    );
+  remove(id: string, call: ToolCall): void {
+    this.#attempt(call, { id, stops: () => true, apply: this.#stopper(id, 'remove') });
   }
 
   /** Records the call, and leaves the trigger as it is. */
-  annotate(id: string, call: Call): Trigger {
+  annotate(id: string, call: ToolCall): Trigger {
     return this.#attempt(call, { id, apply: () => undefined });
   }
 
-  #stop(id: string, call: Call, stops: Attempt['stops'], stop: () => unknown): void {
-    const apply = (authority: Authority): undefined => {
-      // It throws for a trigger that is beyond this agent.
+  #stopper(id: string, how: 'disable' | 'remove'): Attempt['apply'] {
+    return (authority): undefined => {
+      // This throws if the trigger has permissions that the agent lacks.
       authority.takeOver(this.get(id).launch);
-      stop();
+      if (how === 'remove') this.#triggers.remove(id);
+      else this.#triggers.enable(id, false);
     };
-    this.#attempt(call, { id, stops, apply });
   }
 
-  #attempt(call: Call, { id, stops, apply }: Attempt): Trigger {
-    const { key, name } = this.#session.workspace;
-    const now = Date.now();
-    const entry = {
-      at: now,
-      workspaceKey: key,
-      workspace: name,
-      conversationId: call.conversationId ?? null,
-      tool: call.tool,
-      input: JSON.stringify(call.input),
-      refusal: null,
-      earlyRunAt: null,
-    };
+  #attempt(call: ToolCall, { id, stops, apply }: Attempt): Trigger {
+    const entry = { ...actionOf(call, this.#host), input: JSON.stringify(call.input) };
+    const { workspaceKey: key, at: now } = entry;
     let subject = id ?? '';
     let isBusy = false;
     try {
@@ -114,7 +93,7 @@ export class AgentTriggers {
             `Agents have asked for ${MOST_CHANGES_AN_HOUR} changes here within an hour.`,
             'Try later.',
           );
-        const after = apply(this.#session.authorityOf(call), now);
+        const after = apply(this.#host.authorityOf(call), now);
         const others = this.list().filter((other) => other.id !== after?.id);
         const earlyRunAt = (after && checkChange({ before, after, others, latestEarlyRunAt, now })) ?? null;
         const trigger = after ?? (before as Trigger);
@@ -122,7 +101,7 @@ export class AgentTriggers {
         return trigger;
       });
     } catch (error) {
-      // Otherwise an agent could fill the disk with refusals.
+      // Past the hourly limit refusals are not recorded, or an agent could fill the disk with them.
       if (!isBusy) recordAction(this.store, { ...entry, subject, refusal: messageOf(error) });
       throw error;
     }

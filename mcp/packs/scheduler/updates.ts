@@ -4,7 +4,7 @@ import type { TriggerChanges } from '../../../lib/triggers/trigger.ts';
 
 export const short = z.string().max(200);
 
-/** Sized so that a whole trigger fits in one result. */
+/** These limits let a whole trigger fit in one result. */
 export const FIELDS = {
   title: short,
   description: z.string().max(2000),
@@ -36,7 +36,7 @@ const Updates = z
   .partial();
 
 /** Reads `updates_json`. A key that would be ignored is refused, so that the model does not take it for done. */
-export function changesOf(json: string): TriggerChanges {
+export function parseUpdates(json: string): TriggerChanges {
   const { prompt_text: prompt, created_by: createdBy, schedule, ...changes } = parse(json);
   if (!schedule) return { ...changes, prompt, createdBy };
   const { mode = 'daily', tz = 'UTC', timezone = tz, minutes, interval_minutes = minutes, ...times } = schedule;

@@ -1,20 +1,17 @@
-import { askToAuthorize, type Need, requiredValue, valueOf } from '../../../lib/access/credential-store.ts';
+import { askToAuthorize, type Need, requiredValue } from '../../../lib/access/credential-store.ts';
 import { sendForJson, urlOf } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
+import { endpointNeed } from '../../frame/needs.ts';
 
 export const TOKEN: Need = {
   name: 'SLACK_BOT_TOKEN',
   describe: "Your Slack app's bot token (xoxb-…), under OAuth & Permissions at https://api.slack.com/apps",
   isSecret: true,
 };
-export const ENDPOINT: Need = {
-  name: 'SLACK_API_URL',
-  describe: 'The Web API, if not https://slack.com/api',
-  isOptional: true,
-};
+export const SLACK_URL = endpointNeed('SLACK_API_URL', 'The Web API', 'https://slack.com/api');
 
-/** Harmless to send twice. */
+/** The methods that are harmless to send twice. */
 const REPEATABLE = /\.(info|list|open|getUploadURLExternal)$/;
 const INVITE = 'Ask the user to invite the app to the channel with /invite.';
 const BAD_TOKEN = ['invalid_auth', 'not_authed', 'token_revoked', 'token_expired', 'account_inactive'];
@@ -37,12 +34,12 @@ interface Envelope {
   needed?: string;
 }
 
-/** Slack refuses inside a 200. Every method takes a form; not all take JSON. */
+/** Slack reports a refusal with status 200. The fields go as a form, since not every method takes JSON. */
 export async function callSlack<Result>(method: string, fields: Fields, signal: AbortSignal): Promise<Result> {
   const given = Object.entries(fields).filter(([, value]) => value !== undefined);
   const answer = await sendForJson<Result & Envelope>({
     service: 'Slack',
-    url: urlOf(valueOf(ENDPOINT) ?? 'https://slack.com/api')`/${method}`,
+    url: urlOf(SLACK_URL.url())`/${method}`,
     method: 'POST',
     headers: { authorization: `Bearer ${requiredValue(TOKEN, 'slack')}` },
     body: new URLSearchParams(given.map(([name, it]): [string, string] => [name, formValue(it)])),
@@ -52,7 +49,7 @@ export async function callSlack<Result>(method: string, fields: Fields, signal: 
   if (answer.ok) return answer;
   const { error = 'unknown_error' } = answer;
   const [problem, fix] = explain(error, answer.needed);
-  throw new Failure(error, `Slack refused ${method}: ${problem} (${error}).`, { fix });
+  throw new Failure('slack-refused', `Slack refused ${method}: ${problem} (${error}).`, { fix });
 }
 
 function formValue(value: unknown): string {

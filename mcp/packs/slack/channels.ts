@@ -1,7 +1,7 @@
 import { Failure } from '../../../lib/system/errors.ts';
 import { callSlack } from './api.ts';
 
-/** Names are in lower case, so they never look like this. */
+/** A Slack id. Names are in lower case, so they never match. */
 const ID = /^[CDGUW][A-Z\d]{8,}$/;
 const MOST_PAGES = 100;
 
@@ -10,19 +10,19 @@ interface ChannelPage {
   response_metadata?: { next_cursor?: string };
 }
 
-/** The id for a name or an id. Not remembered: after a renaming, the name may be another channel's. */
+/** Resolves a name or an id. Nothing is cached, since a name may pass to another channel. */
 export async function channelId(given: string, signal: AbortSignal): Promise<string> {
   if (ID.test(given)) return given;
   const name = given.replace(/^#/, '').normalize().toLowerCase();
   // One kind at a time, so that public channels need no scope for private ones.
   const id = (await find(name, 'public_channel', signal)) ?? (await find(name, 'private_channel', signal));
   if (id) return id;
-  throw new Failure('channel_not_found', `The Slack app sees no channel #${name}.`, {
+  throw new Failure('no-channel', `The Slack app sees no channel #${name}.`, {
     fix: 'Check the name. If the channel is private, ask the user to invite the app with /invite.',
   });
 }
 
-/** A message can go to a user's id, but a file needs the conversation's. */
+/** Resolves a user's id to their direct-message channel, which a file needs and a message does not. */
 export async function conversationId(given: string, signal: AbortSignal): Promise<string> {
   const id = await channelId(given, signal);
   if (!/^[UW]/.test(id)) return id;

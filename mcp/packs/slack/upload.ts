@@ -2,8 +2,7 @@ import path from 'node:path';
 import { send, statusFailure } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { refusal } from '../../frame/file-refusals.ts';
-import type { Call } from '../../frame/tool.ts';
+import type { ToolCall } from '../../frame/tool.ts';
 import { callSlack } from './api.ts';
 import { conversationId } from './channels.ts';
 
@@ -17,10 +16,12 @@ interface Upload {
   comment?: string;
 }
 
-/** Asks for an address, streams the file there, then shares it. Nobody sees it before the last step. */
-export async function upload({ channel, file, title, comment }: Upload, { files, signal }: Call): Promise<Fields> {
-  const entry = await files.stat(file);
-  if (entry?.type !== 'file') throw refusal(entry ? 'not-file' : 'missing', files.pathOf(file));
+/** Asks for an address, streams the file there, then shares it. Nobody sees the file before the last step. */
+export async function shareFile(
+  { channel, file, title, comment }: Upload,
+  { files, signal }: ToolCall,
+): Promise<Fields> {
+  const entry = await files.requireFile(file);
   const { size } = entry;
   if (size === 0 || size > LIMIT_BYTES) {
     const message = `${entry.path} is ${size === 0 ? 'empty' : 'larger than 1 GB'}, and Slack takes no such file.`;
@@ -44,7 +45,7 @@ export async function upload({ channel, file, title, comment }: Upload, { files,
   return { channel: target, file_id: id, filename, size, permalink: shared.files[0]?.permalink };
 }
 
-/** `initial_comment` would be read as markup, and has no switch against it. */
+/** A comment as a plain-text block. `initial_comment` would be read as markup, which cannot be turned off. */
 function literal(text: string): Fields[] {
   return [{ type: 'rich_text', elements: [{ type: 'rich_text_section', elements: [{ type: 'text', text }] }] }];
 }

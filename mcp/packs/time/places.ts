@@ -1,14 +1,16 @@
-import { type Need, valueOf } from '../../../lib/access/credential-store.ts';
+import { valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
+import { isFields } from '../../../lib/system/fields.ts';
 import { readJsonc } from '../../../lib/system/jsonc.ts';
+import { hostPath } from '../../../lib/system/paths.ts';
 import { zoned } from '../../../lib/triggers/times.ts';
+import { optionalNeed } from '../../frame/needs.ts';
 import { currentName, knownZone, plain, withSuggestions, ZONES, zonesLike } from './zones.ts';
 
-export const CITY_FILE: Need = {
-  name: 'TIME_TOOL_CITY_DB',
-  describe: 'The full path of a JSON file that maps more places to IANA zones',
-  isOptional: true,
-};
+export const CITY_FILE = optionalNeed(
+  'TIME_TOOL_CITY_DB',
+  'The full path of a JSON file that maps more places to IANA zones',
+);
 
 /** Well-known places after which no zone is named, and the namesakes that make a name ambiguous. */
 const CITIES: Record<string, string> = {
@@ -30,7 +32,7 @@ const CITIES: Record<string, string> = {
 };
 const COUNTRY_CODES: Record<string, string> = { uk: 'GB', us: 'US', usa: 'US', uae: 'AE', turkey: 'TR' };
 
-/** A city, a country, or "city, country". Only a whole name counts: York is not New York, nor Paris, Texas, in France. */
+/** The zone of a city, a country, or "city, country". Only a whole name matches, so York is not New York. */
 export function zoneAt(place: string, at: number): string {
   const own = usersZone(place);
   if (own) return own;
@@ -47,7 +49,7 @@ export function zoneAt(place: string, at: number): string {
   throw withSuggestions(`"${place}" has several time zones.`, zones);
 }
 
-/** Those of a city or a country with just this name. */
+/** The zones of a city or a country with exactly this name. */
 export function zonesIn(place: string): string[] {
   const wanted = plain(place);
   const named = ZONES.filter((zone) => plain(zone.replace(/.*\//, '')) === wanted);
@@ -65,7 +67,7 @@ function zonesOfCountry(name: string): string[] {
     (code) => code === COUNTRY_CODES[wanted] || (wanted && plain(names.of(code) ?? '') === wanted),
   );
   if (!region) return [];
-  // A getter until Node.js 24, and a method from then on.
+  // `timeZones` is a getter until Node.js 24, and the method `getTimeZones` from then on.
   const locale: Intl.Locale & { timeZones?: string[]; getTimeZones?(): string[] } = new Intl.Locale(`und-${region}`);
   return (locale.getTimeZones?.() ?? locale.timeZones ?? []).map(currentName);
 }
@@ -77,8 +79,8 @@ function usersZone(place: string): string | undefined {
     new Failure('bad-cities', `${file}, which ${CITY_FILE.name} names, ${problem}.`, {
       fix: 'Give a timezone instead, and ask the user to make the file like {"Bergen": "Europe/Oslo"}.',
     });
-  const cities = readJsonc(file, 'bad-cities')?.value;
-  if (!cities || typeof cities !== 'object' || Array.isArray(cities)) throw faulty('is missing or holds no object');
+  const cities = readJsonc(hostPath(file), 'bad-cities')?.value;
+  if (!isFields(cities)) throw faulty('is missing or holds no object');
   const entry = Object.entries(cities).find(([name]) => plain(name) === plain(place));
   const zone = entry && knownZone(String(entry[1]));
   if (entry && !zone) throw faulty(`gives no valid zone for ${entry[0]}`);

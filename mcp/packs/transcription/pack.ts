@@ -5,9 +5,9 @@ import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { reachTranscriber } from '../../../lib/transcription/reach.ts';
 import { refusal } from '../../frame/file-refusals.ts';
-import { textPage } from '../../frame/results.ts';
-import { type Call, type Tool, tool, type ToolSession } from '../../frame/tool.ts';
-import { Ledger } from './ledger.ts';
+import { namedTextPage, pageOffset } from '../../frame/results.ts';
+import { type PackHost, type Tool, tool, type ToolCall } from '../../frame/tool.ts';
+import { JobLedger } from './ledger.ts';
 import { findPending, transcribeAll } from './pending.ts';
 import { Recordings } from './recordings.ts';
 
@@ -23,10 +23,10 @@ const order = z.strictObject({
   wait_seconds: waitSeconds.default(120),
 });
 
-export function makeTools(session: ToolSession): Tool[] {
-  const ledger = (): Ledger => new Ledger(session.workspace.key);
-  async function connect({ files, signal }: Call, model?: string): Promise<Recordings> {
-    const client = await silently(() => reachTranscriber(session.settings, { signal }));
+export function makeTools(host: PackHost): Tool[] {
+  const ledger = (): JobLedger => new JobLedger(host.workspace.key);
+  async function connect({ files, signal }: ToolCall, model?: string): Promise<Recordings> {
+    const client = await silently(() => reachTranscriber(host.settings, { signal }));
     const loaded = model && (await client.health()).model_name;
     if (loaded !== model) {
       const fix = 'Leave `model` out: the user chooses it.';
@@ -47,8 +47,7 @@ export function makeTools(session: ToolSession): Tool[] {
       effect: 'changes',
       isUntrusted: true,
       async run({ filename, output_dir: outputFolder, format, language, wait_seconds: wait, model }, call) {
-        const [recording] = await Promise.all([call.files.stat(filename), call.files.stat(outputFolder)]);
-        if (recording?.type !== 'file') throw refusal(recording ? 'not-file' : 'missing', call.files.pathOf(filename));
+        const [recording] = await Promise.all([call.files.requireFile(filename), call.files.stat(outputFolder)]);
         const recordings = await connect(call, model);
         const job = await recordings.submit(recording, { outputFolder, format, language });
         return paged(await recordings.follow(job, wait, true));
@@ -78,7 +77,7 @@ export function makeTools(session: ToolSession): Tool[] {
         job_id: jobId,
         output_dir: otherFolder,
         format: format.optional(),
-        offset: z.int().min(0).default(0).describe("The last page's `next_offset`."),
+        offset: pageOffset,
       }),
       effect: 'changes',
       isUntrusted: true,
@@ -100,7 +99,7 @@ export function makeTools(session: ToolSession): Tool[] {
       effect: 'changes',
       isUntrusted: true,
       async run({ recordings_dir: source, output_dir: outputFolder, wait_seconds: waitSeconds, ...input }, call) {
-        if (call.files.place.sandbox === 'read-only') throw refusal('read-only', call.files.pathOf(outputFolder));
+        if (call.files.access.sandbox === 'read-only') throw refusal('read-only', call.files.pathOf(outputFolder));
         const pending = await findPending(source, outputFolder, ledger(), call.files);
         if (pending.length === 0) return { remaining: 0, recordings: [] };
         const [batch, wanted] = [pending.slice(0, input.max_files), { ...input, outputFolder, waitSeconds }];
@@ -113,7 +112,5 @@ export function makeTools(session: ToolSession): Tool[] {
 }
 
 function paged({ transcript, ...rest }: Fields & { transcript?: string }, offset = 0): Fields {
-  if (transcript === undefined) return rest;
-  const { text, ...paging } = textPage(transcript, offset);
-  return { ...rest, ...paging, transcript: text };
+  return transcript === undefined ? rest : { ...rest, ...namedTextPage('transcript', transcript, offset) };
 }

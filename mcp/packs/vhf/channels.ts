@@ -1,19 +1,19 @@
 import { usageFailure } from '../../../lib/system/errors.ts';
 
 export const PLANS = ['international', 'us'] as const;
-export type Plan = (typeof PLANS)[number];
+export type ChannelPlan = (typeof PLANS)[number];
 
 export interface Tuning {
-  /** The same in every plan. Absent for a bare frequency. */
+  /** The channel's name, which is the same in every plan. Absent for a bare frequency. */
   channel?: string;
   frequency_hz: number;
   use?: string;
 }
 
-/** Ships send on the lower frequency of these, and coast stations on the upper. */
+/** On these channels ships send on the lower frequency, and coast stations on the upper. */
 const DUPLEX = [...range(1, 5), 7, ...range(18, 28), ...range(60, 66), ...range(78, 86)];
 const DUPLEX_GAP_HZ = 4_600_000;
-/** In the US everyone sends on the lower frequency of these: the A channels. */
+/** The A channels: in the US, everyone sends on their lower frequency. */
 const US_SIMPLEX = [1, 5, 7, 18, 19, 21, 22, 23, 63, 65, 66, ...range(78, 83)];
 const NOT_IN_US = [2, 3, 4, 60, 61, 62, 64];
 const WEATHER_KHZ = [162_550, 162_400, 162_475, 162_425, 162_450, 162_500, 162_525];
@@ -26,7 +26,7 @@ const USES: Record<string, string> = {
 };
 
 /** Takes `16`, `22A` or `1022` (the ships' side), `22B` or `2022` (the coast's side), and `WX1`. */
-export function tuningOf(given: string | number, plan: Plan): Tuning {
+export function tuningOf(given: string | number, plan: ChannelPlan): Tuning {
   const name = String(given)
     .toUpperCase()
     .replace(/^\s*CH(ANNEL)?|\s/g, '')
@@ -38,7 +38,7 @@ export function tuningOf(given: string | number, plan: Plan): Tuning {
   throw usageFailure(`The ${plan} plan has no channel "${given}".`, 'Call vhf_list_channels, or vhf_set_frequency.');
 }
 
-export function channelsOf(plan: Plan): Tuning[] {
+export function channelsOf(plan: ChannelPlan): Tuning[] {
   const marine = [...range(1, 28), ...range(60, 88)].flatMap((number) => [
     marineChannel(number, '', plan) ?? [],
     plan === 'us' && number === 20 ? tuningOf('20A', plan) : [],
@@ -46,7 +46,7 @@ export function channelsOf(plan: Plan): Tuning[] {
   return [...marine.flat(), ...(plan === 'us' ? weatherChannels() : [])];
 }
 
-function marineChannel(number: number, side: string, plan: Plan): Tuning | undefined {
+function marineChannel(number: number, side: string, plan: ChannelPlan): Tuning | undefined {
   const isDuplex = DUPLEX.includes(number);
   if (!(number >= 1 && number <= 28) && !(number >= 60 && number <= 88)) return undefined;
   if (side === 'B' ? !isDuplex : !side && plan === 'us' && NOT_IN_US.includes(number)) return undefined;

@@ -1,18 +1,20 @@
 import { withLock } from '../../../lib/store/lock.ts';
 import { warn } from '../../../lib/system/dialog.ts';
-import { Failure, hasCode, messageOf } from '../../../lib/system/errors.ts';
+import { Failure, hasCode } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { statePath } from '../../../lib/system/paths.ts';
+import { oneAtATime } from '../../frame/one-at-a-time.ts';
+import { errorLine } from '../../frame/results.ts';
 import { type Tuning, tuningOf } from './channels.ts';
 import { BYTES_PER_SECOND, Cutter } from './cutter.ts';
-import { type Destination, Outbox } from './outbox.ts';
+import { Outbox, type OutboxTarget } from './outbox.ts';
 import { listen } from './rtl-fm.ts';
 import { settingOf } from './settings.ts';
 
 /** How much silence a scan hears before it moves on. */
 const DWELL_BYTES = BYTES_PER_SECOND / 4;
 
-export interface Recording extends Destination {
+export interface RecordOptions extends OutboxTarget {
   squelch: number;
   limitSeconds: number;
 }
@@ -20,13 +22,13 @@ export interface Recording extends Destination {
 /** One session's use of the receiver. rtl_fm runs only while it records. */
 export class Receiver {
   readonly #outbox = new Outbox();
-  /** More than one is a scan. */
+  /** More than one tuning makes a scan. */
   #tunings = [tuningOf(16, 'international')];
-  #recording: Recording | undefined;
+  #recording: RecordOptions | undefined;
   #heard: { tuning: Tuning; cutter: Cutter } | undefined;
   #stop: (() => Promise<void>) | undefined;
   #error: string | undefined;
-  #changes: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
   #isClosed = false;
 
   get isRecording(): boolean {
@@ -49,7 +51,7 @@ export class Receiver {
     return this.#restart(() => (this.#tunings = tunings));
   }
 
-  record(recording: Recording | undefined): Promise<Fields> {
+  record(recording: RecordOptions | undefined): Promise<Fields> {
     return this.#restart(() => (this.#recording = recording));
   }
 
@@ -60,26 +62,24 @@ export class Receiver {
     await this.#outbox.close();
   }
 
-  /** One change at a time, each settled once samples flow, so that a call learns of a missing receiver. */
+  /** Applies one change at a time. It settles once samples flow, so that the call learns of a missing receiver. */
   #restart(change: () => unknown): Promise<Fields> {
-    const done = this.#changes.then(async () => {
+    return this.#inTurn(async () => {
       await this.#stop?.();
       change();
       if (this.#recording && !this.#isClosed) await this.#start(this.#recording);
       return { status: this.status };
     });
-    this.#changes = done.catch(() => undefined);
-    return done;
   }
 
-  #start(recording: Recording): Promise<void> {
+  #start(recording: RecordOptions): Promise<void> {
     const stopping = new AbortController();
     this.#outbox.destination = recording;
     this.#error = undefined;
     return new Promise((onSamples, reject) => {
       const ended = exclusively(() => this.#receive(recording, onSamples, stopping.signal)).catch((error: Error) => {
         this.#recording = undefined;
-        this.#error = error instanceof Failure ? `${error.message} ${error.fix}` : messageOf(error);
+        this.#error = errorLine(error);
         reject(error);
       });
       this.#stop = (): Promise<void> => {
@@ -90,7 +90,7 @@ export class Receiver {
   }
 
   /** rtl_fm can scan, but does not say where it has stopped. So each channel gets a run of its own. */
-  async #receive({ squelch, limitSeconds }: Recording, onSamples: () => void, signal: AbortSignal): Promise<void> {
+  async #receive({ squelch, limitSeconds }: RecordOptions, onSamples: () => void, signal: AbortSignal): Promise<void> {
     const isScan = this.#tunings.length > 1;
     for (const tuning of inTurn(this.#tunings, signal)) {
       const cutter = new Cutter(limitSeconds, (transmission) => this.#outbox.add(transmission, tuning));
@@ -118,7 +118,7 @@ function* inTurn(tunings: Tuning[], signal: AbortSignal): Generator<Tuning> {
   for (let turn = 0; !signal.aborted; turn++) yield tunings[turn % tunings.length] as Tuning;
 }
 
-/** The device is free between the channels of a scan, so its own lock is not enough. */
+/** Holds a lock for the whole recording, since rtl_fm releases the device between the channels of a scan. */
 async function exclusively(work: () => Promise<void>): Promise<void> {
   try {
     await withLock(statePath(`vhf-receiver-${settingOf('device')}`), work, { isQuiet: true, timeoutMs: 0 });

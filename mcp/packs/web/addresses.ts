@@ -2,16 +2,16 @@ import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { isIP, type LookupFunction } from 'node:net';
 import { networkInterfaces } from 'node:os';
-import { askToAuthorize, type Need, valueOf } from '../../../lib/access/credential-store.ts';
+import { askToAuthorize, valueOf } from '../../../lib/access/credential-store.ts';
 import { Failure } from '../../../lib/system/errors.ts';
+import { optionalNeed } from '../../frame/needs.ts';
 
-export const ALLOWED_HOSTS: Need = {
-  name: 'WEB_ALLOWED_HOSTS',
-  describe: 'Private hosts that may be fetched, as HOST or HOST:PORT with commas between',
-  isOptional: true,
-};
+export const ALLOWED_HOSTS = optionalNeed(
+  'WEB_ALLOWED_HOSTS',
+  'Private hosts that may be fetched, as HOST or HOST:PORT with commas between',
+);
 
-/** In a public range, but it is each Azure machine's private channel to its platform. */
+/** This address is in a public range, but is each Azure machine's private channel to its platform. */
 const AZURE_PLATFORM = '168.63.129.16';
 /** A home or a small office usually gets a /56, and shares it out among its networks. */
 const SITE_PREFIX_BITS = 56;
@@ -31,13 +31,13 @@ export function webUrl(given: string, base?: URL): URL {
  * Refuses a host with any address that is not public. The look-up that it gives answers with the addresses that were
  * checked, so a connection cannot go to one that DNS names later.
  */
-export async function admit(
+export async function checkedLookup(
   url: URL,
   signal: AbortSignal,
   resolve: Resolver = (host) => lookup(host, { all: true }),
 ): Promise<LookupFunction> {
   const host = url.hostname.replace(/^\[|\]$/g, '');
-  // Not looked up until it is needed: a proxy may be the only one who knows the name.
+  // The name is looked up only when needed, since a proxy may be the only one who knows it.
   if (isAllowed(url)) return answerWith(() => resolve(host));
   const family = isIP(host);
   const addresses = family ? [{ address: host, family }] : await addressesOf(host, resolve, signal);
@@ -52,7 +52,7 @@ async function isPublic(address: string): Promise<boolean> {
   const { default: ipaddr } = await import('ipaddr.js');
   const parsed = ipaddr.parse(address);
   const range = parsed.range();
-  // These two reach the IPv4 address that they end in. rfc6052 is NAT64.
+  // Both kinds of address reach the IPv4 address that they end in. rfc6052 is NAT64.
   if (range === 'ipv4Mapped' || (range === 'rfc6052' && parsed.toByteArray()[5] === 0))
     return isPublic(parsed.toByteArray().slice(12).join('.'));
   const isNeighbour = localNetworks()

@@ -1,16 +1,15 @@
 import { z } from 'zod';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { textPage } from '../../frame/results.ts';
+import { namedTextPage, pageOffset as offset } from '../../frame/results.ts';
 import { type Tool, tool } from '../../frame/tool.ts';
-import { type Crawler, openings, type Outcome, type Page, startOf } from './crawler.ts';
-import { LONGEST_SECONDS } from './fetch.ts';
+import { type Crawler, type PageResult, pageStarts, startOf } from './crawler.ts';
+import { LONGEST_SECONDS, type Page } from './fetch.ts';
 
-/** Of a batch's result: the addresses, and the texts. */
+/** How much of a batch's result the addresses and the texts may take. */
 const [URL_CHARACTERS, TEXT_CHARACTERS] = [8000, 19_000];
 
 const url = z.string().trim().max(2048).describe('An http or https address on the public internet.');
 const timeout = z.int().min(1).max(LONGEST_SECONDS).describe('In seconds.');
-const offset = z.int().min(0).default(0).describe("The last page's `next_offset`.");
 const rendering = {
   take_screenshot: z.boolean().default(false).describe('Needs Wraith. Gives a link.'),
   javascript_enabled: z.boolean().default(false).describe('Needs Wraith.'),
@@ -67,7 +66,7 @@ export function crawlTools(crawler: Crawler): Tool[] {
         const order = { runsScripts: input.javascript_enabled, hasScreenshot: input.take_screenshot };
         const outcomes = await crawler.readAll(urls, { format: 'enhanced', ...order }, { signal, seconds, offset });
         const failed = outcomes.filter(({ page }) => !page).length;
-        if (!input.collate) return { failed, pages: openings(outcomes, TEXT_CHARACTERS) };
+        if (!input.collate) return { failed, pages: pageStarts(outcomes, TEXT_CHARACTERS) };
         return { failed, ...paged('markdown', collated(input.collate_title, outcomes), offset) };
       },
     }),
@@ -107,11 +106,10 @@ function factsOf({ url, title, screenshot }: Page): Fields {
 }
 
 function paged(name: string, all: string, offset: number): Fields {
-  const { text, ...paging } = textPage(all, offset);
-  return { total_characters: all.length, ...paging, [name]: text };
+  return { total_characters: all.length, ...namedTextPage(name, all, offset) };
 }
 
-function collated(title: string, outcomes: Outcome[]): string {
+function collated(title: string, outcomes: PageResult[]): string {
   const sections = outcomes.map(({ url, page, error }, index) =>
     [
       `## ${index + 1}. ${url}`,

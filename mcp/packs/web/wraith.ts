@@ -2,15 +2,11 @@ import { askToAuthorize, type Need, valueOf } from '../../../lib/access/credenti
 import { sendForJson, statusFailure, urlOf } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { type Fields, fieldsOf } from '../../../lib/system/fields.ts';
-import { admit } from './addresses.ts';
-import type { Order, Page } from './crawler.ts';
-import { LONGEST_SECONDS } from './fetch.ts';
+import { optionalNeed } from '../../frame/needs.ts';
+import { checkedLookup } from './addresses.ts';
+import { LONGEST_SECONDS, type Page, type PageOptions } from './fetch.ts';
 
-export const WRAITH_URL: Need = {
-  name: 'GNOSIS_CRAWL_BASE_URL',
-  describe: 'A Wraith server, for JavaScript and screenshots',
-  isOptional: true,
-};
+export const WRAITH_URL = optionalNeed('GNOSIS_CRAWL_BASE_URL', 'A Wraith server, for JavaScript and screenshots');
 export const WRAITH_TOKEN: Need = {
   name: 'WRAITH_AUTH_TOKEN',
   describe: "Wraith's token",
@@ -31,14 +27,14 @@ interface Answer {
   javascript_result?: unknown;
 }
 
-/** A token alone means the makers' own server. */
+/** With a token but no address, the server of Wraith's makers is used. */
 export function wraithUrl(): string | undefined {
   return valueOf(WRAITH_URL) ?? (valueOf(WRAITH_TOKEN) && 'https://wraith.nuts.services');
 }
 
-export async function throughWraith(base: string, url: URL, order: Order, signal: AbortSignal): Promise<Page> {
-  // Wraith may well run on this machine.
-  await admit(url, signal);
+export async function throughWraith(base: string, url: URL, order: PageOptions, signal: AbortSignal): Promise<Page> {
+  // The address is checked here too, since Wraith may run on this machine.
+  await checkedLookup(url, signal);
   const token = valueOf(WRAITH_TOKEN);
   const answer = await sendForJson<Answer>(
     {
@@ -50,7 +46,7 @@ export async function throughWraith(base: string, url: URL, order: Order, signal
       timeoutMs: LONGEST_SECONDS * 1000,
       signal,
     },
-    // Its API answers 401. A sign-in proxy in front of it redirects.
+    // Wraith's API refuses with 401. A sign-in proxy in front of it redirects instead.
     (response) =>
       [302, 401, 403].includes(response.status)
         ? new Failure('not-set-up', 'Wraith wants a valid token.', { fix: askToAuthorize('web') })
@@ -69,7 +65,7 @@ export async function throughWraith(base: string, url: URL, order: Order, signal
   return { url: url.href, title, text: references ? `${text}\n\n${references}` : text, screenshot, scriptResult };
 }
 
-function optionsOf({ format, hasScreenshot, runsScripts, script }: Order): Fields {
+function optionsOf({ format, hasScreenshot, runsScripts, script }: PageOptions): Fields {
   if (format === 'html') return { javascript_enabled: runsScripts ?? true, javascript_payload: script };
   return {
     javascript_enabled: runsScripts ?? false,
