@@ -1,5 +1,6 @@
 import { messageOf } from '../system/errors.ts';
-import { type Fields, fieldsOf } from '../system/fields.ts';
+import { type Fields, isFields } from '../system/fields.ts';
+import { parseObject } from '../system/parse-object.ts';
 
 /** JSON-RPC as both of Codex's servers speak it. */
 export interface Message {
@@ -19,15 +20,27 @@ export class RpcError extends Error {
   }
 }
 
-/** An empty message for anything that is not one. */
+/** The method that `parseMessage` gives a malformed request. No server has it, so the sender gets an error. */
+export const MALFORMED = '';
+
+/**
+ * Gives a well-formed envelope, whatever the peer sent. A malformed message with a usable id becomes a failed reply or
+ * a `MALFORMED` request, so that nobody waits for ever. Any other becomes an empty message.
+ */
 export function parseMessage(data: Buffer): Message {
-  try {
-    const message = fieldsOf(JSON.parse(data.toString()));
-    if (message.params === null) delete message.params;
-    return message;
-  } catch {
-    return {};
-  }
+  const message = parseObject(data.toString()) ?? {};
+  if (message.params === null) delete message.params;
+  if (message.result === null) message.result = {};
+  const { id, method, params = {}, result = {}, error } = message;
+  const hasId = typeof id === 'string' || typeof id === 'number';
+  const isNamed = method === undefined ? hasId : typeof method === 'string' && (hasId || id === undefined);
+  if (isNamed && isFields(params) && isFields(result) && (error === undefined || isError(error))) return message;
+  if (!hasId) return {};
+  return method === undefined ? errorReply(id, new RpcError('The reply was malformed.')) : { id, method: MALFORMED };
+}
+
+function isError(error: unknown): boolean {
+  return isFields(error) && typeof error.code === 'number' && typeof error.message === 'string';
 }
 
 export function errorReply(id: Message['id'], error: unknown): Message {
