@@ -5,11 +5,13 @@ import { appServerHome, loginStoreArgs } from '../codex/home.ts';
 import { ConversationTracker } from '../conversations/tracker.ts';
 import { withDirectLoopback } from '../http/loopback.ts';
 import type { Endpoint } from '../http/web-sockets.ts';
+import type { Settings } from '../settings/table.ts';
 import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { warn } from '../system/dialog.ts';
 import type { Failure } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
+import { workspacePath } from '../system/paths.ts';
 import { remember } from '../workspace/memory.ts';
 import { generatedImages } from './extensions/generated-images.ts';
 import { routeHooks } from './extensions/hooks.ts';
@@ -19,16 +21,19 @@ import { mcpSettings, serverNames } from './extensions/mcp-settings.ts';
 import { pluginServers } from './extensions/plugin-servers.ts';
 import { readProjectSettings } from './extensions/project-settings.ts';
 import { userSkills } from './extensions/skills.ts';
-import { type FrontProxy, serveFrontProxy } from './front/proxy.ts';
+import type { Pins } from './front/pins.ts';
+import { type Admission, type ClientOptions, FrontProxy } from './front/proxy.ts';
 import { prepareAnchor } from './host/anchor.ts';
-import { startAppServer } from './host/app-server.ts';
-import { addEnvironment, inspectHost } from './host/checks.ts';
+import { type AppServer, type AppServerLaunch, startAppServer } from './host/app-server.ts';
+import { addEnvironment, type CodexSettings, inspectHost } from './host/checks.ts';
 import { MEMORIES_NOTICE, memoryFeatures, SKILL_INSTALLS } from './host/features.ts';
 import { hookShellVariables } from './host/hook-shell.ts';
 import { choosePermissions, type PermissionRequest } from './permissions.ts';
 import { RelayFilter } from './remote/relay-filter.ts';
 import { serveRelay } from './remote/relay.ts';
 import { Remote, type RemoteOptions } from './remote/remote.ts';
+
+export type { Admission, ClientOptions };
 
 /** The workspace takes longer to start than the app-server, so its first requests go out before we get busy. */
 const HEAD_START_MS = 10;
@@ -47,77 +52,114 @@ export interface BridgeOptions extends PermissionRequest, RemoteOptions {
   /** The settings of the user's `--profile`, which the app-server cannot load by itself. */
   profile: Fields;
   provider: Provider | undefined;
-  /** What connects to it. */
-  kind: 'tui' | 'exec' | 'automation';
+  /** The client that Codex credits the conversations to. */
+  clientName: 'codex-tui' | 'codex_exec';
+  /** Whether the conversations are listed by `sessions` and `resume`. */
+  isIndexed: boolean;
+  /** The settings that each indexed conversation remembers. */
+  remembered: Settings;
+  /** More folders that commands may write to. A relative one counts from the workspace's directory. */
+  addedDirectories: string[];
   /** Names that Codex's own configuration may send to the workspace. */
   forwardedVariables: string[];
   /** More entries for `mcp_servers`. */
   mcpServers: Fields;
 }
 
-/** A workspace with Codex running behind it. Clients connect to `url` with `token`. */
-export interface Bridge extends Endpoint {
+/** A workspace with Codex running behind it. Each client connects through an admission of its own. */
+export interface Bridge extends Omit<FrontProxy, 'close'> {
   anchor: string;
   remote: Remote;
-  front: FrontProxy;
   /** The environment for Codex's own clients on the host. */
   clientEnv: NodeJS.ProcessEnv;
   /** The app-server's `-c` options. The TUI reads its own settings, so it needs them too. */
   configArgs: string[];
-  conversations: ConversationTracker;
-  /** Why it can no longer work, once that is so. */
+  conversations: { readonly latestId: string | undefined };
+  /** Settles with the reason, once the bridge can no longer work. */
   broken: Promise<Failure>;
+  /** Gives the folder for a TUI to run in, where its `@` search finds the workspace's files. */
+  serveMentions(admission: Admission): Promise<string>;
+}
+
+/** The two halves of Codex, both running, and the relay between them. */
+interface Servers {
+  launch: AppServerLaunch;
+  clientEnv: NodeJS.ProcessEnv;
+  appServer: AppServer;
+  userSettings: CodexSettings;
+  remote: Remote;
+  relay: Endpoint;
+  mcp: McpProcesses;
 }
 
 /** Opens a bridge. All that it starts is registered with `cleanup`, also when it fails half-way. */
 export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Promise<Bridge> {
-  const { target, hostCodex, provider, profile } = options;
+  const { target, isIndexed, remembered } = options;
+  const servers = await startServers(options, cleanup);
+  const { appServer, remote, clientEnv } = servers;
+  const { anchor, configArgs } = servers.launch;
+  remember(target.key, { name: target.name, request: target.request });
+  const [pins] = await Promise.all([choosePins(options, servers, cleanup), addEnvironment(appServer, servers.relay)]);
+  const tracker = keep(new ConversationTracker(target.key, { isIndexed, remembered }), cleanup);
+  return {
+    ...keep(new FrontProxy({ appServer, pins, remote, tracker }), cleanup),
+    anchor,
+    remote,
+    clientEnv,
+    configArgs,
+    conversations: tracker,
+    broken: Promise.race([appServer.ended, remote.lost]),
+    serveMentions: async (admission) => (await import('./front/mentions.ts')).serveMentions(admission, anchor, remote),
+  };
+}
+
+async function startServers(options: BridgeOptions, cleanup: Cleanup): Promise<Servers> {
+  const { target, codexHome, provider } = options;
   const openRemote = (): Promise<Remote> => Remote.open(options).then((remote) => keep(remote, cleanup));
   // The two sides start together, unless the host may be signed out: that is told before a container is touched.
-  const isSignedIn = provider !== undefined || existsSync(path.join(options.codexHome, 'auth.json'));
+  const isSignedIn = provider !== undefined || existsSync(path.join(codexHome, 'auth.json'));
   const early = isSignedIn ? openRemote() : undefined;
   if (early) await Promise.race([early, sleep(HEAD_START_MS)]);
 
-  const anchor = prepareAnchor(target.key);
-  const home = await appServerHome(options.codexHome, cleanup);
-  const clientEnv = withDirectLoopback({ ...caller().env, ...home, ...provider?.env, PWD: anchor });
-  const configArgs = [
-    ...options.configArgs,
-    ...(await loginStoreArgs(options.codexHome)),
-    ...(provider?.configArgs ?? []),
-  ];
-  const client = { name: options.kind === 'tui' ? 'codex-tui' : 'codex_exec', version: hostCodex.version };
-
-  // Remote control that the user turned on in plain Codex would let its clients in past the front proxy.
-  const env = { ...clientEnv, CODEX_INTERNAL_APP_SERVER_REMOTE_CONTROL_DISABLED: '1' };
-  const launch = { executable: hostCodex.executable, anchor, env, configArgs, client };
+  const { launch, clientEnv } = await prepareLaunch(options, cleanup);
+  const { anchor, env } = launch;
   const hookShell = target.abilities.isHost ? {} : hookShellVariables(anchor, caller().env.SHELL);
   const starting = startAppServer({ ...launch, env: { ...env, ...hookShell } }, cleanup);
   const inspecting = starting.then((appServer) => inspectHost(appServer, anchor));
   const opening = early ?? inspecting.then(openRemote);
   const mcp = new McpProcesses(launch);
-  const { codexHome } = options;
-  const files = {
-    appServer: starting,
-    remote: opening,
-    anchor,
-    codexHome,
-    appServerHome: home.CODEX_HOME ?? codexHome,
-  };
+  const files = { appServer: starting, remote: opening, anchor, codexHome, appServerHome: env.CODEX_HOME ?? codexHome };
   const detours = [mcp.openDetour, hostFileDetour([userSkills(files), generatedImages(files)], opening)];
   const serving = serveRelay(opening, new RelayFilter(options.forwardedVariables), detours).then((relay) =>
     keep(relay, cleanup),
   );
   const [appServer, userSettings, remote, relay] = await Promise.all([starting, inspecting, opening, serving]);
-  remember(target.key, { name: target.name, request: target.request });
-  const { isHost } = target.abilities;
+  return { launch, clientEnv, appServer, userSettings, remote, relay, mcp };
+}
 
+async function prepareLaunch(options: BridgeOptions, cleanup: Cleanup): Promise<Pick<Servers, 'launch' | 'clientEnv'>> {
+  const { target, hostCodex, codexHome, provider } = options;
+  const anchor = prepareAnchor(target.key);
+  const home = await appServerHome(codexHome, cleanup);
+  const clientEnv = withDirectLoopback({ ...caller().env, ...home, ...provider?.env, PWD: anchor });
+  const configArgs = [...options.configArgs, ...(await loginStoreArgs(codexHome)), ...(provider?.configArgs ?? [])];
+  const client = { name: options.clientName, version: hostCodex.version };
+  // Remote control that the user turned on in plain Codex would let its clients in past the front proxy.
+  const env = { ...clientEnv, CODEX_INTERNAL_APP_SERVER_REMOTE_CONTROL_DISABLED: '1' };
+  return { clientEnv, launch: { executable: hostCodex.executable, anchor, env, configArgs, client } };
+}
+
+/** Decides the settings of every conversation, and starts the hooks' endpoint that they name. */
+async function choosePins(options: BridgeOptions, running: Servers, cleanup: Cleanup): Promise<Pins> {
+  const { provider, profile } = options;
+  const { launch, appServer, userSettings, remote, mcp } = running;
+  const { directory } = remote;
+  const { isHost } = options.target.abilities;
   const settings = { ...userSettings, ...profile };
   const [permissions, plugins, hooks] = await Promise.all([
     choosePermissions(options, settings, remote),
     pluginServers(launch, userSettings),
-    isHost ? undefined : routeHooks({ appServer, launch, directory: remote.directory, profile }, cleanup),
-    addEnvironment(appServer, relay),
+    isHost ? undefined : routeHooks({ appServer, launch, directory, profile }, cleanup),
   ]);
   const servers = {
     configured: userSettings.mcp_servers,
@@ -125,7 +167,7 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
     profile: profile.mcp_servers,
     options: userSettings.fromOptions?.mcp_servers,
   };
-  mcp.attend(appServer, remote, cleanup);
+  mcp.supervise(appServer, remote, cleanup);
   const project = readProjectSettings({
     remote,
     userSettings,
@@ -135,40 +177,23 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
     processes: mcp,
   });
   const memories = memoryFeatures(userSettings, profile, userSettings.fromOptions ?? {});
-  const pins = {
-    anchor,
-    directory: remote.directory,
+  if (memories.length > 0) warn(MEMORIES_NOTICE);
+  void project.then(({ notice }) => notice && warn(notice));
+  return {
+    anchor: launch.anchor,
+    directory,
+    addedDirectories: options.addedDirectories.map((folder) => workspacePath(directory, folder)),
     permissions,
     config: {
       ...profile,
       ...hooks?.config,
-      ...mcpSettings(servers, mcp, anchor),
+      ...mcpSettings(servers, mcp, launch.anchor),
       // The environment was learnt once, and a login shell would reset PATH for each command.
       ...(!isHost && { allow_login_shell: false }),
     },
     projectConfig: project.then(({ config }) => config),
     disabledFeatures: [SKILL_INSTALLS, 'memories', ...memories],
     modelProvider: provider?.id ?? settings.model_provider ?? 'openai',
-  };
-  const conversations = keep(
-    new ConversationTracker(target.key, { isIndexed: options.kind !== 'automation' }),
-    cleanup,
-  );
-  const front = keep(await serveFrontProxy({ appServer, pins, remote, conversations }), cleanup);
-  if (memories.length > 0) warn(MEMORIES_NOTICE);
-  void project.then(({ notice }) => notice && warn(notice));
-
-  const broken = Promise.race([appServer.ended, remote.lost]);
-  return {
-    url: front.url,
-    token: front.token,
-    front,
-    anchor,
-    remote,
-    clientEnv,
-    configArgs,
-    conversations,
-    broken,
   };
 }
 

@@ -14,7 +14,7 @@ const OUTAGES = new Set<unknown>([
   'unauthorized',
 ]);
 const OUTAGE_STATUSES = [401, 408, 429];
-/** Codex calls these `other`. */
+/** Codex gives a broken connection the kind `other`, so only its message tells. */
 const BROKEN_CONNECTION = /^(stream disconnected before completion|request timed out)/;
 
 /** Follows one turn's notifications, to tell whether it ended for lack of a model. */
@@ -56,7 +56,7 @@ export function limitResetOf({ rateLimits }: Fields): number {
   return Math.max(0, ...usedUp.map(({ resetsAt }) => Number(resetsAt ?? 0) * 1000));
 }
 
-/** The provider's status, from those of Codex's `codexErrorInfo` that have one. */
+/** The provider's status, if this kind of `codexErrorInfo` has one. */
 export function httpStatusOf(kind: unknown): unknown {
   return fieldsOf(Object.values(fieldsOf(kind))[0]).httpStatusCode;
 }

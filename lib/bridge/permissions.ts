@@ -1,9 +1,18 @@
-import type { SandboxMode } from '../codex/sandbox-modes.ts';
+import type { SandboxPolicy, ThreadSettingsUpdateParams } from '../codex/protocol.ts';
+import { SANDBOX_MODES, type SandboxMode } from '../codex/sandbox-modes.ts';
 import type { Fields } from '../system/fields.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import type { CodexSettings } from './host/checks.ts';
 import type { Remote } from './remote/remote.ts';
 import { chooseFallback, findSandboxProblem } from './sandbox.ts';
+
+/** Codex's built-in permission profiles, in the order of `SANDBOX_MODES`. */
+const PROFILES = [':read-only', ':workspace', ':danger-full-access'];
+const POLICY_MODES: Partial<Record<SandboxPolicy['type'], SandboxMode>> = {
+  readOnly: 'read-only',
+  workspaceWrite: 'workspace-write',
+  dangerFullAccess: 'danger-full-access',
+};
 
 /** What the user asked for in this run. */
 export interface PermissionRequest {
@@ -12,7 +21,7 @@ export interface PermissionRequest {
   approvalPolicy: string | undefined;
 }
 
-/** The sandbox and approval fields for every conversation of a bridge. */
+/** The sandbox and approval fields that each client of a bridge starts with. */
 export async function choosePermissions(
   { target, sandbox, approvalPolicy }: PermissionRequest,
   settings: CodexSettings,
@@ -25,13 +34,26 @@ export async function choosePermissions(
   // Asking for read-only is the answer to the question that a failed probe would raise.
   const problem = isUnsandboxed || sandbox === 'read-only' ? undefined : await findSandboxProblem(remote.server);
   if (problem === undefined) return { ...approvals, ...(profile ? { permissions: profile } : { sandbox: mode }) };
-  const fallback = await chooseFallback({
-    target,
-    problem,
-    isRequired: sandbox !== undefined,
-  });
+  const fallback = await chooseFallback({ target, problem, isRequired: sandbox !== undefined });
   return {
     ...(fallback === 'read-only' ? { approvalPolicy: approvalPolicy ?? 'on-request' } : approvals),
     sandbox: fallback,
   };
+}
+
+/** The sandbox and approval fields after a change that Codex has accepted. */
+export function changedPermissions(before: Fields, change: Omit<ThreadSettingsUpdateParams, 'threadId'>): Fields {
+  const { permissions, sandboxPolicy } = change;
+  const sandbox = sandboxPolicy ? { sandbox: POLICY_MODES[sandboxPolicy.type] } : before;
+  return {
+    ...(permissions ? { permissions } : sandbox),
+    approvalPolicy: change.approvalPolicy ?? before.approvalPolicy,
+  };
+}
+
+/** The permissions with the narrowest sandbox. A custom profile counts as narrowest, since we cannot tell what it allows. */
+export function narrowest(first: Fields, ...others: Fields[]): Fields {
+  const rankOf = ({ permissions, sandbox }: Fields): number =>
+    SANDBOX_MODES.findIndex((mode, rank) => (permissions ? permissions === PROFILES[rank] : sandbox === mode));
+  return others.reduce((least, other) => (rankOf(other) < rankOf(least) ? other : least), first);
 }

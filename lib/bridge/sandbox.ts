@@ -20,7 +20,7 @@ export async function findSandboxProblem(server: ExecServer): Promise<string | u
   return /^bwrap: [^,.\n]+/m.exec(output)?.[0] ?? (output.trim().split('\n').at(-1) || `status ${status}`);
 }
 
-interface Situation {
+interface SandboxProblem {
   target: WorkspaceTarget;
   problem: string;
   /** The user named workspace-write for this run. */
@@ -28,7 +28,7 @@ interface Situation {
 }
 
 /** What to run with instead of a sandbox that cannot work. Only the user's own answer lowers isolation. */
-export async function chooseFallback({ target, problem, isRequired }: Situation): Promise<SandboxMode> {
+export async function chooseFallback({ target, problem, isRequired }: SandboxProblem): Promise<SandboxMode> {
   const explanation = `Codex's own sandbox cannot start in ${target.name} (${problem}).`;
   const failure = (fix: string): Failure => new Failure('no-sandbox', explanation, { fix });
   const { isHost, isContainer, takesContainerSettings } = target.abilities;

@@ -1,7 +1,18 @@
-import { errorReply, type Message, parseMessage, Requests, RpcError } from '../codex/rpc.ts';
-import { connectWebSocket, type Endpoint } from '../http/web-sockets.ts';
+import { type AppServerClient, connectToAppServer } from '../codex/app-server-client.ts';
+import type {
+  Call,
+  NotificationMethod,
+  ResultOf,
+  ServerMessage,
+  ServerMethod,
+  ServerNotification,
+  ServerRequest,
+  ThreadItem,
+  TokenUsageBreakdown,
+} from '../codex/protocol.ts';
+import { errorReply, RpcError } from '../codex/rpc.ts';
+import type { Endpoint } from '../http/web-sockets.ts';
 import { withDeadline } from '../system/deadline.ts';
-import { Failure } from '../system/errors.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
 import { limitResetOf, ModelOutage } from './model-outage.ts';
 
@@ -9,8 +20,8 @@ const STOP_LIMIT_MS = 5000;
 /** Codex keeps a conversation loaded, and locked, for this long after our last turn in it. */
 const THREAD_SETTINGS = { thread_unload_delay_secs: 3 };
 
-/** These only keep a screen up to date, and are most of what Codex sends. */
-const UNWANTED = [
+/** Notifications that only keep a screen up to date. They are most of what Codex sends. */
+const UNWANTED: NotificationMethod[] = [
   'item/commandExecution/outputDelta',
   'item/reasoning/summaryTextDelta',
   'item/reasoning/textDelta',
@@ -18,22 +29,24 @@ const UNWANTED = [
 ];
 
 /** Items that change nothing outside the conversation. */
-const MERE_TALK = new Set<unknown>(['userMessage', 'agentMessage', 'reasoning', 'plan', 'contextCompaction']);
-
-/** What an unattended client says to each kind of question. */
-const REFUSALS = new Map<string, Fields>([
-  ['item/commandExecution/requestApproval', { decision: 'decline' }],
-  ['item/fileChange/requestApproval', { decision: 'decline' }],
-  ['item/permissions/requestApproval', { permissions: {}, scope: 'turn' }],
-  ['item/tool/requestUserInput', { answers: {} }],
-  ['mcpServer/elicitation/request', { action: 'decline', content: null, _meta: null }],
+const READ_ONLY_ITEMS = new Set<ThreadItem['type']>([
+  'userMessage',
+  'agentMessage',
+  'reasoning',
+  'plan',
+  'contextCompaction',
 ]);
 
-export interface TokenUsage {
-  inputTokens: number;
-  cachedInputTokens: number;
-  outputTokens: number;
-}
+/** What an unattended client says to each kind of question. */
+const REFUSALS: { [Method in ServerMethod]?: ResultOf<Method> } = {
+  'item/commandExecution/requestApproval': { decision: 'decline' },
+  'item/fileChange/requestApproval': { decision: 'decline' },
+  'item/permissions/requestApproval': { permissions: {}, scope: 'turn' },
+  'item/tool/requestUserInput': { answers: {} },
+  'mcpServer/elicitation/request': { action: 'decline', content: null, _meta: null },
+};
+
+export type TokenUsage = Pick<TokenUsageBreakdown, 'inputTokens' | 'cachedInputTokens' | 'outputTokens'>;
 
 export interface TurnRequest {
   threadId: string;
@@ -66,40 +79,30 @@ export interface TurnResult {
 
 /** Runs turns on a bridge with no one watching: any number at once, each in a conversation of its own. */
 export class TurnClient {
-  readonly #requests: Requests;
-  readonly #listeners = new Map<unknown, (message: Message) => void>();
-  /** Sub-agents' conversations, to the one whose turn started them. */
-  readonly #roots = new Map<unknown, unknown>();
+  readonly call: Call;
+  readonly close: () => void;
+  readonly #listeners = new Map<unknown, (message: ServerMessage) => void>();
+  /** For each sub-agent's conversation, the conversation whose turn started it. */
+  readonly #roots = new Map<string, string>();
   readonly #closed = new AbortController();
   /** When the account's used-up limits end, in milliseconds since 1970. */
   #limitResetAt = 0;
-  readonly close: () => void;
 
-  static async connect(bridge: Endpoint, version: string): Promise<TurnClient> {
-    const socket = await connectWebSocket(bridge);
-    const send = (message: Message): void => socket.send(JSON.stringify(message));
-    const client = new TurnClient(send, () => socket.terminate());
-    socket.on('message', (data: Buffer) => client.#receive(parseMessage(data), send));
-    socket.once('close', () => {
-      const failure = new Failure('bridge-closed', 'The connection to Codex closed.', { fix: 'Try again.' });
-      client.#requests.end(failure);
-      client.#closed.abort(failure);
-    });
-    await client.call('initialize', {
-      clientInfo: { name: 'codex_exec', version },
-      capabilities: { experimentalApi: true, optOutNotificationMethods: UNWANTED },
-    });
-    send({ method: 'initialized' });
-    return client;
+  static async connect(
+    bridge: { admit(options: object): Promise<Endpoint & { close(): void }> },
+    version: string,
+  ): Promise<TurnClient> {
+    const admission = await bridge.admit({});
+    const connection = await connectToAppServer(admission, { name: 'codex_exec', version, unwanted: UNWANTED });
+    void connection.ended.then(() => admission.close());
+    return new TurnClient(connection);
   }
 
-  private constructor(send: (message: Message) => void, close: () => void) {
-    this.#requests = new Requests(send, 'turn');
-    this.close = close;
-  }
-
-  call<Result = Fields>(method: string, params?: Fields): Promise<Result> {
-    return this.#requests.call(method, params);
+  private constructor(connection: AppServerClient) {
+    this.call = connection.call;
+    this.close = () => connection.close();
+    connection.onMessage((message) => this.#receive(message, connection));
+    void connection.ended.then((failure) => this.#closed.abort(failure));
   }
 
   /** Opens a new conversation, or a stored one, for one `run`. Gives its id. */
@@ -108,7 +111,7 @@ export class TurnClient {
     const { thread } = await (threadId === undefined
       ? this.call('thread/start', params)
       : this.call('thread/resume', { ...params, threadId, excludeTurns: true }));
-    return String(fieldsOf(thread).id);
+    return thread.id;
   }
 
   async run({ threadId, prompt, model, signal, onEvent }: TurnRequest): Promise<TurnResult> {
@@ -121,12 +124,12 @@ export class TurnClient {
     const begun = new Promise<void>((resolve) => (begin = resolve));
     const completed = new Promise<void>((resolve) => {
       this.#listeners.set(threadId, (message) => {
-        const { id, method = '', params = {} } = message;
-        if (id !== undefined) return void result.declined.push(describeQuestion(message));
-        if (params.threadId !== threadId) return;
-        absorb(result, method, params);
+        if ('id' in message) return void result.declined.push(describeQuestion(message));
+        const { method, params } = message;
+        if (fieldsOf(params).threadId !== threadId) return;
+        absorb(result, message);
         outage.observe(method, params);
-        hasActed ||= params.item !== undefined && !MERE_TALK.has(fieldsOf(params.item).type);
+        hasActed ||= itemsIn(message).some(({ type }) => !READ_ONLY_ITEMS.has(type));
         onEvent?.(method, params);
         if (method === 'turn/started') begin();
         if (method === 'turn/completed') resolve();
@@ -137,7 +140,8 @@ export class TurnClient {
     });
     try {
       if (signal.aborted) return result;
-      const started = this.call('turn/start', { threadId, model, input: [{ type: 'text', text: prompt }] });
+      const input = [{ type: 'text' as const, text: prompt, text_elements: [] }];
+      const started = this.call('turn/start', { threadId, model, input });
       await Promise.race([started.then(() => completed), stopped]);
       const waitMs = outage.retryAfterMs();
       if (waitMs !== undefined)
@@ -162,51 +166,58 @@ export class TurnClient {
   }
 
   /** An interrupted turn leaves its commands running in the background, and its sub-agents at work. */
-  async #stop(threadId: string, started: Promise<Fields>, completed: Promise<void>): Promise<void> {
+  async #stop(threadId: string, started: Promise<ResultOf<'turn/start'>>, completed: Promise<void>): Promise<void> {
     const children = [...this.#roots].filter(([, root]) => root === threadId).map(([child]) => child);
-    const stop = async (id: unknown, turnId: unknown): Promise<void> => {
+    const stop = async (id: string, turnId: string): Promise<void> => {
       await this.call('turn/interrupt', { threadId: id, turnId }).catch(() => undefined);
       await this.call('thread/backgroundTerminals/clean', { threadId: id });
     };
     const stopping = Promise.all([
-      started.then(({ turn }) => stop(threadId, fieldsOf(turn).id)).then(() => completed),
+      started.then(({ turn }) => stop(threadId, turn.id)).then(() => completed),
       ...children.map((child) => stop(child, '')),
     ]);
     await withDeadline(stopping, STOP_LIMIT_MS, () => new Error('Codex did not stop')).catch(() => undefined);
   }
 
-  #receive(message: Message, send: (message: Message) => void): void {
-    if (this.#requests.settle(message)) return;
-    const { id, method = '', params = {} } = message;
-    if (id !== undefined) {
-      const result = REFUSALS.get(method);
-      send(result ? { id, result } : errorReply(id, new RpcError('No one is there to answer.')));
+  #receive(message: ServerMessage, connection: AppServerClient): void {
+    if ('id' in message) {
+      const { id, method } = message;
+      const result = REFUSALS[method];
+      connection.send(result ? { id, result } : errorReply(id, new RpcError('No one is there to answer.')));
     }
-    if (method === 'account/rateLimits/updated') this.#limitResetAt = limitResetOf(params);
-    const root = this.#roots.get(params.threadId) ?? params.threadId;
-    const { agentThreadId, receiverThreadIds = [] } = fieldsOf(params.item);
-    for (const child of [agentThreadId, receiverThreadIds].flat()) {
-      if (child && child !== root && this.#listeners.has(root)) this.#roots.set(child, root);
+    if (message.method === 'account/rateLimits/updated') this.#limitResetAt = limitResetOf(message.params);
+    const threadId = String(fieldsOf(message.params).threadId);
+    const root = this.#roots.get(threadId) ?? threadId;
+    for (const child of itemsIn(message).flatMap(subAgentsIn)) {
+      if (child !== root && this.#listeners.has(root)) this.#roots.set(child, root);
     }
     this.#listeners.get(root)?.(message);
   }
 }
 
-function absorb(result: TurnResult, method: string, params: Fields): void {
-  const item = fieldsOf(params.item);
-  if (method === 'item/completed' && item.type === 'agentMessage') result.answer = String(item.text);
+function itemsIn({ method, params }: ServerMessage): ThreadItem[] {
+  return method === 'item/started' || method === 'item/completed' ? [params.item] : [];
+}
+
+function subAgentsIn(item: ThreadItem): string[] {
+  if (item.type === 'subAgentActivity') return [item.agentThreadId];
+  return item.type === 'collabAgentToolCall' ? item.receiverThreadIds : [];
+}
+
+function absorb(result: TurnResult, { method, params }: ServerNotification): void {
+  if (method === 'item/completed' && params.item.type === 'agentMessage') result.answer = params.item.text;
   if (method === 'thread/tokenUsage/updated' && result.status === 'interrupted') {
-    const last = fieldsOf(fieldsOf(params.tokenUsage).last);
-    for (const name of Object.keys(result.usage) as (keyof TokenUsage)[]) result.usage[name] += Number(last[name] ?? 0);
+    const { last } = params.tokenUsage;
+    for (const name of Object.keys(result.usage) as (keyof TokenUsage)[]) result.usage[name] += last[name];
   }
-  if (method === 'turn/completed') {
-    const { status, error } = fieldsOf(params.turn);
-    result.status = status as TurnResult['status'];
-    result.error = fieldsOf(error).message as string | undefined;
+  if (method === 'turn/completed' && params.turn.status !== 'inProgress') {
+    result.status = params.turn.status;
+    result.error = params.turn.error?.message;
   }
 }
 
-function describeQuestion({ method = '', params = {} }: Message): string {
-  const what = [params.command, params.message, params.reason].find((text) => typeof text === 'string');
+function describeQuestion({ method, params }: ServerRequest): string {
+  const { command, message, reason } = fieldsOf(params);
+  const what = [command, message, reason].find((text) => typeof text === 'string');
   return what ?? (method.includes('fileChange') ? 'a change to files' : method);
 }

@@ -8,7 +8,7 @@ import { statePath } from '../system/paths.ts';
 
 const SETTLE_MS = 200;
 const LOGIN = 'auth.json';
-// These keep two Codexes from spending one refresh token.
+// These locks keep two Codexes from spending one refresh token.
 const LOCK_FILES = ['auth.json.lock', 'auth.lock'];
 // Linked even before they exist, so that Codex creates them in the real home.
 const SHARED_FILES = [LOGIN, '.credentials.json', 'config.toml', 'history.jsonl', 'session_index.jsonl', ...LOCK_FILES];
@@ -18,7 +18,7 @@ const SHARED_FOLDERS = ['sessions', 'archived_sessions', 'thread-writer-locks', 
 export function openHomeView(home: string, hidden: string, cleanup: Cleanup): string {
   const view = statePath('codex-homes', hexDigest(home, 16));
   const isShown = (name: string): boolean => name !== hidden && !name.includes('.sqlite');
-  const mend = (names: string[]): void =>
+  const linkAll = (names: string[]): void =>
     saving(path.join(view, LOGIN), () => {
       for (const name of new Set(names.filter(isShown))) relink(path.join(home, name), path.join(view, name));
     });
@@ -27,12 +27,12 @@ export function openHomeView(home: string, hidden: string, cleanup: Cleanup): st
   });
   // A draft may be about to be renamed by another run's Codex.
   const madeInView = (): string[] => fs.readdirSync(view).filter((name) => !/^\.tmp.|.\.tmp$/.test(name));
-  mend([...SHARED_FILES, ...fs.readdirSync(home), ...madeInView()]);
+  linkAll([...SHARED_FILES, ...fs.readdirSync(home), ...madeInView()]);
 
   // Codex signs out by removing the file, and saves some files by renaming a draft. Both hit the link alone.
   const follow = (): void => {
     if (isSignedOut(view)) fs.rmSync(path.join(home, LOGIN), { force: true });
-    mend(SHARED_FILES);
+    linkAll(SHARED_FILES);
   };
   const followQuietly = (): void => {
     try {
@@ -50,12 +50,12 @@ export function openHomeView(home: string, hidden: string, cleanup: Cleanup): st
     watcher.close();
     clearTimeout(settling);
     follow();
-    mend(madeInView());
+    linkAll(madeInView());
   });
   return view;
 }
 
-/** As opposed to a view that is being deleted, which must not cost the login. */
+/** Whether only the login's link is gone. A view that is being deleted must not cost the user their login. */
 function isSignedOut(view: string): boolean {
   const others = [...SHARED_FILES, ...SHARED_FOLDERS].filter((name) => name !== LOGIN);
   return !entryAt(path.join(view, LOGIN)) && others.every((name) => entryAt(path.join(view, name)));
@@ -79,7 +79,7 @@ function relink(real: string, link: string): void {
   }
 }
 
-/** A file also stays where it was, until its link replaces it. */
+/** A file is copied, so that it also stays where it was until its link replaces it. */
 function move(from: string, to: string): void {
   if (entryAt(from)?.isDirectory()) return fs.renameSync(from, to);
   fs.copyFileSync(from, draftOf(to));

@@ -25,8 +25,8 @@ export function userCodexHome(explicit: string | undefined): string {
 }
 
 /**
- * What gives the app-server its home. That is the real one, unless it has an `environments.toml`: any
- * such file turns on execution on the host. Then it is a lasting folder of links to everything else. Nothing is ever
+ * The variables that give the app-server its home. That is the user's own, unless it has an `environments.toml`, which
+ * turns on execution on the host. Then it is a view: a lasting folder of links to everything else. Nothing is ever
  * copied, since a refresh token works once.
  */
 export async function appServerHome(home: string, cleanup = new Cleanup()): Promise<NodeJS.ProcessEnv> {

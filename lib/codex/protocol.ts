@@ -1,5 +1,6 @@
 // The app-server's protocol, as the pinned Codex declares it. `node scripts/ready.js` generates the files named here.
 // A build runs without those files, so only types may come from them.
+import type { Results } from '../../generated/codex/Results.d.ts';
 import type {
   ClientNotification,
   ClientRequest,
@@ -7,7 +8,6 @@ import type {
   ServerNotification,
   ServerRequest,
 } from '../../generated/codex/index.d.ts';
-import type { Results } from '../../generated/codex/Results.d.ts';
 
 /** Each of the message types is a union that a test of `method` narrows. */
 export type { ClientNotification, ClientRequest, RequestId, ServerNotification, ServerRequest };
@@ -28,3 +28,8 @@ export type ParamsOf<Method extends RequestMethod | NotificationMethod> = Params
 
 /** The result is `unknown` where scripts/codex-types.js found no response for the method. */
 export type ResultOf<Method extends RequestMethod> = Results[Method];
+
+/** Everything that the app-server sends, apart from replies. */
+export type ServerMessage = ServerNotification | ServerRequest;
+
+export type Call = <Method extends ClientMethod>(method: Method, params: ParamsOf<Method>) => Promise<ResultOf<Method>>;

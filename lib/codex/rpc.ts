@@ -70,7 +70,7 @@ export class Requests {
     });
   }
 
-  /** For a request that was sent some other way. */
+  /** Waits for the answer to a request that was sent some other way. */
   answerTo(id: string): Promise<Fields> {
     return new Promise((resolve, reject) => this.#waiting.set(id, { resolve, reject }));
   }

@@ -6,7 +6,7 @@ import { type Conversation, Index } from './index-file.ts';
 /** Ids begin with the time, and end with 32 random bits. */
 const SHORT_ID_LENGTH = 8;
 
-/** The conversations that can be resumed, as they were when this was made. */
+/** The conversations that can be resumed, as they were when the catalog was made. */
 export class Catalog {
   readonly #index = new Index();
   #sharedEnds: Set<string> | undefined;
@@ -21,7 +21,7 @@ export class Catalog {
     for (const conversation of this.indexed()) if (fits(conversation) && isResumable(conversation)) yield conversation;
   }
 
-  /** Also those that Codex has archived or deleted since. */
+  /** Includes the conversations that Codex has archived or deleted since. */
   *indexed(): Generator<Conversation, undefined> {
     for (const position of this.#index.ids.keys()) {
       const conversation = this.#index.at(position);
@@ -29,7 +29,7 @@ export class Catalog {
     }
   }
 
-  /** By whole id, short id, name, or an id's unique beginning or end. */
+  /** Finds a conversation by whole id, short id, name, or an id's unique beginning or end. */
   find(wanted: string): Conversation | undefined {
     const text = wanted.trim().normalize().toLowerCase();
     if (text === '') return undefined;

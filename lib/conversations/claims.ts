@@ -1,26 +1,24 @@
-import { existsSync, readdirSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { withLock } from '../store/lock.ts';
+import { isRunning, type ProcessRecord, thisProcess } from '../store/owners.ts';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
-import { readText, writeAtomically } from '../system/files.ts';
-import { birthOf } from '../system/liveness.ts';
+import { listFolder, readText, writeAtomically } from '../system/files.ts';
+import { parseObject } from '../system/parse-object.ts';
 import { statePath } from '../system/paths.ts';
 
 /** The process that has a conversation open. */
-export interface Holder {
-  pid: number;
-  birth: string | undefined;
-  /** The socket of the tmux server that it was started in. */
+export interface Holder extends ProcessRecord {
+  /** The socket of the tmux server that the process was started in. */
   tmuxSocket?: string;
 }
 
 /** The conversations that one bridge has open. A claim is a file, and is void once its process has ended. */
 export class Claims {
   readonly #held = new Set<string>();
-  #holder: Holder | undefined;
 
   /** Throws if the conversation is open elsewhere. */
-  async contend(id: string): Promise<void> {
+  async acquire(id: string): Promise<void> {
     if (this.#held.has(id)) return;
     await exclusively(() => {
       const holder = this.#held.has(id) ? undefined : holderOf(id);
@@ -29,11 +27,10 @@ export class Claims {
     });
   }
 
-  /** For a conversation that no one else can know of yet. */
+  /** Claims without the lock, which is safe for a conversation that no other process can know of yet. */
   take(id: string): void {
     if (this.#held.has(id)) return;
-    this.#holder ??= { pid: process.pid, birth: birthOf(process.pid), tmuxSocket: tmuxSocket() };
-    writeAtomically(claimFile(id), JSON.stringify(this.#holder));
+    writeAtomically(claimFile(id), JSON.stringify({ ...thisProcess(), tmuxSocket: tmuxSocket() }));
     this.#held.add(id);
   }
 
@@ -47,15 +44,9 @@ export class Claims {
 }
 
 export function holderOf(id: string): Holder | undefined {
-  const text = readText(claimFile(id));
-  if (text === undefined) return undefined;
-  try {
-    const holder = JSON.parse(text) as Holder;
-    return holder.birth !== undefined && holder.birth === birthOf(holder.pid) ? holder : undefined;
-  } catch {
-    // A power cut can leave an empty file.
-    return undefined;
-  }
+  // A power cut can leave an empty file.
+  const holder = parseObject<Holder>(readText(claimFile(id)));
+  return holder && isRunning(holder) ? holder : undefined;
 }
 
 /** Each conversation that is open now. */
@@ -80,7 +71,7 @@ export function inUse({ pid }: Holder, place = `another codex-devpod (process ${
   });
 }
 
-/** The tmux server that we run in, if any. */
+/** The tmux server that the caller runs in, if any. */
 export function tmuxSocket(): string | undefined {
   return caller().env.TMUX?.replace(/,\d+,-?\d+$/, '') || undefined;
 }
@@ -90,8 +81,7 @@ function exclusively(work: () => void): Promise<void> {
 }
 
 function claimedIds(): string[] {
-  const names = existsSync(claimFolder()) ? readdirSync(claimFolder()) : [];
-  return names.flatMap((name) => /^([\w-]+)\.json$/.exec(name)?.[1] ?? []);
+  return listFolder(claimFolder()).flatMap((file) => /\/([\w-]+)\.json$/.exec(file)?.[1] ?? []);
 }
 
 function claimFile(id: string): string {

@@ -1,7 +1,8 @@
-import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { copyFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { withLock } from '../store/lock.ts';
 import { Failure } from '../system/errors.ts';
-import { readText, writeAtomically } from '../system/files.ts';
+import { listFolder, readText, writeAtomically } from '../system/files.ts';
+import { parseObject } from '../system/parse-object.ts';
 import { statePath } from '../system/paths.ts';
 
 // The index is a list, newest first, and a few changes that are not in it yet. Each change is a file that is never
@@ -23,13 +24,13 @@ export interface Conversation {
   file?: string;
   /** Codex's id for the model provider, to which it ties the conversation. */
   provider?: string;
-  /** Those of ours that it goes on with, by option name. */
+  /** The settings of ours that apply again when it is resumed, by option name. */
   settings?: Record<string, unknown>;
   /** Milliseconds since 1970. */
   usedAt: number;
 }
 
-/** One without `workspace` and `usedAt` only amends a conversation that is known. */
+/** A change without `workspace` and `usedAt` only amends a conversation that is known. */
 export type Change = Partial<Conversation> & { id: string; isDeleted?: true };
 
 let lastStamp = 0;
@@ -52,8 +53,8 @@ export class Index {
   readonly #read = new Map<number, Conversation | undefined>();
 
   constructor(files = changeFiles()) {
-    // The changes first: one that is gone by now is in the list.
-    const changes = files.flatMap((file) => parse<Change>(readText(file) ?? '') ?? []).filter(({ id }) => id);
+    // The changes are read first, since one that is gone by now is in the list. A damaged one is passed over.
+    const changes = files.flatMap((file) => parseObject<Change>(readText(file)) ?? []).filter(({ id }) => id);
     const list = existsSync(indexPath(LIST)) ? readFileSync(indexPath(LIST), 'latin1') : '';
     this.#lines = list.split('\n');
     const ids = this.#lines.shift();
@@ -92,7 +93,7 @@ export class Index {
   }
 
   #decode(position: number): Conversation | undefined {
-    const details = parse<Conversation>(Buffer.from(this.#lines[position] ?? '', 'latin1').toString());
+    const details = parseObject<Conversation>(Buffer.from(this.#lines[position] ?? '', 'latin1').toString());
     return details && Object.assign(details, { id: this.ids[position] });
   }
 }
@@ -109,19 +110,7 @@ function fold(): void {
 
 /** Oldest first. */
 function changeFiles(): string[] {
-  const folder = indexPath();
-  const names = existsSync(folder) ? readdirSync(folder).sort() : [];
-  return names.filter((name) => name.endsWith('.json')).map((name) => `${folder}/${name}`);
-}
-
-/** What a power cut has damaged is passed over. */
-function parse<Content>(text: string): Content | undefined {
-  try {
-    const content: unknown = JSON.parse(text);
-    return content instanceof Object ? (content as Content) : undefined;
-  } catch {
-    return undefined;
-  }
+  return listFolder(indexPath()).filter((file) => file.endsWith('.json'));
 }
 
 /** The folder's name carries the version of its format. */

@@ -1,6 +1,6 @@
 import { warn } from '../system/dialog.ts';
 import { hasCode, messageOf } from '../system/errors.ts';
-import { type Fields, fieldsOf } from '../system/fields.ts';
+import { type Fields, fieldsOf, objectsOf } from '../system/fields.ts';
 import { Claims } from './claims.ts';
 import { type Change, noteConversation } from './index-file.ts';
 
@@ -8,34 +8,34 @@ export const COPY_NOTICE = 'Codex cannot switch a conversation to or from a fixt
 
 const PREVIEW_LENGTH = 100;
 /** A resume that has not succeeded by then has failed, and must not keep others out. */
-const ADMISSION_MS = 60_000;
+const RESERVATION_MS = 60_000;
 
 /** Follows a bridge's requests, to index the conversations that can be resumed and to keep each open in one place. */
 export class ConversationTracker {
-  /** The one that the user was in last. */
+  /** The conversation that the user was in last. */
   latestId: string | undefined;
-  /** Noted with each conversation that is used. */
-  settings: Fields | undefined;
+  readonly #remembered: Change['settings'];
   readonly #workspace: string;
   readonly #isIndexed: boolean;
   readonly #claims = new Claims();
   /** What we know of each of the user's conversations that is open here. */
   readonly #known = new Map<string, Pick<Change, 'file' | 'name' | 'provider'>>();
 
-  /** Automation's are not indexed: they are many, their runs lead to them, and `resume --last` does not mean them. */
-  constructor(workspaceKey: string, { isIndexed = true } = {}) {
+  /** Automation's conversations are not indexed: they are many, `runs` lists them, and `resume --last` skips them. */
+  constructor(workspaceKey: string, { isIndexed = true, remembered = {} } = {}) {
+    this.#remembered = remembered;
     this.#isIndexed = isIndexed;
     this.#workspace = workspaceKey;
   }
 
   /** Call it before `thread/resume`. Throws if the conversation is open elsewhere. */
-  async admit(threadId: string): Promise<void> {
+  async reserve(threadId: string): Promise<void> {
     const id = threadId.toLowerCase();
-    await this.#claims.contend(id).catch((error: unknown) => {
-      if (!hasCode(error, 'unwritable-file')) throw error;
-      this.#complain(error);
+    await this.#claims.acquire(id).catch((error: unknown) => {
+      if (!hasCode(error, 'unwritable-file', 'no-process-table')) throw error;
+      this.#warnOf(error);
     });
-    setTimeout(() => this.#withdraw(id), ADMISSION_MS).unref();
+    setTimeout(() => this.#withdraw(id), RESERVATION_MS).unref();
   }
 
   /** Call it after a request has succeeded, and for the notification `thread/closed`. */
@@ -45,7 +45,7 @@ export class ConversationTracker {
     try {
       this.#follow(method, id, params, thread);
     } catch (error) {
-      this.#complain(error);
+      this.#warnOf(error);
     }
   }
 
@@ -64,13 +64,7 @@ export class ConversationTracker {
         this.#opened(id, thread);
         return this.#used(id, thread.preview);
       case 'turn/start':
-        return this.#used(
-          id,
-          [params.input]
-            .flat()
-            .map(fieldsOf)
-            .find(({ text }) => text)?.text,
-        );
+        return this.#used(id, objectsOf(params.input).find(({ text }) => text)?.text);
       case 'thread/shellCommand':
         return this.#used(id, `!${String(params.command)}`);
       case 'thread/name/set':
@@ -99,11 +93,11 @@ export class ConversationTracker {
     const known = this.#known.get(id);
     if (!known) return;
     this.latestId = id;
-    const use = { workspace: this.#workspace, usedAt: Date.now(), settings: this.settings };
+    const use = { workspace: this.#workspace, usedAt: Date.now(), settings: this.#remembered };
     this.#note({ id, preview: previewOf(prompt), ...use, ...known });
   }
 
-  /** Gives up an admission that did not lead to this conversation being open. */
+  /** Gives up a reservation that did not lead to this conversation being open. */
   #withdraw(id: string, opening?: string): void {
     if (id !== opening && !this.#known.has(id)) this.#claims.release(id);
   }
@@ -118,7 +112,7 @@ export class ConversationTracker {
     if (this.#isIndexed) noteConversation(change).catch(() => undefined);
   }
 
-  #complain(error: unknown): void {
+  #warnOf(error: unknown): void {
     warn(`${messageOf(error)} To resume this conversation, give its whole id.`);
   }
 }

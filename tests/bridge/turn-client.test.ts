@@ -20,7 +20,7 @@ it('interrupts a turn that was stopped between its acceptance and its start', as
     });
   });
   onTestFinished(() => server.close());
-  const client = await TurnClient.connect(server, '1.0.0');
+  const client = await TurnClient.connect({ admit: async () => server }, '1.0.0');
   const control = new AbortController();
   const running = client.run({ threadId: 'thread', prompt: 'go', signal: control.signal });
   control.abort();

@@ -36,7 +36,7 @@ describe('the index', () => {
   });
 
   it('stays whole and small with many writers at once', async () => {
-    const contents = `import { noteConversation } from './lib/bridge/conversations/index-file.ts';
+    const contents = `import { noteConversation } from './lib/conversations/index-file.ts';
       import { setProcessCaller } from './lib/system/caller.ts';
       setProcessCaller({ env: process.env });
       (async () => { for (let usedAt = 0; usedAt < 100; usedAt++)
@@ -78,19 +78,19 @@ describe('the index', () => {
 describe('admission', () => {
   it('lets in one of many that ask at once, and the next when that one leaves', async () => {
     const trackers = Array.from({ length: 6 }, newTracker);
-    const outcomes = await Promise.allSettled(trackers.map((tracker) => tracker.admit('a')));
+    const outcomes = await Promise.allSettled(trackers.map((tracker) => tracker.reserve('a')));
     const [winner, ...others] = trackers.filter((_, index) => outcomes[index].status === 'fulfilled');
     expect(others).toEqual([]);
-    await winner.admit('a');
-    await expect(newTracker().admit('A')).rejects.toThrow(`process ${process.pid}`);
+    await winner.reserve('a');
+    await expect(newTracker().reserve('A')).rejects.toThrow(`process ${process.pid}`);
     winner.observe('thread/closed', { threadId: 'a' }, {});
-    await newTracker().admit('a');
+    await newTracker().reserve('a');
   });
 
   it('is not blocked by a process that only has the id of the holder', async () => {
     host.write({ [statePath('open-v1/a.json')]: { pid: process.ppid, birth: 'long ago' } });
     expect(holderOf('a')).toBeUndefined();
-    await newTracker().admit('a');
+    await newTracker().reserve('a');
     expect(holderOf('a').pid).toBe(process.pid);
   });
 

@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { describeWithDocker } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
 import { gitWorkspace } from '../support/project.ts';
-import { startBridge } from '../support/protocol.ts';
+import { connectClient, startBridge } from '../support/protocol.ts';
 import { PATIENCE } from '../support/terminal.ts';
 import { containerWorkspace, fixture, turn } from '../support/turns.ts';
 
@@ -96,6 +96,31 @@ describeWithDocker("the TUI's protocol", () => {
     await bridge.call('thread/settings/update', { threadId, permissions: ':read-only' });
     const { thread } = await bridge.call('thread/fork', { threadId });
     expect(await bridge.turn(thread.id)).toBe('read-only');
+  });
+
+  it("puts a sub-agent's questions to its own client alone, and frees a conversation that no client follows", async () => {
+    const host = makeHost();
+    const { select } = await containerWorkspace({ runArgs: ['--security-opt', 'seccomp=unconfined'] });
+    const escalated = { sandbox_permissions: 'require_escalated', justification: 'To write there' };
+    const steps = [
+      { call: 'spawn_agent', arguments: { task_name: 'helper', message: 'go' } },
+      { run: 'until [ -e by-helper ]; do sleep 0.1; done' },
+      { say: 'done' },
+    ];
+    const agents = { helper: [{ run: 'touch by-helper', arguments: escalated }, { say: 'done' }] };
+    const bridge = await startBridge(host, [...select, ...fixture(host, steps, { agents })]);
+    const other = await connectClient(bridge);
+    const threadId = await bridge.startThread({ config: { thread_unload_delay_secs: 1 } });
+    await bridge.startTurn(threadId);
+    const { id } = await bridge.next('item/commandExecution/requestApproval');
+    bridge.send({ id, result: { decision: 'accept' } });
+    expect(await bridge.answer(threadId)).toBe('done');
+    expect(other.events.filter((event) => 'id' in event)).toEqual([]);
+
+    const isInUse = async () => JSON.parse((await host.cli(['sessions', '--json'])).stdout)[0].inUse;
+    expect(await isInUse()).toBe(true);
+    for (const { socket } of [other, bridge]) socket.close();
+    await expect.poll(isInUse, PATIENCE).toBe(false);
   });
 
   it("keeps clients from the host's files and other projects' conversations", async () => {

@@ -24,7 +24,7 @@ exec ${quote(CODEX)} "$@"
   return { ...cli, url, token, ...(await connectClient({ url, token })) };
 }
 
-async function connectClient(endpoint) {
+export async function connectClient(endpoint, name = 'test') {
   const socket = await connectWebSocket(endpoint);
   onTestFinished(() => socket.terminate());
   const send = (message) => socket.send(JSON.stringify(message));
@@ -35,7 +35,7 @@ async function connectClient(endpoint) {
     if (!requests.settle(message)) events.push(message);
   });
   const call = (method, params) => requests.call(method, params);
-  await call('initialize', { clientInfo: { name: 'test', version: '1' }, capabilities: { experimentalApi: true } });
+  await call('initialize', { clientInfo: { name, version: '1' }, capabilities: { experimentalApi: true } });
   send({ method: 'initialized' });
 
   /** Waits for a notification or request that has not been taken yet. */
@@ -55,6 +55,7 @@ async function connectClient(endpoint) {
   const startTurn = (threadId, text = 'go', more = {}) =>
     call('turn/start', { threadId, input: [{ type: 'text', text }], ...more });
   return {
+    socket,
     send,
     call,
     events,

@@ -1,9 +1,8 @@
 import { lstatSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { listFolder } from '../../system/files.ts';
 import type { ExecServer } from '../remote/exec-server.ts';
-import { type HostFileOptions, type HostFileSource, spellings, upload } from './host-files.ts';
+import { type HostFileOptions, type HostFileSource, folderPattern, uploadHostFiles } from './host-files.ts';
 
 const FOLDER = 'generated_images';
 const READS = /^(process\/start|fs\/(readFile|getMetadata|open|canonicalize))$/;
@@ -15,7 +14,7 @@ export function generatedImages(options: HostFileOptions): HostFileSource {
   const uploadOnce = (file: string, copy: string, server: ExecServer): Promise<void> => {
     const image = { name: path.relative(path.dirname(path.dirname(file)), file), isExecutable: false };
     const key = path.posix.join(copy, image.name);
-    const uploading = uploads.get(key) ?? upload([{ ...image, data: readFileSync(file) }], copy, server);
+    const uploading = uploads.get(key) ?? uploadHostFiles([{ ...image, data: readFileSync(file) }], copy, server);
     uploads.set(key, uploading);
     uploading.catch(() => uploads.delete(key));
     return uploading;
@@ -24,7 +23,7 @@ export function generatedImages(options: HostFileOptions): HostFileSource {
     mayBeNamed: (method, text) => READS.test(method) && text.includes(FOLDER),
     async copy(words, { server }) {
       const text = words.join('\n');
-      const patterns = homes.map((home) => spellings(path.join(home, FOLDER), options.codexHome));
+      const patterns = homes.map((home) => folderPattern(path.join(home, FOLDER), options.codexHome));
       if (patterns.every((pattern) => text.search(pattern) === -1)) return [];
       const folder = path.posix.join(server.folder, FOLDER);
       const images = await imagesFor(text, options);
@@ -34,15 +33,14 @@ export function generatedImages(options: HostFileOptions): HostFileSource {
   };
 }
 
-/** The images that a command names, or else all that it could mean. Other workspaces' are never among them. */
+/** The images that a command names, or else all that it could mean. Other workspaces' images are never among them. */
 async function imagesFor(text: string, { appServer, appServerHome, anchor }: HostFileOptions): Promise<string[]> {
   const server = await appServer;
-  const { data: loaded } = await server.call<{ data: string[] }>('thread/loaded/list');
+  const { data: loaded } = await server.call('thread/loaded/list', {});
   const isOwn = async (threadId: string): Promise<boolean> => {
     if (loaded.includes(threadId)) return true;
     if (!text.includes(threadId)) return false;
-    const { thread } = await server.call('thread/read', { threadId }).catch((): Fields => ({}));
-    return fieldsOf(thread).cwd === anchor;
+    return (await server.call('thread/read', { threadId }).catch(() => undefined))?.thread.cwd === anchor;
   };
   const images: string[] = [];
   for (const folder of listFolder(path.join(appServerHome, FOLDER))) {

@@ -1,3 +1,4 @@
+import type { HookMetadata } from '../../codex/protocol.ts';
 import type { Fields } from '../../system/fields.ts';
 import { finish } from '../../system/processes.ts';
 import { startTethered } from '../../system/tether.ts';
@@ -5,25 +6,10 @@ import type { AppServerLaunch } from '../host/app-server.ts';
 
 const BLOCKING_STATUS = 2;
 
-/** A hook as `hooks/list` describes it. */
-export interface Hook {
-  key: string;
-  eventName: string;
-  handlerType: string;
-  command: string;
-  async: boolean;
-  matcher: string | null;
-  timeoutSec: number;
-  statusMessage: string | null;
-  sourcePath: string;
-  pluginId: string | null;
-  enabled: boolean;
-  isManaged: boolean;
-  trustStatus: string;
-}
+export type CommandHook = Extract<HookMetadata, { handlerType: 'command' }>;
 
-/** Runs a hook in the anchor. What it says through its exit status is put in the JSON that says the same. */
-export async function runHook(hook: Hook, input: Fields, { anchor, env }: AppServerLaunch): Promise<string> {
+/** Runs a hook in the anchor. A hook that blocks by its exit status gives the JSON that means the same. */
+export async function runHook(hook: CommandHook, input: Fields, { anchor, env }: AppServerLaunch): Promise<string> {
   const root = hook.pluginId ? /^.*\/plugins\/cache(\/[^/]+){3}/.exec(hook.sourcePath)?.[0] : undefined;
   const running = startTethered(env.SHELL ?? '/bin/sh', ['-c', hook.command], {
     cwd: anchor,

@@ -5,7 +5,7 @@ import { hexDigest } from '../../system/digest.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import type { AppServer, AppServerLaunch } from '../host/app-server.ts';
-import { type Hook, runHook } from './hook-command.ts';
+import { type CommandHook, runHook } from './hook-command.ts';
 import { serveMcpEndpoint } from './mcp-endpoint.ts';
 
 const SERVER = 'codex-devpod-hooks';
@@ -47,18 +47,18 @@ export interface HookRouting {
 
 /**
  * Codex runs a command hook on the host, in the workspace's path: where that is missing the hook fails, and where it
- * exists only the hook shell keeps it out. So each is turned off, and replaced by one that asks us to run it. A managed
- * hook cannot be turned off, so its stand-in acts only where Codex's own attempt fails.
+ * exists only the hook shell keeps it out. So each hook is turned off, and replaced by one that asks us to run it. A
+ * managed hook cannot be turned off, so its stand-in acts only where Codex's own attempt fails.
  */
 export async function routeHooks(
   { appServer, launch, directory, profile }: HookOptions,
   cleanup: Cleanup,
 ): Promise<HookRouting> {
-  const list = async (): Promise<Hook[]> => {
-    const { data } = await appServer.call<{ data: { hooks: Hook[] }[] }>('hooks/list', { cwds: [launch.anchor] });
+  const list = async (): Promise<CommandHook[]> => {
+    const { data } = await appServer.call('hooks/list', { cwds: [launch.anchor] });
     return data.flatMap(({ hooks }) => hooks).filter((hook) => hook.handlerType === 'command');
   };
-  const isActive = ({ enabled, isManaged, trustStatus }: Hook): boolean =>
+  const isActive = ({ enabled, isManaged, trustStatus }: CommandHook): boolean =>
     enabled && (isManaged ? !isFolder(directory) : trustStatus === 'trusted');
   if (profile.hooks) warn('Hooks in a profile are not supported with a workspace. Move them to your hooks.json.');
   const hooks = await list();
@@ -67,7 +67,7 @@ export async function routeHooks(
   const state: Fields = {};
   const events: Record<string, Fields[]> = {};
   for (const hook of hooks) {
-    // One from `-c` is replaced by our table, and a stand-in may take its key.
+    // A hook from `-c` is replaced by our table, and a stand-in may take its key.
     if (!hook.key.startsWith(SETTINGS_SOURCE)) state[hook.key] = { enabled: false };
     const fields = INPUT_FIELDS[hook.eventName];
     if (!fields && isActive(hook)) warn(`Your ${hook.eventName} hook cannot run with a workspace.`);
@@ -96,7 +96,7 @@ export async function routeHooks(
 }
 
 /** Codex trusts a hook by the hash of this JSON, with its keys in order. */
-function standIn({ key, matcher, statusMessage, timeoutSec }: Hook, fields: string[]): Fields {
+function standIn({ key, matcher, statusMessage, timeoutSec }: CommandHook, fields: string[]): Fields {
   const input = Object.fromEntries(fields.sort().map((name) => [name, `\${${name}}`]));
   const handler = { input, server: SERVER, statusMessage: statusMessage ?? undefined, timeout: timeoutSec };
   return { hooks: [{ ...handler, tool: toolName(key), type: 'mcp_tool' }], matcher: matcher ?? undefined };

@@ -26,20 +26,20 @@ export interface HostFile {
 }
 
 /** A folder on the host as requests spell it, and its copy in the workspace. */
-export interface Copy {
+export interface FolderCopy {
   pattern: RegExp;
   folder: string;
 }
 
 /** A kind of file that the model is told about by its path on the host. */
 export interface HostFileSource {
-  /** A quick look, which keeps most requests from waiting. */
+  /** A cheap test, which keeps most requests from waiting. */
   mayBeNamed(method: string, text: string): boolean;
-  /** Copies what these words name into the session's folder. */
-  copy(words: string[], remote: Remote): Promise<Copy[]>;
+  /** Copies what these words name into the exec-server's private folder. */
+  copy(words: string[], remote: Remote): Promise<FolderCopy[]>;
 }
 
-/** When a request names one of the sources' files, that is copied to the workspace, and the request gets the copy's path. */
+/** A source's file that a request names is copied to the workspace, and the request gets the copy's path. */
 export function hostFileDetour(sources: HostFileSource[], remote: Promise<Remote>): OpenDetour {
   return ({ toCodex, toWorkspace }) => ({
     take(request) {
@@ -70,8 +70,8 @@ async function redirect(params: Fields, sources: HostFileSource[], opening: Prom
   }
 }
 
-/** The ways in which commands, and skills' own instructions, name a folder. */
-export function spellings(folder: string, codexHome: string): RegExp {
+/** Matches each way in which commands, and skills' own instructions, name a folder. */
+export function folderPattern(folder: string, codexHome: string): RegExp {
   const from = (base: string, names: string[]): string[] =>
     isWithin(base, folder) ? names.map((name) => `${name}/${path.relative(base, folder)}`) : [];
   const forms = [
@@ -84,7 +84,7 @@ export function spellings(folder: string, codexHome: string): RegExp {
   return new RegExp(`(?<![\\w./-])(?:${escaped.join('|')})(?![\\w.-])`, 'g');
 }
 
-export async function upload(files: HostFile[], copy: string, server: ExecServer): Promise<void> {
+export async function uploadHostFiles(files: HostFile[], copy: string, server: ExecServer): Promise<void> {
   const url = (name: string): string => pathToFileURL(path.posix.join(copy, name)).href;
   const folders = [...new Set(files.map(({ name }) => path.dirname(name)))];
   await Promise.all(folders.map((name) => server.call('fs/createDirectory', { path: url(name), recursive: true })));

@@ -35,23 +35,23 @@ export class McpProcesses {
     this.#launch = launch;
   }
 
-  /** The settings that make Codex start a stdio server here. */
+  /** The settings that make Codex start a stdio server on the host. */
   onHost(server: Fields): Fields {
     return { ...server, environment_id: ENVIRONMENT_ID, env: { ...fieldsOf(server.env), [MARK]: this.#token } };
   }
 
-  /** The settings that make Codex start a stdio server in the workspace, where it is looked after in the same way. */
+  /** The settings that make Codex start a stdio server in the workspace, which `supervise` covers too. */
   inWorkspace(server: Fields): Fields {
     this.#isUsed = true;
     return { ...server, environment_id: ENVIRONMENT_ID };
   }
 
-  /** Makes up for Codex taking these servers for the workspace's. Call it once the relay is registered with `cleanup`. */
-  attend(appServer: AppServer, remote: Remote, cleanup: Cleanup): void {
-    remote.onReconnect((isNewSession) => {
-      if (isNewSession && this.#isUsed) appServer.call('config/mcpServer/reload').catch(() => undefined);
+  /** Restarts the servers with each new exec-server, and stops them. Call it once the relay is registered with `cleanup`. */
+  supervise(appServer: AppServer, remote: Remote, cleanup: Cleanup): void {
+    remote.onReconnect((isNewServer) => {
+      if (isNewServer && this.#isUsed) appServer.call('config/mcpServer/reload', undefined).catch(() => undefined);
     });
-    // It stops them through the relay. Without that it would hang, and keep its conversations locked.
+    // The app-server stops them through the relay. With the relay gone it would hang, and keep its conversations locked.
     cleanup.add(() => this.#isUsed && appServer.stop());
   }
 

@@ -2,7 +2,7 @@ import { type Fields, fieldsOf, isFields } from '../../system/fields.ts';
 import { hostPath } from '../../system/paths.ts';
 import type { McpProcesses } from './mcp-processes.ts';
 
-/** Each is a table like `mcp_servers`. */
+/** Where MCP servers come from. Each source is a table like `mcp_servers`. */
 export interface McpSources {
   /** As the app-server sees it, with all of its layers applied. */
   configured: unknown;
@@ -15,10 +15,10 @@ export interface McpSources {
 
 /** The conversation setting that adds the profile's servers, and runs every stdio server on the host. */
 export function mcpSettings(sources: McpSources, processes: McpProcesses, anchor: string): Fields {
-  const servers = merge(sources.added, sources.profile, sources.options);
-  for (const [name, server] of Object.entries(merge(sources.configured, servers))) {
-    const { command, args = [], cwd, environment_id: place = 'local' } = fieldsOf(server);
-    if (!command || place !== 'local') continue;
+  const servers = mergeTables(sources.added, sources.profile, sources.options);
+  for (const [name, server] of Object.entries(mergeTables(sources.configured, servers))) {
+    const { command, args = [], cwd, environment_id: environment = 'local' } = fieldsOf(server);
+    if (!command || environment !== 'local') continue;
     const folder = hostPath(anchor, typeof cwd === 'string' ? cwd : '.');
     // With its command repeated, a server that is removed from config.toml meanwhile leaves no invalid half behind.
     servers[name] = processes.onHost({ ...fieldsOf(servers[name]), command, args, cwd: folder });
@@ -27,14 +27,14 @@ export function mcpSettings(sources: McpSources, processes: McpProcesses, anchor
 }
 
 export function serverNames({ configured, added, profile, options }: McpSources): string[] {
-  return Object.keys(merge(configured, added, profile, options));
+  return Object.keys(mergeTables(configured, added, profile, options));
 }
 
-/** As Codex merges its layers. TOML has no null. */
-export function merge(...tables: unknown[]): Fields {
+/** Merges tables as Codex merges its layers. Nulls are dropped, since TOML has none. */
+export function mergeTables(...tables: unknown[]): Fields {
   const merged = new Map<string, unknown>();
   for (const [name, value] of tables.flatMap((table) => Object.entries(fieldsOf(table)))) {
-    if (value != null) merged.set(name, isFields(value) ? merge(merged.get(name), value) : value);
+    if (value != null) merged.set(name, isFields(value) ? mergeTables(merged.get(name), value) : value);
   }
   return Object.fromEntries(merged);
 }

@@ -13,7 +13,7 @@ export const PROJECT_REPORT = {
 export interface ProjectFile {
   /** Relative to the workspace's directory. */
   name: string;
-  /** Empty for all but a `config.toml`. One that is too large is cut a byte past the limit. */
+  /** Empty for all but a `config.toml`. A file that is too large is cut a byte past the limit. */
   text: string;
 }
 

@@ -14,7 +14,7 @@ const isTexts: Check = (value) => Array.isArray(value) && value.every(isText);
 const isVariable: Check = (value) => typeof value === 'string' && isShellName(value);
 const oneOf = (...choices: unknown[]): Check => choices.includes.bind(choices);
 
-/** These are chosen for a model, and make no sense with another. */
+/** Settings that are chosen for one model, and make no sense with another. */
 export const MODEL_KEYS: Checks = {
   model: isName,
   review_model: isName,
@@ -50,13 +50,13 @@ const SERVER_KEYS: Checks = {
   disabled_tools: isTexts,
 };
 
-export interface Sorted {
+export interface SortedKeys {
   kept: Fields;
   /** The names of the keys that are not allowed, or have a value that Codex would refuse. */
   refused: string[];
 }
 
-export function sortKeys(table: Fields, checks: Checks): Sorted {
+export function sortKeys(table: Fields, checks: Checks): SortedKeys {
   const isKept = ([name, value]: [string, unknown]): boolean => Object.hasOwn(checks, name) && checks[name]!(value);
   const entries = Object.entries(table);
   return {
@@ -66,7 +66,7 @@ export function sortKeys(table: Fields, checks: Checks): Sorted {
 }
 
 /** A project's stdio server as one that takes everything from the workspace. Undefined for any other kind. */
-export function workspaceServer(entry: unknown, directory: WorkspacePath): Sorted | undefined {
+export function workspaceServer(entry: unknown, directory: WorkspacePath): SortedKeys | undefined {
   const { kept, refused } = sortKeys(fieldsOf(entry), SERVER_KEYS);
   const { command, args, cwd = '.', env, env_vars, ...limits } = kept;
   if (!command || refused.some((name) => name === 'args' || name === 'cwd')) return undefined;

@@ -1,10 +1,11 @@
 import { messageOf } from '../../system/errors.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { oneLine } from '../../system/printable.ts';
+import { firstFew } from '../../system/wording.ts';
 import type { CodexSettings } from '../host/checks.ts';
 import type { Remote } from '../remote/remote.ts';
 import type { McpProcesses } from './mcp-processes.ts';
-import { merge } from './mcp-settings.ts';
+import { mergeTables } from './mcp-settings.ts';
 import { FILE_LIMIT_BYTES, type ProjectFile, projectFilesIn } from './project-files.ts';
 import { MODEL_KEYS, PROMPT_KEYS, sortKeys, workspaceServer } from './project-keys.ts';
 
@@ -17,7 +18,7 @@ const SERVER_NAME = /^(?!codex[-_])[\w-]{1,64}$/i;
 export interface ProjectContext {
   remote: Remote;
   userSettings: CodexSettings;
-  /** The user's MCP servers. Codex would merge a project's into one of the same name, which has the user's secrets. */
+  /** The user's MCP servers. Codex would merge a project's server into one of the same name, which has the user's secrets. */
   takenNames: string[];
   /** A provider of ours has chosen the model. */
   hasOwnModel: boolean;
@@ -27,7 +28,7 @@ export interface ProjectContext {
 }
 
 export interface ProjectSettings {
-  /** Conversation settings. Its `mcp_servers` has the project's alone. */
+  /** Conversation settings. Its `mcp_servers` has only the project's servers. */
   config: Fields;
   /** What was used and what was not, if the project has any settings. */
   notice?: string;
@@ -40,10 +41,8 @@ export async function readProjectSettings(context: ProjectContext): Promise<Proj
     if (files.length === 0) return { config: {} };
     if (isDistrusted(context)) throw new Error('your config.toml marks the project as untrusted.');
     const isSettings = ({ name }: ProjectFile): boolean => name.endsWith(SETTINGS_FILE);
-    const { config, used, unused } = choose(
-      merge(...(await Promise.all(files.filter(isSettings).map(parse)))),
-      context,
-    );
+    const tables = await Promise.all(files.filter(isSettings).map(parse));
+    const { config, used, unused } = choose(mergeTables(...tables), context);
     unused.push(...files.filter((file) => !isSettings(file)).map(({ name }) => name));
     const lines = [
       used.length > 0 && `Using from the project's ${SETTINGS_FILE}: ${named(used)}.`,
@@ -93,6 +92,6 @@ function choose(settings: Fields, context: ProjectContext): { config: Fields; us
 }
 
 function named(names: string[]): string {
-  const shown = names.slice(0, MOST_NAMED).map((name) => oneLine(name).slice(0, LONGEST_NAME));
-  return [...shown, ...(names.length > MOST_NAMED ? [`${names.length - MOST_NAMED} more`] : [])].join(', ');
+  const shown = names.map((name) => oneLine(name).slice(0, LONGEST_NAME));
+  return firstFew(shown, MOST_NAMED).join(', ');
 }

@@ -3,7 +3,13 @@ import path from 'node:path';
 import { messageOf } from '../../system/errors.ts';
 import { homeFolder, isWithin } from '../../system/paths.ts';
 import type { ExecServer } from '../remote/exec-server.ts';
-import { type Copy, type HostFileOptions, type HostFileSource, spellings, upload } from './host-files.ts';
+import {
+  type FolderCopy,
+  type HostFileOptions,
+  type HostFileSource,
+  folderPattern,
+  uploadHostFiles,
+} from './host-files.ts';
 import { readSkillFiles } from './skill-files.ts';
 
 /** The user's skills. A command that names one gets a copy of its whole folder. */
@@ -13,12 +19,12 @@ export function userSkills(options: HostFileOptions): HostFileSource {
   return {
     mayBeNamed: (method, text) => method === 'process/start' && hints.some((hint) => text.includes(hint)),
     async copy(words, { workspace, server }) {
-      const copies: Copy[] = [];
+      const copies: FolderCopy[] = [];
       let unmatched = words;
       for (const skill of await skillFolders(options)) {
         // A skill that the project holds at this very path is there already, and may be what is being worked on.
         if (isWithin(server.directory, skill) && workspace.hostFolder === server.directory) continue;
-        const pattern = spellings(skill, options.codexHome);
+        const pattern = folderPattern(skill, options.codexHome);
         if (!unmatched.some((word) => word.search(pattern) !== -1)) continue;
         const folder = await copySkill(skill, server, copied).catch((cause: unknown) => {
           throw new Error(`The skill in ${skill} cannot be copied to the workspace: ${messageOf(cause)}`, { cause });
@@ -31,10 +37,9 @@ export function userSkills(options: HostFileOptions): HostFileSource {
   };
 }
 
-/** Of the enabled skills, innermost first. A SKILL.md that links to a file elsewhere must not give that folder away. */
+/** The enabled skills' folders, innermost first. A SKILL.md that links to a file elsewhere must not give that folder away. */
 async function skillFolders({ appServer, anchor, codexHome }: HostFileOptions): Promise<string[]> {
-  type Listing = { data: { skills: { path: string; enabled: boolean }[] }[] };
-  const { data } = await (await appServer).call<Listing>('skills/list', { cwds: [anchor] });
+  const { data } = await (await appServer).call('skills/list', { cwds: [anchor] });
   return data
     .flatMap(({ skills }) => skills.filter((skill) => skill.enabled && path.basename(skill.path) === 'SKILL.md'))
     .map((skill) => path.dirname(skill.path))
@@ -49,7 +54,7 @@ async function copySkill(folder: string, server: ExecServer, copies: Set<string>
   for (const { name, data } of files) hash.update(`${name}\0${data.length}\0`).update(data);
   const name = path.basename(folder).replaceAll(/[^\w.-]/g, '_');
   const copy = path.posix.join(server.folder, 'skills', hash.digest('hex').slice(0, 12), name);
-  if (!copies.has(copy)) await upload(files, copy, server);
+  if (!copies.has(copy)) await uploadHostFiles(files, copy, server);
   copies.add(copy);
   return copy;
 }

@@ -1,6 +1,7 @@
+import type { CommandExecParams, CommandExecResponse } from '../../codex/protocol.ts';
 import { RpcError } from '../../codex/rpc.ts';
-import { type Fields, fieldsOf, listOf } from '../../system/fields.ts';
-import type { Connection } from './connection.ts';
+import { fieldsOf, listOf } from '../../system/fields.ts';
+import type { FrontClient } from './handler.ts';
 import { inWorkspace } from './pins.ts';
 
 const DEFAULT_LIMIT_MS = 10_000;
@@ -8,14 +9,9 @@ const DEFAULT_CAP_BYTES = 2 ** 20;
 const LARGEST_CAP_BYTES = 16 * 2 ** 20;
 const TIMED_OUT = 124;
 
-export interface CommandResult extends Fields {
-  exitCode: number;
-  stdout: string;
-  stderr: string;
-}
-
 /** `command/exec`: the git and gh commands behind /diff and the status line. */
-export async function execCommand(params: Fields, { remote, pins, closed }: Connection): Promise<CommandResult> {
+export async function execCommand(params: CommandExecParams, client: FrontClient): Promise<CommandExecResponse> {
+  const { context, closed } = client;
   if (params.tty || params.streamStdin || params.streamStdoutStderr) {
     throw new RpcError('codex-devpod cannot run an interactive command for the TUI. Use `codex-devpod shell`.');
   }
@@ -23,9 +19,9 @@ export async function execCommand(params: Fields, { remote, pins, closed }: Conn
   const deadline = params.disableTimeout ? closed : AbortSignal.timeout(Number(params.timeoutMs ?? DEFAULT_LIMIT_MS));
   const tooMuch = new AbortController();
   const streams = { stdout: { chunks: [] as Buffer[], size: 0 }, stderr: { chunks: [] as Buffer[], size: 0 } };
-  const status = await remote.run({
+  const status = await context.remote.run({
     argv: listOf<string>(params.command),
-    cwd: inWorkspace(params.cwd, pins),
+    cwd: inWorkspace(params.cwd, context.pins),
     env: fieldsOf(params.env) as Record<string, string | null>,
     signal: AbortSignal.any([closed, deadline, tooMuch.signal]),
     onOutput(chunk, name) {

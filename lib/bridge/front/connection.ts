@@ -1,48 +1,159 @@
-import { RpcError } from '../../codex/rpc.ts';
-import type { ConversationTracker } from '../../conversations/tracker.ts';
-import type { Fields } from '../../system/fields.ts';
-import type { Remote } from '../remote/remote.ts';
-import type { Pins } from './pins.ts';
+import type { WebSocket } from 'ws';
+import type { Call, ServerMessage } from '../../codex/protocol.ts';
+import { errorReply, type Message, parseMessage, Requests, RpcError } from '../../codex/rpc.ts';
+import { type Fields, fieldsOf } from '../../system/fields.ts';
+import { ifPossible } from '../../system/if-possible.ts';
+import { Delivery } from './delivery.ts';
+import type { FrontClient, FrontContext } from './handler.ts';
+import { type LocalCommand, localCallIn, startLocalCall } from './local-command.ts';
+import { pinFolders, unpin } from './pins.ts';
+import { ruleFor } from './policy.ts';
+import { QUESTION_ID_PREFIX } from './questions.ts';
+import type { TuiView } from './tui-view.ts';
 
-/** One client's connection, as a rule sees it. */
-export interface Connection {
-  pins: Pins;
-  remote: Remote;
-  conversations: ConversationTracker;
-  /** Threads known to be this workspace's, until Codex unloads them. */
-  ownThreads: Set<unknown>;
-  /** Threads that the client opened with no environment, and that must stay so. */
-  detachedThreads: Set<unknown>;
-  /** The turn that Codex is running, by thread. */
-  activeTurns: Map<unknown, unknown>;
-  /** The user's `!commands` and `\commands` that are running. */
-  shellCommands: Set<{ threadId: unknown; turnId: unknown; stop(): void }>;
-  /** Aborts when the client has gone. */
-  closed: AbortSignal;
-  /** Asks the app-server, on this client's behalf. */
-  call<Result = Fields>(method: string, params?: Fields): Promise<Result>;
-  /** Tells the client, as the app-server would. */
-  notify(method: string, params: Fields): void;
-  /** Asks the user, as the app-server would. A question that is withdrawn or not understood gets an empty answer. */
-  ask(method: string, params: Fields, signal: AbortSignal): Promise<Fields>;
+/** Gives the parts of a request that are to change. The policy then applies to the result. */
+export type Amendment = (params: Fields) => Pick<Message, 'method' | 'params'>;
+
+/** What belongs to one admitted client, however often it connects. */
+export interface ClientState {
+  defaults: FrontClient['defaults'];
+  guestThreads: Set<string>;
+  localCommands: Map<string, LocalCommand>;
+  amendments: Map<string, Amendment>;
+  tui: TuiView;
+  events: EventTarget;
 }
 
-/** Gives a request's result. */
-export type Handler = (params: Fields, connection: Connection, method: string) => Promise<Fields>;
+/** Joins a client's socket to a socket of its own to the app-server, with the policy between them. */
+export class ClientConnection implements FrontClient {
+  readonly context: FrontContext;
+  readonly defaults: FrontClient['defaults'];
+  readonly #closing = new AbortController();
+  readonly closed = this.#closing.signal;
+  readonly #requests = new Requests((message) => this.#sendUpstream(message));
+  readonly call = this.#requests.call.bind(this.#requests) as Call;
+  readonly #delivery = new Delivery();
+  readonly #socket: WebSocket;
+  readonly #upstream: WebSocket;
+  readonly #state: ClientState;
+  #isTui = false;
 
-/** What becomes of a request. Even one that passes has its folders pinned and its thread checked. */
-export type Rule =
-  | { kind: 'pass' }
-  | { kind: 'rewrite' | 'remote'; handle: Handler }
-  | { kind: 'refuse'; reason: string; code?: number };
+  constructor(socket: WebSocket, upstream: WebSocket, state: ClientState, context: FrontContext) {
+    this.context = context;
+    this.defaults = state.defaults;
+    this.#state = state;
+    this.#socket = socket.on('message', (data: Buffer) => this.#fromClient(parseMessage(data)));
+    this.#upstream = upstream.on('message', (data: Buffer) => this.#fromAppServer(parseMessage(data)));
+    socket.once('close', () => this.#leave());
+    upstream.once('close', () => {
+      this.#requests.end(new RpcError("Codex's app-server has closed the connection."));
+      this.#delivery.add(() => socket.close());
+    });
+  }
 
-/** The TUI gives the model tools that read and drive any conversation by its id. Other projects' are not for it. */
-export async function requireOwnThread(threadId: unknown, connection: Connection): Promise<void> {
-  const { thread } = await connection.call<{ thread: Fields }>('thread/read', { threadId });
-  if (thread.cwd !== connection.pins.anchor) {
+  send(message: Message): void {
+    unpin(message, this.context.pins);
+    this.#socket.send(JSON.stringify(message));
+    if (this.#isTui) this.#state.tui.notified(message);
+    if (message.method) this.#state.events.dispatchEvent(new Event(message.method));
+    if (message.method === 'warning' || message.method === 'turn/started') this.#showOutage();
+  }
+
+  #sendUpstream(message: Message): void {
+    this.#upstream.send(JSON.stringify(message));
+  }
+
+  #fromClient(message: Message): void {
+    const { id, method } = message;
+    if (id !== undefined && method !== undefined) {
+      const serving = this.#serve(message).catch((error: unknown) => this.send(errorReply(id, error)));
+      if (method === 'thread/resume' || method === 'thread/fork') this.#delivery.hold(serving);
+    } else if (String(id).startsWith(QUESTION_ID_PREFIX)) {
+      for (const { questions } of this.context.conversations.values()) questions.settle(message, this);
+    } else if (id !== undefined || method) {
+      // An answer to one of the app-server's questions, or a notification. One nested too deeply to write is dropped.
+      ifPossible(() => this.#sendUpstream(message));
+    }
+  }
+
+  async #serve(request: Message): Promise<void> {
+    const { pins, conversations, tracker } = this.context;
+    const { guestThreads, localCommands, tui } = this.#state;
+    const message = this.#amend(request);
+    const { id, method = '', params = {} } = message;
+    const rule = ruleFor(method);
+    if (rule.kind === 'refuse') throw new RpcError(rule.reason, rule.code);
+    const threadId = params.threadId ?? '';
+    if (typeof threadId !== 'string') throw new RpcError('The threadId must be a string.');
+    if (threadId && !conversations.has(threadId) && !guestThreads.has(threadId)) await this.#requireOwn(threadId);
+    if (method === 'initialize') this.#isTui = fieldsOf(params.clientInfo).name === 'codex-tui';
+    const local = this.#isTui && localCallIn(method, params, localCommands);
+    if (local) {
+      const { result, shown } = startLocalCall(local, method, params, this.context);
+      this.#delivery.hold(shown);
+      return this.send({ id, result });
+    }
+    if (rule.kind === 'pass') {
+      pinFolders(params, pins);
+      return this.#sendUpstream(message);
+    }
+    const result = await rule.handle(params, this, method);
+    this.send({ id, result });
+    tracker.observe(method, params, result);
+    if (this.#isTui) tui.answered(method, result, this);
+    if (method === 'thread/resume') for (const { questions } of conversations.values()) questions.offer();
+  }
+
+  #amend(request: Message): Message {
+    const { method = '', params = {} } = request;
+    const amend = this.#state.amendments.get(method);
+    this.#state.amendments.delete(method);
+    return { ...request, ...amend?.(params) };
+  }
+
+  /** The TUI gives the model tools that read and drive any conversation by its id. They must not reach other projects. */
+  async #requireOwn(threadId: string): Promise<void> {
+    const { thread } = await this.call('thread/read', { threadId });
+    if (thread.cwd === this.context.pins.anchor) return;
     throw new RpcError(
-      `That conversation is not from this workspace. To continue it, run: codex-devpod resume ${String(threadId)}`,
+      `That conversation is not from this workspace. To continue it, run: codex-devpod resume ${threadId}`,
     );
   }
-  connection.ownThreads.add(threadId);
+
+  #fromAppServer(message: Message): void {
+    if (this.#requests.settle(message) || isAboutHostSandbox(message)) return;
+    const { conversations } = this.context;
+    if (message.params) conversations.observe(message as ServerMessage, this);
+    if (message.id === undefined || !message.method) return this.#delivery.add(() => this.send(message));
+    // Codex puts a sub-agent's questions to every connection.
+    this.#delivery.add(async () => {
+      const conversation = await conversations.find(message.params?.threadId);
+      if (!conversation?.parent || conversation.clients.includes(this)) this.send(message);
+    });
+  }
+
+  /** Puts an outage in the status line of each turn that waits on it. The TUI only counts warnings, in its footer. */
+  #showOutage(): void {
+    const { remote, conversations } = this.context;
+    if (remote.outage === undefined) return;
+    for (const { id: threadId, turnId, clients } of conversations.values()) {
+      const params = { threadId, turnId, willRetry: true, error: { message: remote.outage } };
+      if (turnId && clients.includes(this)) this.send({ method: 'error', params });
+    }
+  }
+
+  #leave(): void {
+    this.#closing.abort();
+    for (const conversation of this.context.conversations.values()) conversation.unfollow(this);
+    // A resume that is under way has a goal or queued messages to put back.
+    void this.#delivery.released().then(() => this.#upstream.close());
+  }
+}
+
+/** Codex warns when the host has no bubblewrap, though it is the workspace's sandbox that counts. */
+function isAboutHostSandbox({ method, params }: Message): boolean {
+  return (
+    (method === 'configWarning' || method === 'warning') &&
+    String(params?.summary ?? params?.message).includes('bubblewrap')
+  );
 }

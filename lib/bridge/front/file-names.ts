@@ -1,10 +1,10 @@
 import { lstatSync, mkdirSync, rmdirSync, unlinkSync, writeFileSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
-import { setImmediate as breathe } from 'node:timers/promises';
+import { setImmediate as yieldToEvents } from 'node:timers/promises';
 import { hasCode } from '../../system/errors.ts';
 
-/** Work between two pauses, in which the bridge serves its clients. */
+/** How many files are changed between two pauses, in which the bridge serves its clients. */
 const BATCH = 100;
 /** The TUI and git would read these as settings. Some file systems ignore case and invisible characters. */
 const RESERVED = /^(\.\.?|\.git|\.codex)?$/i;
@@ -30,7 +30,7 @@ export class FileNames {
     let count = 0;
     const change = async (list: string[], apply: (name: string) => void): Promise<void> => {
       for (const name of list) {
-        if (++count % BATCH === 0) await breathe(undefined, { signal });
+        if (++count % BATCH === 0) await yieldToEvents(undefined, { signal });
         try {
           apply(name);
         } catch (error) {

@@ -1,33 +1,39 @@
 import { randomUUID } from 'node:crypto';
+import type { TurnStartParams } from '../../codex/protocol.ts';
 import { adviceOf } from '../../system/errors.ts';
 import { type Fields, fieldsOf, listOf, objectsOf } from '../../system/fields.ts';
+import { ifPossible } from '../../system/if-possible.ts';
 import { printable } from '../../system/printable.ts';
 import { quoteCommand } from '../../system/quote.ts';
 import type { Choice } from '../../system/user.ts';
-import type { Connection } from './connection.ts';
-import { commandItem, finishedItem, type SideWork, sideWork } from './side-work.ts';
+import type { FrontContext } from './handler.ts';
+import { type SideWork, sideWork } from './side-work.ts';
 
 const SUBMISSIONS = ['turn/start', 'turn/steer', 'thread/queue/add'];
 const LONGEST_HOLD_MS = 2000;
 const CANCEL = { label: 'Cancel', description: 'Change nothing' };
 
 /** Answers `\NAME WORDS` on the host. The text that it gives is for the user alone. */
-export type LocalCommand = (words: string[], user: User) => Promise<string>;
+export type LocalCommand = (words: string[], user: TuiUser) => Promise<string>;
 
-interface User {
+interface TuiUser {
   signal: AbortSignal;
-  /** Undefined if they decline. The labels must differ. */
+  /** Undefined if the user declines. The labels must differ. */
   choose: (question: string, choices: Choice<string>[]) => Promise<string | undefined>;
 }
 
-interface Call {
+interface LocalCall {
   command: LocalCommand;
   name: string;
   words: string[];
 }
 
 /** The command that a request holds, if its whole input is one. What a model sends through the TUI comes wrapped. */
-export function localCallIn(method: string, params: Fields, commands: Map<string, LocalCommand>): Call | undefined {
+export function localCallIn(
+  method: string,
+  params: Fields,
+  commands: Map<string, LocalCommand>,
+): LocalCall | undefined {
   if (commands.size === 0 || !SUBMISSIONS.includes(method)) return undefined;
   const [first, ...attachments] = objectsOf(params.input);
   if (first?.type !== 'text' || attachments.length > 0) return undefined;
@@ -39,25 +45,27 @@ export function localCallIn(method: string, params: Fields, commands: Map<string
 
 /**
  * `result` is what the app-server would have answered, and the rest follows as events. The TUI shows nothing else
- * while the model's text streams, so that should be held back until `shown`.
+ * while the model's text streams, so that text should be held back until `shown`.
  */
 export function startLocalCall(
-  call: Call,
+  call: LocalCall,
   method: string,
   params: Fields,
-  connection: Connection,
+  context: FrontContext,
 ): { result: Fields; shown: Promise<void> } {
-  const { threadId, input, clientUserMessageId = null } = params;
-  const work = sideWork(threadId, connection);
+  const { threadId, input, clientUserMessageId = null } = params as TurnStartParams;
+  const line = quoteCommand([call.name, ...call.words]);
+  const work = sideWork(threadId, line, line, context);
   const shown = new Promise<void>((onShown) => {
     setTimeout(onShown, LONGEST_HOLD_MS);
     setImmediate(() => {
       work.begin();
-      if (method === 'thread/queue/add') connection.notify('thread/queue/changed', { threadId });
-      // The TUI shows a message as waiting until it comes back.
-      const echo = { type: 'userMessage', id: randomUUID(), clientId: clientUserMessageId, content: input };
-      if (method !== 'turn/start') for (const stage of ['started', 'completed'] as const) work.report(stage, echo);
-      void present(call, work, connection, onShown).then(onShown);
+      if (method === 'thread/queue/add') work.conversation.notify('thread/queue/changed', {});
+      // The TUI shows a message as waiting until it comes back. The client's input may be nested too deeply to send.
+      const echo = { type: 'userMessage', id: randomUUID(), clientId: clientUserMessageId, content: input } as const;
+      const stages = method === 'turn/start' ? [] : (['started', 'completed'] as const);
+      for (const stage of stages) ifPossible(() => work.report(stage, echo));
+      void present(call, work, onShown).then(onShown);
     });
   });
   if (method === 'turn/start') return { shown, result: { turn: work.turn } };
@@ -65,31 +73,26 @@ export function startLocalCall(
   return { shown, result: { queuedSubmission: { id: randomUUID(), input, clientUserMessageId } } };
 }
 
-/** As a command and not as a message, which would be read as Markdown and mix with what the model is saying. */
-async function present(call: Call, work: SideWork, connection: Connection, onQuestion: () => void): Promise<void> {
-  const { command, name, words } = call;
-  const { threadId, signal } = work;
-  const line = quoteCommand([name, ...words]);
-  const item = commandItem(line, connection, line);
-  const choose: User['choose'] = async (question, choices) => {
+/** Shows the answer as a command's output. A message would be read as Markdown, and mix with the model's text. */
+async function present({ command, name, words }: LocalCall, work: SideWork, onQuestion: () => void): Promise<void> {
+  const { conversation, turn, signal } = work;
+  const choose: TuiUser['choose'] = async (question, choices) => {
     const options = choices.map(({ label, hint = '' }) => ({ label: printable(label), description: printable(hint) }));
     const questions = [
       { id: name, header: name, question, isOther: false, isSecret: false, options: [...options, CANCEL] },
     ];
-    const request = { threadId, turnId: work.turn.id, itemId: randomUUID(), questions, isBlocking: true };
+    const request = { threadId: conversation.id, turnId: turn.id, itemId: randomUUID(), questions, isBlocking: true };
     setImmediate(onQuestion);
-    const { answers } = await connection.ask('item/tool/requestUserInput', request, signal);
+    const { answers } = await conversation.questions.ask('item/tool/requestUserInput', request, signal);
     const [picked] = listOf(fieldsOf(fieldsOf(answers)[name]).answers);
     return choices[options.findIndex(({ label }) => label === picked)]?.value;
   };
 
-  work.report('started', item);
+  work.report('started', work.item);
   const startedAt = performance.now();
   const [exitCode, output] = await command(words, { signal, choose }).then(
     (text) => [0, text] as const,
     (error: unknown) => [1, signal.aborted ? 'Interrupted.' : adviceOf(error)] as const,
   );
-  const durationMs = Math.round(performance.now() - startedAt);
-  work.report('completed', finishedItem(item, exitCode, durationMs, printable(output)));
-  work.end(durationMs);
+  work.end(exitCode, Math.round(performance.now() - startedAt), printable(output));
 }

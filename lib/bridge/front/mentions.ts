@@ -1,68 +1,61 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import listFiles from '../../../remote-scripts/list-files.sh';
-import type { Cleanup } from '../../system/cleanup.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { messageOf } from '../../system/errors.ts';
 import { saving } from '../../system/files.ts';
+import { withoutRepeats } from '../../system/without-repeats.ts';
 import { runRemote } from '../remote/command.ts';
 import type { Remote } from '../remote/remote.ts';
 import { FileNames } from './file-names.ts';
-import type { FrontProxy } from './proxy.ts';
+import type { Admission } from './proxy.ts';
 
 const MOST_FILES = 200_000;
 const MOST_BYTES = 32 * 2 ** 20;
 const LISTING_LIMIT_MS = 120_000;
-/** For changes from outside Codex. A large project is looked at less often, so that it costs 2% of the time at most. */
+/** Polling finds changes from outside Codex. A large project is listed less often, to cost 2% of the time at most. */
 const SHORTEST_POLL_MS = 10_000;
 const REST_FACTOR = 50;
 
 /**
  * The TUI's `@` search reads the folder that the TUI runs in. Gives a folder for that, and keeps the names of the
- * workspace's files in it, in the background.
+ * workspace's files in it, in the background, until the admission closes.
  */
-export function serveMentions(front: FrontProxy, remote: Remote, cleanup: Cleanup): string {
+export function serveMentions(client: Admission, anchor: string, remote: Remote): string {
   const id = hexDigest(remote.directory, 8);
-  const folder = path.join(path.dirname(front.pins.anchor), `names-${id}`);
+  const folder = path.join(path.dirname(anchor), `names-${id}`);
   const fence = path.join(folder, '.git');
   saving(fence, () => writeFileSync(fence, ''));
 
   const names = new FileNames(folder);
-  const stopping = new AbortController();
-  const warned = new Set<string>();
+  const warnOnce = withoutRepeats((message) => client.closed.aborted || client.warn(message));
   let checksum = '';
   let poll: NodeJS.Timeout | undefined;
   let queue = Promise.resolve();
   let isQueued = false;
-
-  function warnOnce(message: string): void {
-    if (!warned.has(message) && !stopping.signal.aborted) front.warn(message);
-    warned.add(message);
-  }
 
   async function update(): Promise<void> {
     isQueued = false;
     clearTimeout(poll);
     const startedAt = performance.now();
     // An outage is announced elsewhere, and the next look makes up for it.
-    const [latest = checksum, ...files] = await list(remote, checksum, stopping.signal).catch(() => []);
+    const [latest = checksum, ...files] = await list(remote, checksum, client.closed).catch(() => []);
     poll = setTimeout(refresh, Math.max(SHORTEST_POLL_MS, (performance.now() - startedAt) * REST_FACTOR)).unref();
     if (latest === checksum) return;
     if (files.length > MOST_FILES)
       warnOnce(`@ searches only ${MOST_FILES} of the workspace's files. List folders to leave out in .ignore.`);
-    await names.show(files.slice(0, MOST_FILES), stopping.signal);
+    await names.show(files.slice(0, MOST_FILES), client.closed);
     checksum = latest;
   }
 
   function refresh(): void {
-    if (isQueued || stopping.signal.aborted) return;
+    if (isQueued || client.closed.aborted) return;
     isQueued = true;
     queue = queue.then(update).catch((error: unknown) => warnOnce(`@ may miss files: ${messageOf(error)}`));
   }
 
-  front.events.addEventListener('turn/completed', refresh);
-  front.events.addEventListener('turn/diff/updated', refresh);
-  cleanup.add(() => stopping.abort());
+  client.events.addEventListener('turn/completed', refresh);
+  client.events.addEventListener('turn/diff/updated', refresh);
   setImmediate(refresh);
   return folder;
 }

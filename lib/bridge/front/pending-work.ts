@@ -1,44 +1,39 @@
-import { type Fields, fieldsOf, listOf, objectsOf } from '../../system/fields.ts';
-import type { Connection } from './connection.ts';
+import type { Call, QueuedSubmission } from '../../codex/protocol.ts';
 
 /**
- * On resuming, Codex at once goes on with an active goal or a queued message, before the thread can be given its
+ * On resuming, Codex at once goes on with an active goal or a queued message, before the conversation can be given its
  * environment. So both are set aside while `resume` runs.
  */
-export async function holdingPendingWork(
-  threadId: unknown,
-  connection: Connection,
-  resume: () => Promise<Fields>,
-): Promise<Fields> {
-  const ask = (method: string, params?: Fields): Promise<Fields> => connection.call(method, { threadId, ...params });
+export async function holdingPendingWork<Result>(
+  threadId: string,
+  call: Call,
+  resume: () => Promise<Result>,
+): Promise<Result> {
   // Either feature may be turned off.
   const [loaded, { goal }, queued] = await Promise.all([
-    connection.call('thread/loaded/list'),
-    ask('thread/goal/get').catch((): Fields => ({})),
-    readQueue(ask).catch(() => []),
+    call('thread/loaded/list', {}),
+    call('thread/goal/get', { threadId }).catch(() => ({ goal: null })),
+    readQueue(threadId, call).catch(() => []),
   ]);
-  if (listOf(loaded.data).includes(threadId)) return resume();
+  if (loaded.data.includes(threadId)) return resume();
 
-  const restores: [string, Fields][] = [];
+  const restores: (() => Promise<unknown>)[] = [];
   try {
     for (const { id, input, clientUserMessageId } of queued) {
-      const { deleted } = await ask('thread/queue/delete', { queuedSubmissionId: id });
-      if (deleted) restores.push(['thread/queue/add', { input, clientUserMessageId }]);
+      const { deleted } = await call('thread/queue/delete', { threadId, queuedSubmissionId: id });
+      if (deleted) restores.push(() => call('thread/queue/add', { threadId, input, clientUserMessageId }));
     }
-    if (fieldsOf(goal).status === 'active') {
-      await ask('thread/goal/set', { status: 'paused' });
-      restores.push(['thread/goal/set', { status: 'active' }]);
+    if (goal?.status === 'active') {
+      await call('thread/goal/set', { threadId, status: 'paused' });
+      restores.push(() => call('thread/goal/set', { threadId, status: 'active' }));
     }
     return await resume();
   } finally {
-    for (const [method, params] of restores) await ask(method, params);
+    for (const restore of restores) await restore();
   }
 }
 
-async function readQueue(
-  ask: (method: string, params: Fields) => Promise<Fields>,
-  cursor?: unknown,
-): Promise<Fields[]> {
-  const { data, nextCursor } = await ask('thread/queue/list', { cursor });
-  return [...objectsOf(data), ...(nextCursor ? await readQueue(ask, nextCursor) : [])];
+async function readQueue(threadId: string, call: Call, cursor?: string): Promise<QueuedSubmission[]> {
+  const { data, nextCursor } = await call('thread/queue/list', { threadId, cursor });
+  return [...data, ...(nextCursor ? await readQueue(threadId, call, nextCursor) : [])];
 }

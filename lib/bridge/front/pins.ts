@@ -1,4 +1,5 @@
 import path from 'node:path';
+import type { TurnEnvironmentParams } from '../../codex/protocol.ts';
 import { type Fields, fieldsOf, isFields } from '../../system/fields.ts';
 import { hostPath, isWithin, type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import { withoutFeatures } from '../host/features.ts';
@@ -9,14 +10,14 @@ export const ENVIRONMENT_ID = 'remote';
 export interface Pins {
   anchor: string;
   directory: WorkspacePath;
-  /** More folders there that commands may write to. */
-  addedDirectories?: WorkspacePath[];
-  /** `sandbox` or `permissions`, and `approvalPolicy`. */
+  /** More folders in the workspace that commands may write to. */
+  addedDirectories: WorkspacePath[];
+  /** What each client starts with: `sandbox` or `permissions`, and `approvalPolicy`. */
   permissions: Fields;
   modelProvider: string | undefined;
   /** Codex settings for every conversation, by dotted name. */
   config: Fields;
-  /** The project's part of them. */
+  /** The settings taken from the project's `.codex/config.toml`. */
   projectConfig: Promise<Fields>;
   /** Features that no conversation may have. */
   disabledFeatures: string[];
@@ -36,7 +37,7 @@ export function pinEnvironment(params: Fields, pins: Pins): void {
   delete params.runtimeWorkspaceRoots;
 }
 
-export function environmentsOf({ directory, addedDirectories = [] }: Pins): Fields[] {
+export function environmentsOf({ directory, addedDirectories }: Pins): TurnEnvironmentParams[] {
   return [{ environmentId: ENVIRONMENT_ID, cwd: directory, runtimeWorkspaceRoots: [directory, ...addedDirectories] }];
 }
 
@@ -47,7 +48,7 @@ export function inWorkspace(given: unknown, { anchor, directory }: Pins): Worksp
 }
 
 /** Opens a conversation with this run's settings, whatever the client or the stored conversation had. */
-export async function pinSettings(params: Fields, pins: Pins): Promise<void> {
+export async function pinSettings(params: Fields, pins: Pins, permissions: Fields): Promise<void> {
   params.cwd = pins.anchor;
   if (params.experimentalPredictionMode) return;
   const { mcp_servers: servers, ...project } = isHelperThread(params) ? {} : await pins.projectConfig;
@@ -56,7 +57,7 @@ export async function pinSettings(params: Fields, pins: Pins): Promise<void> {
   params.config = withoutFeatures({ ...config, ...fieldsOf(params.config) }, pins.disabledFeatures);
   params.modelProvider ??= pins.modelProvider;
   if (isHelperThread(params)) return;
-  Object.assign(params, { sandbox: null, permissions: null }, pins.permissions);
+  Object.assign(params, { sandbox: null, permissions: null }, permissions);
 }
 
 /** The TUI names a conversation in a read-only thread of its own, with no tools. */

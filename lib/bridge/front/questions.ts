@@ -1,48 +1,58 @@
-import type { WebSocket } from 'ws';
+import { randomUUID } from 'node:crypto';
 import type { Message } from '../../codex/rpc.ts';
 import type { Fields } from '../../system/fields.ts';
 
-const ID_PREFIX = 'codex-devpod-question-';
+export const QUESTION_ID_PREFIX = 'codex-devpod-question-';
 
-/** Our own requests to the clients, among those of the app-server. */
+/** A client, as a conversation sees it. */
+export interface Follower {
+  send(message: Message): void;
+  /** Aborts when the client has gone. */
+  closed: AbortSignal;
+}
+
+/** Our own open requests to one conversation's clients, which take them for the app-server's. */
 export class Questions {
-  readonly #clients: Set<WebSocket>;
-  readonly #open = new Map<unknown, { threadId: unknown; close(answer: Fields): void }>();
-  #count = 0;
+  readonly #clients: () => Follower[];
+  readonly #open = new Map<unknown, { request: Message; asked: Set<Follower>; close(answer: Fields): void }>();
 
-  constructor(clients: Set<WebSocket>) {
+  constructor(clients: () => Follower[]) {
     this.#clients = clients;
   }
 
-  readonly ask = (method: string, params: Fields, signal: AbortSignal): Promise<Fields> =>
-    new Promise((resolve) => {
-      if (signal.aborted || this.#clients.size === 0) return resolve({});
-      const [id, { threadId }] = [`${ID_PREFIX}${++this.#count}`, params];
+  /** The first answer counts. The answer is empty if there is nobody to ask, or if the question is withdrawn. */
+  ask(method: string, params: Fields, signal: AbortSignal): Promise<Fields> {
+    return new Promise((resolve) => {
+      if (signal.aborted || this.#clients().length === 0) return resolve({});
+      const id = QUESTION_ID_PREFIX + randomUUID();
+      const asked = new Set<Follower>();
       const withdraw = (): void => close({});
       const close = (answer: Fields): void => {
         this.#open.delete(id);
         signal.removeEventListener('abort', withdraw);
-        this.#send({ method: 'serverRequest/resolved', params: { threadId, requestId: id } });
+        const resolved = { method: 'serverRequest/resolved', params: { threadId: params.threadId, requestId: id } };
+        for (const client of asked) client.send(resolved);
         resolve(answer);
       };
       signal.addEventListener('abort', withdraw);
-      this.#open.set(id, { threadId, close });
-      this.#send({ id, method, params });
+      this.#open.set(id, { request: { id, method, params }, asked, close });
+      this.offer();
     });
-
-  /** Whether the message answers one of ours, in time or not. */
-  settle({ id, method, result = {} }: Message): boolean {
-    if (method !== undefined || !String(id).startsWith(ID_PREFIX)) return false;
-    this.#open.get(id)?.close(result);
-    return true;
   }
 
-  /** A question does not outlast its turn. */
-  withdrawAll(threadId: unknown): void {
-    for (const question of this.#open.values()) if (question.threadId === threadId) question.close({});
+  /** Sends each open question to the clients that have not had it yet. */
+  offer(): void {
+    for (const { request, asked } of this.#open.values()) {
+      for (const client of this.#clients()) if (!asked.has(client) && asked.add(client)) client.send(request);
+    }
   }
 
-  #send(message: Message): void {
-    for (const client of this.#clients) client.send(JSON.stringify(message));
+  settle({ id, result = {} }: Message, from: Follower): void {
+    const question = this.#open.get(id);
+    if (question?.asked.has(from)) question.close(result);
+  }
+
+  withdrawAll(): void {
+    for (const question of this.#open.values()) question.close({});
   }
 }

@@ -1,24 +1,24 @@
+import type { ReviewTarget } from '../../codex/protocol.ts';
 import { RpcError } from '../../codex/rpc.ts';
-import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { execCommand } from './commands.ts';
-import type { Connection, Handler } from './connection.ts';
+import type { FrontClient, Handler } from './handler.ts';
 
 /**
  * Codex would look for the merge base on the host. The TUI's lists of branches and commits come from the host too, and
  * are empty, so `/review NAME` stands in for them.
  */
-export const startReview: Handler = async (params, connection, method) =>
-  connection.call(method, { ...params, target: await resolveTarget(fieldsOf(params.target), connection) });
+export const startReview: Handler<'review/start'> = async (params, client, method) =>
+  client.call(method, { ...params, target: await resolveTarget(params.target, client) });
 
-async function resolveTarget(target: Fields, connection: Connection): Promise<Fields> {
+async function resolveTarget(target: ReviewTarget, client: FrontClient): Promise<ReviewTarget> {
   const git = async (...words: string[]): Promise<string | undefined> => {
-    const { exitCode, stdout } = await execCommand({ command: ['git', ...words] }, connection);
+    const { exitCode, stdout } = await execCommand({ command: ['git', ...words] }, client);
     return exitCode === 0 ? stdout.trim() : undefined;
   };
   const commitOf = (name: string): Promise<string | undefined> =>
     git('rev-parse', '--verify', '--quiet', '--end-of-options', `${name}^{commit}`).catch(() => undefined);
 
-  async function against(branch: string): Promise<Fields> {
+  async function against(branch: string): Promise<ReviewTarget> {
     // A local branch is often behind the one that it follows, which is what the changes will be merged into.
     const tips = (await Promise.all([commitOf(branch), commitOf(`${branch}@{upstream}`)])).flatMap((tip) => tip ?? []);
     const base = tips.length > 0 && (await git('merge-base', 'HEAD', ...tips));
@@ -32,5 +32,7 @@ async function resolveTarget(target: Fields, connection: Connection): Promise<Fi
   const sha = /^[^\s-]\S*$/.test(name) && (await commitOf(name));
   if (!sha) return target;
   const isBranch = name !== 'HEAD' && (await git('rev-parse', '--symbolic-full-name', name));
-  return isBranch ? against(name) : { type: 'commit', sha, title: await git('log', '-1', '--format=%s', sha) };
+  return isBranch
+    ? against(name)
+    : { type: 'commit', sha, title: (await git('log', '-1', '--format=%s', sha)) ?? null };
 }

@@ -1,38 +1,38 @@
 import { RpcError } from '../../codex/rpc.ts';
 import { fieldsOf, listOf, objectsOf } from '../../system/fields.ts';
 import { workspacePath } from '../../system/paths.ts';
-import type { Handler } from './connection.ts';
+import type { Handler } from './handler.ts';
 import { pinFolders } from './pins.ts';
 
-/** The TUI puts long goals and approved plans in files in this home, for the model to read. */
-export const greet: Handler = async (params, connection, method) => ({
-  ...(await connection.call(method, params)),
-  codexHome: workspacePath(connection.remote.server.folder, '../../home'),
+/** The TUI puts long goals and approved plans in files in the home that it is told of, for the model to read. */
+export const greet: Handler<'initialize'> = async (params, client, method) => ({
+  ...(await client.call(method, params)),
+  codexHome: workspacePath(client.context.remote.server.folder, '../../home'),
 });
 
 /** The TUI looks in the answer for the folder that it asked about. */
-export const listForAnchor: Handler = async (params, connection, method) => {
+export const listForAnchor: Handler<'skills/list' | 'hooks/list'> = async (params, client, method) => {
   const [asked] = listOf<string>(params.cwds);
-  pinFolders(params, connection.pins);
-  const result = await connection.call(method, params);
-  for (const entry of objectsOf(result.data)) entry.cwd = asked ?? entry.cwd;
+  pinFolders(params, client.context.pins);
+  const result = await client.call(method, params);
+  for (const entry of result.data) entry.cwd = asked ?? entry.cwd;
   return result;
 };
 
 /** The TUI would ask to trust the directory, and write the answer to the user's config, for a path on the host. */
-export const readConfig: Handler = async (params, connection, method) => {
-  const { anchor, directory } = connection.pins;
-  const result = await connection.call(method, { ...params, cwd: anchor });
+export const readConfig: Handler<'config/read'> = async (params, client, method) => {
+  const { anchor, directory, projectConfig } = client.context.pins;
+  const result = await client.call(method, { ...params, cwd: anchor });
   // The TUI takes its model and effort from this answer.
-  const project = Object.entries(await connection.pins.projectConfig).filter(([key]) => key !== 'mcp_servers');
+  const project = Object.entries(await projectConfig).filter(([key]) => key !== 'mcp_servers');
   const config = Object.assign(fieldsOf(result.config), Object.fromEntries(project));
   config.projects = { ...fieldsOf(config.projects), [directory]: { trust_level: 'trusted' } };
   return result;
 };
 
-export const writeConfig: Handler = async (params, connection, method) => {
-  if ([params, ...objectsOf(params.edits)].some(({ keyPath }) => /^"?projects\b/.test(String(keyPath)))) {
+export const writeConfig: Handler<'config/value/write' | 'config/batchWrite'> = async (params, client, method) => {
+  if (objectsOf([params, fieldsOf(params).edits].flat()).some(({ keyPath }) => /^"?projects\b/.test(String(keyPath)))) {
     throw new RpcError("A project's settings are not saved: Codex would apply them to that path on the host.");
   }
-  return connection.call(method, params);
+  return client.call(method, params);
 };

@@ -1,13 +1,15 @@
 import { StringDecoder } from 'node:string_decoder';
+import type { ThreadInjectItemsParams } from '../../codex/protocol.ts';
+import { RpcError } from '../../codex/rpc.ts';
 import { messageOf } from '../../system/errors.ts';
-import { type Fields, fieldsOf } from '../../system/fields.ts';
+import { fieldsOf } from '../../system/fields.ts';
 import { quoteCommand } from '../../system/quote.ts';
-import type { Connection, Handler } from './connection.ts';
-import { commandItem, finishedItem, sideWork } from './side-work.ts';
+import type { FrontContext, Handler } from './handler.ts';
+import { sideWork } from './side-work.ts';
 
 const DEFAULT_LIMIT_MS = 3_600_000;
 const STREAMED_CHARACTERS = 2 ** 20;
-/** Of each end of the output. */
+/** How much of each end of the output the user sees, and how much the model gets. */
 const SHOWN_CHARACTERS = 2 ** 17;
 const TOLD_CHARACTERS = 20_000;
 
@@ -18,43 +20,35 @@ interface Outcome {
 }
 
 /** `!command`. As in Codex, the request is answered at once and the rest follows as events. */
-export const startShellCommand: Handler = (params, connection) => {
-  setImmediate(() => void present(params, connection));
+export const startShellCommand: Handler<'thread/shellCommand'> = ({ threadId, command, timeoutMs }, { context }) => {
+  if (typeof command !== 'string') throw new RpcError('The command must be a string.');
+  const deadline = AbortSignal.timeout(timeoutMs ?? DEFAULT_LIMIT_MS);
+  const shell = fieldsOf(fieldsOf(context.remote.server.greeting.environmentInfo).shell).path;
+  const argv = [typeof shell === 'string' ? shell : '/bin/sh', '-c', command];
+  const work = sideWork(threadId, command, quoteCommand(argv), context);
+  const { conversation, turn, item } = work;
+
+  async function present(): Promise<void> {
+    work.begin();
+    work.report('started', item);
+    const outcome = await run(argv, AbortSignal.any([work.signal, deadline]), context, (delta) =>
+      conversation.notify('item/commandExecution/outputDelta', { turnId: turn.id, itemId: item.id, delta }),
+    );
+    await context.appServer
+      .call('thread/inject_items', { threadId, items: [record(command, outcome)] })
+      .catch((error: unknown) =>
+        conversation.notify('warning', { message: `The model was not told of this command: ${messageOf(error)}` }),
+      );
+    work.end(outcome.exitCode, outcome.durationMs, outcome.output.text(SHOWN_CHARACTERS));
+  }
+  setImmediate(() => void present());
   return Promise.resolve({});
 };
-
-async function present(params: Fields, connection: Connection): Promise<void> {
-  const { threadId } = params;
-  const work = sideWork(threadId, connection);
-  const command = String(params.command);
-  const shell = fieldsOf(fieldsOf(connection.remote.server.greeting.environmentInfo).shell).path;
-  const argv = [typeof shell === 'string' ? shell : '/bin/sh', '-c', command];
-  const item = commandItem(command, connection, quoteCommand(argv));
-  work.begin();
-  work.report('started', item);
-
-  const deadline = AbortSignal.timeout(Number(params.timeoutMs ?? DEFAULT_LIMIT_MS));
-  const outcome = await run(argv, AbortSignal.any([work.signal, deadline]), connection, (delta) =>
-    connection.notify('item/commandExecution/outputDelta', { threadId, turnId: work.turn.id, itemId: item.id, delta }),
-  );
-  await connection
-    .call('thread/inject_items', { threadId, items: [record(command, outcome)] })
-    .catch((error: unknown) => {
-      connection.notify('warning', {
-        threadId,
-        message: `The model was not told of this command: ${messageOf(error)}`,
-      });
-    });
-
-  const { exitCode, durationMs, output } = outcome;
-  work.report('completed', finishedItem(item, exitCode, durationMs, output.text(SHOWN_CHARACTERS)));
-  work.end(durationMs);
-}
 
 async function run(
   argv: string[],
   signal: AbortSignal,
-  { remote }: Connection,
+  { remote }: FrontContext,
   stream: (delta: string) => void,
 ): Promise<Outcome> {
   const startedAt = performance.now();
@@ -75,8 +69,8 @@ async function run(
   return { exitCode, output, durationMs: Math.round(performance.now() - startedAt) };
 }
 
-/** In the form that Codex gives its own such commands, and that it hides from the transcript. */
-function record(command: string, { exitCode, durationMs, output }: Outcome): Fields {
+/** The command as the model gets it, in the form that Codex uses for `!command` and hides from the transcript. */
+function record(command: string, { exitCode, durationMs, output }: Outcome): ThreadInjectItemsParams['items'][0] {
   const result = `Exit code: ${exitCode}\nDuration: ${durationMs / 1000} seconds\nOutput:\n${output.text(TOLD_CHARACTERS)}`;
   const text = `<user_shell_command>\n<command>\n${command}\n</command>\n<result>\n${result}\n</result>\n</user_shell_command>`;
   return { type: 'message', role: 'user', content: [{ type: 'input_text', text }] };

@@ -1,58 +1,65 @@
 import { randomUUID } from 'node:crypto';
-import type { Fields } from '../../system/fields.ts';
-import type { Connection } from './connection.ts';
+import type { ThreadItem, Turn } from '../../codex/protocol.ts';
+import { RpcError } from '../../codex/rpc.ts';
+import type { ConversationState } from './conversation-state.ts';
+import type { FrontContext } from './handler.ts';
 
-/** Something that we do for the user, shown as part of the running turn, or else in a turn of our own making. */
+type CommandItem = Extract<ThreadItem, { type: 'commandExecution' }>;
+
+const UNSET_IN_TURN = { clientTurnId: null, rootTurnId: null, error: null, startedAt: null, completedAt: null };
+const UNSET_IN_ITEM = { pluginId: null, scriptPath: null, processId: null, aggregatedOutput: null, exitCode: null };
+
+/** A command that we run for the user, shown as part of the running turn, or else in a turn of our own making. */
 export interface SideWork {
-  threadId: unknown;
-  turn: Fields & { id: unknown };
-  /** Aborts when the user interrupts or leaves. */
+  conversation: ConversationState;
+  turn: Turn;
+  /** The item that the TUI shows as "You ran". */
+  item: CommandItem;
+  /** Aborts when the user interrupts, or the bridge closes. */
   signal: AbortSignal;
   begin(): void;
-  report(stage: 'started' | 'completed', item: Fields): void;
-  end(durationMs: number): void;
+  report(stage: 'started' | 'completed', item: ThreadItem): void;
+  end(exitCode: number, durationMs: number, output: string): void;
 }
 
-export function sideWork(threadId: unknown, connection: Connection): SideWork {
-  const { activeTurns, shellCommands, notify } = connection;
-  const sibling = (): { turnId: unknown } | undefined => [...shellCommands].find((one) => one.threadId === threadId);
-  const joined = activeTurns.get(threadId) ?? sibling()?.turnId;
+export function sideWork(threadId: unknown, command: string, commandLine: string, context: FrontContext): SideWork {
+  const conversation = context.conversations.get(threadId);
+  if (!conversation) throw new RpcError('That conversation is not open. Start or resume it first.');
+  const { commands } = conversation;
+  const joined = conversation.turnId ?? [...commands][0]?.turnId;
   const turnId = joined ?? randomUUID();
   const interrupt = new AbortController();
-  const running = { threadId, turnId, stop: () => interrupt.abort() };
-  shellCommands.add(running);
-  const turn = { id: turnId, items: [], itemsView: 'notLoaded', status: 'inProgress', error: null };
-  return {
-    threadId,
-    turn,
-    signal: AbortSignal.any([interrupt.signal, connection.closed]),
-    begin() {
-      if (!joined) notify('turn/started', { threadId, turn });
-    },
-    // The TUI drops an item that has no time.
-    report: (stage, item) => notify(`item/${stage}`, { threadId, turnId, item, [`${stage}AtMs`]: Date.now() }),
-    end(durationMs) {
-      shellCommands.delete(running);
-      if (activeTurns.has(threadId) || sibling()) return;
-      const status = interrupt.signal.aborted ? 'interrupted' : 'completed';
-      notify('turn/completed', { threadId, turn: { ...turn, status, durationMs } });
-    },
-  };
-}
-
-/** The item that the TUI shows as "You ran". */
-export function commandItem(command: string, { remote }: Connection, commandLine: string): Fields {
-  return {
+  const running = { turnId, stop: () => interrupt.abort() };
+  commands.add(running);
+  const begun = { status: 'inProgress', durationMs: null } as const;
+  const turn: Turn = { ...UNSET_IN_TURN, ...begun, id: turnId, items: [], itemsView: 'notLoaded' };
+  const item: CommandItem = {
+    ...UNSET_IN_ITEM,
+    ...begun,
     type: 'commandExecution',
     id: randomUUID(),
     command: commandLine,
-    cwd: remote.directory,
+    cwd: context.pins.directory,
     source: 'userShell',
-    status: 'inProgress',
     commandActions: [{ type: 'unknown', command }],
   };
-}
-
-export function finishedItem(item: Fields, exitCode: number, durationMs: number, aggregatedOutput: string): Fields {
-  return { ...item, status: exitCode === 0 ? 'completed' : 'failed', exitCode, durationMs, aggregatedOutput };
+  // The TUI drops an item that has no time.
+  const report: SideWork['report'] = (stage, item) =>
+    conversation.notify(`item/${stage}`, { turnId, item, [`${stage}AtMs`]: Date.now() });
+  return {
+    conversation,
+    turn,
+    item,
+    signal: interrupt.signal,
+    begin: () => joined ?? conversation.notify('turn/started', { turn }),
+    report,
+    end(exitCode, durationMs, aggregatedOutput) {
+      const outcome = exitCode === 0 ? 'completed' : 'failed';
+      report('completed', { ...item, status: outcome, exitCode, durationMs, aggregatedOutput });
+      commands.delete(running);
+      if (conversation.turnId || commands.size > 0) return;
+      const status = interrupt.signal.aborted ? 'interrupted' : 'completed';
+      conversation.notify('turn/completed', { turn: { ...turn, status, durationMs } });
+    },
+  };
 }

@@ -1,89 +1,104 @@
+import type { ResultOf } from '../../codex/protocol.ts';
 import { COPY_NOTICE } from '../../conversations/tracker.ts';
 import { messageOf } from '../../system/errors.ts';
-import { type Fields, fieldsOf, objectsOf } from '../../system/fields.ts';
-import type { Connection, Handler } from './connection.ts';
+import { fieldsOf, objectsOf } from '../../system/fields.ts';
+import { changedPermissions } from '../permissions.ts';
+import type { ConversationState } from './conversation-state.ts';
+import type { FrontClient, Handler } from './handler.ts';
 import { environmentsOf, hasNoEnvironment, pinEnvironment, pinFolders, pinSettings } from './pins.ts';
 
-/** Codex's most. Its cursor skips conversations of the same second, so the fewer pages the better. */
+/** Codex's largest page. Its cursor skips conversations of the same second, so the fewer pages the better. */
 const SEARCH_PAGE = 100;
 
-export const startThread: Handler = async (params, connection, method) => {
-  await pinSettings(params, connection.pins);
-  pinEnvironment(params, connection.pins);
-  const result = await connection.call(method, params);
-  const { id } = fieldsOf(result.thread);
-  connection.ownThreads.add(id);
-  if (hasNoEnvironment(params)) connection.detachedThreads.add(id);
+export const startThread: Handler<'thread/start'> = async (params, client, method) => {
+  await pinSettings(params, client.context.pins, client.defaults.permissions);
+  pinEnvironment(params, client.context.pins);
+  const result = await client.call(method, params);
+  follow(result, client).isDetached = hasNoEnvironment(params);
   return result;
 };
 
-export const resumeThread: Handler = async (params, connection, method) => {
-  await connection.conversations.admit(String(params.threadId));
+export const resumeThread: Handler<'thread/resume'> = async (params, client, method) => {
+  await client.context.tracker.reserve(params.threadId);
   const { holdingPendingWork } = await import('./pending-work.ts');
   try {
-    return await holdingPendingWork(params.threadId, connection, () => reopen(params, connection, method));
+    return await holdingPendingWork(params.threadId, client.call, () => reopenThread(params, client, method));
   } catch (error) {
     // Codex ties a conversation to its provider for good. Only ours is swapped: a user's may be chosen for privacy.
     if (!/model provider .*[`\u201c]fixture[`\u201d]/.test(messageOf(error))) throw error;
     // `codex exec` has no fork of its own through a bridge.
-    const copy = await reopen(params, connection, 'thread/fork');
-    connection.notify('warning', { threadId: null, message: COPY_NOTICE });
-    return copy;
+    const copy = await reopenThread(params, client, 'thread/fork');
+    client.send({ method: 'warning', params: { threadId: null, message: COPY_NOTICE } });
+    return copy as ResultOf<'thread/resume'>;
   }
 };
 
-export const forkThread: Handler = (params, connection, method) => reopen(params, connection, method);
-
-/** Codex reopens a thread with no environment, and goals, queues and reviews start turns that name none. */
-async function reopen(params: Fields, connection: Connection, method: string): Promise<Fields> {
-  const { pins } = connection;
-  await pinSettings(params, pins);
+/** Codex resumes or forks a conversation with no environment, and goals, queues and reviews start turns that name none. */
+export async function reopenThread<Method extends 'thread/resume' | 'thread/fork'>(
+  ...[params, client, method]: Parameters<Handler<Method>>
+): Promise<ResultOf<Method>> {
+  const { pins, conversations } = client.context;
+  await pinSettings(params, pins, client.defaults.permissions);
   delete params.runtimeWorkspaceRoots;
-  const result = await connection.call(method, params);
-  const thread = fieldsOf(result.thread);
-  connection.ownThreads.add(thread.id);
+  const result = await client.call(method, params);
+  const { id: threadId, parentThreadId, canAcceptDirectInput } = result.thread;
+  follow(result, client).parent ??= conversations.get(parentThreadId);
   // A sub-agent's settings are its parent's to change.
-  if (params.experimentalPredictionMode || thread.canAcceptDirectInput === false) return result;
-  await connection.call('thread/settings/update', { threadId: thread.id, environments: environmentsOf(pins) });
+  if (fieldsOf(params).experimentalPredictionMode || canAcceptDirectInput === false) return result;
+  await client.call('thread/settings/update', { threadId, environments: environmentsOf(pins) });
   return result;
 }
 
-export const startTurn: Handler = (params, connection, method) => {
-  if (connection.detachedThreads.has(params.threadId)) pinFolders(params, connection.pins);
-  else pinEnvironment(params, connection.pins);
-  return connection.call(method, params);
-};
+/** The permissions come from Codex's answer, since a conversation that was loaded already may keep its own. */
+function follow(opened: ResultOf<'thread/start'>, client: FrontClient): ConversationState {
+  const { thread, sandbox: sandboxPolicy, activePermissionProfile, approvalPolicy } = opened;
+  const conversation = client.context.conversations.add(thread.id);
+  const permissions = activePermissionProfile?.id;
+  conversation.permissions = changedPermissions({}, { permissions, sandboxPolicy, approvalPolicy });
+  if (!client.closed.aborted) conversation.followers.add(client);
+  return conversation;
+}
 
-/** What the user picks in /permissions also holds for the conversations that they open next. */
-export const updateThread: Handler = async (params, connection, method) => {
-  const result = await startTurn(params, connection, method);
-  const { pins } = connection;
-  const { permissions, approvalPolicy } = params;
-  if (permissions)
-    pins.permissions = { permissions, approvalPolicy: approvalPolicy ?? pins.permissions.approvalPolicy };
+export const unsubscribeThread: Handler<'thread/unsubscribe'> = async (params, client, method) => {
+  const result = await client.call(method, params);
+  client.context.conversations.get(params.threadId)?.unfollow(client);
   return result;
 };
 
-export const updateTurn: Handler = (params, connection, method) => {
-  if (objectsOf(params.environments).length > 0) params.environments = environmentsOf(connection.pins);
-  return connection.call(method, params);
+/** The settings that come with a turn also stay with its conversation. */
+export const applySettings: Handler<'turn/start' | 'thread/settings/update'> = async (params, client, method) => {
+  const { pins, conversations } = client.context;
+  const conversation = conversations.get(params.threadId);
+  if (conversation?.isDetached) pinFolders(params, pins);
+  else pinEnvironment(params, pins);
+  const result = await client.call(method, params);
+  if (conversation?.permissions) conversation.permissions = changedPermissions(conversation.permissions, params);
+  // The user's pick in /permissions holds for what that client opens next. The TUI does not repeat it in a /fork.
+  if (method === 'thread/settings/update' && params.permissions)
+    client.defaults.permissions = changedPermissions(client.defaults.permissions, params);
+  return result;
 };
 
-export const interruptTurn: Handler = async (params, connection, method) => {
-  const commands = [...connection.shellCommands].filter(({ threadId }) => threadId === params.threadId);
-  for (const command of commands) command.stop();
-  const isOursAlone = commands.length > 0 && !connection.activeTurns.has(params.threadId);
-  return isOursAlone ? {} : connection.call(method, params);
+export const updateTurn: Handler<'turn/settings/update'> = (params, client, method) => {
+  if (objectsOf(params.environments).length > 0) params.environments = environmentsOf(client.context.pins);
+  return client.call(method, params);
 };
 
-export const listThreads: Handler = (params, connection, method) =>
-  connection.call(method, { ...params, cwd: connection.pins.anchor });
+export const interruptTurn: Handler<'turn/interrupt'> = async (params, client, method) => {
+  const { commands, turnId } = client.context.conversations.get(params.threadId) ?? {};
+  const isOursAlone = commands?.size && turnId === undefined;
+  for (const command of commands ?? []) command.stop();
+  return isOursAlone ? {} : client.call(method, params);
+};
+
+export const listThreads: Handler<'thread/list'> = (params, client, method) =>
+  client.call(method, { ...params, cwd: client.context.pins.anchor });
 
 /** Codex searches every project's conversations. A streamed search gets its results at once, with no early ones. */
-export const searchThreads: Handler = async (params, connection) => {
-  for (let { cursor } = params; ;) {
-    const page = await connection.call('thread/search', { ...params, cursor, limit: SEARCH_PAGE });
-    const data = objectsOf(page.data).filter(({ thread }) => fieldsOf(thread).cwd === connection.pins.anchor);
+export const searchThreads: Handler<'thread/search' | 'thread/search/stream'> = async (params, client) => {
+  for (let { cursor = null } = params; ;) {
+    const page = await client.call('thread/search', { ...params, cursor, limit: SEARCH_PAGE });
+    const data = page.data.filter(({ thread }) => thread.cwd === client.context.pins.anchor);
     // In ascending order, Codex can give the same page for ever.
     cursor = page.nextCursor === cursor ? null : page.nextCursor;
     if (data.length > 0 || !cursor) return { ...page, data, nextCursor: cursor };

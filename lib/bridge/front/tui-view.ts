@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
+import type { HookRunSummary } from '../../codex/protocol.ts';
 import type { Message } from '../../codex/rpc.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { printable } from '../../system/printable.ts';
-import type { Connection } from './connection.ts';
+import type { Follower } from './questions.ts';
 
 const OPENINGS = ['thread/start', 'thread/resume', 'thread/fork'];
 
@@ -14,7 +15,7 @@ export class TuiView {
   isTurnRunning = false;
   /** Notices that wait for the TUI to have a conversation. */
   readonly unshown = new Set<string>();
-  #connection: Connection | undefined;
+  #client: Follower | undefined;
 
   show(notice: string): void {
     this.unshown.add(notice);
@@ -22,14 +23,14 @@ export class TuiView {
   }
 
   /** Call it after a request of the TUI has been answered. */
-  answered(method: string, result: Fields, connection: Connection): void {
+  answered(method: string, result: Fields, client: Follower): void {
     if (method === 'turn/interrupt') this.isTurnRunning = false;
     const { id, ephemeral, parentThreadId } = fieldsOf(result.thread);
     if (!OPENINGS.includes(method) || ephemeral || parentThreadId) return;
     this.threadId = String(id);
     this.usage = {};
     this.isTurnRunning = false;
-    this.#connection = connection;
+    this.#client = client;
     this.#flush();
   }
 
@@ -44,14 +45,14 @@ export class TuiView {
   /** The TUI only counts warnings in its footer, but it prints a hook's message. The model never gets either. */
   #flush(): void {
     const { threadId, unshown } = this;
-    if (!threadId || !this.#connection || this.#connection.closed.aborted || unshown.size === 0) return;
+    if (!threadId || !this.#client || this.#client.closed.aborted || unshown.size === 0) return;
     const text = printable(`codex-devpod: ${[...unshown].join('\n')}`);
     unshown.clear();
-    this.#connection.notify('hook/completed', { threadId, turnId: null, run: finishedHook(text) });
+    this.#client.send({ method: 'hook/completed', params: { threadId, turnId: null, run: finishedHook(text) } });
   }
 }
 
-function finishedHook(text: string): Fields {
+function finishedHook(text: string): Partial<HookRunSummary> {
   return {
     id: randomUUID(),
     eventName: 'sessionStart',

@@ -1,13 +1,13 @@
 import path from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { parseMessage, Requests } from '../../codex/rpc.ts';
-import { connectWebSocket, type Endpoint } from '../../http/web-sockets.ts';
+import { type AppServerClient, connectToAppServer } from '../../codex/app-server-client.ts';
+import type { Endpoint } from '../../http/web-sockets.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { Failure } from '../../system/errors.ts';
-import type { Fields } from '../../system/fields.ts';
 import { writeFix } from '../../system/files.ts';
+import { hostPath } from '../../system/paths.ts';
 import { keepTail, type Process } from '../../system/processes.ts';
 import { newToken } from '../../system/secrets.ts';
 import { startTethered } from '../../system/tether.ts';
@@ -25,12 +25,9 @@ export interface AppServerLaunch {
   client: { name: string; version: string };
 }
 
-export interface AppServer extends Endpoint {
-  /** A request on our own connection. */
-  call<Result = Fields>(method: string, params?: Fields): Promise<Result>;
-  /** Why it ended, once it has. */
-  ended: Promise<Failure>;
-  /** Settles once it has ended, which takes 2 s at most. */
+/** The app-server's address, and the bridge's own connection to it. */
+export interface AppServer extends Endpoint, AppServerClient {
+  /** Settles once the process has ended, which takes 2 s at most. */
   stop(): Promise<unknown>;
 }
 
@@ -43,14 +40,16 @@ export async function startAppServer(launch: AppServerLaunch, cleanup: Cleanup):
   });
   cleanup.add(() => server.stop());
   server.stdout.resume();
-  const { listening, ended } = watch(server, launch.env.CODEX_SQLITE_HOME ?? launch.env.CODEX_HOME);
+  const home = hostPath(launch.anchor, launch.env.CODEX_SQLITE_HOME ?? launch.env.CODEX_HOME ?? '');
+  const { listening, ended } = watch(server, home);
   const ready = listening.then(async (url) => {
-    const requests = await connect({ url, token }, launch.client, ended, cleanup);
+    const client = await connectToAppServer({ url, token }, { ...launch.client, ended });
+    cleanup.add(() => client.close());
     const stop = (): Promise<unknown> => {
       server.stop();
       return server.exited;
     };
-    return { url, token, ended, stop, call: requests.call.bind(requests) };
+    return { ...client, url, token, stop };
   });
   return withDeadline(
     Promise.race([ready, ended.then((failure) => Promise.reject(failure))]),
@@ -73,7 +72,7 @@ function commandLine({ anchor, configArgs }: AppServerLaunch, token: string): st
   ];
 }
 
-function watch({ stderr, exited }: Process, home = '.'): { listening: Promise<string>; ended: Promise<Failure> } {
+function watch({ stderr, exited }: Process, home: string): { listening: Promise<string>; ended: Promise<Failure> } {
   const log = keepTail(stderr);
   const listening = new Promise<string>((resolve) => {
     stderr.on('data', function lookForAddress() {
@@ -91,20 +90,4 @@ function watch({ stderr, exited }: Process, home = '.'): { listening: Promise<st
     });
   });
   return { listening, ended };
-}
-
-async function connect(
-  endpoint: Endpoint,
-  clientInfo: AppServerLaunch['client'],
-  ended: Promise<Failure>,
-  cleanup: Cleanup,
-): Promise<Requests> {
-  const socket = await connectWebSocket(endpoint);
-  cleanup.add(() => socket.terminate());
-  const requests = new Requests((message) => socket.send(JSON.stringify(message)));
-  socket.on('message', (data: Buffer) => requests.settle(parseMessage(data)));
-  void ended.then((failure) => requests.end(failure));
-  await requests.call('initialize', { clientInfo, capabilities: { experimentalApi: true } });
-  socket.send(JSON.stringify({ method: 'initialized' }));
-  return requests;
 }

@@ -1,34 +1,26 @@
-import type { SandboxMode } from '../../codex/sandbox-modes.ts';
+import type { Config } from '../../codex/protocol.ts';
 import type { Endpoint } from '../../http/web-sockets.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
 import { ENVIRONMENT_ID } from '../front/pins.ts';
 import type { AppServer } from './app-server.ts';
 
 /** The user's Codex settings that we look at, with all of Codex's layers applied. */
-export interface CodexSettings {
-  sandbox_mode?: SandboxMode | null;
+export interface CodexSettings extends Partial<Pick<Config, 'sandbox_mode' | 'approval_policy' | 'model_provider'>> {
   default_permissions?: string | null;
-  approval_policy?: unknown;
-  model_provider?: string | null;
   mcp_servers?: unknown;
   plugins?: unknown;
   features?: unknown;
   projects?: unknown;
-  /** What `-c` alone has set. */
+  /** The settings that `-c` options have set. */
   fromOptions?: { mcp_servers?: unknown; features?: unknown; model?: unknown };
-}
-
-interface Configuration {
-  config: CodexSettings;
-  layers?: { name: { type: string }; config: CodexSettings }[];
 }
 
 /** Makes sure that the app-server is signed in and cannot run anything on the host, and reads its settings. */
 export async function inspectHost(appServer: AppServer, anchor: string): Promise<CodexSettings> {
   const [login, local, { config, layers }] = await Promise.all([
-    appServer.call('account/read').catch(loginUnchecked),
+    appServer.call('account/read', {}).catch(loginUnchecked),
     appServer.call('environment/status', { environmentId: 'local' }).catch(tooOld),
-    appServer.call<Configuration>('config/read', { cwd: anchor, includeLayers: true }).catch((cause: unknown) => {
+    appServer.call('config/read', { cwd: anchor, includeLayers: true }).catch((cause: unknown) => {
       throw new Failure('codex-config', `Codex cannot load its configuration: ${messageOf(cause)}`, {
         fix: 'Correct it, then try again.',
         cause,
@@ -45,7 +37,8 @@ export async function inspectHost(appServer: AppServer, anchor: string): Promise
       fix: 'Run `codex-devpod login` (or `codex login`) here. The login never enters the workspace.',
     });
   }
-  return { ...config, fromOptions: layers?.find(({ name }) => name.type === 'sessionFlags')?.config };
+  const fromOptions = layers?.find(({ name }) => name.type === 'sessionFlags')?.config;
+  return { ...config, fromOptions } as CodexSettings;
 }
 
 /** Gives the app-server its one environment. The token goes in a header: Codex quotes the URL to the model. */

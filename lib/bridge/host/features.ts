@@ -1,5 +1,4 @@
 import { type Fields, fieldsOf, isFields } from '../../system/fields.ts';
-import type { CodexSettings } from './checks.ts';
 
 /** A project's skill could use this feature to add a command to the user's config, to be run on the host. */
 export const SKILL_INSTALLS = 'skill_mcp_dependency_install';
@@ -9,8 +8,8 @@ const MEMORIES = ['memories', 'memory_tool'];
 export const MEMORIES_NOTICE =
   "Memories are off in this run: they are files on the host, which the workspace's commands cannot reach. Plain `codex` still uses them.";
 
-/** Of the names for memories, those that the user has turned on. */
-export function memoryFeatures(...layers: Pick<CodexSettings, 'features'>[]): string[] {
+/** The names under which the user has turned memories on. */
+export function memoryFeatures(...layers: { features?: unknown }[]): string[] {
   const features = Object.assign({}, ...layers.map((layer) => fieldsOf(layer.features))) as Fields;
   return MEMORIES.filter((name) => features[name] === true);
 }

@@ -1,0 +1,47 @@
+import type { NotificationMethod, ParamsOf } from '../../codex/protocol.ts';
+import type { Fields } from '../../system/fields.ts';
+import { type Follower, Questions } from './questions.ts';
+
+/** What the front proxy knows of one loaded conversation. It does not depend on any client's connection. */
+export class ConversationState {
+  readonly id: string;
+  /** The sandbox and approval fields. Undefined until a client has opened it, or its parent is known. */
+  permissions: Fields | undefined;
+  /** For a sub-agent, the conversation that started it. */
+  parent: ConversationState | undefined;
+  /** A client opened it with no environment, and it must not get one. */
+  isDetached = false;
+  /** The turn that Codex is running. */
+  turnId: string | undefined;
+  /** The user's running `!commands` and `\commands`. */
+  readonly commands = new Set<{ turnId: string; stop(): void }>();
+  readonly questions = new Questions(() => this.clients);
+  /** The clients that have opened it, and have neither unsubscribed nor gone. */
+  readonly followers = new Set<Follower>();
+  #lastFollower: Follower | undefined;
+
+  constructor(id: string) {
+    this.id = id;
+  }
+
+  /** Who hears from it. Work can go on after the last follower has unsubscribed, and is still that client's. */
+  get clients(): Follower[] {
+    const own = this.followers.size > 0 || !this.#lastFollower ? this.followers : [this.#lastFollower];
+    return [...new Set([...own, ...(this.parent?.clients ?? [])])].filter(({ closed }) => !closed.aborted);
+  }
+
+  unfollow(client: Follower): void {
+    if (this.followers.delete(client)) this.#lastFollower = client;
+  }
+
+  /** Tells its clients, as the app-server would. */
+  notify<Method extends NotificationMethod>(method: Method, details: Omit<ParamsOf<Method>, 'threadId'>): void {
+    for (const client of this.clients) client.send({ method, params: { threadId: this.id, ...details } });
+  }
+
+  /** A question does not outlast its turn. */
+  endTurn(): void {
+    this.turnId = undefined;
+    this.questions.withdrawAll();
+  }
+}
