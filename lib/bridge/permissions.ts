@@ -51,7 +51,7 @@ export function changedPermissions(before: Fields, change: Omit<ThreadSettingsUp
   };
 }
 
-/** The permissions with the narrowest sandbox. A custom profile counts as narrowest, since we cannot tell what it allows. */
+/** The permissions with the narrowest sandbox. A custom profile counts as narrowest, since its reach is unknown. */
 export function narrowest(first: Fields, ...others: Fields[]): Fields {
   const rankOf = ({ permissions, sandbox }: Fields): number =>
     SANDBOX_MODES.findIndex((mode, rank) => (permissions ? permissions === PROFILES[rank] : sandbox === mode));

@@ -29,7 +29,7 @@ const UNWANTED: NotificationMethod[] = [
 ];
 
 /** Items that change nothing outside the conversation. */
-const READ_ONLY_ITEMS = new Set<ThreadItem['type']>([
+const INERT_ITEMS = new Set<ThreadItem['type']>([
   'userMessage',
   'agentMessage',
   'reasoning',
@@ -129,7 +129,7 @@ export class TurnClient {
         if (fieldsOf(params).threadId !== threadId) return;
         absorb(result, message);
         outage.observe(method, params);
-        hasActed ||= itemsIn(message).some(({ type }) => !READ_ONLY_ITEMS.has(type));
+        hasActed ||= itemsIn(message).some(({ type }) => !INERT_ITEMS.has(type));
         onEvent?.(method, params);
         if (method === 'turn/started') begin();
         if (method === 'turn/completed') resolve();

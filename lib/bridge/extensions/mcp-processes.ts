@@ -46,12 +46,12 @@ export class McpProcesses {
     return { ...server, environment_id: ENVIRONMENT_ID };
   }
 
-  /** Restarts the servers with each new exec-server, and stops them. Call it once the relay is registered with `cleanup`. */
+  /** Restarts the servers with each new exec-server, and stops them. Call it after the relay is added to `cleanup`. */
   supervise(appServer: AppServer, remote: Remote, cleanup: Cleanup): void {
     remote.onReconnect((isNewServer) => {
       if (isNewServer && this.#isUsed) appServer.call('config/mcpServer/reload', undefined).catch(() => undefined);
     });
-    // The app-server stops them through the relay. With the relay gone it would hang, and keep its conversations locked.
+    // The app-server stops them through the relay. Without the relay it would hang, with its conversations locked.
     cleanup.add(() => this.#isUsed && appServer.stop());
   }
 
@@ -81,7 +81,7 @@ export class McpProcesses {
     return { take, close: () => void runner?.then(({ stdin }) => stdin.end()).catch(() => undefined) };
   };
 
-  /** An exec-server that only we can reach. When its stdin closes, as it does if we are killed, it ends its processes. */
+  /** Starts a private exec-server. It ends its processes when its stdin closes, which happens if we are killed. */
   #startRunner(toCodex: DetourEnds['toCodex']): Promise<Process> {
     const args = ['exec-server', '--listen', 'stdio', '--concurrent-requests', '32'];
     const { executable, anchor, env } = this.#launch;

@@ -17,7 +17,7 @@ export interface ProjectFile {
   text: string;
 }
 
-/** What the project's `.codex` folders hold, outermost first. It is read in the workspace, so no link leads to the host. */
+/** The files in the project's `.codex` folders, outermost first. The workspace reads them, so links stay there. */
 export function projectFilesIn(report: string): ProjectFile[] {
   if (Buffer.byteLength(report) > OUTPUT_LIMIT_BYTES) throw new Error('it is too large.');
   const parts = report.replaceAll('\u0003', '\n').replaceAll('\u0004', '\r').split('\u0002');

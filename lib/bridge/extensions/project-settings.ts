@@ -18,7 +18,7 @@ const SERVER_NAME = /^(?!codex[-_])[\w-]{1,64}$/i;
 export interface ProjectContext {
   remote: Remote;
   userSettings: CodexSettings;
-  /** The user's MCP servers. Codex would merge a project's server into one of the same name, which has the user's secrets. */
+  /** The user's MCP servers. Codex would merge a project's server of the same name with one that has secrets. */
   takenNames: string[];
   /** A provider of ours has chosen the model. */
   hasOwnModel: boolean;

@@ -37,7 +37,7 @@ export function userSkills(options: HostFileOptions): HostFileSource {
   };
 }
 
-/** The enabled skills' folders, innermost first. A SKILL.md that links to a file elsewhere must not give that folder away. */
+/** The enabled skills' folders, innermost first. A SKILL.md that links elsewhere must not give that folder away. */
 async function skillFolders({ appServer, anchor, codexHome }: HostFileOptions): Promise<string[]> {
   const { data } = await (await appServer).call('skills/list', { cwds: [anchor] });
   return data

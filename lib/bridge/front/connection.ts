@@ -111,7 +111,7 @@ export class ClientConnection implements FrontClient {
     return { ...request, ...amend?.(params) };
   }
 
-  /** The TUI gives the model tools that read and drive any conversation by its id. They must not reach other projects. */
+  /** The TUI gives the model tools that read and drive any conversation by its id. Other projects' are kept out. */
   async #requireOwn(threadId: string): Promise<void> {
     const { thread } = await this.call('thread/read', { threadId });
     if (thread.cwd === this.context.pins.anchor) return;

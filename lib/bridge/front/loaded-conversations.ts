@@ -20,6 +20,8 @@ export class LoadedConversations extends Map<unknown, ConversationState> {
 
   add(id: string): ConversationState {
     const conversation = this.get(id) ?? new ConversationState(id);
+    // A sub-agent can stay loaded while its parent is unloaded and resumed.
+    for (const child of this.values()) if (child.parent?.id === id) child.parent = conversation;
     this.set(id, conversation);
     return conversation;
   }

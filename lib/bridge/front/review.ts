@@ -32,7 +32,6 @@ async function resolveTarget(target: ReviewTarget, client: FrontClient): Promise
   const sha = /^[^\s-]\S*$/.test(name) && (await commitOf(name));
   if (!sha) return target;
   const isBranch = name !== 'HEAD' && (await git('rev-parse', '--symbolic-full-name', name));
-  return isBranch
-    ? against(name)
-    : { type: 'commit', sha, title: (await git('log', '-1', '--format=%s', sha)) ?? null };
+  if (isBranch) return against(name);
+  return { type: 'commit', sha, title: (await git('log', '-1', '--format=%s', sha)) ?? null };
 }

@@ -33,7 +33,7 @@ export const resumeThread: Handler<'thread/resume'> = async (params, client, met
   }
 };
 
-/** Codex resumes or forks a conversation with no environment, and goals, queues and reviews start turns that name none. */
+/** Codex reopens a conversation with no environment, and goals, queues and reviews start turns that name none. */
 export async function reopenThread<Method extends 'thread/resume' | 'thread/fork'>(
   ...[params, client, method]: Parameters<Handler<Method>>
 ): Promise<ResultOf<Method>> {

@@ -77,6 +77,18 @@ describe('a question', () => {
     await eventually(() => codex.received.at(-1)).toEqual({ id: 0, result: { decision: 'accept' } });
   });
 
+  it('from a sub-agent goes to the client that resumes its unloaded parent', async () => {
+    const { codex, ask, caughtUp, first, second, one } = await twoClients();
+    const threadId = codex.addThread({ parentThreadId: one });
+    void ask(threadId);
+    await first.next(QUESTION);
+    await first.leave();
+    codex.unload(one);
+    await caughtUp();
+    await second.call('thread/resume', { threadId: one });
+    await second.next(QUESTION);
+  });
+
   it("from a review's sub-agent, which Codex never calls loaded, goes to the parent's clients", async () => {
     const { codex, ask, first, second, one } = await twoClients();
     void ask(codex.addThread({ parentThreadId: one, status: { type: 'notLoaded' } }));
