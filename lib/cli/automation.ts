@@ -15,7 +15,6 @@ import { Store } from '../store/database.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { note, warn, unattended } from '../system/dialog.ts';
 import { usageFailure } from '../system/errors.ts';
-import { workspacePath } from '../system/paths.ts';
 import { localTime } from './output.ts';
 
 const DEFAULT_PARALLEL = 4;
@@ -97,9 +96,6 @@ async function openLaunch(launch: Launch, cleanup: Cleanup): Promise<WarmBridge>
   const model = codexArgs.model ?? options.model;
   if (model) codexArgs.configArgs.push(`--config=model=${JSON.stringify(model)}`);
   const { bridge, hostCodex } = await openSession(options, codexArgs, { kind: 'automation', request }, cleanup);
-  bridge.front.pins.addedDirectories = codexArgs.addedDirectories.map((folder) =>
-    workspacePath(bridge.remote.directory, folder),
-  );
   const client = await TurnClient.connect(bridge, hostCodex.version);
   cleanup.add(() => client.close());
   return { bridge, client };

@@ -4,9 +4,8 @@ import path from 'node:path';
 import type { Bridge } from '../bridge/bridge.ts';
 import { runRemote } from '../bridge/remote/command.ts';
 import { chooseFallback, findSandboxProblem } from '../bridge/sandbox.ts';
+import { connectToAppServer } from '../codex/app-server-client.ts';
 import { sortCodexArguments } from '../codex/arguments.ts';
-import { parseMessage, Requests } from '../codex/rpc.ts';
-import { connectWebSocket } from '../http/web-sockets.ts';
 import { versionDifference } from '../provision/host-codex.ts';
 import { openSession, type Session } from '../session/session.ts';
 import type { Settings } from '../settings/table.ts';
@@ -111,19 +110,15 @@ async function checkTurn({ bridge, hostCodex }: Session, proof: string, cleanup:
 
 /** In an ephemeral thread, which Codex does not store. */
 async function runTurn(bridge: Bridge, version: string, cleanup: Cleanup): Promise<Fields> {
-  const socket = await connectWebSocket(bridge);
-  cleanup.add(() => socket.terminate());
-  const requests = new Requests((message) => socket.send(JSON.stringify(message)), 'doctor');
+  const client = await connectToAppServer(await bridge.admit({}), { name: 'codex_exec', version });
+  cleanup.add(() => client.close());
   const completed = new Promise<Fields>((resolve) =>
-    socket.on('message', (data: Buffer) => {
-      const message = parseMessage(data);
-      if (!requests.settle(message) && message.method === 'turn/completed') resolve(fieldsOf(message.params?.turn));
-    }),
+    client.onMessage(({ method, params }) => method === 'turn/completed' && resolve(params.turn)),
   );
-  const clientInfo = { name: 'codex_exec', version };
-  await requests.call('initialize', { clientInfo, capabilities: { experimentalApi: true } });
-  socket.send(JSON.stringify({ method: 'initialized' }));
-  const { thread } = await requests.call('thread/start', { ephemeral: true });
-  await requests.call('turn/start', { threadId: fieldsOf(thread).id, input: [{ type: 'text', text: 'doctor' }] });
+  const { thread } = await client.call('thread/start', { ephemeral: true });
+  await client.call('turn/start', {
+    threadId: thread.id,
+    input: [{ type: 'text', text: 'doctor', text_elements: [] }],
+  });
   return completed;
 }

@@ -1,8 +1,8 @@
-import { parseMessage } from '../codex/rpc.ts';
 import { runScript } from '../link/link.ts';
 import type { Reports } from '../provision/remote-steps.ts';
 import { commandLine, DEVPOD, podToolNamed } from '../runtimes/devpod/tools.ts';
 import { fieldsOf } from '../system/fields.ts';
+import { parseObject } from '../system/parse-object.ts';
 import { fromRaw, shownRaw } from '../system/raw-path.ts';
 import { answersKey, recall } from '../workspace/memory.ts';
 import { listBatches } from '../workspace/planted/quarantine.ts';
@@ -51,7 +51,7 @@ export async function checkDevpodEnvironment(
   const file = `/var/run/${tool.name}/result.json`;
   const { status, stdout } = await runScript(link, { text: `cat ${file}` });
   if (status !== 0) return ok(`the workspace's user cannot read ${file}`);
-  const result = fieldsOf(parseMessage(Buffer.from(stdout.slice(stdout.indexOf('{')))));
+  const result = fieldsOf(parseObject(stdout.slice(stdout.indexOf('{'))));
   const approved = (recall(answersKey(key)).approved ?? []).flatMap((entry) => entry.split(/\W+/));
   const names = Object.keys(fieldsOf(fieldsOf(result.SubstitutionContext).Env));
   const secrets = names.filter((variable) => isSecretName(variable) && !approved.includes(variable));

@@ -93,7 +93,7 @@ async function checkLogin(
   const late = (): Failure =>
     new Failure('timeout', 'Codex did not say within a minute.', { fix: 'Check that `codex login status` works.' });
   try {
-    const asking = Promise.all([inspectHost(appServer, anchor), appServer.call('account/read')]);
+    const asking = Promise.all([inspectHost(appServer, anchor), appServer.call('account/read', {})]);
     const [settings, { account }] = await withDeadline(asking, LOGIN_LIMIT_MS, late);
     // Not the e-mail address.
     if (account) return ok(`signed in (${String(fieldsOf(account).type)})`);

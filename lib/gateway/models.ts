@@ -9,7 +9,7 @@ const LIST_LIMIT_MS = 60_000;
 
 /** The models that Codex offers, as OpenAI's API describes them. */
 export async function listModels(pool: BridgePool, launch: Launch): Promise<Fields[]> {
-  const listing = pool.use(launch, ({ client }) => client.call<{ data: Fields[] }>('model/list', { limit: 1000 }));
+  const listing = pool.use(launch, ({ client }) => client.call('model/list', { limit: 1000 }));
   const late = (): Refusal => new Refusal(504, 'timed_out', 'Codex has not listed its models.', { mayRetry: true });
   const { data } = await withDeadline(listing, LIST_LIMIT_MS, late);
   const names = [DEFAULT_MODEL, ...data.map(({ model }) => model)];

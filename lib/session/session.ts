@@ -7,6 +7,7 @@ import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
 import { containerSettingsOf } from '../runtimes/managed/settings.ts';
 import { selectWorkspace } from '../runtimes/select.ts';
 import { configuredSettings } from '../settings/configured.ts';
+import { toRemember } from '../settings/remembered.ts';
 import type { ContainerSettings, Settings } from '../settings/table.ts';
 import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
@@ -21,6 +22,7 @@ export interface Purpose {
   /** All but `tui` are unattended. */
   kind: 'tui' | 'exec' | 'automation';
   request: WorkspaceRequest;
+  typed?: Settings;
 }
 
 export interface Session {
@@ -43,14 +45,14 @@ export function openSession(
 ): Promise<Session> {
   const { user } = caller();
   let session: Session | undefined;
-  const warn = (message: string): void => void (session?.bridge.front.warn(message) || user.warn(message));
+  const warn = (message: string): void => void (session?.bridge.warnClients(message) || user.warn(message));
   return withUser({ warn }, async () => (session = await open(options, codexArgs, purpose, cleanup, user)));
 }
 
 async function open(
   options: Settings,
   codexArgs: CodexArguments,
-  { kind, request }: Purpose,
+  { kind, request, typed = {} }: Purpose,
   cleanup: Cleanup,
   user: User,
 ): Promise<Session> {
@@ -69,7 +71,7 @@ async function open(
   const guard = withUser(user, () => guardWorkspace(target, cleanup));
   const forwarding = await prepareForwarding(guard.target, { ...options, configArgs: codexArgs.configArgs }, cleanup);
   const hostCodex = await findCodex();
-  const live = { kind, permissions: () => bridge.front.pins.permissions, bridge: () => bridge };
+  const live = { kind, permissions: (id?: string) => bridge.permissionsOf(id), bridge: () => bridge };
   const profile = codexArgs.profile === undefined ? {} : await readProfile(codexHome, codexArgs.profile);
   const outside = await outsideServers(options, target, { codexHome, profile });
   const packs =
@@ -88,7 +90,10 @@ async function open(
       configArgs: codexArgs.configArgs,
       profile,
       provider: model.provider,
-      kind,
+      clientName: kind === 'tui' ? 'codex-tui' : 'codex_exec',
+      isIndexed: kind !== 'automation',
+      remembered: toRemember(typed, model.remembered),
+      addedDirectories: codexArgs.addedDirectories,
       sandbox: codexArgs.sandbox ?? options.sandbox,
       // As in plain `codex exec`, there is no one to ask.
       approvalPolicy: kind === 'exec' ? 'never' : codexArgs.approvalPolicy,

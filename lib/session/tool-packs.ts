@@ -1,7 +1,7 @@
 import { servePacks } from '../../mcp/frame/serve.ts';
 import type { Answer, Call } from '../../mcp/frame/tool.ts';
 import { allowedTools, packsNamed } from '../../mcp/packs/choice.ts';
-import type { Bridge, BridgeOptions } from '../bridge/bridge.ts';
+import type { Bridge } from '../bridge/bridge.ts';
 import { PACKS_SERVER } from '../bridge/extensions/tool-writes.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { warn } from '../system/dialog.ts';
@@ -11,7 +11,7 @@ import { hostFoldersOf } from './host-folders.ts';
 import { placeIn } from './tool-files.ts';
 
 export interface ToolUser extends AgentSession {
-  kind: BridgeOptions['kind'];
+  kind: 'tui' | 'exec' | 'automation';
   /** Not open yet when the packs are served. */
   bridge(): Bridge;
 }
@@ -21,15 +21,16 @@ export async function serveTools(session: ToolUser, cleanup: Cleanup): Promise<F
   const packs = packsNamed(session.options.tools ?? []);
   const allowed = await allowedTools(session.options);
   if (packs.length === 0) return {};
+  const within = (id?: string): ToolUser => ({ ...session, permissions: () => session.bridge().permissionsOf(id) });
   return servePacks(packs, {
     workspace: session.target,
     settings: session.options,
-    placeOf({ sandbox }) {
+    placeOf({ sandbox, conversationId }) {
       const { workspace, directory, server } = session.bridge().remote;
-      return placeIn({ workspace, directory, codex: server.codex }, session, sandbox);
+      return placeIn({ workspace, directory, codex: server.codex }, within(conversationId), sandbox);
     },
     hostFolders: () => hostFoldersOf(session.target, session.bridge().remote.workspace),
-    authorityOf: ({ sandbox }) => authorityOf(session, sandbox),
+    authorityOf: ({ sandbox, conversationId }) => authorityOf(within(conversationId), sandbox),
     allowedTools: allowed,
     ask: (question, call) => ask(session, question, call),
     cleanup,
@@ -48,6 +49,6 @@ async function ask(
   const form = { mode: 'form', _meta: null, message, requestedSchema: { type: 'object', properties: {} } };
   const params = { threadId: conversationId, turnId: null, serverName: PACKS_SERVER, environmentId: null, ...form };
   // Automation's client declines, and keeps the question in the run's record.
-  const { action } = await bridge().front.ask('mcpServer/elicitation/request', params, signal);
+  const { action } = await bridge().ask('mcpServer/elicitation/request', params, signal);
   return kind !== 'tui' ? 'unattended' : action === 'accept' ? 'yes' : 'no';
 }

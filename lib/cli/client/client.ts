@@ -6,10 +6,8 @@ import type { HostCodex } from '../../provision/host-codex.ts';
 import { sortExecArguments } from '../../session/exec-arguments.ts';
 import { warnOfUnusedModelOptions } from '../../session/provider.ts';
 import { openSession, type Purpose } from '../../session/session.ts';
-import { toRemember } from '../../settings/remembered.ts';
 import type { Invocation } from '../../settings/table.ts';
 import { warn } from '../../system/dialog.ts';
-import { workspacePath } from '../../system/paths.ts';
 import { quoteCommand } from '../../system/quote.ts';
 import { startInForeground } from '../../system/tether.ts';
 import { wholeTurn } from '../../system/whole-turn.ts';
@@ -43,47 +41,43 @@ export async function runClient(invocation: Invocation, client: Client): Promise
   return withScope(async (scope) => {
     const notices = isTui ? new TuiNotices() : undefined;
     // Notices are released before the session closes, so that the warnings of its clean-up are printed.
-    const { bridge, hostCodex, model } = await openSession(options, codexArgs, client, scope.cleanup).finally(() =>
-      scope.cleanup.add(() => notices?.release()),
-    );
-    bridge.conversations.settings = toRemember(invocation.typed, model.remembered);
+    const { bridge, hostCodex, model } = await openSession(
+      options,
+      codexArgs,
+      { ...client, typed: invocation.typed },
+      scope.cleanup,
+    ).finally(() => scope.cleanup.add(() => notices?.release()));
+    const guestThreads = client.commandLine({ connection: [], forwarded: clientArgs, bridge });
+    const admission = await bridge.admit({ localCommands: client.localCommands, amendments, guestThreads });
     scope.cleanup.add(() => {
       const id = bridge.conversations.latestId;
-      const effect = bridge.front.tui.isTurnRunning ? ', which has stopped the turn' : '';
+      const effect = admission.tui.isTurnRunning ? ', which has stopped the turn' : '';
       if (id)
         sayLast(
           `The bridge has closed${effect}. To continue this conversation, run:\n${resumeCommand(invocation, id)}`,
         );
     });
-    const connection = ['--remote', bridge.url, '--remote-auth-token-env', TOKEN_VARIABLE];
+    const connection = ['--remote', admission.url, '--remote-auth-token-env', TOKEN_VARIABLE];
     const args = client.commandLine({
       connection,
       forwarded: [...(options.model ? [`--model=${options.model}`] : []), ...clientArgs],
       bridge,
     });
-    const { front, remote } = bridge;
-    front.pins.addedDirectories = codexArgs.addedDirectories.map((folder) => workspacePath(remote.directory, folder));
-    for (const [name, command] of Object.entries(client.localCommands ?? {})) front.localCommands.set(name, command);
-    for (const [method, amend] of Object.entries(amendments)) front.amendments.set(method, amend);
-    // A conversation whose id the user typed may come from anywhere.
-    for (const word of args) front.guestThreads.add(word.toLowerCase());
-    const cwd = isTui
-      ? (await import('../../bridge/front/mentions.ts')).serveMentions(front, remote, scope.cleanup)
-      : bridge.anchor;
+    const cwd = isTui ? await bridge.serveMentions(admission) : bridge.anchor;
     const env = {
       ...bridge.clientEnv,
       ...withoutHostGit(bridge),
       PWD: cwd,
       PATH: clientPath(hostCodex),
-      [TOKEN_VARIABLE]: bridge.token,
+      [TOKEN_VARIABLE]: admission.token,
     };
-    notices?.showIn(front.tui);
+    notices?.showIn(admission.tui);
     const program = (isTui ? startInForeground : startExecClient)(hostCodex.executable, args, { cwd, env });
     const status = await Promise.race([
       scope.attend(program),
       bridge.broken.then((failure) => Promise.reject(failure)),
     ]);
-    if (status === 0 && isTui) eraseReconnectAdvice(front.tui, connection);
+    if (status === 0 && isTui) eraseReconnectAdvice(admission.tui, connection);
     if (status === 0 && !isTui) model.verify?.();
     if (status === 0 && bridge.conversations.latestId) wholeTurn.publish({});
     return status;

@@ -1,14 +1,14 @@
-import { parseMessage } from '../../codex/rpc.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { fieldsOf } from '../../system/fields.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
+import { parseObject } from '../../system/parse-object.ts';
 import { statePath } from '../../system/paths.ts';
 import type { ServiceInfo } from '../service-info.ts';
 
 /** The checkpoint that `load` chose for this service: the `encoder_version` of later compactions. */
 export function chosenEncoder(info: ServiceInfo): string | undefined {
   if (!info.online_training) return undefined;
-  const { encoder } = fieldsOf(parseMessage(Buffer.from(readText(choiceFile(info)) ?? '')));
+  const { encoder } = fieldsOf(parseObject(readText(choiceFile(info))));
   return typeof encoder === 'string' ? encoder : undefined;
 }
 
