@@ -1,8 +1,8 @@
 import { existsSync, rmSync, statfsSync } from 'node:fs';
 import { release } from 'node:os';
-import { engines, version } from '../../package.json';
 import path from 'node:path';
 import satisfies from 'semver/functions/satisfies.js';
+import { engines, version } from '../../package.json';
 import { prepareAnchor } from '../bridge/host/anchor.ts';
 import { startAppServer } from '../bridge/host/app-server.ts';
 import { inspectHost } from '../bridge/host/checks.ts';
@@ -95,7 +95,7 @@ async function checkLogin(
   const late = (): Failure =>
     new Failure('timeout', 'Codex did not say within a minute.', { fix: 'Check that `codex login status` works.' });
   try {
-    const asking = Promise.all([inspectHost(appServer, anchor), appServer.call('account/read')]);
+    const asking = Promise.all([inspectHost(appServer, anchor), appServer.call('account/read', {})]);
     const [settings, { account }] = await withDeadline(asking, LOGIN_LIMIT_MS, late);
     // The report may be shared, so it leaves out the account's e-mail address.
     if (account) return ok(`signed in (${String(fieldsOf(account).type)})`);

@@ -35,23 +35,23 @@ export class McpProcesses {
     this.#launch = launch;
   }
 
-  /** The settings that make Codex start a stdio server here. */
+  /** The settings that make Codex start a stdio server on the host. */
   onHost(server: Fields): Fields {
     return { ...server, environment_id: ENVIRONMENT_ID, env: { ...fieldsOf(server.env), [MARK]: this.#token } };
   }
 
-  /** The settings that make Codex start a stdio server in the workspace, where it is looked after in the same way. */
+  /** The settings that make Codex start a stdio server in the workspace, which `supervise` covers too. */
   inWorkspace(server: Fields): Fields {
     this.#isUsed = true;
     return { ...server, environment_id: ENVIRONMENT_ID };
   }
 
-  /** Makes up for Codex taking these servers for the workspace's. Call it once the relay is registered with `cleanup`. */
-  attend(appServer: AppServer, remote: Remote, cleanup: Cleanup): void {
-    remote.onReconnect((isNewSession) => {
-      if (isNewSession && this.#isUsed) appServer.call('config/mcpServer/reload').catch(() => undefined);
+  /** Restarts the servers with each new exec-server, and stops them. Call it after the relay is added to `cleanup`. */
+  supervise(appServer: AppServer, remote: Remote, cleanup: Cleanup): void {
+    remote.onReconnect((isNewServer) => {
+      if (isNewServer && this.#isUsed) appServer.call('config/mcpServer/reload', undefined).catch(() => undefined);
     });
-    // It stops them through the relay. Without that it would hang, and keep its conversations locked.
+    // The app-server stops them through the relay. Without the relay it would hang, with its conversations locked.
     cleanup.add(() => this.#isUsed && appServer.stop());
   }
 
@@ -81,7 +81,7 @@ export class McpProcesses {
     return { take, close: () => void runner?.then(({ stdin }) => stdin.end()).catch(() => undefined) };
   };
 
-  /** An exec-server that only we can reach. When its stdin closes, as it does if we are killed, it ends its processes. */
+  /** Starts a private exec-server. It ends its processes when its stdin closes, which happens if we are killed. */
   #startRunner(toCodex: DetourEnds['toCodex']): Promise<Process> {
     const args = ['exec-server', '--listen', 'stdio', '--concurrent-requests', '32'];
     const { executable, anchor, env } = this.#launch;

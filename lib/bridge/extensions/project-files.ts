@@ -13,11 +13,11 @@ export const PROJECT_REPORT = {
 export interface ProjectFile {
   /** Relative to the workspace's directory. */
   name: string;
-  /** Empty for all but a `config.toml`. One that is too large is cut a byte past the limit. */
+  /** Empty for all but a `config.toml`. A file that is too large is cut a byte past the limit. */
   text: string;
 }
 
-/** What the project's `.codex` folders hold, outermost first. It is read in the workspace, so no link leads to the host. */
+/** The files in the project's `.codex` folders, outermost first. The workspace reads them, so links stay there. */
 export function projectFilesIn(report: string): ProjectFile[] {
   if (Buffer.byteLength(report) > OUTPUT_LIMIT_BYTES) throw new Error('it is too large.');
   const parts = report.replaceAll('\u0003', '\n').replaceAll('\u0004', '\r').split('\u0002');
