@@ -58,7 +58,7 @@ export interface TurnRequest {
   onEvent?: (method: string, params: Fields) => void;
 }
 
-export interface Outage {
+export interface ModelOutage {
   /** The least time to wait, as far as the provider has said. */
   retryAfterMs: number;
   /** The turn had used a tool by then. */
@@ -74,7 +74,7 @@ export interface TurnResult {
   /** What Codex asked approval for, and was refused. */
   declined: string[];
   /** The model was down or at a limit when the turn ended. */
-  outage?: Outage;
+  outage?: ModelOutage;
 }
 
 /** Runs turns on a bridge with no one watching: any number at once, each in a conversation of its own. */

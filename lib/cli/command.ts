@@ -14,7 +14,7 @@ export interface Invocation extends ResolvedSettings<Settings & Values<typeof CO
 }
 
 /** Runs a command, and gives its exit status. */
-export type Handler = (invocation: Invocation) => Promise<number>;
+export type CommandHandler = (invocation: Invocation) => Promise<number>;
 
 /** How a command is listed in the help of its parent. */
 export interface Summary {
@@ -45,7 +45,7 @@ export interface Definition {
   toleratesBadSettings?: boolean;
   /** `--worktree` does not make a worktree that is missing. */
   onlyFindsWorktree?: boolean;
-  run: Handler;
+  run: CommandHandler;
 }
 
 export type Command = Summary & Definition;
@@ -75,7 +75,7 @@ export function namesOf({ usage }: Summary): string[] {
 }
 
 /** A handler whose module is loaded only when it runs. */
-export function lazily<Name extends string>(load: () => Promise<Record<NoInfer<Name>, Handler>>, name: Name): Handler {
+export function lazily<Name extends string>(load: () => Promise<Record<NoInfer<Name>, CommandHandler>>, name: Name): CommandHandler {
   return async (invocation) => (await load())[name](invocation);
 }
 

@@ -1,6 +1,6 @@
 // yargs' parser alone: the rest of it takes 30 ms to load, which is a tenth of a whole turn.
 import parser from 'yargs-parser';
-import { configuredSettings, valueOf } from '../settings/configured.ts';
+import { configuredSettings, settingValue } from '../settings/configured.ts';
 import type { Option } from '../settings/option.ts';
 import { resolveSettings } from '../settings/resolve.ts';
 import type { SettingName } from '../settings/table.ts';
@@ -67,7 +67,7 @@ function typedValues(
     if (!option) throw notTaken(command, `--${name}`);
     // Of an option that takes one value, the last wins.
     const value = option.isList ? values : [values].flat().at(-1);
-    typed[command.shortForms?.[name as SettingName] ?? name] = valueOf(
+    typed[command.shortForms?.[name as SettingName] ?? name] = settingValue(
       { value, source: `--${name}`, origin: 'option' },
       option,
     );

@@ -2,7 +2,7 @@ import { sortCodexArguments } from '../codex/arguments.ts';
 import { serveGateway } from '../gateway/server.ts';
 import { gatewaySettings } from '../gateway/settings.ts';
 import { GATEWAY_TOKEN_VARIABLE, readGatewayToken } from '../gateway/token.ts';
-import { gatewaySourceOf, type Served } from '../gateway/workspaces.ts';
+import { gatewaySourceOf, type ServedWorkspace } from '../gateway/workspaces.ts';
 import type { Launch } from '../runs/run.ts';
 import { launchOf } from '../session/launch.ts';
 import { type Automation, prepareWorker } from '../session/worker.ts';
@@ -65,8 +65,8 @@ async function launchesOf({ options, typed, operands, rest }: Invocation): Promi
 }
 
 /** Opens one workspace at a time, since each may have questions. */
-async function openAll(launches: Map<string, Launch>, automation: Automation): Promise<Served[]> {
-  const served = new Map<string, Served>();
+async function openAll(launches: Map<string, Launch>, automation: Automation): Promise<ServedWorkspace[]> {
+  const served = new Map<string, ServedWorkspace>();
   for (const [word, launch] of launches) {
     served.get(launch.key)?.aliases.push(word);
     if (served.has(launch.key)) continue;

@@ -1,5 +1,6 @@
 // The app-server's protocol, as the pinned Codex declares it. `node scripts/ready.js` generates the files named here.
 // A build runs without those files, so only types may come from them.
+import type { Results } from '../../generated/codex/Results.d.ts';
 import type {
   ClientNotification,
   ClientRequest,

@@ -3,13 +3,13 @@ import type { Worker } from '../runs/worker.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { warn } from '../system/dialog.ts';
 import { messageOf } from '../system/errors.ts';
-import type { Served } from './workspaces.ts';
+import type { ServedWorkspace } from './workspaces.ts';
 
 const ANSWER_LIMIT_MS = 3000;
 const KEPT_MS = { ready: 1000, unready: 5000 };
 
 /** Whether a request could start now. This needs no token, so callers share a check and get no reason. */
-export function readinessOf({ queue, pool }: Worker, served: Served[]): () => Promise<boolean> {
+export function readinessOf({ queue, pool }: Worker, served: ServedWorkspace[]): () => Promise<boolean> {
   let latest: Promise<boolean> | undefined;
   let problem: string | undefined;
 

@@ -12,7 +12,7 @@ import type { NodeEnvironment, RequestContext } from './request-context.ts';
 import { pageOfRuns, showRun } from './runs.ts';
 import type { GatewaySettings } from './settings.ts';
 import type { Turns } from './turns.ts';
-import { chooseWorkspace, type Served } from './workspaces.ts';
+import { chooseWorkspace, type ServedWorkspace } from './workspaces.ts';
 
 const ENDPOINTS = [
   'POST /completion',
@@ -26,7 +26,7 @@ const OUR_HEADERS = ['x-should-retry', 'retry-after', 'x-codex-run-id', 'x-codex
 
 export interface Gateway {
   worker: Worker;
-  served: Served[];
+  served: ServedWorkspace[];
   settings: GatewaySettings;
   token: string;
 }

@@ -3,7 +3,7 @@ import { listRuns, runRecordOf } from '../runs/history.ts';
 import type { Queue } from '../runs/queue.ts';
 import { ApiError } from './api-error.ts';
 import { validated } from './body.ts';
-import { chooseWorkspace, type Served } from './workspaces.ts';
+import { chooseWorkspace, type ServedWorkspace } from './workspaces.ts';
 
 const querySchema = z.strictObject({
   limit: z.coerce.number().int().min(1).max(100).default(30),
@@ -15,7 +15,7 @@ const querySchema = z.strictObject({
 });
 
 /** `GET /runs`: latest first. Prompts and answers can be large, and are left to `showRun`. */
-export function pageOfRuns({ store }: Queue, served: Served[], query: unknown): object {
+export function pageOfRuns({ store }: Queue, served: ServedWorkspace[], query: unknown): object {
   const { workspace, ...filter } = validated(querySchema, query);
   const runs = (workspace === undefined ? served : [chooseWorkspace(served, workspace)])
     .flatMap(({ launch }) => listRuns(store, { ...filter, workspaceKey: launch.key }))
@@ -28,7 +28,7 @@ export function pageOfRuns({ store }: Queue, served: Served[], query: unknown): 
 }
 
 /** `GET /runs/ID` */
-export function showRun(queue: Queue, served: Served[], id: string): object {
+export function showRun(queue: Queue, served: ServedWorkspace[], id: string): object {
   const run = /^\d{1,15}$/.test(id) ? queue.get(Number(id)) : undefined;
   if (run && served.some(({ launch }) => launch.key === run.launch.key)) return runRecordOf(run);
   throw new ApiError(404, 'run_not_found', "This gateway's workspaces have no such run. GET /runs lists them.");

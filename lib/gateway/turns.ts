@@ -11,7 +11,7 @@ import { ApiError, invalidRequest } from './api-error.ts';
 import { apiErrorOf } from './outcome.ts';
 import { type ChatMessage, chatPromptOf } from './prompt.ts';
 import type { GatewaySettings } from './settings.ts';
-import { chooseWorkspace, gatewaySourceOf, requireOwnDirectory, type Served } from './workspaces.ts';
+import { chooseWorkspace, gatewaySourceOf, requireOwnDirectory, type ServedWorkspace } from './workspaces.ts';
 
 /** The model that the gateway was started with, for clients that must name one. */
 export const DEFAULT_MODEL = 'default';
@@ -47,12 +47,12 @@ interface Turn {
 /** The requests that are under way, each as a run on the queue. */
 export class Turns {
   readonly #worker: Worker;
-  readonly #served: Served[];
+  readonly #served: ServedWorkspace[];
   readonly #settings: GatewaySettings;
   readonly #open = new Map<number, (method: string, params: Fields) => void>();
   #isClosed = false;
 
-  constructor(worker: Worker, served: Served[], settings: GatewaySettings) {
+  constructor(worker: Worker, served: ServedWorkspace[], settings: GatewaySettings) {
     this.#worker = worker;
     this.#served = served;
     this.#settings = settings;

@@ -4,7 +4,7 @@ import { hexDigest } from '../system/digest.ts';
 import { invalidRequest } from './api-error.ts';
 
 /** A workspace that the gateway was started with. */
-export interface Served {
+export interface ServedWorkspace {
   launch: Launch;
   /** Other names that a request may use: the word on the command line, and the folder on the host. */
   aliases: string[];
@@ -18,8 +18,8 @@ export function gatewaySourceOf({ key }: Launch): string {
 }
 
 /** Looks a request's name up among the served workspaces. No request can select or start any other workspace. */
-export function chooseWorkspace(served: Served[], wanted: string | undefined): Served {
-  const isWanted = ({ launch, aliases, directory }: Served): boolean =>
+export function chooseWorkspace(served: ServedWorkspace[], wanted: string | undefined): ServedWorkspace {
+  const isWanted = ({ launch, aliases, directory }: ServedWorkspace): boolean =>
     wanted === undefined || [launch.name, directory, ...aliases].some((name) => tidy(name) === tidy(wanted));
   const [first, second] = served.filter(isWanted);
   if (first && (!second || wanted === undefined)) return first;
@@ -28,7 +28,7 @@ export function chooseWorkspace(served: Served[], wanted: string | undefined): S
   throw invalidRequest(`${problem}. Use one of: ${names}.`, 'workspace');
 }
 
-export function requireOwnDirectory({ directory }: Served, cwd: string | undefined): void {
+export function requireOwnDirectory({ directory }: ServedWorkspace, cwd: string | undefined): void {
   if (cwd === undefined || path.posix.resolve(directory, cwd) === path.posix.resolve(directory)) return;
   throw invalidRequest(
     `Commands run in ${directory}, and cwd cannot change that. Start the gateway with --workdir.`,

@@ -42,13 +42,13 @@ export function findGitPaths(folder: string): GitPaths | undefined {
     // A linked worktree's other settings are in the shared folder. The host may enable this file at any time.
     const isLinked = gitFolder === own && own !== common;
     const files = new Set([isLinked ? `${config}.worktree` : config]);
-    if (valuesOf('worktreeConfig', config).length > 0) files.add(`${config}.worktree`);
+    if (gitConfigValues('worktreeConfig', config).length > 0) files.add(`${config}.worktree`);
     const workTree = workTreesOf(gitFolder)[0] ?? top;
     if (!isLinked) hookFolders.add(path.join(gitFolder, 'hooks'));
     for (const file of files) {
       configFiles.add(file);
-      for (const hooks of valuesOf('hooksPath', file)) hookFolders.add(hostPath(workTree, hooks));
-      if (files.size < INCLUDE_LIMIT) for (const name of valuesOf('path', file)) files.add(hostPath(file, '..', name));
+      for (const hooks of gitConfigValues('hooksPath', file)) hookFolders.add(hostPath(workTree, hooks));
+      if (files.size < INCLUDE_LIMIT) for (const name of gitConfigValues('path', file)) files.add(hostPath(file, '..', name));
     }
   }
   return { top, common, gitFolders, configFiles: [...configFiles], hookFolders: [...hookFolders] };
@@ -76,7 +76,7 @@ export function commonDirOf(gitDir: string): string {
 
 /** The work trees that a git directory's `core.worktree` names, as a submodule's does. */
 export function workTreesOf(gitDir: string): string[] {
-  return valuesOf('worktree', path.join(gitDir, 'config')).map((workTree) => hostPath(gitDir, workTree));
+  return gitConfigValues('worktree', path.join(gitDir, 'config')).map((workTree) => hostPath(gitDir, workTree));
 }
 
 /** The text of a small plain file. A workspace may have put a pipe or something endless in its place. */
@@ -85,7 +85,7 @@ export function peekText(...segments: string[]): string | undefined {
 }
 
 /** The values of a key in any section of a config file. Sections are ignored, as a false match does no harm. */
-export function valuesOf(key: string, configFile: string): string[] {
+export function gitConfigValues(key: string, configFile: string): string[] {
   const setting = new RegExp(`(?:^|\\])[ \\t]*${key}[ \\t]*=((?:"[^"\\n]*"|[^"#;\\n])*)`, 'gim');
   return [...(peekText(configFile) ?? '').matchAll(setting)]
     .map(([, value = '']) => withHome(value.trim().replaceAll('"', '')))

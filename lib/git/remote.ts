@@ -3,7 +3,7 @@ import { withoutLogins } from '../system/redact.ts';
 import { git, tryGit } from './run.ts';
 
 /** A repository elsewhere, and a branch, tag or commit in it. */
-export interface Remote {
+export interface GitRemote {
   url: string;
   ref?: string;
 }
@@ -14,7 +14,7 @@ export function isGitUrl(source: string): boolean {
 }
 
 /** Reads `URL#REF`, with or without npm's `git+`. */
-export function parseRemote(source: string): Remote {
+export function parseRemote(source: string): GitRemote {
   const [, url = source, ref] = /^(?:git\+)?(.+?)(?:#([^#]*))?$/s.exec(source) ?? [];
   return { url, ref: ref || undefined };
 }
@@ -34,7 +34,7 @@ export interface Revision {
   commit: string;
 }
 
-export function findRevision({ url, ref = 'HEAD' }: Remote, refs: Map<string, string>): Revision {
+export function findRevision({ url, ref = 'HEAD' }: GitRemote, refs: Map<string, string>): Revision {
   for (const name of [ref, `refs/tags/${ref}`, `refs/heads/${ref}`]) {
     const commit = refs.get(name);
     if (commit) return { name, commit };

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { list } from 'tar';
-import { fetchRevision, findRevision, listRefs, type Remote } from '../git/remote.ts';
+import { fetchRevision, findRevision, listRefs, type GitRemote } from '../git/remote.ts';
 import { git } from '../git/run.ts';
 import { Failure } from '../system/errors.ts';
 import { withoutLogins } from '../system/redact.ts';
@@ -17,7 +17,7 @@ export interface TreeEntry extends TemplateEntry {
 }
 
 /** One commit's files. The commit is never checked out, so git writes none of its names and runs no filter. */
-export async function gitTemplate(remote: Remote, draft: string): Promise<Template> {
+export async function gitTemplate(remote: GitRemote, draft: string): Promise<Template> {
   const commit = await fetchRevision(remote.url, findRevision(remote, await listRefs(remote.url)), draft);
   const { taken, leftOut } = vetEntries(parseTree(await git(draft, ['ls-tree', '-r', '-z', '--long', commit])));
   const contents = await readBlobs(draft, commit);

@@ -5,9 +5,9 @@ import type { Fields } from '../system/fields.ts';
 import { isWithin } from '../system/paths.ts';
 import type { Authorship } from './authorship.ts';
 import type { FileChange, PendingChanges } from './changes.ts';
-import type { Plan } from './plan.ts';
+import type { MonitorPlan } from './plan.ts';
 import { batchTitleOf, promptFor } from './prompt.ts';
-import type { Scope } from './scope.ts';
+import type { WatchScope } from './scope.ts';
 import { updateStateFile } from './state-file.ts';
 
 const HOUR_MS = 3_600_000;
@@ -17,9 +17,9 @@ const BUSY_POLL_MS = 1000;
 
 interface DispatcherParts {
   worker: Worker;
-  plan: Plan;
+  plan: MonitorPlan;
   source: string;
-  scope: Scope;
+  scope: WatchScope;
   changes: PendingChanges;
   authorship: Authorship;
 }

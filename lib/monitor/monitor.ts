@@ -9,10 +9,10 @@ import { Authorship, type WriteWindow } from './authorship.ts';
 import { baselineOf } from './baseline.ts';
 import { PendingChanges } from './changes.ts';
 import { Dispatcher } from './dispatcher.ts';
-import type { Plan } from './plan.ts';
+import type { MonitorPlan } from './plan.ts';
 import { findMonitor, type MonitorRow, monitorSourceOf } from './registry.ts';
 import { FolderScanner } from './scanner.ts';
-import { Scope } from './scope.ts';
+import { WatchScope } from './scope.ts';
 import { SeenFiles } from './seen-files.ts';
 
 const RETRY_MS = 2000;
@@ -29,7 +29,7 @@ export class Monitor {
   /** Settles when the monitor is closed or removed; or, with `isOnce`, when the first scan's changes have run. */
   readonly done: Promise<void>;
   readonly #worker: Worker;
-  readonly #plan: Plan;
+  readonly #plan: MonitorPlan;
   readonly #row: MonitorRow;
   readonly #changes: PendingChanges;
   readonly #authorship: Authorship;
@@ -44,12 +44,12 @@ export class Monitor {
   #only: Set<string> | undefined;
   #latestRun = { id: 0, isOurs: false };
 
-  constructor(worker: Worker, plan: Plan, row: MonitorRow, { isOnce = false } = {}) {
+  constructor(worker: Worker, plan: MonitorPlan, row: MonitorRow, { isOnce = false } = {}) {
     const { folder, template, stateFile, intervalMs } = plan;
     const ownFiles = ['file' in template ? template.file : undefined, stateFile].flatMap((file) =>
       file === undefined ? [] : path.relative(folder, file),
     );
-    const scope = new Scope(plan.globs, ownFiles);
+    const scope = new WatchScope(plan.globs, ownFiles);
     const seen = new SeenFiles(worker.queue.store, row.id);
     const changes = new PendingChanges(folder, seen);
     this.#worker = worker;

@@ -4,7 +4,7 @@ import type { Cleanup } from '../system/cleanup.ts';
 import { note, warn } from '../system/dialog.ts';
 import { messageOf } from '../system/errors.ts';
 import type { Monitor } from './monitor.ts';
-import type { Plan } from './plan.ts';
+import type { MonitorPlan } from './plan.ts';
 import { claimMonitor, isWatched, type MonitorRow, monitorSourceOf } from './registry.ts';
 
 const POLL_MS = 1000;
@@ -29,7 +29,7 @@ export function describeMonitors(store: Store): MonitorStatus[] {
   return store.all<MonitorRow>('SELECT * FROM monitors ORDER BY folder').map((row) => {
     const { folder, waitingFiles, problem } = row;
     const source = monitorSourceOf(row);
-    const { key, name } = (JSON.parse(row.plan) as Plan).launch;
+    const { key, name } = (JSON.parse(row.plan) as MonitorPlan).launch;
     const lane = store.one<Pick<MonitorStatus, 'queuedRuns' | 'conversationId'>>(
       `SELECT count(*) AS queuedRuns, (SELECT conversationId FROM lanes WHERE name = @source) AS conversationId
        FROM runs WHERE lane = @source AND endedAt IS NULL AND startedAt IS NULL`,
@@ -63,7 +63,7 @@ export function runSavedMonitors(worker: Worker, cleanup: Cleanup): void {
     for (const row of rows) {
       if (running.has(row.id) || isWatched(row)) continue;
       const { Monitor } = await import('./monitor.ts');
-      const plan = JSON.parse(row.savedPlan ?? '') as Plan;
+      const plan = JSON.parse(row.savedPlan ?? '') as MonitorPlan;
       running.set(row.id, { savedPlan: row.savedPlan, monitor: new Monitor(worker, plan, claimMonitor(store, plan)) });
       note(`Watching ${plan.folder} for ${plan.launch.name}.`);
     }

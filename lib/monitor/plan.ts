@@ -28,7 +28,7 @@ export interface MonitorSettings {
 }
 
 /** All that it takes to run a monitor in any process. */
-export interface Plan extends MonitorSettings {
+export interface MonitorPlan extends MonitorSettings {
   launch: Launch;
   /** The folder as the workspace sees it. */
   directory: WorkspacePath;

@@ -7,7 +7,7 @@ import { isWithin } from '../system/paths.ts';
 import { decodeText } from '../system/text.ts';
 import { confinedPath } from '../workspace/host-paths.ts';
 import type { FileEvent } from './changes.ts';
-import type { MonitorSettings, Plan } from './plan.ts';
+import type { MonitorSettings, MonitorPlan } from './plan.ts';
 
 const TEMPLATE_LIMIT_BYTES = 128 * 1024;
 
@@ -39,7 +39,7 @@ export function loadTemplate({ template }: MonitorSettings): PromptRenderer {
 }
 
 /** The template for the first event, then every event as data. `doubtful` files may be the agent's own work. */
-export function promptFor(plan: Plan, events: FileEvent[], doubtful = new Set<string>()): string {
+export function promptFor(plan: MonitorPlan, events: FileEvent[], doubtful = new Set<string>()): string {
   // The mark is random, so that no file's content can end the block early.
   const mark = `untrusted-${randomBytes(6).toString('hex')}`;
   const entries = events.flatMap((event) => {
@@ -106,7 +106,7 @@ function pathVariables(file: string, root: string): Record<string, string> {
   };
 }
 
-function contentOf({ folder, contentBytes }: Plan, { action, file }: FileEvent): string[] {
+function contentOf({ folder, contentBytes }: MonitorPlan, { action, file }: FileEvent): string[] {
   if (contentBytes === 0 || action === 'deleted') return [];
   try {
     const bytes = readStart(path.join(folder, file), contentBytes);

@@ -3,7 +3,7 @@ import type { Store } from '../store/database.ts';
 import { isAlive, thisOwner } from '../store/owners.ts';
 import { Failure } from '../system/errors.ts';
 import { hostPath, realPath } from '../system/paths.ts';
-import type { Plan } from './plan.ts';
+import type { MonitorPlan } from './plan.ts';
 
 export interface MonitorRow {
   id: number;
@@ -49,7 +49,7 @@ export function refuseIfWatched(store: Store, folder: string): void {
 }
 
 /** Makes this process the one that watches the folder. */
-export function claimMonitor(store: Store, plan: Plan, askedAt = Date.now()): MonitorRow {
+export function claimMonitor(store: Store, plan: MonitorPlan, askedAt = Date.now()): MonitorRow {
   return store.transaction(() => {
     refuseIfWatched(store, plan.folder);
     const row = upsertMonitor(store, plan, askedAt);
@@ -60,7 +60,7 @@ export function claimMonitor(store: Store, plan: Plan, askedAt = Date.now()): Mo
 }
 
 /** Leaves a monitor for the service to run. It will report what changes after `askedAt`. */
-export function saveMonitor(store: Store, plan: Plan, askedAt = Date.now()): MonitorRow {
+export function saveMonitor(store: Store, plan: MonitorPlan, askedAt = Date.now()): MonitorRow {
   return store.transaction(() => {
     const row = upsertMonitor(store, plan, askedAt);
     const saved = JSON.stringify(plan);
@@ -80,7 +80,7 @@ export function removeMonitor(queue: Queue, row: MonitorRow): void {
   });
 }
 
-function upsertMonitor(store: Store, plan: Plan, askedAt: number): MonitorRow {
+function upsertMonitor(store: Store, plan: MonitorPlan, askedAt: number): MonitorRow {
   store.run(
     `INSERT INTO monitors (folder, plan, chosenAt) VALUES (?, ?, ?) ON CONFLICT (folder) DO UPDATE
      SET plan = excluded.plan, chosenAt = excluded.chosenAt WHERE plan -> 'globs' <> excluded.plan -> 'globs'`,

@@ -5,7 +5,7 @@ import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { inspect } from '../system/no-links.ts';
 import { type PendingChanges, stampOf } from './changes.ts';
 import { Notifier } from './notifier.ts';
-import type { Scope } from './scope.ts';
+import type { WatchScope } from './scope.ts';
 import { isBelow, type SeenFiles } from './seen-files.ts';
 
 const ENTRIES_PER_TURN = 500;
@@ -16,7 +16,7 @@ const REST = { watched: 300, polled: 20 };
 
 interface ScannerParts {
   folder: string;
-  scope: Scope;
+  scope: WatchScope;
   seen: SeenFiles;
   changes: PendingChanges;
   intervalMs: number | undefined;

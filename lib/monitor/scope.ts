@@ -9,7 +9,7 @@ const CLUTTER = /^(\..*|node_modules|__pycache__|Thumbs\.db|#.*#|~\$.*|.*(~|\.(t
 type Test = (file: string) => boolean;
 
 /** Decides which paths below the folder are watched. */
-export class Scope {
+export class WatchScope {
   readonly #isWanted: Test;
   readonly #isIgnored: Test;
   readonly #isAskedFor: Test;

@@ -6,7 +6,7 @@ import { reportsIn } from '../link/reports.ts';
 import { listFolder } from '../system/files.ts';
 import { cachePath } from '../system/paths.ts';
 import { isInUse } from '../system/processes.ts';
-import { liveRuns } from '../workspace/planted/report.ts';
+import { liveRuns } from '../workspace/planted/watches.ts';
 import { sharedCodexFolder } from '../workspace/shared-codex.ts';
 import { abandonedDrafts, bundleFolder, removePath } from './cache.ts';
 import { brokenStep, step } from './remote-steps.ts';

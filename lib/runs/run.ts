@@ -1,4 +1,4 @@
-import type { Outage, TokenUsage } from '../bridge/turn-client.ts';
+import type { ModelOutage, TokenUsage } from '../bridge/turn-client.ts';
 import type { Settings } from '../settings/table.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
 
@@ -45,7 +45,7 @@ export interface RunOutcome extends Partial<TokenUsage> {
   error?: string;
   declined?: string[];
   /** Set if the model was unavailable when the run ended. This is not stored. */
-  outage?: Outage;
+  outage?: ModelOutage;
 }
 
 /** Times are in milliseconds since 1970. */

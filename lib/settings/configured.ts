@@ -28,7 +28,7 @@ export async function configuredSettings(
     const settings: Record<string, unknown> = {};
     for (const [name, one] of written) {
       try {
-        settings[name] = valueOf(one, table[name]);
+        settings[name] = settingValue(one, table[name]);
       } catch (error) {
         if (isNeeded(name)) throw error;
       }
@@ -42,7 +42,7 @@ export async function configuredSettings(
 }
 
 /** The value in the option's type, with each path absolute. */
-export function valueOf(written: Written, option: Option): unknown {
+export function settingValue(written: Written, option: Option): unknown {
   const value = checkedValue(written.value, option, written.source);
   if (!option.path) return value;
   const resolve = (file: string): string => absolutePath(file, option, written);

@@ -1,3 +1,8 @@
+import type { FailureCode } from './failure-codes.ts';
+
+/** A code of Node's or of a library's, such as `ENOENT`. */
+type SystemCode = Uppercase<string>;
+
 interface FailureDetails {
   /** What the user can do next. */
   fix: string;
@@ -6,10 +11,10 @@ interface FailureDetails {
 
 /** A failure that we expected and can explain. Callers branch on `code`, never on the text. */
 export class Failure extends Error {
-  readonly code: string;
+  readonly code: FailureCode;
   readonly fix: string;
 
-  constructor(code: string, message: string, { fix, cause }: FailureDetails) {
+  constructor(code: FailureCode, message: string, { fix, cause }: FailureDetails) {
     super(message, { cause });
     this.code = code;
     this.fix = fix;
@@ -31,6 +36,6 @@ export function adviceOf(error: unknown): string {
 }
 
 /** Matches our own codes and Node's (`ENOENT`) alike. */
-export function hasCode(error: unknown, ...codes: string[]): boolean {
+export function hasCode(error: unknown, ...codes: (FailureCode | SystemCode)[]): boolean {
   return error instanceof Error && 'code' in error && codes.includes(String(error.code));
 }

@@ -14,7 +14,7 @@ export interface AudioUpload {
   jobId?: string;
 }
 
-export interface ClientOptions {
+export interface TranscriberClientOptions {
   /** Ends every call. */
   signal?: AbortSignal;
   /** Called for each request. */
@@ -33,9 +33,9 @@ const OUTAGE_LIMIT_MS = 60_000;
 /** A worker's API. A refusal is a Failure with the worker's code and fix. Reading a job survives a restart. */
 export class TranscriberClient {
   #endpoint: WorkerEndpoint;
-  readonly #options: ClientOptions;
+  readonly #options: TranscriberClientOptions;
 
-  constructor(endpoint: WorkerEndpoint, options: ClientOptions = {}) {
+  constructor(endpoint: WorkerEndpoint, options: TranscriberClientOptions = {}) {
     this.#endpoint = endpoint;
     this.#options = options;
   }

@@ -4,7 +4,7 @@ import { openConversations } from '../conversations/claims.ts';
 import type { Conversation } from '../conversations/index-file.ts';
 import { isWithin } from '../system/paths.ts';
 import { recallIfWhole } from '../workspace/memory.ts';
-import { liveRuns } from '../workspace/planted/report.ts';
+import { liveRuns } from '../workspace/planted/watches.ts';
 
 /** The conversations that ran in a worktree, latest first. */
 export function conversationsIn(folder: string, catalog = new Catalog()): Generator<Conversation, undefined> {

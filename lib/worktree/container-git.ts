@@ -4,7 +4,7 @@ import { parseMetadata } from '../runtimes/devcontainer/config.ts';
 import { isWithin, realPath } from '../system/paths.ts';
 import { startGitSync } from '../workspace/git-access.ts';
 import { isOwnGitMount, ownGitOf } from '../workspace/git-mounts.ts';
-import { liveRuns } from '../workspace/planted/report.ts';
+import { liveRuns } from '../workspace/planted/watches.ts';
 import { containersByFolder, containersIn, inEachEngine } from './containers.ts';
 
 /** The git work that only a worktree's container may have. A running container is exchanged with first. */

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { withToolStore } from '../../../mcp/frame/tool-store.ts';
-import { Inbox, isAwaited, type Item } from '../../../mcp/packs/people/inbox.ts';
+import { Inbox, isAwaited, type InboxItem } from '../../../mcp/packs/people/inbox.ts';
 import { note } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { wholeNumber } from '../../system/whole-number.ts';
@@ -51,7 +51,7 @@ export function dismiss({ operands }: Invocation): Promise<number> {
 }
 
 /** Shows an item and sends the reply that the user types. False if the user wants to leave. */
-async function answerOnTerminal(inbox: Inbox, item: Item): Promise<boolean> {
+async function answerOnTerminal(inbox: Inbox, item: InboxItem): Promise<boolean> {
   printAsIs(`\n${details(item)}\n`);
   const answer = await readAnswer(`Reply to ${item.id} (Enter skips, Ctrl-C leaves): `);
   if (answer) send(inbox, item, answer);
@@ -80,7 +80,7 @@ function readAnswer(prompt: string): Promise<string | undefined> {
   });
 }
 
-function send(inbox: Inbox, { id }: Item, text: string): void {
+function send(inbox: Inbox, { id }: InboxItem, text: string): void {
   const isHeard = isAwaited(inbox.get(id));
   inbox.reply(id, text);
   note(

@@ -1,4 +1,4 @@
-import { detailsOf, isAwaited, type Item } from '../../../mcp/packs/people/inbox.ts';
+import { detailsOf, isAwaited, type InboxItem } from '../../../mcp/packs/people/inbox.ts';
 import { oneLine, printable } from '../../system/printable.ts';
 import { quote } from '../../system/quote.ts';
 import { localTime } from '../../system/wording.ts';
@@ -6,7 +6,7 @@ import { factLines } from '../facts.ts';
 import { jsonText } from '../output.ts';
 import { printTable } from '../table.ts';
 
-export function printItems(items: Item[]): void {
+export function printItems(items: InboxItem[]): void {
   const rows = items.map((item) => {
     const { status } = detailsOf(item);
     const text = status ? `${status}: ${item.text}` : item.text;
@@ -18,7 +18,7 @@ export function printItems(items: Item[]): void {
 }
 
 /** Each line that an agent wrote has a bar before it, so that none can pass for ours. */
-export function details(item: Item): string {
+export function details(item: InboxItem): string {
   const { task_type: task, status, agent_name: agent, notes, files_processed: files } = detailsOf(item);
   const resume = item.conversationId && `codex-devpod resume ${quote(item.conversationId)}`;
   const facts = { Agent: tidy(agent), Task: tidy(task), Status: tidy(status), Resume: resume && tidy(resume) };
@@ -38,14 +38,14 @@ export function details(item: Item): string {
   ].join('\n');
 }
 
-export function json(items: Item | Item[]): string {
+export function json(items: InboxItem | InboxItem[]): string {
   const text = jsonText(Array.isArray(items) ? items.map(recordOf) : recordOf(items));
   // JSON.stringify does not escape these control characters, and a terminal acts on them.
   const escape = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`;
   return text.replaceAll(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, escape);
 }
 
-function recordOf(item: Item): object {
+function recordOf(item: InboxItem): object {
   const { id, kind, workspace, conversationId, text, reply, createdAt, closedAt } = item;
   const { task_type: taskType, status, agent_name: agentName, notes, files_processed: files } = detailsOf(item);
   return {
@@ -66,7 +66,7 @@ function recordOf(item: Item): object {
   };
 }
 
-function stateOf(item: Item): string {
+function stateOf(item: InboxItem): string {
   return isAwaited(item) ? 'waiting' : item.state;
 }
 

@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { locateFolder } from '../../monitor/locate.ts';
 import { Monitor } from '../../monitor/monitor.ts';
-import type { MonitorSettings, Plan } from '../../monitor/plan.ts';
+import type { MonitorSettings, MonitorPlan } from '../../monitor/plan.ts';
 import { promptFor } from '../../monitor/prompt.ts';
 import { claimMonitor, monitorSourceOf, refuseIfWatched, saveMonitor } from '../../monitor/registry.ts';
-import { Scope } from '../../monitor/scope.ts';
+import { WatchScope } from '../../monitor/scope.ts';
 import { listRuns } from '../../runs/history.ts';
 import type { Launch, Run } from '../../runs/run.ts';
 import { launchOf, withScheduler } from '../../session/launch.ts';
@@ -95,14 +95,14 @@ async function printPrompt(invocation: Invocation, settings: MonitorSettings): P
   if (!isWithin(folder, whole) || !stats?.isFile())
     throw usageFailure(`${whole} is not a file in ${folder}.`, 'Name a file in the watched folder.');
   const file = path.relative(folder, whole);
-  if (!new Scope(settings.globs).includes(file)) warn(`${file} is left out by the globs, so it would start no run.`);
+  if (!new WatchScope(settings.globs).includes(file)) warn(`${file} is left out by the globs, so it would start no run.`);
   const plan = await planOf(invocation.options, await launchOf(specOf(invocation)));
   const prompt = promptFor(plan, [{ action: 'created', file, at: stats.ctimeMs }]);
   printAsIs(process.stdout.isTTY ? printable(prompt) : prompt);
   return 0;
 }
 
-async function planOf(options: Invocation['options'], launch: Launch): Promise<Plan> {
+async function planOf(options: Invocation['options'], launch: Launch): Promise<MonitorPlan> {
   const cleanup = new Cleanup();
   try {
     const workspace = await openWorkspace(await selectTarget(launch), cleanup);

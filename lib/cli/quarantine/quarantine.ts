@@ -2,7 +2,7 @@ import { note } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { fromRaw, shownRaw } from '../../system/raw-path.ts';
 import { localTime } from '../../system/wording.ts';
-import { type Batch, discardBatch, listBatches, restoreBatch } from '../../workspace/planted/quarantine.ts';
+import { type QuarantineBatch, discardBatch, listBatches, restoreBatch } from '../../workspace/planted/quarantine.ts';
 import type { Invocation } from '../command.ts';
 import { print, printJson } from '../output.ts';
 
@@ -31,14 +31,14 @@ function idOf({ operands: [id] }: Invocation): string {
   return id;
 }
 
-function asText({ id, at, workspace, items }: Batch): string {
+function asText({ id, at, workspace, items }: QuarantineBatch): string {
   const lines = items.map(
     ({ summary, form, copy }) => `  ${summary}${form === 'removed' ? '' : `\n    copy: ${shownRaw(copy)}`}`,
   );
   return [`${id}  ${localTime(at)}  ${workspace}`, ...lines].join('\n');
 }
 
-function asJson({ id, at, workspace, items }: Batch): unknown {
+function asJson({ id, at, workspace, items }: QuarantineBatch): unknown {
   const files = items.map(({ file, summary, copy }) => ({ file: fromRaw(file), summary, copy: fromRaw(copy) }));
   return { id, at: new Date(at).toISOString(), workspace, items: files };
 }

@@ -6,7 +6,7 @@ import { fromRaw, toRaw } from '../../system/raw-path.ts';
 import { gitPointer } from '../paths.ts';
 import type { SideState } from './objects.ts';
 import type { Location, Pair, Side } from './side.ts';
-import { hashFunctionOf, parseGitConfig } from './snapshot.ts';
+import { hashFunctionOf, parseConfigListing } from './snapshot.ts';
 
 /** A repository that lies in another's git directory: a submodule's, or a bare one that serves as a remote. */
 export interface InnerRepo {
@@ -46,7 +46,7 @@ async function listSubmodules(host: Side, top: string): Promise<InnerRepo[]> {
   // Git cannot parse the file while it has conflict markers.
   const listing = await host.git(['config', '--file', toRaw(file), '--null', '--list']).catch(() => '');
   const modules = path.join(host.location.gitDir, MODULES);
-  const found = [...parseGitConfig(listing)].flatMap(([key, values]) => {
+  const found = [...parseConfigListing(listing)].flatMap(([key, values]) => {
     const [name, workTree] = [/^submodule\.(.+)\.path$/.exec(key)?.[1] ?? '', values.at(-1) ?? ''].map(fromRaw);
     if (!name || !workTree || !isPlainPath(name) || !isPlainPath(workTree)) return [];
     const dotGit = path.join(top, workTree, '.git');

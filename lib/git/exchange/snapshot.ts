@@ -38,7 +38,7 @@ export interface Snapshot {
 /** Reads the output of the script's `look`. */
 export function parseSnapshot(text: string, side: string): Snapshot {
   const configAt = text.indexOf('\nconfig\n');
-  const config = parseGitConfig(text.slice(configAt + '\nconfig\n'.length));
+  const config = parseConfigListing(text.slice(configAt + '\nconfig\n'.length));
   const items: Items = new Map();
   const snapshot: Snapshot = {
     items,
@@ -95,7 +95,7 @@ export function parseSnapshot(text: string, side: string): Snapshot {
 }
 
 /** Reads the output of `git config --null --list`. */
-export function parseGitConfig(text: string): Map<string, string[]> {
+export function parseConfigListing(text: string): Map<string, string[]> {
   const config = new Map<string, string[]>();
   for (const [, key = '', value = 'true'] of text.matchAll(/([^\0\n]+)(?:\n([^\0]*))?\0/g)) {
     if (!config.has(key)) config.set(key, []);

@@ -1,7 +1,7 @@
 import { lstatSync, readdirSync, type Stats } from 'node:fs';
 import { hexDigest } from '../../system/digest.ts';
 import { fromRaw, toRaw } from '../../system/raw-path.ts';
-import { OPERATIONS, valuesOf } from '../paths.ts';
+import { OPERATIONS, gitConfigValues } from '../paths.ts';
 import type { Location } from './side.ts';
 
 /** File times advance in ticks, so a second change within one would go unseen. Some disks count whole seconds. */
@@ -66,7 +66,7 @@ export class Stamper {
       }
       const list = workTree && `${toRaw(workTree)}/.gitmodules`;
       if (list && add(list)?.isFile())
-        for (const submodule of valuesOf('path', fromRaw(list))) add(toRaw(`${workTree}/${submodule}/.git`));
+        for (const submodule of gitConfigValues('path', fromRaw(list))) add(toRaw(`${workTree}/${submodule}/.git`));
     } catch {
       // A repository that cannot be stamped is snapshotted every time.
       stamp.isReliable = false;

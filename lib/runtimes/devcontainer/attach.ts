@@ -5,7 +5,7 @@ import { gitAccessOf } from '../../workspace/git-access.ts';
 import type { OpenOptions, Workspace, WorkspaceRequest } from '../../workspace/workspace.ts';
 import type { RuntimeWorkspace } from '../runtime.ts';
 import { approve, approveProject, type Owner } from './approval.ts';
-import { parseMetadata, type Settings } from './config.ts';
+import { parseMetadata, type DevcontainerSettings } from './config.ts';
 import { mountedAt, projectSources } from './layout.ts';
 import type { Project } from './project.ts';
 import { namesRead, substitute, type VariableSources } from './variables.ts';
@@ -78,7 +78,7 @@ export async function resolveExecSettings(
 }
 
 /** Later entries win, and ports add up. */
-function mergeSettings(entries: Settings[]): Settings {
+function mergeSettings(entries: DevcontainerSettings[]): DevcontainerSettings {
   return {
     remoteUser: entries.findLast((entry) => entry.remoteUser)?.remoteUser,
     userEnvProbe: entries.findLast((entry) => entry.userEnvProbe)?.userEnvProbe,

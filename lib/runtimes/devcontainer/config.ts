@@ -17,7 +17,7 @@ export type Stage = (typeof STAGES)[number];
 export type LifecycleCommand = string | string[] | Record<string, string | string[]>;
 
 /** What a `devcontainer.json`, an image's label and a Feature can each say. Only what we act on is listed. */
-export interface Settings extends Partial<Record<Stage, LifecycleCommand>> {
+export interface DevcontainerSettings extends Partial<Record<Stage, LifecycleCommand>> {
   waitFor?: 'initializeCommand' | Stage;
   remoteUser?: string;
   remoteEnv?: Record<string, string | null>;
@@ -29,7 +29,7 @@ export interface Settings extends Partial<Record<Stage, LifecycleCommand>> {
   mounts?: (string | { type?: string; source?: string; target?: string })[];
 }
 
-export interface DevcontainerConfig extends Settings {
+export interface DevcontainerConfig extends DevcontainerSettings {
   image?: string;
   build?: { dockerfile?: string; context?: string; options?: string[] };
   dockerFile?: string;
@@ -104,7 +104,7 @@ export function readDevcontainerConfig(file: string): DevcontainerConfig {
 }
 
 /** The entries of a `devcontainer.metadata` label: the base image's, then each Feature's, then the configuration's. */
-export function parseMetadata(label: string | undefined): Settings[] {
+export function parseMetadata(label: string | undefined): DevcontainerSettings[] {
   const entries = [parse(label ?? '[]') as unknown].flat().filter(isFields);
   const misfit = entries.map(findMisfit).find(Boolean);
   if (misfit === undefined) return entries;
@@ -113,7 +113,7 @@ export function parseMetadata(label: string | undefined): Settings[] {
 }
 
 /** The settings that hold a container's life cycle commands. The CLI and VS Code put the project's in its label. */
-export function lifecycleEntries({ labels }: Container, config: DevcontainerConfig): Settings[] {
+export function lifecycleEntries({ labels }: Container, config: DevcontainerConfig): DevcontainerSettings[] {
   const metadata = parseMetadata(labels['devcontainer.metadata']);
   return labels['devcontainer.local_folder'] && metadata.length > 0 ? metadata : [...metadata, config];
 }

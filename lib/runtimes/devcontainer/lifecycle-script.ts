@@ -5,14 +5,14 @@ import type { Script } from '../../link/link.ts';
 import { quote, quoteCommand } from '../../system/quote.ts';
 import { PROBE_FLAGS } from '../../workspace/workspace.ts';
 import type { ExecSettings } from './attach.ts';
-import { type LifecycleCommand, type Settings, type Stage, STAGES } from './config.ts';
+import { type LifecycleCommand, type DevcontainerSettings, type Stage, STAGES } from './config.ts';
 
 /** Begins each line that our script writes to the log, which tells it from a command's output. */
 export const TAG = '::codex-devpod-lifecycle::';
 
 /** The script that runs the commands that are due. `entries` have their variables substituted. */
 export function lifecycleScriptOf(
-  entries: Settings[],
+  entries: DevcontainerSettings[],
   exec: ExecSettings,
   { Created, State }: ContainerReport,
 ): Script {
@@ -37,7 +37,7 @@ export function lifecycleScriptOf(
   };
 }
 
-function stageLines(stage: Stage, entries: Settings[], times: { Created: string; StartedAt: string }): string[] {
+function stageLines(stage: Stage, entries: DevcontainerSettings[], times: { Created: string; StartedAt: string }): string[] {
   const commands = entries.map((entry) => partsOf(entry[stage])).filter((parts) => parts.length > 0);
   if (commands.length === 0) return [];
   const time = stage === 'postStartCommand' ? times.StartedAt : times.Created;

@@ -12,7 +12,7 @@ import { workspaceStateFolder } from '../../workspace/memory.ts';
 import { keepNotice, recordNotice } from '../../workspace/notices.ts';
 import type { ExecSettings } from './attach.ts';
 import { mask } from './cli-log.ts';
-import { lifecycleEntries, type Settings, type Stage, STAGES } from './config.ts';
+import { lifecycleEntries, type DevcontainerSettings, type Stage, STAGES } from './config.ts';
 import { type CommandFailure, followLifecycle, type LifecycleRun } from './lifecycle-run.ts';
 import { lifecycleScriptOf } from './lifecycle-script.ts';
 import { type Project, projectName } from './project.ts';
@@ -110,7 +110,7 @@ export async function runLifecycle(
   }
 }
 
-async function wait(run: LifecycleRun, waitFor: Settings['waitFor'], name: string, log: SetUpLog): Promise<void> {
+async function wait(run: LifecycleRun, waitFor: DevcontainerSettings['waitFor'], name: string, log: SetUpLog): Promise<void> {
   const deadline = Date.now() + LIMIT_MS;
   const failed = (problem: string): Failure =>
     new Failure('start-failed', `The set-up commands of ${name} did not end. ${problem}`, {
@@ -139,7 +139,7 @@ async function wait(run: LifecycleRun, waitFor: Settings['waitFor'], name: strin
 }
 
 /** An agent cannot see that packages are still being installed, so by default it waits longer than an editor does. */
-function mayGoOn({ stage, stageBeganAt, heardAt }: LifecycleRun, waitFor: Settings['waitFor']): boolean {
+function mayGoOn({ stage, stageBeganAt, heardAt }: LifecycleRun, waitFor: DevcontainerSettings['waitFor']): boolean {
   if (!isPast(stage, waitFor ?? 'updateContentCommand')) return false;
   if (waitFor) return true;
   const now = Date.now();
@@ -147,7 +147,7 @@ function mayGoOn({ stage, stageBeganAt, heardAt }: LifecycleRun, waitFor: Settin
   return now - heardAt > SET_UP.silentMs || now - stageBeganAt > SET_UP.longestMs;
 }
 
-function isPast(stage: Stage | undefined, awaited: NonNullable<Settings['waitFor']>): boolean {
+function isPast(stage: Stage | undefined, awaited: NonNullable<DevcontainerSettings['waitFor']>): boolean {
   return !!stage && STAGES.indexOf(stage) > STAGES.findIndex((one) => one === awaited);
 }
 

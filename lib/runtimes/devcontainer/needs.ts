@@ -5,7 +5,7 @@ import { hostPath } from '../../system/paths.ts';
 import type { Approval } from '../../workspace/approvals.ts';
 import { buildContextPowers } from './build-context.ts';
 import { scriptsNamed } from './command-scripts.ts';
-import { type DevcontainerConfig, dockerfileOf, type Settings } from './config.ts';
+import { type DevcontainerConfig, dockerfileOf, type DevcontainerSettings } from './config.ts';
 import { defaultMountSource, projectSources } from './layout.ts';
 import { capability, hostPathPowers, mountPowers, type Needs, optionPower, securityOption } from './powers.ts';
 import type { Project } from './project.ts';
@@ -19,7 +19,7 @@ export type OpenAction = 'attach' | 'start';
 /** What is known beyond the project's own files. */
 export interface Additions {
   /** From the image and the Features. */
-  settings?: Settings[];
+  settings?: DevcontainerSettings[];
   /** The mount that the Dev Containers CLI says it will make for the project. */
   workspaceMount?: string;
   variables?: string[];
@@ -82,7 +82,7 @@ function startNeeds({ folder, configFile, config: written }: Project, config: De
   return { variables: [], powers, scripts };
 }
 
-function settingsPowers({ privileged, capAdd, securityOpt, mounts }: Settings, folder: string): Approval[] {
+function settingsPowers({ privileged, capAdd, securityOpt, mounts }: DevcontainerSettings, folder: string): Approval[] {
   return [
     ...(privileged ? [optionPower('--privileged')] : []),
     ...(capAdd ?? []).map(capability),

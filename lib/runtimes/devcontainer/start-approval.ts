@@ -1,12 +1,12 @@
 import type { Container, Engine } from '../../engines/engine.ts';
 import { findLinkedWorktree } from '../../git/linked-worktree.ts';
-import { findGitPaths, valuesOf } from '../../git/paths.ts';
+import { findGitPaths, gitConfigValues } from '../../git/paths.ts';
 import { hasCode } from '../../system/errors.ts';
 import type { Approval } from '../../workspace/approvals.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { approvedVariables, approveProject } from './approval.ts';
 import { type CliCall, runCli } from './cli.ts';
-import { type DevcontainerConfig, parseMetadata, type Settings } from './config.ts';
+import { type DevcontainerConfig, parseMetadata, type DevcontainerSettings } from './config.ts';
 import { type Additions, projectNeeds } from './needs.ts';
 import { type Project, projectName } from './project.ts';
 import { variablesWithPasswords } from './tool-environment.ts';
@@ -16,12 +16,12 @@ import { hostValues, namesRead } from './variables.ts';
 interface ReadResult {
   configuration: DevcontainerConfig;
   workspace: { workspaceMount?: string };
-  featuresConfiguration?: { featureSets: { features: (Settings & { containerEnv?: unknown })[] }[] };
-  mergedConfiguration: Settings;
+  featuresConfiguration?: { featureSets: { features: (DevcontainerSettings & { containerEnv?: unknown })[] }[] };
+  mergedConfiguration: DevcontainerSettings;
 }
 
 /** Gets approval for all that a start would do, including what the image and the Features add to the configuration. */
-export async function approveStart(
+export async function approveDevcontainerStart(
   engine: Engine,
   project: Project,
   existing: Container | undefined,
@@ -89,7 +89,7 @@ async function plainImageAdditions({ engine, project }: CliCall): Promise<Additi
   const isPlain = !(build ?? dockerFile ?? dockerComposeFile) && Object.keys(features ?? {}).length === 0;
   if (!isPlain || !image || image.includes('$') || !(await engine.imageId(image))) return undefined;
   // The CLI asks git what to mount, and git's answer may not be the folder that has `.git`.
-  const movesWorkTree = (file: string): boolean => valuesOf('worktree', file).length > 0;
+  const movesWorkTree = (file: string): boolean => gitConfigValues('worktree', file).length > 0;
   if (!findLinkedWorktree(project.folder) || findGitPaths(project.folder)?.configFiles.some(movesWorkTree))
     return undefined;
   return { settings: parseMetadata((await engine.imageLabels(image))['devcontainer.metadata']) };

@@ -26,7 +26,7 @@ import { currentOrigin, storeOrigin } from './origin.ts';
 import { lockfileOf, type Project, projectName } from './project.ts';
 import { realMountPowers, stackOf } from './real-mounts.ts';
 import { mayReplace, refuseIfInUse, removeUnsaved, saveAndRemove } from './replace.ts';
-import { approveStart } from './start-approval.ts';
+import { approveDevcontainerStart } from './start-approval.ts';
 
 interface Start {
   engine: Engine;
@@ -81,7 +81,7 @@ async function bringUp(
     ...(checkout && mode ? gitPowers(checkout, mode) : []),
     ...(existing ? realMountPowers(await stackOf(engine, existing), project.folder, checkout) : []),
   ];
-  const variables = await approveStart(engine, project, existing, options, powers);
+  const variables = await approveDevcontainerStart(engine, project, existing, options, powers);
   if (project.config.dockerComposeFile !== undefined) {
     const { composeProjectName } = await import('./compose-name.ts');
     const composeName = await composeProjectName(engine, project, existing ?? replaced, variables);

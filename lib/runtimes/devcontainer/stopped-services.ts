@@ -37,7 +37,7 @@ export async function startStoppedServices(
   if (stopped.length === 0) return;
   const names = [...new Set(stopped.map(({ labels }) => labels[SERVICE]))].join(', ');
   try {
-    const { approveStart } = await import('./start-approval.ts');
+    const { approveDevcontainerStart: approveStart } = await import('./start-approval.ts');
     const powers = realMountPowers([container, ...stopped], project.folder, findCheckout(project.folder));
     await approveStart(engine, project, container, options, powers);
     note(`Starting the stopped service ${names} of ${name}`);

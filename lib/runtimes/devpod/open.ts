@@ -14,7 +14,7 @@ import { standingApproval, withheldVariables } from './consent.ts';
 import { projectOf } from './projects.ts';
 import {
   type DevpodRecord,
-  type Provider,
+  type PodProvider,
   readProvider,
   readPodRecord,
   readUpResult,
@@ -41,7 +41,7 @@ export interface DevpodChoice {
 interface Opening {
   settings: DevpodSettings;
   devpod: Devpod;
-  provider: Provider;
+  provider: PodProvider;
   /** Undefined until the workspace is created. */
   record: DevpodRecord | undefined;
   project: Project | undefined;

@@ -4,7 +4,7 @@ import { listFolder, readText } from '../../system/files.ts';
 import { parseObject } from '../../system/parse-object.ts';
 import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
 import type { EnvironmentProbe } from '../../workspace/workspace.ts';
-import { isPort, type Settings } from '../devcontainer/config.ts';
+import { isPort, type DevcontainerSettings } from '../devcontainer/config.ts';
 import { installedPodTools } from './installed.ts';
 import { type DevpodSettings, devpodSettings } from './settings.ts';
 
@@ -29,7 +29,7 @@ export interface UpResult {
   environmentProbe: EnvironmentProbe;
   forwardPorts: (number | string)[];
   /** What the project, the image and the Features together asked for. */
-  privileges: Settings;
+  privileges: DevcontainerSettings;
   /** The sources, on the machine where DevPod's agent ran. */
   contentFolder: string | undefined;
   /** The container's id, if the provider runs it with the `docker` command. */
@@ -38,7 +38,7 @@ export interface UpResult {
 }
 
 interface ResultFile {
-  MergedConfig?: Omit<Settings, 'forwardPorts'> & { containerUser?: string; forwardPorts?: unknown };
+  MergedConfig?: Omit<DevcontainerSettings, 'forwardPorts'> & { containerUser?: string; forwardPorts?: unknown };
   SubstitutionContext?: { ContainerWorkspaceFolder?: string; LocalWorkspaceFolder?: string };
   ContainerDetails?: { ID?: string; Config?: { Labels?: Record<string, string> } };
 }
@@ -90,7 +90,7 @@ export function readUpResult({ tool, contextFolder }: DevpodSettings, record: De
   };
 }
 
-export interface Provider {
+export interface PodProvider {
   /**
    * The provider runs DevPod's agent on another machine, as the SSH and cloud providers do. A local agent writes the
    * host's environment into the container.
@@ -100,7 +100,7 @@ export interface Provider {
   buildsInside: boolean;
 }
 
-export function readProvider({ contextFolder }: DevpodSettings, name: string | undefined): Provider {
+export function readProvider({ contextFolder }: DevpodSettings, name: string | undefined): PodProvider {
   const file = name && path.join(contextFolder, 'providers', name, 'provider.json');
   const definition = parseObject<{ agent?: { local?: unknown; driver?: string } }>(file && readText(file));
   const { local, driver } = definition?.agent ?? {};

@@ -7,12 +7,12 @@ import type { OpenOptions } from '../../workspace/workspace.ts';
 import { approve, approveProject } from '../devcontainer/approval.ts';
 import { type Project, projectName } from '../devcontainer/project.ts';
 import { realMountPowers, stackOf } from '../devcontainer/real-mounts.ts';
-import type { Provider, UpResult } from './records.ts';
+import type { PodProvider, UpResult } from './records.ts';
 
 /** What DevPod is about to start. */
 export interface Start {
   project: Project;
-  provider: Provider;
+  provider: PodProvider;
   /** Undefined if the container is certain to be a new one. */
   known: UpResult | undefined;
   /** An image that DevPod was told to use in place of the project's. */
@@ -46,7 +46,7 @@ async function approveCreation(start: Start, options: OpenOptions): Promise<Reco
   const { project, provider, otherImage } = start;
   const mayUseOurDocker = !provider.hasRemoteAgent && !provider.buildsInside && !otherImage;
   if (mayUseOurDocker && (await askDocker((engine) => engine.list('dev.containers.id')))) {
-    const { approveStart } = await import('../devcontainer/start-approval.ts');
+    const { approveDevcontainerStart: approveStart } = await import('../devcontainer/start-approval.ts');
     try {
       return await approveStart(dockerEngine(), project, undefined, options, []);
     } catch (error) {

@@ -4,7 +4,7 @@ import { homeFolder } from '../../system/paths.ts';
 import { type RawPath, toRaw } from '../../system/raw-path.ts';
 import { parseGitConfig, type Setting } from './config-file.ts';
 import { isHarmless } from './config-rules.ts';
-import { readEntry, statsOf } from './entries.ts';
+import { readEntry, rawStatsOf } from './entries.ts';
 import type { Findings } from './findings.ts';
 import { leadsTo, resolveLinks } from './pointers.ts';
 
@@ -61,7 +61,7 @@ export class Configs {
     if (key !== 'core.worktree' || !value || !/\/modules\/.+\/config(\.worktree)?$/s.test(file)) return false;
     const top = resolveLinks(path.dirname(file), value, () => undefined);
     if (top === undefined || /\/\.git(\/|$)/i.test(top)) return false;
-    return this.#findings.isWatched(top) || !statsOf(top) || leadsTo(top, '.git', path.dirname(file));
+    return this.#findings.isWatched(top) || !rawStatsOf(top) || leadsTo(top, '.git', path.dirname(file));
   }
 }
 

@@ -7,13 +7,13 @@ import { answersKey, recallApprovals, rememberApprovals } from '../memory.ts';
 import type { WorkspaceTarget } from '../workspace.ts';
 import type { Setting } from './config-file.ts';
 import { holdsCredential, shownKey } from './config-rules.ts';
-import { statsOf } from './entries.ts';
+import { rawStatsOf } from './entries.ts';
 import { liesIn, type Reach } from './reach.ts';
 
 /** Names each credential in these configuration files that the workspace can read, without its secret. */
 export function readableCredentials(configs: Map<RawPath, Setting[]>, { places, hidden }: Reach): Approval[] {
   // The project is the innermost checkout. A repository nested in it is one of its files.
-  const tops = places.filter((place) => statsOf(path.join(place, '.git')));
+  const tops = places.filter((place) => rawStatsOf(path.join(place, '.git')));
   const isNested = (file: RawPath): boolean =>
     tops.some((top) => liesIn([top], file) && /^\/.+\/\.git\//s.test(file.slice(top.length))) &&
     !tops.some((top) => liesIn([path.join(top, '.git')], file));

@@ -24,12 +24,12 @@ export interface FolderEntry {
 
 export type EntryContent = Omit<FolderEntry, 'changedAt'>;
 
-export function statsOf(file: RawPath): fs.Stats | undefined {
+export function rawStatsOf(file: RawPath): fs.Stats | undefined {
   return statsOnDisk(onDisk(file));
 }
 
 export function readEntry(file: RawPath): FolderEntry | undefined {
-  if (!statsOf(file)) return undefined;
+  if (!rawStatsOf(file)) return undefined;
   try {
     return inFolder(path.dirname(file), (held) => readHeld(onDisk(`${held}/${path.basename(file)}`)));
   } catch (error) {
@@ -48,7 +48,7 @@ export function listEntries(folder: RawPath): { stats: fs.Stats; entries: fs.Dir
       return { stats, entries: withAccess(held, list) };
     });
   } catch (error) {
-    if (isGone(error) || (hasCode(error, 'EACCES') && !statsOf(`${folder}/.`))) return undefined;
+    if (isGone(error) || (hasCode(error, 'EACCES') && !rawStatsOf(`${folder}/.`))) return undefined;
     throw error;
   }
 }
@@ -85,7 +85,7 @@ function inFolder<Result>(folder: RawPath, work: (held: RawPath, descriptor: num
   return closing(descriptor, () => {
     if (IS_LINUX) return work(`/proc/self/fd/${descriptor}`, descriptor);
     const { dev, ino } = fs.fstatSync(descriptor, { bigint: true });
-    return work(statsOf(`/.vol/${dev}/${ino}`) ? `/.vol/${dev}/${ino}` : folder, descriptor);
+    return work(rawStatsOf(`/.vol/${dev}/${ino}`) ? `/.vol/${dev}/${ino}` : folder, descriptor);
   });
 }
 

@@ -9,7 +9,7 @@ import { onDisk, type RawPath, toRaw } from '../../system/raw-path.ts';
 import { keepNotice, recordNotice } from '../notices.ts';
 import type { OpenOptions, Workspace, WorkspaceTarget } from '../workspace.ts';
 import { approveCredentials, readableCredentials } from './credentials.ts';
-import { statsOf } from './entries.ts';
+import { rawStatsOf } from './entries.ts';
 import { Inspector } from './inspector.ts';
 import { Repeater } from './pace.ts';
 import {
@@ -23,7 +23,7 @@ import {
   storedReach,
   storeReach,
 } from './reach.ts';
-import { announceRun, clearKilledRuns, liveRuns } from './report.ts';
+import { announceRun, clearKilledRuns, liveRuns } from './watches.ts';
 import type { GitSurvey } from './survey.ts';
 
 /** A file's time can be this far behind the clock. */
@@ -156,7 +156,7 @@ class MountGuard implements Guard {
   /** Without its `.git` file a worktree is no checkout, so that file is put back without waiting for a command to end. */
   #watchPointers(reach: Reach): void {
     for (const watcher of this.#watchers) watcher.close();
-    const hasPointer = (folder: RawPath): boolean => statsOf(path.join(folder, '.git'))?.isFile() === true;
+    const hasPointer = (folder: RawPath): boolean => rawStatsOf(path.join(folder, '.git'))?.isFile() === true;
     const tops = [...new Set(reach.places.flatMap(ancestors))].filter((top) => canWrite(reach, top) && hasPointer(top));
     const onChange = (_event: string, name: string | null): void => {
       if (name === null || name.toLowerCase() === '.git') this.#pointerInspections.request();

@@ -3,7 +3,7 @@ import { caller } from '../../system/caller.ts';
 import { poll } from '../../system/poll.ts';
 import { findOnPath, run } from '../../system/processes.ts';
 import { folded, fromRaw, type RawPath } from '../../system/raw-path.ts';
-import { listEntries, readEntry, statsOf } from './entries.ts';
+import { listEntries, readEntry, rawStatsOf } from './entries.ts';
 import type { Findings, GuardFinding, RawCheckout } from './findings.ts';
 import { liesIn } from './reach.ts';
 
@@ -23,7 +23,7 @@ export function* examineHooks(
   const folder = findings.resolve(base, name, checkout);
   if (folder === undefined) return;
   const isHuskys = path.basename(name) === '_';
-  const isGitsOwn = folder === path.join(base, 'hooks') && statsOf(path.join(base, 'HEAD')) && base !== checkout?.top;
+  const isGitsOwn = folder === path.join(base, 'hooks') && rawStatsOf(path.join(base, 'HEAD')) && base !== checkout?.top;
   const holdsOnlyHooks = isHuskys || Boolean(isGitsOwn);
   yield* examineFolder(findings, folder, holdsOnlyHooks, checkout, 0);
   // Husky's hooks run the scripts of the same names beside their folder.
@@ -37,7 +37,7 @@ function* examineFolder(
   checkout: RawCheckout | undefined,
   depth: number,
 ): Generator<void> {
-  if (!statsOf(folder)?.isDirectory()) return;
+  if (!rawStatsOf(folder)?.isDirectory()) return;
   for (const { name } of listEntries(folder)?.entries ?? []) {
     if (INERT_NAME.test(name) || !(holdsOnlyHooks || HOOK_NAME.test(folded(name)))) continue;
     yield;
@@ -69,7 +69,7 @@ async function trackedFiles({ top, gitDirectory }: RawCheckout): Promise<Set<str
   const git = findOnPath('git');
   if (!git) return new Set();
   // A checkout writes its files first and the index last.
-  await poll(() => !statsOf(path.join(gitDirectory, 'index.lock')), { limitMs: 1000, everyMs: 100 });
+  await poll(() => !rawStatsOf(path.join(gitDirectory, 'index.lock')), { limitMs: 1000, everyMs: 100 });
   const location = [`--git-dir=${fromRaw(gitDirectory)}`, `--work-tree=${fromRaw(top)}`];
   const args = ['--no-pager', '-c', 'core.fsmonitor=', '-c', 'core.hooksPath=/dev/null', ...location, 'ls-files', '-z'];
   const env = { PATH: caller().env.PATH, GIT_ALLOW_PROTOCOL: 'none', GIT_OPTIONAL_LOCKS: '0' };

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { hostPath } from '../../system/paths.ts';
 import type { RawPath } from '../../system/raw-path.ts';
-import { type EntryContent, readEntry, statsOf } from './entries.ts';
+import { type EntryContent, readEntry, rawStatsOf } from './entries.ts';
 
 const MOST_LINKS = 40;
 /** Stands for a path through `/proc` or `/dev`, which leads elsewhere for git than for us. */
@@ -33,7 +33,7 @@ export function resolveLinks(
     const next = hostPath(place, part);
     if (/^\/(proc|dev|\.vol)$/i.test(next) && parts.at(-1) !== 'shm') return UNKNOWABLE;
     if (next.length > 8192 || links > MOST_LINKS) return UNKNOWABLE;
-    if (!statsOf(next)?.isSymbolicLink()) {
+    if (!rawStatsOf(next)?.isSymbolicLink()) {
       place = next;
       continue;
     }

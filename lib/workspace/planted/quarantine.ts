@@ -24,7 +24,7 @@ interface Item {
 }
 
 /** What one inspection switched off. */
-export interface Batch {
+export interface QuarantineBatch {
   id: string;
   at: number;
   workspace: string;
@@ -33,7 +33,7 @@ export interface Batch {
 
 const isText = (value: unknown): boolean => typeof value === 'string';
 const RECORD = 'record.json';
-const FORMAT: StoredFormat<Batch> = {
+const FORMAT: StoredFormat<QuarantineBatch> = {
   version: 1,
   isWhole: ({ id, at, workspace, items }) =>
     [id, workspace].every(isText) &&
@@ -52,7 +52,7 @@ export function withQuarantineLock<Result>(work: () => Promise<Result>): Promise
 export function switchOff(
   found: GuardFinding[],
   workspace: string,
-): { batch?: Batch; failed: Map<GuardFinding, unknown> } {
+): { batch?: QuarantineBatch; failed: Map<GuardFinding, unknown> } {
   const id = digestOf(
     found.map((finding) => [finding.file, copyOf(finding)]),
     8,
@@ -79,13 +79,13 @@ export function switchOff(
   return { batch: batch.items.length > 0 ? batch : undefined, failed };
 }
 
-export function listBatches(): Batch[] {
+export function listBatches(): QuarantineBatch[] {
   const batches = listFolder(statePath('quarantine-v1')).flatMap((folder) => readBatch(path.basename(folder)) ?? []);
   return batches.sort((a, b) => b.at - a.at);
 }
 
 /** Puts a batch back, and makes it the user's. */
-export function restoreBatch(id: string): Promise<Batch> {
+export function restoreBatch(id: string): Promise<QuarantineBatch> {
   return withQuarantineLock(async () => {
     const batch = requireBatch(id);
     for (const [index, item] of batch.items.entries()) {
@@ -170,7 +170,7 @@ function copyOf({ entry, settings }: GuardFinding): string {
   return settings ? withSettings('', settings.added) : (entry?.content ?? '');
 }
 
-function requireBatch(id: string): Batch {
+function requireBatch(id: string): QuarantineBatch {
   const batch = /^[\da-f]+$/.test(id) ? readBatch(id) : undefined;
   if (batch) return batch;
   throw new Failure('no-such-batch', `Nothing in the quarantine has the id ${id}.`, {
@@ -178,7 +178,7 @@ function requireBatch(id: string): Batch {
   });
 }
 
-function readBatch(id: string): Batch | undefined {
+function readBatch(id: string): QuarantineBatch | undefined {
   const batch = readRecord(path.join(folderOf(id), RECORD), FORMAT);
   // The id names the folder that `discardBatch` removes.
   return batch !== 'damaged' && batch?.id === id ? batch : undefined;

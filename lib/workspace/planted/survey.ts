@@ -6,7 +6,7 @@ import { folded, type RawPath, shownRaw, toRaw } from '../../system/raw-path.ts'
 import { acceptedAt, acceptEntry, isSame } from './baseline.ts';
 import type { Setting } from './config-file.ts';
 import { Configs, expandHome } from './configs.ts';
-import { type FolderEntry, listEntries, readEntry, statsOf } from './entries.ts';
+import { type FolderEntry, listEntries, readEntry, rawStatsOf } from './entries.ts';
 import { Findings, type GuardScope, type RawCheckout } from './findings.ts';
 import { examineHooks } from './hooks.ts';
 import { leadsTo, pathIn, pointerIn, resolveLinks } from './pointers.ts';
@@ -90,17 +90,17 @@ export class GitSurvey {
       const pointer = pointerIn(version);
       return pointer === undefined ? undefined : resolveLinks(top, pointer, readEntry);
     });
-    if (was === undefined || !statsOf(was) || !statsOf(top) || (entry && isSame(entry, before))) return false;
+    if (was === undefined || !rawStatsOf(was) || !rawStatsOf(top) || (entry && isSame(entry, before))) return false;
     if (this.#enclosing.has(top)) return true;
     if (is === undefined) return entry !== undefined;
     // With a git directory of its own, the workspace's git writes a submodule's pointer for that directory.
-    const isRewritten = reach.hidden.length > 0 && !canWrite(reach, is) && (this.#isOwnModule(is) || !statsOf(is));
+    const isRewritten = reach.hidden.length > 0 && !canWrite(reach, is) && (this.#isOwnModule(is) || !rawStatsOf(is));
     return is !== was && !isRewritten;
   }
 
   /** One of the user's other repositories must not get a work tree that the workspace writes. */
   #mayLeadTo(gitDirectory: RawPath, dotGit: RawPath): boolean {
-    if (canWrite(this.#scope.reach, gitDirectory) || !statsOf(gitDirectory)) return true;
+    if (canWrite(this.#scope.reach, gitDirectory) || !rawStatsOf(gitDirectory)) return true;
     return this.#isOwnModule(gitDirectory) || leadsTo(gitDirectory, 'gitdir', dotGit);
   }
 
@@ -114,7 +114,7 @@ export class GitSurvey {
   /** Git takes any folder with these names in it for a repository: a bare one, a submodule's or a worktree's. */
   *#examineHead(head: RawPath): Generator<void> {
     const folder = path.dirname(head);
-    const has = (name: string): boolean => statsOf(path.join(folder, name)) !== undefined;
+    const has = (name: string): boolean => rawStatsOf(path.join(folder, name)) !== undefined;
     if (path.basename(folder) === '.git' || !(has('commondir') || (has('objects') && has('refs')))) return;
     const entry = readEntry(head);
     if (!entry || entry.type === 'folder') return;
@@ -169,7 +169,7 @@ export class GitSurvey {
 
   *#examineToolFile(folder: RawPath, name: RawPath, depth: number): Generator<void> {
     const above = path.join(folder, path.dirname(name));
-    const file = statsOf(above)?.isSymbolicLink() ? above : path.join(folder, name);
+    const file = rawStatsOf(above)?.isSymbolicLink() ? above : path.join(folder, name);
     const entry = readEntry(file);
     if (entry && entry.type !== 'folder')
       this.findings.judge({ file, kind: 'tool', entry: { ...entry, content: hexDigest(entry.content) } });

@@ -4,7 +4,7 @@ import { readText, writeAtomically } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { statePath } from '../../system/paths.ts';
 import { folded, type RawPath, shownRaw } from '../../system/raw-path.ts';
-import { listEntries, statsOf } from './entries.ts';
+import { listEntries, rawStatsOf } from './entries.ts';
 
 const WALK_LIMITS = { folders: 1_000_000, depth: 200, marks: 20_000 };
 /** A folder that changed this recently could change again without getting a new time. */
@@ -72,7 +72,7 @@ export class FolderWalk {
   }
 
   #refresh(folder: RawPath, listing: Listing): void {
-    const stats = listing[2] === 0 ? undefined : statsOf(folder);
+    const stats = listing[2] === 0 ? undefined : rawStatsOf(folder);
     if (stats?.ino === listing[1] && stats.ctimeMs === listing[2]) return;
     const listedAt = Date.now();
     const listed = listEntries(folder);

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { parseGitConfig } from '../../git/exchange/snapshot.ts';
+import { parseConfigListing } from '../../git/exchange/snapshot.ts';
 import { git, tryGit } from '../../git/run.ts';
 import { peek } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
@@ -71,7 +71,7 @@ export async function checkedOutBranches({ main }: RepositoryFolders): Promise<s
 
 async function settingsOf({ main }: RepositoryFolders, branch: string): Promise<HeldBranch['settings']> {
   const { stdout } = await tryGit(main, ['config', '--local', '--null', '--get-regexp', '^branch\\.']);
-  return [...parseGitConfig(stdout)].flatMap(([fullKey, values]) => {
+  return [...parseConfigListing(stdout)].flatMap(([fullKey, values]) => {
     const [, name, key = ''] = /^branch\.(.+)\.([\w-]+)$/s.exec(fullKey) ?? [];
     return name === branch ? values.map((value): [string, string] => [key, value]) : [];
   });

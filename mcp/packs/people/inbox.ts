@@ -19,7 +19,7 @@ export interface Draft {
   details: string;
 }
 
-export interface Item extends Draft {
+export interface InboxItem extends Draft {
   id: number;
   state: 'open' | 'answered' | 'dismissed';
   createdAt: number;
@@ -36,11 +36,11 @@ export interface ReportDetails {
   files_processed: string[];
 }
 
-export function detailsOf({ details }: Item): Partial<ReportDetails> {
+export function detailsOf({ details }: InboxItem): Partial<ReportDetails> {
   return JSON.parse(details) as Partial<ReportDetails>;
 }
 
-export function isAwaited({ state, waiter }: Item): boolean {
+export function isAwaited({ state, waiter }: InboxItem): boolean {
   return state === 'open' && isAlive(waiter);
 }
 
@@ -53,7 +53,7 @@ export class Inbox {
   }
 
   /** Adds an item, unless its conversation has the same question open. `quietMs` is the time since the last item. */
-  add(draft: Draft): { item: Item; quietMs: number } {
+  add(draft: Draft): { item: InboxItem; quietMs: number } {
     checkSize(`The ${draft.kind}`, JSON.stringify(draft.text) + draft.details);
     const { project, kind, text, conversationId } = draft;
     return this.#store.transaction(() => {
@@ -91,7 +91,7 @@ export class Inbox {
   }
 
   /** With `project`, another project's item counts as missing. */
-  get(id: number, project?: string): Item {
+  get(id: number, project?: string): InboxItem {
     const [item] = this.#select('id = ? AND project = coalesce(?, project)', id, project);
     if (item) return item;
     throw new Failure('no-message', `There is no message or report ${id}.`, {
@@ -100,13 +100,13 @@ export class Inbox {
   }
 
   /** The user's list: open questions first, then the latest items. */
-  list(withClosed: boolean, limit: number): Item[] {
+  list(withClosed: boolean, limit: number): InboxItem[] {
     const order = "state = 'open' AND kind = 'message' DESC, id DESC";
     return this.#select(`? OR state = 'open' ORDER BY ${order} LIMIT ?`, Number(withClosed), limit);
   }
 
   /** An agent's list, latest first. `total` counts the items on all pages. */
-  history(project: string, kind: Draft['kind'], page: HistoryPage): { items: Item[]; total: number } {
+  history(project: string, kind: Draft['kind'], page: HistoryPage): { items: InboxItem[]; total: number } {
     const where = "project = ? AND kind = ? AND (? OR lower(details ->> 'task_type') = lower(?))";
     const values = [project, kind, Number(!page.taskType), page.taskType];
     const { total = 0 } =
@@ -139,20 +139,20 @@ export class Inbox {
   }
 
   /** Gives the item once it is answered or dismissed, or as it is when the time is up. */
-  async waitFor(item: Item, seconds: number, signal: AbortSignal): Promise<Item> {
+  async waitFor(item: InboxItem, seconds: number, signal: AbortSignal): Promise<InboxItem> {
     if (item.state !== 'open' || seconds === 0) return item;
     const owner = thisOwner();
     this.#store.run('UPDATE inbox SET waiter = ? WHERE id = ?', owner, item.id);
     try {
-      const closed = (): Item | undefined => this.#select("id = ? AND state != 'open'", item.id)[0];
+      const closed = (): InboxItem | undefined => this.#select("id = ? AND state != 'open'", item.id)[0];
       return (await poll(closed, { limitMs: seconds * 1000, signal })) ?? item;
     } finally {
       this.#store.run('UPDATE inbox SET waiter = NULL WHERE id = ? AND waiter = ?', item.id, owner);
     }
   }
 
-  #select(where: string, ...values: unknown[]): Item[] {
-    return this.#store.all<Item>(`SELECT * FROM inbox WHERE ${where}`, ...values);
+  #select(where: string, ...values: unknown[]): InboxItem[] {
+    return this.#store.all<InboxItem>(`SELECT * FROM inbox WHERE ${where}`, ...values);
   }
 }
 

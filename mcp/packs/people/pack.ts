@@ -5,7 +5,7 @@ import { isoUtc } from '../../../lib/triggers/times.ts';
 import { pageOf } from '../../frame/results.ts';
 import { projectKey, withToolStore } from '../../frame/tool-store.ts';
 import { type PackHost, type Tool, tool, type ToolCall } from '../../frame/tool.ts';
-import { detailsOf, type Draft, Inbox, type Item, type ReportDetails } from './inbox.ts';
+import { detailsOf, type Draft, Inbox, type InboxItem, type ReportDetails } from './inbox.ts';
 import { notify } from './notify.ts';
 import { waterCoolerTools } from './water-cooler.ts';
 
@@ -27,7 +27,7 @@ export function makeTools(host: PackHost): Tool[] {
     kind: Draft['kind'],
     text: string,
     details = {},
-  ): Promise<Item> {
+  ): Promise<InboxItem> {
     const origin = {
       project: projectKey(host),
       workspace: host.workspace.name,
@@ -106,11 +106,11 @@ export function makeTools(host: PackHost): Tool[] {
   ];
 }
 
-function replyOf({ id, createdAt, state, reply }: Item): Fields {
+function replyOf({ id, createdAt, state, reply }: InboxItem): Fields {
   return { message_id: id, timestamp: isoUtc(createdAt), state, reply: reply ?? undefined };
 }
 
-function outcomeOf(item: Item): Fields {
+function outcomeOf(item: InboxItem): Fields {
   const hints = {
     open: 'No reply yet, which is not consent. It stays in `codex-devpod inbox`; give `message_id` to talk_to_human later.',
     dismissed: 'The user closed it without a reply, which is not consent.',
@@ -120,9 +120,9 @@ function outcomeOf(item: Item): Fields {
 }
 
 function page(
-  items: Item[],
+  items: InboxItem[],
   limit: number,
-  show: (item: Item) => Fields,
+  show: (item: InboxItem) => Fields,
 ): { shown: Fields[]; next_before_id?: number } {
   const { items: shown } = pageOf(items.slice(0, limit).map(show), 0);
   return shown.length < items.length ? { shown, next_before_id: items[shown.length - 1]?.id } : { shown };

@@ -5,7 +5,7 @@ import { statePath } from '../../../lib/system/paths.ts';
 import { workspaceStateFolder } from '../../../lib/workspace/memory.ts';
 import { readEntry, removeEntry, writeEntry } from '../../../lib/workspace/planted/entries.ts';
 import { discardBatch, listBatches, restoreBatch } from '../../../lib/workspace/planted/quarantine.ts';
-import { liveRuns } from '../../../lib/workspace/planted/report.ts';
+import { liveRuns } from '../../../lib/workspace/planted/watches.ts';
 import { user } from '../../support/user.ts';
 import { guardedRepository, nested } from './setup.ts';
 
