@@ -68,5 +68,7 @@ export function inTime<Result>(work: Promise<Result>, name: string): Promise<Res
 }
 
 export function notDone(problem: string): Failure {
-  return new Failure('bench-run', problem, { fix: 'A run that did not do its work has no figure. Check `npm test`.' });
+  return new Failure('not-completed', problem, {
+    fix: 'A run that did not do its work has no figure. Check `npm test`.',
+  });
 }

@@ -50,7 +50,7 @@ export function errorsIn(heard: string[], recordings: Recording[]): number {
 /** Whole sentences whose text has no remark, symbol or long number, in a fixed order that mixes the subjects. */
 function prompts(): Recording[] {
   if (![PROMPT_TEXTS, `${PROMPTS}/activated.g722`].every(existsSync)) {
-    throw new Failure('bench-needs', 'It needs recorded speech.', {
+    throw new Failure('unsupported', 'It needs recorded speech.', {
       fix: "Install Debian's asterisk-core-sounds-en and asterisk-core-sounds-en-g722.",
     });
   }

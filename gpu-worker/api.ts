@@ -1,3 +1,5 @@
+import type { FailureCode } from '../lib/system/failure-codes.ts';
+
 /**
  * What the transcription worker and its clients agree on. This file imports nothing, so it is cheap to load.
  * docs/transcription-api.md describes the routes and the worker's command line.
@@ -70,7 +72,7 @@ export interface JobStatus {
   completed?: string;
   /** `error`, `code` and `fix` are as in a refusal. */
   error?: string;
-  code?: string;
+  code?: FailureCode;
   fix?: string;
   /** The first 200 characters, then `...`. */
   transcript_preview?: string;
@@ -112,7 +114,7 @@ export interface Transcript {
 /** The body of every error, except on OpenAI's route, which has OpenAI's shape. */
 export interface WorkerRefusal {
   error: string;
-  code: string;
+  code: FailureCode;
   fix: string;
   /** Set by `/download` for a job that has not completed. */
   status?: State;

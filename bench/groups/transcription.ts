@@ -27,10 +27,10 @@ export const transcription: Group = {
   needsDocker: false,
   async measure(host) {
     const missing = ['whisper-server', 'ffmpeg'].find((program) => !findOnPath(program));
-    if (missing) throw new Failure('bench-needs', `It needs ${missing} on PATH.`, { fix: 'See docs/performance.md.' });
+    if (missing) throw new Failure('unsupported', `It needs ${missing} on PATH.`, { fix: 'See docs/performance.md.' });
     const [openai, faster, faster8] = [peer(host, 'openai-whisper'), peer(host, 'float32'), peer(host, 'int8')];
     if (!openai && !faster) {
-      throw new Failure('bench-needs', 'It needs openai-whisper or faster-whisper.', {
+      throw new Failure('unsupported', 'It needs openai-whisper or faster-whisper.', {
         fix: 'See docs/performance.md.',
       });
     }

@@ -53,7 +53,7 @@ export async function processesInContainer(container: string): Promise<(Usage & 
 export async function engine(...args: string[]): Promise<string> {
   const { status, stdout, stderr } = await run('docker', args, { timeoutMs: 120_000 });
   if (status === 0) return stdout;
-  throw new Failure('stress-run', `docker ${args[0]} failed: ${stderr}`, { fix: 'Check the engine.' });
+  throw new Failure('not-completed', `docker ${args[0]} failed: ${stderr}`, { fix: 'Check the engine.' });
 }
 
 /** Undefined if the process has ended. */

@@ -65,7 +65,7 @@ export async function buildRig(): Promise<Rig> {
   const cli = async (...args: string[]): Promise<string> => {
     const { status, stdout, stderr } = await inTime(start(args).done, args.join(' '));
     if (status === 0) return stdout;
-    throw new Failure('stress-run', `${args.join(' ')} failed: ${stderr}`, { fix: 'Check `npm test`.' });
+    throw new Failure('not-completed', `${args.join(' ')} failed: ${stderr}`, { fix: 'Check `npm test`.' });
   };
   const daemon = (name: string, ...args: string[]): Daemon => {
     const made = new Daemon(name, () => start(args));

@@ -18,7 +18,7 @@ const OUTAGE_STATUSES = [401, 408, 429];
 const BROKEN_CONNECTION = /^(stream disconnected before completion|request timed out)/;
 
 /** Follows one turn's notifications, to tell whether it ended for lack of a model. */
-export class ModelOutage {
+export class ModelOutageWatch {
   /** When the model last refused, unless it has answered since. */
   #refusedAt: number | undefined;
   #isWaiting = false;

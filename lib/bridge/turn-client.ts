@@ -14,7 +14,7 @@ import { errorReply, RpcError } from '../codex/rpc.ts';
 import type { Endpoint } from '../http/web-sockets.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
-import { limitResetOf, ModelOutage } from './model-outage.ts';
+import { limitResetOf, ModelOutageWatch } from './model-outage.ts';
 
 const STOP_LIMIT_MS = 5000;
 /** Codex keeps a conversation loaded, and locked, for this long after our last turn in it. */
@@ -117,7 +117,7 @@ export class TurnClient {
   async run({ threadId, prompt, model, signal, onEvent }: TurnRequest): Promise<TurnResult> {
     const usage = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 };
     const result: TurnResult = { status: 'interrupted', answer: undefined, error: undefined, usage, declined: [] };
-    const outage = new ModelOutage();
+    const outage = new ModelOutageWatch();
     let hasActed = false;
     const done = new AbortController();
     let begin = (): void => undefined;

@@ -75,7 +75,10 @@ export function namesOf({ usage }: Summary): string[] {
 }
 
 /** A handler whose module is loaded only when it runs. */
-export function lazily<Name extends string>(load: () => Promise<Record<NoInfer<Name>, CommandHandler>>, name: Name): CommandHandler {
+export function lazily<Name extends string>(
+  load: () => Promise<Record<NoInfer<Name>, CommandHandler>>,
+  name: Name,
+): CommandHandler {
   return async (invocation) => (await load())[name](invocation);
 }
 

@@ -48,7 +48,8 @@ export function findGitPaths(folder: string): GitPaths | undefined {
     for (const file of files) {
       configFiles.add(file);
       for (const hooks of gitConfigValues('hooksPath', file)) hookFolders.add(hostPath(workTree, hooks));
-      if (files.size < INCLUDE_LIMIT) for (const name of gitConfigValues('path', file)) files.add(hostPath(file, '..', name));
+      if (files.size < INCLUDE_LIMIT)
+        for (const name of gitConfigValues('path', file)) files.add(hostPath(file, '..', name));
     }
   }
   return { top, common, gitFolders, configFiles: [...configFiles], hookFolders: [...hookFolders] };

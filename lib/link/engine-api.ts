@@ -79,7 +79,7 @@ export class EngineApi {
   }
 
   #refusal(statusCode: number, text: string): Failure {
-    const code = { 400: 'engine-invalid', 404: 'engine-not-found' }[statusCode] ?? 'engine-refused';
+    const code = ({ 400: 'engine-invalid', 404: 'engine-not-found' } as const)[statusCode] ?? 'engine-refused';
     const { message } = parseObject(text) ?? {};
     const reason = typeof message === 'string' ? message : text.trim();
     return new Failure(code, `The engine at ${this.#endpoint.address} refused: ${reason || statusCode}`, {

@@ -1,4 +1,5 @@
 import { Failure } from '../system/errors.ts';
+import type { FailureCode } from '../system/failure-codes.ts';
 import { quoteCommand } from '../system/quote.ts';
 
 /** A field that is left out comes from the user's SSH config. */
@@ -20,7 +21,7 @@ export function hasHostKeyChanged(messages: string): boolean {
 /** `messages` is what `ssh` printed. */
 export function explainSshFailure(destination: SshDestination, messages: string): Failure {
   const command = `\`${quoteCommand(['ssh', ...sshArguments(destination).filter((word) => word !== '--')])}\``;
-  const failure = (code: string, problem: string, fix: string): Failure =>
+  const failure = (code: FailureCode, problem: string, fix: string): Failure =>
     new Failure(code, `${problem}\n${messages.replaceAll(/\r|^@{20,}\s*/gm, '')}`.trim(), { fix });
 
   if (hasHostKeyChanged(messages)) {

@@ -4,6 +4,7 @@ import { sortCodexArguments } from '../codex/arguments.ts';
 import { runReporting } from '../link/reports.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { Failure } from '../system/errors.ts';
+import type { Fields } from '../system/fields.ts';
 import { workspacePath } from '../system/paths.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { type AgentSession, authorityOf } from './agent-authority.ts';
@@ -22,7 +23,7 @@ export async function serveToolsOverStdio(
   const target = await selectTarget(
     isChosen ? { settings, typed } : { settings: { runtime: 'local', workdir: typed.workdir } },
   );
-  const permissionsOf = () => ({ sandbox: settings.sandbox });
+  const permissionsOf = (): Fields => ({ sandbox: settings.sandbox });
   const session: AgentSession = { settings, codexArgs: sortCodexArguments([]), target, permissionsOf };
 
   let opened: OpenedWorkspace | undefined;

@@ -37,5 +37,5 @@ export function adviceOf(error: unknown): string {
 
 /** Matches our own codes and Node's (`ENOENT`) alike. */
 export function hasCode(error: unknown, ...codes: (FailureCode | SystemCode)[]): boolean {
-  return error instanceof Error && 'code' in error && codes.includes(String(error.code));
+  return error instanceof Error && 'code' in error && codes.some((code) => code === error.code);
 }

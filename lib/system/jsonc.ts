@@ -1,5 +1,6 @@
 import { findNodeAtLocation, parse, type ParseError, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 import { Failure } from './errors.ts';
+import type { FailureCode } from './failure-codes.ts';
 import { readBytes } from './files.ts';
 import { decodeText, syntaxFix } from './text.ts';
 
@@ -20,7 +21,7 @@ export interface JsoncSource {
 /** Reads JSON as people write it, with comments and trailing commas. Undefined if there is no such file. */
 export function readJsonc(
   file: string,
-  failureCode: string,
+  failureCode: FailureCode,
   { limitBytes = MIB, read = readBytes }: JsoncSource = {},
 ): JsoncFile | undefined {
   const bytes = read(file, limitBytes + 1);

@@ -5,6 +5,7 @@ import path from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { caller } from './caller.ts';
 import { Failure, messageOf } from './errors.ts';
+import type { FailureCode } from './failure-codes.ts';
 import { ifPossible } from './if-possible.ts';
 
 /** A running command, on the host or in a workspace. */
@@ -92,7 +93,7 @@ export function isInUse(folder: string): Promise<boolean> {
 /** Collects a process's output, and stops it past the time or size limit. `name` is for messages. */
 export function finish(running: Process, name: string, timeoutMs: number): Promise<Outcome> {
   return new Promise((resolve, reject) => {
-    const giveUp = (code: string, problem: string): void => {
+    const giveUp = (code: FailureCode, problem: string): void => {
       running.stop();
       // A grandchild could hold the streams open, and keep us from exiting.
       for (const stream of [running.stdout, running.stderr]) stream.destroy();

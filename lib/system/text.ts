@@ -1,5 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { Failure } from './errors.ts';
+import type { FailureCode } from './failure-codes.ts';
 import { readBytes } from './files.ts';
 
 /** The text of a file that people write, or undefined if there is no such file. */
@@ -9,7 +10,7 @@ export function readUserText(file: string): string | undefined {
 }
 
 /** What a person wrote, without its byte order mark. Another encoding is refused, since it would be misread. */
-export function decodeText(bytes: Uint8Array, source: string, failureCode = 'not-utf-8'): string {
+export function decodeText(bytes: Uint8Array, source: string, failureCode: FailureCode = 'not-utf-8'): string {
   const text = new TextDecoder().decode(bytes);
   // UTF-16 can pass for UTF-8, but for its zero bytes.
   if (isUtf8(bytes) && !text.includes('\0')) return text;

@@ -102,7 +102,7 @@ export class TranscriberClient {
 
 /** The reason why an ended job has no transcript. */
 export function failureOf({ status, error, code, fix }: JobStatus): Failure {
-  return new Failure(code ?? status, error ?? `The job was ${status}.`, { fix: fix ?? 'Submit it again.' });
+  return new Failure(code ?? 'not-completed', error ?? `The job was ${status}.`, { fix: fix ?? 'Submit it again.' });
 }
 
 function waiting(route: string, seconds: number): WorkerCall {

@@ -1,7 +1,7 @@
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
-import { ModelOutage } from '../../lib/bridge/model-outage.ts';
+import { ModelOutageWatch } from '../../lib/bridge/model-outage.ts';
 import { eventsOf } from '../../lib/providers/fixture/events.ts';
 import { assistantMessage } from '../../lib/providers/fixture/replay.ts';
 import { listRuns } from '../../lib/runs/history.ts';
@@ -116,7 +116,7 @@ it("tells a gateway's client of the provider's 429, and leaves no run behind", a
 
 it("takes Codex's own wait, or the one that the error names, as the least wait", () => {
   const error = { message: 'exceeded', codexErrorInfo: { responseStreamDisconnected: { httpStatusCode: 429 } } };
-  const outage = new ModelOutage();
+  const outage = new ModelOutageWatch();
   outage.observe('error', { error, willRetry: true }, 0);
   outage.observe('error', { error, willRetry: false }, 90_000);
   outage.observe('turn/completed', { turn: { status: 'failed', error } }, 90_000);

@@ -95,7 +95,8 @@ async function printPrompt(invocation: Invocation, settings: MonitorSettings): P
   if (!isWithin(folder, whole) || !stats?.isFile())
     throw usageFailure(`${whole} is not a file in ${folder}.`, 'Name a file in the watched folder.');
   const file = path.relative(folder, whole);
-  if (!new WatchScope(settings.globs).includes(file)) warn(`${file} is left out by the globs, so it would start no run.`);
+  if (!new WatchScope(settings.globs).includes(file))
+    warn(`${file} is left out by the globs, so it would start no run.`);
   const plan = await planOf(invocation.options, await launchOf(specOf(invocation)));
   const prompt = promptFor(plan, [{ action: 'created', file, at: stats.ctimeMs }]);
   printAsIs(process.stdout.isTTY ? printable(prompt) : prompt);

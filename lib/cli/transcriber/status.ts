@@ -1,6 +1,5 @@
 import { note } from '../../system/dialog.ts';
 import { printable } from '../../system/printable.ts';
-import { tokenFile } from '../../transcription/record.ts';
 import { type TranscriberStatus, transcriberStatus } from '../../transcription/status.ts';
 import type { Invocation } from '../command.ts';
 import { jsonText, printAsIs } from '../output.ts';

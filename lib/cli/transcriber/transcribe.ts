@@ -14,7 +14,7 @@ import { printError } from '../terminal/user.ts';
 import { checkRecording, openRecording, outputFiles } from './recordings.ts';
 
 /** These failures are not one file's fault, so the next file would fail alike. */
-const FATAL = ['transcriber-unreachable', 'transcriber-token', 'transcriber-stopped', 'not-a-transcriber'];
+const FATAL = ['transcriber-unreachable', 'transcriber-token', 'transcriber-stopped', 'not-a-transcriber'] as const;
 
 export function run(invocation: Invocation): Promise<number> {
   const { format = 'text', language, output } = invocation.options;

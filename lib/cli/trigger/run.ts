@@ -1,6 +1,5 @@
 import { requireRun } from '../../runs/by-hand.ts';
 import { runRecordOf } from '../../runs/history.ts';
-import type { Run } from '../../runs/run.ts';
 import type { RunOrigin } from '../../runs/worker.ts';
 import { prepareWorker } from '../../session/worker.ts';
 import { note } from '../../system/dialog.ts';

@@ -6,7 +6,6 @@ import { restorableIn, restoreByName } from '../../worktree/closed/restore-by-na
 import { settleUnfinished } from '../../worktree/closed/settle.ts';
 import type { Invocation } from '../command.ts';
 import { printJson } from '../output.ts';
-import { restore } from '../quarantine/quarantine.ts';
 import { printTable } from '../table.ts';
 import { repositoryOf } from './select.ts';
 

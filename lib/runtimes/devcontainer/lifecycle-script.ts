@@ -37,7 +37,11 @@ export function lifecycleScriptOf(
   };
 }
 
-function stageLines(stage: Stage, entries: DevcontainerSettings[], times: { Created: string; StartedAt: string }): string[] {
+function stageLines(
+  stage: Stage,
+  entries: DevcontainerSettings[],
+  times: { Created: string; StartedAt: string },
+): string[] {
   const commands = entries.map((entry) => partsOf(entry[stage])).filter((parts) => parts.length > 0);
   if (commands.length === 0) return [];
   const time = stage === 'postStartCommand' ? times.StartedAt : times.Created;

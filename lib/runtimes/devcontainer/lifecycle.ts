@@ -110,7 +110,12 @@ export async function runLifecycle(
   }
 }
 
-async function wait(run: LifecycleRun, waitFor: DevcontainerSettings['waitFor'], name: string, log: SetUpLog): Promise<void> {
+async function wait(
+  run: LifecycleRun,
+  waitFor: DevcontainerSettings['waitFor'],
+  name: string,
+  log: SetUpLog,
+): Promise<void> {
   const deadline = Date.now() + LIMIT_MS;
   const failed = (problem: string): Failure =>
     new Failure('start-failed', `The set-up commands of ${name} did not end. ${problem}`, {

@@ -23,7 +23,8 @@ export function* examineHooks(
   const folder = findings.resolve(base, name, checkout);
   if (folder === undefined) return;
   const isHuskys = path.basename(name) === '_';
-  const isGitsOwn = folder === path.join(base, 'hooks') && rawStatsOf(path.join(base, 'HEAD')) && base !== checkout?.top;
+  const isGitsOwn =
+    folder === path.join(base, 'hooks') && rawStatsOf(path.join(base, 'HEAD')) && base !== checkout?.top;
   const holdsOnlyHooks = isHuskys || Boolean(isGitsOwn);
   yield* examineFolder(findings, folder, holdsOnlyHooks, checkout, 0);
   // Husky's hooks run the scripts of the same names beside their folder.

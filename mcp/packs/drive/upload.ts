@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import path from 'node:path';
 import { type HttpResponse, jsonOf } from '../../../lib/http/request.ts';
 import { Failure, hasCode } from '../../../lib/system/errors.ts';
+import type { FailureCode } from '../../../lib/system/failure-codes.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import type { FileEntry, WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { googleUrl } from '../google/product.ts';
@@ -11,7 +12,16 @@ import { type Drive, type DriveFile, FILE_FIELDS, fileFacts, NATIVE } from './dr
 /** Google wants a multiple of 256 KiB. */
 const CHUNK_BYTES = 8 * 2 ** 20;
 const PAUSES_MS = [0, 500, 2000, 8000];
-const PASSING = ['network', 'timeout', 'rate-limited', 'http-429', 'http-500', 'http-502', 'http-503', 'http-504'];
+const PASSING: FailureCode[] = [
+  'network',
+  'timeout',
+  'rate-limited',
+  'http-429',
+  'http-500',
+  'http-502',
+  'http-503',
+  'http-504',
+];
 
 interface UploadRequest {
   file_path: string;

@@ -3,12 +3,13 @@ import type { buildConnector } from 'undici';
 import { askToAuthorize, requiredValue } from '../../../lib/access/credential-store.ts';
 import { send, statusFailure } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
+import type { FailureCode } from '../../../lib/system/failure-codes.ts';
 import { oneAtATime } from '../../frame/one-at-a-time.ts';
 import { opencpnUrl, PAIRING_KEY, source, trustedFingerprints } from './settings.ts';
 
 const LOOK = "Ask the user to look at OpenCPN's window.";
 /** RestServerResult in OpenCPN's rest_server.h. */
-const RESULTS: Record<number, [code: string, problem: string, fix: string]> = {
+const RESULTS: Record<number, [code: FailureCode, problem: string, fix: string]> = {
   1: ['opencpn-error', 'reports an error', LOOK],
   2: ['rejected', 'rejected the object', 'Check the call.'],
   3: ['duplicate', 'kept the object that it already has with this GUID', 'Use `force` to replace it.'],
