@@ -17,7 +17,6 @@ import type { Removal } from '../workspace/workspace.ts';
 import { sweepOwnGit } from './clean-own-git.ts';
 import type { Definition, Invocation } from './command.ts';
 import { jsonText, printAsIs } from './output.ts';
-import { withScope } from './signals.ts';
 import { sweepClosed } from './worktree/held.ts';
 
 export const command: Definition = {
@@ -28,27 +27,24 @@ export const command: Definition = {
   run,
 };
 
-function run({ options, typed }: Invocation): Promise<number> {
-  return withScope(async ({ cleanup }) => {
-    const sweep = new Sweep(options['dry-run'] ?? false);
-    // The workspace comes first, so that a mistyped name fails before anything is removed.
-    if (typed.workspace !== undefined) await sweepWorkspace(sweep, options, cleanup);
-    await sweepClosed(sweep, typed.yes ?? false);
-    await sweepOwnGit(sweep, typed.yes ?? false);
-    // A folder that is gone may only have moved, or be on a drive that is not mounted.
-    for (const removal of await fromAllRuntimes((runtime) => runtime.listAbandoned?.())) {
-      if (typed.yes) await sweepContainer(sweep, removal);
-      else sweep.kept.push(`${removal.title}: ${removal.folder} is gone. If that is for good, add --yes`);
-    }
-    for (const { message, fix } of damagedRecords()) sweep.kept.push(`${message} ${fix}`);
-    await cleanCache(sweep);
-    await cleanModels(sweep);
-    const locks = listFolder(statePath('workspaces')).map((folder) => `${folder}/start.lock`);
-    sweep.discard('Stale locks', locks.filter(isStaleLock));
-    await withVoidClaims((files) => sweep.discard('Stale locks', files));
-    printAsIs(options.json ? asJson(sweep) : printable(asText(sweep)));
-    return 0;
-  });
+async function run({ options, typed, cleanup }: Invocation): Promise<void> {
+  const sweep = new Sweep(options['dry-run'] ?? false);
+  // The workspace comes first, so that a mistyped name fails before anything is removed.
+  if (typed.workspace !== undefined) await sweepWorkspace(sweep, options, cleanup);
+  await sweepClosed(sweep, typed.yes ?? false);
+  await sweepOwnGit(sweep, typed.yes ?? false);
+  // A folder that is gone may only have moved, or be on a drive that is not mounted.
+  for (const removal of await fromAllRuntimes((runtime) => runtime.listAbandoned?.())) {
+    if (typed.yes) await sweepContainer(sweep, removal);
+    else sweep.kept.push(`${removal.title}: ${removal.folder} is gone. If that is for good, add --yes`);
+  }
+  for (const { message, fix } of damagedRecords()) sweep.kept.push(`${message} ${fix}`);
+  await cleanCache(sweep);
+  await cleanModels(sweep);
+  const locks = listFolder(statePath('workspaces')).map((folder) => `${folder}/start.lock`);
+  sweep.discard('Stale locks', locks.filter(isStaleLock));
+  await withVoidClaims((files) => sweep.discard('Stale locks', files));
+  printAsIs(options.json ? asJson(sweep) : printable(asText(sweep)));
 }
 
 async function sweepWorkspace(sweep: Sweep, options: Settings, cleanup: Cleanup): Promise<void> {

@@ -2,19 +2,23 @@ import { ADDRESS_FORMS, RUNTIME_CHOICES } from '../runtimes/registry.ts';
 import type { SessionSpec } from '../session/spec.ts';
 import type { Completer, Option, Values } from '../settings/option.ts';
 import type { ResolvedSettings } from '../settings/resolve.ts';
-import { type SettingName, type Settings, SETTINGS } from '../settings/table.ts';
+import { type SettingName, SETTINGS, type Settings } from '../settings/table.ts';
 import { COMMAND_OPTIONS } from './command-options.ts';
+import type { Scope } from './signals.ts';
 
-/** What a command is run with. */
-export interface Invocation extends ResolvedSettings<Settings & Values<typeof COMMAND_OPTIONS>> {
+/** A command line, checked and with its settings resolved. */
+export interface CommandLine extends ResolvedSettings<Settings & Values<typeof COMMAND_OPTIONS>> {
   /** The words after the command's name. */
   operands: string[];
   /** The words after `--`. */
   rest: string[];
 }
 
-/** Runs a command, and gives its exit status. */
-export type CommandHandler = (invocation: Invocation) => Promise<number>;
+/** What a command is run with. */
+export type Invocation = CommandLine & Scope;
+
+/** Runs a command, and gives its exit status unless that is 0. */
+export type CommandHandler = (invocation: Invocation) => Promise<number | void> | number | void;
 
 /** How a command is listed in the help of its parent. */
 export interface Summary {
@@ -83,7 +87,7 @@ export function lazily<Name extends string>(
 }
 
 /** The session that a command line asks for. */
-export function specOf({ options, typed, rest }: Omit<Invocation, 'operands'>): SessionSpec {
+export function specOf({ options, typed, rest }: Omit<CommandLine, 'operands'>): SessionSpec {
   const withRest = (settings: Settings): Settings =>
     rest.length > 0 ? { ...settings, 'codex-arg': [...(settings['codex-arg'] ?? []), ...rest] } : settings;
   return { settings: withRest(options), typed: withRest(typed) };

@@ -68,7 +68,7 @@ export function hostCommand(name: string): Command {
     describe: `Run \`codex ${name}\` on the host`,
     settings: ['codex', 'codex-home'],
     readsRest: true,
-    run: async ({ options, rest }) => (await import('./login.ts')).runOnHost(options, rest),
+    run: async (invocation) => (await import('./login.ts')).runOnHost(invocation, invocation.rest),
   };
 }
 

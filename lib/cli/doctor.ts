@@ -6,7 +6,6 @@ import { checkWorkspace } from '../doctor/workspace.ts';
 import { settingsIn } from '../settings/table.ts';
 import { SESSION_SETTINGS, without } from '../settings/uses.ts';
 import type { Definition, Invocation } from './command.ts';
-import { withScope } from './signals.ts';
 
 export const command: Definition = {
   settings: without(SESSION_SETTINGS, 'port', ...settingsIn('Remory')),
@@ -16,14 +15,12 @@ export const command: Definition = {
   run,
 };
 
-function run({ options }: Invocation): Promise<number> {
-  return withScope(async ({ cleanup }) => {
-    const report = new Report(options.json ?? false);
-    const hasCodex = await checkHost(report, options, cleanup);
-    await checkRuntimes(report);
-    const target = await checkWorkspace(report, options, cleanup);
-    if (hasCodex && target) await checkChain(report, target, options, cleanup);
-    else report.skip(CHAIN_CHECKS, target ? 'Codex on the host, and its home' : 'a link to the workspace');
-    return report.finish();
-  });
+async function run({ options, cleanup }: Invocation): Promise<number> {
+  const report = new Report(options.json ?? false);
+  const hasCodex = await checkHost(report, options, cleanup);
+  await checkRuntimes(report);
+  const target = await checkWorkspace(report, options, cleanup);
+  if (hasCodex && target) await checkChain(report, target, options, cleanup);
+  else report.skip(CHAIN_CHECKS, target ? 'Codex on the host, and its home' : 'a link to the workspace');
+  return report.finish();
 }

@@ -24,5 +24,5 @@ function run(invocation: Invocation): Promise<number> {
   const holder = id && holderOf(id);
   if (holder) throw inUse(holder);
   const command = [...(id ? ['resume', id] : []), ...(options.json ? ['--json'] : [])];
-  return runClient({ ...spec, kind: 'exec', command, prompt: operands });
+  return runClient({ ...spec, kind: 'exec', command, prompt: operands }, invocation);
 }

@@ -2,7 +2,6 @@ import { importTemplate } from '../harness/import.ts';
 import { FILTER_SETTINGS } from '../settings/uses.ts';
 import type { Definition, Invocation } from './command.ts';
 import { print } from './output.ts';
-import { withScope } from './signals.ts';
 
 export const command: Definition = {
   remark: 'It also offers AGENTS.md and a plans file.',
@@ -13,10 +12,7 @@ export const command: Definition = {
   run,
 };
 
-function run({ options, typed, operands }: Invocation): Promise<number> {
+async function run({ options, typed, operands, cleanup }: Invocation): Promise<void> {
   const source = operands[0] ?? options['harness-source'];
-  return withScope(async ({ cleanup }) => {
-    await importTemplate({ folder: typed.workspace, source, overwrite: options.overwrite, print }, cleanup);
-    return 0;
-  });
+  await importTemplate({ folder: typed.workspace, source, overwrite: options.overwrite, print }, cleanup);
 }

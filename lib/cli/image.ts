@@ -6,7 +6,6 @@ import { IMAGE_NAME } from '../settings/forms.ts';
 import { usageFailure } from '../system/errors.ts';
 import type { Definition, Invocation } from './command.ts';
 import { printAsIs } from './output.ts';
-import { withScope } from './signals.ts';
 
 export const command: Definition = {
   subcommands: [
@@ -23,18 +22,15 @@ export const command: Definition = {
   run: () => Promise.reject(usageFailure('`image` needs a command.', 'Run `codex-devpod image build`.')),
 };
 
-function build({ options, operands: [image = 'default'] }: Invocation): Promise<number> {
+async function build({ options, operands: [image = 'default'] }: Invocation): Promise<void> {
   const variant = variantOf({ image });
   if (!variant) throw usageFailure(`There is no variant "${image}".`, 'Choose default or desktop.');
   const settings = mergeSettings(containerSettingsOf({ ...options, image }));
   if (options.push && !options.tag) throw usageFailure('--push needs a tag.', 'Add --tag REGISTRY/NAME:TAG.');
   const tag = options.tag ?? imageOf(settings);
   if (!IMAGE_NAME.test(tag)) throw usageFailure(`--tag cannot be "${tag}".`, 'Give a name such as my-image:1.');
-  return withScope(async () => {
-    const engine = await chooseEngine(options.runtime ?? 'auto');
-    await buildImage(engine, variant, tag, settings);
-    if (options.push) await pushImage(engine, tag);
-    printAsIs(tag);
-    return 0;
-  });
+  const engine = await chooseEngine(options.runtime ?? 'auto');
+  await buildImage(engine, variant, tag, settings);
+  if (options.push) await pushImage(engine, tag);
+  printAsIs(tag);
 }

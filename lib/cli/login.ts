@@ -1,9 +1,7 @@
 import { userCodexHome } from '../codex/home.ts';
 import { findHostCodex } from '../provision/host-codex.ts';
-import type { Settings } from '../settings/table.ts';
 import { startInForeground } from '../system/tether.ts';
 import type { Definition, Invocation } from './command.ts';
-import { withScope } from './signals.ts';
 
 export const command: Definition = {
   settings: ['codex', 'codex-home'],
@@ -13,13 +11,13 @@ export const command: Definition = {
   run,
 };
 
-function run({ options, operands, rest }: Invocation): Promise<number> {
-  return runOnHost(options, ['login', ...operands, ...rest]);
+function run(invocation: Invocation): Promise<number> {
+  return runOnHost(invocation, ['login', ...invocation.operands, ...invocation.rest]);
 }
 
 /** Runs one of Codex's own management commands. It starts in the root folder, where no project can configure it. */
-export async function runOnHost(options: Settings, args: string[]): Promise<number> {
+export async function runOnHost({ options, runInForeground }: Invocation, args: string[]): Promise<number> {
   const env = { ...process.env, CODEX_HOME: userCodexHome(options['codex-home']) };
   const { executable } = await findHostCodex(options.codex);
-  return withScope((scope) => scope.runInForeground(startInForeground(executable, args, { cwd: '/', env })));
+  return runInForeground(startInForeground(executable, args, { cwd: '/', env }));
 }

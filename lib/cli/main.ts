@@ -3,7 +3,7 @@ import type { Settings } from '../settings/table.ts';
 import { setProcessCaller } from '../system/caller.ts';
 import { adviceOf, Failure, hasCode } from '../system/errors.ts';
 import { diskFault } from '../system/files.ts';
-import { type Command, type Invocation, namesOf } from './command.ts';
+import { type Command, namesOf } from './command.ts';
 import { type Split, splitCommandLine } from './split.ts';
 import { terminalCaller } from './terminal/caller.ts';
 import { printError } from './terminal/user.ts';
@@ -39,26 +39,20 @@ function printsEvents({ command, own, forwarded }: Split): boolean {
 }
 
 async function perform(split: Split): Promise<number> {
-  let invocation = await (await import('./parse.ts')).parseInvocation(split);
-  setProcessCaller(terminalCaller(invocation.options.yes));
-  const { worktree } = invocation.options;
-  if (worktree !== undefined && split.command.settings?.includes('worktree')) {
+  const { command } = split;
+  const line = await (await import('./parse.ts')).parseCommandLine(split);
+  const { options } = line;
+  setProcessCaller(terminalCaller(options.yes));
+  const { withScope } = await import('./signals.ts');
+  const status = await withScope(async (scope) => {
+    const invocation = { ...line, ...scope };
+    if (options.worktree === undefined || !command.settings?.includes('worktree')) return command.run(invocation);
     const { inWorktree } = await import('./worktree/select.ts');
-    invocation = await inWorktree(invocation, worktree, !split.command.onlyFindsWorktree);
-  }
-  const status = await runCommand(split.command, invocation);
+    return command.run(await inWorktree(invocation, options.worktree, !command.onlyFindsWorktree));
+  }).finally(async () => (await import('../workspace/notices.ts')).printNotices());
   // Here the notice costs the start nothing, the TUI has left the screen, and the line about resuming is still to come.
-  if (wantsNotice(split.command, invocation.options))
-    (await import('../update/notice.ts')).mentionUpdate(invocation.options['update-source']);
+  if (wantsNotice(command, options)) (await import('../update/notice.ts')).mentionUpdate(options['update-source']);
   return status;
-}
-
-async function runCommand(command: Command, invocation: Invocation): Promise<number> {
-  try {
-    return await command.run(invocation);
-  } finally {
-    (await import('../workspace/notices.ts')).printNotices();
-  }
 }
 
 function wantsNotice(command: Command, options: Settings): boolean {

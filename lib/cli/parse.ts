@@ -1,15 +1,15 @@
 // yargs' parser alone: the rest of it takes 30 ms to load, which is a tenth of a whole turn.
-import parser from 'yargs-parser';
 import { configuredSettings, settingValue } from '../settings/configured.ts';
 import type { Option } from '../settings/option.ts';
 import { resolveSettings } from '../settings/resolve.ts';
 import type { SettingName } from '../settings/table.ts';
 import { type Failure, usageFailure } from '../system/errors.ts';
-import { type Command, type Invocation, namesOf, optionsOf, SETTING_OPTIONS } from './command.ts';
+import { type Command, type CommandLine, namesOf, optionsOf, SETTING_OPTIONS } from './command.ts';
 import { ALL_OPTIONS, type Split } from './split.ts';
+import parser from 'yargs-parser';
 
 /** Checks a command line against its command, and resolves the settings. Nothing reads their sources again. */
-export async function parseInvocation({ command, workspace, own, operands, forwarded }: Split): Promise<Invocation> {
+export async function parseCommandLine({ command, workspace, own, operands, forwarded }: Split): Promise<CommandLine> {
   const { subcommands, mostOperands = 0 } = command;
   if (subcommands && mostOperands === 0 && operands.length > 0) {
     throw usageFailure(
@@ -60,7 +60,7 @@ function typedValues(
   given: Record<string, unknown>,
   taken: Map<string, Option>,
   command: Command,
-): Invocation['options'] {
+): CommandLine['options'] {
   const typed: Record<string, unknown> = {};
   for (const [name, values] of Object.entries(given)) {
     const option = taken.get(name);

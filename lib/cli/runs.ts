@@ -3,7 +3,6 @@ import { listRuns, runRecordOf } from '../runs/history.ts';
 import type { Run } from '../runs/run.ts';
 import { openQueue } from '../session/worker.ts';
 import { layered, withRemembered } from '../settings/resolve.ts';
-import { Cleanup } from '../system/cleanup.ts';
 import { note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
 import { wholeNumber } from '../system/whole-number.ts';
@@ -12,7 +11,6 @@ import { liveService } from '../triggers/presence.ts';
 import { type Invocation, specOf } from './command.ts';
 import { factLines } from './facts.ts';
 import { print, printJson } from './output.ts';
-import { withScope } from './signals.ts';
 import { printTable } from './table.ts';
 
 const SHOWN = 30;
@@ -23,28 +21,24 @@ const EXECUTORS = {
   gateway: '`codex-devpod serve` for its workspace',
 };
 
-export function list({ options }: Invocation): Promise<number> {
+export function list({ options, cleanup }: Invocation): void {
   const { limit = SHOWN, before, state, source } = options;
-  return withScope(({ cleanup }) => {
-    const runs = listRuns(openQueue(cleanup).store, { limit, before, state, source });
-    if (options.json) printJson(runs.map(runRecordOf));
-    else if (runs.length === 0) note('There are no such runs. `trigger add`, `monitor` and `serve` make them.');
-    else printRuns(runs);
-    if (runs.length === limit && !options.json) note(`For older ones, add --before ${runs.at(-1)?.id}.`);
-    return Promise.resolve(0);
-  });
+  const runs = listRuns(openQueue(cleanup).store, { limit, before, state, source });
+  if (options.json) printJson(runs.map(runRecordOf));
+  else if (runs.length === 0) note('There are no such runs. `trigger add`, `monitor` and `serve` make them.');
+  else printRuns(runs);
+  if (runs.length === limit && !options.json) note(`For older ones, add --before ${runs.at(-1)?.id}.`);
 }
 
-export async function show({ options, operands: [id = ''] }: Invocation): Promise<number> {
-  const found = await runWithId(id);
-  if (options.json) printJson(runRecordOf(found));
+export function show(invocation: Invocation): void {
+  const found = namedRun(invocation);
+  if (invocation.options.json) printJson(runRecordOf(found));
   else print(details(found));
-  return 0;
 }
 
 /** Opens a run's conversation in the TUI, with the workspace and settings that the run had. */
 export async function resume(invocation: Invocation): Promise<number> {
-  const { id, conversationId, launch } = await runWithId(invocation.operands[0] ?? '');
+  const { id, conversationId, launch } = namedRun(invocation);
   if (conversationId === undefined) {
     throw new Failure('no-conversation', `Run ${id} has no conversation: it has not started.`, {
       fix: `See \`codex-devpod runs show ${id}\`.`,
@@ -55,39 +49,27 @@ export async function resume(invocation: Invocation): Promise<number> {
   const { options, typed, rest } = invocation;
   const remembered = withRemembered({ settings: options, typed }, layered({ oss: false }, launch.settings));
   const spec = specOf({ options: remembered.settings, typed: remembered.typed, rest });
-  return runTui({ ...spec, request: await withOpenWorktree(launch), command: ['resume', conversationId] });
+  return runTui({ ...spec, request: await withOpenWorktree(launch), command: ['resume', conversationId] }, invocation);
 }
 
-export function retry({ operands: [given = ''] }: Invocation): Promise<number> {
+export function retry({ operands: [given = ''], cleanup }: Invocation): void {
   const id = wholeNumber(given, "A run's id");
-  return withScope(({ cleanup }) => {
-    const queue = openQueue(cleanup);
-    const queued = requireRun(queue, retryRun(queue, id));
-    print(String(queued.id));
-    note(queued.id === id ? `Run ${id} will be tried at once.` : `Run ${queued.id} repeats run ${id}.`);
-    if (queued.cause === 'gateway' || !liveService(queue.store))
-      note(`It needs ${EXECUTORS[queued.cause]} to be running.`);
-    return Promise.resolve(0);
-  });
+  const queue = openQueue(cleanup);
+  const queued = requireRun(queue, retryRun(queue, id));
+  print(String(queued.id));
+  note(queued.id === id ? `Run ${id} will be tried at once.` : `Run ${queued.id} repeats run ${id}.`);
+  if (queued.cause === 'gateway' || !liveService(queue.store))
+    note(`It needs ${EXECUTORS[queued.cause]} to be running.`);
 }
 
-export function cancel({ operands: [given = ''] }: Invocation): Promise<number> {
+export async function cancel({ operands: [given = ''], cleanup }: Invocation): Promise<void> {
   const id = wholeNumber(given, "A run's id");
-  return withScope(async ({ cleanup }) => {
-    const run = await cancelRun(openQueue(cleanup), id);
-    note(run.state === 'cancelled' ? `Run ${id} is cancelled.` : `Run ${id} has ended already: ${run.state}.`);
-    return 0;
-  });
+  const run = await cancelRun(openQueue(cleanup), id);
+  note(run.state === 'cancelled' ? `Run ${id} is cancelled.` : `Run ${id} has ended already: ${run.state}.`);
 }
 
-async function runWithId(id: string): Promise<Run> {
-  const wanted = wholeNumber(id, "A run's id");
-  const cleanup = new Cleanup();
-  try {
-    return requireRun(openQueue(cleanup), wanted);
-  } finally {
-    await cleanup.run();
-  }
+function namedRun({ operands: [id = ''], cleanup }: Invocation): Run {
+  return requireRun(openQueue(cleanup), wholeNumber(id, "A run's id"));
 }
 
 function printRuns(runs: Run[]): void {

@@ -11,7 +11,6 @@ import { RUN_SETTINGS } from '../settings/uses.ts';
 import { note, warn } from '../system/dialog.ts';
 import { type Definition, type Invocation, specOf } from './command.ts';
 import { printAsIs } from './output.ts';
-import { withScope } from './signals.ts';
 
 /** What clients of gateways that serve one mounted folder call it. */
 const ONLY_WORKSPACE = '/workspace';
@@ -24,7 +23,7 @@ export const command: Definition = {
 };
 
 async function run(invocation: Invocation): Promise<number> {
-  const { options } = invocation;
+  const { options, cleanup } = invocation;
   const settings = gatewaySettings(options);
   const token = await readGatewayToken();
   // Codex and its commands would inherit the token.
@@ -32,17 +31,15 @@ async function run(invocation: Invocation): Promise<number> {
   const launches = await launchesOf(invocation);
   const sources = [...launches.values()].map(gatewaySourceOf);
 
-  return withScope(async ({ cleanup }) => {
-    const automation = prepareWorker(options, ({ source }) => sources.includes(source), cleanup);
-    const { worker } = automation;
-    const served = await openAll(launches, automation);
-    const { url, isLoopback } = await serveGateway({ worker, served, settings, token: token.value }, cleanup);
-    worker.start();
-    if (!isLoopback) warn('Other machines can reach the gateway, and its token travels unencrypted. Put TLS in front.');
-    note(`Serving ${served.map(({ launch }) => launch.name).join(', ')}. The token is in ${token.location}.`);
-    printAsIs(url);
-    return new Promise<number>(() => undefined);
-  });
+  const automation = prepareWorker(options, ({ source }) => sources.includes(source), cleanup);
+  const { worker } = automation;
+  const served = await openAll(launches, automation);
+  const { url, isLoopback } = await serveGateway({ worker, served, settings, token: token.value }, cleanup);
+  worker.start();
+  if (!isLoopback) warn('Other machines can reach the gateway, and its token travels unencrypted. Put TLS in front.');
+  note(`Serving ${served.map(({ launch }) => launch.name).join(', ')}. The token is in ${token.location}.`);
+  printAsIs(url);
+  return new Promise<number>(() => undefined);
 }
 
 /** The launch of each workspace, by the word that named it. */

@@ -4,7 +4,6 @@ import { settingsIn } from '../settings/table.ts';
 import { WORKSPACE_SETTINGS } from '../settings/uses.ts';
 import { usageFailure } from '../system/errors.ts';
 import type { Definition, Invocation } from './command.ts';
-import { withScope } from './signals.ts';
 
 export const command: Definition = {
   remark: 'A shell has no sandbox, so --sandbox can only be danger-full-access.',
@@ -13,16 +12,14 @@ export const command: Definition = {
   run,
 };
 
-function run({ options, typed, rest }: Invocation): Promise<number> {
+async function run({ options, typed, rest, cleanup, runInForeground }: Invocation): Promise<number> {
   if (typed.sandbox && typed.sandbox !== 'danger-full-access') {
     const fix = "The sandbox is for Codex's commands. Leave it out, or use exec.";
     throw usageFailure(`\`codex-devpod shell\` cannot apply --sandbox ${typed.sandbox}.`, fix);
   }
-  return withScope(async ({ cleanup, runInForeground }) => {
-    const onTerminal = isatty(0) && isatty(1);
-    const shell = await openShellSession({ settings: options, typed }, { command: rest, onTerminal }, cleanup);
-    if (!onTerminal) return shell.runOnPipes();
-    // Ctrl-C is the command's, also in a local workspace, where the terminal sends it to us too.
-    return runInForeground({ ...(await shell.startOnTerminal()), signal: () => undefined });
-  });
+  const onTerminal = isatty(0) && isatty(1);
+  const shell = await openShellSession({ settings: options, typed }, { command: rest, onTerminal }, cleanup);
+  if (!onTerminal) return shell.runOnPipes();
+  // Ctrl-C is the command's, also in a local workspace, where the terminal sends it to us too.
+  return runInForeground({ ...(await shell.startOnTerminal()), signal: () => undefined });
 }

@@ -11,7 +11,7 @@ export interface Scope {
 }
 
 /** Runs a command's work, and cleans up after it however it ends. A signal gives a shell's status: 128 + N. */
-export async function withScope(work: (scope: Scope) => Promise<number>): Promise<number> {
+export async function withScope(work: (scope: Scope) => Promise<number | void>): Promise<number> {
   const cleanup = new Cleanup();
   let foreground: ForegroundProcess | undefined;
   const signalled = new Promise<number>((resolve) => {
@@ -31,7 +31,7 @@ export async function withScope(work: (scope: Scope) => Promise<number>): Promis
     return program.exited.finally(() => (foreground = undefined));
   };
   try {
-    return await Promise.race([work({ cleanup, runInForeground }), signalled]);
+    return (await Promise.race([work({ cleanup, runInForeground }), signalled])) ?? 0;
   } finally {
     await cleanup.run();
   }

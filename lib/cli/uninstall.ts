@@ -3,12 +3,11 @@ import { Failure } from '../system/errors.ts';
 import { startInForeground } from '../system/tether.ts';
 import { DATA_HOME, FOLDER, otherManager, thisInstallation } from '../update/installation.ts';
 import type { Definition, Invocation } from './command.ts';
-import { withScope } from './signals.ts';
 
 export const command: Definition = { settings: ['yes'], toleratesBadSettings: true, run };
 
 /** Runs this copy's own install.sh, as the checkout that it came from may be gone. */
-function run({ options }: Invocation): Promise<number> {
+function run({ options, runInForeground }: Invocation): Promise<number> {
   if (thisInstallation().origin === undefined) {
     const { name, removal } = otherManager();
     throw new Failure('managed-elsewhere', `This copy is managed by ${name}, so it does not remove itself.`, {
@@ -17,5 +16,5 @@ function run({ options }: Invocation): Promise<number> {
   }
   const args = [path.join(FOLDER, 'install.sh'), '--uninstall', ...(options.yes ? ['--yes'] : [])];
   const env = { ...process.env, XDG_DATA_HOME: DATA_HOME };
-  return withScope(({ runInForeground }) => runInForeground(startInForeground('/bin/sh', args, { cwd: '/', env })));
+  return runInForeground(startInForeground('/bin/sh', args, { cwd: '/', env }));
 }

@@ -5,7 +5,6 @@ import { asVersion } from '../update/offer.ts';
 import { updateOurselves } from '../update/update.ts';
 import type { Definition, Invocation } from './command.ts';
 import { print } from './output.ts';
-import { withScope } from './signals.ts';
 
 export const command: Definition = {
   settings: ['update-source', 'update-check'],
@@ -14,7 +13,7 @@ export const command: Definition = {
   run,
 };
 
-function run({ options, operands: [typed] }: Invocation): Promise<number> {
+async function run({ options, operands: [typed], cleanup }: Invocation): Promise<void> {
   const wanted = asVersion(typed);
   if (typed !== undefined && !wanted) {
     throw usageFailure(`${typed} is not a version.`, 'Give one such as 1.2.3. A source goes after --update-source.');
@@ -24,15 +23,12 @@ function run({ options, operands: [typed] }: Invocation): Promise<number> {
     const outcome = await refreshHostCodex(isCheck);
     if (outcome) print(outcome);
   };
-  return withScope(async ({ cleanup }) => {
-    try {
-      print(await updateOurselves({ setting: options['update-source'], wanted, isCheck }, cleanup));
-    } catch (error) {
-      // Codex is worth updating all the same, but a second failure must not hide the first.
-      await updateCodex().catch((other: unknown) => warn(messageOf(other)));
-      throw error;
-    }
-    await updateCodex();
-    return 0;
-  });
+  try {
+    print(await updateOurselves({ setting: options['update-source'], wanted, isCheck }, cleanup));
+  } catch (error) {
+    // Codex is worth updating all the same, but a second failure must not hide the first.
+    await updateCodex().catch((other: unknown) => warn(messageOf(other)));
+    throw error;
+  }
+  await updateCodex();
 }

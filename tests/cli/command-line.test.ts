@@ -1,8 +1,8 @@
-import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import fc from 'fast-check';
 import { COMMANDS, DEFAULT_COMMAND, loadCommand } from '../../lib/cli/commands.ts';
 import { helpText } from '../../lib/cli/help.ts';
-import { parseInvocation } from '../../lib/cli/parse.ts';
+import { parseCommandLine } from '../../lib/cli/parse.ts';
 import { splitCommandLine } from '../../lib/cli/split.ts';
 import { sortCodexArguments } from '../../lib/codex/arguments.ts';
 import { SETTINGS } from '../../lib/settings/table.ts';
@@ -11,7 +11,7 @@ import { makeHost } from '../support/host.ts';
 
 async function parse(...argv) {
   const split = await splitCommandLine(argv);
-  return { command: split.command.usage.split(' ')[0], ...(await parseInvocation(split)) };
+  return { command: split.command.usage.split(' ')[0], ...(await parseCommandLine(split)) };
 }
 
 describe('the command line', () => {

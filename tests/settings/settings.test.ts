@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { optionsOf, SETTING_OPTIONS, specOf } from '../../lib/cli/command.ts';
 import { COMMANDS, loadCommand } from '../../lib/cli/commands.ts';
-import { parseInvocation } from '../../lib/cli/parse.ts';
+import { parseCommandLine } from '../../lib/cli/parse.ts';
 import { splitCommandLine } from '../../lib/cli/split.ts';
 import { launchIn } from '../../lib/session/launch.ts';
 import { withRemembered } from '../../lib/settings/resolve.ts';
@@ -11,7 +11,7 @@ import { LAUNCH } from '../support/automation.ts';
 import { makeHost } from '../support/host.ts';
 
 const CONFIG = 'home/.config/codex-devpod';
-const parse = async (...argv) => parseInvocation(await splitCommandLine(argv));
+const parse = async (...argv) => parseCommandLine(await splitCommandLine(argv));
 
 function enterHost(env = {}, toml = '') {
   const host = makeHost(env);
@@ -57,7 +57,7 @@ it('refuses, in every command, each setting that the command does not take', asy
   for (const command of commands) {
     for (const [name, { type }] of Object.entries(SETTING_OPTIONS).filter(([one]) => !optionsOf(command).has(one))) {
       const own = type === 'boolean' ? [`--${name}`] : [`--${name}`, '1'];
-      const parsing = parseInvocation({ command, own, operands: [], forwarded: [] });
+      const parsing = parseCommandLine({ command, own, operands: [], forwarded: [] });
       await expect(parsing).rejects.toThrow(`cannot apply --${name}.`);
     }
   }

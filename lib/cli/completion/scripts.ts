@@ -62,11 +62,10 @@ export const command: Definition = {
   run,
 };
 
-function run({ operands: [shell = ''] }: Invocation): Promise<number> {
+function run({ operands: [shell = ''] }: Invocation): void {
   const script = SCRIPTS.get(shell.toLowerCase());
   if (!script)
     throw usageFailure('completion needs a shell: bash, zsh or fish.', 'Try `codex-devpod completion bash`.');
   // The shells' `${` is written `@{` above, where JavaScript would take it for its own.
   process.stdout.write(script.replaceAll('@{', '${'));
-  return Promise.resolve(0);
 }

@@ -28,12 +28,12 @@ async function run(invocation: Invocation): Promise<number> {
   if (!holder) {
     const needsCopy = provider !== undefined && (provider === 'fixture') !== (spec.settings.fixture !== undefined);
     if (needsCopy) note(COPY_NOTICE);
-    return runTui({ ...spec, command: [needsCopy ? 'fork' : 'resume', id, ...prompt] });
+    return runTui({ ...spec, command: [needsCopy ? 'fork' : 'resume', id, ...prompt] }, invocation);
   }
   if (prompt.length + invocation.rest.length > 0) {
     warn(`Not passed on: ${[...prompt, ...invocation.rest].join(' ')}`);
   }
-  return (await import('./tmux.ts')).switchTo(holder);
+  return (await import('./tmux.ts')).switchTo(holder, invocation);
 }
 
 async function choose(invocation: Invocation): Promise<LocatedConversation> {

@@ -17,7 +17,7 @@ export const command: Definition = {
   run,
 };
 
-async function run({ options, typed, operands, rest }: Invocation): Promise<number> {
+async function run({ options, typed, operands, rest }: Invocation): Promise<void> {
   for (const { message, fix } of damagedRecords()) warn(`${message} ${fix}`);
   const listing = new Listing();
   const search = [...operands, ...rest].join(' ');
@@ -36,17 +36,16 @@ async function run({ options, typed, operands, rest }: Invocation): Promise<numb
         2,
       )}\n`,
     );
-    return 0;
+    return;
   }
   const limit = options.all ? Infinity : SHOWN;
   const latest = take(found, limit + 1);
   if (latest.length === 0) {
     note(search || keys ? 'No conversation fits.' : 'There are no conversations yet. Run `codex-devpod` in a project.');
-    return 0;
+    return;
   }
   stdout.write(`${listing.table(latest.slice(0, limit), stdout.columns || Infinity).join('\n')}\n`);
   if (latest.length > limit) note(`These are the latest ${SHOWN}. For older ones, add words to search for, or --all.`);
-  return 0;
 }
 
 function record(conversation: Conversation, listing: Listing): object {

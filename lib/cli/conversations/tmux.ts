@@ -4,10 +4,10 @@ import { note } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { findOnPath, run } from '../../system/processes.ts';
 import { startInForeground } from '../../system/tether.ts';
-import { withScope } from '../signals.ts';
+import type { Scope } from '../signals.ts';
 
 /** Takes the user to the tmux pane in which a conversation is open. Throws if there is none to go to. */
-export async function switchTo(holder: Holder): Promise<number> {
+export async function switchTo(holder: Holder, { runInForeground }: Scope): Promise<number> {
   const tmux = findOnPath('tmux');
   if (!tmux || !holder.tmuxSocket) throw inUse(holder);
   const server = ['-S', holder.tmuxSocket];
@@ -31,7 +31,7 @@ export async function switchTo(holder: Holder): Promise<number> {
   }
   const env = { ...process.env, TMUX: undefined };
   const attach = [...server, 'attach-session', '-t', pane.id];
-  return withScope((scope) => scope.runInForeground(startInForeground(tmux, attach, { env })));
+  return runInForeground(startInForeground(tmux, attach, { env }));
 }
 
 /** Finds a process's pane by its terminal. TMUX_PANE would mislead, since an editor hands it on to its own terminals. */

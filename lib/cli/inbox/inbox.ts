@@ -13,7 +13,7 @@ const SHOWN = 50;
 /** Lines that follow each other this closely were pasted. */
 const PASTE_MS = 100;
 
-export function list({ options }: Invocation): Promise<number> {
+export function list({ options }: Invocation): Promise<void> {
   const limit = options.limit ?? SHOWN;
   return withInbox(async (inbox) => {
     const found = inbox.list(options.all ?? false, limit + 1);
@@ -30,11 +30,11 @@ export function list({ options }: Invocation): Promise<number> {
   });
 }
 
-export function show({ options, operands: [id] }: Invocation): Promise<number> {
+export function show({ options, operands: [id] }: Invocation): Promise<void> {
   return withInbox((inbox) => printAsIs((options.json ? json : details)(inbox.get(idOf(id)))));
 }
 
-export function reply({ operands: [id, ...operands], rest }: Invocation): Promise<number> {
+export function reply({ operands: [id, ...operands], rest }: Invocation): Promise<void> {
   return withInbox(async (inbox) => {
     const item = inbox.get(idOf(id));
     const typed = [...operands, ...rest].join(' ');
@@ -44,7 +44,7 @@ export function reply({ operands: [id, ...operands], rest }: Invocation): Promis
   });
 }
 
-export function dismiss({ operands }: Invocation): Promise<number> {
+export function dismiss({ operands }: Invocation): Promise<void> {
   const [first, ...others] = operands;
   const isGroup = others.length === 0 && (first === 'all' || first === 'reports');
   return withInbox((inbox) => note(`Dismissed ${inbox.dismiss(isGroup ? first : [first, ...others].map(idOf))}.`));
@@ -88,9 +88,8 @@ function send(inbox: Inbox, { id }: InboxItem, text: string): void {
   );
 }
 
-async function withInbox(work: (inbox: Inbox) => void | Promise<void>): Promise<number> {
+async function withInbox(work: (inbox: Inbox) => void | Promise<void>): Promise<void> {
   await withToolStore((store) => work(new Inbox(store)));
-  return 0;
 }
 
 function idOf(word: string | undefined): number {

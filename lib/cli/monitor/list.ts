@@ -5,34 +5,28 @@ import { note, warn } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import type { Invocation } from '../command.ts';
 import { printJson } from '../output.ts';
-import { withScope } from '../signals.ts';
 import { printTable } from '../table.ts';
 
 const HEADINGS = ['FOLDER', 'WORKSPACE', 'SOURCE', 'STATE', 'SAVED', 'QUEUED', 'FILES WAITING'];
 const COLUMNS = HEADINGS.map(() => ({}));
 
-export function list({ options }: Invocation): Promise<number> {
-  return withScope(({ cleanup }) => {
-    const monitors = describeMonitors(openQueue(cleanup).store);
-    const rows = monitors.map(({ folder, workspace, source, isRunning, isSaved, queuedRuns, waitingFiles }) => {
-      const state = isRunning ? 'running' : 'stopped';
-      return [folder, workspace, source, state, isSaved ? 'yes' : 'no', String(queuedRuns), String(waitingFiles)];
-    });
-    if (options.json) printJson(monitors);
-    else if (monitors.length === 0) note('There are no monitors. `monitor --watch-path DIR` starts one.');
-    else printTable([HEADINGS, ...rows], COLUMNS);
-    for (const { folder, problem } of monitors) if (problem && !options.json) warn(`${folder}: ${problem}`);
-    return Promise.resolve(0);
+export function list({ options, cleanup }: Invocation): Promise<number> {
+  const monitors = describeMonitors(openQueue(cleanup).store);
+  const rows = monitors.map(({ folder, workspace, source, isRunning, isSaved, queuedRuns, waitingFiles }) => {
+    const state = isRunning ? 'running' : 'stopped';
+    return [folder, workspace, source, state, isSaved ? 'yes' : 'no', String(queuedRuns), String(waitingFiles)];
   });
+  if (options.json) printJson(monitors);
+  else if (monitors.length === 0) note('There are no monitors. `monitor --watch-path DIR` starts one.');
+  else printTable([HEADINGS, ...rows], COLUMNS);
+  for (const { folder, problem } of monitors) if (problem && !options.json) warn(`${folder}: ${problem}`);
+  return Promise.resolve(0);
 }
 
-export function remove({ operands: [given] }: Invocation): Promise<number> {
+export function remove({ operands: [given], cleanup }: Invocation): void {
   if (!given) throw usageFailure('monitor remove needs a folder.', 'Run `codex-devpod monitor list` for them.');
-  return withScope(({ cleanup }) => {
-    const queue = openQueue(cleanup);
-    const row = requireMonitor(queue.store, given);
-    removeMonitor(queue, row);
-    note(`Removed the monitor of ${row.folder}.`);
-    return Promise.resolve(0);
-  });
+  const queue = openQueue(cleanup);
+  const row = requireMonitor(queue.store, given);
+  removeMonitor(queue, row);
+  note(`Removed the monitor of ${row.folder}.`);
 }

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { locateFolder } from '../../monitor/locate.ts';
 import { Monitor } from '../../monitor/monitor.ts';
-import type { MonitorSettings, MonitorPlan } from '../../monitor/plan.ts';
+import type { MonitorPlan, MonitorSettings } from '../../monitor/plan.ts';
 import { promptFor } from '../../monitor/prompt.ts';
 import { claimMonitor, monitorSourceOf, refuseIfWatched, saveMonitor } from '../../monitor/registry.ts';
 import { WatchScope } from '../../monitor/scope.ts';
@@ -21,23 +21,22 @@ import { quote } from '../../system/quote.ts';
 import { liveService } from '../../triggers/presence.ts';
 import { type Invocation, specOf } from '../command.ts';
 import { print, printAsIs } from '../output.ts';
-import { withScope } from '../signals.ts';
 import { inRealFolder, monitorSettingsOf } from './settings.ts';
 
 const TRIGGER_FILE = '.codex-monitor-triggers.json';
 
-export function run(invocation: Invocation): Promise<number> {
+export function run(invocation: Invocation): Promise<number | void> {
   const { options, operands } = invocation;
   const modes = (['dry-run', 'save', 'watch-once'] as const).filter((name) => options[name]);
   if (modes.length > 1) throw usageFailure(`--${modes.join(' and --')} do not go together.`, 'Give one of them.');
   if (operands.length !== Number(options['dry-run'] ?? false))
     throw usageFailure('A file goes with --dry-run, and only with it.', 'Name the folder with --watch-path DIR.');
   const settings = monitorSettingsOf(options);
-  return withScope(({ cleanup }) => (options['dry-run'] ? printPrompt : watch)(invocation, settings, cleanup));
+  return (options['dry-run'] ? printPrompt : watch)(invocation, settings);
 }
 
-async function watch(invocation: Invocation, settings: MonitorSettings, cleanup: Cleanup): Promise<number> {
-  const { options } = invocation;
+async function watch(invocation: Invocation, settings: MonitorSettings): Promise<number> {
+  const { options, cleanup } = invocation;
   const { folder } = settings;
   const isOnce = options['watch-once'] ?? false;
   const launch = withScheduler(await launchOf(specOf(invocation)));
@@ -87,7 +86,7 @@ async function watch(invocation: Invocation, settings: MonitorSettings, cleanup:
   return isOnce ? status : 0;
 }
 
-async function printPrompt(invocation: Invocation, settings: MonitorSettings): Promise<number> {
+async function printPrompt(invocation: Invocation, settings: MonitorSettings): Promise<void> {
   const { folder } = settings;
   const [given = ''] = invocation.operands;
   const whole = inRealFolder(existsSync(given) ? given : path.resolve(folder, given));
@@ -100,7 +99,6 @@ async function printPrompt(invocation: Invocation, settings: MonitorSettings): P
   const plan = await planOf(invocation.options, await launchOf(specOf(invocation)));
   const prompt = promptFor(plan, [{ action: 'created', file, at: stats.ctimeMs }]);
   printAsIs(process.stdout.isTTY ? printable(prompt) : prompt);
-  return 0;
 }
 
 async function planOf(options: Invocation['options'], launch: Launch): Promise<MonitorPlan> {

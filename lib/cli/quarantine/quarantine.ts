@@ -2,28 +2,25 @@ import { note } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { fromRaw, shownRaw } from '../../system/raw-path.ts';
 import { localTime } from '../../system/wording.ts';
-import { type QuarantineBatch, discardBatch, listBatches, restoreBatch } from '../../workspace/planted/quarantine.ts';
+import { discardBatch, listBatches, type QuarantineBatch, restoreBatch } from '../../workspace/planted/quarantine.ts';
 import type { Invocation } from '../command.ts';
 import { print, printJson } from '../output.ts';
 
-export async function list({ options }: Invocation): Promise<number> {
+export function list({ options }: Invocation): void {
   const batches = listBatches();
   if (options.json) printJson(batches.map(asJson));
   else if (batches.length === 0) note('Nothing is switched off.');
   else print(batches.map(asText).join('\n\n'));
-  return 0;
 }
 
-export async function restore(invocation: Invocation): Promise<number> {
+export async function restore(invocation: Invocation): Promise<void> {
   const { items } = await restoreBatch(idOf(invocation));
   print(items.map(({ summary }) => `Restored ${summary}`).join('\n'));
-  return 0;
 }
 
-export async function discard(invocation: Invocation): Promise<number> {
+export function discard(invocation: Invocation): void {
   discardBatch(idOf(invocation));
   print(`Deleted the copy ${idOf(invocation)}.`);
-  return 0;
 }
 
 function idOf({ operands: [id] }: Invocation): string {

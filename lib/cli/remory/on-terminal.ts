@@ -6,11 +6,10 @@ import { print } from '../output.ts';
 import type { Action } from './action-names.ts';
 import { act } from './actions.ts';
 
-export async function runAction(action: Action, { options, operands }: Invocation): Promise<number> {
+export async function runAction(action: Action, { options, operands }: Invocation): Promise<void> {
   const signal = new AbortController().signal;
   const text = await act(action, operands[0], { options, signal, choose: pick });
   print(text);
-  return 0;
 }
 
 function pick(question: string, choices: Choice<string>[]): Promise<string> {

@@ -8,21 +8,18 @@ import { note, warn } from '../../system/dialog.ts';
 import type { Invocation } from '../command.ts';
 import { factLines } from '../facts.ts';
 import { print, printJson } from '../output.ts';
-import { withScope } from '../signals.ts';
 
-export function run({ options }: Invocation): Promise<number> {
-  return withScope(async ({ cleanup }) => {
-    const status = serviceStatusOf(openQueue(cleanup).store);
-    const { file, logs } = serviceManager();
-    const installed = existsSync(file) ? file : null;
-    if (options.json) printJson({ ...status, installed });
-    else print(details(status, installed));
-    if (status.state !== 'running')
-      note(installed ? `See why with: ${logs}` : 'Start it with `codex-devpod service install` or `service run`.');
-    else if (status.version !== version) warn(`It runs version ${status.version}. \`service install\` restarts it.`);
-    if (installed && process.platform === 'linux' && (await isLingering()) === false) warn(LINGER_ADVICE);
-    return status.state === 'running' ? 0 : 1;
-  });
+export async function run({ options, cleanup }: Invocation): Promise<number> {
+  const status = serviceStatusOf(openQueue(cleanup).store);
+  const { file, logs } = serviceManager();
+  const installed = existsSync(file) ? file : null;
+  if (options.json) printJson({ ...status, installed });
+  else print(details(status, installed));
+  if (status.state !== 'running')
+    note(installed ? `See why with: ${logs}` : 'Start it with `codex-devpod service install` or `service run`.');
+  else if (status.version !== version) warn(`It runs version ${status.version}. \`service install\` restarts it.`);
+  if (installed && process.platform === 'linux' && (await isLingering()) === false) warn(LINGER_ADVICE);
+  return status.state === 'running' ? 0 : 1;
 }
 
 function details({ state, pid, startedAt, triggers, runs, monitors }: ServiceStatus, installed: string | null): string {

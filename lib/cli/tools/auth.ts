@@ -8,11 +8,10 @@ import { parseEnvText } from '../../system/env-text.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import type { Invocation } from '../command.ts';
 import { readPipedText } from '../piped-input.ts';
-import { withScope } from '../signals.ts';
 
 const HOW = 'Run it in a terminal, or pipe NAME=value lines into it.';
 
-export async function run({ options, operands, rest }: Invocation): Promise<number> {
+export async function run({ options, operands, rest, cleanup }: Invocation): Promise<number> {
   // The error does not repeat further words, since one may be a key.
   const [pack, another] = operands.length === 1 && rest.length === 0 ? packNames(operands) : [];
   if (!pack || another) throw usageFailure('`tools auth` takes the name of one pack, and never a key.', HOW);
@@ -31,17 +30,15 @@ export async function run({ options, operands, rest }: Invocation): Promise<numb
     if (process.env[name]?.trim()) warn(`The variable ${name} is set, and is used in place of the stored value.`);
   const unset = unsetCredentials(setup);
   if (unset.length > 0) throw new Failure('not-set-up', `${pack} still needs ${unset.join(', ')}.`, { fix: HOW });
-  return withScope(async ({ cleanup }) => {
-    const signingIn = new AbortController();
-    cleanup.add(() => signingIn.abort());
-    await setup.authorize?.(signingIn.signal).catch((error: unknown) => {
-      if (!(error instanceof Failure)) throw error;
-      throw new Failure(error.code, withoutSecrets(error.message), { fix: withoutSecrets(error.fix) });
-    });
-    const isOn = packNames(options.tools ?? []).includes(pack);
-    note(`${pack} is set up.${isOn ? '' : ` To turn it on, run \`codex-devpod tools enable ${pack}\`.`}`);
-    return 0;
+  const signingIn = new AbortController();
+  cleanup.add(() => signingIn.abort());
+  await setup.authorize?.(signingIn.signal).catch((error: unknown) => {
+    if (!(error instanceof Failure)) throw error;
+    throw new Failure(error.code, withoutSecrets(error.message), { fix: withoutSecrets(error.fix) });
   });
+  const isOn = packNames(options.tools ?? []).includes(pack);
+  note(`${pack} is set up.${isOn ? '' : ` To turn it on, run \`codex-devpod tools enable ${pack}\`.`}`);
+  return 0;
 }
 
 async function askFor(needs: Need[]): Promise<Record<string, string>> {

@@ -12,12 +12,11 @@ interface Listing {
   rows: string[][];
 }
 
-export async function run({ options, operands }: Invocation): Promise<number> {
+export async function run({ options, operands }: Invocation): Promise<void> {
   const { records, rows } = await (operands.length > 0 ? listTools(packNames(operands)) : listPacks(options));
   const columns = (rows[0] ?? []).map((_, index, all) => (index === all.length - 1 ? { shrinksTo: 20 } : {}));
   const lines = tabulate(rows, columns, process.stdout.columns || Infinity);
   printAsIs(options.json ? jsonText(records) : printable(lines.join('\n')));
-  return 0;
 }
 
 async function listPacks(options: Settings): Promise<Listing> {

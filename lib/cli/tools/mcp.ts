@@ -5,7 +5,6 @@ import { RUN_SETTINGS, without } from '../../settings/uses.ts';
 import { caller, setProcessCaller } from '../../system/caller.ts';
 import { usageFailure } from '../../system/errors.ts';
 import type { Definition, Invocation } from '../command.ts';
-import { withScope } from '../signals.ts';
 
 export const command: Definition = {
   remark: "`mcp add`, `list` and the like are Codex's.",
@@ -16,7 +15,7 @@ export const command: Definition = {
   run,
 };
 
-function run({ options, typed, operands }: Invocation): Promise<number> {
+async function run({ options, typed, operands, cleanup }: Invocation): Promise<void> {
   const tools = packNames(operands);
   if (tools.length === 0) {
     const fix = "Run `codex-devpod tools` for the names, or `codex-devpod mcp help` for Codex's own commands.";
@@ -24,8 +23,5 @@ function run({ options, typed, operands }: Invocation): Promise<number> {
   }
   // The terminal, if there is one, is the client's, so nothing in this process may ask on it.
   setProcessCaller({ ...caller(), user: { ...caller().user, canAsk: () => false } });
-  return withScope(async ({ cleanup }) => {
-    await serveToolsOverStdio({ settings: { ...options, tools }, typed }, cleanup);
-    return 0;
-  });
+  await serveToolsOverStdio({ settings: { ...options, tools }, typed }, cleanup);
 }

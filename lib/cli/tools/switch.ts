@@ -6,17 +6,15 @@ import { usageFailure } from '../../system/errors.ts';
 import { configPath } from '../../system/paths.ts';
 import type { Invocation } from '../command.ts';
 
-export async function enable({ options, operands }: Invocation): Promise<number> {
+export async function enable({ options, operands }: Invocation): Promise<void> {
   for (const name of await switchPacks(operands, true)) {
     const fault = (await packProblems(name, options)).find(({ isOptional }) => !isOptional);
     if (fault) warn(`${name} is not ready. ${fault.problem} ${fault.fix}`);
   }
-  return 0;
 }
 
-export async function disable({ operands }: Invocation): Promise<number> {
+export async function disable({ operands }: Invocation): Promise<void> {
   await switchPacks(operands, false);
-  return 0;
 }
 
 async function switchPacks(operands: string[], isOn: boolean): Promise<string[]> {

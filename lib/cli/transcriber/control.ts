@@ -6,36 +6,30 @@ import { endpointOf, healthOf, readWorkerRecord } from '../../transcription/reco
 import { handleOf } from '../../transcription/status.ts';
 import type { Invocation } from '../command.ts';
 import { print, printAsIs } from '../output.ts';
-import { withScope } from '../signals.ts';
 
 const DEFAULT_LINES = 200;
 
-export function start(invocation: Invocation): Promise<number> {
+export async function start(invocation: Invocation): Promise<void> {
   refuseService(invocation);
-  return withScope(async () => {
-    const record = await keepTranscriber(invocation.options);
-    const health = await healthOf(record);
-    if (health?.device) note(`The transcriber is running, with ${health.model_name} on ${health.device}.`);
-    if (invocation.options['transcription-service-url']) note('`transcribe` still uses the configured service.');
-    printAsIs(endpointOf(record).url);
-    return 0;
-  });
+  const record = await keepTranscriber(invocation.options);
+  const health = await healthOf(record);
+  if (health?.device) note(`The transcriber is running, with ${health.model_name} on ${health.device}.`);
+  if (invocation.options['transcription-service-url']) note('`transcribe` still uses the configured service.');
+  printAsIs(endpointOf(record).url);
 }
 
-export async function stop(invocation: Invocation): Promise<number> {
+export async function stop(invocation: Invocation): Promise<void> {
   refuseService(invocation);
   note((await withWorkerLock(() => stopWorker())) ? 'Stopped the transcriber.' : 'The transcriber is not running.');
-  return 0;
 }
 
-export async function logs(invocation: Invocation): Promise<number> {
+export async function logs(invocation: Invocation): Promise<void> {
   refuseService(invocation);
   const lines = invocation.options.limit ?? DEFAULT_LINES;
   const log = await (await handleOf(readWorkerRecord())).log(lines);
   const fix = 'Start it with `codex-devpod transcriber start`.';
   if (!log) throw new Failure('no-log', 'The transcriber has no log.', { fix });
   print(log);
-  return 0;
 }
 
 function refuseService({ typed }: Invocation): void {

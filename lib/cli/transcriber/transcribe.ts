@@ -9,16 +9,15 @@ import { JobRunner } from '../../transcription/jobs.ts';
 import { reachTranscriber } from '../../transcription/reach.ts';
 import { confinedPath, writeConfined } from '../../workspace/host-paths.ts';
 import type { Invocation } from '../command.ts';
-import { withScope } from '../signals.ts';
 import { printError } from '../terminal/user.ts';
 import { checkRecording, openRecording, outputFiles } from './recordings.ts';
 
 /** These failures are not one file's fault, so the next file would fail alike. */
 const FATAL = ['transcriber-unreachable', 'transcriber-token', 'transcriber-stopped', 'not-a-transcriber'] as const;
 
-export function run(invocation: Invocation): Promise<number> {
+export async function run(invocation: Invocation): Promise<number> {
   const { format = 'text', language, output } = invocation.options;
-  const { options: settings, typed } = invocation;
+  const { options: settings, typed, cleanup } = invocation;
   const files = [...new Set([...invocation.operands, ...invocation.rest])];
   if (files.length === 0) throw usageFailure('`transcribe` needs a recording.', 'Name its file, or - for stdin.');
   if (language !== undefined && language.toLowerCase() !== 'auto' && !languageCode(language)) {
@@ -46,21 +45,19 @@ export function run(invocation: Invocation): Promise<number> {
   for (const file of outputs?.values() ?? [])
     saving(path.join(confinedPath(path.dirname(file)), path.basename(file)), () => undefined);
 
-  return withScope(async ({ cleanup }) => {
-    const client = await reachTranscriber(settings, { typed });
-    if (settings['transcription-service-url']) await checkService(client, typed['transcription-model']);
-    const jobs = new JobRunner(client, cleanup);
-    for (const file of good) {
-      try {
-        const transcript = await jobs.transcribe(file, () => ({ ...openRecording(file), language }), format);
-        if (transcript === undefined) break;
-        deliver(file, transcript, format, outputs?.get(file), files.length > 1);
-      } catch (error) {
-        reportBad(file, error);
-      }
+  const client = await reachTranscriber(settings, { typed });
+  if (settings['transcription-service-url']) await checkService(client, typed['transcription-model']);
+  const jobs = new JobRunner(client, cleanup);
+  for (const file of good) {
+    try {
+      const transcript = await jobs.transcribe(file, () => ({ ...openRecording(file), language }), format);
+      if (transcript === undefined) break;
+      deliver(file, transcript, format, outputs?.get(file), files.length > 1);
+    } catch (error) {
+      reportBad(file, error);
     }
-    return status;
-  });
+  }
+  return status;
 }
 
 /** Spares an upload that the service would refuse, or transcribe with another model than was asked for. */

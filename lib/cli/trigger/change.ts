@@ -8,7 +8,6 @@ import { draftTrigger, reviseTrigger } from '../../triggers/draft.ts';
 import type { NewTrigger, Trigger, TriggerChanges } from '../../triggers/trigger.ts';
 import { Triggers } from '../../triggers/triggers.ts';
 import { type Invocation, specOf } from '../command.ts';
-import { withScope } from '../signals.ts';
 import { changesOf, editedLaunch } from './arguments.ts';
 import { checkLaunch } from './check.ts';
 import { namedTrigger, openTriggers, shortId } from './lookup.ts';
@@ -16,8 +15,8 @@ import { report } from './report.ts';
 
 const EXAMPLE = 'For example: codex-devpod trigger add --daily 03:00 "Update the dependencies"';
 
-export async function add(invocation: Invocation): Promise<number> {
-  const { options, operands } = invocation;
+export async function add(invocation: Invocation): Promise<void> {
+  const { options, operands, cleanup } = invocation;
   const { schedule, prompt, ...details } = await changesOf(options, operands[0]);
   if (!schedule) throw usageFailure('Say when, with --at, --every, --daily or --cron.', EXAMPLE);
   if (prompt === undefined) throw usageFailure('A trigger needs a prompt.', EXAMPLE);
@@ -34,18 +33,15 @@ export async function add(invocation: Invocation): Promise<number> {
   };
   const askedAt = Date.now();
   draftTrigger(given, askedAt);
-  return withScope(async ({ cleanup }) => {
-    const automation = prepareWorker(options, () => false, cleanup);
-    const { queue } = automation.worker;
-    const folder = given.enabled ? await checkLaunch(automation, given.launch) : undefined;
-    // A one-off whose time came during the check is due, not past.
-    const trigger = new Triggers(queue).create({ ...given, folder }, schedule.mode === 'once' ? askedAt : Date.now());
-    report(queue.store, trigger, options.json);
-    return 0;
-  });
+  const automation = prepareWorker(options, () => false, cleanup);
+  const { queue } = automation.worker;
+  const folder = given.enabled ? await checkLaunch(automation, given.launch) : undefined;
+  // A one-off whose time came during the check is due, not past.
+  const trigger = new Triggers(queue).create({ ...given, folder }, schedule.mode === 'once' ? askedAt : Date.now());
+  report(queue.store, trigger, options.json);
 }
 
-export function edit(invocation: Invocation): Promise<number> {
+export function edit(invocation: Invocation): Promise<void> {
   return revise(invocation, async (before) => {
     const changes = await changesOf(invocation.options, invocation.operands[1], before);
     const launch = await editedLaunch(invocation, before.launch);
@@ -56,36 +52,30 @@ export function edit(invocation: Invocation): Promise<number> {
   });
 }
 
-export function enable(invocation: Invocation): Promise<number> {
+export function enable(invocation: Invocation): Promise<void> {
   return revise(invocation, () => Promise.resolve({ enabled: true }));
 }
 
-export function disable(invocation: Invocation): Promise<number> {
+export function disable(invocation: Invocation): Promise<void> {
   return revise(invocation, () => Promise.resolve({ enabled: false }));
 }
 
-export function remove(invocation: Invocation): Promise<number> {
-  return withScope(({ cleanup }) => {
-    const triggers = openTriggers(cleanup);
-    const trigger = namedTrigger(triggers, invocation);
-    triggers.remove(trigger.id);
-    note(`Removed ${shortId(trigger)} (${trigger.title}). Its runs stay in the history.`);
-    return Promise.resolve(0);
-  });
+export function remove(invocation: Invocation): void {
+  const triggers = openTriggers(invocation.cleanup);
+  const trigger = namedTrigger(triggers, invocation);
+  triggers.remove(trigger.id);
+  note(`Removed ${shortId(trigger)} (${trigger.title}). Its runs stay in the history.`);
 }
 
-function revise(invocation: Invocation, changesTo: (before: Trigger) => Promise<TriggerChanges>): Promise<number> {
-  return withScope(async ({ cleanup }) => {
-    const automation = prepareWorker(invocation.options, () => false, cleanup);
-    const triggers = new Triggers(automation.worker.queue);
-    const before = namedTrigger(triggers, invocation);
-    const changes = await changesTo(before);
-    const after = reviseTrigger(before, changes, Date.now());
-    if (after.enabled && (changes.enabled ?? changes.launch)) {
-      const directory = await checkLaunch(automation, after.launch);
-      if (after.folder === '.') changes.folder = directory;
-    }
-    report(triggers.queue.store, triggers.updateFrom(before, changes), invocation.options.json);
-    return 0;
-  });
+async function revise(invocation: Invocation, changesTo: (before: Trigger) => Promise<TriggerChanges>): Promise<void> {
+  const automation = prepareWorker(invocation.options, () => false, invocation.cleanup);
+  const triggers = new Triggers(automation.worker.queue);
+  const before = namedTrigger(triggers, invocation);
+  const changes = await changesTo(before);
+  const after = reviseTrigger(before, changes, Date.now());
+  if (after.enabled && (changes.enabled ?? changes.launch)) {
+    const directory = await checkLaunch(automation, after.launch);
+    if (after.folder === '.') changes.folder = directory;
+  }
+  report(triggers.queue.store, triggers.updateFrom(before, changes), invocation.options.json);
 }

@@ -10,36 +10,29 @@ import { type Trigger, triggerRecordOf, triggerSourceOf } from '../../triggers/t
 import type { Invocation } from '../command.ts';
 import { factLines } from '../facts.ts';
 import { print, printJson } from '../output.ts';
-import { withScope } from '../signals.ts';
 import { printTable } from '../table.ts';
 import { namedTrigger, openTriggers, shortId } from './lookup.ts';
 import { nextRuns, warnIfUnscheduled } from './report.ts';
 
-export function list({ options, typed }: Invocation): Promise<number> {
-  return withScope(async ({ cleanup }) => {
-    const key = typed.workspace === undefined ? undefined : (await selectWorkspace(requestOf(options))).key;
-    const stored = openTriggers(cleanup);
-    const { store } = stored.queue;
-    const triggers = stored.list(key);
-    if (options.json) printJson(triggers.map(triggerRecordOf));
-    else if (triggers.length === 0) note('There are no triggers. `codex-devpod trigger add` makes one.');
-    else printTriggers(store, triggers);
-    warnIfUnscheduled(store, triggers);
-    return 0;
-  });
+export async function list({ options, typed, cleanup }: Invocation): Promise<void> {
+  const key = typed.workspace === undefined ? undefined : (await selectWorkspace(requestOf(options))).key;
+  const stored = openTriggers(cleanup);
+  const { store } = stored.queue;
+  const triggers = stored.list(key);
+  if (options.json) printJson(triggers.map(triggerRecordOf));
+  else if (triggers.length === 0) note('There are no triggers. `codex-devpod trigger add` makes one.');
+  else printTriggers(store, triggers);
+  warnIfUnscheduled(store, triggers);
 }
 
-export function show(invocation: Invocation): Promise<number> {
-  return withScope(({ cleanup }) => {
-    const triggers = openTriggers(cleanup);
-    const { store } = triggers.queue;
-    const trigger = namedTrigger(triggers, invocation);
-    const last = lastRun(store, trigger);
-    if (invocation.options.json) printJson({ ...triggerRecordOf(trigger), last_run: last ? runRecordOf(last) : null });
-    else print(details(trigger, last));
-    warnIfUnscheduled(store, [trigger]);
-    return Promise.resolve(0);
-  });
+export function show(invocation: Invocation): void {
+  const triggers = openTriggers(invocation.cleanup);
+  const { store } = triggers.queue;
+  const trigger = namedTrigger(triggers, invocation);
+  const last = lastRun(store, trigger);
+  if (invocation.options.json) printJson({ ...triggerRecordOf(trigger), last_run: last ? runRecordOf(last) : null });
+  else print(details(trigger, last));
+  warnIfUnscheduled(store, [trigger]);
 }
 
 function lastRun(store: Store, trigger: Trigger): Run | undefined {

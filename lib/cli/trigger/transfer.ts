@@ -13,56 +13,50 @@ import { writeConfined } from '../../workspace/host-paths.ts';
 import { expectedReach, type Reach } from '../../workspace/planted/reach.ts';
 import { type Invocation, specOf } from '../command.ts';
 import { print, printAsIs } from '../output.ts';
-import { withScope } from '../signals.ts';
 import { printError } from '../terminal/user.ts';
 import { checkLaunch } from './check.ts';
 import { openTriggers, shortId } from './lookup.ts';
 import { warnIfUnscheduled } from './report.ts';
 
 export async function importFile(invocation: Invocation): Promise<number> {
-  const { options, operands } = invocation;
+  const { options, operands, cleanup } = invocation;
   const file = fileAt(operands[0] ?? '.');
   const launch = withScheduler(await launchOf(specOf(invocation)));
   const { good, bad } = readTriggerFile(file, launch, Date.now(), await reachOf(launch));
   for (const problem of bad) printError(problem);
-  return withScope(async ({ cleanup }) => {
-    const automation = prepareWorker(options, () => false, cleanup);
-    const triggers = new Triggers(automation.worker.queue);
-    const wanted = options.disabled ? good.map((given) => ({ ...given, enabled: false })) : good;
-    const willRun = wanted.some(({ enabled = true }) => enabled);
-    const folder = willRun ? await checkLaunch(automation, launch, path.dirname(file)) : undefined;
-    const { store } = triggers.queue;
-    const results = store.transaction(() => wanted.map((given) => importTrigger(triggers, { ...given, folder })));
-    for (const { trigger, isNew } of results) {
-      const { nextDueAt, enabled, title } = trigger;
-      const idle = enabled ? 'its time is past, so it will not run' : 'disabled';
-      const next = nextDueAt === undefined ? idle : `next at ${localTime(nextDueAt)}`;
-      print(`${shortId(trigger)}  ${title}: ${isNew ? next : 'here already, and left as it is'}`);
-    }
-    const count = results.filter(({ isNew }) => isNew).length;
-    note(`Imported ${count} of ${good.length + bad.length} into ${launch.name}.`);
-    if (bad.length > 0) note('Correct the records named above and import again: none is added twice.');
-    const stored = results.map(({ trigger }) => trigger);
-    warnIfUnscheduled(store, stored);
-    return bad.length > 0 ? 1 : 0;
-  });
+  const automation = prepareWorker(options, () => false, cleanup);
+  const triggers = new Triggers(automation.worker.queue);
+  const wanted = options.disabled ? good.map((given) => ({ ...given, enabled: false })) : good;
+  const willRun = wanted.some(({ enabled = true }) => enabled);
+  const folder = willRun ? await checkLaunch(automation, launch, path.dirname(file)) : undefined;
+  const { store } = triggers.queue;
+  const results = store.transaction(() => wanted.map((given) => importTrigger(triggers, { ...given, folder })));
+  for (const { trigger, isNew } of results) {
+    const { nextDueAt, enabled, title } = trigger;
+    const idle = enabled ? 'its time is past, so it will not run' : 'disabled';
+    const next = nextDueAt === undefined ? idle : `next at ${localTime(nextDueAt)}`;
+    print(`${shortId(trigger)}  ${title}: ${isNew ? next : 'here already, and left as it is'}`);
+  }
+  const count = results.filter(({ isNew }) => isNew).length;
+  note(`Imported ${count} of ${good.length + bad.length} into ${launch.name}.`);
+  if (bad.length > 0) note('Correct the records named above and import again: none is added twice.');
+  const stored = results.map(({ trigger }) => trigger);
+  warnIfUnscheduled(store, stored);
+  return bad.length > 0 ? 1 : 0;
 }
 
-export function exportFile(invocation: Invocation): Promise<number> {
+export async function exportFile(invocation: Invocation): Promise<void> {
   const [target = '-'] = invocation.operands;
-  return withScope(async ({ cleanup }) => {
-    const launch = await launchOf(specOf(invocation));
-    const { key, name } = launch;
-    const triggers = openTriggers(cleanup).list(key);
-    const text = triggerFileText(triggers, Date.now());
-    const file = target === '-' ? undefined : fileAt(target);
-    if (file && existsSync(file) && !invocation.options.overwrite)
-      throw new Failure('file-exists', `${file} exists.`, { fix: 'Add --overwrite to replace it, or name another.' });
-    if (file) writeConfined(file, text, await reachOf(launch));
-    else printAsIs(text);
-    note(`Exported ${triggers.length} from ${name}${file ? ` to ${file}` : ''}.`);
-    return 0;
-  });
+  const launch = await launchOf(specOf(invocation));
+  const { key, name } = launch;
+  const triggers = openTriggers(invocation.cleanup).list(key);
+  const text = triggerFileText(triggers, Date.now());
+  const file = target === '-' ? undefined : fileAt(target);
+  if (file && existsSync(file) && !invocation.options.overwrite)
+    throw new Failure('file-exists', `${file} exists.`, { fix: 'Add --overwrite to replace it, or name another.' });
+  if (file) writeConfined(file, text, await reachOf(launch));
+  else printAsIs(text);
+  note(`Exported ${triggers.length} from ${name}${file ? ` to ${file}` : ''}.`);
 }
 
 async function reachOf({ request }: Launch): Promise<Reach> {

@@ -6,7 +6,7 @@ import { requireWorktree } from '../../worktree/repository.ts';
 import type { Invocation } from '../command.ts';
 import { nameIn, repositoryOf } from './select.ts';
 
-export async function run(invocation: Invocation): Promise<number> {
+export async function run(invocation: Invocation): Promise<void> {
   const { options } = invocation;
   const wanted = nameIn(invocation, 'kill');
   const repository = repositoryOf(options);
@@ -15,10 +15,9 @@ export async function run(invocation: Invocation): Promise<number> {
   const containers = (await containersByFolder())(folder);
   if (containers.every(({ container }) => ['exited', 'created', 'stopped'].includes(container.state))) {
     note(`Found no running container of ${name}.`);
-    return 0;
+    return;
   }
   await getConsent(`Stopping ${name}`, liveConcerns(folder), options.yes);
   await stopContainers(containers);
   note(`Stopped ${name}. Its files are kept in ${folder}.`);
-  return 0;
 }

@@ -9,14 +9,13 @@ import { repositoryOf } from './select.ts';
 const HEADINGS = ['NAME', 'BRANCH', 'CONTAINER', 'AHEAD', 'STATE', 'LAST CONVERSATION'];
 const COLUMNS = [{}, { shrinksTo: 12 }, {}, {}, {}, { shrinksTo: 17 }];
 
-export async function run({ options }: Invocation): Promise<number> {
+export async function run({ options }: Invocation): Promise<void> {
   const repository = repositoryOf(options);
   await settleUnfinished(repository);
   const rows = await worktreeStatuses(repository);
   if (options.json) printJson(rows);
   else if (rows.length === 0) note('There are no worktrees yet. Run `codex-devpod worktree open NAME`.');
   else printTable([HEADINGS, ...rows.map(cells)], COLUMNS);
-  return 0;
 }
 
 function cells(status: WorktreeStatus): string[] {

@@ -4,7 +4,7 @@ import { command as resume } from '../conversations/resume.ts';
 import { run as openTui } from '../tui.ts';
 import { inWorktree, nameIn } from './select.ts';
 
-export async function run(invocation: Invocation): Promise<number> {
+export async function run(invocation: Invocation): Promise<number | void> {
   const name = nameIn(invocation, 'open');
   const [, id] = invocation.operands;
   // A mistyped id must not leave a worktree behind.
