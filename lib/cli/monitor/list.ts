@@ -10,7 +10,7 @@ import { printTable } from '../table.ts';
 const HEADINGS = ['FOLDER', 'WORKSPACE', 'SOURCE', 'STATE', 'SAVED', 'QUEUED', 'FILES WAITING'];
 const COLUMNS = HEADINGS.map(() => ({}));
 
-export function list({ options, cleanup }: Invocation): Promise<number> {
+export function list({ options, cleanup }: Invocation): void {
   const monitors = describeMonitors(openQueue(cleanup).store);
   const rows = monitors.map(({ folder, workspace, source, isRunning, isSaved, queuedRuns, waitingFiles }) => {
     const state = isRunning ? 'running' : 'stopped';
@@ -20,7 +20,6 @@ export function list({ options, cleanup }: Invocation): Promise<number> {
   else if (monitors.length === 0) note('There are no monitors. `monitor --watch-path DIR` starts one.');
   else printTable([HEADINGS, ...rows], COLUMNS);
   for (const { folder, problem } of monitors) if (problem && !options.json) warn(`${folder}: ${problem}`);
-  return Promise.resolve(0);
 }
 
 export function remove({ operands: [given], cleanup }: Invocation): void {
