@@ -62,7 +62,9 @@ jobs:
         if: ${{ !cancelled() }}
         run: >-
           env -u CI npm test --
-          tests/docs.test.ts tests/cli/ tests/system/ tests/harness/ tests/bridge/ tests/automation/ tests/mcp/
+          tests/docs.test.ts tests/cli/ tests/system/ tests/harness/ tests/bridge/ tests/mcp/
+          tests/settings/ tests/http/ tests/store/ tests/codex/ tests/conversations/ tests/access/ tests/doctor/
+          tests/runs/ tests/triggers/ tests/monitor/ tests/gateway/ tests/service/
           tests/providers/fixture-format.test.ts tests/e2e/parity-policy.test.ts
           --exclude tests/system/processes.test.ts
           --exclude 'tests/mcp/{files,workspace-files,people,research,stdio}.test.ts'

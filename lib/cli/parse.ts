@@ -29,7 +29,7 @@ export async function parseCommandLine({ command, workspace, own, operands, forw
     );
   }
   if (forwarded.length > 0 && !command.readsRest && !taken.has('codex-arg')) throw notTaken(command, 'words after --');
-  const isNeeded = (name: SettingName): boolean => command.settings?.includes(name) === true && !(name in typed);
+  const isNeeded = (name: SettingName): boolean => taken.has(name) && !(name in typed);
   const configured = await configuredSettings(SETTING_OPTIONS, isNeeded).catch((error: unknown) => {
     if (!command.toleratesBadSettings) throw error;
   });
