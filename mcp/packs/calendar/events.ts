@@ -1,8 +1,10 @@
+import type { z } from 'zod';
 import { usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { hasOffset, isoIn, isoUtc, zoneOf } from '../../../lib/triggers/times.ts';
 import type { GoogleApi } from '../google/api.ts';
 import { clipped, fittingPage } from '../google/paging.ts';
+import type { changesInput, creationInput, existingInput, searchInput } from './parameters.ts';
 import { calendarMoment, endAfterMove, isDate, type Span, spanOf, timeText } from './times.ts';
 
 const SHOWN_ATTENDEES = 100;
@@ -25,25 +27,7 @@ interface Event extends Span {
   updated: string;
 }
 
-interface Changes {
-  summary?: string;
-  description?: string;
-  location?: string;
-  start_time?: string;
-  end_time?: string;
-  time_zone?: string;
-  attendees?: string[];
-  send_notifications: boolean;
-}
-
-interface Search {
-  max_results: number;
-  time_min?: string;
-  time_max?: string;
-  time_zone?: string;
-  query?: string;
-  page_token?: string;
-}
+type Changes = Omit<z.output<typeof changesInput>, 'event_id'>;
 
 /** One calendar's events, for one call. */
 export class Events {
@@ -57,7 +41,7 @@ export class Events {
     this.#signal = signal;
   }
 
-  async list(search: Search): Promise<Fields> {
+  async list(search: z.output<typeof searchInput>): Promise<Fields> {
     // Google's token holds only for the same bounds, so ours carries the "now" of the first page.
     const [, now = isoUtc(Date.now()), pageToken] = /^([^~]+)~(.+)$/.exec(search.page_token ?? '') ?? [];
     if (search.page_token && !pageToken) throw usageFailure('That is no page token.', 'Pass `next_page_token` whole.');
@@ -89,13 +73,13 @@ export class Events {
     return { timeMin: isoIn(from, zone), timeMax: max && isoIn(to ?? 0, zone), timeZone: isExact ? undefined : zone };
   }
 
-  async create(event: Changes & { start_time: string; end_time: string }): Promise<Fields> {
+  async create(event: z.output<typeof creationInput>): Promise<Fields> {
     const zone = isDate(event.start_time) ? 'UTC' : await this.#zone(event.time_zone);
     const json = { ...fieldsFor(event), ...spanOf(event.start_time, event.end_time, zone) };
     return saved(await this.#api.json({ ...this.#target(), method: 'POST', query: notices(event), json }));
   }
 
-  async update(id: string, changes: Changes): Promise<Fields> {
+  async update({ event_id: id, ...changes }: z.output<typeof changesInput>): Promise<Fields> {
     const event = await this.#get(id);
     const json = { ...fieldsFor(changes, event), ...(await this.#moved(event, changes)) };
     if (Object.values(json).every((value) => value === undefined))
@@ -110,7 +94,7 @@ export class Events {
     );
   }
 
-  async delete(id: string, options: Changes): Promise<Fields> {
+  async delete({ event_id: id, ...options }: z.output<typeof existingInput>): Promise<Fields> {
     await this.#api.send({ ...this.#target(id), method: 'DELETE', query: notices(options) });
     return { event_id: id, deleted: true };
   }

@@ -6,9 +6,10 @@ import { accountStatus, accountTools, googleSetup, setupSteps } from '../google/
 import { GoogleApi } from '../google/api.ts';
 import { requiredGrant } from '../google/grant.ts';
 import { clipped, fittingPage } from '../google/paging.ts';
-import { emailAddress, maxResults, pageToken } from '../google/parameters.ts';
+import { maxResults, pageToken } from '../google/parameters.ts';
 import { type Product, SCOPE } from '../google/product.ts';
 import { Events } from './events.ts';
+import { bound, changesInput, creationInput, existingInput, id, searchInput, timeZone } from './parameters.ts';
 
 /** `calendar.freebusy` covers only the user's own calendars. */
 const OTHERS_FREE_TIME = `${SCOPE}calendar.events.freebusy`;
@@ -41,31 +42,6 @@ interface Calendar {
 }
 
 type Busy = Record<string, { busy?: { start: string; end: string }[]; errors?: unknown[] }>;
-
-const id = z.string().min(1).max(1024);
-const calendarId = id.default('primary');
-const time = z.string().trim().min(1).max(64);
-const bound = time.describe('Such as 2027-03-01T09:30, with or without an offset. A date means the start of that day.');
-const timeZone = z
-  .string()
-  .max(64)
-  .optional()
-  .describe("An IANA name, for times without an offset. Default: the calendar's.");
-const notifies = z.boolean().default(true).describe('Whether Google mails the guests.');
-const details = z.strictObject({
-  summary: z.string().min(1).max(1024).describe('The title.'),
-  start_time: time.describe('Such as 2027-03-01T09:30, or a date for an all-day event.'),
-  end_time: time.describe('For an all-day event, the day after its last.'),
-  description: z.string().max(8192).optional(),
-  location: z.string().max(1024).optional(),
-  attendees: z.array(emailAddress).max(200).optional().describe("All the guests' addresses."),
-  time_zone: timeZone,
-});
-const existing = {
-  event_id: id.describe("A repeat's own `id`, or its `series_id` for all of them."),
-  calendar_id: calendarId,
-  send_notifications: notifies,
-};
 
 export function makeTools(): Tool[] {
   const api = new GoogleApi(CALENDAR);
@@ -107,15 +83,7 @@ export function makeTools(): Tool[] {
       name: 'gcal_list_events',
       description:
         'Lists events by start time, from now on unless `time_min` is given. Each repeat is listed. An all-day event has dates, and its `end` is the day after its last.',
-      input: z.strictObject({
-        calendar_id: calendarId,
-        max_results: maxResults(2500, 10),
-        time_min: bound.optional(),
-        time_max: bound.optional(),
-        time_zone: timeZone,
-        query: z.string().max(1000).optional().describe('Words to find in titles, descriptions, places and guests.'),
-        page_token: pageToken,
-      }),
+      input: searchInput,
       effect: 'reads',
       isUntrusted: true,
       run: (input, { signal }) => new Events(api, input.calendar_id, signal).list(input),
@@ -123,7 +91,7 @@ export function makeTools(): Tool[] {
     tool({
       name: 'gcal_create_event',
       description: 'Adds an event, and invites its guests.',
-      input: z.strictObject({ ...details.shape, calendar_id: calendarId, send_notifications: notifies }),
+      input: creationInput,
       effect: 'sends',
       run: (input, { signal }) => new Events(api, input.calendar_id, signal).create(input),
     }),
@@ -131,19 +99,19 @@ export function makeTools(): Tool[] {
       name: 'gcal_update_event',
       description:
         "Changes the given fields of an event. `start_time` alone moves it and keeps its length. Times are read in the event's own zone by default. `attendees` replaces the list of guests.",
-      input: z.strictObject({ ...existing, ...details.partial().shape }),
+      input: changesInput,
       effect: 'sends',
       isUntrusted: true,
       preview: (input, { signal }) => new Events(api, input.calendar_id, signal).preview(input.event_id),
-      run: (input, { signal }) => new Events(api, input.calendar_id, signal).update(input.event_id, input),
+      run: (input, { signal }) => new Events(api, input.calendar_id, signal).update(input),
     }),
     tool({
       name: 'gcal_delete_event',
       description: 'Deletes an event, and tells its guests.',
-      input: z.strictObject(existing),
+      input: existingInput,
       effect: 'destroys',
       preview: (input, { signal }) => new Events(api, input.calendar_id, signal).preview(input.event_id),
-      run: (input, { signal }) => new Events(api, input.calendar_id, signal).delete(input.event_id, input),
+      run: (input, { signal }) => new Events(api, input.calendar_id, signal).delete(input),
     }),
     tool({
       name: 'gcal_freebusy',

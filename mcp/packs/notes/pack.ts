@@ -5,7 +5,7 @@ import { ellipsized, listPage, pageOf, textPage } from '../../frame/results.ts';
 import { projectKey, quotaFailure, withToolStore } from '../../frame/tool-store.ts';
 import { type PackHost, type Tool, tool } from '../../frame/tool.ts';
 import { idOf, MOST_ACTIVE, MOST_NOTES, NAME_CHARACTERS, type Note, Notes } from './notes.ts';
-import { searchNotes } from './search.ts';
+import { searchInput, searchNotes } from './search.ts';
 
 const TEXT_CHARACTERS = 20_000;
 const PREVIEW_CHARACTERS = 200;
@@ -95,14 +95,7 @@ export function makeTools(host: PackHost): Tool[] {
     tool({
       name: 'search_notes',
       description: 'Finds notes by words in any order, whatever the case or accents, and despite typos. Best first.',
-      input: z.strictObject({
-        query: z.string().max(200),
-        search_saved: z.boolean().default(true).describe('False searches only the active notes.'),
-        min_similarity: z.number().min(0).max(1).default(0.5).describe('1 needs every word, exactly.'),
-        max_results: z.int().min(1).max(100).default(10),
-        search_names: z.boolean().default(true).describe('False searches only the texts.'),
-        offset,
-      }),
+      input: searchInput.extend({ offset }),
       ...reading,
       run: (input, { signal }) =>
         withNotes(async (notes) => {

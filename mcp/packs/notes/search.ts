@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
 import { usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
@@ -11,12 +12,14 @@ const EXCERPT = new RegExp(
   'gu',
 );
 
-interface Search {
-  query: string;
-  min_similarity: number;
-  max_results: number;
-  search_names: boolean;
-}
+export const searchInput = z.strictObject({
+  query: z.string().max(200),
+  search_saved: z.boolean().default(true).describe('False searches only the active notes.'),
+  min_similarity: z.number().min(0).max(1).default(0.5).describe('1 needs every word, exactly.'),
+  max_results: z.int().min(1).max(100).default(10),
+  search_names: z.boolean().default(true).describe('False searches only the texts.'),
+});
+type Search = z.output<typeof searchInput>;
 
 /** The matching notes, best first. Among equals, the better name wins, then the later change. */
 export async function searchNotes(notes: Note[], { query, ...wanted }: Search, signal: AbortSignal): Promise<Fields[]> {

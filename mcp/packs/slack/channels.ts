@@ -1,9 +1,12 @@
+import { z } from 'zod';
 import { Failure } from '../../../lib/system/errors.ts';
 import { callSlack } from './api.ts';
 
 /** A Slack id. Names are in lower case, so they never match. */
 const ID = /^[CDGUW][A-Z\d]{8,}$/;
 const MOST_PAGES = 100;
+
+export const channel = z.string().trim().min(1).max(100).describe("A channel's name or id, or a user's id.");
 
 interface ChannelPage {
   channels: { id: string; name: string }[];

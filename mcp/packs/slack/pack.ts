@@ -2,13 +2,10 @@ import { z } from 'zod';
 import { type Fields, fieldsOf } from '../../../lib/system/fields.ts';
 import { type PackSetup, type Tool, tool } from '../../frame/tool.ts';
 import { callSlack, SLACK_URL, TOKEN } from './api.ts';
-import { channelId } from './channels.ts';
-import { post } from './post.ts';
+import { channel, channelId } from './channels.ts';
+import { messageInput, post } from './post.ts';
 import { shareFile } from './upload.ts';
 
-const TEXT_CHARACTERS = 40_000;
-
-const channel = z.string().trim().min(1).max(100).describe("A channel's name or id, or a user's id.");
 const file = z.string().max(4096).describe('A file in the workspace.');
 const comment = z.string().max(3000).optional().describe('Plain text to show with it.');
 
@@ -20,18 +17,7 @@ export function makeTools(): Tool[] {
       name: 'slack_send_message',
       description:
         "Posts plain text to Slack, exactly as written: no formatting and no mentions. Over 4,000 characters, it becomes several messages. Gives the first one's `ts`.",
-      input: z.strictObject({
-        channel,
-        text: z
-          .string()
-          .max(TEXT_CHARACTERS)
-          .refine((text) => text.trim() !== '', 'Must not be blank'),
-        thread_ts: z
-          .string()
-          .regex(/^\d{1,12}\.\d{6}$/, 'Expected a `ts` such as "1712345678.123456"')
-          .optional()
-          .describe('The `ts` of the message to reply to.'),
-      }),
+      input: messageInput,
       effect: 'sends',
       run: (message, { signal }) => post(message, signal),
     }),

@@ -1,18 +1,28 @@
+import { z } from 'zod';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { callSlack } from './api.ts';
-import { channelId } from './channels.ts';
+import { channel, channelId } from './channels.ts';
 
+const TEXT_CHARACTERS = 40_000;
 /** Slack splits a longer message wherever the count ends, and gives the `ts` of only one piece. */
 const MESSAGE_CHARACTERS = 4000;
 /** These options turn off formatting, mentions, and Slack's visits to links. */
 const AS_TEXT = { mrkdwn: false, parse: 'none', link_names: false, unfurl_links: false, unfurl_media: false };
 
-interface Message {
-  channel: string;
-  text: string;
-  thread_ts?: string;
-}
+export const messageInput = z.strictObject({
+  channel,
+  text: z
+    .string()
+    .max(TEXT_CHARACTERS)
+    .refine((text) => text.trim() !== '', 'Must not be blank'),
+  thread_ts: z
+    .string()
+    .regex(/^\d{1,12}\.\d{6}$/, 'Expected a `ts` such as "1712345678.123456"')
+    .optional()
+    .describe('The `ts` of the message to reply to.'),
+});
+type Message = z.output<typeof messageInput>;
 
 /** A long text goes as several messages, in order. */
 export async function post({ channel: given, text, thread_ts }: Message, signal: AbortSignal): Promise<Fields> {

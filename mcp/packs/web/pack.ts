@@ -6,21 +6,11 @@ import { type PackSetup, type Tool, tool } from '../../frame/tool.ts';
 import { ALLOWED_HOSTS } from './addresses.ts';
 import { crawlTools } from './crawl-tools.ts';
 import { Crawler, pageStarts } from './crawler.ts';
-import { asMarkdown, engine, searchWeb, SERPAPI_ENGINE, SERPAPI_KEY, SERPAPI_URL } from './serpapi.ts';
+import { asMarkdown, engine, searchInput, searchWeb, SERPAPI_ENGINE, SERPAPI_KEY, SERPAPI_URL } from './serpapi.ts';
 import { WRAITH_TOKEN, WRAITH_URL, wraithUrl } from './wraith.ts';
 
 const PAGE_CHARACTERS = 8000;
 
-const query = z.strictObject({
-  query: z.string().trim().min(1).max(2000),
-  num: z.int().min(1).max(100).default(10).describe('The most results to give. Google gives about ten a page.'),
-  hl: z.string().max(10).default('en').describe('The language.'),
-  gl: z.string().max(10).default('us').describe('The country.'),
-  location: z.string().max(200).optional().describe('Such as `Austin, Texas`.'),
-  device: z.enum(['desktop', 'tablet', 'mobile']).default('desktop'),
-  no_cache: z.boolean().default(false).describe("Bypass SerpAPI's cache, which costs a search."),
-  start: z.int().min(0).max(1000).default(0).describe("The last page's `next_start`."),
-});
 const unread = z.string().max(4096).optional().describe('Leave it out.');
 
 export const setup: PackSetup = {
@@ -34,16 +24,18 @@ export function makeTools(): Tool[] {
       name: 'google_search',
       description:
         "Searches the web through SerpAPI. Gives titles, links and snippets, and Google's own answer if any.",
-      input: query,
+      input: searchInput,
       effect: 'reads',
       isUntrusted: true,
-      run: async (input, { signal }) => ({ ...(await searchWeb(input, signal)) }),
+      run: (input, { signal }) => searchWeb(input, signal),
     }),
     tool({
       name: 'google_search_markdown',
       description:
         'Searches the web and gives a Markdown list. Can add the start of the top pages, which crawl_url continues.',
-      input: query.extend({ fetch_pages_top_k: z.int().min(0).max(5).default(0).describe('How many pages to read.') }),
+      input: searchInput.extend({
+        fetch_pages_top_k: z.int().min(0).max(5).default(0).describe('How many pages to read.'),
+      }),
       effect: 'reads',
       isUntrusted: true,
       async run({ fetch_pages_top_k: count, ...input }, { signal }) {

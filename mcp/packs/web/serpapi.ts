@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { askToAuthorize, type Need, requiredValue, valueOf } from '../../../lib/access/credential-store.ts';
 import { type HttpResponse, sendForJson, statusFailure, urlOf } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
@@ -18,16 +19,17 @@ export const SERPAPI_URL = endpointNeed('SERPAPI_BASE_URL', 'SerpAPI', 'https://
 const SHOWN = ['title', 'link', 'snippet', 'date', 'answer', 'result', 'description'] as const;
 type Hit = Partial<Record<(typeof SHOWN)[number], string>>;
 
-interface Search {
-  query: string;
-  num: number;
-  start: number;
-  hl: string;
-  gl: string;
-  location?: string;
-  device: string;
-  no_cache: boolean;
-}
+export const searchInput = z.strictObject({
+  query: z.string().trim().min(1).max(2000),
+  num: z.int().min(1).max(100).default(10).describe('The most results to give. Google gives about ten a page.'),
+  hl: z.string().max(10).default('en').describe('The language.'),
+  gl: z.string().max(10).default('us').describe('The country.'),
+  location: z.string().max(200).optional().describe('Such as `Austin, Texas`.'),
+  device: z.enum(['desktop', 'tablet', 'mobile']).default('desktop'),
+  no_cache: z.boolean().default(false).describe("Bypass SerpAPI's cache, which costs a search."),
+  start: z.int().min(0).max(1000).default(0).describe("The last page's `next_start`."),
+});
+type Search = z.output<typeof searchInput>;
 
 interface Answer {
   error?: string;
@@ -39,7 +41,7 @@ interface Answer {
   serpapi_pagination?: { next?: string };
 }
 
-export interface Found {
+interface Found extends Fields {
   organic_results: Hit[];
   answer_box?: Hit;
   knowledge_graph?: Hit;
