@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Need } from '../../lib/access/credential-store.ts';
 import type { Launch } from '../../lib/runs/run.ts';
 import type { Settings } from '../../lib/settings/table.ts';
@@ -125,7 +125,7 @@ export interface UserServer {
   settings: Fields & { command?: string; args?: string[]; cwd?: string };
 }
 
-/** Infers the type of `run`'s input from the schema. */
-export function tool<Input extends z.ZodObject>(definition: Tool<Input>): Tool {
-  return definition;
+/** Infers the type of `run`'s input from the schema. A tool without parameters leaves `input` out. */
+export function tool<Input extends z.ZodObject>(definition: Omit<Tool<Input>, 'input'> & { input?: Input }): Tool {
+  return { input: z.strictObject({}), ...definition };
 }

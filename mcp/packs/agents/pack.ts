@@ -86,14 +86,12 @@ export function makeTools(_host: PackHost, offered: OfferedTool[]): Tool[] {
     tool({
       name: 'check_env',
       description: 'Says whether an Anthropic key is set. Makes no request.',
-      input: z.strictObject({}),
       effect: 'reads',
       run: () => ({ key_set: Boolean(valueOf(ANTHROPIC_KEY)), model: valueOf(CHAT_MODEL) }),
     }),
     tool({
       name: 'say_hello',
       description: 'Tests the key and the connection with one short, billed call to Claude.',
-      input: z.strictObject({}),
       effect: 'reads',
       isUntrusted: true,
       run: async (_input, { signal }) =>

@@ -50,7 +50,6 @@ export function makeTools(): Tool[] {
     tool({
       name: 'gcal_setup_guide',
       description: 'Gives the steps by which the user sets up Google Calendar, and how far they are.',
-      input: z.strictObject({}),
       effect: 'reads',
       async run() {
         const { next_step: next, ...status } = await accountStatus(api);

@@ -30,7 +30,6 @@ export function accountTools(api: GoogleApi): Tool[] {
     tool({
       name: `${toolPrefix}_status`,
       description: `Says whether ${title} is ready to use, and what to do if not.`,
-      input: z.strictObject({}),
       effect: 'reads',
       run: () => accountStatus(api),
     }),

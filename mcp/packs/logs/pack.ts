@@ -30,7 +30,6 @@ export function makeTools(host: PackHost): Tool[] {
     tool({
       name: 'logs_status',
       description: "Says what there is to read: this workspace's latest unattended run, and its log files.",
-      input: z.strictObject({}),
       effect: 'reads',
       isUntrusted: true,
       async run(_input, { files }) {

@@ -118,7 +118,6 @@ export function makeTools(host: PackHost): Tool[] {
     tool({
       name: 'get_ocr_languages',
       description: 'Lists the values of `language` for parse_documents. Uploads nothing.',
-      input: z.strictObject({}),
       effect: 'reads',
       run: (_input, { signal }) => withServer(signal, (server) => server.call('get_ocr_languages', {}, signal)),
     }),

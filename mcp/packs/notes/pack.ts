@@ -113,7 +113,6 @@ export function makeTools(host: PackHost): Tool[] {
     tool({
       name: 'sticky_status',
       description: "Counts this project's notes, and gives the limits.",
-      input: z.strictObject({}),
       effect: 'reads',
       run: () =>
         withNotes((notes) => ({

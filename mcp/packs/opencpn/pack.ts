@@ -11,7 +11,6 @@ import { FINGERPRINT, OPENCPN_NEEDS, opencpnUrl, PAIRING_KEY, PLAIN_WORD, SOURCE
 const BODY_CHARACTERS = 1_000_000;
 const NOT_PAIRED = { problem: 'It is not paired with OpenCPN.', fix: 'Run `codex-devpod tools auth opencpn`.' };
 
-const nothing = z.strictObject({});
 const word = z
   .string()
   .trim()
@@ -35,15 +34,12 @@ export const setup: PackSetup = {
 };
 
 export function makeTools(): Tool[] {
-  return [...connectionTools(), ...chartTools(), ...programTools()];
-}
-
-function connectionTools(): Tool[] {
+  const cli = (isVerbose: boolean, args: string[], signal: AbortSignal): ReturnType<typeof runProgram> =>
+    runProgram('opencpn-cli', isVerbose ? ['--verbose', ...args] : args, signal);
   return [
     tool({
       name: 'opencpn_get_rest_config',
       description: "Gives OpenCPN's address, and whether a key is stored for it.",
-      input: nothing,
       effect: 'reads',
       run: () => ({ config: { base_url: opencpnUrl(), has_api_key: Boolean(valueOf(PAIRING_KEY)), source: source() } }),
     }),
@@ -57,7 +53,6 @@ function connectionTools(): Tool[] {
     tool({
       name: 'opencpn_ping',
       description: 'Checks that OpenCPN is running and accepts the pairing.',
-      input: nothing,
       effect: 'reads',
       run: async (_input, { signal }) => ({ paired: true, version: opencpnVersion(await command('ping', { signal })) }),
     }),
@@ -71,11 +66,6 @@ function connectionTools(): Tool[] {
         return { version: opencpnVersion(await request('get-version', { signal })) };
       },
     }),
-  ];
-}
-
-function chartTools(): Tool[] {
-  return [
     tool({
       name: 'opencpn_list_routes',
       description: "Lists the GUIDs and names of OpenCPN's routes.",
@@ -132,17 +122,9 @@ function chartTools(): Tool[] {
         return { accepted: true };
       },
     }),
-  ];
-}
-
-function programTools(): Tool[] {
-  const cli = (isVerbose: boolean, args: string[], signal: AbortSignal): ReturnType<typeof runProgram> =>
-    runProgram('opencpn-cli', isVerbose ? ['--verbose', ...args] : args, signal);
-  return [
     tool({
       name: 'opencpn_detect_rest_endpoint',
       description: 'Asks the OpenCPN that runs on the host for its address. Stores nothing.',
-      input: nothing,
       effect: 'reads',
       async run(_input, { signal }) {
         const { output } = await runProgram('opencpn', ['--remote', '--get_rest_endpoint'], signal);
@@ -154,7 +136,6 @@ function programTools(): Tool[] {
     tool({
       name: 'opencpn_quit',
       description: 'Closes the OpenCPN that runs on the host, which ends its navigation and alarms.',
-      input: nothing,
       effect: 'sends',
       run: (_input, { signal }) => runProgram('opencpn', ['--remote', '--quit'], signal),
     }),

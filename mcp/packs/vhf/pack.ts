@@ -25,7 +25,6 @@ export function makeTools(host: PackHost): Tool[] {
     tool({
       name: 'vhf_get_status',
       description: "Gives the VHF receiver's channel, whether it is recording, its latest recordings, and any error.",
-      input: z.strictObject({}),
       effect: 'reads',
       run: () => ({ status: receiver.status }),
     }),

@@ -54,7 +54,6 @@ export function makeTools(): Tool[] {
     tool({
       name: 'get_active_tropical_cyclones',
       description: 'Lists the tropical cyclones in the Atlantic and the eastern and central North Pacific.',
-      input: z.strictObject({}),
       ...READS,
       run: (_input, { signal }) => activeCyclones(signal),
     }),

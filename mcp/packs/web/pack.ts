@@ -51,14 +51,12 @@ export function makeTools(): Tool[] {
     tool({
       name: 'serpapi_status',
       description: 'Says whether searching is set up. Makes no request.',
-      input: z.strictObject({}),
       effect: 'reads',
       run: () => ({ engine: engine(), serpapi_key_present: Boolean(valueOf(SERPAPI_KEY)), ...crawlStatus() }),
     }),
     tool({
       name: 'crawl_status',
       description: 'Says whether pages are read by Wraith or by the built-in fetch. Makes no request.',
-      input: z.strictObject({}),
       effect: 'reads',
       run: crawlStatus,
     }),
