@@ -1,6 +1,7 @@
 // SerpAPI's stand-in follows serpapi.com/api-status-and-error-codes and engines/google.json in serpapi/serpapi-mcp.
 // Wraith's follows web/routes/apis/api.py in
 // kordless/gnosis-wraith (3aa9ff1). Addresses other than the stand-ins' are only ever values: `admit` opens no connection.
+import { lookup as resolve } from 'node:dns/promises';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
@@ -11,6 +12,10 @@ import { makeHost } from '../support/host.ts';
 import { serveStandIn } from '../support/stand-in.ts';
 import { connectAgent } from './setup.ts';
 
+vi.mock('node:dns/promises', async (original) => {
+  const dns = await original();
+  return { ...dns, lookup: vi.fn(dns.lookup) };
+});
 vi.mock('node:os', async (original) => ({
   ...(await original()),
   networkInterfaces: () => ({
@@ -25,10 +30,11 @@ vi.mock('node:os', async (original) => ({
 const { signal } = new AbortController();
 const html = (body, type = 'text/html', more = {}) => ({ headers: { 'content-type': type, ...more }, body });
 const redirect = (location) => ({ status: 302, headers: { location } });
-const resolvingTo = (...all) =>
-  vi.fn(async () => all.map((address) => ({ address, family: address.includes(':') ? 6 : 4 })));
+const resolveTo = (...all) =>
+  resolve.mockResolvedValue(all.map((address) => ({ address, family: address.includes(':') ? 6 : 4 })));
 
 beforeEach(() => {
+  resolve.mockReset();
   makeHost().enter();
   for (const { name } of setup.needs) vi.stubEnv(name, '');
   for (const name of ['http_proxy', 'HTTP_PROXY', 'no_proxy', 'NO_PROXY']) vi.stubEnv(name, undefined);
@@ -43,7 +49,8 @@ async function setUp(pages = {}) {
 }
 
 describe('addresses, as values', () => {
-  const check = (host, resolve = resolvingTo()) => checkedLookup(webUrl(`http://${host}/`), signal, resolve);
+  const check = (host) => checkedLookup(webUrl(`http://${host}/`), signal);
+  beforeEach(() => void resolveTo());
 
   it('refuses what is not public, however it is spelled', async () => {
     const hosts = `127.0.0.1 127.1 0x7f.1 0177.0.0.1 2130706433 １２７.0.0.1 127.0.0.1. 0 10.0.0.1 172.31.0.1 192.168.0.1
@@ -66,23 +73,24 @@ describe('addresses, as values', () => {
   });
 
   it('checks every address of a name, and connects only to those', async () => {
-    await expect(check('a.test', resolvingTo('8.8.8.8', 'fe80::1%eth0'))).rejects.toThrow('not on the public');
+    resolveTo('8.8.8.8', 'fe80::1%eth0');
+    await expect(check('a.test')).rejects.toThrow('not on the public');
+    resolveTo();
     await expect(check('a.test')).rejects.toThrow('no address for a.test');
-    const resolve = resolvingTo('8.8.8.8');
-    const lookup = await check('a.test', resolve);
-    resolve.mockImplementation(resolvingTo('10.0.0.1'));
+    resolveTo('8.8.8.8');
+    const lookup = await check('a.test');
+    resolveTo('10.0.0.1');
     const used = await new Promise((settle) => lookup('a.test', { all: true }, (_error, found) => settle(found)));
     expect(used).toEqual([{ address: '8.8.8.8', family: 4 }]);
   });
 
   it('exempts only the hosts and ports that the user names', async () => {
     vi.stubEnv('WEB_ALLOWED_HOSTS', ' https://Wiki.test/ ,a.test:80\n[fd00::1]');
-    const resolve = resolvingTo('10.0.0.1');
-    for (const host of ['wiki.test:81', 'a.test', '[fd00::1]']) await check(host, resolve);
-    for (const host of ['x.wiki.test', 'a.test:81'])
-      await expect(check(host, resolve)).rejects.toThrow('not on the public');
+    resolveTo('10.0.0.1');
+    for (const host of ['wiki.test:81', 'a.test', '[fd00::1]']) await check(host);
+    for (const host of ['x.wiki.test', 'a.test:81']) await expect(check(host)).rejects.toThrow('not on the public');
     vi.stubEnv('WEB_ALLOWED_HOSTS', '*.test');
-    await expect(check('a.test', resolve)).rejects.toThrow('is not HOST');
+    await expect(check('a.test')).rejects.toThrow('is not HOST');
   });
 });
 
@@ -105,17 +113,18 @@ describe('the built-in fetch', () => {
     const site = await serveStandIn(() => html('Hi'));
     const at = (name) => new URL(site.url.replace('127.0.0.1', name));
     vi.stubEnv('WEB_ALLOWED_HOSTS', 'wiki.test');
-    expect((await fetchPageText(at('wiki.test'), signal, resolvingTo('127.0.0.1'))).text).toBe('Hi');
+    resolveTo('127.0.0.1');
+    expect((await fetchPageText(at('wiki.test'), signal)).text).toBe('Hi');
     const proxy = await serveStandIn(() => html('Proxied'));
     proxy.server.on('connect', (_request, socket) => {
       socket.write('HTTP/1.1 200 OK\r\n\r\n');
       proxy.server.emit('connection', socket);
     });
     vi.stubEnv('http_proxy', proxy.url.replace('127.0.0.1', 'localhost'));
-    const resolve = resolvingTo('127.0.0.1');
-    expect((await fetchPageText(at('wiki.test'), signal, resolve)).text).toBe('Proxied');
+    resolve.mockClear();
+    expect((await fetchPageText(at('wiki.test'), signal)).text).toBe('Proxied');
     expect(resolve).not.toHaveBeenCalled();
-    await expect(fetchPageText(at('other.test'), signal, resolve)).rejects.toThrow('not on the public internet');
+    await expect(fetchPageText(at('other.test'), signal)).rejects.toThrow('not on the public internet');
     expect(proxy.requests).toHaveLength(1);
   });
 

@@ -16,8 +16,6 @@ const AZURE_PLATFORM = '168.63.129.16';
 /** A home or a small office usually gets a /56, and shares it out among its networks. */
 const SITE_PREFIX_BITS = 56;
 
-export type Resolver = (host: string) => Promise<LookupAddress[]>;
-
 /** The parser also turns odd spellings of an address (`0x7f.1`, `2130706433`) into the usual one. */
 export function webUrl(given: string, base?: URL): URL {
   const url = URL.parse(given, base?.href);
@@ -31,16 +29,12 @@ export function webUrl(given: string, base?: URL): URL {
  * Refuses a host with any address that is not public. The look-up that it gives answers with the addresses that were
  * checked, so a connection cannot go to one that DNS names later.
  */
-export async function checkedLookup(
-  url: URL,
-  signal: AbortSignal,
-  resolve: Resolver = (host) => lookup(host, { all: true }),
-): Promise<LookupFunction> {
+export async function checkedLookup(url: URL, signal: AbortSignal): Promise<LookupFunction> {
   const host = url.hostname.replace(/^\[|\]$/g, '');
   // The name is looked up only when needed, since a proxy may be the only one who knows it.
-  if (isAllowed(url)) return answerWith(() => resolve(host));
+  if (isAllowed(url)) return answerWith(() => lookup(host, { all: true }));
   const family = isIP(host);
-  const addresses = family ? [{ address: host, family }] : await addressesOf(host, resolve, signal);
+  const addresses = family ? [{ address: host, family }] : await addressesOf(host, signal);
   const verdicts = await Promise.all(addresses.map(({ address }) => isPublic(address)));
   if (verdicts.every(Boolean)) return answerWith(() => Promise.resolve(addresses));
   throw new Failure('not-public', `${url.host} is not on the public internet, so it was not fetched.`, {
@@ -84,12 +78,12 @@ function isAllowed(url: URL): boolean {
   });
 }
 
-async function addressesOf(host: string, resolve: Resolver, signal: AbortSignal): Promise<LookupAddress[]> {
+async function addressesOf(host: string, signal: AbortSignal): Promise<LookupAddress[]> {
   signal.throwIfAborted();
   const addresses = await new Promise<LookupAddress[]>((settle) => {
     const giveUp = (): void => settle([]);
     signal.addEventListener('abort', giveUp);
-    void resolve(host)
+    void lookup(host, { all: true })
       .then(settle, giveUp)
       .finally(() => signal.removeEventListener('abort', giveUp));
   });

@@ -35,11 +35,7 @@ export function crawlTools(crawler: Crawler): Tool[] {
       isUntrusted: true,
       async run({ url, timeout: seconds, offset, title, ...input }, { signal }) {
         const order = { runsScripts: input.javascript_enabled, hasScreenshot: input.take_screenshot };
-        const page = await crawler.read(
-          url,
-          { format: input.markdown_extraction, ...order },
-          { signal, seconds, offset },
-        );
+        const page = await crawler.read(url, { format: input.markdown_extraction, ...order, seconds, offset }, signal);
         return { ...factsOf({ ...page, title: title ?? page.title }), ...paged('markdown', page.text, offset) };
       },
     }),
@@ -64,7 +60,7 @@ export function crawlTools(crawler: Crawler): Tool[] {
       isUntrusted: true,
       async run({ urls, timeout: seconds, offset, ...input }, { signal }) {
         const order = { runsScripts: input.javascript_enabled, hasScreenshot: input.take_screenshot };
-        const outcomes = await crawler.readAll(urls, { format: 'enhanced', ...order }, { signal, seconds, offset });
+        const outcomes = await crawler.readAll(urls, { format: 'enhanced', ...order, seconds, offset }, signal);
         const failed = outcomes.filter(({ page }) => !page).length;
         if (!input.collate) return { failed, pages: pageStarts(outcomes, TEXT_CHARACTERS) };
         return { failed, ...paged('markdown', collated(input.collate_title, outcomes), offset) };
@@ -83,11 +79,7 @@ export function crawlTools(crawler: Crawler): Tool[] {
       effect: 'reads',
       isUntrusted: true,
       async run({ url, javascript_enabled: runsScripts, javascript_payload: script, timeout, offset }, { signal }) {
-        const page = await crawler.read(
-          url,
-          { format: 'html', runsScripts, script },
-          { signal, seconds: timeout, offset },
-        );
+        const page = await crawler.read(url, { format: 'html', runsScripts, script, seconds: timeout, offset }, signal);
         // The script's result goes first and is paged with the HTML, since it has no bound of its own.
         const result = page.scriptResult === undefined ? '' : commentOf(page.scriptResult);
         return { ...factsOf(page), ...paged('html', result + page.text, offset) };

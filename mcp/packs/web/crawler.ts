@@ -11,8 +11,7 @@ const KEPT_CHARACTERS = 16_000_000;
 export type PageResult =
   { url: string; page: Page; error?: undefined } | { url: string; page?: undefined; error: string };
 
-export interface ReadLimits {
-  signal: AbortSignal;
+interface PageRequest extends PageOptions {
   seconds: number;
   /** Above 0, the agent is continuing a text, and gets the same copy that it started on. */
   offset?: number;
@@ -22,43 +21,38 @@ export interface ReadLimits {
 export class Crawler {
   readonly #kept = new Map<string, Page>();
 
-  read(url: string, order: PageOptions, visit: ReadLimits): Promise<Page> {
+  read(url: string, order: PageRequest, signal: AbortSignal): Promise<Page> {
     checkPossible(order);
-    return this.#read(url, order, visit, AbortSignal.timeout(visit.seconds * 1000));
+    return this.#read(url, order, signal, AbortSignal.timeout(order.seconds * 1000));
   }
 
   /** Reads pages under one shared deadline. A page that fails does not fail the others. */
-  async readAll(urls: string[], order: PageOptions, visit: ReadLimits): Promise<PageResult[]> {
+  async readAll(urls: string[], order: PageRequest, signal: AbortSignal): Promise<PageResult[]> {
     checkPossible(order);
-    const [waiting, deadline] = [urls.entries(), AbortSignal.timeout(visit.seconds * 1000)];
+    const [waiting, deadline] = [urls.entries(), AbortSignal.timeout(order.seconds * 1000)];
     const outcomes: PageResult[] = [];
     const work = async (): Promise<void> => {
       for (const [index, url] of waiting)
-        outcomes[index] = await this.#read(url, order, visit, deadline).then(
+        outcomes[index] = await this.#read(url, order, signal, deadline).then(
           (page) => ({ url, page }),
           (error: unknown) => ({ url, error: messageOf(error) }),
         );
     };
     await Promise.all(Array.from({ length: AT_ONCE }, work));
-    visit.signal.throwIfAborted();
+    signal.throwIfAborted();
     return outcomes;
   }
 
-  async #read(
-    given: string,
-    order: PageOptions,
-    { signal, seconds, offset }: ReadLimits,
-    deadline: AbortSignal,
-  ): Promise<Page> {
+  async #read(given: string, order: PageRequest, signal: AbortSignal, deadline: AbortSignal): Promise<Page> {
     const url = webUrl(given);
     const key = JSON.stringify([url, order.format, order.runsScripts ?? false, order.script]);
-    const kept = offset ? this.#kept.get(key) : undefined;
+    const kept = order.offset ? this.#kept.get(key) : undefined;
     try {
       return this.#keep(key, kept ?? (await load(url, order, AbortSignal.any([signal, deadline]))));
     } catch (cause) {
       if (!deadline.aborted || cause instanceof Failure) throw cause;
       const fix = 'Try again with a longer `timeout`.';
-      throw new Failure('timeout', `${url.host} was not read within ${seconds} s.`, { fix, cause });
+      throw new Failure('timeout', `${url.host} was not read within ${order.seconds} s.`, { fix, cause });
     }
   }
 

@@ -2,7 +2,7 @@ import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
 import { type HttpRequest, type HttpResponse, send, statusFailure } from '../../../lib/http/request.ts';
 import { Failure, hasCode } from '../../../lib/system/errors.ts';
-import { checkedLookup, type Resolver, webUrl } from './addresses.ts';
+import { checkedLookup, webUrl } from './addresses.ts';
 
 const LIMIT_BYTES = 5 * 2 ** 20;
 const MOST_REDIRECTS = 10;
@@ -25,29 +25,31 @@ export interface Page {
   scriptResult?: unknown;
 }
 
-export interface Fetched {
-  /** The address after redirects. */
-  url: URL;
-  text: string;
-  isHtml: boolean;
-}
-
-/** The deadline comes with `signal`. */
-export async function fetchPageText(start: URL, signal: AbortSignal, resolve?: Resolver): Promise<Fetched> {
-  const response = await fetchPublic(start, { headers: HEADERS, limitBytes: LIMIT_BYTES, signal }, resolve);
-  return { url: response.url, ...(await textOf(response, response.url)) };
+/** The deadline comes with `signal`. The result's `url` is the address after redirects. */
+export async function fetchPageText(
+  start: URL,
+  signal: AbortSignal,
+): Promise<{ url: URL; text: string; isHtml: boolean }> {
+  const { url, ...response } = await fetchPublic(start, { headers: HEADERS, limitBytes: LIMIT_BYTES, signal });
+  const type = String(response.headers['content-type'] ?? 'text/html').toLowerCase();
+  if (!/^(text\/|[^;]*[/+](json|xml|javascript|yaml)\s*(;|$))/.test(type)) {
+    const message = `${url.host} gave ${type.slice(0, 80)}, which is not text.`;
+    throw new Failure('not-text', message, { fix: 'Download it with a shell command.' });
+  }
+  const { decodeBuffer } = await import('encoding-sniffer');
+  const charset = { transportLayerEncodingLabel: /charset="?([^";\s]+)/.exec(type)?.[1], defaultEncoding: 'utf-8' };
+  return { url, text: decodeBuffer(await unpacked(response, url), charset), isHtml: /^[^;]*html/.test(type) };
 }
 
 /** Follows redirects itself, so that each address is checked. */
 export async function fetchPublic(
   start: URL,
   request: Pick<HttpRequest, 'headers' | 'limitBytes' | 'signal'>,
-  resolve?: Resolver,
 ): Promise<HttpResponse & { url: URL }> {
   const limits = { redirects: 0, timeoutMs: LONGEST_SECONDS * 1000 };
   let url = start;
   for (let count = 0; count <= MOST_REDIRECTS; count++) {
-    const connect = { lookup: await checkedLookup(url, request.signal, resolve) };
+    const connect = { lookup: await checkedLookup(url, request.signal) };
     const response = await send({ service: url.host, url, connect, ...request, ...limits });
     const { status, headers } = response;
     if (status < 300) return { ...response, url };
@@ -57,17 +59,6 @@ export async function fetchPublic(
   throw new Failure('redirects', `${start.host} redirects more than ${MOST_REDIRECTS} times.`, {
     fix: 'It may need cookies or a sign-in. Try another page.',
   });
-}
-
-async function textOf(response: HttpResponse, url: URL): Promise<Omit<Fetched, 'url'>> {
-  const type = String(response.headers['content-type'] ?? 'text/html').toLowerCase();
-  if (!/^(text\/|[^;]*[/+](json|xml|javascript|yaml)\s*(;|$))/.test(type)) {
-    const message = `${url.host} gave ${type.slice(0, 80)}, which is not text.`;
-    throw new Failure('not-text', message, { fix: 'Download it with a shell command.' });
-  }
-  const { decodeBuffer } = await import('encoding-sniffer');
-  const charset = { transportLayerEncodingLabel: /charset="?([^";\s]+)/.exec(type)?.[1], defaultEncoding: 'utf-8' };
-  return { text: decodeBuffer(await unpacked(response, url), charset), isHtml: /^[^;]*html/.test(type) };
 }
 
 async function unpacked({ headers, body }: HttpResponse, url: URL): Promise<Buffer> {

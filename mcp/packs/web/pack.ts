@@ -41,7 +41,7 @@ export function makeTools(): Tool[] {
       async run({ fetch_pages_top_k: count, ...input }, { signal }) {
         const { organic_results: hits, next_start, note } = await searchWeb(input, signal);
         const links = hits.slice(0, count).flatMap(({ link }) => link ?? []);
-        const outcomes = await crawler.readAll(links, { format: 'enhanced' }, { signal, seconds: 30 });
+        const outcomes = await crawler.readAll(links, { format: 'enhanced', seconds: 30 }, signal);
         const markdown = asMarkdown(hits, input.start);
         const room = Math.min(PAGE_CHARACTERS * links.length, 30_000 - JSON.stringify([markdown, links]).length);
         return { markdown, next_start, note, ...(count > 0 && { pages: pageStarts(outcomes, room) }) };

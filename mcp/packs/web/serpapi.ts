@@ -67,11 +67,12 @@ export async function searchWeb({ query: q, ...options }: Search, signal: AbortS
     throw new Failure('bad-answer', message, { fix: 'Try again later.' });
   }
   const all = answer.organic_results ?? answer.news_results ?? [];
-  const { items } = pageOf(all.slice(0, options.num).map(hitOf), 0);
+  const hits = all.slice(0, options.num).map((hit) => shortened(hit, SHOWN));
+  const { items } = pageOf(hits, 0);
   const next = Number(URL.parse(answer.serpapi_pagination?.next ?? '')?.searchParams.get('start')) || undefined;
   return {
-    answer_box: answer.answer_box && hitOf(answer.answer_box),
-    knowledge_graph: answer.knowledge_graph && hitOf(answer.knowledge_graph),
+    answer_box: answer.answer_box && shortened(answer.answer_box, SHOWN),
+    knowledge_graph: answer.knowledge_graph && shortened(answer.knowledge_graph, SHOWN),
     organic_results: items,
     next_start: items.length < all.length ? options.start + items.length : next,
     note: answer.error,
@@ -86,10 +87,6 @@ export function asMarkdown(hits: Hit[], start: number): string {
       `${start + index + 1}. [${line(hit.title)}](<${target(hit.link)}>) ${line(hit.snippet)}`.trim(),
     )
     .join('\n');
-}
-
-function hitOf(fields: Fields): Hit {
-  return shortened(fields, SHOWN);
 }
 
 function explain(response: HttpResponse<unknown>): Failure {
