@@ -41,7 +41,7 @@ export async function downloadFile(drive: Drive, files: WorkspaceFiles, order: D
     {
       url: drive.api.url`/files/${file.id}`,
       query: { alt: 'media', supportsAllDrives: true },
-      headers: drive.keys.headersFor([file.id]),
+      headers: drive.keyHeaders([file.id]),
       signal: drive.signal,
       // The margin leaves room for an error's text.
       limitBytes: size + 2 ** 20,
@@ -63,7 +63,7 @@ export async function exportAs(
   const named = Object.entries(EXPORT_TYPES).find(([ending]) => order.output_path.toLowerCase().endsWith(`.${ending}`));
   const mimeType = order.export_format ? EXPORT_TYPES[order.export_format] : (named?.[1] ?? EXPORT_TYPES.pdf);
   const url = drive.api.url`/files/${id}/export`;
-  const request = { url, query: { mimeType }, headers: drive.keys.headersFor([id]) };
+  const request = { url, query: { mimeType }, headers: drive.keyHeaders([id]) };
   const { body } = await drive.api.send({ ...request, timeoutMs: PATIENCE_MS, signal: drive.signal });
   return { path: await files.write(order.output_path, body, order), size: body.length, mime_type: mimeType };
 }

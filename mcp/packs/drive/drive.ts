@@ -2,7 +2,6 @@ import type { Fields } from '../../../lib/system/fields.ts';
 import type { GoogleApi, GoogleRequest } from '../google/api.ts';
 import { clipped, fittingPage } from '../google/paging.ts';
 import { type DriveFilter, queryOf } from './query.ts';
-import type { KeyedFile, ResourceKeys } from './resource-keys.ts';
 
 export const NATIVE = 'application/vnd.google-apps.';
 export const FILE_FIELDS =
@@ -11,7 +10,8 @@ const PAGE_ITEMS = 100;
 const NAME_NOTE =
   'Drive matches only the start of a word in a name: `World` does not find `HelloWorld`. To find those, list the folder.';
 
-export interface DriveFile extends KeyedFile {
+export interface DriveFile {
+  id: string;
   name: string;
   mimeType: string;
   size?: string;
@@ -23,6 +23,8 @@ export interface DriveFile extends KeyedFile {
   starred?: boolean;
   shared?: boolean;
   driveId?: string;
+  resourceKey?: string;
+  shortcutDetails?: { targetId: string; targetResourceKey?: string };
 }
 
 interface Permission {
@@ -44,10 +46,11 @@ interface Search extends DriveFilter {
 export class Drive {
   readonly api: GoogleApi;
   readonly signal: AbortSignal;
-  readonly keys: ResourceKeys;
+  /** A file that is shared by link may open only with its resource key, so a session keeps the keys that it sees. */
+  readonly #keys: Map<string, string>;
 
-  constructor(api: GoogleApi, keys: ResourceKeys, signal: AbortSignal) {
-    this.keys = keys;
+  constructor(api: GoogleApi, keys: Map<string, string>, signal: AbortSignal) {
+    this.#keys = keys;
     this.api = api;
     this.signal = signal;
   }
@@ -67,7 +70,7 @@ export class Drive {
         this.api.url`/files`,
         { query: { ...query, pageSize }, ids: [search.folder_id] },
       );
-      for (const file of page.files) this.keys.learn(file);
+      for (const file of page.files) this.#learnKeys(file);
       const incomplete = page.incompleteSearch ? 'Some shared drives were not searched. Name a folder.' : undefined;
       return { items: page.files.map(fileFacts), next_page_token: page.nextPageToken, incomplete };
     });
@@ -76,7 +79,7 @@ export class Drive {
 
   async get(id: string): Promise<DriveFile> {
     const file = await this.#request(this.api.url`/files/${id}`, { ids: [id] });
-    this.keys.learn(file);
+    this.#learnKeys(file);
     return file;
   }
 
@@ -143,13 +146,23 @@ export class Drive {
     return Object.fromEntries((await Promise.all(named)).flat());
   }
 
+  keyHeaders(ids: (string | undefined)[]): Record<string, string | undefined> {
+    const pairs = ids.flatMap((id) => (id && this.#keys.has(id) ? `${id}/${this.#keys.get(id)}` : []));
+    return { 'x-goog-drive-resource-keys': pairs.join(',') || undefined };
+  }
+
+  #learnKeys({ id, resourceKey, shortcutDetails: shortcut }: DriveFile): void {
+    if (resourceKey) this.#keys.set(id, resourceKey);
+    if (shortcut?.targetResourceKey) this.#keys.set(shortcut.targetId, shortcut.targetResourceKey);
+  }
+
   /** `ids` are the files and folders that the request names. */
   #request<Result = DriveFile>(
     url: string,
     { query, ids, ...rest }: Partial<GoogleRequest> & { ids: (string | undefined)[] },
   ): Promise<Result> {
     const fullQuery = { supportsAllDrives: true, fields: FILE_FIELDS, ...query };
-    return this.api.json({ ...rest, url, query: fullQuery, headers: this.keys.headersFor(ids), signal: this.signal });
+    return this.api.json({ ...rest, url, query: fullQuery, headers: this.keyHeaders(ids), signal: this.signal });
   }
 }
 

@@ -6,7 +6,6 @@ import { emailAddress, maxResults, pageToken } from '../google/parameters.ts';
 import { type Product, SCOPE } from '../google/product.ts';
 import { downloadFile, EXPORT_TYPES, exportAs } from './download.ts';
 import { Drive, fileFacts } from './drive.ts';
-import { ResourceKeys } from './resource-keys.ts';
 import { uploadToDrive } from './upload.ts';
 
 const DRIVE: Product = {
@@ -34,8 +33,8 @@ const saving = { file_id: id, output_path: workspaceFile, overwrite: z.boolean()
 
 export function makeTools(): Tool[] {
   const api = new GoogleApi(DRIVE);
-  const keys = new ResourceKeys();
-  const drive = ({ signal }: ToolCall): Drive => new Drive(api, keys, signal);
+  const resourceKeys = new Map<string, string>();
+  const drive = ({ signal }: ToolCall): Drive => new Drive(api, resourceKeys, signal);
   return [
     ...accountTools(api),
     tool({

@@ -50,7 +50,8 @@ export async function uploadToDrive(drive: Drive, files: WorkspaceFiles, order: 
   });
 }
 
-async function beginUpload({ api, keys, signal }: Drive, file: FileEntry, order: UploadRequest): Promise<UploadTarget> {
+async function beginUpload(drive: Drive, file: FileEntry, order: UploadRequest): Promise<UploadTarget> {
+  const { api, signal } = drive;
   const { name = path.posix.basename(file.path), parent_folder_id: parent, mime_type: mimeType } = order;
   const url = googleUrl(api.product.origin, `/upload${api.product.path}/files`);
   const { headers } = await api.send({
@@ -58,7 +59,7 @@ async function beginUpload({ api, keys, signal }: Drive, file: FileEntry, order:
     method: 'POST',
     query: { uploadType: 'resumable', supportsAllDrives: true, fields: FILE_FIELDS },
     headers: {
-      ...keys.headersFor([parent]),
+      ...drive.keyHeaders([parent]),
       'x-upload-content-length': String(file.size),
       'x-upload-content-type': mimeType?.startsWith(NATIVE) ? undefined : mimeType,
     },
@@ -109,14 +110,8 @@ async function deliver(
     const range = body.length > 0 ? `${end - body.length}-${end - 1}` : '*';
     const headers = size > 0 ? { 'content-range': `bytes ${range}/${size}` } : {};
     const { url } = target;
-    const response = await api.send({
-      url,
-      method: 'PUT',
-      headers,
-      body,
-      timeoutMs: transferTimeMs(body.length),
-      signal,
-    });
+    const timeoutMs = transferTimeMs(body.length);
+    const response = await api.send({ url, method: 'PUT', headers, body, timeoutMs, signal });
     if (response.status >= 300 && response.headers.location)
       target.url = sameOrigin(String(response.headers.location), url);
     return response;

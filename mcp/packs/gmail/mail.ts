@@ -1,7 +1,7 @@
 import { usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { fallbackOn } from '../../frame/fallback.ts';
-import { pageOf, textPage } from '../../frame/results.ts';
+import { namedTextPage, pageOf } from '../../frame/results.ts';
 import type { GoogleApi, GoogleRequest } from '../google/api.ts';
 import { fittingPage } from '../google/paging.ts';
 import { compose, type Mailbox, type MailDraft, recipientsIn } from './compose.ts';
@@ -50,12 +50,8 @@ export class Mail {
     this.#signal = signal;
   }
 
-  async list({
-    query: q,
-    include_spam_trash: includeSpamTrash,
-    page_token: pageToken,
-    ...search
-  }: Search): Promise<Fields> {
+  async list(search: Search): Promise<Fields> {
+    const { query: q, include_spam_trash: includeSpamTrash, page_token: pageToken } = search;
     const labelIds = search.label_ids && (await this.labelIds(search.label_ids));
     const known = new Map<string, Fields>();
     return fittingPage('messages', Math.min(search.max_results, PAGE_MESSAGES), async (maxResults) => {
@@ -79,8 +75,8 @@ export class Mail {
       format === 'raw'
         ? { fields: { id }, body: rawMessage(message).toString() }
         : await contentOf(message, format === 'html');
-    const { text, ...paging } = textPage(body, offset, room);
-    return { ...fields, ...paging, [{ raw: 'raw', html: 'body_html' }[format] ?? 'body_text']: text };
+    const name = { raw: 'raw', html: 'body_html' }[format] ?? 'body_text';
+    return { ...fields, ...namedTextPage(name, body, offset, room) };
   }
 
   async thread(id: string, offset: number): Promise<Fields> {
@@ -93,13 +89,8 @@ export class Mail {
       read.push(...(await Promise.all(batch)));
     }
     const { items } = pageOf(read, 0);
-    const end = offset + items.length;
-    return {
-      thread_id: id,
-      total: messages.length,
-      messages: items,
-      next_offset: end < messages.length ? end : undefined,
-    };
+    const next = offset + items.length < messages.length ? offset + items.length : undefined;
+    return { thread_id: id, total: messages.length, messages: items, next_offset: next };
   }
 
   /** The headers of a reply. A reply to the user's own message goes to its recipients, as in Gmail. */
@@ -110,16 +101,11 @@ export class Mail {
     const list = message.labelIds?.includes('SENT') ? header('to') : header('reply-to') || header('from');
     const to = (await recipientsIn(list)).map(({ name, address }) => ({ name: decodeWords(name), address }));
     if (to.length === 0) throw usageFailure('That message names no one to reply to.', 'Use gmail_send.');
-    const subject = decodeWords(header('subject'));
+    const original = decodeWords(header('subject'));
+    const subject = /^re:/i.test(original) ? original : `Re: ${original}`;
     const [inReplyTo] = idsIn('message-id');
     const references = [...idsIn(header('references') ? 'references' : 'in-reply-to'), ...idsIn('message-id')];
-    return {
-      to,
-      subject: /^re:/i.test(subject) ? subject : `Re: ${subject}`,
-      inReplyTo,
-      references,
-      threadId: message.threadId,
-    };
+    return { to, subject, inReplyTo, references, threadId: message.threadId };
   }
 
   async send(letter: MailDraft & { threadId?: string }): Promise<Fields> {

@@ -102,12 +102,8 @@ export class GoogleApi {
     if (this.#access?.refreshToken === refreshToken && this.#access.expiresAt > Date.now()) return this.#access;
     const form = { grant_type: 'refresh_token', refresh_token: refreshToken };
     // Calls share this request, so it follows no single call's signal. It has its own deadline.
-    const token = requestTokens(
-      this.product,
-      form,
-      askToAuthorize(this.product.pack),
-      new AbortController().signal,
-    ).then((tokens) => {
+    const { signal } = new AbortController();
+    const token = requestTokens(this.product, form, askToAuthorize(this.product.pack), signal).then((tokens) => {
       access.expiresAt = Date.now() + tokens.expires_in * 1000 - EXPIRY_MARGIN_MS;
       return tokens.access_token;
     });

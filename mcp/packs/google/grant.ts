@@ -3,7 +3,6 @@ import {
   keepSecret,
   requiredValue,
   storedValues,
-  storeValues,
   valueOf,
 } from '../../../lib/access/credential-store.ts';
 import { sendForJson } from '../../../lib/http/request.ts';
@@ -45,10 +44,6 @@ export function requiredGrant(product: Product): Grant {
   const grant = storedGrant(product);
   if (grant) return grant;
   throw new Failure('not-set-up', `No one is signed in to ${product.title}.`, { fix: askToAuthorize(product.pack) });
-}
-
-export function storeGrant(product: Product, grant: Grant): Promise<void> {
-  return storeValues({ [grantName(product)]: JSON.stringify(grant) });
 }
 
 /** `fix` is the next step if Google refuses. */

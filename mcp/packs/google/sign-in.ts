@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { requiredValue } from '../../../lib/access/credential-store.ts';
+import { requiredValue, storeValues } from '../../../lib/access/credential-store.ts';
 import { caller } from '../../../lib/system/caller.ts';
 import { withDeadline } from '../../../lib/system/deadline.ts';
 import { askText, canAsk, note, warn } from '../../../lib/system/dialog.ts';
@@ -10,7 +10,7 @@ import { Failure } from '../../../lib/system/errors.ts';
 import { printable } from '../../../lib/system/printable.ts';
 import { startAndLeave } from '../../../lib/system/processes.ts';
 import { newToken } from '../../../lib/system/secrets.ts';
-import { requestTokens, storeGrant } from './grant.ts';
+import { type Grant, grantName, requestTokens } from './grant.ts';
 import { clientNeeds, googleUrl, type Product, wantedScopes } from './product.ts';
 
 const WAIT_MINUTES = 10;
@@ -46,7 +46,7 @@ export async function signIn(product: Product, signal: AbortSignal): Promise<voi
     throw new Failure('not-set-up', message, { fix: `${fix} Tick every box on Google's page.` });
   }
   if (!refreshToken) throw new Failure('bad-answer', 'Google gave no lasting access.', { fix });
-  await storeGrant(product, { clientId, refreshToken, scopes });
+  await storeValues({ [grantName(product)]: JSON.stringify({ clientId, refreshToken, scopes } satisfies Grant) });
 }
 
 /** `serveOnLoopback` does not fit: a browser brings no bearer token, so `state` is the secret here. */
