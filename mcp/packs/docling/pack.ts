@@ -4,7 +4,7 @@ import path from 'node:path';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { namedTextPage, pageOffset } from '../../frame/results.ts';
-import { type PackHost, type PackSetup, type Tool, tool, type ToolCall } from '../../frame/tool.ts';
+import { type PackHost, type PackSetup, type Tool, tool } from '../../frame/tool.ts';
 import { locateProgram, type Program, variablesNamed } from '../documents/program.ts';
 import { DocumentServer } from '../documents/server.ts';
 import { readSource, withCopy } from '../documents/sources.ts';
@@ -72,8 +72,27 @@ export const setup: PackSetup = {
   },
 };
 
+/** Keeps one Docling server for the session, since converted documents live in that server's memory. */
 export function makeTools(host: PackHost): Tool[] {
-  const docling = new Docling(host);
+  const keys = new Set<string>();
+  let latest: DocumentServer | undefined;
+  /** The last answer, so that turning a page does not export the whole document again. */
+  let last: { question: string; text: string } | undefined;
+  host.cleanup.add(() => latest?.stop());
+
+  function started(): DocumentServer {
+    if (latest && !latest.hasEnded) return latest;
+    keys.clear();
+    return (latest = new DocumentServer(DOCLING, host.settings, host.hostFolders()));
+  }
+
+  function holderOf(key: string): DocumentServer {
+    if (latest && !latest.hasEnded && keys.has(key)) return latest;
+    throw new Failure('unknown-document', `Docling holds no document ${JSON.stringify(key)}.`, {
+      fix: `Keys last until the session ends or a call is cancelled. Get one from ${CONVERT}.`,
+    });
+  }
+
   return [
     tool({
       name: CONVERT,
@@ -81,7 +100,17 @@ export function makeTools(host: PackHost): Tool[] {
         "Converts a PDF, an Office file, a web page or an image on the user's own machine, and gives a `document_key` to read it by. Try this before MinerU, which uploads the document.",
       input: z.strictObject({ source: z.string().min(1).max(4096).describe('A file in the workspace, or a URL.') }),
       effect: 'reads',
-      run: ({ source }, call) => docling.convert(source, call),
+      async run({ source: given }, call) {
+        const { signal } = call;
+        const source = await readSource(given, ENDINGS, call);
+        checkContent(source);
+        signal.throwIfAborted();
+        const server = started();
+        await server.ready(signal);
+        const answer = await withCopy(source, server.folder, (file) => server.call(CONVERT, { source: file }, signal));
+        keys.add(String(answer.document_key));
+        return { document_key: answer.document_key, from_cache: answer.from_cache };
+      },
     }),
     ...READERS.map(({ field, ...definition }) =>
       tool({
@@ -89,8 +118,12 @@ export function makeTools(host: PackHost): Tool[] {
         effect: 'reads',
         isUntrusted: true,
         async run({ offset, ...input }, { signal }) {
-          const all = await docling.read(definition.name, input, field, signal);
-          return { characters: all.length, ...namedTextPage(field, all, offset) };
+          const question = JSON.stringify([definition.name, input]);
+          if (last?.question !== question) {
+            const answer = await holderOf(input.document_key).call(definition.name, input, signal);
+            last = { question, text: String(answer[field]) };
+          }
+          return { characters: last.text.length, ...namedTextPage(field, last.text, offset) };
         },
       }),
     ),
@@ -101,64 +134,17 @@ export function makeTools(host: PackHost): Tool[] {
         output_dir: z.string().min(1).max(4096).default('.').describe('A folder of the workspace.'),
       }),
       effect: 'changes',
-      run: ({ document_key: key, output_dir: folder }, call) => docling.save(key, folder, call),
+      async run({ document_key: key, output_dir: folder }, { files, signal }) {
+        const server = holderOf(key);
+        const answer = await server.call(SAVE, { document_key: key }, signal);
+        const saved: Fields = {};
+        for (const field of ['md_file', 'json_file']) {
+          const name = path.basename(String(answer[field]));
+          const content = await readFile(path.join(server.folder, name));
+          saved[field] = await files.write(path.posix.join(folder, name), content);
+        }
+        return saved;
+      },
     }),
   ];
-}
-
-/** Keeps one Docling server for the session, since converted documents live in that server's memory. */
-class Docling {
-  readonly #host: PackHost;
-  readonly #keys = new Set<string>();
-  #server: DocumentServer | undefined;
-  /** The last answer, so that turning a page does not export the whole document again. */
-  #last: { question: string; text: string } | undefined;
-
-  constructor(host: PackHost) {
-    this.#host = host;
-    host.cleanup.add(() => this.#server?.stop());
-  }
-
-  async convert(given: string, call: ToolCall): Promise<Fields> {
-    const source = await readSource(given, ENDINGS, call);
-    checkContent(source);
-    call.signal.throwIfAborted();
-    const server = this.#started();
-    await server.ready(call.signal);
-    const answer = await withCopy(source, server.folder, (file) => server.call(CONVERT, { source: file }, call.signal));
-    this.#keys.add(String(answer.document_key));
-    return { document_key: answer.document_key, from_cache: answer.from_cache };
-  }
-
-  async read(name: string, input: z.output<typeof ofDocument>, field: string, signal: AbortSignal): Promise<string> {
-    const question = JSON.stringify([name, input]);
-    if (this.#last?.question === question) return this.#last.text;
-    const text = String((await this.#holderOf(input.document_key).call(name, input, signal))[field]);
-    this.#last = { question, text };
-    return text;
-  }
-
-  async save(key: string, folder: string, { files, signal }: ToolCall): Promise<Fields> {
-    const server = this.#holderOf(key);
-    const answer = await server.call(SAVE, { document_key: key }, signal);
-    const saved: Fields = {};
-    for (const field of ['md_file', 'json_file']) {
-      const name = path.basename(String(answer[field]));
-      saved[field] = await files.write(path.posix.join(folder, name), await readFile(path.join(server.folder, name)));
-    }
-    return saved;
-  }
-
-  #started(): DocumentServer {
-    if (this.#server && !this.#server.hasEnded) return this.#server;
-    this.#keys.clear();
-    return (this.#server = new DocumentServer(DOCLING, this.#host.settings, this.#host.hostFolders()));
-  }
-
-  #holderOf(key: string): DocumentServer {
-    if (this.#server && !this.#server.hasEnded && this.#keys.has(key)) return this.#server;
-    throw new Failure('unknown-document', `Docling holds no document ${JSON.stringify(key)}.`, {
-      fix: `Keys last until the session ends or a call is cancelled. Get one from ${CONVERT}.`,
-    });
-  }
 }

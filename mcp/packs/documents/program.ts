@@ -33,13 +33,9 @@ export function locateProgram(program: Program, settings: Settings, hostFolders:
     });
   }
   if (!hostFolders.some((folder) => isReachableFrom(folder, file))) return file;
-  throw new Failure(
-    'not-set-up',
-    `${file} is in the workspace, where Codex can rewrite it, and would run on the host.`,
-    {
-      fix: 'Install it outside the workspace, and name that environment with --tools-venv.',
-    },
-  );
+  const message = `${file} is in the workspace, where Codex can rewrite it, and would run on the host.`;
+  const fix = 'Install it outside the workspace, and name that environment with --tools-venv.';
+  throw new Failure('not-set-up', message, { fix });
 }
 
 /** The server gets no other pack's key, and only a few variables of the user's shell. */

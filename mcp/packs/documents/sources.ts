@@ -1,6 +1,6 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { Failure } from '../../../lib/system/errors.ts';
+import { usageFailure } from '../../../lib/system/errors.ts';
 import type { ToolCall } from '../../frame/tool.ts';
 import { webUrl } from '../web/addresses.ts';
 import { fetchPublic } from '../web/fetch.ts';
@@ -28,16 +28,21 @@ export interface SourceFile {
 
 /** Reads a workspace's file or a public URL. We fetch it ourselves, since a server would follow any address. */
 export async function readSource(given: string, endings: string[], { files, signal }: ToolCall): Promise<SourceFile> {
+  function checked(ending: string): string {
+    if (endings.includes(ending)) return ending;
+    const message = `${JSON.stringify(given.slice(0, 200))} is not a kind of document that this tool takes.`;
+    throw usageFailure(message, `It takes: ${endings.join(', ')}.`);
+  }
   if (!/^[a-z][a-z\d+.-]*:\/\//i.test(given)) {
-    const name = checked(nameOf(given), given, endings);
-    return { ...name, bytes: await files.read(given, LIMIT_BYTES) };
+    const { stem, ending } = nameOf(given);
+    return { stem, ending: checked(ending), bytes: await files.read(given, LIMIT_BYTES) };
   }
   const { url, headers, body: bytes } = await fetchPublic(webUrl(given), { limitBytes: LIMIT_BYTES, signal });
   const [type = ''] = String(headers['content-type']).toLowerCase().split(/[;\s]/);
   const { stem, ending } = nameOf(url.pathname);
   // The content is checked first, since many servers label every download `application/octet-stream`.
   const told = bytes.subarray(0, 5).toString() === '%PDF-' ? 'pdf' : ENDING_OF_TYPE.get(type);
-  return { ...checked({ stem, ending: told ?? ending }, given, endings), bytes };
+  return { stem, ending: checked(told ?? ending), bytes };
 }
 
 /** Gives `use` the relative path of a temporary copy below `folder`. */
@@ -60,11 +65,4 @@ function nameOf(file: string): Omit<SourceFile, 'bytes'> {
   const { name, ext } = path.posix.parse(file);
   const letters = [...name.normalize().replaceAll(/[^\p{L}\p{N}-]+/gu, '_')];
   return { stem: letters.slice(0, 50).join('') || 'document', ending: ext.slice(1).toLowerCase() };
-}
-
-function checked(name: Omit<SourceFile, 'bytes'>, given: string, endings: string[]): Omit<SourceFile, 'bytes'> {
-  if (endings.includes(name.ending)) return name;
-  throw new Failure('usage', `${JSON.stringify(given.slice(0, 200))} is not a kind of document that this tool takes.`, {
-    fix: `It takes: ${endings.join(', ')}.`,
-  });
 }

@@ -101,10 +101,7 @@ export function makeTools(host: PackHost): Tool[] {
     tool({
       name: 'read_parsed_document',
       description: 'Gives more of a document from parse_documents. Uploads nothing.',
-      input: z.strictObject({
-        document_key: z.string().max(200),
-        offset: pageOffset,
-      }),
+      input: z.strictObject({ document_key: z.string().max(200), offset: pageOffset }),
       effect: 'reads',
       isUntrusted: true,
       run({ document_key: key, offset }) {
