@@ -1,9 +1,13 @@
+import path from 'node:path';
 import type { Format } from '../../../gpu-worker/api.ts';
 import { hexDigest } from '../../../lib/system/digest.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { readText, writeAtomically } from '../../../lib/system/files.ts';
 import { statePath } from '../../../lib/system/paths.ts';
-import type { FileEntry } from '../../frame/workspace-files.ts';
+import { fallbackOn } from '../../frame/fallback.ts';
+import type { FileEntry, WorkspaceFiles } from '../../frame/workspace-files.ts';
+
+const AUDIO = /^[^.][^]*\.(wav|mp3|m4a|aac|flac|ogg|oga|opus|webm|amr|aiff?|caf|wma|mp4)$/i;
 
 /** What became of one recording. */
 export interface RecordingJob {
@@ -40,6 +44,18 @@ export class JobLedger {
   save(job: RecordingJob): RecordingJob {
     writeAtomically(`${this.#folder}/${job.id}.json`, JSON.stringify(job));
     return job;
+  }
+
+  /** A folder's recordings that have neither a transcript in `outputFolder` nor a failure, oldest first. */
+  async pending(files: WorkspaceFiles, folder: string, outputFolder: string): Promise<FileEntry[]> {
+    const noFolder = fallbackOn<FileEntry[]>('file-missing', []);
+    const [entries, outputs] = await Promise.all([files.list(folder), files.list(outputFolder).catch(noFolder)]);
+    const transcripts = new Set<unknown>(outputs.map((entry) => entry.path));
+    const isSettled = (job?: RecordingJob): boolean => job?.error !== undefined || transcripts.has(job?.transcript);
+    return entries
+      .filter((entry) => entry.type === 'file' && entry.size > 0 && AUDIO.test(path.posix.basename(entry.path)))
+      .filter((entry) => !isSettled(this.find(jobIdOf(entry))))
+      .sort((first, second) => first.modified - second.modified);
   }
 }
 

@@ -8,7 +8,6 @@ import { refusal } from '../../frame/file-refusals.ts';
 import { namedTextPage, pageOffset } from '../../frame/results.ts';
 import { type PackHost, type Tool, tool, type ToolCall } from '../../frame/tool.ts';
 import { JobLedger } from './ledger.ts';
-import { findPending, transcribeAll } from './pending.ts';
 import { Recordings } from './recordings.ts';
 
 const folder = z.string().max(4096);
@@ -73,12 +72,7 @@ export function makeTools(host: PackHost): Tool[] {
     tool({
       name: 'download_transcript',
       description: "Saves a completed job's transcript in the workspace, in any format, and gives a page of it.",
-      input: z.strictObject({
-        job_id: jobId,
-        output_dir: otherFolder,
-        format: format.optional(),
-        offset: pageOffset,
-      }),
+      input: z.strictObject({ job_id: jobId, output_dir: otherFolder, format: format.optional(), offset: pageOffset }),
       effect: 'changes',
       isUntrusted: true,
       async run({ job_id: id, output_dir: output, format, offset }, call) {
@@ -100,10 +94,10 @@ export function makeTools(host: PackHost): Tool[] {
       isUntrusted: true,
       async run({ recordings_dir: source, output_dir: outputFolder, wait_seconds: waitSeconds, ...input }, call) {
         if (call.files.access.sandbox === 'read-only') throw refusal('read-only', call.files.pathOf(outputFolder));
-        const pending = await findPending(source, outputFolder, ledger(), call.files);
+        const pending = await ledger().pending(call.files, source, outputFolder);
         if (pending.length === 0) return { remaining: 0, recordings: [] };
         const [batch, wanted] = [pending.slice(0, input.max_files), { ...input, outputFolder, waitSeconds }];
-        const recordings = await transcribeAll(batch, wanted, ledger(), await connect(call));
+        const recordings = await (await connect(call)).transcribeAll(batch, wanted);
         const ended = recordings.filter(({ status }) => status === 'completed' || status === 'failed');
         return { remaining: pending.length - ended.length, recordings };
       },

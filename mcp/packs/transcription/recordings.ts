@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { Format } from '../../../gpu-worker/api.ts';
+import { messageOf } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { failureOf, type TranscriberClient } from '../../../lib/transcription/client.ts';
 import { fallbackOn } from '../../frame/fallback.ts';
@@ -7,8 +8,9 @@ import type { FileEntry, WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { jobIdOf, type JobLedger, type RecordingJob } from './ledger.ts';
 
 const EXTENSIONS: Record<Format, string> = { text: 'txt', report: 'txt', json: 'json', srt: 'srt', vtt: 'vtt' };
+const PREVIEW_CHARACTERS = 300;
 
-export interface JobOptions {
+interface JobOptions {
   outputFolder: string;
   format: Format;
   language?: string;
@@ -33,13 +35,6 @@ export class Recordings {
     return this.#ledger.save({ id: jobIdOf(recording), audio, workerJob, outputFolder, format });
   }
 
-  /** Whether the worker has this job, and has not dropped or cancelled it. */
-  isAlive({ workerJob }: RecordingJob): Promise<boolean> {
-    return this.#client
-      .status(workerJob)
-      .then(({ status }) => status !== 'cancelled', fallbackOn('unknown-job', false));
-  }
-
   /** Waits at most this long, and gives the job's state. A completed job includes its text, saved if `saves`. */
   async follow(job: RecordingJob, waitSeconds: number, saves: boolean): Promise<Fields & { transcript?: string }> {
     const state = await this.#client.status(job.workerJob, waitSeconds);
@@ -51,6 +46,34 @@ export class Recordings {
     const transcript = await this.#client.download(job.workerJob, job.format);
     const isWritable = saves && this.#files.access.sandbox !== 'read-only';
     return { ...head, transcript_file: isWritable ? await this.#save(job, transcript) : null, transcript };
+  }
+
+  /** Queues every recording before it waits for any. One that fails does not stop the others. */
+  async transcribeAll(pending: FileEntry[], order: JobOptions & { waitSeconds: number }): Promise<Fields[]> {
+    const queue = async (entry: FileEntry): Promise<RecordingJob> => {
+      const earlier = this.#ledger.find(jobIdOf(entry));
+      if (!earlier || !(await this.#isAlive(earlier))) return this.submit(entry, order);
+      return { ...earlier, outputFolder: order.outputFolder, format: order.format };
+    };
+    const results: Fields[] = [];
+    const failed = (file: string) => (error: unknown) =>
+      void results.push({ file, status: 'failed', error: messageOf(error) });
+    const jobs = [];
+    for (const entry of pending) jobs.push(await queue(entry).catch(failed(entry.path)));
+    const until = Date.now() + order.waitSeconds * 1000;
+    for (const job of jobs.filter((queued) => queued !== undefined)) {
+      await this.follow(job, Math.max(until - Date.now(), 0) / 1000, true).then(({ transcript, next, ...rest }) => {
+        results.push({ ...rest, preview: transcript?.slice(0, PREVIEW_CHARACTERS) });
+      }, failed(job.audio));
+    }
+    return results;
+  }
+
+  /** Whether the worker has this job, and has not dropped or cancelled it. */
+  #isAlive({ workerJob }: RecordingJob): Promise<boolean> {
+    return this.#client
+      .status(workerJob)
+      .then(({ status }) => status !== 'cancelled', fallbackOn('unknown-job', false));
   }
 
   /** Never overwrites another text: two recordings may share a name, or a transcript was corrected by hand. */
