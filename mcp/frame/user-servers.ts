@@ -2,7 +2,7 @@ import { PACKS_SERVER } from '../../lib/bridge/extensions/tool-writes.ts';
 import type { Settings } from '../../lib/settings/table.ts';
 import { Failure } from '../../lib/system/errors.ts';
 import { type Fields, fieldsOf } from '../../lib/system/fields.ts';
-import { hostPath, withHome } from '../../lib/system/paths.ts';
+import { hostPath } from '../../lib/system/paths.ts';
 import { findOnPath, isExecutable } from '../../lib/system/processes.ts';
 import { isReachableFrom } from '../../lib/system/reach.ts';
 import type { SetupProblem, UserServer } from './tool.ts';
@@ -13,10 +13,6 @@ const CODE = /\.([cm]?[jt]s|py|rb|pl|php|sh|jar)$/i;
 /** Codex would start a turn without the tools of a slow optional server, such as one that downloads itself. */
 const USUAL = { required: true, startup_timeout_sec: 120 };
 
-export function configFilesOf(options: Settings): string[] {
-  return [...new Set(options['mcp-config']?.map((file) => hostPath(withHome(file))))];
-}
-
 export function scriptsOf(options: Settings): UserServer[] {
   return options['mcp-scripts'] === false ? [] : scriptServers();
 }
@@ -24,7 +20,7 @@ export function scriptsOf(options: Settings): UserServer[] {
 /** The servers of `--mcp-config` and of the scripts in the config folder. None may have a name in `packs`. */
 export async function readUserServers(options: Settings, packs: string[]): Promise<UserServer[]> {
   const found = scriptsOf(options);
-  for (const file of configFilesOf(options))
+  for (const file of new Set(options['mcp-config']))
     found.push(...(await (await import('./user-servers-file.ts')).serversIn(file)));
   // Codex takes no other characters in a name.
   const servers = found.map((server) => ({ ...server, name: server.name.replaceAll(/[^\w-]/g, '_') }));
@@ -51,7 +47,7 @@ export function refuseRewritable(servers: UserServer[], options: Settings, folde
       hostPath(cwd, file),
     ),
   ]);
-  const files = [...configFilesOf(options), ...programs];
+  const files = [...(options['mcp-config'] ?? []), ...programs];
   const file = files.find((file) => folders.some((folder) => isReachableFrom(folder, file)));
   if (!file) return;
   const message = `${file} is in the workspace, where Codex can rewrite it, and it decides what runs on the host.`;

@@ -33,11 +33,9 @@ export interface Completion {
 }
 
 /** Asks one question. The request is never retried, since a second attempt would be billed again. */
-export async function consult(
-  { prompt, system, max_tokens, ...given }: Question,
-  signal: AbortSignal,
-): Promise<Completion> {
-  const wanted = given.model ?? valueOf(CHAT_MODEL) ?? defaultAmong(await liveModels(signal));
+export async function consult(question: Question, signal: AbortSignal): Promise<Completion> {
+  const { prompt, system, max_tokens } = question;
+  const wanted = question.model ?? valueOf(CHAT_MODEL) ?? defaultAmong(await liveModels(signal));
   if (!wanted)
     throw new Failure('no-model', 'Anthropic lists no active model for this key.', { fix: 'Name a `model`.' });
   const { content, model, stop_reason, usage } = await withClient(ANSWER_MS, signal, ({ messages }) =>

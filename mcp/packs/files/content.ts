@@ -6,7 +6,7 @@ import type { Fields } from '../../../lib/system/fields.ts';
 import fileAccess from '../../../remote-scripts/file-access.sh';
 import fileContent from '../../../remote-scripts/file-content.sh';
 import { textPage } from '../../frame/results.ts';
-import { type FileEntry, parseEntries, type WorkspaceFiles } from '../../frame/workspace-files.ts';
+import { parseEntries, type WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { countLines, type Encoding } from './encodings.ts';
 
 /** Must match the block size in remote-scripts/file-content.sh. */
@@ -25,13 +25,6 @@ export interface FilePart {
   zoneSetting: string;
 }
 
-type Facts = Omit<FileEntry, 'path'> & {
-  created: number | null;
-  is_link: boolean;
-  readable: boolean;
-  writable: boolean;
-};
-
 export function runOnContent(
   files: WorkspaceFiles,
   operation: string,
@@ -46,7 +39,7 @@ export function afterFirstLine(output: Buffer): [line: string, rest: Buffer] {
   return [output.toString('utf8', 0, end), output.subarray(end + 1)];
 }
 
-export async function inspectFile(files: WorkspaceFiles, given: string): Promise<Facts | undefined> {
+export async function inspectFile(files: WorkspaceFiles, given: string): Promise<Fields | undefined> {
   const file = files.pathOf(given);
   const [line, rest] = afterFirstLine(await runOnContent(files, 'inspect', { file }));
   const [entry] = parseEntries(String(rest), file);

@@ -2,7 +2,7 @@ import type { StructuredPatch } from 'diff';
 import { z } from 'zod';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { pageOffset as offset, textPage } from '../../frame/results.ts';
+import { namedTextPage, pageOffset as offset } from '../../frame/results.ts';
 import type { WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { pathname } from './parameters.ts';
 
@@ -30,8 +30,8 @@ export async function diff(files: WorkspaceFiles, input: z.output<typeof diffInp
   );
   const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length;
   const heading = isUnified ? `--- ${input.file1}\n+++ ${input.file2}\n` : '';
-  const { text, ...paging } = textPage(`${heading}${String(Buffer.from(lines.join('\n'), 'latin1'))}\n`, input.offset);
-  return { identical: false, added_lines: count('+'), removed_lines: count('-'), ...paging, diff: text };
+  const page = namedTextPage('diff', `${heading}${String(Buffer.from(lines.join('\n'), 'latin1'))}\n`, input.offset);
+  return { identical: false, added_lines: count('+'), removed_lines: count('-'), ...page };
 }
 
 /** Compares byte for byte, and asynchronously, so that the session is not blocked. */

@@ -35,11 +35,8 @@ export function makeTools(host: PackHost): Tool[] {
       effect: 'changes',
       async run({ file_path: given, content, encoding, create_dirs: makesFolders }, { files }) {
         const bytes = encode(content, encodingOf(encoding));
-        return {
-          path: await files.write(given, bytes, { makesFolders }),
-          size: bytes.length,
-          lines: countLines(content),
-        };
+        const path = await files.write(given, bytes, { makesFolders });
+        return { path, size: bytes.length, lines: countLines(content) };
       },
     }),
     tool({

@@ -85,10 +85,8 @@ export const searchTools: Tool[] = [
         else if (binary.length < MOST_BINARY_FILES) binary.push(file);
         return found.length <= most;
       });
-      const { items, ...summary } = firstOf(
-        found.toSorted((a, b) => (a.file < b.file ? -1 : 1)),
-        most,
-      );
+      found.sort((a, b) => (a.file < b.file ? -1 : 1));
+      const { items, ...summary } = firstOf(found, most);
       const notes = { ...(binary.length > 0 && { binary_files: binary.sort() }), ...walk.caveat };
       return { ...summary, skipped_directories: input.skip_dirs, ...notes, matches: items };
     },

@@ -5,7 +5,7 @@ import type { Fields } from '../../../lib/system/fields.ts';
 import { type WorkspacePath, workspacePath } from '../../../lib/system/paths.ts';
 import fileSearch from '../../../remote-scripts/file-search.sh';
 import { type FileEntry, parseEntries, type WorkspaceFiles } from '../../frame/workspace-files.ts';
-import { folderPattern, namePattern, type NamePattern } from './patterns.ts';
+import { folderPattern, type NamePattern } from './patterns.ts';
 
 const MOST_RECORDS = 1_000_000;
 const PATIENCE_MS = 120_000;
@@ -15,7 +15,7 @@ export interface WalkScope {
   directory: string;
   skipped: string[];
   includesHidden: boolean;
-  pattern?: NamePattern;
+  pattern: NamePattern;
   depth?: number;
 }
 
@@ -33,35 +33,30 @@ export class Walk {
   readonly caveat: Fields = {};
   readonly #files: WorkspaceFiles;
   readonly #scope: WalkScope;
-  readonly #pattern: NamePattern;
 
   constructor(files: WorkspaceFiles, scope: WalkScope) {
     this.folder = files.pathOf(scope.directory);
     this.#files = files;
     this.#scope = scope;
-    this.#pattern = scope.pattern ?? namePattern(undefined);
   }
 
   /** The names of the matching files. The search ends once it has `most`. */
   async fileNames(most: number): Promise<string[]> {
     const names: string[] = [];
     await this.#each('file_names', '\0', {}, (record) => {
-      if (this.#pattern.matches(record.slice(2))) names.push(record.slice(2));
+      if (this.#scope.pattern.matches(record.slice(2))) names.push(record.slice(2));
       return names.length < most;
     });
     return names.sort();
   }
 
   /** One page of the entries, sorted by name. Sizes and times are slow to get, so only that page gets them. */
-  async page(
-    start: number,
-    end: number,
-  ): Promise<{ count: number; entries: (Partial<FileEntry> & Pick<FileEntry, 'path'>)[] }> {
+  async page(start: number, end: number): Promise<{ count: number; entries: Pick<FileEntry, 'path'>[] }> {
     let first: string[] = [];
     let last: string | undefined;
     let count = 0;
     const walked = this.#each('all_names', '\0', {}, (name) => {
-      if (!this.#pattern.matches(name.slice(2))) return true;
+      if (!this.#scope.pattern.matches(name.slice(2))) return true;
       count++;
       if ((last === undefined || name < last) && first.push(name) === 2 * end) {
         first = first.sort().slice(0, end);
@@ -88,7 +83,7 @@ export class Walk {
     const found: WalkRecord[] = [];
     await this.#each(operation, '//\n', variables, (record) => {
       const [, modified, name = ''] = /^\w+ \d+ (-?\d+) \.\/([^]*)/.exec(record) ?? [];
-      if (this.#pattern.matches(name)) found.push({ name, modified: Number(modified), record });
+      if (this.#scope.pattern.matches(name)) found.push({ name, modified: Number(modified), record });
       return true;
     });
     return found;
@@ -107,7 +102,7 @@ export class Walk {
   ): Promise<void> {
     return this.#each('matches', '//\n', { expression, most_bytes: String(mostBytes) }, (record) => {
       const [, name = '', count, line, preview = ''] = /^\.\/([^]*?)\/\/(\d+) (\d+) ([^]*)/.exec(record) ?? [];
-      return !this.#pattern.matches(name) || take(name, Number(count), Number(line), preview);
+      return !this.#scope.pattern.matches(name) || take(name, Number(count), Number(line), preview);
     });
   }
 
@@ -116,7 +111,7 @@ export class Walk {
     const variables = {
       folder: this.folder,
       codex: this.#files.access.codex ?? '',
-      glob: this.#pattern.rough,
+      glob: this.#scope.pattern.rough,
       skipped: skipped.map(folderPattern).join('\n'),
       hidden: String(includesHidden),
       depth: String(depth),
@@ -126,10 +121,8 @@ export class Walk {
     const deadline = AbortSignal.timeout(PATIENCE_MS);
     // The script stops when its input closes.
     const leash = new PassThrough();
-    const output = addAbortSignal(
-      deadline,
-      this.#files.run({ text: `${fileSearch}\nsearch ${operation}`, variables }, leash),
-    );
+    const script = { text: `${fileSearch}\nsearch ${operation}`, variables };
+    const output = addAbortSignal(deadline, this.#files.run(script, leash));
     deadline.addEventListener('abort', () => leash.destroy());
     let [rest, count] = ['', 0];
     try {

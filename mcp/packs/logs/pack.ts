@@ -5,6 +5,7 @@ import { listPage, pageOf, pageOffset as offset } from '../../frame/results.ts';
 import { type PackHost, type Tool, tool } from '../../frame/tool.ts';
 import type { FileEntry, WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { pathname, SKIPPED } from '../files/parameters.ts';
+import { namePattern } from '../files/patterns.ts';
 import { isoOf } from '../files/versions.ts';
 import { newestFirst, Walk } from '../files/walk.ts';
 import { levelOf } from './lines.ts';
@@ -98,7 +99,7 @@ export function makeTools(host: PackHost): Tool[] {
 }
 
 async function logFiles(files: WorkspaceFiles): Promise<FileEntry[]> {
-  const walk = new Walk(files, { directory: '.', skipped: SKIPPED, includesHidden: true });
+  const walk = new Walk(files, { directory: '.', skipped: SKIPPED, includesHidden: true, pattern: namePattern('*') });
   return walk.entries((await walk.records('log_files')).sort(newestFirst));
 }
 

@@ -96,12 +96,9 @@ export class Notes {
   open(reference: string, { x, y }: Position = {}): Note {
     const note = this.get(reference);
     this.#store.run(
-      `UPDATE notes SET x = coalesce(?, x), y = coalesce(?, y),
-         layer = (SELECT max(layer) + 1 FROM notes WHERE project = ?) WHERE id = ?`,
-      x,
-      y,
-      this.#project,
-      note.id,
+      `UPDATE notes SET x = coalesce(@x, x), y = coalesce(@y, y),
+         layer = (SELECT max(layer) + 1 FROM notes WHERE project = @project) WHERE id = @id`,
+      { x, y, project: this.#project, id: note.id },
     );
     return this.get(idOf(note));
   }
@@ -123,7 +120,7 @@ export class Notes {
 
   count(): number {
     const sql = 'SELECT count(*) AS count FROM notes WHERE project = ?';
-    return this.#store.get<{ count: number }>(sql, this.#project)?.count ?? 0;
+    return this.#store.one<{ count: number }>(sql, this.#project).count;
   }
 
   #named(name: string): Note[] {

@@ -60,7 +60,7 @@ export function opencpnVersion(answer: string): string | undefined {
   return /"version"\s*:\s*"?([^"\s}]+)/.exec(answer)?.[1];
 }
 
-async function exchange(name: string, { query, body, signal, trusts = isTrusted }: RestRequest): Promise<string> {
+async function exchange(name: string, { query, body, signal, trusts }: RestRequest): Promise<string> {
   signal.throwIfAborted();
   const response = await send({
     service: 'OpenCPN',
@@ -73,7 +73,7 @@ async function exchange(name: string, { query, body, signal, trusts = isTrusted 
     isRepeatable: false,
     redirects: 0,
     isDirect: true,
-    connect: await pinned(trusts),
+    connect: await pinned(trusts ?? ((fingerprint) => trustedFingerprints().includes(fingerprint))),
   });
   if (response.status === 200) return response.body.toString();
   if (response.status !== 404) throw statusFailure('OpenCPN', response);
@@ -91,8 +91,4 @@ async function pinned(trusts: (fingerprint: string) => boolean): Promise<buildCo
       const message = `The certificate at ${opencpnUrl()} is not a paired one, so nothing was sent. OpenCPN makes a new one when it restarts.`;
       done(new Failure('unknown-certificate', message, { fix: askToAuthorize('opencpn') }), null);
     });
-}
-
-function isTrusted(fingerprint: string): boolean {
-  return trustedFingerprints().includes(fingerprint);
 }

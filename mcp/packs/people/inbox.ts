@@ -58,23 +58,17 @@ export class Inbox {
     const { project, kind, text, conversationId } = draft;
     return this.#store.transaction(() => {
       const now = Date.now();
-      const [same] = this.#select(
-        "project = ? AND kind = 'message' AND kind = ? AND state = 'open' AND text = ? AND conversationId IS ?",
-        project,
-        kind,
-        text,
-        conversationId,
-      );
+      const sameQuestion = "project = ? AND kind = ? AND state = 'open' AND text = ? AND conversationId IS ?";
+      const [same] = kind === 'message' ? this.#select(sameQuestion, project, kind, text, conversationId) : [];
       if (same) return { item: same, quietMs: 0 };
       this.#store.run('DELETE FROM inbox WHERE closedAt < ?', now - KEPT_MS);
-      const counts = this.#store.get<Record<'hourly' | 'open' | 'last', number>>(
+      const { hourly, open, last } = this.#store.one<{ hourly: number; open: number; last: number | null }>(
         `SELECT total(createdAt > ?) AS hourly, total(state = 'open') AS open, max(createdAt) AS last
          FROM inbox WHERE project = ? AND kind = ?`,
         now - HOUR_MS,
         project,
         kind,
       );
-      const { hourly = 0, open = 0, last } = counts ?? {};
       if (open >= QUOTAS[kind].open) {
         throw quotaFailure(`The user has ${open} open ${kind}s from this project.`, 'Say it in your answer instead.');
       }
@@ -109,13 +103,13 @@ export class Inbox {
   history(project: string, kind: Draft['kind'], page: HistoryPage): { items: InboxItem[]; total: number } {
     const where = "project = ? AND kind = ? AND (? OR lower(details ->> 'task_type') = lower(?))";
     const values = [project, kind, Number(!page.taskType), page.taskType];
-    const { total = 0 } =
-      this.#store.get<{ total: number }>(`SELECT count(*) AS total FROM inbox WHERE ${where}`, ...values) ?? {};
+    const { total } = this.#store.one<{ total: number }>(
+      `SELECT count(*) AS total FROM inbox WHERE ${where}`,
+      ...values,
+    );
     const before = page.before ?? Number.MAX_SAFE_INTEGER;
-    return {
-      total,
-      items: this.#select(`${where} AND id < ? ORDER BY id DESC LIMIT ?`, ...values, before, page.limit),
-    };
+    const items = this.#select(`${where} AND id < ? ORDER BY id DESC LIMIT ?`, ...values, before, page.limit);
+    return { total, items };
   }
 
   reply(id: number, text: string): void {

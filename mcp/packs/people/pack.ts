@@ -23,16 +23,13 @@ export function makeTools(host: PackHost): Tool[] {
     withToolStore((store) => work(new Inbox(store), projectKey(host)));
   async function send(
     inbox: Inbox,
-    { conversationId }: ToolCall,
+    call: ToolCall,
     kind: Draft['kind'],
     text: string,
     details = {},
   ): Promise<InboxItem> {
-    const origin = {
-      project: projectKey(host),
-      workspace: host.workspace.name,
-      conversationId: conversationId ?? null,
-    };
+    const { conversationId = null } = call;
+    const origin = { project: projectKey(host), workspace: host.workspace.name, conversationId };
     const { item, quietMs } = inbox.add({ ...origin, kind, text, details: JSON.stringify(details) });
     if (quietMs >= QUIET_MS) await notify(item);
     return item;

@@ -110,14 +110,10 @@ function transmit(store: Store, project: string, draft: Omit<Transmission, 'id'>
 function receive(store: Store, wanted: z.output<typeof receiving>, limit: number): Transmission[] | undefined {
   const { callsign, after_id: after, before_id: before = Number.MAX_SAFE_INTEGER } = wanted;
   const found = store.all<Transmission>(
-    `SELECT * FROM transmissions WHERE callsign IN (?, ?) AND id > ? AND id < ? AND createdAt >= ?
-     ORDER BY id ${after === undefined ? 'DESC' : 'ASC'} LIMIT ?`,
-    callsign,
-    EVERYONE,
-    after ?? 0,
-    before,
-    Date.now() - KEPT_MS,
-    limit,
+    `SELECT * FROM transmissions
+     WHERE callsign IN (@callsign, @everyone) AND id > @after AND id < @before AND createdAt >= @since
+     ORDER BY id ${after === undefined ? 'DESC' : 'ASC'} LIMIT @limit`,
+    { callsign, everyone: EVERYONE, after: after ?? 0, before, since: Date.now() - KEPT_MS, limit },
   );
   return found.length > 0 ? found : undefined;
 }

@@ -41,10 +41,10 @@ export function zoneAt(place: string, at: number): string {
   if (zones.length === 0 && country)
     zones.push(...zonesIn(city).filter((zone) => zonesOfCountry(country).includes(zone)));
   const [first = knownZone(place)] = zones;
-  if (!first)
-    throw withSuggestions(`The time zone of "${place}" is not known here.`, [
-      ...new Set([...zonesIn(city), ...zonesLike(city)]),
-    ]);
+  if (!first) {
+    const similar = new Set([...zonesIn(city), ...zonesLike(city)]);
+    throw withSuggestions(`The time zone of "${place}" is not known here.`, [...similar]);
+  }
   if (zones.every((zone) => zoned(at, zone).offset === zoned(at, first).offset)) return first;
   throw withSuggestions(`"${place}" has several time zones.`, zones);
 }

@@ -1,4 +1,5 @@
 import { type Failure, usageFailure } from '../../../lib/system/errors.ts';
+import { ifPossible } from '../../../lib/system/if-possible.ts';
 import { zoneOf } from '../../../lib/triggers/times.ts';
 import { foldedWords, scorerFor } from '../../frame/fuzzy.ts';
 
@@ -51,14 +52,9 @@ export function plain(name: string): string {
 export function knownZone(name: string): string | undefined {
   const [, sign, hours = '', minutes = '00'] = OFFSET.exec(name.trim()) ?? [];
   if (sign) return `${sign}${hours.padStart(2, '0')}:${minutes}`;
-  try {
-    // zoneOf would take a whole timestamp for its zone.
-    return name.includes(':')
-      ? undefined
-      : zoneOf(name.trim().normalize('NFD').replaceAll(/\p{M}/gu, '').replaceAll(' ', '_'));
-  } catch {
-    return undefined;
-  }
+  // zoneOf would take a whole timestamp for its zone.
+  if (name.includes(':')) return undefined;
+  return ifPossible(() => zoneOf(name.trim().normalize('NFD').replaceAll(/\p{M}/gu, '').replaceAll(' ', '_')));
 }
 
 export function zoneNamed(name: string): string {

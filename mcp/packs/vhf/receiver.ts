@@ -92,7 +92,8 @@ export class Receiver {
   /** rtl_fm can scan, but does not say where it has stopped. So each channel gets a run of its own. */
   async #receive({ squelch, limitSeconds }: RecordOptions, onSamples: () => void, signal: AbortSignal): Promise<void> {
     const isScan = this.#tunings.length > 1;
-    for (const tuning of inTurn(this.#tunings, signal)) {
+    for (let turn = 0; !signal.aborted; turn++) {
+      const tuning = this.#tunings[turn % this.#tunings.length] as Tuning;
       const cutter = new Cutter(limitSeconds, (transmission) => this.#outbox.add(transmission, tuning));
       this.#heard = { tuning, cutter };
       try {
@@ -112,10 +113,6 @@ export class Receiver {
       }
     }
   }
-}
-
-function* inTurn(tunings: Tuning[], signal: AbortSignal): Generator<Tuning> {
-  for (let turn = 0; !signal.aborted; turn++) yield tunings[turn % tunings.length] as Tuning;
 }
 
 /** Holds a lock for the whole recording, since rtl_fm releases the device between the channels of a scan. */

@@ -25,18 +25,14 @@ export async function marineForecast(
   { latitude, longitude, zone: id }: Partial<Point> & { zone?: string },
   signal: AbortSignal,
 ): Promise<Fields> {
-  let zone: Zone | undefined = id === undefined ? undefined : { id: id.toUpperCase() };
-  if (!zone && (latitude === undefined || longitude === undefined))
-    throw usageFailure('No place is given.', 'Give latitude and longitude, or zone.');
-  if (latitude !== undefined && longitude !== undefined)
-    zone ??= await zoneAt({ latitude, longitude }, 'marine', signal);
+  let zone: Zone | undefined;
+  if (id !== undefined) zone = { id: id.toUpperCase() };
+  else if (latitude !== undefined && longitude !== undefined)
+    zone = await zoneAt({ latitude, longitude }, 'marine', signal);
+  else throw usageFailure('No place is given.', 'Give latitude and longitude, or zone.');
   if (!zone) throw outside('marine zones, which cover US coastal and offshore waters and the Great Lakes');
-  return {
-    zone: zone.id,
-    zone_name: zone.name,
-    forecast_office: zone.cwa?.[0],
-    ...(await bulletinOf(zone.id, signal)),
-  };
+  const bulletin = await bulletinOf(zone.id, signal);
+  return { zone: zone.id, zone_name: zone.name, forecast_office: zone.cwa?.[0], ...bulletin };
 }
 
 export async function marineWarnings(point: Point, offset: number, signal: AbortSignal): Promise<Fields> {

@@ -20,6 +20,8 @@ const hourly = variables.describe("Open-Meteo's hourly variables, as a list or w
 const timezone = z.string().trim().min(1).max(64).default('auto').describe("An IANA name; `auto` is the point's own.");
 const wind_speed_unit = z.enum(['kn', 'ms', 'kmh', 'mph']).default('kn');
 const forecast_days = z.int().min(1).max(16).default(7);
+const isDate = (text: string): boolean => z.iso.date().safeParse(text).success;
+const date = z.string().trim().max(10).refine(isDate, 'Expected a date such as 2024-10-09').describe('YYYY-MM-DD.');
 const series = { latitude, longitude, hourly, timezone, offset };
 
 export const setup: PackSetup = { needs: Object.values(SERVICES) };
@@ -107,17 +109,12 @@ export function makeTools(): Tool[] {
     tool({
       name: 'weather_archive',
       description: 'Gives past weather since 1940 from Open-Meteo, paged by hours. By default: wind and gusts.',
-      input: z.strictObject({ ...series, start_date: date(), end_date: date(), wind_speed_unit }),
+      input: z.strictObject({ ...series, start_date: date, end_date: date, wind_speed_unit }),
       ...READS,
       run: ({ hourly, offset, ...rest }, { signal }) =>
         history({ ...rest, hourly: joined(hourly) ?? WIND }, offset, signal),
     }),
   ];
-}
-
-function date(): z.ZodString {
-  const isDate = (text: string): boolean => z.iso.date().safeParse(text).success;
-  return z.string().trim().max(10).refine(isDate, 'Expected a date such as 2024-10-09').describe('YYYY-MM-DD.');
 }
 
 function joined(given: string | string[] = []): string | undefined {
