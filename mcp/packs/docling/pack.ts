@@ -75,19 +75,19 @@ export const setup: PackSetup = {
 /** Keeps one Docling server for the session, since converted documents live in that server's memory. */
 export function makeTools(host: PackHost): Tool[] {
   const keys = new Set<string>();
-  let latest: DocumentServer | undefined;
+  let current: DocumentServer | undefined;
   /** The last answer, so that turning a page does not export the whole document again. */
   let last: { question: string; text: string } | undefined;
-  host.cleanup.add(() => latest?.stop());
+  host.cleanup.add(() => current?.stop());
 
   function started(): DocumentServer {
-    if (latest && !latest.hasEnded) return latest;
+    if (current && !current.hasEnded) return current;
     keys.clear();
-    return (latest = new DocumentServer(DOCLING, host.settings, host.hostFolders()));
+    return (current = new DocumentServer(DOCLING, host.settings, host.hostFolders()));
   }
 
   function holderOf(key: string): DocumentServer {
-    if (latest && !latest.hasEnded && keys.has(key)) return latest;
+    if (current && !current.hasEnded && keys.has(key)) return current;
     throw new Failure('unknown-document', `Docling holds no document ${JSON.stringify(key)}.`, {
       fix: `Keys last until the session ends or a call is cancelled. Get one from ${CONVERT}.`,
     });

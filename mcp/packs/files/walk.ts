@@ -51,7 +51,10 @@ export class Walk {
   }
 
   /** One page of the entries, sorted by name. Sizes and times are slow to get, so only that page gets them. */
-  async page(start: number, end: number): Promise<{ count: number; entries: Pick<FileEntry, 'path'>[] }> {
+  async page(
+    start: number,
+    end: number,
+  ): Promise<{ count: number; entries: (Partial<FileEntry> & Pick<FileEntry, 'path'>)[] }> {
     let first: string[] = [];
     let last: string | undefined;
     let count = 0;

@@ -22,23 +22,19 @@ export interface FileLine extends Line {
   start: number;
 }
 
-export interface Tail {
-  /** Newest first. */
-  lines: FileLine[];
-  /** Lines before this byte have not been looked at, and may match. */
-  unread: number;
-}
-
 export function passes({ level, since }: LogFilter, entry: { level: Level; at: number }): boolean {
   return LEVELS.indexOf(entry.level) >= LEVELS.indexOf(level) && entry.at >= since;
 }
 
-/** Reads a file backwards, in growing windows, until it has `most` lines. */
+/**
+ * Reads a file backwards, in growing windows, until it has `most` lines, and gives them newest first. Lines before the
+ * byte `unread` have not been looked at, and may match.
+ */
 export async function tailOf(
   files: WorkspaceFiles,
   file: string,
   { most, before, ...filter }: LogFilter & { most: number; before?: number },
-): Promise<Tail> {
+): Promise<{ lines: FileLine[]; unread: number }> {
   const lines: FileLine[] = [];
   let [end, scanned] = [before, 0];
   for (let span = FIRST_WINDOW_BYTES; end !== 0 && scanned < MOST_SCANNED_BYTES; span *= 8) {

@@ -1,5 +1,5 @@
-import { z } from 'zod';
 import { setImmediate as yieldToOthers } from 'node:timers/promises';
+import { z } from 'zod';
 import { usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { foldedWords, scorerFor } from '../../frame/fuzzy.ts';

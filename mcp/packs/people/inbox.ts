@@ -103,10 +103,8 @@ export class Inbox {
   history(project: string, kind: Draft['kind'], page: HistoryPage): { items: InboxItem[]; total: number } {
     const where = "project = ? AND kind = ? AND (? OR lower(details ->> 'task_type') = lower(?))";
     const values = [project, kind, Number(!page.taskType), page.taskType];
-    const { total } = this.#store.one<{ total: number }>(
-      `SELECT count(*) AS total FROM inbox WHERE ${where}`,
-      ...values,
-    );
+    const counting = `SELECT count(*) AS total FROM inbox WHERE ${where}`;
+    const { total } = this.#store.one<{ total: number }>(counting, ...values);
     const before = page.before ?? Number.MAX_SAFE_INTEGER;
     const items = this.#select(`${where} AND id < ? ORDER BY id DESC LIMIT ?`, ...values, before, page.limit);
     return { total, items };

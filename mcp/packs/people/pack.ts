@@ -28,7 +28,7 @@ export function makeTools(host: PackHost): Tool[] {
     text: string,
     details = {},
   ): Promise<InboxItem> {
-    const { conversationId = null } = call;
+    const conversationId = call.conversationId ?? null;
     const origin = { project: projectKey(host), workspace: host.workspace.name, conversationId };
     const { item, quietMs } = inbox.add({ ...origin, kind, text, details: JSON.stringify(details) });
     if (quietMs >= QUIET_MS) await notify(item);

@@ -54,27 +54,20 @@ export class AgentTriggers {
     });
   }
 
-  disable(id: string, call: ToolCall): Trigger {
-    this.#attempt(call, { id, stops: ({ enabled }) => enabled, apply: this.#stopper(id, 'disable') });
-    return this.get(id);
-  }
-
-  remove(id: string, call: ToolCall): void {
-    this.#attempt(call, { id, stops: () => true, apply: this.#stopper(id, 'remove') });
-  }
-
-  /** Records the call, and leaves the trigger as it is. */
-  annotate(id: string, call: ToolCall): Trigger {
-    return this.#attempt(call, { id, apply: () => undefined });
-  }
-
-  #stopper(id: string, how: 'disable' | 'remove'): Attempt['apply'] {
-    return (authority): undefined => {
+  /** Disables or removes a trigger. */
+  stop(id: string, how: 'disable' | 'remove', call: ToolCall): void {
+    const apply = (authority: Authority): undefined => {
       // This throws if the trigger has permissions that the agent lacks.
       authority.takeOver(this.get(id).launch);
       if (how === 'remove') this.#triggers.remove(id);
       else this.#triggers.enable(id, false);
     };
+    this.#attempt(call, { id, stops: ({ enabled }) => how === 'remove' || enabled, apply });
+  }
+
+  /** Records the call, and leaves the trigger as it is. */
+  annotate(id: string, call: ToolCall): Trigger {
+    return this.#attempt(call, { id, apply: () => undefined });
   }
 
   #attempt(call: ToolCall, { id, stops, apply }: Attempt): Trigger {

@@ -92,8 +92,11 @@ export function makeTools(host: PackHost): Tool[] {
       description: 'Pauses or resumes a trigger. Times that pass while it is paused are not made up.',
       input: oneTrigger.extend({ enabled: z.boolean().describe('False pauses it.') }),
       effect: 'changes',
-      run: ({ trigger_id: id, enabled }, call) =>
-        shown(enabled ? triggers().update(id, { enabled }, call) : triggers().disable(id, call)),
+      run({ trigger_id: id, enabled }, call) {
+        if (enabled) return shown(triggers().update(id, { enabled }, call));
+        triggers().stop(id, 'disable', call);
+        return shown(triggers().get(id));
+      },
     }),
     tool({
       name: 'delete_trigger',
@@ -101,7 +104,7 @@ export function makeTools(host: PackHost): Tool[] {
       input: oneTrigger,
       effect: 'destroys',
       run({ trigger_id: id }, call) {
-        triggers().remove(id, call);
+        triggers().stop(id, 'remove', call);
         return { deleted: id };
       },
     }),
