@@ -6,7 +6,7 @@ import { accountStatus, accountTools, googleSetup, setupSteps } from '../google/
 import { GoogleApi } from '../google/api.ts';
 import { requiredGrant } from '../google/grant.ts';
 import { clipped, fittingPage } from '../google/paging.ts';
-import { maxResults, pageToken } from '../google/parameters.ts';
+import { pageToken } from '../google/parameters.ts';
 import { type Product, SCOPE } from '../google/product.ts';
 import { Events } from './events.ts';
 import { bound, changesInput, creationInput, existingInput, id, searchInput, timeZone } from './parameters.ts';
