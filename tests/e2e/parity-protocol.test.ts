@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { describeWithDocker } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
@@ -141,6 +141,11 @@ describeWithDocker("the TUI's protocol", () => {
     for (const method of ['thread/read', 'thread/turns/list', 'thread/archive', 'thread/fork', 'thread/resume']) {
       await expect(bridge.call(method, { threadId: foreign })).rejects.toThrow('not from this workspace');
     }
+    // Codex itself would prefer the path to the id.
+    const transcripts = readdirSync(`${host.root}/home/.codex/sessions`, { recursive: true });
+    const path = `${host.root}/home/.codex/sessions/${transcripts.find((name) => name.includes(foreign))}`;
+    expect((await bridge.call('thread/fork', { threadId: own, path })).thread.forkedFromId).toBe(own);
+    expect((await bridge.call('thread/resume', { threadId: own, path })).thread.id).toBe(own);
     await bridge.call('thread/archive', { threadId: own });
 
     const file = `${directory}/a/b/50% #1.txt`;

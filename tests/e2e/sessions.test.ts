@@ -201,6 +201,8 @@ describe('resume', () => {
     await terminal.waitFor('scripted two');
     expect((await sessions(host)).map(({ inUse }) => inUse)).toEqual([true, false, false]);
     expect(await terminal.quit()).toBe(0);
+    await turn(host, [...LOCAL, '--session-id', shortId], [{ expect: 'own one', say: 'scripted three' }]);
+    expect(await sessions(host)).toHaveLength(4);
   });
 });
 

@@ -9,6 +9,11 @@ import { environmentsOf, hasNoEnvironment, pinEnvironment, pinFolders, pinSettin
 
 /** Codex's largest page. Its cursor skips conversations of the same second, so the fewer pages the better. */
 const SEARCH_PAGE = 100;
+/** How Codex refuses to resume a conversation from or to a fixture. It has no code of its own for these. */
+const FIXTURE_REFUSALS = [
+  /^This chat uses model provider \u201cfixture\u201d, /,
+  /Cannot change this thread's model provider from (`fixture` to `.+`|`.+` to `fixture`) on resume/,
+];
 
 export const startThread: Handler<'thread/start'> = async (params, client, method) => {
   await pinSettings(params, client.context.pins, client.defaults.permissions);
@@ -25,7 +30,7 @@ export const resumeThread: Handler<'thread/resume'> = async (params, client, met
     return await holdingPendingWork(params.threadId, client.call, () => reopenThread(params, client, method));
   } catch (error) {
     // Codex ties a conversation to its provider for good. Only ours is swapped: a user's may be chosen for privacy.
-    if (!/model provider .*[`\u201c]fixture[`\u201d]/.test(messageOf(error))) throw error;
+    if (!FIXTURE_REFUSALS.some((refusal) => refusal.test(messageOf(error)))) throw error;
     // `codex exec` has no fork of its own through a bridge.
     const copy = await reopenThread(params, client, 'thread/fork');
     client.send({ method: 'warning', params: { threadId: null, message: COPY_NOTICE } });
@@ -40,6 +45,8 @@ export async function reopenThread<Method extends 'thread/resume' | 'thread/fork
   const { pins, conversations } = client.context;
   await pinSettings(params, pins, client.defaults.permissions);
   delete params.runtimeWorkspaceRoots;
+  // Codex prefers a transcript's path to the id, and only the id is known to be this workspace's.
+  delete params.path;
   const result = await client.call(method, params);
   const { id: threadId, parentThreadId, canAcceptDirectInput } = result.thread;
   follow(result, client).parent ??= conversations.get(parentThreadId);
