@@ -48,10 +48,7 @@ export function askToAuthorize(pack: string): string {
 /** An undefined value removes that name. */
 export function storeValues(changes: Record<string, string | undefined>): Promise<void> {
   const file = credentialsFile();
-  const save = (): Promise<void> => {
-    writeStored(file, FORMAT, { values: { ...storedValues(), ...changes } });
-    return Promise.resolve();
-  };
+  const save = (): void => writeStored(file, FORMAT, { values: { ...storedValues(), ...changes } });
   return withLock(file, save, { isQuiet: true, timeoutMs: 30_000 });
 }
 

@@ -1,4 +1,5 @@
 import { userCodexHome } from '../codex/home.ts';
+import type { Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { announce } from '../system/dialog.ts';
 import { envModesOf } from '../system/env-modes.ts';
@@ -18,11 +19,7 @@ const CREDENTIALS = new Map<string, () => Promise<Forwarded>>([
   ['ssh-agent', async () => (await import('./agent.ts')).sshAgent()],
 ]);
 
-interface ForwardingRequest {
-  forward?: string[];
-  port?: string[];
-  'ask-again'?: boolean;
-  'codex-home'?: string;
+interface ForwardingRequest extends Settings {
   /** The user's `-c` options for Codex. */
   configArgs?: string[];
 }

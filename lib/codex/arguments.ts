@@ -94,11 +94,11 @@ function sortKnown(sorted: CodexArguments, name: keyof typeof KNOWN, value: stri
       sorted.clientArgs.push(`--${name}=${value}`);
       break;
     default:
-      for (const file of name === 'image' ? value.split(',') : [value]) confinedPath(file);
-      // These are files on the host, and the client does not start in the user's folder.
-      sorted.clientArgs.push(
-        ...(name === 'image' ? value.split(',') : [value]).map((file) => `--${name}=${hostPath(file)}`),
-      );
+      for (const file of name === 'image' ? value.split(',') : [value]) {
+        confinedPath(file);
+        // These are files on the host, and the client does not start in the user's folder.
+        sorted.clientArgs.push(`--${name}=${hostPath(file)}`);
+      }
   }
 }
 

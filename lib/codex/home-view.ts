@@ -4,6 +4,7 @@ import type { Cleanup } from '../system/cleanup.ts';
 import { hexDigest } from '../system/digest.ts';
 import { hasCode } from '../system/errors.ts';
 import { saving } from '../system/files.ts';
+import { ifPossible } from '../system/if-possible.ts';
 import { statePath } from '../system/paths.ts';
 
 const SETTLE_MS = 200;
@@ -34,14 +35,8 @@ export function openHomeView(home: string, hidden: string, cleanup: Cleanup): st
     if (isSignedOut(view)) fs.rmSync(path.join(home, LOGIN), { force: true });
     linkAll(SHARED_FILES);
   };
-  const followQuietly = (): void => {
-    try {
-      follow();
-    } catch {
-      // Tried again, and reported, at clean-up.
-    }
-  };
-  const settling = setTimeout(followQuietly, SETTLE_MS).unref();
+  // After a failure it is tried again, and reported, at clean-up.
+  const settling = setTimeout(() => ifPossible(follow), SETTLE_MS).unref();
   const watcher = fs.watch(view, { persistent: false }, (_event, name) => {
     if (SHARED_FILES.includes(name ?? LOGIN)) settling.refresh();
   });

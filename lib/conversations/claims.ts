@@ -77,7 +77,7 @@ export function tmuxSocket(): string | undefined {
 }
 
 function exclusively(work: () => void): Promise<void> {
-  return withLock(claimFolder(), () => Promise.resolve(work()), { isQuiet: true, timeoutMs: 30_000 });
+  return withLock(claimFolder(), work, { isQuiet: true, timeoutMs: 30_000 });
 }
 
 function claimedIds(): string[] {

@@ -40,7 +40,7 @@ export function noteConversation(change: Change): Promise<void> {
   lastStamp = Math.max(lastStamp + 1, Date.now());
   writeAtomically(indexPath(`${lastStamp}-${process.pid}.json`), JSON.stringify(change));
   if (changeFiles().length < FOLD_AT_CHANGES) return Promise.resolve();
-  return withLock(indexPath(LIST), () => Promise.resolve(fold()), { isQuiet: true, timeoutMs: 60_000 });
+  return withLock(indexPath(LIST), fold, { isQuiet: true, timeoutMs: 60_000 });
 }
 
 /** The list with the changes applied. A line stays bytes until it is read, since most commands show a few of many. */

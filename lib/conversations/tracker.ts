@@ -122,11 +122,7 @@ function textOf(value: unknown): string | undefined {
 }
 
 function previewOf(prompt: unknown): string | undefined {
-  const start = textOf(prompt)?.trimStart().slice(0, PREVIEW_LENGTH);
-  return (
-    start
-      ?.replace(/[\ud800-\udbff]$/, '')
-      .replaceAll(/\s+/g, ' ')
-      .trimEnd() || undefined
-  );
+  const start = textOf(prompt)?.trimStart().slice(0, PREVIEW_LENGTH) ?? '';
+  const wholeCharacters = start.replace(/[\ud800-\udbff]$/, '');
+  return wholeCharacters.replaceAll(/\s+/g, ' ').trimEnd() || undefined;
 }

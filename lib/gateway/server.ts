@@ -13,12 +13,7 @@ const IDLE_SWEEP_MS = 50;
 /** A client has this long to send its request. An idle connection outlasts a proxy's, which is usually a minute. */
 const LIMITS = { headersTimeout: 20_000, requestTimeout: 60_000, keepAliveTimeout: 75_000 };
 
-interface Listening {
-  url: string;
-  isLoopback: boolean;
-}
-
-export async function serveGateway(gateway: Gateway, cleanup: Cleanup): Promise<Listening> {
+export async function serveGateway(gateway: Gateway, cleanup: Cleanup): Promise<{ url: string; isLoopback: boolean }> {
   const { worker, served, settings } = gateway;
   const turns = new Turns(worker, served, settings);
   // The rest of the program keeps Node's own Request and Response.

@@ -17,11 +17,7 @@ export interface GatewaySettings {
 
 /** The gateway's settings with their defaults. */
 export function gatewaySettings(settings: Settings): GatewaySettings {
-  const wordsOf = (list: string[] = []): string[] =>
-    list
-      .join(' ')
-      .toLowerCase()
-      .match(/[^\s,]+/g) ?? [];
+  const wordsOf = (list: string[] = []): string[] => list.flatMap((item) => item.toLowerCase().match(/[^\s,]+/g) ?? []);
   // To Node, an empty host means every interface.
   const host = (settings['gateway-host']?.trim() || '127.0.0.1').replace(/^\[(.+)]$/, '$1');
   const usualTimeoutMs = settings['gateway-timeout-ms'] ?? 120_000;

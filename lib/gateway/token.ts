@@ -23,7 +23,7 @@ export async function readGatewayToken(): Promise<GatewayToken> {
   if (given) return checked({ value: given, location: GATEWAY_TOKEN_VARIABLE });
 
   const file = statePath('gateway-token');
-  const value = await withLock(file, () => Promise.resolve(storedToken(file)), { isQuiet: true, timeoutMs: 30_000 });
+  const value = await withLock(file, () => storedToken(file), { isQuiet: true, timeoutMs: 30_000 });
   return checked({ value, location: file });
 }
 

@@ -4,7 +4,7 @@ import { PROMPT_LIMIT_CHARACTERS } from '../runs/queue.ts';
 import type { NewRun, Run } from '../runs/run.ts';
 import type { Worker } from '../runs/worker.ts';
 import { withDeadline } from '../system/deadline.ts';
-import { adviceOf, hasCode } from '../system/errors.ts';
+import { adviceOf, hasCode, messageOf } from '../system/errors.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
 import type { TurnAnswer } from './answer.ts';
 import { ApiError, invalidRequest } from './api-error.ts';
@@ -145,7 +145,7 @@ export class Turns {
     try {
       this.#worker.stop(id, reason);
     } catch (error) {
-      this.#worker.emit('trouble', ApiError.from(error).message);
+      this.#worker.emit('trouble', messageOf(error));
     }
   }
 }

@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto';
 import { connect } from 'node:net';
 import path from 'node:path';
 import { Duplex } from 'node:stream';
 import { caller } from '../system/caller.ts';
+import { hexDigest } from '../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
 import { parseObject } from '../system/parse-object.ts';
@@ -24,7 +24,7 @@ function contextAddress(): string | undefined {
   const name =
     caller().env.DOCKER_CONTEXT || readSettings<{ currentContext?: string }>(folder, 'config.json')?.currentContext;
   if (!name || name === 'default') return undefined;
-  const id = createHash('sha256').update(name).digest('hex');
+  const id = hexDigest(name);
   const context = readSettings<{ Endpoints?: { docker?: { Host?: string } } }>(folder, `contexts/meta/${id}/meta.json`);
   const address = context?.Endpoints?.docker?.Host;
   if (address) return address;

@@ -1,5 +1,6 @@
 import { finish, type Outcome, type Process } from '../system/processes.ts';
 import { assignments } from '../system/quote.ts';
+import { toRaw } from '../system/raw-path.ts';
 import { takeLoader } from './spare-loader.ts';
 
 /** The way into a workspace. Nothing above a Link knows the runtime. */
@@ -30,8 +31,8 @@ export interface Script {
 }
 
 /** Starts a script in the workspace. What is written to its stdin from here on is the script's to read. */
-export async function startScript(link: Link, script: Script): Promise<Process> {
-  const line = scriptLine(script);
+export async function startScript(link: Link, { text, variables = {} }: Script): Promise<Process> {
+  const line = escapedLine(toRaw(assignments(variables) + text));
   const running = await takeLoader(link);
   running.stdin.write(line);
   return running;
@@ -42,10 +43,6 @@ export async function runScript(link: Link, script: Script, timeoutMs = 30_000):
   const running = await startScript(link, script);
   running.stdin.end();
   return finish(running, 'A command in the workspace', timeoutMs);
-}
-
-function scriptLine({ text, variables = {} }: Script): string {
-  return escapedLine(Buffer.from(assignments(variables) + text).toString('latin1'));
 }
 
 /** A line for `printf %b`, from a character for each byte. Shells mishandle some bytes, so most travel as octal. */

@@ -1,10 +1,9 @@
 import { once } from 'node:events';
-import { chmodSync } from 'node:fs';
 import { createServer } from 'node:net';
 import path from 'node:path';
 import { text as readAll } from 'node:stream/consumers';
 import { askText, confirm, note } from '../system/dialog.ts';
-import { readText, writeAtomically } from '../system/files.ts';
+import { installScript } from '../system/install-script.ts';
 import { statePath } from '../system/paths.ts';
 
 /** OpenSSH runs this script for each question. It hands the question to us and prints our answer. */
@@ -45,8 +44,11 @@ export async function serveAskpass(privateFolder: string): Promise<Askpass> {
       reply.then((text) => socket.end(`${text}\n`), reject);
     });
   });
+  // The script goes into the state folder, since the temporary one is often mounted `noexec`.
+  const script = statePath('ssh-askpass');
+  installScript(script, ASKPASS);
   const environment = {
-    SSH_ASKPASS: installAskpass(),
+    SSH_ASKPASS: script,
     SSH_ASKPASS_REQUIRE: 'force',
     CODEX_DEVPOD_ASKPASS_NODE: process.execPath,
     CODEX_DEVPOD_ASKPASS_SOCKET: socketFile,
@@ -64,12 +66,4 @@ async function answer(request: string): Promise<string> {
   const question = text.replace(/ ?\(yes\/no[^)]*\)/, '');
   if (kind === 'confirm' || question !== text) return (await confirm(question.trim())) ? 'yes' : 'no';
   return askText(text.trim(), { isSecret: true });
-}
-
-/** The script goes into the state folder, since the temporary one is often mounted `noexec`. */
-function installAskpass(): string {
-  const file = statePath('ssh-askpass');
-  if (readText(file) !== ASKPASS) writeAtomically(file, ASKPASS);
-  chmodSync(file, 0o700);
-  return file;
 }

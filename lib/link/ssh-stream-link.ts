@@ -1,6 +1,6 @@
 import { Duplex, PassThrough } from 'node:stream';
 import { constants } from 'node:os';
-import type { Client, ClientChannel, ExecOptions } from 'ssh2';
+import type { ClientChannel, ExecOptions } from 'ssh2';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import type { Process } from '../system/processes.ts';
@@ -41,7 +41,13 @@ export async function sshStreamLink(tunnel: Process, username: string): Promise<
 
   const exec = async (command: readonly string[], options: ExecOptions): Promise<Channel> => {
     if (sock.destroyed) throw linkFailure('it has closed');
-    const opening = openChannel(client, command, options, running);
+    const opening = new Promise<Channel>((resolve, reject) => {
+      client.exec(quoteCommand(command), options, (error, channel) =>
+        error ? reject(error) : resolve(asProcess(channel, running)),
+      );
+    }).catch((cause: unknown) => {
+      throw linkFailure(messageOf(cause), cause);
+    });
     return withDeadline(opening, CHANNEL_LIMIT_MS, () => linkFailure('it does not answer'));
   };
   return {
@@ -57,23 +63,6 @@ export async function sshStreamLink(tunnel: Process, username: string): Promise<
       await ended;
     },
   };
-}
-
-async function openChannel(
-  client: Client,
-  command: readonly string[],
-  options: ExecOptions,
-  running: Set<() => void>,
-): Promise<Channel> {
-  try {
-    return await new Promise((resolve, reject) => {
-      client.exec(quoteCommand(command), options, (error, channel) =>
-        error ? reject(error) : resolve(asProcess(channel, running)),
-      );
-    });
-  } catch (cause) {
-    throw linkFailure(messageOf(cause), cause);
-  }
 }
 
 /** Three separate streams, so that closing one leaves the others, as with a host process. */
@@ -97,13 +86,10 @@ function asProcess(channel: ClientChannel, running: Set<() => void>): Channel {
 
   const stop = (): void => {
     channel.close();
-    for (const [source, copy] of [
-      [channel, stdout],
-      [channel.stderr, stderr],
-    ] as const) {
-      source.unpipe(copy).resume();
-      copy.end();
-    }
+    channel.unpipe(stdout).resume();
+    channel.stderr.unpipe(stderr).resume();
+    stdout.end();
+    stderr.end();
     end();
   };
   return { stdin, stdout, stderr, exited, stop, resize: ({ rows, columns }) => channel.setWindow(rows, columns, 0, 0) };

@@ -1,5 +1,5 @@
 import { writtenBy } from '../bridge/extensions/tool-writes.ts';
-import { type Fields, fieldsOf } from '../system/fields.ts';
+import { type Fields, fieldsOf, objectsOf } from '../system/fields.ts';
 import { workspacePath } from '../system/paths.ts';
 import type { FileChange } from './changes.ts';
 
@@ -96,9 +96,7 @@ export class Authorship {
 }
 
 function patchedFiles({ changes }: Fields): string[] {
-  return [changes]
-    .flat()
-    .map(fieldsOf)
+  return objectsOf(changes)
     .flatMap((change) => [change.path, fieldsOf(change.kind).move_path])
     .filter((file) => typeof file === 'string');
 }

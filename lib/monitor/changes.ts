@@ -23,11 +23,6 @@ export interface FileEvent {
   at: number;
 }
 
-interface Batch {
-  events: FileEvent[];
-  changes: FileChange[];
-}
-
 /** Identifies a version of a file. A rename keeps the stamp, which is how renames are recognised. */
 export function stampOf({ ino, size, mtimeMs }: Stats): string {
   return `${ino} ${size} ${mtimeMs}`;
@@ -72,7 +67,7 @@ export class PendingChanges {
   }
 
   /** The first `most` events among settled changes. Each file is checked again, in case a notification was lost. */
-  batch(settled: FileChange[], most: number): Batch {
+  batch(settled: FileChange[], most: number): { events: FileEvent[]; changes: FileChange[] } {
     const departures = new Map<string | undefined, FileChange>();
     const arrivals = new Map<string | undefined, FileChange>();
     for (const change of this.waiting.values()) {

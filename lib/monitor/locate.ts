@@ -1,12 +1,11 @@
-import { randomBytes } from 'node:crypto';
 import { rmSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { type Link, runScript } from '../link/link.ts';
 import { runReporting } from '../link/reports.ts';
 import { Failure } from '../system/errors.ts';
-import { OWN_PREFIX } from '../system/no-links.ts';
+import { draftName } from '../system/no-links.ts';
 import { type WorkspacePath, workspacePath } from '../system/paths.ts';
-import { quote } from '../system/quote.ts';
+import { quoteCommand } from '../system/quote.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** Finds a host folder in the workspace with a probe file, since a mount can be anywhere and a copy looks the same. */
@@ -17,7 +16,7 @@ export async function locateFolder(folder: string, workspace: Workspace, name: s
   const bases = [...(workspace.directory ? [workspace.directory] : []), ...(await mountPoints(workspace.link)), '/'];
   const candidates = [...new Set(bases.flatMap((base) => tails.map((tail) => workspacePath(base, `./${tail}`))))];
 
-  const probe = `${OWN_PREFIX}${randomBytes(8).toString('hex')}`;
+  const probe = draftName();
   let test = `[ -e "$1/${probe}" ]`;
   try {
     writeFileSync(path.join(folder, probe), '', { flag: 'wx' });
@@ -26,7 +25,7 @@ export async function locateFolder(folder: string, workspace: Workspace, name: s
     test = `[ -d "$1" ] && [ "$(stat -c '%i %Y' "$1")" = '${ino} ${Math.floor(mtimeMs / 1000)}' ]`;
   }
   try {
-    const text = `set -- ${candidates.map((candidate) => quote(candidate)).join(' ')}
+    const text = `set -- ${quoteCommand(candidates)}
       while [ $# -gt 0 ]; do if ${test}; then report left $#; break; fi; shift; done`;
     const { left } = (await runReporting(workspace.link, { text })).reports;
     const found = candidates[candidates.length - Number(left)];

@@ -1,11 +1,12 @@
 import type { Worker } from '../runs/worker.ts';
 import type { Store } from '../store/database.ts';
+import { isAlive } from '../store/owners.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { note, warn } from '../system/dialog.ts';
 import { messageOf } from '../system/errors.ts';
 import type { Monitor } from './monitor.ts';
 import type { MonitorPlan } from './plan.ts';
-import { claimMonitor, isWatched, type MonitorRow, monitorSourceOf } from './registry.ts';
+import { claimMonitor, type MonitorRow, monitorSourceOf } from './registry.ts';
 
 const POLL_MS = 1000;
 
@@ -41,7 +42,7 @@ export function describeMonitors(store: Store): MonitorStatus[] {
       workspaceKey: key,
       workspace: name,
       isSaved: row.savedPlan !== null,
-      isRunning: isWatched(row),
+      isRunning: isAlive(row.owner),
       waitingFiles,
       problem,
       ...lane,
@@ -61,7 +62,7 @@ export function runSavedMonitors(worker: Worker, cleanup: Cleanup): void {
       await monitor.close();
     }
     for (const row of rows) {
-      if (running.has(row.id) || isWatched(row)) continue;
+      if (running.has(row.id) || isAlive(row.owner)) continue;
       const { Monitor } = await import('./monitor.ts');
       const plan = JSON.parse(row.savedPlan ?? '') as MonitorPlan;
       running.set(row.id, { savedPlan: row.savedPlan, monitor: new Monitor(worker, plan, claimMonitor(store, plan)) });

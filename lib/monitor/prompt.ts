@@ -5,6 +5,7 @@ import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { readStart } from '../system/no-links.ts';
 import { isWithin } from '../system/paths.ts';
 import { decodeText } from '../system/text.ts';
+import { unicodeEscape } from '../system/unicode-escape.ts';
 import { confinedPath } from '../workspace/host-paths.ts';
 import type { FileEvent } from './changes.ts';
 import type { MonitorSettings, MonitorPlan } from './plan.ts';
@@ -118,6 +119,5 @@ function contentOf({ folder, contentBytes }: MonitorPlan, { action, file }: File
 
 /** A file's name must not be able to start a line of its own, or hide text. */
 function escapeControls(text: string): string {
-  const escape = (letter: string): string => `\\u${letter.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return text.replaceAll(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, escape);
+  return text.replaceAll(/[\p{Cc}\u2028-\u202e\u2066-\u2069]/gu, unicodeEscape);
 }

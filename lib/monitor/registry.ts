@@ -24,10 +24,6 @@ export function monitorSourceOf({ id }: Pick<MonitorRow, 'id'>): string {
   return `monitor:${id}`;
 }
 
-export function isWatched({ owner }: MonitorRow): boolean {
-  return isAlive(owner);
-}
-
 export function findMonitor(store: Store, folder: string): MonitorRow | undefined {
   return store.get<MonitorRow>('SELECT * FROM monitors WHERE folder = ?', folder);
 }
@@ -42,7 +38,7 @@ export function requireMonitor(store: Store, given: string): MonitorRow {
 
 export function refuseIfWatched(store: Store, folder: string): void {
   const row = findMonitor(store, folder);
-  if (!row || !isWatched(row)) return;
+  if (!row || !isAlive(row.owner)) return;
   throw new Failure('already-watched', `Process ${Number.parseInt(row.owner ?? '')} is watching ${folder} already.`, {
     fix: 'Stop that one first. If it is the service, change the monitor with `monitor --save` or end it with `monitor remove`.',
   });
@@ -65,7 +61,7 @@ export function saveMonitor(store: Store, plan: MonitorPlan, askedAt = Date.now(
     const row = upsertMonitor(store, plan, askedAt);
     const saved = JSON.stringify(plan);
     const sql = 'UPDATE monitors SET savedPlan = ?, plan = ? WHERE id = ?';
-    store.run(sql, saved, isWatched(row) ? row.plan : saved, row.id);
+    store.run(sql, saved, isAlive(row.owner) ? row.plan : saved, row.id);
     return row;
   });
 }

@@ -16,8 +16,8 @@ export class WatchScope {
   readonly #ownFiles: string[];
 
   constructor({ patterns, ignores }: Globs, ownFiles: string[] = []) {
-    this.#isWanted = patterns.length > 0 ? matcher(patterns.map(anchored)) : () => true;
-    this.#isIgnored = matcher(ignores.map(anchored));
+    this.#isWanted = patterns.length > 0 ? matcher(patterns.flatMap(anchored)) : () => true;
+    this.#isIgnored = matcher(ignores.flatMap(anchored));
     // Clutter is watched after all if a pattern names it, as `.github/**` and `*.tmp` do.
     this.#isAskedFor = matcher(patterns.flatMap((glob) => glob.split('/')).filter((part) => CLUTTER.test(part)));
     this.#ownFiles = ownFiles;
@@ -42,12 +42,10 @@ function anchored(glob: string): string[] {
   return [rooted, `${rooted}/**`];
 }
 
-function matcher(globs: (string | string[])[]): Test {
+function matcher(globs: string[]): Test {
   if (globs.length === 0) return () => false;
-  const matches = picomatch(
-    globs.flat().map((glob) => glob.normalize()),
-    { dot: true, nocase: true },
-  );
+  const normalized = globs.map((glob) => glob.normalize());
+  const matches = picomatch(normalized, { dot: true, nocase: true });
   // No wildcard matches a line break.
   return (file) => matches(file.normalize().replaceAll(/[\n\r\u2028\u2029]/g, ' '));
 }

@@ -5,7 +5,6 @@ import { Failure, messageOf } from '../system/errors.ts';
 import type { WarmBridge } from './bridge-pool.ts';
 import type { Queue } from './queue.ts';
 import type { Run, RunOutcome } from './run.ts';
-import { endSignalOf } from './workspace-loss.ts';
 
 const INVALID_REQUEST = -32600;
 
@@ -48,7 +47,7 @@ export async function executeRun(
   const timedOut: StopReason = { state: 'timed-out', error: `It was stopped after ${run.timeoutMs / 1000} s.` };
   const timer = setTimeout(() => control.abort(timedOut), run.timeoutMs);
   // Codex would go on without its workspace, and the model would end the turn by saying that it cannot do the work.
-  const loss = endSignalOf(server);
+  const loss = server.endSignal;
   const lost = (): StopReason => ({ state: 'interrupted', error: `The workspace was lost: ${messageOf(loss.reason)}` });
   const interrupt = (): void => control.abort(lost());
   loss.addEventListener('abort', interrupt);

@@ -72,12 +72,9 @@ export class Queue {
   /** Delays a run that could not start, and with it the rest of its lane. The delay doubles each time. */
   postpone({ id, postponements }: Run, reason: string): void {
     const notBefore = Date.now() + Math.min(1000 * 2 ** postponements, LONGEST_WAIT_MS);
-    this.store.run(
-      "UPDATE runs SET notBefore = ?, postponements = postponements + 1, error = ? WHERE id = ? AND state = 'queued'",
-      notBefore,
-      reason,
-      id,
-    );
+    const sql = `UPDATE runs SET notBefore = ?, postponements = postponements + 1, error = ?
+      WHERE id = ? AND state = 'queued'`;
+    this.store.run(sql, notBefore, reason, id);
   }
 
   /** Ends an unfinished run, and queues its retry if it is owed one. */

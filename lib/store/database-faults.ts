@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import path from 'node:path';
 import { Failure, messageOf } from '../system/errors.ts';
 import { readUpTo, writeFix } from '../system/files.ts';
+import { ifPossible } from '../system/if-possible.ts';
 import { quote } from '../system/quote.ts';
 
 /** A power cut during its first write can leave zeros in place of a log's header. Nothing was accepted then. */
@@ -44,17 +45,10 @@ export function checkLog(file: string): void {
   const log = `${file}-wal`;
   if (!statSync(log, { throwIfNoEntry: false })?.size) return;
   if (statSync(file, { throwIfNoEntry: false })?.size === 0) throw damagedStore(file, 'it is empty, but has a log');
-  if (LOG_MAGICS.includes(magicOf(log))) return;
+  // If it cannot be read, the last connection has just removed it, or SQLite will say what is wrong with it.
+  const magic = ifPossible(() => readUpTo(log, 4).readUInt32BE());
+  if (magic === undefined || LOG_MAGICS.includes(magic)) return;
   throw new Failure('damaged-state', `${log} is damaged.`, {
     fix: 'End every codex-devpod, the service too, and move that file away. The changes that it held are lost; the older ones stay.',
   });
-}
-
-function magicOf(log: string): number {
-  try {
-    return readUpTo(log, 4).readUInt32BE();
-  } catch {
-    // The last connection has just removed the log, or SQLite will say what is wrong with it.
-    return 0;
-  }
 }

@@ -20,7 +20,7 @@ const MENTION_AFTER_MS = 2000;
 /** Runs `work` while no other process holds `file`. `hasWaited` means that another may have done the job. */
 export async function withLock<Result>(
   file: string,
-  work: (hasWaited: boolean) => Promise<Result>,
+  work: (hasWaited: boolean) => Result | Promise<Result>,
   { activity = `holding ${file}`, isQuiet = false, timeoutMs = 30 * 60_000 }: LockOptions = {},
 ): Promise<Result> {
   const { lock } = await import('proper-lockfile');

@@ -17,7 +17,7 @@ export interface StoredFormat<Content> {
 type RecordFormat<Content> = Omit<StoredFormat<Content>, 'fix'>;
 
 /** Undefined if there is no such file. A file that cannot be used is refused, so that no write replaces it. */
-export function readStored<Content extends object>(file: string, format: StoredFormat<Content>): Content | undefined {
+export function readStored<Content>(file: string, format: StoredFormat<Content>): Content | undefined {
   const damaged = (cause?: unknown): Failure =>
     new Failure('damaged-state', `${file} is damaged.`, { fix: format.fix, cause });
   let read;
@@ -32,11 +32,7 @@ export function readStored<Content extends object>(file: string, format: StoredF
   return content;
 }
 
-export function writeStored<Content extends object>(
-  file: string,
-  { version }: StoredFormat<Content>,
-  content: Content,
-): void {
+export function writeStored<Content>(file: string, { version }: StoredFormat<Content>, content: Content): void {
   writeAtomically(file, `${JSON.stringify({ version, ...content }, undefined, 2)}\n`, { isDurable: true });
 }
 
@@ -47,20 +43,13 @@ export function newerFormat(file: string, version: number): Failure {
 }
 
 /** Reads a file that only we write, and that may be large. Unlike `readStored`, it leaves damage to the caller. */
-export function readRecord<Content extends object>(
-  file: string,
-  format: RecordFormat<Content>,
-): Content | 'damaged' | undefined {
+export function readRecord<Content>(file: string, format: RecordFormat<Content>): Content | 'damaged' | undefined {
   const text = readText(file);
   return text === undefined ? undefined : contentOf(file, parseObject(text), format);
 }
 
 /** Writes a file that changes often, and whose loss in a power cut costs only time. */
-export function writeRecord<Content extends object>(
-  file: string,
-  format: RecordFormat<Content>,
-  content: Content,
-): void {
+export function writeRecord<Content>(file: string, format: RecordFormat<Content>, content: Content): void {
   writeAtomically(file, JSON.stringify({ version: format.version, ...content }));
 }
 

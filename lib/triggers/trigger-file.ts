@@ -2,6 +2,7 @@ import { z } from 'zod';
 import type { Launch } from '../runs/run.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
+import { isFields } from '../system/fields.ts';
 import { readJsonc } from '../system/jsonc.ts';
 import { readConfined } from '../workspace/host-paths.ts';
 import type { Reach } from '../workspace/planted/reach.ts';
@@ -95,9 +96,7 @@ export function importTrigger(triggers: Triggers, given: FileTrigger): { trigger
 
 export function triggerFileText(triggers: Trigger[], now: number): string {
   const sorted = (_key: string, value: unknown): unknown =>
-    value && typeof value === 'object' && !Array.isArray(value)
-      ? Object.fromEntries(Object.entries(value).sort(([one], [other]) => (one < other ? -1 : 1)))
-      : value;
+    isFields(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
   const records = triggers.map(fileRecordOf);
   const sizeOf = (part: unknown): number => Buffer.byteLength(JSON.stringify(part));
   // The records are measured first, since a text that is far too long cannot even be made.
@@ -116,27 +115,21 @@ function triggerOf(written: unknown, launch: Launch, now: number): FileTrigger {
     const problems = error.issues.map(({ path, message }) => [path.join('.'), message].filter(Boolean).join(': '));
     throw usageFailure(`${problems.join('; ')}.`, 'Correct it.');
   }
-  const { id, title, description, enabled, tags, conversation, retries, timeout_seconds: seconds } = record;
-  const [createdAt = now, lastFiredAt] = [record.created_at, record.last_fired].map((time) =>
+  const { prompt_text, schedule, catch_up, timeout_seconds, created_by, created_at, last_fired, ...alike } = record;
+  const [createdAt = now, lastFiredAt] = [created_at, last_fired].map((time) =>
     time ? instantOf(time, 'UTC') : undefined,
   );
   return {
-    id,
-    title,
-    description,
-    enabled,
-    tags,
-    conversation,
-    retries,
+    ...alike,
     launch,
     createdAt,
     lastFiredAt,
-    prompt: record.prompt_text,
-    schedule: writtenSchedule(record.schedule, lastFiredAt ?? createdAt),
-    catchUp: record.catch_up,
-    timeoutMs: seconds === undefined ? undefined : seconds * 1000,
+    prompt: prompt_text,
+    schedule: writtenSchedule(schedule, lastFiredAt ?? createdAt),
+    catchUp: catch_up,
+    timeoutMs: timeout_seconds === undefined ? undefined : timeout_seconds * 1000,
     creator: 'user',
-    createdBy: { id: record.created_by?.id ?? 'unknown', name: record.created_by?.name ?? 'unknown' },
+    createdBy: { id: created_by?.id ?? 'unknown', name: created_by?.name ?? 'unknown' },
   };
 }
 

@@ -82,14 +82,9 @@ export class Triggers {
       if (before.enabled && !trigger.enabled)
         this.queue.cancelLane(triggerSourceOf(trigger), 'Its trigger was disabled.', 'trigger');
       const { prompt, launch, timeoutMs } = this.runOf(trigger, now, '');
-      this.queue.store.run(
-        `UPDATE runs INDEXED BY unfinishedRuns SET prompt = ?, launch = ?, timeoutMs = ?, notBefore = 0, postponements = 0
-         WHERE lane = ? AND endedAt IS NULL AND state = 'queued' AND cause = 'trigger'`,
-        prompt,
-        JSON.stringify(launch),
-        timeoutMs,
-        triggerSourceOf(trigger),
-      );
+      const sql = `UPDATE runs INDEXED BY unfinishedRuns SET prompt = ?, launch = ?, timeoutMs = ?, notBefore = 0,
+        postponements = 0 WHERE lane = ? AND endedAt IS NULL AND state = 'queued' AND cause = 'trigger'`;
+      this.queue.store.run(sql, prompt, JSON.stringify(launch), timeoutMs, triggerSourceOf(trigger));
       return trigger;
     });
   }

@@ -37,7 +37,7 @@ export function startWorker(
     release() {},
     run: async (request) => ({ status: 'completed', answer: await answer(request), usage: {}, declined: [] }),
   };
-  const server = { ended: new Promise(() => {}), call: async () => ({}) };
+  const server = { endSignal: new AbortController().signal, call: async () => ({}) };
   const bridge = { remote: { server, workspace: {}, liveServer: async () => server }, broken: new Promise(() => {}) };
   const pool = new BridgePool(async (launch, cleanup) => (await open(launch, cleanup), { bridge, client }), idleMs);
   const worker = new Worker(queue, pool, { parallel, adopts });

@@ -59,8 +59,7 @@ export class McpProcesses {
     const processes = new Set<unknown>();
     let runner: Promise<Process> | undefined;
     const take = (request: Message): boolean => {
-      const { id, method } = request;
-      const params = fieldsOf(request.params);
+      const { id, method, params = {} } = request;
       const { [MARK]: token, ...env } = fieldsOf(params.env);
       if (token !== undefined && token !== this.#token) {
         toCodex({ id, error: { code: -32600, message: 'This MCP server was set up by another run.' } });

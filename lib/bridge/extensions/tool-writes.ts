@@ -1,4 +1,4 @@
-import { type Fields, fieldsOf } from '../../system/fields.ts';
+import { type Fields, fieldsOf, listOf } from '../../system/fields.ts';
 
 /** The name of our tool packs among Codex's MCP servers. */
 export const PACKS_SERVER = 'codex_devpod';
@@ -7,6 +7,5 @@ export const WRITTEN = 'codex-devpod/written';
 
 /** The files that one of Codex's `mcpToolCall` items has certainly changed. */
 export function writtenBy({ server, result }: Fields): string[] {
-  const files = server === PACKS_SERVER ? fieldsOf(fieldsOf(result)._meta)[WRITTEN] : undefined;
-  return Array.isArray(files) ? files.map(String) : [];
+  return server === PACKS_SERVER ? listOf(fieldsOf(fieldsOf(result)._meta)[WRITTEN]).map(String) : [];
 }

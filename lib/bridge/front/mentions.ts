@@ -1,10 +1,9 @@
-import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import listFiles from '../../../remote-scripts/list-files.sh';
 import { hexDigest } from '../../system/digest.ts';
 import { messageOf } from '../../system/errors.ts';
-import { saving } from '../../system/files.ts';
 import { withoutRepeats } from '../../system/without-repeats.ts';
+import { makeFencedFolder } from '../host/anchor.ts';
 import { runRemote } from '../remote/command.ts';
 import type { Remote } from '../remote/remote.ts';
 import { FileNames } from './file-names.ts';
@@ -24,8 +23,7 @@ const REST_FACTOR = 50;
 export function serveMentions(client: Admission, anchor: string, remote: Remote): string {
   const id = hexDigest(remote.directory, 8);
   const folder = path.join(path.dirname(anchor), `names-${id}`);
-  const fence = path.join(folder, '.git');
-  saving(fence, () => writeFileSync(fence, ''));
+  makeFencedFolder(folder);
 
   const names = new FileNames(folder);
   const warnOnce = withoutRepeats((message) => client.closed.aborted || client.warn(message));

@@ -2,7 +2,6 @@ import { StringDecoder } from 'node:string_decoder';
 import type { ThreadInjectItemsParams } from '../../codex/protocol.ts';
 import { RpcError } from '../../codex/rpc.ts';
 import { messageOf } from '../../system/errors.ts';
-import { fieldsOf } from '../../system/fields.ts';
 import { quoteCommand } from '../../system/quote.ts';
 import type { FrontContext, Handler } from './handler.ts';
 import { sideWork } from './side-work.ts';
@@ -23,8 +22,7 @@ interface Outcome {
 export const startShellCommand: Handler<'thread/shellCommand'> = ({ threadId, command, timeoutMs }, { context }) => {
   if (typeof command !== 'string') throw new RpcError('The command must be a string.');
   const deadline = AbortSignal.timeout(timeoutMs ?? DEFAULT_LIMIT_MS);
-  const shell = fieldsOf(fieldsOf(context.remote.server.greeting.environmentInfo).shell).path;
-  const argv = [typeof shell === 'string' ? shell : '/bin/sh', '-c', command];
+  const argv = [context.remote.server.greeting.environmentInfo?.shell?.path ?? '/bin/sh', '-c', command];
   const work = sideWork(threadId, command, quoteCommand(argv), context);
   const { conversation, turn, item } = work;
 

@@ -9,10 +9,12 @@ import { workspaceStateFolder } from '../../workspace/memory.ts';
  */
 export function prepareAnchor(workspaceKey: string): string {
   const anchor = path.join(workspaceStateFolder(workspaceKey), 'anchor');
-  const fence = path.join(anchor, '.git');
-  saving(fence, () => {
-    // Ends the upward search of Codex and of git, which might otherwise find a repository in the home folder.
-    writeFileSync(fence, '');
-  });
+  makeFencedFolder(anchor);
   return realpathSync(anchor);
+}
+
+/** An empty `.git` ends the upward search of Codex and of git, which might find a repository in the home folder. */
+export function makeFencedFolder(folder: string): void {
+  const fence = path.join(folder, '.git');
+  saving(fence, () => writeFileSync(fence, ''));
 }

@@ -1,6 +1,5 @@
-import { chmodSync } from 'node:fs';
 import path from 'node:path';
-import { readText, writeAtomically } from '../../system/files.ts';
+import { installScript } from '../../system/install-script.ts';
 import { quote } from '../../system/quote.ts';
 
 const USER_SHELL = 'CODEX_DEVPOD_USER_SHELL';
@@ -11,9 +10,7 @@ const USER_SHELL = 'CODEX_DEVPOD_USER_SHELL';
  */
 export function hookShellVariables(anchor: string, userShell = '/bin/sh'): NodeJS.ProcessEnv {
   const file = path.join(path.dirname(anchor), 'hook-shell');
-  const script = hookShellScript(anchor);
-  if (readText(file) !== script) writeAtomically(file, script);
-  chmodSync(file, 0o700);
+  installScript(file, hookShellScript(anchor));
   return { SHELL: file, [USER_SHELL]: userShell };
 }
 

@@ -1,4 +1,4 @@
-import { EventEmitter, once } from 'node:events';
+import { EventEmitter, once, setMaxListeners } from 'node:events';
 import { pathToFileURL } from 'node:url';
 import {
   type ExecGreeting,
@@ -39,8 +39,11 @@ export class ExecServer {
   readonly codex: string;
   readonly folder: WorkspacePath;
   readonly projectReport: string;
-  /** Settles with the reason for its end. */
-  readonly ended: Promise<Failure>;
+  readonly #ending = new AbortController();
+  /** Aborts with the reason for its end. Unlike `ended`, a signal lets each of many runs stop listening. */
+  readonly endSignal = this.#ending.signal;
+  /** Settles with the same reason. */
+  readonly ended = once(this.endSignal, 'abort').then(() => this.endSignal.reason as Failure);
   greeting: ExecGreeting = {};
 
   readonly #launched: Launched;
@@ -74,7 +77,7 @@ export class ExecServer {
     this.folder = launched.folder;
     this.projectReport = launched.projectReport;
     this.#requests = new Requests((message) => this.send(message), launched.tag);
-    this.ended = new Promise((resolve) => this.#changes.once('end', resolve));
+    setMaxListeners(0, this.endSignal);
     const split = splitMessages(
       launched.tag,
       (line) => this.#receiveTagged(line),
@@ -153,7 +156,7 @@ export class ExecServer {
     this.#stream.detach();
     this.#requests.end(failure);
     for (const { onEnd } of this.#watchers.values()) onEnd(failure);
-    this.#changes.emit('end', failure);
+    this.#ending.abort(failure);
     return failure;
   }
 

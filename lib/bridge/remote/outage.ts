@@ -9,8 +9,6 @@ const RESTART_GAP_MS = 1000;
 /** Catching up must not use up the time for which the workspace waits. A slow link gets longer. */
 const FIRST_ATTEMPT_LIMIT_MS = 10_000;
 const LONGEST_ATTEMPT_LIMIT_MS = 120_000;
-/** A drop that is mended sooner than this is not worth the user's attention. */
-export const QUIET_MS = 2000;
 
 export interface Outage {
   /** What the user has been told: nothing yet, that the link is down, or that the workspace is not running. */

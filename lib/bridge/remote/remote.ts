@@ -11,18 +11,12 @@ import type { Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { type RemoteCommand, runRemote } from './command.ts';
 import { Dialer, hangUp } from './dialer.ts';
 import type { ExecServer } from './exec-server.ts';
-import {
-  afterFailure,
-  afterQuietTime,
-  beginOutage,
-  nextAttempt,
-  type Outage,
-  QUIET_MS,
-  shouldGiveUp,
-} from './outage.ts';
+import { afterFailure, afterQuietTime, beginOutage, nextAttempt, type Outage, shouldGiveUp } from './outage.ts';
 import { type CodexChoice, startExecServer } from './start.ts';
 
 const NEW_SERVER_LIMIT_MS = 6000;
+/** A drop that is mended sooner than this is not worth the user's attention. */
+const QUIET_MS = 2000;
 const WRITE_MS = 300;
 /** A guess at which commands change git, which lets the exchange start up while the command runs. */
 const CHANGES_GIT = /\bgit\b.*\b(add|commit|switch|checkout|branch|merge|rebase|stash|pull|push|reset)\b/;
