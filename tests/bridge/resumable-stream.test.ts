@@ -82,7 +82,7 @@ describeWithDocker("an exec-server's stream", () => {
     expect(remote.server).toBe(server);
     expect(reconnections).toBeGreaterThan(1);
     await download();
-    expect(Number(await output(remote, `cat ${server.folder}/log.* | wc -c`))).toBeLessThan(45_000_000);
+    expect(Number(await output(remote, `cat ${server.folder}/log.* 2>/dev/null | wc -c`))).toBeLessThan(45_000_000);
   });
 
   it("gives commands a SIGINT that works, and no way into the session's pipes by name", async () => {

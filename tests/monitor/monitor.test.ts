@@ -52,7 +52,7 @@ it('takes globs as .gitignore does, and new globs make no news of old files', as
 it('gives a recording one run, with all of it, whether it was begun before or after the start', async () => {
   const { at, write, start, runs, events } = makeFolder();
   write('before.wav', 'RIFF');
-  await start({ 'watch-debounce': '1', 'watch-include-content': true, 'watch-batch': '1' });
+  await start({ 'watch-debounce': '1', 'watch-include-content': true, 'watch-batch': 1 });
   write('after.wav', 'RIFF');
   for (let chunk = 0; chunk < 30; chunk++) {
     for (const name of ['before.wav', 'after.wav']) appendFileSync(at(name), '~');
@@ -98,7 +98,7 @@ it('piles up no runs while the workspace is down, then works in bounded batches 
   let isDown = true;
   const open = () => isDown && Promise.reject(new Error('It is down.'));
   const { write, start, expectEvents, status, runs } = makeFolder({ open });
-  await start({ 'watch-batch': '10' });
+  await start({ 'watch-batch': 10 });
   write('first');
   await expect.poll(() => runs()[0]?.error, SOON).toBe('It is down.');
   const names = Array.from({ length: 35 }, (_, n) => `file${n}`);
