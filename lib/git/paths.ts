@@ -15,46 +15,6 @@ export const OPERATIONS = new Map([
   ['sequencer', 'a series of cherry-picks or reverts'],
 ]);
 
-/** The files and folders through which a repository can make git run a program. Found without running git. */
-export interface GitPaths {
-  /** The work tree's top folder. */
-  top: string;
-  /** The git folder that all of the repository's worktrees share. */
-  common: string;
-  /** The work tree's git folder, then the shared one and the submodules'. */
-  gitFolders: string[];
-  /** Configuration files and what they include, whether they exist or not. */
-  configFiles: string[];
-  hookFolders: string[];
-}
-
-/** Undefined if `folder` is not in a repository. */
-export function findGitPaths(folder: string): GitPaths | undefined {
-  const top = topOf(folder);
-  if (top === undefined) return undefined;
-  const own = gitPointer(top) === undefined ? path.join(top, '.git') : gitDirOf(top);
-  const common = commonDirOf(own);
-  const gitFolders = [...new Set([own, common, ...submoduleFolders(own), ...submoduleFolders(common)])];
-  const configFiles = new Set<string>();
-  const hookFolders = new Set<string>();
-  for (const gitFolder of gitFolders) {
-    const config = path.join(gitFolder, 'config');
-    // A linked worktree's other settings are in the shared folder. The host may enable this file at any time.
-    const isLinked = gitFolder === own && own !== common;
-    const files = new Set([isLinked ? `${config}.worktree` : config]);
-    if (gitConfigValues('worktreeConfig', config).length > 0) files.add(`${config}.worktree`);
-    const workTree = workTreesOf(gitFolder)[0] ?? top;
-    if (!isLinked) hookFolders.add(path.join(gitFolder, 'hooks'));
-    for (const file of files) {
-      configFiles.add(file);
-      for (const hooks of gitConfigValues('hooksPath', file)) hookFolders.add(hostPath(workTree, hooks));
-      if (files.size < INCLUDE_LIMIT)
-        for (const name of gitConfigValues('path', file)) files.add(hostPath(file, '..', name));
-    }
-  }
-  return { top, common, gitFolders, configFiles: [...configFiles], hookFolders: [...hookFolders] };
-}
-
 /** The top folder of the work tree that `folder` is in. */
 export function topOf(folder: string): string | undefined {
   return ancestors(folder).find((candidate) => existsSync(path.join(candidate, '.git')));
@@ -78,6 +38,17 @@ export function commonDirOf(gitDir: string): string {
 /** The work trees that a git directory's `core.worktree` names, as a submodule's does. */
 export function workTreesOf(gitDir: string): string[] {
   return gitConfigValues('worktree', path.join(gitDir, 'config')).map((workTree) => hostPath(gitDir, workTree));
+}
+
+/** Whether a git directory's configuration, or a file that it includes, may set `core.worktree`. */
+export function mayMoveWorkTree(gitDir: string): boolean {
+  const common = commonDirOf(gitDir);
+  const files = new Set([`${common}/config`, `${common}/config.worktree`, `${gitDir}/config.worktree`]);
+  for (const file of files) {
+    if (files.size < INCLUDE_LIMIT)
+      for (const name of gitConfigValues('path', file)) files.add(hostPath(file, '..', name));
+  }
+  return [...files].some((file) => gitConfigValues('worktree', file).length > 0);
 }
 
 /** The text of a small plain file. A workspace may have put a pipe or something endless in its place. */

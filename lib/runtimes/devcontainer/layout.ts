@@ -1,6 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import path from 'node:path';
 import type { Container } from '../../engines/engine.ts';
+import { topOf } from '../../git/paths.ts';
 import { readText } from '../../system/files.ts';
 import { ancestors, hostPath, isWithin } from '../../system/paths.ts';
 import type { Project } from './project.ts';
@@ -8,7 +9,7 @@ import { substitute, type VariableSources } from './variables.ts';
 
 /** What the Dev Containers tools mount unless told otherwise: the whole git repository that the project is in. */
 export function defaultMountSource(folder: string): string {
-  return ancestors(folder).find((candidate) => existsSync(path.join(candidate, '.git'))) ?? folder;
+  return topOf(folder) ?? folder;
 }
 
 /** The values of a project's variables. A container that exists knows best where the project is mounted. */

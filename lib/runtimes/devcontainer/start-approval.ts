@@ -1,6 +1,6 @@
 import type { Container, Engine } from '../../engines/engine.ts';
 import { findLinkedWorktree } from '../../git/linked-worktree.ts';
-import { findGitPaths, gitConfigValues } from '../../git/paths.ts';
+import { mayMoveWorkTree } from '../../git/paths.ts';
 import { hasCode } from '../../system/errors.ts';
 import type { Approval } from '../../workspace/approvals.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
@@ -16,7 +16,7 @@ import { hostValues, namesRead } from './variables.ts';
 interface ReadResult {
   configuration: DevcontainerConfig;
   workspace: { workspaceMount?: string };
-  featuresConfiguration?: { featureSets: { features: (DevcontainerSettings & { containerEnv?: unknown })[] }[] };
+  featuresConfiguration?: { featureSets: { features: DevcontainerSettings[] }[] };
   mergedConfiguration: DevcontainerSettings;
 }
 
@@ -88,10 +88,9 @@ async function plainImageAdditions({ engine, project }: CliCall): Promise<Additi
   const { image, features = {}, build, dockerFile, dockerComposeFile } = project.config;
   const isPlain = !(build ?? dockerFile ?? dockerComposeFile) && Object.keys(features ?? {}).length === 0;
   if (!isPlain || !image || image.includes('$') || !(await engine.imageId(image))) return undefined;
+  const linked = findLinkedWorktree(project.folder);
   // The CLI asks git what to mount, and git's answer may not be the folder that has `.git`.
-  const movesWorkTree = (file: string): boolean => gitConfigValues('worktree', file).length > 0;
-  if (!findLinkedWorktree(project.folder) || findGitPaths(project.folder)?.configFiles.some(movesWorkTree))
-    return undefined;
+  if (!linked || mayMoveWorkTree(linked.admin)) return undefined;
   return { settings: parseMetadata((await engine.imageLabels(image))['devcontainer.metadata']) };
 }
 
