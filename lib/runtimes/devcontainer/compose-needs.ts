@@ -7,19 +7,14 @@ import type { Approval } from '../../workspace/approvals.ts';
 import { buildContextPowers } from './build-context.ts';
 import { asList, type ComposeTree, members, parseYaml, readComposeSources, texts, treeOf } from './compose-files.ts';
 import { composeDefaultsFile, composeFiles } from './layout.ts';
-import {
-  capability,
-  hostPathPowers,
-  namespace,
-  type Needs,
-  optionPower,
-  securityOption,
-  volumePowers,
-} from './powers.ts';
+import { hostPathPowers, type Needs, optionPower, runOptionPowers, volumePowers } from './powers.ts';
 import type { Project } from './project.ts';
 import { toolEnvironment } from './tool-environment.ts';
 
-const NAMESPACES = {
+/** The keys of a service that stand for an option of `docker run`. */
+const RUN_OPTIONS = {
+  cap_add: '--cap-add',
+  security_opt: '--security-opt',
   network_mode: '--network',
   pid: '--pid',
   ipc: '--ipc',
@@ -94,7 +89,7 @@ function modelPowers(model: ComposeTree, folder: string, base: string): Approval
   };
   return [
     ...members(model.services).flatMap((service) => [
-      ...isolationPowers(service),
+      ...isolationPowers(service, folder),
       ...asList(service.volumes).flatMap(volume),
       ...(service.build
         ? build(typeof service.build === 'string' ? { context: service.build } : treeOf(service.build))
@@ -103,20 +98,18 @@ function modelPowers(model: ComposeTree, folder: string, base: string): Approval
     ...[...members(model.secrets), ...members(model.configs)].flatMap((entry) => reach('mount', entry.file)),
     // A volume's driver options can bind any host path, and a network may be the host's under another name.
     ...members(model.volumes).flatMap((entry) => settingsUsed(entry, ['driver_opts'])),
-    ...members(model.networks).flatMap((entry) => (entry.name === 'host' ? namespace('--network', 'host') : [])),
+    ...members(model.networks).flatMap((entry) => (entry.name === 'host' ? optionPower('--network', 'host') : [])),
   ];
 }
 
-function isolationPowers(service: ComposeTree): Approval[] {
+function isolationPowers(service: ComposeTree, folder: string): Approval[] {
   const hooks = [...asList(service.post_start), ...asList(service.pre_stop)].map(treeOf);
   const reserved = treeOf(treeOf(treeOf(service.deploy).resources).reservations);
   const borrowed = texts(service.volumes_from).filter((source) => source.startsWith('container:'));
   return [
     ...([service, ...hooks].some((owner) => owner.privileged) ? [optionPower('--privileged')] : []),
-    ...texts(service.cap_add).map(capability),
-    ...texts(service.security_opt).flatMap(securityOption),
-    ...Object.entries(NAMESPACES).flatMap(([key, name]) =>
-      texts(service[key]).flatMap((mode) => namespace(name, mode)),
+    ...Object.entries(RUN_OPTIONS).flatMap(([key, name]) =>
+      texts(service[key]).flatMap((value) => runOptionPowers(name, value, folder)),
     ),
     ...borrowed.map((source) => optionPower('--volumes-from', source)),
     ...settingsUsed(service, POWERFUL_KEYS),

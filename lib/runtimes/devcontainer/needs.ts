@@ -7,7 +7,7 @@ import { buildContextPowers } from './build-context.ts';
 import { scriptsNamed } from './command-scripts.ts';
 import { type DevcontainerConfig, dockerfileOf, type DevcontainerSettings } from './config.ts';
 import { defaultMountSource, projectSources } from './layout.ts';
-import { capability, hostPathPowers, mountPowers, type Needs, optionPower, securityOption } from './powers.ts';
+import { hostPathPowers, mountPowers, type Needs, optionPower, runOptionPowers } from './powers.ts';
 import type { Project } from './project.ts';
 import { addedPortPowers, publishedPorts } from './published-ports.ts';
 import { buildOptionNeeds, runArgumentNeeds } from './run-arguments.ts';
@@ -85,8 +85,8 @@ function startNeeds({ folder, configFile, config: written }: Project, config: De
 function settingsPowers({ privileged, capAdd, securityOpt, mounts }: DevcontainerSettings, folder: string): Approval[] {
   return [
     ...(privileged ? [optionPower('--privileged')] : []),
-    ...(capAdd ?? []).map(capability),
-    ...(securityOpt ?? []).flatMap(securityOption),
+    ...(capAdd ?? []).flatMap((name) => runOptionPowers('--cap-add', name, folder)),
+    ...(securityOpt ?? []).flatMap((value) => runOptionPowers('--security-opt', value, folder)),
     // The Dev Containers CLI joins an object's fields without quoting, so each may hold more fields.
     ...(mounts ?? []).flatMap((mount) =>
       mountPowers(

@@ -6,6 +6,10 @@ import type { HostScript } from './script-changes.ts';
 // A power is a command, privilege or path that needs approval. It has one record, whether devcontainer.json,
 // `runArgs`, Compose or a Feature asks for it.
 
+const NAMESPACE_OPTION = /^--(net|network|pid|ipc|uts|userns|cgroupns)$/;
+/** `--network`, `--pid` and the like matter when they join the host or another container. */
+const SHARED_NAMESPACE = /(^|name=)host\b(?![\w.-])|^(container|ns):|allow_host_loopback|^pasta:/i;
+
 /** What a devcontainer wants of the host. */
 export interface Needs {
   variables: string[];
@@ -25,18 +29,18 @@ export function optionPower(
   return { kind, option: value === undefined ? name : `${name}=${value}` };
 }
 
-export function capability(name: string): Approval {
-  return optionPower('--cap-add', name.toUpperCase().replace(/^CAP_/, ''));
-}
-
-export function securityOption(value: string): Approval[] {
-  return /^no-new-privileges\b/.test(value) ? [] : [optionPower('--security-opt', value.replace(/^(\w+):/, '$1='))];
-}
-
-/** `--network`, `--pid` and the like matter when they join the host or another container. */
-export function namespace(name: string, mode: string): Approval[] {
-  const isShared = /(^|name=)host\b(?![\w.-])|^(container|ns):|allow_host_loopback|^pasta:/i.test(mode);
-  return isShared ? [optionPower(name, mode)] : [];
+/** What an option of `docker run` asks of the host, unless the caller knows it to be harmless. */
+export function runOptionPowers(name: string, value: string | undefined, folder: string): Approval[] {
+  if (name === '--privileged') return value === 'false' ? [] : [optionPower(name)];
+  if (value === undefined) return [optionPower(name)];
+  if (name === '--cap-add') return [optionPower(name, value.toUpperCase().replace(/^CAP_/, ''))];
+  if (name === '--security-opt')
+    return /^no-new-privileges\b/.test(value) ? [] : [optionPower(name, value.replace(/^(\w+):/, '$1='))];
+  if (name === '--mount') return mountPowers(value, folder);
+  if (name === '-v' || name === '--volume') return volumePowers(value, folder);
+  if (name === '--env-file') return hostPathPowers('read', value, folder);
+  if (NAMESPACE_OPTION.test(name) && !SHARED_NAMESPACE.test(value)) return [];
+  return [optionPower(name === '--net' ? '--network' : name, value)];
 }
 
 /** A path inside the project needs no approval, unless the project holds the home folder and so the user's logins. */

@@ -1,18 +1,8 @@
 import { caller } from '../../system/caller.ts';
 import { hostPath } from '../../system/paths.ts';
 import { readUserText } from '../../system/text.ts';
-import type { Approval } from '../../workspace/approvals.ts';
 import type { DevcontainerConfig } from './config.ts';
-import {
-  capability,
-  hostPathPowers,
-  mountPowers,
-  namespace,
-  type Needs,
-  optionPower,
-  securityOption,
-  volumePowers,
-} from './powers.ts';
+import { hostPathPowers, type Needs, optionPower, runOptionPowers } from './powers.ts';
 
 // Options are judged by what is known to be harmless, so an option that an engine adds later is asked about.
 const HARMLESS_SWITCH = /^(--(init|rm|read-only|interactive|tty|no-healthcheck|quiet|replace)|-[it]+)$/;
@@ -24,14 +14,14 @@ const HARMLESS_OPTION = new RegExp(
   ].join('|')}))$`,
 );
 const HARMLESS_BUILD_OPTION = /^--(no-cache|pull|quiet|add-host|platform|progress|target|label|shm-size|build-arg)$/;
-const NAMESPACE_OPTION = /^--(net|network|pid|ipc|uts|userns|cgroupns)$/;
 
 /** What `runArgs` asks of the host. */
 export function runArgumentNeeds(args: string[], folder: string): Needs {
   const needs: Needs = { variables: [], powers: [] };
   for (const { name, value } of parseOptions(args)) {
+    if (HARMLESS_SWITCH.test(name) || HARMLESS_OPTION.test(name)) continue;
     if (name === '-e' || name === '--env') needs.variables.push(...passedThrough([value ?? '']));
-    else needs.powers.push(...optionPowers(name, value, folder));
+    else needs.powers.push(...runOptionPowers(name, value, folder));
     if (name === '--env-file' && value && hostPathPowers('read', value, folder).length === 0) {
       needs.variables.push(...passedThrough(readUserText(hostPath(folder, value))?.split('\n') ?? []));
     }
@@ -58,19 +48,6 @@ export function passedThrough(entries: string[]): string[] {
     .flatMap((name) =>
       name.endsWith('*') ? Object.keys(caller().env).filter((known) => known.startsWith(name.slice(0, -1))) : [name],
     );
-}
-
-function optionPowers(name: string, value: string | undefined, folder: string): Approval[] {
-  if (HARMLESS_SWITCH.test(name) || HARMLESS_OPTION.test(name)) return [];
-  if (name === '--privileged') return value === 'false' ? [] : [optionPower(name)];
-  if (value === undefined) return [optionPower(name)];
-  if (name === '--cap-add') return [capability(value)];
-  if (name === '--security-opt') return securityOption(value);
-  if (name === '--mount') return mountPowers(value, folder);
-  if (name === '-v' || name === '--volume') return volumePowers(value, folder);
-  if (name === '--env-file') return hostPathPowers('read', value, folder);
-  if (NAMESPACE_OPTION.test(name)) return namespace(name === '--net' ? '--network' : name, value);
-  return [optionPower(name, value)];
 }
 
 /** The options of `runArgs` that have one of these names. */
