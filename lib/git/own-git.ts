@@ -2,6 +2,7 @@ import { statSync } from 'node:fs';
 import path from 'node:path';
 import { readStored, type StoredFormat, writeStored } from '../store/stored.ts';
 import { hexDigest } from '../system/digest.ts';
+import { Failure } from '../system/errors.ts';
 import { statePath } from '../system/paths.ts';
 import type { Checkout } from './checkout.ts';
 import type { Location } from './exchange/side.ts';
@@ -54,6 +55,14 @@ export function writeOrigin(folder: string, checkout: Checkout): void {
 /** False once the host's git directory has been deleted or replaced, as by a new clone. */
 export function isStillThere({ gitDir, identity }: OwnGitOrigin): boolean {
   return identityOf(gitDir) === identity;
+}
+
+/** Throws if the host's git directory was replaced. On Linux that ends the mount over it, and exposes the new one. */
+export function requireOrigin(folder: string, name = 'the project'): OwnGitOrigin {
+  const origin = readOrigin(folder);
+  if (origin && isStillThere(origin)) return origin;
+  const problem = `The git directory of ${origin?.top ?? name} has been replaced since its container started.`;
+  throw new Failure('git-replaced', problem, { fix: 'Stop the container, then run codex-devpod again.' });
 }
 
 /** Distinguishes a folder from a later one at the same path. */

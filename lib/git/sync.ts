@@ -7,7 +7,7 @@ import { firstFew } from '../system/wording.ts';
 import { GitExchange } from './exchange/exchange.ts';
 import type { Operation, SideChanges } from './exchange/progress.ts';
 import { TICK_MS } from './exchange/stamps.ts';
-import { isStillThere, type OwnGit, partsOf, readOrigin } from './own-git.ts';
+import { type OwnGit, partsOf, requireOrigin } from './own-git.ts';
 
 const POLL_MS = 500;
 /** A git command writes several files, so a background exchange waits until they have been quiet this long. */
@@ -87,7 +87,7 @@ export class GitSync {
 
   #start({ digest }: SideChanges): Promise<void> {
     const exchange = async (): Promise<void> => {
-      requireOrigin(this.#own);
+      requireOrigin(this.#own.folder, this.#own.top);
       await this.#exchange.run();
       this.#failed = undefined;
     };
@@ -129,15 +129,6 @@ export class GitSync {
     if (!this.#said.has(message)) this.#listener.warn(message);
     this.#said.add(message);
   }
-}
-
-/** Throws if the host's git directory was replaced. On Linux that ends the mount over it, and exposes the new one. */
-export function requireOrigin({ folder, top }: Pick<OwnGit, 'folder' | 'top'>): void {
-  const origin = readOrigin(folder);
-  if (origin && isStillThere(origin)) return;
-  throw new Failure('git-replaced', `The git directory of ${top} has been replaced since its container started.`, {
-    fix: 'Stop the container, then run codex-devpod again.',
-  });
 }
 
 function keptNotice(top: string, lines: string[]): string {

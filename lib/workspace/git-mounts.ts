@@ -1,21 +1,10 @@
-import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { type Checkout, outsideSources } from '../git/checkout.ts';
-import {
-  hostLocation,
-  type OwnGit,
-  ownGitFolder,
-  ownGitRoot,
-  partsOf,
-  readOrigin,
-  SEED_TARGET,
-} from '../git/own-git.ts';
-import { requireOrigin } from '../git/sync.ts';
-import { type Link, runScript } from '../link/link.ts';
+import { ownGitFolder, ownGitRoot, partsOf, SEED_TARGET } from '../git/own-git.ts';
 import { Failure } from '../system/errors.ts';
 import { isWithin, realPath } from '../system/paths.ts';
 import type { Approval } from './approvals.ts';
-import { type Bind, requireSources, viewsOf } from './binds.ts';
+import { type Bind, viewsOf } from './binds.ts';
 
 /** Whether a container that we create gets a git directory of its own, or the host's. */
 export type GitMode = 'own' | 'shared';
@@ -71,28 +60,4 @@ export function isOwnGitMount({ source }: Bind): boolean {
 /** Version 0.1.0 mounted the host's git directory, with its `worktrees` and a few files read-only. */
 export function hasLegacyMounts({ common }: Checkout, binds: Bind[]): boolean {
   return binds.some(({ source, isReadOnly }) => isReadOnly !== false && source === path.join(common, 'worktrees'));
-}
-
-/** The own git directory of a running container, if it has one. Fails if its mounts cannot tell. */
-export function ownGitOf(binds: Bind[]): OwnGit | undefined {
-  requireSources(binds);
-  const mounted = binds.filter((bind) => isOwnGitMount(bind) && bind.target !== SEED_TARGET);
-  if (!mounted[0]) return undefined;
-  const folder = path.join(ownGitRoot(), path.basename(path.dirname(mounted[0].source)));
-  const origin = readOrigin(folder);
-  requireOrigin({ folder, top: origin?.top ?? 'the project' });
-  if (!origin) return undefined;
-  const views = viewsOf(binds, origin.top);
-  const view = views.find(({ isReadOnly }) => !isReadOnly) ?? views[0];
-  const gitDir = path.posix.resolve(view?.target ?? '/', origin.pointer ?? path.relative(origin.top, origin.gitDir));
-  const workspace = { gitDir, common: gitDir, workTree: view?.target, seed: SEED_TARGET };
-  return view && { top: origin.top, folder, host: hostLocation(origin), workspace };
-}
-
-/** On a disk that ignores letter case, `.GIT` may lead past the mount on `.git` to the host's directory. */
-export async function leaksByLetterCase({ top, workspace }: OwnGit, link: Link): Promise<boolean> {
-  if (!existsSync(path.join(top, '.GIT/HEAD'))) return false;
-  const text = '[ ! -e "$top/.GIT/HEAD" ] || [ "$top/.GIT/HEAD" -ef "$top/.git/HEAD" ] && echo covered';
-  const { stdout } = await runScript(link, { text, variables: { top: workspace.workTree ?? '' } });
-  return !stdout.includes('covered');
 }

@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { localLink } from '../../lib/link/local-link.ts';
-import { leaksByLetterCase } from '../../lib/workspace/git-mounts.ts';
+import { leaksByLetterCase } from '../../lib/workspace/git-access.ts';
 import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
 import { managedContainers } from '../support/managed.ts';
 import { startBridge } from '../support/protocol.ts';

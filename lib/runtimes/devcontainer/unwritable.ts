@@ -1,12 +1,12 @@
 import type { Container } from '../../engines/engine.ts';
-import { runScript } from '../../link/link.ts';
+import { runReporting } from '../../link/reports.ts';
 import { warn } from '../../system/dialog.ts';
 import { quote } from '../../system/quote.ts';
 import type { RuntimeWorkspace } from '../runtime.ts';
 import { parseMetadata } from './config.ts';
 import { mountedAt } from './layout.ts';
 
-const PROBE = '[ ! -d "$directory" ] || [ -w "$directory" ] || id -u';
+const PROBE = '[ ! -d "$directory" ] || [ -w "$directory" ] || report uid "$(id -u)"';
 
 /** The CLI gives the container's user the host user's id, unless that is root's. Then each edit fails unexplained. */
 export async function warnIfUnwritable(
@@ -17,7 +17,7 @@ export async function warnIfUnwritable(
   const user = parseMetadata(container.labels['devcontainer.metadata']).findLast((one) => one.remoteUser)?.remoteUser;
   const directory = mountedAt(container, folder);
   if (!user || user === 'root' || !directory) return;
-  const uid = (await runScript(link, { text: PROBE, variables: { directory } })).stdout.trim();
+  const { uid = '' } = (await runReporting(link, { text: PROBE, variables: { directory } })).reports;
   if (!/^[1-9]\d*$/.test(uid)) return;
   warn(
     `The container's user, with id ${uid}, cannot write in ${folder}, so Codex cannot edit it.\n` +
