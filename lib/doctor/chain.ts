@@ -13,7 +13,7 @@ import type { Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
-import { type Fields, fieldsOf } from '../system/fields.ts';
+import { type Fields, fieldsOf, objectsOf } from '../system/fields.ts';
 import { temporaryFolder } from '../system/paths.ts';
 import { answersKey, recall } from '../workspace/memory.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
@@ -100,10 +100,7 @@ async function checkTurn({ bridge, hostCodex }: Session, proof: string, cleanup:
     () => new Failure('timeout', 'The turn did not end within two minutes.', { fix }),
   );
   if (error) throw new Failure('turn-failed', String(fieldsOf(error).message), { fix });
-  const answer = [items]
-    .flat()
-    .map(fieldsOf)
-    .findLast(({ type }) => type === 'agentMessage')?.text;
+  const answer = objectsOf(items).findLast(({ type }) => type === 'agentMessage')?.text;
   if (!String(answer).includes(proof)) throw new Failure('turn-failed', "The command's output was lost.", { fix });
   return ok(
     `a model's command ran in the workspace and its output came back (${Math.round(performance.now() - startedAt)} ms)`,

@@ -71,6 +71,12 @@ export function memoryLimit({ memoryBytes }: { memoryBytes?: number }, machineBy
   return memoryBytes ?? Math.floor(machineBytes * 0.75);
 }
 
+/** The start of a folder's name as words that every engine accepts in the name of a container. */
+export function nameWords(name: string, mostCharacters: number): string[] {
+  const start = name.toLowerCase().slice(0, mostCharacters);
+  return start.match(/[a-z\d]+/g) ?? [];
+}
+
 export function optional(option: string, value: string | number | undefined): string[] {
   return value === undefined ? [] : [`${option}=${value}`];
 }

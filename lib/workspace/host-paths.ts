@@ -8,12 +8,9 @@ import { fromRaw, toRaw } from '../system/raw-path.ts';
 import { isReachableFrom } from '../system/reach.ts';
 import { allStoredReaches, canWrite, type Reach } from './planted/reach.ts';
 
-/**
- * The path with its links resolved. Throws if it leaves a folder that a workspace can write.
- * Every workspace that has been opened counts, and `expected` is the reach of one that may not have been opened yet.
- */
-export function confinedPath(file: string, expected?: Reach): string {
-  return follow(file, expected).real;
+/** The path with its links resolved. Throws if it leaves a folder that any opened workspace can write. */
+export function confinedPath(file: string): string {
+  return follow(file).real;
 }
 
 /** `readBytes` for a file that the user named. */
@@ -37,7 +34,8 @@ export function writeConfined(file: string, text: string, expected?: Reach): voi
   saving(target, () => replaceFile(target, text, 0o600));
 }
 
-function follow(file: string, expected: Reach | undefined): { real: string; isMounted: boolean } {
+/** `expected` is the reach of a workspace that may not have been opened yet. */
+function follow(file: string, expected?: Reach): { real: string; isMounted: boolean } {
   const given = hostPath(file);
   const real = realPath(given);
   let isMounted = false;

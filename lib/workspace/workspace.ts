@@ -71,14 +71,10 @@ export interface OpenOptions {
   mayStart: boolean;
 }
 
-export type EnvironmentProbe = 'none' | 'loginShell' | 'interactiveShell' | 'loginInteractiveShell';
-
-export const PROBE_FLAGS: Record<EnvironmentProbe, string> = {
-  none: '',
-  loginShell: '-lc',
-  interactiveShell: '-ic',
-  loginInteractiveShell: '-lic',
-};
+/** The shell's options for each value of `userEnvProbe`. */
+export const PROBE_FLAGS = { none: '', loginShell: '-lc', interactiveShell: '-ic', loginInteractiveShell: '-lic' };
+export type EnvironmentProbe = keyof typeof PROBE_FLAGS;
+export const PROBES = Object.keys(PROBE_FLAGS) as EnvironmentProbe[];
 
 /** Where work happens. */
 export interface Workspace {

@@ -1,8 +1,8 @@
 import { COMPOSE_PROJECT, type Container, type Engine } from '../engines/engine.ts';
-import { type FoundContainer, listEverywhere, possibleEngines } from '../engines/engines.ts';
+import { type FoundContainer, listEverywhere, possibleEngines, survey } from '../engines/engines.ts';
 import { LABELS } from '../engines/labels.ts';
 import { isDevpods } from '../runtimes/devcontainer/find-container.ts';
-import { Failure, hasCode } from '../system/errors.ts';
+import type { Failure } from '../system/errors.ts';
 import { isWithin, realPath } from '../system/paths.ts';
 
 /** Each label names the host folder that a container was made for. Merely mounting a folder does not count. */
@@ -25,16 +25,7 @@ export async function stopContainers(containers: FoundContainer[]): Promise<void
 
 /** Runs `work` in each installed engine. Gives the failures, such as an engine that is not running. */
 export async function inEachEngine(work: (engine: Engine) => Promise<void>): Promise<Failure[]> {
-  const problems: Failure[] = [];
-  for (const makeEngine of possibleEngines()) {
-    try {
-      await work(makeEngine());
-    } catch (error) {
-      if (!(error instanceof Failure)) throw error;
-      if (!hasCode(error, 'engine-missing')) problems.push(error);
-    }
-  }
-  return problems;
+  return (await survey(possibleEngines(), work, () => false)).problems;
 }
 
 function isMadeFor(folder: string, container: Container): boolean {

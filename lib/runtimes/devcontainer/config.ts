@@ -3,7 +3,7 @@ import type { Container } from '../../engines/engine.ts';
 import { Failure } from '../../system/errors.ts';
 import { fieldsOf, isFields } from '../../system/fields.ts';
 import { readJsonc } from '../../system/jsonc.ts';
-import type { EnvironmentProbe } from '../../workspace/workspace.ts';
+import { type EnvironmentProbe, PROBES } from '../../workspace/workspace.ts';
 
 /** The life cycle commands that run in the container, in their order. */
 export const STAGES = [
@@ -50,8 +50,6 @@ export interface DevcontainerConfig extends DevcontainerSettings {
 
 type Shape = [description: string, fits: (value: unknown) => boolean];
 
-const PROBES = ['none', 'loginShell', 'interactiveShell', 'loginInteractiveShell'];
-
 const isText = (value: unknown): boolean => typeof value === 'string';
 export const isPort = (value: unknown): value is number | string => isText(value) || typeof value === 'number';
 const isListOf = (value: unknown, fits: Shape[1]): boolean => Array.isArray(value) && value.every(fits);
@@ -84,7 +82,7 @@ const SHAPES: Record<string, Shape> = {
   workspaceMount: TEXT,
   remoteUser: TEXT,
   remoteEnv: ['an object of strings', (value) => isFields(value) && !Object.values(value).some(isFields)],
-  userEnvProbe: [`one of ${PROBES.join(', ')}`, (value) => PROBES.includes(value as string)],
+  userEnvProbe: [`one of ${PROBES.join(', ')}`, (value) => PROBES.includes(value as EnvironmentProbe)],
   forwardPorts: ['a list of numbers or strings', (value) => isListOf(value, isPort)],
   capAdd: LIST,
   securityOpt: LIST,

@@ -17,7 +17,7 @@ export interface Project {
   key: string;
 }
 
-const USUAL_FILES = ['.devcontainer/devcontainer.json', '.devcontainer.json'];
+export const USUAL_FILES = ['.devcontainer/devcontainer.json', '.devcontainer.json'];
 
 /** The project at or above `startFolder`. A `configFile` that belongs to no folder above is used for `startFolder`. */
 export async function findProject(startFolder: string, configFile?: string): Promise<Project> {

@@ -1,6 +1,7 @@
 import { existsSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { type Container, type Engine, mountsOf } from '../../engines/engine.ts';
+import { nameWords } from '../../engines/spec.ts';
 import { type Checkout, findCheckout } from '../../git/checkout.ts';
 import { provideOwnGit } from '../../git/provide.ts';
 import { withLock } from '../../store/lock.ts';
@@ -174,9 +175,7 @@ async function isBuilt(project: Project): Promise<boolean> {
 
 /** A name such as `shop-devcontainer-1f0c9a`. Compose names its containers itself. */
 function containerName(project: Project): string {
-  const name = projectName(project).toLowerCase().slice(0, 40);
-  const words = name.match(/[a-z\d]+/g) ?? [];
-  return [...words, 'devcontainer', hexDigest(project.key, 6)].join('-');
+  return [...nameWords(projectName(project), 40), 'devcontainer', hexDigest(project.key, 6)].join('-');
 }
 
 /** Left alone, the CLI would write a lockfile into the project, or change the one that is there. */

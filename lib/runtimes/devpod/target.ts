@@ -1,10 +1,10 @@
 import path from 'node:path';
+import { nameWords } from '../../engines/spec.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { findOnPath } from '../../system/processes.ts';
 import type { WorkspaceRequest } from '../../workspace/workspace.ts';
 import type { Project } from '../devcontainer/project.ts';
-import { nameWords } from '../name-words.ts';
 import type { RuntimeTarget } from '../runtime.ts';
 import { installedPodTools } from './installed.ts';
 import type { DevpodChoice } from './open.ts';

@@ -84,15 +84,9 @@ export async function provideImage(engine: Engine, settings: ContainerSettings):
 }
 
 /** Runs one of the engine's slow commands, and shows its progress. */
-export async function runEngine(
-  { name }: Engine,
-  args: string[],
-  title: string,
-  fix: string,
-  show = withProgress,
-): Promise<void> {
+export async function runEngine({ name }: Engine, args: string[], title: string, fix: string): Promise<void> {
   let lastLines: string[] = [];
-  const { status } = await show(title, (progress) => {
+  const { status } = await withProgress(title, (progress) => {
     const running = start(findOnPath(name) ?? name, args);
     running.stdin.end();
     for (const input of [running.stdout, running.stderr]) {

@@ -1,4 +1,4 @@
-import type { ContainerSpec } from '../../engines/spec.ts';
+import { type ContainerSpec, nameWords } from '../../engines/spec.ts';
 import { findCheckout } from '../../git/checkout.ts';
 import { bytesOf } from '../../settings/forms.ts';
 import type { ContainerSettings } from '../../settings/table.ts';
@@ -8,7 +8,6 @@ import { isWithin, realPath } from '../../system/paths.ts';
 import type { Bind } from '../../workspace/binds.ts';
 import { type GitMode, gitMounts } from '../../workspace/git-mounts.ts';
 import { sharedCodexMount } from '../../workspace/shared-codex.ts';
-import { nameWords } from '../name-words.ts';
 import { imageOf } from './image-names.ts';
 import { START_HOOK } from './image.ts';
 import type { ManagedProject } from './project.ts';

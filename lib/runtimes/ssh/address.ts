@@ -1,5 +1,6 @@
 import type { SshDestination } from '../../link/ssh-destination.ts';
 import { type Failure, usageFailure } from '../../system/errors.ts';
+import { ifPossible } from '../../system/if-possible.ts';
 
 export interface SshAddress extends SshDestination {
   /** Absolute, or `~/…` below the user's home. Undefined: the home itself. */
@@ -47,13 +48,7 @@ function parseDirectory(text: string | undefined): string | undefined {
 
 /** A `%` that starts no escape, as in `100%`, stands for itself. */
 function decode(text: string): string {
-  return text.replaceAll(/(?:%[\da-f]{2})+/gi, (escapes) => {
-    try {
-      return decodeURIComponent(escapes);
-    } catch {
-      return escapes;
-    }
-  });
+  return text.replaceAll(/(?:%[\da-f]{2})+/gi, (escapes) => ifPossible(() => decodeURIComponent(escapes)) ?? escapes);
 }
 
 function badAddress(problem: string): Failure {
