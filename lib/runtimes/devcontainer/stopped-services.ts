@@ -37,9 +37,9 @@ export async function startStoppedServices(
   if (stopped.length === 0) return;
   const names = [...new Set(stopped.map(({ labels }) => labels[SERVICE]))].join(', ');
   try {
-    const { approveDevcontainerStart: approveStart } = await import('./start-approval.ts');
+    const { approveDevcontainerStart } = await import('./start-approval.ts');
     const powers = realMountPowers([container, ...stopped], project.folder, findCheckout(project.folder));
-    await approveStart(engine, project, container, options, powers);
+    await approveDevcontainerStart(engine, project, container, options, powers);
     note(`Starting the stopped service ${names} of ${name}`);
     for (const { id } of stopped) await engine.start(id);
   } catch (error) {

@@ -101,9 +101,8 @@ async function attach(opening: Opening, result: UpResult): Promise<Connection | 
   const { devpod, project, options, user = result.user } = opening;
   const mayStart = options.mayStart && !isUnseenClone(opening) && !(devpod.offersLogins && findUnhiddenLogins());
   const standing = mayStart ? (project ? await standingApproval(project, result) : {}) : undefined;
-  const container = devpod.hasRemoteAgent ? undefined : result.dockerContainer;
   const shortcut = async (): Promise<Link | undefined> =>
-    container ? connectThroughEngine(devpod.tool, container, user) : undefined;
+    result.dockerContainer ? connectThroughEngine(devpod.tool, result.dockerContainer, user) : undefined;
   const direct = standing && (await shortcut());
   if (direct) return { link: direct, result, approved: standing };
   // `devpod ssh` would also make a new container in place of one that is gone.

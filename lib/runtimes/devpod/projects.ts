@@ -1,10 +1,9 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { loadProject, type Project, realFolder } from '../devcontainer/project.ts';
-import { type DevpodRecord, readProvider, readUpResult } from './records.ts';
+import { realPath } from '../../system/paths.ts';
+import { loadProject, type Project, realFolder, USUAL_FILES } from '../devcontainer/project.ts';
+import { type DevpodRecord, readUpResult } from './records.ts';
 import type { DevpodSettings } from './settings.ts';
-
-const DEFAULT_CONFIG_PATHS = ['.devcontainer/devcontainer.json', '.devcontainer.json'];
 
 /** The project on the host that DevPod reads when it starts this workspace: a local folder, or its own clone. */
 export function projectOf(settings: DevpodSettings, record: DevpodRecord): Project | undefined {
@@ -15,25 +14,20 @@ export function projectOf(settings: DevpodSettings, record: DevpodRecord): Proje
   return configFile === undefined ? undefined : loadProject(folder, configFile);
 }
 
+/** DevPod keeps a path as it was typed, symbolic links and letter case included. */
 export function isWorkspaceOf(project: Project, record: DevpodRecord): boolean {
   const folder = record.source?.localFolder;
-  return (
-    folder !== undefined && isSame(folder, project.folder) && isSame(configFileOf(folder, record), project.configFile)
-  );
+  if (!folder || realPath(folder) !== realPath(project.folder)) return false;
+  const configFile = configFileOf(folder, record);
+  return configFile !== undefined && realPath(configFile) === realPath(project.configFile);
 }
 
 function configFileOf(folder: string, { devContainerPath }: DevpodRecord): string | undefined {
-  const candidates = devContainerPath ? [devContainerPath] : DEFAULT_CONFIG_PATHS;
+  const candidates = devContainerPath ? [devContainerPath] : USUAL_FILES;
   return candidates.map((relative) => path.join(folder, relative)).find((file) => existsSync(file));
 }
 
 function cloneOnHost(settings: DevpodSettings, record: DevpodRecord): string | undefined {
-  if (readProvider(settings, record.provider?.name).hasRemoteAgent) return undefined;
   const clone = readUpResult(settings, record)?.contentFolder;
   return clone && path.join(clone, record.source?.gitSubDir ?? '');
-}
-
-/** DevPod keeps a path as it was typed, symbolic links and letter case included. */
-function isSame(file: string | undefined, other: string): boolean {
-  return file !== undefined && existsSync(file) && realpathSync.native(file) === realpathSync.native(other);
 }

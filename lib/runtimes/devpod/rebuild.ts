@@ -5,7 +5,7 @@ import { lossesOf } from '../devcontainer/losses.ts';
 import { refuseIfInUse } from '../devcontainer/replace.ts';
 import { devpodUp } from './commands.ts';
 import { approveDevpodStart, type DevpodChoice, prepareOpening } from './open.ts';
-import { readProvider, readPodRecord, readUpResult } from './records.ts';
+import { readPodRecord, readUpResult } from './records.ts';
 import { devpodSettings } from './settings.ts';
 import { askDocker } from './start-approval.ts';
 
@@ -15,8 +15,7 @@ export async function planDevpodRebuild(choice: DevpodChoice): Promise<Rebuild> 
   const settings = await devpodSettings(choice.tool);
   const record = readPodRecord(settings, choice.id);
   if (!record) return { losses: [], run: () => Promise.resolve() };
-  const isHere = !readProvider(settings, record.provider?.name).hasRemoteAgent;
-  const id = isHere ? readUpResult(settings, record)?.dockerContainer : undefined;
+  const id = readUpResult(settings, record)?.dockerContainer;
   const container = id === undefined ? undefined : await askDocker((engine) => engine.inspect(id));
   if (container) await refuseIfInUse(dockerEngine(), [container], choice.id);
   return {

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { listFolder, readText } from '../../system/files.ts';
 import { parseObject } from '../../system/parse-object.ts';
 import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
-import type { EnvironmentProbe } from '../../workspace/workspace.ts';
+import { type EnvironmentProbe, PROBES } from '../../workspace/workspace.ts';
 import { isPort, type DevcontainerSettings } from '../devcontainer/config.ts';
 import { installedPodTools } from './installed.ts';
 import { type DevpodSettings, devpodSettings } from './settings.ts';
@@ -14,7 +14,6 @@ import { type DevpodSettings, devpodSettings } from './settings.ts';
 /** A `workspace.json`, which is what `devpod list` prints. */
 export interface DevpodRecord {
   id: string;
-  uid?: string;
   provider?: { name?: string; options?: { DOCKER_PATH?: { value?: string } } };
   source?: { localFolder?: string; gitRepository?: string; gitSubDir?: string };
   devContainerPath?: string;
@@ -30,9 +29,9 @@ export interface UpResult {
   forwardPorts: (number | string)[];
   /** What the project, the image and the Features together asked for. */
   privileges: DevcontainerSettings;
-  /** The sources, on the machine where DevPod's agent ran. */
+  /** The sources, if they are on this machine. */
   contentFolder: string | undefined;
-  /** The container's id, if the provider runs it with the `docker` command. */
+  /** The container's id, if the provider runs it with this machine's `docker` command. */
   dockerContainer: string | undefined;
   savedAtMs: number;
 }
@@ -42,8 +41,6 @@ interface ResultFile {
   SubstitutionContext?: { ContainerWorkspaceFolder?: string; LocalWorkspaceFolder?: string };
   ContainerDetails?: { ID?: string; Config?: { Labels?: Record<string, string> } };
 }
-
-const PROBES: EnvironmentProbe[] = ['none', 'loginShell', 'interactiveShell', 'loginInteractiveShell'];
 
 /** Each workspace of each installed tool, by its bare name and by its address. */
 export async function listDevpodWorkspaces(): Promise<[string, string][]> {
@@ -68,12 +65,14 @@ export function readPodRecord({ contextFolder }: DevpodSettings, id: string): De
 }
 
 /** Undefined until the workspace has come up once. The file holds host variables, so none of it goes in a message. */
-export function readUpResult({ tool, contextFolder }: DevpodSettings, record: DevpodRecord): UpResult | undefined {
+export function readUpResult(settings: DevpodSettings, record: DevpodRecord): UpResult | undefined {
+  const { tool, contextFolder } = settings;
   const file = path.join(contextFolder, 'workspaces', record.id, 'workspace_result.json');
   const result = parseObject<ResultFile>(readText(file));
   const folder = result?.SubstitutionContext?.ContainerWorkspaceFolder;
   if (!result || !folder) return undefined;
-  const usesDocker = path.basename(record.provider?.options?.DOCKER_PATH?.value ?? '') === 'docker';
+  const isHere = !readProvider(settings, record.provider?.name).hasRemoteAgent;
+  const usesDocker = isHere && path.basename(record.provider?.options?.DOCKER_PATH?.value ?? '') === 'docker';
   const { remoteUser, containerUser, privileged, capAdd, securityOpt, mounts } = result.MergedConfig ?? {};
   const contentFolder = result.SubstitutionContext?.LocalWorkspaceFolder;
   // Mounts of the sources are judged from the project's file, since on another machine they have that machine's paths.
@@ -84,7 +83,7 @@ export function readUpResult({ tool, contextFolder }: DevpodSettings, record: De
     directory: workspacePath(folder, `./${record.source?.gitSubDir ?? ''}`),
     environmentProbe: PROBES.find((probe) => probe === result.MergedConfig?.userEnvProbe) ?? 'loginInteractiveShell',
     forwardPorts: [result.MergedConfig?.forwardPorts].flat().filter(isPort),
-    contentFolder,
+    contentFolder: isHere ? contentFolder : undefined,
     dockerContainer: usesDocker ? /^[\da-f]{64}$/.exec(result.ContainerDetails?.ID ?? '')?.[0] : undefined,
     savedAtMs: statSync(file).mtimeMs,
   };

@@ -30,9 +30,9 @@ export async function approveUp(start: Start, options: OpenOptions): Promise<Rec
  * Before DevPod restarts a container on this machine's Docker, its real mounts must be those that were approved.
  * False if DevPod may make another container than the one we know.
  */
-export async function approveRestart({ project, provider, known }: Start, options: OpenOptions): Promise<boolean> {
+export async function approveRestart({ project, known }: Start, options: OpenOptions): Promise<boolean> {
   if (!known) return false;
-  const id = provider.hasRemoteAgent ? undefined : known.dockerContainer;
+  const id = known.dockerContainer;
   const stack = id === undefined ? undefined : await askDocker((engine) => stackWith(engine, id));
   if (!stack) return statSync(project.configFile).mtimeMs <= known.savedAtMs;
   if (stack.length === 0) return false;
@@ -46,9 +46,9 @@ async function approveCreation(start: Start, options: OpenOptions): Promise<Reco
   const { project, provider, otherImage } = start;
   const mayUseOurDocker = !provider.hasRemoteAgent && !provider.buildsInside && !otherImage;
   if (mayUseOurDocker && (await askDocker((engine) => engine.list('dev.containers.id')))) {
-    const { approveDevcontainerStart: approveStart } = await import('../devcontainer/start-approval.ts');
+    const { approveDevcontainerStart } = await import('../devcontainer/start-approval.ts');
     try {
-      return await approveStart(dockerEngine(), project, undefined, options, []);
+      return await approveDevcontainerStart(dockerEngine(), project, undefined, options, []);
     } catch (error) {
       // DevPod may be able to reach an image that this engine cannot.
       if (!hasCode(error, 'start-failed')) throw error;
