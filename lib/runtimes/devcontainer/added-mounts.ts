@@ -41,7 +41,7 @@ export async function planMounts(
   const project = { ...written, config: substitute(written.config, sources) };
   const request = { project, checkout, mode, expected: path.posix.resolve('/', sources.containerFolder ?? '/') };
   if (project.config.dockerComposeFile !== undefined) return writeComposeOverride(engine, request, localEnv);
-  const mounts = addedMounts(request, [workspaceBind(project), ...declaredBinds(project)], true);
+  const mounts = addedMounts(request, [workspaceBind(project), ...declaredBinds(project, project.folder)], true);
   const label = mode === 'shared' ? ['--label', `${SHARED_GIT_LABEL}=true`] : [];
   const runArgs = [...label, ...mounts.flatMap((mount) => ['--mount', mountOption(mount)])];
   return { runArgs, needsOwnGit: mounts.some(isOwnGitMount) };
@@ -60,17 +60,18 @@ function addedMounts(request: MountRequest, declared: Bind[], runsCodex: boolean
 }
 
 function workspaceBind({ folder, config }: Project): Bind {
-  if (config.workspaceMount !== undefined) return parseMount(config.workspaceMount);
+  if (config.workspaceMount !== undefined) return parseMount(config.workspaceMount, folder);
   const source = defaultMountSource(folder);
   return { source, target: path.posix.join('/workspaces', path.basename(source)) };
 }
 
-function declaredBinds({ config }: Project): Bind[] {
+/** A relative source counts from `base`: the folder in which the engine's command runs, or Compose's project folder. */
+function declaredBinds({ config }: Project, base: string): Bind[] {
   const mounts = (config.mounts ?? []).map((mount) =>
-    typeof mount === 'string' ? parseMount(mount) : bindOf(mount.source, mount.target, false),
+    typeof mount === 'string' ? parseMount(mount, base) : bindOf(mount.source, mount.target, false, base),
   );
   const options = runOptions(config, '--mount', '-v', '--volume').map(({ name, value = '' }) =>
-    name === '--mount' ? parseMount(value) : parseVolume(value),
+    name === '--mount' ? parseMount(value, base) : parseVolume(value, base),
   );
   return [...mounts, ...options];
 }
@@ -86,17 +87,17 @@ async function writeComposeOverride(
   const { mergedModel } = await import('./compose-needs.ts');
   const merged = await mergedModel(project, localEnv, engine.name);
   const files = composeFiles(project);
+  const base = path.dirname(files[0] ?? '');
   const models = merged ? [merged] : readComposeSources(files).documents.map(({ tree }) => tree);
   const literal = (text: string): string => text.replaceAll('$', '$$$$');
   const bindsOf = (service: unknown): Bind[] =>
     asList(treeOf(service).volumes).map((volume) => {
       const { source, target, read_only } = treeOf(volume);
-      const base = path.dirname(files[0] ?? '');
       if (typeof volume === 'string') return parseVolume(volume, base);
       const [from, to] = [source, target].map((text) => texts(text)[0]?.replaceAll('$$', '$'));
       return bindOf(from, to, read_only === true, base);
     });
-  const declared = new Map<string, Bind[]>([[project.config.service ?? '', declaredBinds(project)]]);
+  const declared = new Map<string, Bind[]>([[project.config.service ?? '', declaredBinds(project, base)]]);
   for (const [name, service] of models.flatMap(servicesOf))
     declared.set(name, [...(declared.get(name) ?? []), ...bindsOf(service)]);
   const hasSelinux = (await engine.info?.())?.hasSelinux;
@@ -122,20 +123,19 @@ async function writeComposeOverride(
   return { composeFile, needsOwnGit: added.some(({ mounts }) => mounts.some(isOwnGitMount)) };
 }
 
-function parseMount(mount: string): Bind {
+function parseMount(mount: string, base: string): Bind {
   const valueOf = (...keys: string[]): string | undefined => mountValues(mount, ...keys).at(-1);
   const isReadOnly = ['', 'true', '1'].includes(valueOf('readonly', 'ro') ?? 'false');
-  return bindOf(valueOf('source', 'src'), valueOf('target', 'destination', 'dst'), isReadOnly);
+  return bindOf(valueOf('source', 'src'), valueOf('target', 'destination', 'dst'), isReadOnly, base);
 }
 
-function parseVolume(volume: string, base?: string): Bind {
+function parseVolume(volume: string, base: string): Bind {
   const [source, target, options = ''] = volume.split(':');
-  return target === undefined
-    ? bindOf('', source, false)
-    : bindOf(source, target, options.split(',').includes('ro'), base);
+  if (target === undefined) return bindOf('', source, false, base);
+  return bindOf(source, target, options.split(',').includes('ro'), base);
 }
 
 /** A named volume has no source on the host, but its target is taken all the same. */
-function bindOf(source = '', target = '', isReadOnly: boolean, base = '.'): Bind {
+function bindOf(source = '', target = '', isReadOnly: boolean, base: string): Bind {
   return { source: /^[./]/.test(source) ? hostPath(base, source) : '', target, isReadOnly };
 }
