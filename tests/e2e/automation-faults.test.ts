@@ -17,7 +17,7 @@ describeWithDocker('automation, in a devcontainer', () => {
     host.write({ 'private/in.json': { triggers: [] } });
     symlinkSync(outside, `${folder}/prompts`);
     symlinkSync('real', `${folder}/inner`);
-    const cli = (...args) => host.cli([...FULL_ACCESS, ...args], { cwd: folder });
+    const cli = (...args) => host.cli(args, { cwd: folder, env: { CODEX_DEVPOD_SANDBOX: 'danger-full-access' } });
     const dryRun = (...args) => cli('monitor', '--watch-path', 'inbox', '--dry-run', 'a.txt', ...args);
     const refused = { status: 1, stdout: '', stderr: expect.stringContaining('a link that leads out') };
 
