@@ -27,9 +27,9 @@ export const COMMAND_GROUPS = {
     listed('trigger COMMAND', 'Run prompts on a schedule', () => import('./trigger/commands.ts')),
     listed('monitor [--dry-run FILE]', "Run Codex when a folder's files change; list and remove monitors", () => import('./monitor/commands.ts')),
     listed('serve [WORKSPACE...]', "Answer prompts over HTTP, also for OpenAI's clients", () => import('./serve.ts')),
-    listed('service COMMAND', 'The background process for triggers and saved monitors', () => import('./service/commands.ts')),
-    listed('runs [show|resume|retry|cancel ID]', 'List the runs of triggers, monitors and the gateway, latest first', () => import('./runs-commands.ts')),
-    listed('inbox [COMMAND]', "Read and answer agents' questions and reports", () => import('./inbox/commands.ts')),
+    listed('service COMMAND', 'The background process for triggers and saved monitors', () => import('./service.ts')),
+    listed('runs [show|resume|retry|cancel ID]', 'List the runs of triggers, monitors and the gateway, latest first', () => import('./runs.ts')),
+    listed('inbox [COMMAND]', "Read and answer agents' questions and reports", () => import('./inbox/inbox.ts')),
   ],
   'Tools and models': [
     listed('tools COMMAND', 'Tool packs: list, enable, disable, auth, check, log', () => import('./tools/commands.ts')),
@@ -41,7 +41,7 @@ export const COMMAND_GROUPS = {
   'Set up': [
     listed('login', 'Sign in to Codex on the host', () => import('./login.ts')),
     listed('doctor', 'Check each part, from the login to a command in the workspace', () => import('./doctor.ts')),
-    listed('quarantine [COMMAND]', 'List or restore the git hooks and settings that were switched off', () => import('./quarantine/commands.ts')),
+    listed('quarantine [COMMAND]', 'List or restore the git hooks and settings that were switched off', () => import('./quarantine.ts')),
     listed('harness [SOURCE]', 'Import a project template from a git URL or folder', () => import('./harness.ts')),
     listed('image COMMAND', 'Images for projects that have no devcontainer', () => import('./image.ts')),
     listed('completion SHELL', 'Print the completion script for bash, zsh or fish', () => import('./completion/scripts.ts')),

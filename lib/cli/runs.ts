@@ -1,14 +1,15 @@
 import { cancelRun, requireRun, retryRun } from '../runs/by-hand.ts';
 import { listRuns, runRecordOf } from '../runs/history.ts';
+import { openQueue } from '../runs/queue.ts';
 import type { Run } from '../runs/run.ts';
-import { openQueue } from '../session/worker.ts';
 import { layered, withRemembered } from '../settings/resolve.ts';
+import { SESSION_SETTINGS, without } from '../settings/uses.ts';
 import { note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
 import { wholeNumber } from '../system/whole-number.ts';
 import { localTime } from '../system/wording.ts';
 import { liveService } from '../triggers/presence.ts';
-import { type Invocation, specOf } from './command.ts';
+import { type Definition, type Invocation, specOf } from './command.ts';
 import { factLines } from './facts.ts';
 import { print, printJson } from './output.ts';
 import { printTable } from './table.ts';
@@ -21,7 +22,40 @@ const EXECUTORS = {
   gateway: '`codex-devpod serve` for its workspace',
 };
 
-export function list({ options, cleanup }: Invocation): void {
+export const command: Definition = {
+  options: ['json', 'limit', 'before', 'state', 'source'],
+  run: list,
+  subcommands: [
+    {
+      usage: 'runs show ID',
+      describe: "Show a run's prompt, outcome and answer",
+      options: ['json'],
+      mostOperands: 1,
+      run: show,
+    },
+    {
+      usage: 'runs resume ID',
+      describe: "Continue a run's conversation in the TUI",
+      settings: without(SESSION_SETTINGS, 'worktree'),
+      mostOperands: 1,
+      run: resume,
+    },
+    {
+      usage: 'runs retry ID',
+      describe: 'Queue a run that did not succeed again, or end the wait of a queued one',
+      mostOperands: 1,
+      run: retry,
+    },
+    {
+      usage: 'runs cancel ID',
+      describe: 'End a queued or running run, with no retry',
+      mostOperands: 1,
+      run: cancel,
+    },
+  ],
+};
+
+function list({ options, cleanup }: Invocation): void {
   const { limit = SHOWN, before, state, source } = options;
   const runs = listRuns(openQueue(cleanup).store, { limit, before, state, source });
   if (options.json) printJson(runs.map(runRecordOf));
@@ -30,14 +64,14 @@ export function list({ options, cleanup }: Invocation): void {
   if (runs.length === limit && !options.json) note(`For older ones, add --before ${runs.at(-1)?.id}.`);
 }
 
-export function show(invocation: Invocation): void {
+function show(invocation: Invocation): void {
   const found = namedRun(invocation);
   if (invocation.options.json) printJson(runRecordOf(found));
   else print(details(found));
 }
 
 /** Opens a run's conversation in the TUI, with the workspace and settings that the run had. */
-export async function resume(invocation: Invocation): Promise<number> {
+async function resume(invocation: Invocation): Promise<number> {
   const { id, conversationId, launch } = namedRun(invocation);
   if (conversationId === undefined) {
     throw new Failure('no-conversation', `Run ${id} has no conversation: it has not started.`, {
@@ -52,7 +86,7 @@ export async function resume(invocation: Invocation): Promise<number> {
   return runTui({ ...spec, request: await withOpenWorktree(launch), command: ['resume', conversationId] }, invocation);
 }
 
-export function retry({ operands: [given = ''], cleanup }: Invocation): void {
+function retry({ operands: [given = ''], cleanup }: Invocation): void {
   const id = wholeNumber(given, "A run's id");
   const queue = openQueue(cleanup);
   const queued = requireRun(queue, retryRun(queue, id));
@@ -62,7 +96,7 @@ export function retry({ operands: [given = ''], cleanup }: Invocation): void {
     note(`It needs ${EXECUTORS[queued.cause]} to be running.`);
 }
 
-export async function cancel({ operands: [given = ''], cleanup }: Invocation): Promise<void> {
+async function cancel({ operands: [given = ''], cleanup }: Invocation): Promise<void> {
   const id = wholeNumber(given, "A run's id");
   const run = await cancelRun(openQueue(cleanup), id);
   note(run.state === 'cancelled' ? `Run ${id} is cancelled.` : `Run ${id} has ended already: ${run.state}.`);

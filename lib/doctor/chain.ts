@@ -5,6 +5,7 @@ import type { Bridge } from '../bridge/bridge.ts';
 import { runRemote } from '../bridge/remote/command.ts';
 import { chooseFallback, findSandboxProblem } from '../bridge/sandbox.ts';
 import { connectToAppServer } from '../codex/app-server-client.ts';
+import type { Turn } from '../codex/protocol.ts';
 import { versionDifference } from '../provision/host-codex.ts';
 import { type CheckResult, ok, warning } from '../runtimes/checks.ts';
 import { CLIENTS } from '../session/clients.ts';
@@ -13,7 +14,6 @@ import type { Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
-import { type Fields, fieldsOf, objectsOf } from '../system/fields.ts';
 import { temporaryFolder } from '../system/paths.ts';
 import { answersKey, recall } from '../workspace/memory.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
@@ -33,15 +33,9 @@ export async function checkChain(
 ): Promise<void> {
   const proof = randomUUID();
   const open = async (): Promise<Session> => {
-    // The one command is our own `echo`, and the sandbox has its own check.
-    const settings: Settings = {
-      ...options,
-      fixture: writeFixture(proof, cleanup),
-      sandbox: 'danger-full-access',
-      port: [],
-    };
-    // A later word beats an earlier one.
-    settings['codex-arg'] = [...(options['codex-arg'] ?? []), '--sandbox=danger-full-access'];
+    // The one command is our own `echo`, and the sandbox has its own check. Codex's last argument beats all others.
+    const words = [...(options['codex-arg'] ?? []), '--sandbox=danger-full-access'];
+    const settings = { ...options, fixture: writeFixture(proof, cleanup), 'codex-arg': words, port: [] };
     return openSession({ settings, request: target.request }, CLIENTS.exec, cleanup);
   };
   const session = await report.obtain('Codex there', open, describeCodex);
@@ -61,7 +55,7 @@ function writeFixture(proof: string, cleanup: Cleanup): string {
 
 function describeCodex({ bridge, hostCodex }: Session): CheckResult {
   const { greeting, codex } = bridge.remote.server;
-  const version = String(fieldsOf(greeting.environmentInfo).executorVersion ?? hostCodex.version);
+  const version = greeting.environmentInfo?.executorVersion ?? hostCodex.version;
   if (version === hostCodex.version) return ok(`${version} at ${codex}`);
   return warning(versionDifference(version, hostCodex), 'Leave out --version, --remote-codex and --sync never.');
 }
@@ -99,19 +93,19 @@ async function checkTurn({ bridge, hostCodex }: Session, proof: string, cleanup:
     TURN_LIMIT_MS,
     () => new Failure('timeout', 'The turn did not end within two minutes.', { fix }),
   );
-  if (error) throw new Failure('turn-failed', String(fieldsOf(error).message), { fix });
-  const answer = objectsOf(items).findLast(({ type }) => type === 'agentMessage')?.text;
-  if (!String(answer).includes(proof)) throw new Failure('turn-failed', "The command's output was lost.", { fix });
+  if (error) throw new Failure('turn-failed', error.message, { fix });
+  const answer = items.findLast((item) => item.type === 'agentMessage')?.text;
+  if (!answer?.includes(proof)) throw new Failure('turn-failed', "The command's output was lost.", { fix });
   return ok(
     `a model's command ran in the workspace and its output came back (${Math.round(performance.now() - startedAt)} ms)`,
   );
 }
 
-/** In an ephemeral thread, which Codex does not store. */
-async function runTurn(bridge: Bridge, version: string, cleanup: Cleanup): Promise<Fields> {
+/** Runs a turn in an ephemeral conversation, which Codex does not store. */
+async function runTurn(bridge: Bridge, version: string, cleanup: Cleanup): Promise<Turn> {
   const client = await connectToAppServer(await bridge.admit({}), { name: 'codex_exec', version });
   cleanup.add(() => client.close());
-  const completed = new Promise<Fields>((resolve) =>
+  const completed = new Promise<Turn>((resolve) =>
     client.onMessage(({ method, params }) => method === 'turn/completed' && resolve(params.turn)),
   );
   const { thread } = await client.call('thread/start', { ephemeral: true });

@@ -1,4 +1,5 @@
-import type { Store } from '../store/database.ts';
+import { Store } from '../store/database.ts';
+import type { Cleanup } from '../system/cleanup.ts';
 import { Failure } from '../system/errors.ts';
 import { repeatOf } from './repeats.ts';
 import { type NewRun, type Run, runFromRow, type RunOutcome, type RunRow } from './run.ts';
@@ -169,4 +170,10 @@ export function isConversationLane(lane: string): boolean {
 
 function conversationLane(conversationId: string): string {
   return `conversation:${conversationId}`;
+}
+
+export function openQueue(cleanup: Cleanup): Queue {
+  const store = new Store();
+  cleanup.add(() => store.close());
+  return new Queue(store);
 }

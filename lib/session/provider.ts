@@ -1,7 +1,7 @@
 import type { Provider } from '../bridge/bridge.ts';
 import type { CodexArguments } from '../codex/arguments.ts';
 import type { HostCodex } from '../provision/host-codex.ts';
-import { type SettingName, type Settings, settingsIn } from '../settings/table.ts';
+import { pickSettings, type SettingName, type Settings, settingsIn } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { warn } from '../system/dialog.ts';
 import { usageFailure } from '../system/errors.ts';
@@ -16,7 +16,7 @@ export interface Model {
   verify?(): void;
 }
 
-/** Starts the provider that the settings ask for. A provider that cannot work fails here, before the workspace is touched. */
+/** Starts the provider that the settings ask for. If it cannot work, this fails before the workspace is touched. */
 export async function startModel(
   { settings, typed = {} }: SessionSpec,
   codexArgs: CodexArguments,
@@ -26,10 +26,26 @@ export async function startModel(
   warnOfOtherProviders(settings, typed, codexArgs);
   const { fixture, remory } = settings;
   const isLocal = wantsLocalModel(settings, codexArgs);
-  if (fixture !== undefined) return startFixture(fixture, cleanup);
-  if (remory && isLocal) throw usageFailure('Both --remory and --oss choose the model.', 'Leave one of them out.');
-  if (remory) return startRemory(remory, settings, hostCodex, cleanup);
-  return isLocal ? startLocalModel(settings, codexArgs, hostCodex, cleanup) : { remembered: { oss: false } };
+  if (fixture !== undefined) {
+    const { readFixture } = await import('../providers/fixture/format.ts');
+    const provider = await (await import('../providers/fixture/server.ts')).serveFixture(readFixture(fixture));
+    cleanup.add(() => provider.close());
+    return { provider, remembered: {}, verify: () => provider.verify() };
+  }
+  if (remory) {
+    if (isLocal) throw usageFailure('Both --remory and --oss choose the model.', 'Leave one of them out.');
+    const { 'model-path': modelPath, 'online-training': onlineTraining } = settings;
+    const { serveRemory } = await import('../remory/provider.ts');
+    const provider = await serveRemory({ url: remory, modelPath, onlineTraining, hostCodex }, cleanup);
+    return { provider, remembered: pickSettings(settings, ['remory', 'model-path', 'online-training']) };
+  }
+  if (!isLocal) return { remembered: { oss: false } };
+  const { chooseLocalModel } = await import('../providers/local/choose.ts');
+  const { serveLocalModel } = await import('../providers/local/provider.ts');
+  const { localProvider: kind, model = settings.model } = codexArgs;
+  const choice = await chooseLocalModel({ url: settings['oss-server-url'], kind, model });
+  const provider = await serveLocalModel(choice, await hostCodex(), cleanup);
+  return { provider, remembered: { 'oss-server-url': choice.url, model: choice.model } };
 }
 
 export function wantsLocalModel(settings: Settings, { isOss }: CodexArguments): boolean {
@@ -45,40 +61,4 @@ function warnOfOtherProviders(settings: Settings, typed: Settings, codexArgs: Co
   if (settings.fixture !== undefined) say(among(['oss', 'oss-server-url', 'remory']), '--fixture is the model');
   if (!settings.remory) say(among(settingsIn('Remory')), 'there is no --remory');
   if (codexArgs.localProvider && !wantsLocalModel(settings, codexArgs)) say(['--local-provider'], 'there is no --oss');
-}
-
-async function startFixture(file: string, cleanup: Cleanup): Promise<Model> {
-  const { readFixture } = await import('../providers/fixture/format.ts');
-  const { serveFixture } = await import('../providers/fixture/server.ts');
-  const provider = await serveFixture(readFixture(file));
-  cleanup.add(() => provider.close());
-  return { provider, remembered: {}, verify: () => provider.verify() };
-}
-
-async function startLocalModel(
-  settings: Settings,
-  codexArgs: CodexArguments,
-  hostCodex: () => Promise<HostCodex>,
-  cleanup: Cleanup,
-): Promise<Model> {
-  const { chooseLocalModel } = await import('../providers/local/choose.ts');
-  const { serveLocalModel } = await import('../providers/local/provider.ts');
-  const choice = await chooseLocalModel({
-    url: settings['oss-server-url'],
-    kind: codexArgs.localProvider,
-    model: codexArgs.model ?? settings.model,
-  });
-  const remembered = { 'oss-server-url': choice.url, model: choice.model };
-  return { provider: await serveLocalModel(choice, await hostCodex(), cleanup), remembered };
-}
-
-async function startRemory(
-  url: string,
-  { 'model-path': modelPath, 'online-training': onlineTraining }: Settings,
-  hostCodex: () => Promise<HostCodex>,
-  cleanup: Cleanup,
-): Promise<Model> {
-  const { serveRemory } = await import('../remory/provider.ts');
-  const provider = await serveRemory({ url, modelPath, onlineTraining, hostCodex }, cleanup);
-  return { provider, remembered: { remory: url, 'model-path': modelPath, 'online-training': onlineTraining } };
 }

@@ -3,7 +3,7 @@ import { openConversations } from '../conversations/claims.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { canAsk, confirm, note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
-import { startGitSync } from '../workspace/git-access.ts';
+import { startGitSync } from '../workspace/git-sync.ts';
 import { lossesText, type Rebuild, type WorkspaceTarget } from '../workspace/workspace.ts';
 import type { SessionSpec } from './spec.ts';
 import { openWorkspace, selectTarget } from './workspace.ts';

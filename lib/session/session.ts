@@ -3,9 +3,8 @@ import { type Bridge, openBridge } from '../bridge/bridge.ts';
 import { sortCodexArguments } from '../codex/arguments.ts';
 import { readProfile, userCodexHome } from '../codex/home.ts';
 import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
-import { type CodexPolicy, DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
+import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
 import { toRemember } from '../settings/resolve.ts';
-import type { Settings } from '../settings/table.ts';
 import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { withUser } from '../system/dialog.ts';
@@ -27,7 +26,9 @@ export interface Session {
 export async function openSession(spec: SessionSpec, client: ClientKind, cleanup: Cleanup): Promise<Session> {
   const { settings, typed = {}, request = requestOf(settings) } = spec;
   const codexArgs = sortCodexArguments(settings['codex-arg'] ?? []);
-  const codexPolicy = policyOf(settings);
+  const { version = DEFAULT_POLICY.version, sync = DEFAULT_POLICY.sync } = settings;
+  const { 'remote-codex': remoteCodex, 'remote-dir': remoteDir } = settings;
+  const codexPolicy = validatePolicy({ version, sync, remoteCodex, remoteDir });
   const codexHome = userCodexHome(settings['codex-home']);
   let foundCodex: Promise<HostCodex> | undefined;
   const findCodex = (): Promise<HostCodex> => (foundCodex ??= findHostCodex(settings.codex));
@@ -90,12 +91,4 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
     }),
   );
   return { bridge, hostCodex, model };
-}
-
-export function policyOf({
-  version = DEFAULT_POLICY.version,
-  sync = DEFAULT_POLICY.sync,
-  ...settings
-}: Settings): CodexPolicy {
-  return validatePolicy({ version, sync, remoteCodex: settings['remote-codex'], remoteDir: settings['remote-dir'] });
 }

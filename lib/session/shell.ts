@@ -1,6 +1,6 @@
 import { prepareForwarding } from '../access/forwarding.ts';
 import type { Cleanup } from '../system/cleanup.ts';
-import { startGitSync } from '../workspace/git-access.ts';
+import { startGitSync } from '../workspace/git-sync.ts';
 import { guardWorkspace } from '../workspace/planted/guard.ts';
 import { prepareShell, type Shell, type ShellCommand } from './shell-process.ts';
 import type { SessionSpec } from './spec.ts';

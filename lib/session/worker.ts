@@ -1,11 +1,10 @@
 import { TurnClient } from '../bridge/turn-client.ts';
 import { dropVoidClaims } from '../conversations/claims.ts';
 import { BridgePool, type WarmBridge } from '../runs/bridge-pool.ts';
-import { Queue } from '../runs/queue.ts';
+import { openQueue } from '../runs/queue.ts';
 import type { Launch, Run } from '../runs/run.ts';
 import { Worker, type WorkerOptions } from '../runs/worker.ts';
 import type { Settings } from '../settings/table.ts';
-import { Store } from '../store/database.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { note, unattended, warn } from '../system/dialog.ts';
 import { localTime } from '../system/wording.ts';
@@ -16,12 +15,6 @@ import { withOpenWorktree } from './worktrees.ts';
 const DEFAULT_PARALLEL = 4;
 const IDLE_MS = 10 * 60_000;
 const REPEAT_TROUBLE_MS = 10 * 60_000;
-
-export function openQueue(cleanup: Cleanup): Queue {
-  const store = new Store();
-  cleanup.add(() => store.close());
-  return new Queue(store);
-}
 
 export interface Automation {
   /** The caller starts it. */

@@ -1,13 +1,10 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { hostLocation, type OwnGit, ownGitRoot, requireOrigin, SEED_TARGET } from '../git/own-git.ts';
-import { GitSync } from '../git/sync.ts';
 import type { Link } from '../link/link.ts';
 import { runReporting } from '../link/reports.ts';
-import { warn } from '../system/dialog.ts';
 import { type Bind, requireSources, viewsOf } from './binds.ts';
 import { isOwnGitMount } from './git-mounts.ts';
-import { keepNotice, recordNotice } from './notices.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Says whether a running container has a git directory of its own, and whether it can reach the host's anyway. */
@@ -39,10 +36,4 @@ export async function leaksByLetterCase({ top, workspace }: OwnGit, link: Link):
   const text = '[ ! -e "$top/.GIT/HEAD" ] || [ "$top/.GIT/HEAD" -ef "$top/.git/HEAD" ] && report covered';
   const { reports } = await runReporting(link, { text, variables: { top: workspace.workTree ?? '' } });
   return reports.covered === undefined;
-}
-
-/** Starts the git exchange for a workspace that has a git directory of its own. `current` follows reconnections. */
-export function startGitSync(current: () => Pick<Workspace, 'link' | 'ownGit'>): GitSync | undefined {
-  const { ownGit } = current();
-  return ownGit && new GitSync(ownGit, () => current().link, { warn, record: recordNotice, keep: keepNotice });
 }

@@ -2,8 +2,9 @@ import { ownGitFolder, partsOf } from '../git/own-git.ts';
 import { unexchangedWork } from '../git/unexchanged.ts';
 import { parseMetadata } from '../runtimes/devcontainer/config.ts';
 import { isWithin, realPath } from '../system/paths.ts';
-import { ownGitOf, startGitSync } from '../workspace/git-access.ts';
+import { ownGitOf } from '../workspace/git-access.ts';
 import { isOwnGitMount } from '../workspace/git-mounts.ts';
+import { startGitSync } from '../workspace/git-sync.ts';
 import { liveRuns } from '../workspace/planted/watches.ts';
 import { containersByFolder, containersIn, inEachEngine } from './containers.ts';
 

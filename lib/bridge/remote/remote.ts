@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { GitSync } from '../../git/sync.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { unattended, warn } from '../../system/dialog.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
 import type { WorkspacePath } from '../../system/paths.ts';
 import { poll } from '../../system/poll.ts';
-import { startGitSync } from '../../workspace/git-access.ts';
+import { type GitSync, startGitSync } from '../../workspace/git-sync.ts';
 import type { Guard } from '../../workspace/planted/guard.ts';
 import type { Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { type RemoteCommand, runRemote } from './command.ts';

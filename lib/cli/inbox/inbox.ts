@@ -1,10 +1,10 @@
 import { createInterface } from 'node:readline';
 import { withToolStore } from '../../../mcp/frame/tool-store.ts';
-import { Inbox, isAwaited, type InboxItem } from '../../../mcp/packs/people/inbox.ts';
+import { Inbox, type InboxItem, isAwaited } from '../../../mcp/packs/people/inbox.ts';
 import { note } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { wholeNumber } from '../../system/whole-number.ts';
-import type { Invocation } from '../command.ts';
+import type { Command, Definition, Invocation } from '../command.ts';
 import { printAsIs } from '../output.ts';
 import { readPipedText } from '../piped-input.ts';
 import { details, json, printItems } from './view.ts';
@@ -13,7 +13,42 @@ const SHOWN = 50;
 /** Lines that follow each other this closely were pasted. */
 const PASTE_MS = 100;
 
-export function list({ options }: Invocation): Promise<void> {
+const LIST: Command = {
+  usage: 'inbox list',
+  describe: 'List what is open; on a terminal, also answer each question',
+  options: ['json', 'all', 'limit'],
+  run: list,
+};
+
+export const command: Definition = {
+  ...LIST,
+  subcommands: [
+    LIST,
+    {
+      usage: 'inbox show ID',
+      describe: 'Show a message or report in full',
+      options: ['json'],
+      mostOperands: 1,
+      run: show,
+    },
+    {
+      usage: 'inbox reply ID [TEXT]',
+      describe: 'Answer it; - reads the text from stdin',
+      readsRest: true,
+      mostOperands: Infinity,
+      run: reply,
+    },
+    {
+      usage: 'inbox dismiss ID...|reports|all',
+      describe: 'Close these without a reply',
+      mostOperands: Infinity,
+      completes: [['reports', 'all']],
+      run: dismiss,
+    },
+  ],
+};
+
+function list({ options }: Invocation): Promise<void> {
   const limit = options.limit ?? SHOWN;
   return withInbox(async (inbox) => {
     const found = inbox.list(options.all ?? false, limit + 1);
@@ -30,11 +65,11 @@ export function list({ options }: Invocation): Promise<void> {
   });
 }
 
-export function show({ options, operands: [id] }: Invocation): Promise<void> {
+function show({ options, operands: [id] }: Invocation): Promise<void> {
   return withInbox((inbox) => printAsIs((options.json ? json : details)(inbox.get(idOf(id)))));
 }
 
-export function reply({ operands: [id, ...operands], rest }: Invocation): Promise<void> {
+function reply({ operands: [id, ...operands], rest }: Invocation): Promise<void> {
   return withInbox(async (inbox) => {
     const item = inbox.get(idOf(id));
     const typed = [...operands, ...rest].join(' ');
@@ -44,7 +79,7 @@ export function reply({ operands: [id, ...operands], rest }: Invocation): Promis
   });
 }
 
-export function dismiss({ operands }: Invocation): Promise<void> {
+function dismiss({ operands }: Invocation): Promise<void> {
   const [first, ...others] = operands;
   const isGroup = others.length === 0 && (first === 'all' || first === 'reports');
   return withInbox((inbox) => note(`Dismissed ${inbox.dismiss(isGroup ? first : [first, ...others].map(idOf))}.`));

@@ -1,6 +1,7 @@
-import { detailsOf, isAwaited, type InboxItem } from '../../../mcp/packs/people/inbox.ts';
+import { detailsOf, type InboxItem, isAwaited } from '../../../mcp/packs/people/inbox.ts';
 import { oneLine, printable } from '../../system/printable.ts';
 import { quote } from '../../system/quote.ts';
+import { unicodeEscape } from '../../system/unicode-escape.ts';
 import { localTime } from '../../system/wording.ts';
 import { factLines } from '../facts.ts';
 import { jsonText } from '../output.ts';
@@ -41,8 +42,7 @@ export function details(item: InboxItem): string {
 export function json(items: InboxItem | InboxItem[]): string {
   const text = jsonText(Array.isArray(items) ? items.map(recordOf) : recordOf(items));
   // JSON.stringify does not escape these control characters, and a terminal acts on them.
-  const escape = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return text.replaceAll(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, escape);
+  return text.replaceAll(/[\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g, unicodeEscape);
 }
 
 function recordOf(item: InboxItem): object {

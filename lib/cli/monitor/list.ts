@@ -1,6 +1,6 @@
 import { describeMonitors } from '../../monitor/monitors.ts';
 import { removeMonitor, requireMonitor } from '../../monitor/registry.ts';
-import { openQueue } from '../../session/worker.ts';
+import { openQueue } from '../../runs/queue.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import type { Invocation } from '../command.ts';

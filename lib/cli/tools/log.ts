@@ -1,5 +1,5 @@
 import { listActions } from '../../runs/agent-log.ts';
-import { openQueue } from '../../session/worker.ts';
+import { openQueue } from '../../runs/queue.ts';
 import { note } from '../../system/dialog.ts';
 import { localTime } from '../../system/wording.ts';
 import type { Invocation } from '../command.ts';

@@ -1,4 +1,4 @@
-import { openQueue } from '../../session/worker.ts';
+import { openQueue } from '../../runs/queue.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { usageFailure } from '../../system/errors.ts';
 import type { Trigger } from '../../triggers/trigger.ts';

@@ -1,44 +1,34 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { GitExchange } from '../git/exchange/exchange.ts';
+import type { Operation, SideChanges } from '../git/exchange/progress.ts';
+import { TICK_MS } from '../git/exchange/stamps.ts';
+import { type OwnGit, partsOf, requireOrigin } from '../git/own-git.ts';
 import type { Link } from '../link/link.ts';
+import { warn } from '../system/dialog.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { shown } from '../system/printable.ts';
 import { quote } from '../system/quote.ts';
 import { firstFew } from '../system/wording.ts';
-import { GitExchange } from './exchange/exchange.ts';
-import type { Operation, SideChanges } from './exchange/progress.ts';
-import { TICK_MS } from './exchange/stamps.ts';
-import { type OwnGit, partsOf, requireOrigin } from './own-git.ts';
+import type { Workspace } from './workspace.ts';
 
 const POLL_MS = 500;
 /** A git command writes several files, so a background exchange waits until they have been quiet this long. */
 const QUIET_MS = 250;
 const LINES_SHOWN = 20;
 
-/** How the exchange reports to the user. */
-export interface SyncReporter {
-  /** Shows the message now. */
-  warn: (message: string) => void;
-  /** Shows the message when the command ends, and keeps it until a person has seen it. */
-  record: (message: string) => void;
-  /** Keeps a message that has been shown already until a person has seen it. */
-  keep: (message: string) => void;
-}
-
 /** Runs the git exchange for one session: around each command, and whenever either side changes in between. */
 export class GitSync {
   readonly #own: OwnGit;
   readonly #exchange: GitExchange;
-  readonly #listener: SyncReporter;
   readonly #timer = setInterval(() => this.#poll(), POLL_MS).unref();
   readonly #said = new Set<string>();
   #running: Promise<void> | undefined;
   /** Why the last exchange failed, and the stamps' digest at that time. */
   #failed: { error: unknown; digest: string } | undefined;
 
-  constructor(own: OwnGit, link: () => Link, listener: SyncReporter) {
+  constructor(own: OwnGit, link: () => Link) {
     const { folder, host, workspace } = own;
     this.#own = own;
-    this.#listener = listener;
     const onKept = (lines: string[]): void => listener.record(keptNotice(own.top, lines));
     this.#exchange = new GitExchange({ folder, host, workspace, link, onKept, mirror: partsOf(folder).gitDir });
   }
@@ -126,7 +116,7 @@ export class GitSync {
   }
 
   #sayOnce(message: string): void {
-    if (!this.#said.has(message)) this.#listener.warn(message);
+    if (!this.#said.has(message)) warn(message);
     this.#said.add(message);
   }
 }
@@ -137,4 +127,10 @@ function keptNotice(top: string, lines: string[]): string {
     ...firstFew(lines, LINES_SHOWN).map((line) => `  ${line}`),
     '`git show NAME` shows what is kept, and `git for-each-ref refs/codex-devpod` lists it all.',
   ].join('\n');
+}
+
+/** Starts the git exchange for a workspace that has a git directory of its own. `current` follows reconnections. */
+export function startGitSync(current: () => Pick<Workspace, 'link' | 'ownGit'>): GitSync | undefined {
+  const { ownGit } = current();
+  return ownGit && new GitSync(ownGit, () => current().link);
 }

@@ -1,24 +1,50 @@
-import { note } from '../../system/dialog.ts';
-import { usageFailure } from '../../system/errors.ts';
-import { fromRaw, shownRaw } from '../../system/raw-path.ts';
-import { localTime } from '../../system/wording.ts';
-import { discardBatch, listBatches, type QuarantineBatch, restoreBatch } from '../../workspace/planted/quarantine.ts';
-import type { Invocation } from '../command.ts';
-import { print, printJson } from '../output.ts';
+import { note } from '../system/dialog.ts';
+import { usageFailure } from '../system/errors.ts';
+import { fromRaw, shownRaw } from '../system/raw-path.ts';
+import { localTime } from '../system/wording.ts';
+import { discardBatch, listBatches, type QuarantineBatch, restoreBatch } from '../workspace/planted/quarantine.ts';
+import type { Command, Definition, Invocation } from './command.ts';
+import { print, printJson } from './output.ts';
 
-export function list({ options }: Invocation): void {
+const LIST: Command = {
+  usage: 'quarantine list',
+  describe: 'List what is switched off, and where the copies are',
+  options: ['json'],
+  run: list,
+};
+
+export const command: Definition = {
+  ...LIST,
+  subcommands: [
+    LIST,
+    {
+      usage: 'quarantine restore ID',
+      describe: 'Put it back, and accept it from now on',
+      mostOperands: 1,
+      run: restore,
+    },
+    {
+      usage: 'quarantine discard ID',
+      describe: 'Delete the copy',
+      mostOperands: 1,
+      run: discard,
+    },
+  ],
+};
+
+function list({ options }: Invocation): void {
   const batches = listBatches();
   if (options.json) printJson(batches.map(asJson));
   else if (batches.length === 0) note('Nothing is switched off.');
   else print(batches.map(asText).join('\n\n'));
 }
 
-export async function restore(invocation: Invocation): Promise<void> {
+async function restore(invocation: Invocation): Promise<void> {
   const { items } = await restoreBatch(idOf(invocation));
   print(items.map(({ summary }) => `Restored ${summary}`).join('\n'));
 }
 
-export function discard(invocation: Invocation): void {
+function discard(invocation: Invocation): void {
   discardBatch(idOf(invocation));
   print(`Deleted the copy ${idOf(invocation)}.`);
 }
