@@ -1,7 +1,7 @@
 import type { FailureCode } from '../lib/system/failure-codes.ts';
 
 /**
- * What the transcription worker and its clients agree on. This file imports nothing, so it is cheap to load.
+ * What the transcription worker and its clients agree on. This file imports no code, so it is cheap to load.
  * docs/transcription-api.md describes the routes and the worker's command line.
  */
 
@@ -34,22 +34,6 @@ export interface ListeningEvent {
   event: 'listening';
   host: string;
   port: number;
-}
-
-export interface SubmitFields {
-  /**
-   * Default: a UUID. The same id with the same audio and options gives the job that is there, or starts it again if it
-   * failed or was cancelled. With other audio or options it is refused, with 409.
-   */
-  job_id?: string;
-  /** The loaded model's name, or `whisper-1`. Any other is refused. */
-  model?: string;
-  /** A code such as `en`, or `auto`, the default. */
-  language?: string;
-  /** Names and terms, to guide the spelling. */
-  prompt?: string;
-  /** From 0, the default, to 1. */
-  temperature?: string;
 }
 
 export interface Submitted {

@@ -5,17 +5,14 @@ import { messageOf, usageFailure } from '../lib/system/errors.ts';
 import { readText } from '../lib/system/files.ts';
 import { wholeNumber } from '../lib/system/whole-number.ts';
 import { DEFAULT_PORT } from './api.ts';
+import type { EngineSettings } from './recognition.ts';
 
-export interface Arguments {
+interface Arguments extends Omit<EngineSettings, 'program' | 'workingFolder'> {
   data: string;
-  model: string;
   modelName: string;
-  vadModel?: string;
   token: string;
   host: string;
   port: number;
-  mayUseGpu: boolean;
-  isResident: boolean;
 }
 
 const USAGE = `Usage: node transcriber.cjs --data DIR --model FILE --model-name NAME --token-file FILE

@@ -1,4 +1,6 @@
 import { availableParallelism } from 'node:os';
+import type { EngineSettings } from './recognition.ts';
+import { SAMPLE_RATE } from './wav.ts';
 
 export interface Clip {
   isOnGpu: boolean;
@@ -21,11 +23,17 @@ const FRAME_STEP = 256;
 /** The engine detects the language in as many frames as the previous clip had, so no clip may have fewer than this. */
 const FEWEST_FRAMES = 512;
 
-/** What the engine is started with, besides its models and address. */
-export function engineTuning(): { args: string[]; env: NodeJS.ProcessEnv } {
+/** What both `whisper-server` and `whisper-cli` are started with. */
+export function engineOptions({ model, mayUseGpu }: EngineSettings): { args: string[]; env: NodeJS.ProcessEnv } {
   const threads = String(Math.min(availableParallelism(), MOST_THREADS));
+  const args = ['--threads', threads, '--model', model, '--print-progress', ...(mayUseGpu ? [] : ['--no-gpu'])];
   // Voice detection takes four threads whatever it is told, which on fewer cores makes it many times slower.
-  return { args: ['--threads', threads], env: { ...process.env, OMP_THREAD_LIMIT: threads } };
+  return { args, env: { ...process.env, OMP_THREAD_LIMIT: threads } };
+}
+
+/** The limit is far above what the largest model needs on a small CPU. */
+export function timeLimitMs(samples: Int16Array): number {
+  return (300 + (30 * samples.length) / SAMPLE_RATE) * 1000;
 }
 
 /** How a clip is decoded. The keys are always the same, since the engine can carry a request's fields into the next. */

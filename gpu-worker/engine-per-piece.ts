@@ -5,16 +5,9 @@ import { finished } from 'node:stream/promises';
 import { withDeadline } from '../lib/system/deadline.ts';
 import { messageOf } from '../lib/system/errors.ts';
 import { startTethered } from '../lib/system/tether.ts';
-import { engineTuning } from './decoding.ts';
+import { engineOptions, timeLimitMs } from './decoding.ts';
 import { engineCrash, gpuIn, progressIn } from './engine-log.ts';
-import {
-  type EngineAnswer,
-  type EngineRequest,
-  type EngineSettings,
-  type RunningEngine,
-  timeLimitMs,
-  warmUp,
-} from './recognition.ts';
+import type { EngineAnswer, EngineRequest, EngineSettings, RunningEngine } from './recognition.ts';
 import { toWav } from './wav.ts';
 
 interface Result {
@@ -35,14 +28,7 @@ export class EnginePerPiece implements RunningEngine {
   readonly exited = new Promise<number>(() => undefined);
   readonly #settings: EngineSettings;
 
-  /** Resolves once the model has been run. */
-  static async start(settings: EngineSettings): Promise<EnginePerPiece> {
-    const engine = new EnginePerPiece(settings);
-    await warmUp(engine);
-    return engine;
-  }
-
-  private constructor(settings: EngineSettings) {
+  constructor(settings: EngineSettings) {
     this.#settings = settings;
   }
 
@@ -60,13 +46,11 @@ export class EnginePerPiece implements RunningEngine {
   }
 
   #argumentsFor({ vad, ...fields }: EngineRequest['fields']): string[] {
-    const { model, vadModel, mayUseGpu } = this.#settings;
+    const { vadModel } = this.#settings;
     return [
-      ...engineTuning().args,
-      ...['--model', model, '--file', FILES.audio, '--output-json', '--print-progress'],
-      ...['--max-len', '100000', '--split-on-word'],
+      ...engineOptions(this.#settings).args,
+      ...['--file', FILES.audio, '--output-json', '--max-len', '100000', '--split-on-word'],
       ...(vadModel && vad !== 'false' ? ['--vad', '--vad-model', vadModel] : []),
-      ...(mayUseGpu ? [] : ['--no-gpu']),
       ...Object.entries(fields).flatMap(([name, value]) => [`--${name.replaceAll('_', '-')}`, value]),
     ];
   }
@@ -74,9 +58,7 @@ export class EnginePerPiece implements RunningEngine {
   async #run({ samples, signal, onProgress }: EngineRequest, resultFile: string): Promise<EngineAnswer> {
     signal?.throwIfAborted();
     const { program, workingFolder: cwd } = this.#settings;
-    const running = startTethered(program, [`@${FILES.args}`], { cwd, env: engineTuning().env });
-    const stop = (): void => running.stop();
-    signal?.addEventListener('abort', stop);
+    const running = startTethered(program, [`@${FILES.args}`], { cwd, env: engineOptions(this.#settings).env });
     running.stdout.resume();
     let log = '';
     createInterface(running.stderr).on('line', (line) => {
@@ -85,18 +67,16 @@ export class EnginePerPiece implements RunningEngine {
       if (share !== undefined) onProgress?.(share);
     });
     try {
-      const ended = Promise.all([running.exited, finished(running.stderr)]);
+      const ended = Promise.all([running.exited, finished(running.stderr, { signal })]);
       const [status] = await withDeadline(ended, timeLimitMs(samples), () => new Error('it took too long'));
       if (status !== 0) throw new Error('it gave no result');
       this.gpu = gpuIn(log);
       return parseResult(await readFile(resultFile, 'utf8'));
     } catch (cause) {
-      stop();
+      running.stop();
       const status = await running.exited;
       signal?.throwIfAborted();
       throw engineCrash('whisper-cli', messageOf(cause), status, log);
-    } finally {
-      signal?.removeEventListener('abort', stop);
     }
   }
 }

@@ -1,23 +1,16 @@
-import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
-import { type AddressInfo, createServer } from 'node:net';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Failure, messageOf } from '../lib/system/errors.ts';
+import { freePort } from '../lib/system/free-port.ts';
+import { parseObject } from '../lib/system/parse-object.ts';
 import { keepTail, type Process } from '../lib/system/processes.ts';
 import { newToken } from '../lib/system/secrets.ts';
 import { startTethered } from '../lib/system/tether.ts';
-import { engineTuning } from './decoding.ts';
+import { engineOptions, timeLimitMs } from './decoding.ts';
 import { engineCrash, gpuIn, progressIn } from './engine-log.ts';
-import {
-  type EngineAnswer,
-  type EngineRequest,
-  type EngineSettings,
-  type RunningEngine,
-  timeLimitMs,
-  warmUp,
-} from './recognition.ts';
+import type { EngineAnswer, EngineRequest, EngineSettings, RunningEngine } from './recognition.ts';
 import { toWav } from './wav.ts';
 
 const LOAD_LIMIT_MS = 15 * 60_000;
@@ -46,33 +39,26 @@ export class EngineProcess implements RunningEngine {
   #onProgress: EngineRequest['onProgress'];
   #hasExited = false;
 
-  /** Resolves once the model has loaded and has been run. */
+  /** Resolves once the model has loaded. If it does not, the process has ended. */
   static async start(settings: EngineSettings): Promise<EngineProcess> {
     const engine = new EngineProcess(settings, await freePort());
-    try {
-      await engine.#awaitListening();
-      await warmUp(engine);
-      return engine;
-    } catch (error) {
-      await engine.stop();
-      throw error;
-    }
+    await engine.#awaitListening();
+    return engine;
   }
 
-  private constructor({ program, model, vadModel, mayUseGpu, workingFolder }: EngineSettings, port: number) {
+  private constructor(settings: EngineSettings, port: number) {
+    const { program, vadModel, workingFolder } = settings;
     // The server has no authentication and accepts any origin, so a web page must not be able to guess its routes.
     const prefix = `/${newToken()}`;
-    const tuning = engineTuning();
+    const common = engineOptions(settings);
     const args = [
-      ...tuning.args,
-      ...['--model', model, '--host', '127.0.0.1', '--port', String(port), '--request-path', prefix],
+      ...common.args,
+      ...['--host', '127.0.0.1', '--port', String(port), '--request-path', prefix],
       ...(vadModel ? ['--vad-model', vadModel] : []),
-      ...(mayUseGpu ? [] : ['--no-gpu']),
-      '--print-progress',
     ];
     this.#url = `http://127.0.0.1:${port}${prefix}`;
     this.#hasVad = vadModel !== undefined;
-    this.#process = startTethered(program, args, { cwd: workingFolder, env: tuning.env });
+    this.#process = startTethered(program, args, { cwd: workingFolder, env: common.env });
     this.#process.stdout.resume();
     this.#lastWords = keepTail(this.#process.stderr);
     this.exited = this.#process.exited.finally(() => (this.#hasExited = true));
@@ -100,19 +86,14 @@ export class EngineProcess implements RunningEngine {
       signal?.throwIfAborted();
       throw await this.#crash(messageOf(cause));
     });
-    const answer = status === 200 ? (JSON.parse(body) as EngineAnswer & { error?: string }) : undefined;
+    const answer = status === 200 ? parseObject<EngineAnswer & { error?: string }>(body) : undefined;
     // An engine that could not compute, as after a GPU fault, is only mended by a new start.
     if (!answer || answer.error) throw await this.#crash(answer?.error ?? body);
     return answer;
   }
 
-  async stop(): Promise<void> {
-    this.#process.stop();
-    await this.exited;
-  }
-
   async #crash(problem: string): Promise<Failure> {
-    await this.stop();
+    this.#process.stop();
     return engineCrash('whisper-server', problem, await this.exited, this.#lastWords());
   }
 
@@ -140,12 +121,4 @@ export class EngineProcess implements RunningEngine {
     });
     return { status: response.statusCode, body: await text(response) };
   }
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }

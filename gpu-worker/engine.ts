@@ -1,9 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, messageOf } from '../lib/system/errors.ts';
+import { decodingFields } from './decoding.ts';
 import { EnginePerPiece } from './engine-per-piece.ts';
 import { EngineProcess } from './engine-process.ts';
 import { log } from './log.ts';
 import type { EngineSettings, RunningEngine } from './recognition.ts';
+import { SAMPLE_RATE } from './wav.ts';
 
 const START_ATTEMPTS = 3;
 const RETRY_MS = 500;
@@ -45,7 +47,7 @@ export class EngineSupervisor {
   async #start(): Promise<RunningEngine> {
     for (let attempt = 1; ; attempt++) {
       try {
-        return await (this.settings.isResident ? EngineProcess : EnginePerPiece).start(this.settings);
+        return await startWarm(this.settings);
       } catch (cause) {
         if (attempt === START_ATTEMPTS) {
           throw new Failure('engine-start', `Cannot load ${this.settings.model}: ${messageOf(cause)}`, {
@@ -57,4 +59,13 @@ export class EngineSupervisor {
       }
     }
   }
+}
+
+/** Runs the model once. That exposes a GPU that cannot run it, and spares the first job the setting up. */
+async function startWarm(settings: EngineSettings): Promise<RunningEngine> {
+  const engine = settings.isResident ? await EngineProcess.start(settings) : new EnginePerPiece(settings);
+  const fields = decodingFields({ isOnGpu: engine.gpu !== undefined, seconds: 1, language: 'en' });
+  const quick = { vad: 'false', beam_size: '1', best_of: '1', temperature_inc: '0' };
+  await engine.recognize({ samples: new Int16Array(SAMPLE_RATE), fields: { ...fields, ...quick } });
+  return engine;
 }

@@ -1,5 +1,5 @@
 import { EventEmitter, once } from 'node:events';
-import { hexDigest } from '../lib/system/digest.ts';
+import { digestOf } from '../lib/system/digest.ts';
 import { Failure } from '../lib/system/errors.ts';
 import { hasEnded, LIMITS } from './api.ts';
 import { log } from './log.ts';
@@ -37,7 +37,7 @@ export class JobQueue {
   }
 
   submit(id: string, { file, fileName, checksum }: Upload, options: JobOptions): StoredJob {
-    const fingerprint = hexDigest(JSON.stringify([checksum, options]));
+    const fingerprint = digestOf([checksum, options], 64);
     const earlier = this.#jobs.get(id);
     if (earlier && earlier.fingerprint !== fingerprint) {
       throw new Failure('id-taken', `The job ${id} has other audio or options.`, {

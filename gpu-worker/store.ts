@@ -1,9 +1,10 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, renameSync, rmSync } from 'node:fs';
+import { fsyncSync, mkdirSync, openSync, renameSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { isAlive, thisOwner } from '../lib/store/owners.ts';
 import { hexDigest } from '../lib/system/digest.ts';
 import { Failure, messageOf } from '../lib/system/errors.ts';
 import { listFolder, readText, saving, writeAtomically } from '../lib/system/files.ts';
+import { closing } from '../lib/system/no-links.ts';
 import type { Segment, State, WorkerRefusal } from './api.ts';
 import { log } from './log.ts';
 
@@ -153,10 +154,5 @@ function writeRecord(file: string, content: object): void {
 }
 
 function syncFolder(folder: string): void {
-  const descriptor = openSync(folder, 'r');
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
-  }
+  closing(openSync(folder, 'r'), fsyncSync);
 }

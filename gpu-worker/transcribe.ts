@@ -29,7 +29,7 @@ export function emptyResult({ audio, options, engine }: Transcription, model: st
   const { beam_size } = decodingFields({ isOnGpu: engine.gpu !== undefined, seconds, language: options.language });
   return {
     model,
-    beamWidth: Math.max(Number(beam_size), 1),
+    beamWidth: Number(beam_size),
     samplesDone: 0,
     seconds,
     language: options.language === 'auto' ? null : options.language,

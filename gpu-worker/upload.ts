@@ -35,7 +35,8 @@ export async function withUpload<Result>(
   const file = path.join(folder, randomUUID());
   const fields = new Map<string, string>();
   const stopping = new AbortController();
-  let saved: Promise<Omit<Upload, 'fields'>> | undefined;
+  let fileName = '';
+  let saved: Promise<string> | undefined;
   try {
     await new Promise((resolve, reject) => {
       const malformed = (cause: unknown): void => reject(badRequest(`Cannot read the form: ${messageOf(cause)}.`, FIX));
@@ -52,19 +53,15 @@ export async function withUpload<Result>(
       form.on('file', (name, content, { filename = 'audio' }) => {
         if (name !== 'file') malformed(`its file is called ${name}`);
         content.on('limit', () => reject(tooLarge()));
-        const fileName = [...filename].slice(0, NAME_CHARACTERS).join('');
-        saved = save(content.on('error', malformed), file, stopping.signal).then((checksum) => ({
-          file,
-          fileName,
-          checksum,
-        }));
+        fileName = [...filename].slice(0, NAME_CHARACTERS).join('');
+        saved = save(content.on('error', malformed), file, stopping.signal);
         saved.catch(reject);
       });
       finished(request, (error) => error && malformed(error));
       request.pipe(form);
     });
     if (!saved) throw badRequest('The form has no file.', FIX);
-    return use({ ...(await saved), fields });
+    return use({ file, fileName, checksum: await saved, fields });
   } finally {
     request.unpipe().resume();
     stopping.abort();

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Format, Health, JobStatus, SubmitFields, Submitted } from '../../gpu-worker/api.ts';
+import type { Format, Health, JobStatus, Submitted } from '../../gpu-worker/api.ts';
 import { hasEnded, JOB_ID, LIMITS } from '../../gpu-worker/api.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { callWorker, parseAnswer, type WorkerCall, type WorkerEndpoint } from './http.ts';
@@ -118,7 +118,7 @@ function checked(id: string): string {
 
 async function* multipart(
   boundary: string,
-  fields: SubmitFields,
+  fields: Record<string, string | undefined>,
   name: string,
   audio: AudioUpload['audio'],
 ): AsyncGenerator<Buffer | string> {

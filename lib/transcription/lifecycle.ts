@@ -1,12 +1,11 @@
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { type AddressInfo, createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DEFAULT_PORT, type Health } from '../../gpu-worker/api.ts';
 import { withLock } from '../store/lock.ts';
 import { note, warn, withProgress } from '../system/dialog.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { readText, writeAtomically } from '../system/files.ts';
+import { freePort } from '../system/free-port.ts';
 import { birthOf } from '../system/liveness.ts';
 import { startAndLeave } from '../system/processes.ts';
 import { newToken } from '../system/secrets.ts';
@@ -168,15 +167,10 @@ async function awaitModel(record: WorkerRecord): Promise<Health> {
 }
 
 /** We choose even a free port ourselves, because Docker would give a restarted container another. */
-async function choosePort(wanted: string | undefined): Promise<number> {
-  const server = createServer();
-  const listen = (port: number): Promise<unknown> => once(server.listen(port, '127.0.0.1'), 'listening');
-  await listen(Number(wanted ?? DEFAULT_PORT)).catch((cause: unknown) => {
-    if (wanted === undefined) return listen(0);
+function choosePort(wanted: string | undefined): Promise<number> {
+  return freePort(Number(wanted ?? DEFAULT_PORT)).catch((cause: unknown) => {
+    if (wanted === undefined) return freePort();
     const fix = 'Choose another with --transcription-port, or 0 for a free one.';
     throw new Failure('port-taken', `The transcriber cannot have port ${wanted}: ${messageOf(cause)}`, { fix, cause });
   });
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), 'close');
-  return port;
 }
