@@ -1,13 +1,14 @@
 import { DEFAULT_PORT } from '../../gpu-worker/api.ts';
 import type { Engine } from '../engines/engine.ts';
 import { DEVCONTAINER_ENGINES, survey } from '../engines/engines.ts';
+import { DEFAULT_BASE as NODE_IMAGE } from '../runtimes/managed/image.ts';
 import { withProgress } from '../system/dialog.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import { type Backend, workerArguments } from './backend.ts';
 import { CONFINED, gpuOptions, INSIDE, workerRunOptions } from './container-options.ts';
 import { askEngine, containerHandle, type EngineAddress, resourceNames, tryEngine } from './engine-command.ts';
 import { lastLine, whyNoNvidia } from './gpu.ts';
-import { NODE_IMAGE, officialBase, provideWorkerImage } from './image.ts';
+import { officialBase, provideWorkerImage } from './image.ts';
 import type { TranscriberOptions } from './settings.ts';
 import { openVolume, TOKEN_INSIDE } from './volumes.ts';
 

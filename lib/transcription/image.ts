@@ -9,8 +9,6 @@ import { CONFINED } from './container-options.ts';
 import { type EngineAddress, resourceNames, tryEngine } from './engine-command.ts';
 import { packageFile, WORKER_BUNDLE } from './record.ts';
 
-export { NODE_IMAGE };
-
 const OFFICIAL = 'ghcr.io/ggml-org/whisper.cpp';
 
 export function officialBase(usesGpu: boolean): string {

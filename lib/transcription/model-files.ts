@@ -7,9 +7,10 @@ import { onHub } from '../http/hub.ts';
 import { withProgress } from '../system/dialog.ts';
 import { digestOf } from '../system/digest.ts';
 import { Failure, hasCode, messageOf, usageFailure } from '../system/errors.ts';
+import { fieldsOf, objectsOf } from '../system/fields.ts';
 import { listFolder, readUpTo, saving } from '../system/files.ts';
 import { cachePath } from '../system/paths.ts';
-import { MODELS, PINNED, REPOSITORIES, VOICE_MODEL } from './models.ts';
+import { MODELS, PINNED, VOICE_MODEL } from './models.ts';
 
 export interface WhisperModel {
   name: string;
@@ -73,7 +74,14 @@ export async function fetchModel(model: WhisperModel): Promise<string> {
 
 /** The SHA-256 that a published model must have. */
 export async function checksumOf(model: WhisperModel): Promise<string> {
-  return PINNED[model.name] ?? listedChecksum(repositoryOf(model), model.filename);
+  const pinned = PINNED[model.name];
+  if (pinned) return pinned;
+  const listing = await fetchJson(onHub(`api/models/${repositoryOf(model)}/tree/main`), LISTING_MS);
+  const { oid } = fieldsOf(objectsOf(listing).find((entry) => entry.path === model.filename)?.lfs);
+  if (oid && typeof oid === 'string') return oid;
+  throw new Failure('no-checksum', `The hub lists no checksum for ${model.filename}, so it was not downloaded.`, {
+    fix: 'Check HF_ENDPOINT, or choose another model.',
+  });
 }
 
 /** Removes the host's copy of a published model if it has another checksum, and says whether it did. */
@@ -88,7 +96,7 @@ export async function discardFromHost({ filename }: WhisperModel, checksum: stri
 }
 
 function repositoryOf({ name }: WhisperModel): string {
-  return name === VOICE_MODEL ? REPOSITORIES.voice : REPOSITORIES.whisper;
+  return name === VOICE_MODEL ? 'ggml-org/whisper-vad' : 'ggerganov/whisper.cpp';
 }
 
 function published(name: string): WhisperModel {
@@ -107,14 +115,4 @@ function ownModel(file: string): WhisperModel {
   const { size, mtimeMs } = statSync(file);
   const name = path.basename(file).replaceAll(/^ggml-|\.bin$/gi, '') || 'own';
   return { name, file, filename: `${OWN_MODEL_PREFIX}${digestOf([file, size, mtimeMs])}.bin` };
-}
-
-async function listedChecksum(repository: string, filename: string): Promise<string> {
-  const listing = await fetchJson(onHub(`api/models/${repository}/tree/main`), LISTING_MS);
-  const entries = [listing].flat() as ({ path?: string; lfs?: { oid?: string } } | null)[];
-  const checksum = entries.find((entry) => entry?.path === filename)?.lfs?.oid;
-  if (checksum) return checksum;
-  throw new Failure('no-checksum', `The hub lists no checksum for ${filename}, so it was not downloaded.`, {
-    fix: 'Check HF_ENDPOINT, or choose another model.',
-  });
 }

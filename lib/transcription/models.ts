@@ -8,8 +8,6 @@ export const DEFAULT_MODELS = { gpu: 'large-v3', cpu: 'small-q8_0' };
 /** The model that finds the speech in a recording. */
 export const VOICE_MODEL = 'silero-v6.2.0';
 
-export const REPOSITORIES = { whisper: 'ggerganov/whisper.cpp', voice: 'ggml-org/whisper-vad' };
-
 /** The SHA-256 of each default model. Any other model is checked against the hub's own list. */
 export const PINNED: Record<string, string | undefined> = {
   'large-v3': '64d182b440b98d5203c4f9bd541544d84c605196c4f7b845dfa11fb23594d1e2',

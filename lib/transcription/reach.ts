@@ -1,4 +1,5 @@
 import type { Health } from '../../gpu-worker/api.ts';
+import type { Settings } from '../settings/table.ts';
 import { actFor, caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { TranscriberClient } from './client.ts';
@@ -6,18 +7,18 @@ import type { WorkerEndpoint } from './http.ts';
 import { endpointOf, hasKeeper, healthOf, markUse, readWorkerRecord, unfinishedJobs } from './record.ts';
 import { type WorkerRecord, workerStamp, writeWorkerRecord } from './record.ts';
 import { serviceEndpoint } from './service.ts';
-import { idleMsOf, type TranscriberOptions, transcriberOptionsOf, type TranscriptionSettings } from './settings.ts';
+import { idleMsOf, type TranscriberOptions, transcriberOptionsOf } from './settings.ts';
 
 export interface ReachOptions {
   /** Ends this wait, and every call of the client. A start that is under way goes on while our process lives. */
   signal?: AbortSignal;
   /** The settings that were typed. These are met or refused; the others yield to a worker that must stay. */
-  typed?: TranscriptionSettings;
+  typed?: Settings;
 }
 
 /** A client for the configured service, or else for our own worker, started if need be. Call this for each task. */
 export async function reachTranscriber(
-  settings: TranscriptionSettings,
+  settings: Settings,
   { signal, typed = {} }: ReachOptions = {},
 ): Promise<TranscriberClient> {
   signal?.throwIfAborted();
@@ -50,7 +51,7 @@ export async function reachTranscriber(
 }
 
 /** Makes our own worker stay until it is stopped. It is started anew unless a running one has these settings. */
-export async function keepTranscriber(settings: TranscriptionSettings): Promise<WorkerRecord> {
+export async function keepTranscriber(settings: Settings): Promise<WorkerRecord> {
   const wanted = transcriberOptionsOf(settings);
   const { launchWorker, withWorkerLock } = await import('./lifecycle.ts');
   return withWorkerLock(async () => {

@@ -91,11 +91,8 @@ export function unfinishedJobs({ queue }: Health): number {
 
 /** The last use is kept as the modification time of the token's file, which outlives every record. */
 export function markUse(): void {
-  try {
-    utimesSync(tokenFile(), new Date(), new Date());
-  } catch {
-    // No worker has been started yet.
-  }
+  // There is no such file until a worker has been started.
+  ifPossible(() => utimesSync(tokenFile(), new Date(), new Date()));
 }
 
 export function msSinceUse(): number {

@@ -1,18 +1,18 @@
+import type { Settings } from '../settings/table.ts';
 import { caller } from '../system/caller.ts';
 import { usageFailure } from '../system/errors.ts';
 import { configPath } from '../system/paths.ts';
 import { readUserText } from '../system/text.ts';
 import type { WorkerEndpoint } from './http.ts';
-import type { TranscriptionSettings } from './settings.ts';
 
 const TOKEN_VARIABLE = 'CODEX_DEVPOD_TRANSCRIPTION_TOKEN';
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** The worker that someone else runs, if one is configured. */
-export function serviceEndpoint(settings: TranscriptionSettings): WorkerEndpoint | undefined {
+export function serviceEndpoint(settings: Settings): WorkerEndpoint | undefined {
   const given = settings['transcription-service-url']?.trim();
   if (!given) return undefined;
-  const url = URL.canParse(given) ? new URL(given) : undefined;
+  const url = URL.parse(given);
   if (!url || !['http:', 'https:'].includes(url.protocol) || url.username || url.password || url.search) {
     throw usageFailure(
       '--transcription-service-url must be an http:// or https:// address, with no login or query in it.',

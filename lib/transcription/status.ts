@@ -1,9 +1,9 @@
 import type { Health } from '../../gpu-worker/api.ts';
+import type { Settings } from '../settings/table.ts';
 import type { WorkerHandle } from './backend.ts';
 import { TranscriberClient } from './client.ts';
 import { endpointOf, healthOf, readWorkerRecord, thisBoot, tokenFile, type WorkerRecord } from './record.ts';
 import { serviceEndpoint } from './service.ts';
-import type { TranscriptionSettings } from './settings.ts';
 
 export interface TranscriberStatus {
   state: 'running' | 'starting' | 'stopped';
@@ -17,7 +17,7 @@ export interface TranscriberStatus {
 }
 
 /** The status of the configured service, or else of our own worker. */
-export async function transcriberStatus(settings: TranscriptionSettings = {}): Promise<TranscriberStatus> {
+export async function transcriberStatus(settings: Settings = {}): Promise<TranscriberStatus> {
   const service = serviceEndpoint(settings);
   if (service) {
     const health = await new TranscriberClient(service).health();
