@@ -7,7 +7,7 @@ import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { cachePath } from '../system/paths.ts';
 import type { Bundle } from './bundle.ts';
 import { type HostCodex, versionDifference } from './host-codex.ts';
-import { type CodexPolicy, validatePolicy } from './policy.ts';
+import type { CodexPolicy } from './policy.ts';
 import { bundleFor, versionsAtHand } from './sources.ts';
 import { type CodexSurvey, makePrivateFolder, surveyCodex, type WorkingCodex } from './survey.ts';
 import { type CodexTarget, targetOf } from './targets.ts';
@@ -33,10 +33,9 @@ const SPARE_BYTES = 8 * 2 ** 20;
 export async function provisionCodex(
   link: Link,
   host: HostCodex,
-  requested: CodexPolicy,
+  policy: CodexPolicy,
   { mayStart }: Pick<Job, 'mayStart'>,
 ): Promise<ProvisionedCodex> {
-  const policy = validatePolicy(requested);
   const provision = async (): Promise<ProvisionedCodex> => {
     const chosen = await choose({ mayStart, link, host, policy, survey: await surveyCodex(link, policy) });
     if (chosen.version !== host.version) warn(versionDifference(chosen.version, host));

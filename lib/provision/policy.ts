@@ -1,12 +1,11 @@
+import type { Settings } from '../settings/table.ts';
 import { type Failure, usageFailure } from '../system/errors.ts';
-
-const SYNC_MODES = ['auto', 'always', 'never'] as const;
 
 /** Which Codex runs in the workspace, and where it may be put. */
 export interface CodexPolicy {
-  /** `host`, `latest`, `X.Y.Z` or `rust-vX.Y.Z`, as typed. */
+  /** `host`, `latest` or `X.Y.Z`. */
   version: string;
-  sync: (typeof SYNC_MODES)[number];
+  sync: NonNullable<Settings['sync']>;
   /** An executable in the workspace to use as it is: an absolute path, `~/…`, or a name on PATH. */
   remoteCodex?: string;
   /** The only folder in the workspace to install under: an absolute path or `~/…`. */
@@ -26,9 +25,9 @@ export function codexVersionIn(output: string): string | undefined {
   return version && isVersion(version) ? version : undefined;
 }
 
-/** Checks a policy. In the result, `version` is `host`, `latest` or a plain X.Y.Z. */
+/** Checks a policy as it was typed, and reduces a version such as `rust-vX.Y.Z` to its number. */
 export function validatePolicy(policy: CodexPolicy): CodexPolicy {
-  const { sync, remoteCodex, remoteDir } = policy;
+  const { remoteCodex, remoteDir } = policy;
   const version = policy.version
     .trim()
     .toLowerCase()
@@ -37,7 +36,6 @@ export function validatePolicy(policy: CodexPolicy): CodexPolicy {
     const fix = 'Use host, latest, or a whole version such as 0.177.4 or rust-v0.177.4.';
     throw badValue('--version', policy.version, fix);
   }
-  if (!SYNC_MODES.includes(sync)) throw badValue('--sync', sync, 'Use auto, always or never.');
   if (remoteCodex !== undefined && !isWholePath(remoteCodex) && !/^\w[\w.+-]*$/.test(remoteCodex)) {
     const fix = 'Give a path in the workspace that starts with / or ~/, or the name of a program on its PATH.';
     throw badValue('--remote-codex', remoteCodex, fix);

@@ -2,6 +2,8 @@ import fc from 'fast-check';
 import { appendFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { DEFAULT_POLICY, validatePolicy } from '../../lib/provision/policy.ts';
+import { checkedValue } from '../../lib/settings/option.ts';
+import { SETTINGS } from '../../lib/settings/table.ts';
 import { smallCodex } from '../support/releases.ts';
 import { user } from '../support/user.ts';
 import { actions, setUp } from './setup.ts';
@@ -22,13 +24,16 @@ describe('options', () => {
   test.each([
     [{ version: '0.153' }, '--version'],
     [{ version: '../0.1.0' }, '--version'],
-    [{ sync: 'yes' }, '--sync'],
     [{ remoteCodex: './codex' }, '--remote-codex'],
     [{ remoteDir: 'tools' }, '--remote-dir'],
     [{ remoteDir: '/a\nb' }, '--remote-dir'],
   ])('%j is wrong usage', (policy, option) => {
     const failure = expect.objectContaining({ code: 'usage', message: expect.stringContaining(option) });
     expect(() => validatePolicy({ ...DEFAULT_POLICY, ...policy })).toThrow(failure);
+  });
+
+  test('the settings table refuses another --sync', () => {
+    expect(() => checkedValue('yes', SETTINGS.sync, '--sync')).toThrow('--sync must be one of auto, always, never');
   });
 
   test('any --remote-dir stays text', async () => {

@@ -7,7 +7,7 @@ import { localLink } from '../../lib/link/local-link.ts';
 import { findHostCodex } from '../../lib/provision/host-codex.ts';
 import { provisionCodex } from '../../lib/provision/install.ts';
 import { locateCodex } from '../../lib/provision/locate.ts';
-import { DEFAULT_POLICY } from '../../lib/provision/policy.ts';
+import { DEFAULT_POLICY, validatePolicy } from '../../lib/provision/policy.ts';
 import { findOnPath } from '../../lib/system/processes.ts';
 import { makeHost } from '../support/host.ts';
 import { serveReleases, writePackage } from '../support/releases.ts';
@@ -54,7 +54,7 @@ export async function setUp(files = {}) {
 }
 
 export function actions(link, hostCodex, defaults = {}) {
-  const whole = (policy) => ({ ...DEFAULT_POLICY, ...defaults, ...policy });
+  const whole = (policy) => validatePolicy({ ...DEFAULT_POLICY, ...defaults, ...policy });
   return {
     provision: (policy = {}, { over = link, ...options } = {}) =>
       withYes(options, (opening) => provisionCodex(over, hostCodex, whole(policy), opening)),
