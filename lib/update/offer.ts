@@ -4,6 +4,8 @@ import prerelease from 'semver/functions/prerelease.js';
 import { Failure } from '../system/errors.ts';
 import type { Installation } from './installation.ts';
 
+export type FetchedUpdate = { path: string; version: string };
+
 /** What a source has to install. */
 export interface UpdateOffer {
   /** Unknown for a git branch until it is fetched. */
@@ -11,7 +13,7 @@ export interface UpdateOffer {
   /** Known only for a source that moves between releases: a checkout or a branch. */
   commit?: string;
   /** Gets the package ready for install.sh. `draft` is an empty folder for it to use. */
-  fetch(draft: string): Promise<{ path: string; version: string }>;
+  fetch(draft: string): Promise<FetchedUpdate>;
 }
 
 export interface OfferQuery {

@@ -7,7 +7,7 @@ import { withProgress } from '../system/dialog.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
 import { parseObject } from '../system/parse-object.ts';
-import { hostPath, withHome } from '../system/paths.ts';
+import { hostPath } from '../system/paths.ts';
 import { withoutLogins } from '../system/redact.ts';
 import type { Installation } from './installation.ts';
 import { asVersion, noRelease, type OfferQuery, pickRelease, type UpdateOffer } from './offer.ts';
@@ -16,7 +16,7 @@ const OTHER_SOURCE = 'Name a checkout, a git URL, a release feed or github:OWNER
 
 /** The setting, else this copy's origin. A copy that was installed from a release's tag follows the releases. */
 export function updateSourceOf(setting: string | undefined, { origin }: Installation): string {
-  const source = setting ? withHome(setting) : origin || '/';
+  const source = setting || origin || '/';
   // A URL stays a URL even if a folder has its name: a project could make `github:owner/repo`, and be installed.
   if (!isGitUrl(source)) return hostPath(source);
   const { url, ref } = parseRemote(source);
