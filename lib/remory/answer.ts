@@ -60,19 +60,14 @@ async function generateTurn(
   const tail = format.historyOf(context.items).concat(format.opening);
   const most = Math.min(MOST_ANSWER_TOKENS, Math.floor(info.context_limit / 4));
   const prompt = generateBody(model, context, tail, { ...SAMPLING, max_new_tokens: most });
-  const reader = format.readerFor(context.preamble);
-  const generation = await generate(service, prompt, signal, (piece) => {
-    for (const delta of reader.push(piece)) writer.stream(delta);
-  });
-  const { deltas, answer: said } = reader.end();
-  for (const delta of deltas) writer.stream(delta);
-  return { generation, said };
+  const reader = format.readerFor(context.preamble, (delta) => writer.stream(delta));
+  const generation = await generate(service, prompt, signal, (piece) => reader.push(piece));
+  return { generation, said: reader.end() };
 }
 
 function faultOfFinal(items: Fields[], answerSchema: unknown): string | undefined {
   const message = items.find(({ type }) => type === 'message');
-  if (!message) return 'It had neither an answer nor a call.';
-  if (!answerSchema) return undefined;
+  if (!message || !answerSchema) return undefined;
   try {
     const issues = issuesOf(JSON.parse(itemText(message)), fieldsOf(answerSchema));
     return issues ? `The answer does not fit the schema. ${issues}.` : undefined;

@@ -1,3 +1,4 @@
+import type { Delta } from '../providers/response-writer.ts';
 import type { Fields } from '../system/fields.ts';
 import type { Reader } from './format/reader.ts';
 
@@ -22,5 +23,5 @@ export interface ChatFormat {
   /** The prompt for `/generate` that asks about one image. */
   imagePrompt(question: string): string;
   /** Reads what the model writes after `opening`. */
-  readerFor(preamble: Preamble): Reader;
+  readerFor(preamble: Preamble, onDelta: (delta: Delta) => void): Reader;
 }

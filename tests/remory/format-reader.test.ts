@@ -43,20 +43,25 @@ const glm = (name, values) =>
 const json = (name, values) => `<tool_call>\n${JSON.stringify({ name, arguments: values })}\n</tool_call>`;
 
 function read(pieces: string[], isThinking = false) {
-  const reader = new Reader(TOOLS, isThinking);
-  const early = pieces.flatMap((piece) => reader.push(piece));
-  const { deltas, answer } = reader.end();
-  const said = (kind) => [...early, ...deltas].map((delta) => (delta.kind === kind ? delta.text : '')).join('');
-  const { items } = answer;
-  return { items, fault: answer.fault, reasoning: said('reasoning'), text: said('text') };
+  const deltas = [];
+  const reader = new Reader(TOOLS, isThinking, (delta) => deltas.push(delta));
+  for (const piece of pieces) reader.push(piece);
+  const { items, fault } = reader.end();
+  const said = (kind) => deltas.map((delta) => (delta.kind === kind ? delta.text : '')).join('');
+  return { items, fault, reasoning: said('reasoning'), text: said('text') };
 }
 
 test('reasoning and text stream at once, without their markers', () => {
-  const reader = new Reader(TOOLS, true);
-  expect(reader.push('Hm\n</thi')).toEqual([{ kind: 'reasoning', text: 'Hm' }]);
-  expect(reader.push('nk>\n\nHi<|im_')).toEqual([{ kind: 'text', text: 'Hi' }]);
-  expect(reader.push('end|>\n')).toEqual([]);
-  expect(reader.end().answer).toEqual({
+  const deltas = [];
+  const reader = new Reader(TOOLS, true, (delta) => deltas.push(delta));
+  const push = (piece) => {
+    reader.push(piece);
+    return deltas.splice(0);
+  };
+  expect(push('Hm\n</thi')).toEqual([{ kind: 'reasoning', text: 'Hm' }]);
+  expect(push('nk>\n\nHi<|im_')).toEqual([{ kind: 'text', text: 'Hi' }]);
+  expect(push('end|>\n')).toEqual([]);
+  expect(reader.end()).toEqual({
     items: [
       { type: 'reasoning', summary: [{ type: 'summary_text', text: 'Hm' }] },
       { type: 'message', role: 'assistant', phase: 'final_answer', content: [{ type: 'output_text', text: 'Hi' }] },

@@ -52,7 +52,7 @@ function formatOf(files: TokenizerFiles): ChatFormat {
         render([{ role: 'user', content }], { add_generation_prompt: true, enable_thinking: false }),
       );
     },
-    readerFor: ({ tools }) => new Reader(toolsOf(tools), opening.trimEnd().endsWith(THINK_START)),
+    readerFor: ({ tools }, onDelta) => new Reader(toolsOf(tools), opening.trimEnd().endsWith(THINK_START), onDelta),
   };
 }
 

@@ -26,28 +26,28 @@ export interface ModelOutput {
 /** Streams one generation's reasoning and text. Calls are read at the end, so that none runs if one is broken. */
 export class Reader {
   readonly #tools: Map<string, PlainTool>;
+  readonly #onDelta: (delta: Delta) => void;
   readonly #texts = { reasoning: '', text: '' };
   #part: Delta['kind'] | 'calls';
-  #deltas: Delta[] = [];
   /** Text that may yet become a marker, or everything from the first call on. */
   #unread = '';
   /** Space and end markers, which count only if more text follows. */
   #held = '';
 
-  constructor(tools: Map<string, PlainTool>, isThinking: boolean) {
+  constructor(tools: Map<string, PlainTool>, isThinking: boolean, onDelta: (delta: Delta) => void) {
     this.#tools = tools;
+    this.#onDelta = onDelta;
     this.#part = isThinking ? 'reasoning' : 'text';
   }
 
-  /** Gives each piece of the output as soon as it is certain. */
-  push(text: string): Delta[] {
+  /** Passes on each piece of the output as soon as it is certain. */
+  push(text: string): void {
     this.#unread += text;
     this.#read(false);
-    return this.#deltas.splice(0);
   }
 
-  /** Gives the deltas that were held back, and the whole output. All deltas add up to the texts in `items`. */
-  end(): { deltas: Delta[]; answer: ModelOutput } {
+  /** Passes on what was held back, and gives the whole output. All deltas add up to the texts in `items`. */
+  end(): ModelOutput {
     this.#read(true);
     let calls: Fields[] = [];
     let fault: string | undefined;
@@ -65,7 +65,7 @@ export class Reader {
     if (reasoning) items.push({ type: 'reasoning', summary: [{ type: 'summary_text', text: reasoning }] });
     const phase = calls.length > 0 || fault ? 'commentary' : 'final_answer';
     if (text) items.push({ type: 'message', role: 'assistant', phase, content: [{ type: 'output_text', text }] });
-    return { deltas: this.#deltas.splice(0), answer: { items: [...items, ...calls], ...(fault && { fault }) } };
+    return { items: [...items, ...calls], ...(fault && { fault }) };
   }
 
   #read(isLast: boolean): void {
@@ -97,7 +97,7 @@ export class Reader {
     if (words) {
       const text = this.#texts[kind] ? this.#held + words : (this.#held + words).trimStart();
       this.#texts[kind] += text;
-      this.#deltas.push({ kind, text });
+      this.#onDelta({ kind, text });
       this.#held = '';
     }
     this.#held += piece.slice(words.length);

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { caller } from '../../system/caller.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
-import { hostPath, withHome } from '../../system/paths.ts';
+import { hostPath } from '../../system/paths.ts';
 import { findProgram, run } from '../../system/processes.ts';
 
 const FIND_PACKAGE = 'import importlib.util as u, os; print(os.path.realpath(u.find_spec("remory").origin))';
@@ -25,7 +25,7 @@ export async function findInstallation(given: string | undefined): Promise<Train
     );
   }
   // A link is not resolved, since Python finds its virtual environment by the path that it was started with.
-  const python = findProgram(withHome(given));
+  const python = findProgram(given);
   if (!python) {
     throw usageFailure(`--train-python ${given} is not a program.`, 'Name one such as .venv-training/bin/python.');
   }
