@@ -13,8 +13,9 @@ import path from 'node:path';
 import { Failure, messageOf } from '../system/errors.ts';
 import { saving } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
+import { shown } from '../system/printable.ts';
 import { type CopyStep, obstacleTo } from './plan.ts';
-import { pathsTo, shownName } from './template.ts';
+import { pathsTo } from './template.ts';
 
 /** Writes every file or none. It is synchronous, so that no signal that we handle can end it half-way. */
 export function copyAll(steps: CopyStep[], project: string): void {
@@ -43,7 +44,7 @@ function moveIntoProject({ name, present }: CopyStep, staged: string, project: s
   if (obstacle) throw new Error(`${obstacle.reason}.`);
   const now = lstatSync(target, { throwIfNoEntry: false });
   if (now?.ino !== present?.ino || now?.mtimeMs !== present?.mtimeMs) {
-    throw new Error(`${shownName(name)} has changed in the meantime.`);
+    throw new Error(`${shown(name)} has changed in the meantime.`);
   }
   for (const parent of pathsTo(name).slice(0, -1)) {
     const folder = path.join(project, parent);

@@ -5,8 +5,9 @@ import { list } from 'tar';
 import { fetchRevision, findRevision, listRefs, type GitRemote } from '../git/remote.ts';
 import { git } from '../git/run.ts';
 import { Failure } from '../system/errors.ts';
+import { shown } from '../system/printable.ts';
 import { withoutLogins } from '../system/redact.ts';
-import { shownName, type Template, type TemplateEntry, vetEntries } from './template.ts';
+import { type Template, type TemplateEntry, vetEntries } from './template.ts';
 
 const AS_COMMITTED = '* -text -ident -filter -working-tree-encoding -export-ignore -export-subst\n';
 const KINDS: Record<string, TemplateEntry['kind']> = { 120000: 'link', 160000: 'submodule' };
@@ -24,7 +25,7 @@ export async function gitTemplate(remote: GitRemote, draft: string): Promise<Tem
   const files = taken.map(({ name, mode, id }) => {
     const bytes = contents.get(id);
     if (bytes) return { name, mode, bytes };
-    throw new Failure('bad-template', `Git gave other bytes for ${shownName(name)} than were committed.`, {
+    throw new Failure('bad-template', `Git gave other bytes for ${shown(name)} than were committed.`, {
       fix: 'Clone the template, and name its folder.',
     });
   });

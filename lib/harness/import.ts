@@ -4,13 +4,14 @@ import type { Cleanup } from '../system/cleanup.ts';
 import { assumesYes, canAsk, choose, confirm, note } from '../system/dialog.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
 import { homeFolder, hostPath, isWithin, realPath } from '../system/paths.ts';
+import { shown } from '../system/printable.ts';
 import { confinedPath } from '../workspace/host-paths.ts';
 import { backUp, copyAll } from './copy.ts';
 import { type CopyStep, type ImportPlan, planImport } from './plan.ts';
 import { commitOnly, committedAmong, isInRepository, uncommittable } from './repository.ts';
 import { readTemplate } from './sources.ts';
 import { STARTERS } from './starters.ts';
-import { shownName, type Template } from './template.ts';
+import type { Template } from './template.ts';
 
 interface ImportOptions {
   /** Default: the caller's folder. */
@@ -60,8 +61,8 @@ function projectFolder(workspace = '.'): string {
 
 function planText({ origin }: Template, { steps, identical, leftOut }: ImportPlan, project: string): string {
   const rows = [
-    ...steps.map(({ name, present }) => `  ${present ? 'differs' : 'new    '}  ${shownName(name)}`),
-    ...leftOut.map(({ name, reason }) => `  skipped  ${shownName(name)} (${reason})`),
+    ...steps.map(({ name, present }) => `  ${present ? 'differs' : 'new    '}  ${shown(name)}`),
+    ...leftOut.map(({ name, reason }) => `  skipped  ${shown(name)} (${reason})`),
     ...(identical.length > 0 ? [`  same     ${count(identical.length)}`] : []),
   ];
   return [`From ${origin}`, `into ${project}:`, ...rows].join('\n');
@@ -83,8 +84,8 @@ async function chooseSteps(
 
 async function mayReplace(name: string, isCommitted: boolean, { overwrite, print }: ImportOptions): Promise<boolean> {
   if (overwrite || (assumesYes() && isCommitted)) return true;
-  if (!assumesYes()) return confirm(`Replace ${shownName(name)}? Yours is ${isCommitted ? '' : 'not '}committed.`);
-  print(`Kept your ${shownName(name)}, which is not committed. --overwrite replaces it.`);
+  if (!assumesYes()) return confirm(`Replace ${shown(name)}? Yours is ${isCommitted ? '' : 'not '}committed.`);
+  print(`Kept your ${shown(name)}, which is not committed. --overwrite replaces it.`);
   return false;
 }
 
@@ -107,7 +108,7 @@ async function offerCommit(
   const names = steps.map(({ name }) => name);
   const leftOut = await uncommittable(names, project);
   const ready = names.filter((name) => !leftOut.some((other) => other.name === name));
-  for (const { name, reason } of leftOut) print(`Not for the commit: ${shownName(name)} (${reason})`);
+  for (const { name, reason } of leftOut) print(`Not for the commit: ${shown(name)} (${reason})`);
   if (ready.length === 0) return;
   // A folder's path would mean nothing to others who read the log.
   const message = !template

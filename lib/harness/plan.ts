@@ -1,7 +1,8 @@
 import { lstatSync, readFileSync, type Stats } from 'node:fs';
 import path from 'node:path';
 import { Failure, messageOf } from '../system/errors.ts';
-import { type LeftOut, pathsTo, shownName, type Template, type TemplateFile } from './template.ts';
+import { shown } from '../system/printable.ts';
+import { type LeftOut, pathsTo, type Template, type TemplateFile } from './template.ts';
 
 /** A file to write. */
 export interface CopyStep extends TemplateFile {
@@ -29,7 +30,7 @@ export function planImport({ files, leftOut }: Pick<Template, 'files' | 'leftOut
       else plan.steps.push({ ...file, present });
     } catch (cause) {
       const fix = 'Nothing was changed. Check that name and its permissions, then try again.';
-      throw new Failure('unreadable-file', `Cannot check ${shownName(name)}: ${messageOf(cause)}`, { fix, cause });
+      throw new Failure('unreadable-file', `Cannot check ${shown(name)}: ${messageOf(cause)}`, { fix, cause });
     }
   }
   return plan;
@@ -43,7 +44,7 @@ export function obstacleTo(folder: string, name: string): { reason: string; isLi
     if (part === name ? stats.isFile() : stats.isDirectory()) continue;
     const isLink = stats.isSymbolicLink();
     const what = isLink ? 'a link' : part === name ? 'not a file' : 'not a folder';
-    return { reason: `your ${shownName(part)} is ${what}`, isLink };
+    return { reason: `your ${shown(part)} is ${what}`, isLink };
   }
   return undefined;
 }

@@ -1,4 +1,5 @@
 import { Failure } from '../system/errors.ts';
+import { shown } from '../system/printable.ts';
 
 export interface TemplateFile {
   /** Relative, with `/` between its parts. */
@@ -76,7 +77,7 @@ function expectDistinct(entries: TemplateEntry[]): void {
   for (const { name } of entries) {
     const twin = seen.get(folded(name));
     if (twin !== undefined) {
-      const message = `The template's ${shownName(twin)} and ${shownName(name)} are one file on some disks.`;
+      const message = `The template's ${shown(twin)} and ${shown(name)} are one file on some disks.`;
       throw new Failure('bad-template', message, { fix: 'Rename one of them in the template.' });
     }
     seen.set(folded(name), name);
@@ -90,7 +91,7 @@ function expectNoRepository(entries: TemplateEntry[]): void {
     if (!/(^|\/)head$/.test(head)) continue;
     const has = (name: string): boolean => paths.has(head.replace(/head$/, name));
     if (has('commondir') || (has('objects') && has('refs'))) {
-      throw new Failure('bad-template', `The template holds a bare git repository, at ${shownName(head)}.`, {
+      throw new Failure('bad-template', `The template holds a bare git repository, at ${shown(head)}.`, {
         fix: 'To import what is committed in it, add #HEAD to its path. Otherwise remove it from the template.',
       });
     }
@@ -100,9 +101,4 @@ function expectNoRepository(entries: TemplateEntry[]): void {
 /** `a/b/c` gives `a`, `a/b` and `a/b/c`. */
 export function pathsTo(name: string): string[] {
   return name.split('/').map((_part, index, parts) => parts.slice(0, index + 1).join('/'));
-}
-
-/** A name on one line, with nothing in it hidden. */
-export function shownName(name: string): string {
-  return name.replaceAll(/[\p{Cc}\p{Cf}]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
 }

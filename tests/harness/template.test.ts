@@ -4,7 +4,8 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { copyAll } from '../../lib/harness/copy.ts';
 import { planImport } from '../../lib/harness/plan.ts';
-import { shownName, vetEntries } from '../../lib/harness/template.ts';
+import { vetEntries } from '../../lib/harness/template.ts';
+import { shown } from '../../lib/system/printable.ts';
 import { makeHost } from '../support/host.ts';
 
 const admitted = (...names) =>
@@ -29,7 +30,7 @@ test('a name that is admitted stays in the project, and is shown on one line', (
     for (const name of admitted(parts.join('/'))) {
       expect(path.resolve('/project', name)).toBe(`/project/${name}`);
       expect(name.split('/')).not.toContain('.git');
-      expect(shownName(name)).not.toMatch(/\p{Cc}/u);
+      expect(shown(name)).not.toMatch(/\p{Cc}/u);
     }
   });
   fc.assert(property, { seed: 1, numRuns: 500 });
