@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
 import type { HostCodex } from '../provision/host-codex.ts';
-import { hexDigest } from '../system/digest.ts';
+import { digestOf, hexDigest } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
 import { type Fields, fieldsOf, objectsOf } from '../system/fields.ts';
 import { writeAtomically } from '../system/files.ts';
@@ -42,8 +42,8 @@ export async function modelCatalog(codex: HostCodex, { contextTokens, ...given }
 
 /** The instructions are cached, since asking Codex for them would hold up every start. */
 async function cachedInstructions(codex: HostCodex): Promise<string> {
-  const build = JSON.stringify([codex.version, codex.executable, statSync(codex.executable).ctimeMs]);
-  const file = cachePath('catalogs', `instructions-v1-${hexDigest(build, 16)}.json`);
+  const build = digestOf([codex.version, codex.executable, statSync(codex.executable).ctimeMs]);
+  const file = cachePath('catalogs', `instructions-v1-${build}.json`);
   const cached = ifPossible((): unknown => JSON.parse(readFileSync(file, 'utf8')));
   if (typeof cached === 'string') return cached;
   const instructions = await usualInstructions(codex);

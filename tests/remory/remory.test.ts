@@ -2,13 +2,13 @@ import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { createServer } from 'node:https';
 import fc from 'fast-check';
 import { expect, it, vi } from 'vitest';
-import { eventsOf } from '../../lib/providers/fixture/events.ts';
 import { compactionItem, lastCompaction, messageFrom } from '../../lib/remory/items.ts';
 import { fetchInfo, serviceUrl } from '../../lib/remory/service.ts';
 import { finishedSubAgents } from '../../lib/remory/store.ts';
 import { CODEX, makeHost } from '../support/host.ts';
 import { startProvider } from '../support/remory-client.ts';
 import { calls, says, serveRemoryStandIn } from '../support/remory.ts';
+import { eventsOf } from '../support/response-events.ts';
 import { serveStandIn } from '../support/stand-in.ts';
 
 // Reading a tokenizer takes a second, and these tests all use the same one.

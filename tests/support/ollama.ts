@@ -1,4 +1,4 @@
-import { eventsOf } from '../../lib/providers/fixture/events.ts';
+import { eventsOf } from './response-events.ts';
 import { serveStandIn } from './stand-in.ts';
 
 export const TOOLS = ['completion', 'tools'];
