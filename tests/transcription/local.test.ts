@@ -131,7 +131,7 @@ it('keeps no download that lacks its checksum, and trusts a pinned one over the 
 it.for([
   [['transcribe'], 'needs a recording'],
   [['transcribe', '--language', 'Klingon', 'a.wav'], 'knows no language "Klingon"'],
-  [['transcribe', '--runtime', 'devpod', 'a.wav'], 'does not run on --runtime devpod'],
+  [['transcribe', '--runtime', 'devpod', 'a.wav'], '--runtime must be one of auto, docker, podman, local'],
   [['transcribe', '--output', 'out', 'a.wav', 'b/A.wav'], 'which a.wav needs too'],
   [['transcribe', '--output', '.', 'a.txt'], 'which a.txt needs too'],
   [['transcribe', '--model', 'gpt-5', 'a.wav'], 'There is no Whisper model "gpt-5"'],
