@@ -122,9 +122,16 @@ const TRANSCRIPTION = {
     path: 'plain',
     names: /^[^/]*(?<!\.bin)$/i,
   }),
-  'transcription-gpus': text('GPUS', 'Which GPUs: all, none, or devices such as 0,1', { completes: ['all', 'none'] }),
-  'transcription-base-image': text('IMAGE', "What the worker's image is built on"),
-  'transcription-port': text('PORT', "The worker's port; default 8765, and 0 for a free one"),
+  'transcription-gpus': text('GPUS', 'Which GPUs: all, none, or devices such as 0,1', {
+    completes: ['all', 'none'],
+    form: [GPUS[0], 'all, none, or devices such as 0,1'],
+  }),
+  'transcription-base-image': text('IMAGE', "What the worker's image is built on", {
+    form: [IMAGE_NAME, 'the name of an image'],
+  }),
+  'transcription-port': count("The worker's port; default 8765, and 0 for a free one", [0, 65_535], {
+    placeholder: 'PORT',
+  }),
   'transcription-idle-minutes': text('N', 'When a worker started on demand stops; default 15'),
 };
 

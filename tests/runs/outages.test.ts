@@ -2,11 +2,11 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { expect, it, onTestFinished } from 'vitest';
 import { ModelOutageWatch } from '../../lib/bridge/model-outage.ts';
-import { eventsOf } from '../../lib/providers/fixture/events.ts';
 import { assistantMessage } from '../../lib/providers/fixture/replay.ts';
 import { listRuns } from '../../lib/runs/history.ts';
 import { newRun, openQueue } from '../support/automation.ts';
 import { makeHost } from '../support/host.ts';
+import { eventsOf } from '../support/response-events.ts';
 import { PATIENCE } from '../support/terminal.ts';
 import { FULL_ACCESS } from '../support/turns.ts';
 

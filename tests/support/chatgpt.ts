@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { eventsOf } from '../../lib/providers/fixture/events.ts';
 import { assistantMessage } from '../../lib/providers/fixture/replay.ts';
 import { makeHost } from './host.ts';
+import { eventsOf } from './response-events.ts';
 
 /** A picture of one pixel. */
 export const PNG = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
