@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { unicodeEscape } from '../system/unicode-escape.ts';
 
 const KEEP_ALIVE_MS = 5000;
 
@@ -22,8 +23,7 @@ export class EventStream {
 
   send(data: object, eventName?: string): void {
     // Some clients split lines as Python's `splitlines` does, which also ends a line at these three characters.
-    const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
-    const json = JSON.stringify(data).replaceAll(/[\u0085\u2028\u2029]/g, escaped);
+    const json = JSON.stringify(data).replaceAll(/[\u0085\u2028\u2029]/g, unicodeEscape);
     this.#write(`${eventName ? `event: ${eventName}\n` : ''}data: ${json}\n\n`);
   }
 

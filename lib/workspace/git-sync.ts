@@ -9,6 +9,7 @@ import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { shown } from '../system/printable.ts';
 import { quote } from '../system/quote.ts';
 import { firstFew } from '../system/wording.ts';
+import { keepNotice, recordNotice } from './notices.ts';
 import type { Workspace } from './workspace.ts';
 
 const POLL_MS = 500;
@@ -29,7 +30,7 @@ export class GitSync {
   constructor(own: OwnGit, link: () => Link) {
     const { folder, host, workspace } = own;
     this.#own = own;
-    const onKept = (lines: string[]): void => listener.record(keptNotice(own.top, lines));
+    const onKept = (lines: string[]): void => recordNotice(keptNotice(own.top, lines));
     this.#exchange = new GitExchange({ folder, host, workspace, link, onKept, mirror: partsOf(folder).gitDir });
   }
 
@@ -64,7 +65,7 @@ export class GitSync {
     }
     this.#exchange.close();
     const problem = this.#problem();
-    if (problem) this.#listener[this.#said.has(problem) ? 'keep' : 'record'](problem);
+    if (problem) (this.#said.has(problem) ? keepNotice : recordNotice)(problem);
     else this.#tellOfOperations('workspace');
   }
 
