@@ -8,7 +8,7 @@ const STATUS: Command = {
   describe: 'Say whether it is running, with which model, and on what',
   settings: ['transcription-service-url', 'transcription-plain-http'],
   options: ['json'],
-  run: lazily(() => import('./status.ts'), 'run'),
+  run: lazily(() => import('./control.ts'), 'status'),
 };
 
 export const command: Definition = {

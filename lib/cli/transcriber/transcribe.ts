@@ -40,7 +40,7 @@ export async function run(invocation: Invocation): Promise<number> {
       return false;
     }
   });
-  if (good.length === 0) return Promise.resolve(status);
+  if (good.length === 0) return status;
   // The folders are made first, since a failure afterwards would waste the work.
   for (const file of outputs?.values() ?? [])
     saving(path.join(confinedPath(path.dirname(file)), path.basename(file)), () => undefined);
