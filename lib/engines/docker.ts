@@ -2,7 +2,7 @@ import { EngineApi } from '../link/engine-api.ts';
 import { dockerEndpoint } from '../link/engine-endpoint.ts';
 import { startExec, startExecOnTerminal } from '../link/engine-exec.ts';
 import { engineLink } from '../link/engine-link.ts';
-import { hasCode } from '../system/errors.ts';
+import { fallbackOn } from '../system/errors.ts';
 import { engineOutput } from './engine-command.ts';
 import type { ContainerReport, Engine, EngineInfo } from './engine.ts';
 import { createOnPodman } from './podman.ts';
@@ -21,10 +21,9 @@ export function dockerEngine(): Engine {
   const endpoint = dockerEndpoint();
   const api = new EngineApi(endpoint);
   const lookUp = <Report>(kind: string, name: string): Promise<Report | undefined> =>
-    api.call<Report>('GET', `/${kind}/${encodeURIComponent(name)}/json`).catch((error: unknown) => {
-      if (hasCode(error, 'engine-not-found')) return undefined;
-      throw error;
-    });
+    api
+      .call<Report>('GET', `/${kind}/${encodeURIComponent(name)}/json`)
+      .catch(fallbackOn('engine-not-found', undefined));
   const isLocal = endpoint.address.startsWith('unix:');
   const info = async (): Promise<EngineInfo> => {
     const report = await api.call<InfoReport>('GET', '/info');

@@ -1,13 +1,13 @@
-import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
-import path from 'node:path';
 import { list } from 'tar';
-import { fetchRevision, findRevision, listRefs, type GitRemote } from '../git/remote.ts';
+import { blobId } from '../git/blobs.ts';
+import { fetchRevision, findRevision, type GitRemote, listRefs } from '../git/remote.ts';
 import { git } from '../git/run.ts';
 import { Failure } from '../system/errors.ts';
 import { shown } from '../system/printable.ts';
 import { withoutLogins } from '../system/redact.ts';
 import { type Template, type TemplateEntry, vetEntries } from './template.ts';
+import path from 'node:path';
 
 const AS_COMMITTED = '* -text -ident -filter -working-tree-encoding -export-ignore -export-subst\n';
 const KINDS: Record<string, TemplateEntry['kind']> = { 120000: 'link', 160000: 'submodule' };
@@ -43,12 +43,6 @@ export function parseTree(listing: string): TreeEntry[] {
       id,
     }),
   );
-}
-
-/** Git's id for these bytes, with the hash function that made the id `like`. */
-export function blobId(bytes: Buffer, like: string): string {
-  const hash = createHash(like.length === 64 ? 'sha256' : 'sha1');
-  return hash.update(`blob ${bytes.length}\0`).update(bytes).digest('hex');
 }
 
 /** The bytes of a commit's files, by their ids. The names in the archive are not used. */

@@ -1,9 +1,10 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { blobId } from '../git/blobs.ts';
 import { git, tryGit } from '../git/run.ts';
 import { makeDraftFolder, removePath } from '../provision/cache.ts';
 import { ancestors } from '../system/paths.ts';
-import { blobId, parseTree } from './git-template.ts';
+import { parseTree } from './git-template.ts';
 import type { LeftOut } from './template.ts';
 
 // Every name here is relative to the project, which may be a folder within its repository.

@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { createReadStream, type PathLike } from 'node:fs';
 
 // Stored files, containers and images are named by these digests, so their results must never change.
 
@@ -14,4 +15,10 @@ export function hexDigest(content: string | Buffer, digits = 64): string {
 /** A short name for a JSON value. */
 export function digestOf(value: unknown, digits = 16): string {
   return hexDigest(JSON.stringify(value), digits);
+}
+
+/** The hex digest of a file of any size. `hash` may have been given a header. */
+export async function digestOfFile(file: PathLike, signal?: AbortSignal, hash = createHash('sha256')): Promise<string> {
+  for await (const chunk of createReadStream(file, { signal, highWaterMark: 2 ** 20 })) hash.update(chunk as Buffer);
+  return hash.digest('hex');
 }

@@ -39,3 +39,11 @@ export function adviceOf(error: unknown): string {
 export function hasCode(error: unknown, ...codes: (FailureCode | SystemCode)[]): boolean {
   return error instanceof Error && 'code' in error && codes.some((code) => code === error.code);
 }
+
+/** For `catch`: turns the failure with this code into `value`, and throws any other error on. */
+export function fallbackOn<Value>(code: FailureCode, value: Value): (error: unknown) => Value {
+  return (error) => {
+    if (hasCode(error, code)) return value;
+    throw error;
+  };
+}

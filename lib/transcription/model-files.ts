@@ -1,16 +1,14 @@
-import { createHash } from 'node:crypto';
-import { createReadStream, existsSync, renameSync, rmSync, statSync } from 'node:fs';
-import path from 'node:path';
-import { pipeline } from 'node:stream/promises';
+import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { downloadVerified, fetchJson } from '../http/download.ts';
 import { onHub } from '../http/hub.ts';
 import { withProgress } from '../system/dialog.ts';
-import { digestOf } from '../system/digest.ts';
+import { digestOf, digestOfFile } from '../system/digest.ts';
 import { Failure, hasCode, messageOf, usageFailure } from '../system/errors.ts';
 import { fieldsOf, objectsOf } from '../system/fields.ts';
 import { listFolder, readUpTo, saving } from '../system/files.ts';
 import { cachePath } from '../system/paths.ts';
 import { MODELS, PINNED, VOICE_MODEL } from './models.ts';
+import path from 'node:path';
 
 export interface WhisperModel {
   name: string;
@@ -87,10 +85,7 @@ export async function checksumOf(model: WhisperModel): Promise<string> {
 /** Removes the host's copy of a published model if it has another checksum, and says whether it did. */
 export async function discardFromHost({ filename }: WhisperModel, checksum: string): Promise<boolean> {
   const file = path.join(modelFolder(), filename);
-  if (!existsSync(file)) return false;
-  const hash = createHash('sha256');
-  await pipeline(createReadStream(file), hash);
-  if (hash.digest('hex') === checksum) return false;
+  if (!existsSync(file) || (await digestOfFile(file)) === checksum) return false;
   rmSync(file);
   return true;
 }

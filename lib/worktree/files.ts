@@ -1,14 +1,14 @@
 import { isUtf8 } from 'node:buffer';
 import { existsSync, lstatSync, readdirSync } from 'node:fs';
-import path from 'node:path';
+import { isBlob, isLfsPointer } from '../git/blobs.ts';
 import { git, tryGit } from '../git/run.ts';
 import { listFolder, peek, statsOf } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
-import { isBlob, isLfsPointer } from './blobs.ts';
 import { linesOf } from './commits.ts';
 import type { Worktree } from './repository.ts';
 import { cloneOf, readingClone } from './submodules.ts';
 import { joinBytes } from './tree.ts';
+import path from 'node:path';
 
 const COMPARED_BYTES = 64 * 2 ** 20;
 const DEPTH_LIMIT = 20;

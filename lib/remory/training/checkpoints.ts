@@ -1,13 +1,13 @@
-import { createHash } from 'node:crypto';
-import { createReadStream, existsSync, realpathSync, statSync } from 'node:fs';
-import path from 'node:path';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
+import { digestOfFile } from '../../system/digest.ts';
 import { Failure } from '../../system/errors.ts';
 import type { Fields } from '../../system/fields.ts';
 import { listFolder } from '../../system/files.ts';
 import { isWithin } from '../../system/paths.ts';
 import { chooseEncoder, chosenEncoder } from './encoder.ts';
 import { type Pool, readTrainingFile, writeTrainingFile } from './pool.ts';
+import path from 'node:path';
 
 const WEIGHTS = 'model.safetensors';
 const SHORTEST_ID = 4;
@@ -83,9 +83,7 @@ export async function loadCheckpoint(
   // The service has its own checkpoint loaded already, so going back to it always works.
   if (name === 'base') return chooseEncoder(pool.info, undefined);
   const file = path.join(checkpoint.path, WEIGHTS);
-  const hash = createHash('sha256');
-  for await (const chunk of createReadStream(file, { signal, highWaterMark: 2 ** 20 })) hash.update(chunk as Buffer);
-  if (hash.digest('hex') !== checkpoint.id) {
+  if ((await digestOfFile(file, signal)) !== checkpoint.id) {
     throw new Failure('bad-checkpoint', `${file} does not match the checksum in its manifest.`, {
       fix: 'Nothing was changed. Choose another checkpoint.',
     });

@@ -1,6 +1,6 @@
-import path from 'node:path';
 import { canAsk, confirm, note } from '../../system/dialog.ts';
 import { hasCode, messageOf } from '../../system/errors.ts';
+import { oneAtATime } from '../../system/one-at-a-time.ts';
 import { type RawPath, shownRaw } from '../../system/raw-path.ts';
 import { firstFew } from '../../system/wording.ts';
 import type { WorkspaceTarget } from '../workspace.ts';
@@ -9,6 +9,7 @@ import { trackedAmong } from './hooks.ts';
 import { inSlices } from './pace.ts';
 import { GitSurvey } from './survey.ts';
 import { FolderWalk } from './walk.ts';
+import path from 'node:path';
 
 /** A change can uncover more: a setting that is put back may name a folder of hooks. */
 const MOST_ROUNDS = 5;
@@ -31,7 +32,7 @@ export class Inspector {
   readonly #walks = new Map<RawPath, FolderWalk>();
   /** The lines that are said only once in a session. */
   readonly #said = new Set<string>();
-  #turn: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
 
   constructor(target: WorkspaceTarget, tell: (message: string) => void) {
     this.#target = target;
@@ -40,9 +41,7 @@ export class Inspector {
 
   /** Inspections take turns. Without `walks`, only the checkouts that the workspace was given are examined. */
   inspect(inspection: Inspection, { walks = true } = {}): Promise<GitSurvey> {
-    const running = this.#turn.then(() => this.#inspect(inspection, walks));
-    this.#turn = running.catch(() => undefined);
-    return running;
+    return this.#inTurn(() => this.#inspect(inspection, walks));
   }
 
   save(): void {

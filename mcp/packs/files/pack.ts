@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { oneAtATime } from '../../../lib/system/one-at-a-time.ts';
 import { refusal } from '../../frame/file-refusals.ts';
-import { oneAtATime } from '../../frame/one-at-a-time.ts';
 import { listPage, pageOffset as offset } from '../../frame/results.ts';
 import { type PackHost, type Tool, tool } from '../../frame/tool.ts';
 import { inspectFile, readPage } from './content.ts';

@@ -1,10 +1,9 @@
-import path from 'node:path';
-import { usageFailure } from '../../../lib/system/errors.ts';
+import { fallbackOn, usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { type WorkspacePath, workspacePath } from '../../../lib/system/paths.ts';
-import { fallbackOn } from '../../frame/fallback.ts';
+import { workspacePath, type WorkspacePath } from '../../../lib/system/paths.ts';
 import type { WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { afterFirstLine, runOnContent } from './content.ts';
+import path from 'node:path';
 
 const STAMP = /^_(?:pre_patch_|pre_restore_)?(\d{8}_\d{6}(?:_\d{3})?)(?:-(\d+))?$/;
 

@@ -1,6 +1,5 @@
-import { usageFailure } from '../../../lib/system/errors.ts';
+import { fallbackOn, usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
-import { fallbackOn } from '../../frame/fallback.ts';
 import { namedTextPage, pageOf } from '../../frame/results.ts';
 import type { GoogleApi, GoogleRequest } from '../google/api.ts';
 import { fittingPage } from '../google/paging.ts';

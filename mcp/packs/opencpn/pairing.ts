@@ -2,8 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { storeValues } from '../../../lib/access/credential-store.ts';
 import { askText, canAsk, note } from '../../../lib/system/dialog.ts';
 import { hexDigest } from '../../../lib/system/digest.ts';
-import { Failure } from '../../../lib/system/errors.ts';
-import { fallbackOn } from '../../frame/fallback.ts';
+import { Failure, fallbackOn } from '../../../lib/system/errors.ts';
 import { checkResult, request } from './rest.ts';
 import { FINGERPRINT, opencpnUrl, PAIRING_KEY, SOURCE, source } from './settings.ts';
 

@@ -4,7 +4,7 @@ import { askToAuthorize, requiredValue } from '../../../lib/access/credential-st
 import { send, statusFailure } from '../../../lib/http/request.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import type { FailureCode } from '../../../lib/system/failure-codes.ts';
-import { oneAtATime } from '../../frame/one-at-a-time.ts';
+import { oneAtATime } from '../../../lib/system/one-at-a-time.ts';
 import { opencpnUrl, PAIRING_KEY, source, trustedFingerprints } from './settings.ts';
 
 const LOOK = "Ask the user to look at OpenCPN's window.";

@@ -1,11 +1,10 @@
-import path from 'node:path';
 import type { Format } from '../../../gpu-worker/api.ts';
 import { hexDigest } from '../../../lib/system/digest.ts';
-import { Failure } from '../../../lib/system/errors.ts';
+import { Failure, fallbackOn } from '../../../lib/system/errors.ts';
 import { readText, writeAtomically } from '../../../lib/system/files.ts';
 import { statePath } from '../../../lib/system/paths.ts';
-import { fallbackOn } from '../../frame/fallback.ts';
 import type { FileEntry, WorkspaceFiles } from '../../frame/workspace-files.ts';
+import path from 'node:path';
 
 const AUDIO = /^[^.][^]*\.(wav|mp3|m4a|aac|flac|ogg|oga|opus|webm|amr|aiff?|caf|wma|mp4)$/i;
 

@@ -1,11 +1,10 @@
-import path from 'node:path';
 import type { Format } from '../../../gpu-worker/api.ts';
-import { messageOf } from '../../../lib/system/errors.ts';
+import { fallbackOn, messageOf } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { failureOf, type TranscriberClient } from '../../../lib/transcription/client.ts';
-import { fallbackOn } from '../../frame/fallback.ts';
 import type { FileEntry, WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { jobIdOf, type JobLedger, type RecordingJob } from './ledger.ts';
+import path from 'node:path';
 
 const EXTENSIONS: Record<Format, string> = { text: 'txt', report: 'txt', json: 'json', srt: 'srt', vtt: 'vtt' };
 const PREVIEW_CHARACTERS = 300;
