@@ -26,15 +26,16 @@ export async function serveOnLoopback(handlers: Handlers): Promise<LoopbackServe
     else if (handlers.request) handlers.request(request, response);
     else response.writeHead(426).end();
   });
-  server.on('upgrade', (request: IncomingMessage, socket: Duplex, head: Buffer) => {
+  const upgrade = (request: IncomingMessage, socket: Duplex, head: Buffer): void => {
     socket.on('error', () => undefined).once('close', () => upgraded.delete(socket));
     upgraded.add(socket);
-    // Node gives an accepted socket no context, so its listeners would not know the caller.
     socket.emit = AsyncResource.bind(socket.emit.bind(socket));
     if (!isAuthorized(request, token)) socket.end('HTTP/1.1 401 Unauthorized\r\n\r\n');
     else if (handlers.upgrade) handlers.upgrade(request, socket, head);
     else socket.end('HTTP/1.1 400 Bad Request\r\n\r\n');
-  });
+  };
+  // Node gives neither an upgrade nor its socket a context, so their listeners would not know the caller.
+  server.on('upgrade', AsyncResource.bind(upgrade));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     address: `127.0.0.1:${(server.address() as AddressInfo).port}`,

@@ -19,12 +19,13 @@ describeWithDocker('a service that is killed at random moments', () => {
     const { folder } = await devcontainerProject(host, { forwardPorts: [3000] });
     host.write({ [`${folder}/inbox/MONITOR.md`]: 'Look at {{filename}}' });
     const succeed = async (...args) => {
-      const { status, stderr } = await host.cli([...settings, ...args], { cwd: folder });
+      const { status, stderr } = await host.cli(args, { cwd: folder });
       expect(status, stderr).toBe(0);
     };
     const settings = [...FULL_ACCESS, ...fixture(host, [{ say: 'seen' }], { repeat: true })];
     await succeed(
       'monitor',
+      ...settings,
       '--save',
       '--watch-path',
       'inbox',
@@ -37,7 +38,7 @@ describeWithDocker('a service that is killed at random moments', () => {
       '--retries',
       '10',
     );
-    await succeed('trigger', 'add', '--every', '2s', '--retries', '10', 'tick');
+    await succeed('trigger', 'add', ...settings, '--every', '2s', '--retries', '10', 'tick');
 
     const queue = openQueue(host);
     const triggers = new Triggers(queue);
