@@ -1,5 +1,5 @@
 import { availableParallelism, cpus, loadavg, type } from 'node:os';
-import { terminalCaller } from '../lib/cli/terminal/caller.ts';
+import { terminalCaller } from '../lib/cli/terminal/user.ts';
 import { setProcessCaller } from '../lib/system/caller.ts';
 import { Failure, messageOf } from '../lib/system/errors.ts';
 import { CODEX, type Host, makeHost } from '../tests/support/host.ts';

@@ -4,7 +4,7 @@ import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Failure, messageOf } from '../lib/system/errors.ts';
 import { freePort } from '../lib/system/free-port.ts';
-import { parseObject } from '../lib/system/parse-object.ts';
+import { parseObject } from '../lib/system/fields.ts';
 import { keepTail, type Process } from '../lib/system/processes.ts';
 import { newToken } from '../lib/system/secrets.ts';
 import { startTethered } from '../lib/system/tether.ts';

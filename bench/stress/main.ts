@@ -1,9 +1,8 @@
 import { randomInt } from 'node:crypto';
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { terminalCaller } from '../../lib/cli/terminal/caller.ts';
+import { terminalCaller } from '../../lib/cli/terminal/user.ts';
 import { setProcessCaller } from '../../lib/system/caller.ts';
 import { Failure, messageOf, usageFailure } from '../../lib/system/errors.ts';
 import { requireDocker } from '../needs.ts';
@@ -12,6 +11,7 @@ import { aligned } from '../table.ts';
 import { VICTIMS } from './kills.ts';
 import { buildRig, type Rig } from './rig.ts';
 import { type Result, runTrial, type Settings } from './trial.ts';
+import path from 'node:path';
 
 setProcessCaller(terminalCaller());
 

@@ -1,4 +1,6 @@
 import { withVoidClaims } from '../conversations/claims.ts';
+import { isStillThere, ownGitFolder, ownGitRoot, readOrigin } from '../git/own-git.ts';
+import { unexchangedWork } from '../git/unexchanged.ts';
 import { cleanCache, cleanWorkspace, isStaleLock, Sweep } from '../provision/clean.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
 import { fromAllRuntimes } from '../runtimes/registry.ts';
@@ -8,13 +10,15 @@ import { type Settings, settingsIn } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { unattended } from '../system/dialog.ts';
 import { listFolder } from '../system/files.ts';
+import { ifPossible } from '../system/if-possible.ts';
 import { statePath } from '../system/paths.ts';
 import { printable } from '../system/printable.ts';
 import { sizeText } from '../system/wording.ts';
 import { cleanModels } from '../transcription/clean.ts';
 import { damagedRecords } from '../workspace/memory.ts';
 import type { Removal } from '../workspace/workspace.ts';
-import { sweepOwnGit } from './clean-own-git.ts';
+import { isOwnGitInUse } from '../worktree/container-git.ts';
+import { ownSize, removeTree } from '../worktree/tree.ts';
 import type { Definition, Invocation } from './command.ts';
 import { jsonText, printAsIs } from './output.ts';
 import { sweepClosed } from './worktree/held.ts';
@@ -74,4 +78,24 @@ function asText({ removed, kept, isDryRun }: Sweep): string {
 function asJson({ removed, kept, isDryRun }: Sweep): string {
   const entries = [...removed].map(([what, bytes]) => ({ what, bytes }));
   return jsonText({ dryRun: isDryRun, removed: entries, kept });
+}
+
+/** The part of `clean` that frees the git directories which no container mounts. Without `--yes` it only reports. */
+async function sweepOwnGit(sweep: Sweep, isForced: boolean): Promise<void> {
+  for (const folder of listFolder(ownGitRoot())) {
+    const origin = ifPossible(() => readOrigin(folder));
+    if (!origin || /\.(draft|lock)$/.test(folder)) continue;
+    const isOrphan = folder !== ownGitFolder(origin.top) || !isStillThere(origin);
+    if (!isForced && !isOrphan) continue;
+    const what = `The container's git directory for ${origin.top}`;
+    if (await isOwnGitInUse(folder, origin.top)) continue;
+    if (!isForced) sweep.kept.push(`${what}: that repository is gone. If that is for good, add --yes`);
+    else if (!isOrphan && unexchangedWork(folder).length > 0)
+      sweep.kept.push(`${what}: it may hold work. The next start there exchanges it`);
+    else {
+      const bytes = ownSize(folder);
+      if (sweep.isDryRun || removeTree(folder)) sweep.count(what, bytes);
+      else sweep.kept.push(`${what}: some files in ${folder} are not yours to remove`);
+    }
+  }
 }

@@ -44,9 +44,9 @@ export function helpText(command: Command, showsAll = false): string {
     ...sections
       .filter(([, rows]) => rows.length > 0)
       .map(([title, rows]) => [heading(title), ...rows.map((row) => rowText(row, column))].join('\n')),
-    ...closingNotes(command).map((note) => wrapped(note)),
+    wrapped(closingNote(command)),
   ];
-  return `${paragraphs.join('\n\n')}\n`;
+  return `${paragraphs.filter(Boolean).join('\n\n')}\n`;
 }
 
 function commandSections(command: Command): [string, Row[]][] {
@@ -63,14 +63,11 @@ export function optionRow(name: string, { alias, placeholder, describe, choices 
   return [term, choices ? `${describe}: ${choices.join(', ')}` : describe];
 }
 
-function closingNotes(command: Command): string[] {
-  const notes = [];
-  if (command.settings)
-    notes.push(
-      'A setting can also be a CODEX_DEVPOD_<NAME> variable, or a line in ~/.config/codex-devpod/config.toml.',
-    );
-  if (command === DEFAULT_COMMAND || command.subcommands) notes.push('Each command has its own --help.');
-  return notes.length > 0 ? [notes.join(' ')] : [];
+function closingNote(command: Command): string {
+  const sources =
+    'A setting can also be a CODEX_DEVPOD_<NAME> variable, or a line in ~/.config/codex-devpod/config.toml.';
+  const hasCommands = command === DEFAULT_COMMAND || command.subcommands;
+  return [command.settings && sources, hasCommands && 'Each command has its own --help.'].filter(Boolean).join(' ');
 }
 
 function heading(title: string): string {

@@ -5,8 +5,9 @@ import { adviceOf, Failure, hasCode } from '../system/errors.ts';
 import { diskFault } from '../system/files.ts';
 import { type Command, namesOf } from './command.ts';
 import { type Split, splitCommandLine } from './split.ts';
-import { terminalCaller } from './terminal/caller.ts';
-import { printError } from './terminal/user.ts';
+import { printError, terminalCaller } from './terminal/user.ts';
+
+const UNFORESEEN = 'Something went wrong that we did not foresee. Please report it.';
 
 /** Runs a command line and exits. This is the one place that prints a failure and picks its status. */
 export async function main(argv: string[]): Promise<never> {
@@ -70,9 +71,6 @@ function print(text: string): number {
 function report(thrown: unknown): number {
   const error = diskFault(thrown);
   if (error instanceof Failure) printError(`${error.message}\n${error.fix}`);
-  else
-    printError(
-      `Something went wrong that we did not foresee. Please report it.\n${error instanceof Error ? error.stack : String(error)}`,
-    );
+  else printError(`${UNFORESEEN}\n${error instanceof Error ? error.stack : String(error)}`);
   return hasCode(error, 'usage') ? 2 : 1;
 }

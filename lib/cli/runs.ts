@@ -10,8 +10,7 @@ import { wholeNumber } from '../system/whole-number.ts';
 import { localTime } from '../system/wording.ts';
 import { liveService } from '../triggers/presence.ts';
 import { type Definition, type Invocation, specOf } from './command.ts';
-import { factLines } from './facts.ts';
-import { print, printJson } from './output.ts';
+import { factLines, print, printJson } from './output.ts';
 import { printTable } from './table.ts';
 
 const SHOWN = 30;

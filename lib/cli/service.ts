@@ -7,8 +7,7 @@ import { type ServiceStatus, serviceStatusOf } from '../service/status.ts';
 import { isLingering, LINGER_ADVICE } from '../service/systemd.ts';
 import { note, warn } from '../system/dialog.ts';
 import type { Command, Definition, Invocation } from './command.ts';
-import { factLines } from './facts.ts';
-import { print, printJson } from './output.ts';
+import { factLines, print, printJson } from './output.ts';
 
 const STATUS: Command = {
   usage: 'service status',

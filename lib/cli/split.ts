@@ -38,10 +38,7 @@ export async function splitCommandLine(argv: string[]): Promise<Split> {
     } else if (OPTION.test(word)) split.own.push(...withValue(word, words));
     else if (command) split.command = await loadCommand(command);
     else if (split.operands.length === 0 && split.command.codexSubcommands?.includes(word))
-      Object.assign(split, {
-        command: DEFAULT_COMMAND,
-        forwarded: [...namesOf(split.command), word, ...words.splice(0)],
-      });
+      [split.command, split.forwarded] = [DEFAULT_COMMAND, [...namesOf(split.command), word, ...words.splice(0)]];
     else if (isOpen && CODEX_COMMANDS.includes(word)) split.forwarded = [word, ...words.splice(0)];
     else if (isOpen && split.workspace === undefined) split.workspace = word;
     else split.operands.push(word);

@@ -1,6 +1,5 @@
 import { messageOf } from '../system/errors.ts';
-import { type Fields, isFields } from '../system/fields.ts';
-import { parseObject } from '../system/parse-object.ts';
+import { type Fields, isFields, parseObject } from '../system/fields.ts';
 
 /** JSON-RPC as both of Codex's servers speak it. */
 export interface Message {

@@ -4,7 +4,7 @@ import { isRunning, type ProcessRecord, thisProcess } from '../store/owners.ts';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { listFolder, readText, writeAtomically } from '../system/files.ts';
-import { parseObject } from '../system/parse-object.ts';
+import { parseObject } from '../system/fields.ts';
 import { statePath } from '../system/paths.ts';
 
 /** The process that has a conversation open. */

@@ -2,7 +2,7 @@ import { copyFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { withLock } from '../store/lock.ts';
 import { Failure } from '../system/errors.ts';
 import { listFolder, readText, writeAtomically } from '../system/files.ts';
-import { parseObject } from '../system/parse-object.ts';
+import { parseObject } from '../system/fields.ts';
 import { statePath } from '../system/paths.ts';
 
 // The index is a list, newest first, and a few changes that are not in it yet. Each change is a file that is never

@@ -1,19 +1,23 @@
 import { Hono } from 'hono';
 import { cors } from 'hono/cors';
+import type { BridgePool } from '../runs/bridge-pool.ts';
+import type { Launch } from '../runs/run.ts';
 import type { Worker } from '../runs/worker.ts';
+import { withDeadline } from '../system/deadline.ts';
 import { warn } from '../system/dialog.ts';
+import type { Fields } from '../system/fields.ts';
 import { ApiError } from './api-error.ts';
 import { chat } from './chat.ts';
 import { complete } from './completion.ts';
 import { refuseWebPages, requireToken } from './guards.ts';
-import { listCodexModels } from './models.ts';
 import { readinessOf } from './readiness.ts';
 import type { NodeEnvironment, RequestContext } from './request-context.ts';
 import { pageOfRuns, showRun } from './runs.ts';
 import type { GatewaySettings } from './settings.ts';
-import type { Turns } from './turns.ts';
+import { DEFAULT_MODEL, type Turns } from './turns.ts';
 import { chooseWorkspace, type ServedWorkspace } from './workspaces.ts';
 
+const LIST_LIMIT_MS = 60_000;
 const ENDPOINTS = [
   'POST /completion',
   'POST /v1/chat/completions',
@@ -67,4 +71,13 @@ function refuse(error: unknown, context: RequestContext): Response {
   if (apiError !== error) warn(`A request failed: ${apiError.message}`);
   const body = context.req.path.startsWith('/v1/') ? apiError.openAiBody : apiError.plainBody;
   return context.json(body, apiError.status, apiError.headers);
+}
+
+/** The models that Codex offers, as OpenAI's API describes them. */
+async function listCodexModels(pool: BridgePool, launch: Launch): Promise<Fields[]> {
+  const listing = pool.use(launch, ({ client }) => client.call('model/list', { limit: 1000 }));
+  const late = (): ApiError => new ApiError(504, 'timed_out', 'Codex has not listed its models.', { mayRetry: true });
+  const { data } = await withDeadline(listing, LIST_LIMIT_MS, late);
+  const names = [DEFAULT_MODEL, ...data.map(({ model }) => model)];
+  return names.map((id) => ({ id, object: 'model', created: 0, owned_by: 'codex' }));
 }

@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import { unicodeEscape } from '../system/unicode-escape.ts';
+import { unicodeEscape } from '../system/printable.ts';
 
 const KEEP_ALIVE_MS = 5000;
 

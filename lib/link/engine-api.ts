@@ -3,7 +3,7 @@ import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
-import { parseObject } from '../system/parse-object.ts';
+import { parseObject } from '../system/fields.ts';
 
 /** Where an engine listens. */
 export interface EngineEndpoint {

@@ -1,14 +1,14 @@
 import { connect } from 'node:net';
-import path from 'node:path';
 import { Duplex } from 'node:stream';
 import { caller } from '../system/caller.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
-import { parseObject } from '../system/parse-object.ts';
+import { parseObject } from '../system/fields.ts';
 import { homeFolder, hostPath } from '../system/paths.ts';
 import { findOnPath, keepTail, start, withCallerDefaults } from '../system/processes.ts';
 import type { EngineEndpoint } from './engine-api.ts';
+import path from 'node:path';
 
 const SOCKET_SCHEME = 'unix://';
 const DEFAULT_ADDRESS = `${SOCKET_SCHEME}/var/run/docker.sock`;

@@ -1,14 +1,14 @@
 import { randomBytes } from 'node:crypto';
-import path from 'node:path';
 import { compilePrompt, type PromptRenderer } from '../runs/template.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { readStart } from '../system/no-links.ts';
 import { isWithin } from '../system/paths.ts';
 import { decodeText } from '../system/text.ts';
-import { unicodeEscape } from '../system/unicode-escape.ts';
+import { unicodeEscape } from '../system/printable.ts';
 import { confinedPath } from '../workspace/host-paths.ts';
 import type { FileEvent } from './changes.ts';
-import type { MonitorSettings, MonitorPlan } from './plan.ts';
+import type { MonitorPlan, MonitorSettings } from './plan.ts';
+import path from 'node:path';
 
 const TEMPLATE_LIMIT_BYTES = 128 * 1024;
 

@@ -5,8 +5,7 @@ import type { Provider } from '../bridge/bridge.ts';
 import { EventStream } from '../http/event-stream.ts';
 import { serveOnLoopback } from '../http/loopback.ts';
 import { messageOf } from '../system/errors.ts';
-import { type Fields, fieldsOf } from '../system/fields.ts';
-import { parseObject } from '../system/parse-object.ts';
+import { type Fields, fieldsOf, parseObject } from '../system/fields.ts';
 import { ResponseWriter } from './response-writer.ts';
 
 const TOKEN_VARIABLE = 'CODEX_DEVPOD_MODEL_TOKEN';

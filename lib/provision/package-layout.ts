@@ -1,8 +1,8 @@
-import path from 'node:path';
 import { readText } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
-import { parseObject } from '../system/parse-object.ts';
+import { parseObject } from '../system/fields.ts';
 import { hostPath } from '../system/paths.ts';
+import path from 'node:path';
 
 // Codex finds its helpers relative to its executable, so these paths are the same on both sides.
 export const EXECUTABLE = 'bin/codex';

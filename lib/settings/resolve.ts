@@ -28,10 +28,8 @@ export function layered<Later extends Settings>(earlier: Settings, later: Later)
 
 /** A conversation remembers typed settings only, so that a change such as `tools disable` still reaches it. */
 export function toRemember(typed: Settings): Settings {
-  return pickSettings(
-    typed,
-    settingsWhere(({ resume }) => resume === 'remembers'),
-  );
+  const remembered = settingsWhere(({ resume }) => resume === 'remembers');
+  return pickSettings(typed, remembered);
 }
 
 /** Resolves the settings as if the user had typed again what a conversation remembers. */

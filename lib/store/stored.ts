@@ -1,8 +1,7 @@
 import { Failure, hasCode } from '../system/errors.ts';
-import { fieldsOf } from '../system/fields.ts';
+import { fieldsOf, parseObject } from '../system/fields.ts';
 import { readText, writeAtomically } from '../system/files.ts';
 import { readJsonc } from '../system/jsonc.ts';
-import { parseObject } from '../system/parse-object.ts';
 
 /** A versioned JSON file in the state folder. */
 export interface StoredFormat<Content> {

@@ -15,10 +15,10 @@ import {
   type Stats,
   writeFileSync,
 } from 'node:fs';
-import path from 'node:path';
 import { Failure, hasCode, messageOf } from './errors.ts';
 import { ifPossible } from './if-possible.ts';
 import { privacyFix } from './macos-privacy.ts';
+import path from 'node:path';
 
 const FREE_SPACE = 'Free some disk space.';
 const CHECK_ACCESS = 'Check that you may write to its folder.';
@@ -79,13 +79,7 @@ export function statsOf(file: string | Buffer): Stats | undefined {
 
 /** The sorted paths of a folder's entries. Gives none if the folder is missing or we may not read it. */
 export function listFolder(folder: string): string[] {
-  try {
-    return readdirSync(folder)
-      .sort()
-      .map((name) => path.join(folder, name));
-  } catch {
-    return [];
-  }
+  return (ifPossible(() => readdirSync(folder)) ?? []).sort().map((name) => path.join(folder, name));
 }
 
 /** Replaces a private file in one step, so that nobody sees half of it. `isDurable` covers a power cut too. */

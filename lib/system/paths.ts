@@ -2,6 +2,7 @@ import { realpathSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import path from 'node:path';
 import { caller } from './caller.ts';
+import { ifPossible } from './if-possible.ts';
 
 /** An absolute path inside a workspace. It has its own type, so that a host path cannot be passed by mistake. */
 export type WorkspacePath = string & { readonly side: 'workspace' };
@@ -46,12 +47,8 @@ export function isWithin(parent: string, child: string): boolean {
 /** Resolves symbolic links as far as the path exists. `..` is left to the system, which follows links first. */
 export function realPath(given: string): string {
   const file = path.isAbsolute(given) ? given : `${caller().cwd()}/${given}`;
-  try {
-    return realpathSync.native(file);
-  } catch {
-    const parent = path.dirname(file);
-    return parent === file ? file : path.join(realPath(parent), path.basename(file));
-  }
+  const [real, parent] = [ifPossible(() => realpathSync.native(file)), path.dirname(file)];
+  return real ?? (parent === file ? file : path.join(realPath(parent), path.basename(file)));
 }
 
 /** Expands a leading `~/`, which no shell does for a path in a configuration file. */

@@ -25,3 +25,8 @@ export function shown(value: unknown): string {
   const escape = (character: string): string => `\\u{${character.codePointAt(0)?.toString(16)}}`;
   return (typeof value === 'string' ? value : JSON.stringify(value)).replaceAll(/[\p{C}\p{Zl}\p{Zp}]/gu, escape);
 }
+
+/** One UTF-16 code unit as JSON escapes it, such as `\u2028`. */
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+}

@@ -1,7 +1,7 @@
 import { readlinkSync, realpathSync } from 'node:fs';
-import path from 'node:path';
 import { ifPossible } from './if-possible.ts';
 import { hostPath, isWithin } from './paths.ts';
+import path from 'node:path';
 
 const MOST_LINKS = 40;
 
@@ -31,9 +31,5 @@ function targetOf(link: string): string | undefined {
 
 /** The native call also gives the letter case that the disk has. */
 function realOrGiven(file: string): string {
-  try {
-    return realpathSync.native(file);
-  } catch {
-    return hostPath(file);
-  }
+  return ifPossible(() => realpathSync.native(file)) ?? hostPath(file);
 }

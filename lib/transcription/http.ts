@@ -2,7 +2,7 @@ import type { IncomingMessage, OutgoingHttpHeaders } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import type { WorkerRefusal } from '../../gpu-worker/api.ts';
 import { Failure, messageOf } from '../system/errors.ts';
-import { parseObject } from '../system/parse-object.ts';
+import { parseObject } from '../system/fields.ts';
 import { readLimited } from '../system/read-limited.ts';
 
 /** Where a worker listens. */

@@ -1,16 +1,16 @@
 import { rmSync, statSync, utimesSync } from 'node:fs';
-import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Health } from '../../gpu-worker/api.ts';
 import { mayBeRunning } from '../store/owners.ts';
 import { readText, writeAtomically } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import { birthOf } from '../system/liveness.ts';
-import { parseObject } from '../system/parse-object.ts';
+import { parseObject } from '../system/fields.ts';
 import { statePath } from '../system/paths.ts';
 import { TranscriberClient } from './client.ts';
 import type { WorkerEndpoint } from './http.ts';
 import type { TranscriberOptions, TranscriberRuntime } from './settings.ts';
+import path from 'node:path';
 
 /** The worker that we started. The record is changed only under the lock. */
 export interface WorkerRecord {

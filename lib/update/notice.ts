@@ -3,7 +3,7 @@ import { caller } from '../system/caller.ts';
 import { note } from '../system/dialog.ts';
 import { readText, writeAtomically } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
-import { parseObject } from '../system/parse-object.ts';
+import { parseObject } from '../system/fields.ts';
 import { cachePath } from '../system/paths.ts';
 import { startAndLeave } from '../system/processes.ts';
 import { FOLDER, PROGRAM, thisInstallation } from './installation.ts';

@@ -1,16 +1,16 @@
 import { existsSync, statSync } from 'node:fs';
-import path from 'node:path';
 import { list } from 'tar';
 import { fetchRevision, findRevision, isGitUrl, listRefs, parseRemote } from '../git/remote.ts';
 import { git, tryGit } from '../git/run.ts';
 import { withProgress } from '../system/dialog.ts';
 import { Failure, usageFailure } from '../system/errors.ts';
 import { readText } from '../system/files.ts';
-import { parseObject } from '../system/parse-object.ts';
+import { parseObject } from '../system/fields.ts';
 import { hostPath } from '../system/paths.ts';
 import { withoutLogins } from '../system/redact.ts';
 import type { Installation } from './installation.ts';
 import { asVersion, noRelease, type OfferQuery, pickRelease, type UpdateOffer } from './offer.ts';
+import path from 'node:path';
 
 const OTHER_SOURCE = 'Name a checkout, a git URL, a release feed or github:OWNER/REPO with --update-source.';
 

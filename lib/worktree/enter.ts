@@ -1,12 +1,12 @@
-import { existsSync } from 'node:fs';
-import path from 'node:path';
+import { existsSync, lchownSync, statSync } from 'node:fs';
+import { warn } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
 import { ancestors, hostPath, isWithin, realPath } from '../system/paths.ts';
+import { run } from '../system/processes.ts';
 import { quote } from '../system/quote.ts';
 import { type Closed, unfinishedIn } from './closed/record.ts';
 import { copyUncommitted, DEVCONTAINER_NAMES } from './copies.ts';
 import { areAlike } from './names.ts';
-import { handToOwner } from './ownership.ts';
 import {
   findWorktree,
   listWorktrees,
@@ -16,6 +16,7 @@ import {
   requireWorktree,
   type Worktree,
 } from './repository.ts';
+import path from 'node:path';
 
 export interface WorktreeRequest {
   name: string;
@@ -76,4 +77,26 @@ function refuseOuterProject(workspace: string, folder: string): void {
   throw new Failure('no-devcontainer', `The nearest devcontainer is that of ${owner}, outside the repository.`, {
     fix: 'Add one to the repository, so that each worktree gets a container of its own.',
   });
+}
+
+/** When root works in another user's repository, gives that user the new files, so that the container can write. */
+async function handToOwner({ main, common }: Repository, worktree: Worktree, copied: string[]): Promise<void> {
+  if (process.getuid?.() !== 0) return;
+  const { uid, gid } = statSync(main);
+  if (uid === 0) return;
+  const { folder, admin, origin } = worktree;
+  const branchFiles = ['refs', 'logs/refs'].map((base) => path.join(common, base, 'heads', origin?.name ?? ''));
+  const made = origin && statSync(folder).uid === 0 ? [folder, admin, ...branchFiles] : [];
+  const trees = [...made, ...copied.map((name) => path.join(folder, name))].filter(isPlainPath);
+  if (trees.length === 0) return;
+  const parents = trees.flatMap((tree) => ancestors(path.dirname(tree)));
+  for (const parent of parents)
+    if (isWithin(common, parent) || isWithin(realPath(`${main}-worktrees`), parent)) lchownSync(parent, uid, gid);
+  const { status, stderr } = await run('chown', ['-hR', `${uid}:${gid}`, ...trees], { timeoutMs: 10 * 60_000 });
+  if (status !== 0) warn(`The container's user may be unable to write in ${folder}: ${stderr.split('\n')[0]}`);
+}
+
+/** Whether the file exists and its path has no symbolic link, which a container may have made. */
+function isPlainPath(file: string): boolean {
+  return existsSync(file) && realPath(file) === file;
 }

@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import path from 'node:path';
 import { findLinkedWorktree, GENERATION, mainFolderOf, topNamedBy } from '../git/linked-worktree.ts';
 import { gitDirOf, peekText, topOf, workTreesOf } from '../git/paths.ts';
 import { realFolder } from '../runtimes/devcontainer/project.ts';
@@ -8,9 +7,10 @@ import { withLock } from '../store/lock.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
 import { listFolder, writeAtomically } from '../system/files.ts';
-import { parseObject } from '../system/parse-object.ts';
+import { parseObject } from '../system/fields.ts';
 import { hostPath, realPath, statePath } from '../system/paths.ts';
 import { folderName } from './names.ts';
+import path from 'node:path';
 
 // Worktrees are read from git's files, so that reopening one and shell completion start no process.
 

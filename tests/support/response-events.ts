@@ -1,4 +1,4 @@
-import { writeItems } from '../../lib/providers/fixture/events.ts';
+import { writeItems } from '../../lib/providers/fixture/server.ts';
 import { ResponseWriter } from '../../lib/providers/response-writer.ts';
 import type { Fields } from '../../lib/system/fields.ts';
 

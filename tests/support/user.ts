@@ -1,5 +1,5 @@
 import { vi } from 'vitest';
-import { terminalCaller } from '../../lib/cli/terminal/caller.ts';
+import { terminalCaller } from '../../lib/cli/terminal/user.ts';
 import { setProcessCaller } from '../../lib/system/caller.ts';
 import { withUser } from '../../lib/system/dialog.ts';
 

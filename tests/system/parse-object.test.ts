@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { parseObject } from '../../lib/system/parse-object.ts';
+import { parseObject } from '../../lib/system/fields.ts';
 
 it('gives an object, and nothing for any other text', () => {
   expect(parseObject('{"a":1}')).toEqual({ a: 1 });

@@ -1,8 +1,11 @@
-import { passTextAndColor } from './filtered-output.ts';
-import { printable } from '../../system/printable.ts';
+import type { Readable } from 'node:stream';
+import { printable, printableInColor } from '../../system/printable.ts';
 import type { StartOptions } from '../../system/processes.ts';
 import { type ForegroundProcess, startInForeground } from '../../system/tether.ts';
 
+/** A longer line is passed on in parts. A sequence that is cut in two then loses its ESC, and shows as text. */
+const LONGEST_LINE = 2 ** 16;
+const RESET = '\x1b[0m';
 const COMPARED_CHARACTERS = 1000;
 
 /** Starts `codex exec` with filtered output, since Codex prints the workspace's and the model's text unchanged. */
@@ -28,4 +31,28 @@ export function startExecClient(executable: string, args: string[], { cwd, env }
     return status;
   });
   return { ...program, exited };
+}
+
+/** Passes on the text and colour of a stream, by whole lines, and leaves no colour set. Resolves at the stream's end. */
+function passTextAndColor(source: Readable, write: (text: string) => void): Promise<void> {
+  let unfinished = '';
+  let hasColor = false;
+  const pass = (raw: string): void => {
+    const text = printableInColor(raw);
+    hasColor ||= text.includes('\x1b');
+    if (text) write(text);
+  };
+  source.setEncoding('utf8').on('data', (chunk: string) => {
+    const text = unfinished + chunk;
+    const end = text.lastIndexOf('\n') + 1 || (text.length > LONGEST_LINE ? text.length : 0);
+    pass(text.slice(0, end));
+    unfinished = text.slice(end);
+  });
+  return new Promise((resolve) => {
+    source.once('close', () => {
+      pass(unfinished);
+      if (hasColor) write(RESET);
+      resolve();
+    });
+  });
 }

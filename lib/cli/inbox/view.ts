@@ -1,10 +1,8 @@
 import { detailsOf, type InboxItem, isAwaited } from '../../../mcp/packs/people/inbox.ts';
-import { oneLine, printable } from '../../system/printable.ts';
+import { oneLine, printable, unicodeEscape } from '../../system/printable.ts';
 import { quote } from '../../system/quote.ts';
-import { unicodeEscape } from '../../system/unicode-escape.ts';
 import { localTime } from '../../system/wording.ts';
-import { factLines } from '../facts.ts';
-import { jsonText } from '../output.ts';
+import { factLines, jsonText } from '../output.ts';
 import { printTable } from '../table.ts';
 
 export function printItems(items: InboxItem[]): void {

@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import type { Caller } from '../../system/caller.ts';
 import { oneLine, printable } from '../../system/printable.ts';
 import type { Progress, User } from '../../system/user.ts';
 import { TERMINAL_QUESTIONS } from './questions.ts';
@@ -72,4 +73,9 @@ function say(color: Color, message: string): void {
   const prefix =
     stderr.isTTY && !process.env.NO_COLOR ? styleText(color, 'codex-devpod:', { stream: stderr }) : 'codex-devpod:';
   stderr.write(`${stderr.isTTY ? '\r\x1b[K' : ''}${prefix} ${printable(message)}\n`);
+}
+
+/** Whoever started this process. */
+export function terminalCaller(assumesYes = false): Caller {
+  return { env: process.env, cwd: () => process.cwd(), stdio: process, user: { ...TERMINAL_USER, assumesYes } };
 }

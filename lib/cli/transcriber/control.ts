@@ -4,10 +4,9 @@ import { printable } from '../../system/printable.ts';
 import { stopWorker, withWorkerLock } from '../../transcription/lifecycle.ts';
 import { keepTranscriber } from '../../transcription/reach.ts';
 import { endpointOf, healthOf, readWorkerRecord } from '../../transcription/record.ts';
-import { handleOf, type TranscriberStatus, transcriberStatus } from '../../transcription/status.ts';
+import { handleOf, transcriberStatus, type TranscriberStatus } from '../../transcription/status.ts';
 import type { Invocation } from '../command.ts';
-import { factLines } from '../facts.ts';
-import { jsonText, print, printAsIs } from '../output.ts';
+import { factLines, jsonText, print, printAsIs } from '../output.ts';
 
 const DEFAULT_LINES = 200;
 

@@ -5,11 +5,12 @@ import { freeExpired } from '../../worktree/closed/free.ts';
 import { type Closed, closedIn, KEPT_DAYS } from '../../worktree/closed/record.ts';
 import { settleUnfinished } from '../../worktree/closed/settle.ts';
 import { getConsent, liveConcerns } from '../../worktree/concerns.ts';
+import { containersByFolder, stopContainers } from '../../worktree/containers.ts';
 import { findWorktree, listWorktrees, requireWorktree } from '../../worktree/repository.ts';
 import type { Invocation } from '../command.ts';
 import { nameIn, repositoryOf } from './select.ts';
 
-export async function run(invocation: Invocation): Promise<number> {
+export async function close(invocation: Invocation): Promise<number> {
   const { options } = invocation;
   const { force = false, 'keep-branch': keepsBranch = false } = options;
   const wanted = nameIn(invocation, 'close');
@@ -38,4 +39,20 @@ function report({ name, branches, awaitsEngine }: Closed): number {
   note(`Closed ${name}${awaitsEngine ? ', except for any containers that could not be reached' : ''}. ${branch}`);
   note(`For ${KEPT_DAYS} days, \`codex-devpod worktree restore ${quote(name)}\` brings it back.`);
   return 0;
+}
+
+export async function kill(invocation: Invocation): Promise<void> {
+  const { options } = invocation;
+  const wanted = nameIn(invocation, 'kill');
+  const repository = repositoryOf(options);
+  await settleUnfinished(repository);
+  const { name, folder } = requireWorktree(repository, wanted);
+  const containers = (await containersByFolder())(folder);
+  if (containers.every(({ container }) => ['exited', 'created', 'stopped'].includes(container.state))) {
+    note(`Found no running container of ${name}.`);
+    return;
+  }
+  await getConsent(`Stopping ${name}`, liveConcerns(folder), options.yes);
+  await stopContainers(containers);
+  note(`Stopped ${name}. Its files are kept in ${folder}.`);
 }

@@ -29,7 +29,7 @@ export const command: Definition = {
       options: ['keep-branch', 'force'],
       mostOperands: 1,
       completes: ['worktrees'],
-      run: lazily(() => import('./close.ts'), 'run'),
+      run: lazily(() => import('./close.ts'), 'close'),
     },
     {
       usage: 'worktree restore [NAME]',
@@ -46,7 +46,7 @@ export const command: Definition = {
       settings: ['workspace', 'config', 'yes'],
       mostOperands: 1,
       completes: ['worktrees'],
-      run: lazily(() => import('./kill.ts'), 'run'),
+      run: lazily(() => import('./close.ts'), 'kill'),
     },
   ],
 };

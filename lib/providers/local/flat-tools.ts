@@ -1,5 +1,4 @@
-import { type Fields, objectsOf } from '../../system/fields.ts';
-import { parseObject } from '../../system/parse-object.ts';
+import { type Fields, objectsOf, parseObject } from '../../system/fields.ts';
 import { isCall } from '../items.ts';
 import { customParameters, flatName, ungrouped } from '../plain-tools.ts';
 

@@ -3,10 +3,9 @@ import { onHub } from '../../http/hub.ts';
 import { caller } from '../../system/caller.ts';
 import { digestOf } from '../../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../../system/errors.ts';
-import { type Fields, objectsOf } from '../../system/fields.ts';
+import { type Fields, objectsOf, parseObject } from '../../system/fields.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
-import { parseObject } from '../../system/parse-object.ts';
 import { cachePath, hostPath } from '../../system/paths.ts';
 
 export interface TokenizerFiles {

@@ -1,6 +1,6 @@
 import { digestOf } from '../../system/digest.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
-import { parseObject } from '../../system/parse-object.ts';
+import { parseObject } from '../../system/fields.ts';
 import { statePath } from '../../system/paths.ts';
 import type { ServiceInfo } from '../service.ts';
 

@@ -1,18 +1,19 @@
 import { readFileSync } from 'node:fs';
-import path from 'node:path';
 import { hexDigest } from '../../system/digest.ts';
 import { hostPath } from '../../system/paths.ts';
+import { shown } from '../../system/printable.ts';
 import type { Approval } from '../../workspace/approvals.ts';
+import { folderKey, recall, remember } from '../../workspace/memory.ts';
 import { buildContextPowers } from './build-context.ts';
 import { scriptsNamed } from './command-scripts.ts';
-import { type DevcontainerConfig, dockerfileOf, type DevcontainerSettings } from './config.ts';
+import { type DevcontainerConfig, type DevcontainerSettings, dockerfileOf } from './config.ts';
 import { defaultMountSource, projectSources } from './layout.ts';
 import { hostPathPowers, mountPowers, type Needs, optionPower, runOptionPowers } from './powers.ts';
 import type { Project } from './project.ts';
-import { addedPortPowers, publishedPorts } from './published-ports.ts';
-import { buildOptionNeeds, runArgumentNeeds } from './run-arguments.ts';
+import { buildOptionNeeds, runArgumentNeeds, runOptions } from './run-arguments.ts';
 import type { HostScript } from './script-changes.ts';
 import { namesRead, substitute } from './variables.ts';
+import path from 'node:path';
 
 export type OpenAction = 'attach' | 'start';
 
@@ -111,4 +112,19 @@ function commandScripts(folder: string, command: DevcontainerConfig['initializeC
     name: path.relative(folder, file),
     content: readFileSync(file),
   }));
+}
+
+/** The ports that `appPort` and `runArgs` have the engine open on the host, as written. */
+function publishedPorts({ config }: Project): string[] {
+  const options = runOptions(config, '-p', '--publish');
+  return [...[config.appPort ?? []].flat(), ...options.map(({ value }) => value ?? '')].map(shown);
+}
+
+/** A port that was added after the project's first session may be the agent's, so only such a port needs approval. */
+function addedPortPowers(folder: string, listed: string[]): Approval[] {
+  const key = folderKey(folder);
+  const { publishedPorts: known, ports: answers } = recall(key);
+  const original = known ?? (answers ? [] : listed);
+  if (!known) remember(key, { publishedPorts: original });
+  return listed.filter((port) => !original.includes(port)).map((port) => ({ kind: 'port', port }));
 }

@@ -1,6 +1,5 @@
 import { runScript } from '../../link/link.ts';
-import { fieldsOf } from '../../system/fields.ts';
-import { parseObject } from '../../system/parse-object.ts';
+import { fieldsOf, parseObject } from '../../system/fields.ts';
 import { findOnPath } from '../../system/processes.ts';
 import { answersKey, recallApprovals } from '../../workspace/memory.ts';
 import { isSecretName } from '../../workspace/secret-names.ts';

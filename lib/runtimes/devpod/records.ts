@@ -1,12 +1,12 @@
 import { statSync } from 'node:fs';
-import path from 'node:path';
 import { listFolder, readText } from '../../system/files.ts';
-import { parseObject } from '../../system/parse-object.ts';
-import { type WorkspacePath, workspacePath } from '../../system/paths.ts';
+import { parseObject } from '../../system/fields.ts';
+import { workspacePath, type WorkspacePath } from '../../system/paths.ts';
 import { type EnvironmentProbe, PROBES } from '../../workspace/workspace.ts';
-import { isPort, type DevcontainerSettings } from '../devcontainer/config.ts';
+import { type DevcontainerSettings, isPort } from '../devcontainer/config.ts';
 import { installedPodTools } from './installed.ts';
-import { type DevpodSettings, devpodSettings } from './settings.ts';
+import { devpodSettings, type DevpodSettings } from './settings.ts';
+import path from 'node:path';
 
 // DevPod's own files are read directly. No command prints the user or directory, and choosing costs no process.
 // A damaged file counts as missing, as it does for DevPod.

@@ -1,13 +1,13 @@
 import { existsSync } from 'node:fs';
-import path from 'node:path';
 import { caller } from '../../system/caller.ts';
 import { digestOf } from '../../system/digest.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
-import { parseObject } from '../../system/parse-object.ts';
+import { parseObject } from '../../system/fields.ts';
 import { homeFolder, hostPath, statePath } from '../../system/paths.ts';
 import { commandLine, DEVPOD, type PodTool } from './tools.ts';
+import path from 'node:path';
 
 const FORMAT_VERSION = 1;
 

@@ -1,11 +1,10 @@
 import { rmSync } from 'node:fs';
-import path from 'node:path';
 import { mayBeRunning, thisProcess } from '../../store/owners.ts';
-import { listOf } from '../../system/fields.ts';
+import { listOf, parseObject } from '../../system/fields.ts';
 import { listFolder, peek, writeAtomically } from '../../system/files.ts';
-import { parseObject } from '../../system/parse-object.ts';
 import { statePath } from '../../system/paths.ts';
 import { workspaceStateFolder } from '../memory.ts';
+import path from 'node:path';
 
 const FORMAT_VERSION = 2;
 

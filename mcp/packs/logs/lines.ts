@@ -1,5 +1,5 @@
 import { stripVTControlCharacters } from 'node:util';
-import { parseObject } from '../../../lib/system/parse-object.ts';
+import { parseObject } from '../../../lib/system/fields.ts';
 import type { OffsetAt } from './zone.ts';
 
 export const LEVELS = ['debug', 'info', 'warning', 'error'] as const;

@@ -1,9 +1,11 @@
+import { Temporal } from 'temporal-polyfill';
 import { Failure, usageFailure } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
+import { ifPossible } from '../../../lib/system/if-possible.ts';
 import { pageOf } from '../../frame/results.ts';
-import { withLocalTimes } from './local-times.ts';
 import { getJson, SERVICES } from './services.ts';
 
+const TIME = /^\d{4}-\d\d-\d\dT\d\d:\d\d$/;
 const DAY_MS = 86_400_000;
 /** This many days have more hours than a page holds. */
 const WINDOW_DAYS = 32;
@@ -56,4 +58,23 @@ function hoursFrom(given: Reply, offset: number, skipped = 0): Fields {
 
 function dateOf(time: number): string {
   return new Date(time).toISOString().slice(0, 10);
+}
+
+/**
+ * Open-Meteo writes every time of a reply at the offset that its zone has today. This gives each time as the clocks
+ * there show it, with its own offset.
+ */
+function withLocalTimes({ utc_offset_seconds: seconds = 0, ...reply }: Fields): Fields {
+  const local = (written: string): string => {
+    const instant = Temporal.Instant.from(`${written}Z`).subtract({ seconds: Number(seconds) });
+    // Open-Meteo may know a zone that is newer than Node's list.
+    const zoned = ifPossible(() => instant.toZonedDateTimeISO(String(reply.timezone)));
+    return (
+      zoned?.toString({ smallestUnit: 'minute', timeZoneName: 'never' }) ?? instant.toString({ smallestUnit: 'minute' })
+    );
+  };
+  const text = JSON.stringify({ ...reply, timezone_abbreviation: undefined });
+  return JSON.parse(text, (_name, value: unknown) =>
+    typeof value === 'string' && TIME.test(value) ? local(value) : value,
+  ) as Fields;
 }
