@@ -12,7 +12,7 @@ import { type Report, resultOfError } from './report.ts';
 
 /** Several runtimes share the engines, so no one runtime declares these. */
 const ENGINE_CHECKS: NonNullable<RuntimeChecks['hostChecks']> = {
-  Docker: async () => checkEngine(dockerEngine()),
+  Docker: async () => checkEngine(dockerEngine(), true),
   Podman: checkPodman,
   'Apple container': async () => (suitsApple() ? checkEngine(appleEngine()) : undefined),
 };
@@ -33,9 +33,9 @@ function asWarning(error: unknown): CheckResult {
   return hasCode(error, 'engine-missing') ? NOT_INSTALLED : resultOfError(error, 'warning');
 }
 
-async function checkEngine(engine: Engine): Promise<CheckResult> {
+async function checkEngine(engine: Engine, namesPodman = false): Promise<CheckResult> {
   const [own, managed] = await Promise.all([engine.list('devcontainer.local_folder'), engine.list(LABELS.folder)]);
-  const isPodman = engine.name === 'docker' && (await engine.info?.())?.isPodman;
+  const isPodman = namesPodman && (await engine.info?.())?.isPodman;
   const answers = `${isPodman ? 'Podman ' : ''}answers${engine.address && ` at ${engine.address}`}`;
   return ok(`${answers}; devcontainers: ${own.length}; managed containers: ${managed.length}`);
 }
