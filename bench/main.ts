@@ -1,6 +1,5 @@
+import './caller.ts';
 import { availableParallelism, cpus, loadavg, type } from 'node:os';
-import { terminalCaller } from '../lib/cli/terminal/user.ts';
-import { setProcessCaller } from '../lib/system/caller.ts';
 import { Failure, messageOf } from '../lib/system/errors.ts';
 import { CODEX, type Host, makeHost } from '../tests/support/host.ts';
 import type { Group } from './group.ts';
@@ -25,8 +24,6 @@ import { worktree } from './groups/worktree.ts';
 import { requireDocker } from './needs.ts';
 import { endEveryScope, inScope } from './scope.ts';
 import { markdownTable, type Row } from './table.ts';
-
-setProcessCaller(terminalCaller());
 
 const GROUPS: Record<string, Group> = {
   devcontainer,

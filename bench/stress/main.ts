@@ -1,9 +1,8 @@
+import '../caller.ts';
 import { randomInt } from 'node:crypto';
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { parseArgs } from 'node:util';
-import { terminalCaller } from '../../lib/cli/terminal/user.ts';
-import { setProcessCaller } from '../../lib/system/caller.ts';
 import { Failure, messageOf, usageFailure } from '../../lib/system/errors.ts';
 import { requireDocker } from '../needs.ts';
 import { endEveryScope, inScope } from '../scope.ts';
@@ -12,8 +11,6 @@ import { VICTIMS } from './kills.ts';
 import { buildRig, type Rig } from './rig.ts';
 import { type Result, runTrial, type Settings } from './trial.ts';
 import path from 'node:path';
-
-setProcessCaller(terminalCaller());
 
 const USAGE = 'Use: npm run stress -- [--minutes 60] [--seed TEXT] [--kill-every SECONDS]';
 const FAULTS_SHOWN = 5;
