@@ -1,6 +1,6 @@
 import type { Option } from '@clack/prompts';
 import { closeSync, openSync } from 'node:fs';
-import { ReadStream, WriteStream } from 'node:tty';
+import type { ReadStream, WriteStream } from 'node:tty';
 import { Failure } from '../../system/errors.ts';
 import { printable } from '../../system/printable.ts';
 import type { Choice, User } from '../../system/user.ts';
@@ -62,8 +62,9 @@ async function askText(message: string, { isSecret, signal }: Parameters<User['a
 async function onTerminal<Answer>(
   ask: (streams: { input: ReadStream; output: WriteStream }) => Promise<Answer | symbol>,
 ): Promise<Answer> {
-  const input = new ReadStream(openSync(TERMINAL, 'r'));
-  const output = new WriteStream(openSync(TERMINAL, 'w'));
+  const tty = await import('node:tty');
+  const input = new tty.ReadStream(openSync(TERMINAL, 'r'));
+  const output = new tty.WriteStream(openSync(TERMINAL, 'w'));
   try {
     const answer = await ask({ input, output });
     if (typeof answer === 'symbol') throw new Failure('cancelled', 'Cancelled.', { fix: 'Nothing was changed.' });
