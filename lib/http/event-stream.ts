@@ -9,10 +9,11 @@ const KEEP_ALIVE_MS = 5000;
  */
 export class EventStream {
   readonly #response: ServerResponse;
-  readonly #headers: () => Headers;
+  /** The type is not `Headers`, because making one loads all of `fetch`, which takes a twentieth of a turn. */
+  readonly #headers: () => Iterable<[string, string]>;
   readonly #keepAlive = setInterval(() => this.#write(': working\n\n'), KEEP_ALIVE_MS).unref();
 
-  constructor(response: ServerResponse, headers = (): Headers => new Headers()) {
+  constructor(response: ServerResponse, headers = (): Iterable<[string, string]> => []) {
     this.#response = response;
     this.#headers = headers;
   }
