@@ -12,7 +12,7 @@ export function buildHolder(host, module, selectTarget) {
   const contents = `
     import { runScript } from './lib/link/link.ts';
     import * as runtime from './lib/runtimes/${module}/target.ts';
-    import { terminalCaller } from './lib/cli/terminal/caller.ts';
+    import { terminalCaller } from './lib/cli/terminal/user.ts';
     import { setProcessCaller } from './lib/system/caller.ts';
     setProcessCaller(terminalCaller(true));
     runtime.${selectTarget}.then((target) => target.open({ mayStart: true })).then(({ link }) => {
