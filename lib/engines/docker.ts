@@ -20,10 +20,9 @@ interface InfoReport {
 export function dockerEngine(): Engine {
   const endpoint = dockerEndpoint();
   const api = new EngineApi(endpoint);
+  const ifGone = fallbackOn('engine-not-found', undefined);
   const lookUp = <Report>(kind: string, name: string): Promise<Report | undefined> =>
-    api
-      .call<Report>('GET', `/${kind}/${encodeURIComponent(name)}/json`)
-      .catch(fallbackOn('engine-not-found', undefined));
+    api.call<Report>('GET', `/${kind}/${encodeURIComponent(name)}/json`).catch(ifGone);
   const isLocal = endpoint.address.startsWith('unix:');
   const info = async (): Promise<EngineInfo> => {
     const report = await api.call<InfoReport>('GET', '/info');
@@ -55,7 +54,8 @@ export function dockerEngine(): Engine {
     },
     start: (id) => api.call('POST', `/containers/${id}/start`),
     stop: (id) => api.call('POST', `/containers/${id}/stop?t=${STOP_GRACE_SECONDS}`),
-    remove: (id) => api.call('DELETE', `/containers/${id}?force=1&v=1`),
+    // Docker briefly lists a container whose creation was cancelled, so one may be gone before we remove it.
+    remove: (id) => api.call<undefined>('DELETE', `/containers/${id}?force=1&v=1`).catch(ifGone),
     link: (id, user) =>
       engineLink(
         (command) => startExec(api, id, command, user),
