@@ -2,7 +2,8 @@ import { existsSync } from 'node:fs';
 import { warn } from '../system/dialog.ts';
 import { pickSettings, type Settings, settingsWhere } from './table.ts';
 
-const RESEARCH_PACKS = ['docling', 'mineru', 'serper'];
+/** The packs that `--research-tools` adds. */
+export const RESEARCH_PACKS = ['docling', 'mineru', 'serper'];
 const PROVIDER_SETTINGS = ['oss', 'oss-server-url', 'remory'] as const;
 
 export interface ResolvedSettings<Options extends Settings = Settings> {

@@ -1,8 +1,9 @@
+import { RESEARCH_PACKS } from '../../lib/settings/resolve.ts';
 import type { Settings } from '../../lib/settings/table.ts';
 import { usageFailure } from '../../lib/system/errors.ts';
 import type { ListedTool, Pack, UserServer } from '../frame/tool.ts';
 import { readUserServers } from '../frame/user-servers.ts';
-import { packNames, PACKS, RESEARCH_PACKS, wordsIn } from './registry.ts';
+import { packNames, PACKS, wordsIn } from './registry.ts';
 
 export function packsNamed(values: string[]): Pack[] {
   return packNames(values).flatMap((name) => PACKS[name] ?? []);

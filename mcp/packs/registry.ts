@@ -33,9 +33,6 @@ export const PACKS: Record<string, Pack> = Object.fromEntries(
   }),
 );
 
-/** The packs that `--research-tools` adds. */
-export const RESEARCH_PACKS = ['docling', 'mineru', 'serper'];
-
 /** The pack names in the values of `--tools`, sorted and each once. */
 export function packNames(values: string[]): string[] {
   const words = wordsIn(values).filter((word) => word !== 'none');
