@@ -15,9 +15,12 @@ const CHECKSUM_BYTES = 4;
 
 const program = path.join(__dirname, 'program.js');
 const { ino, ctimeMs } = statSync(program);
+// A client of the service needs a small part of the code that runs a session, and loads a small cache sooner.
+const runsSessions = process.argv[2] === '__serve' || process.env.CI || process.argv.includes('--no-service');
 const finalCache = path.join(
   xdgFolder('CACHE', process.env),
   'codex-devpod/code',
+  runsSessions ? 'sessions' : 'client',
   `${process.version}-${ino}-${ctimeMs}`,
 );
 const interimCache = `${finalCache}-interim`;
@@ -36,7 +39,7 @@ if (!final || script.cachedDataRejected) {
   process.once('exit', saveAtExit);
   setTimeout(() => {
     process.off('exit', saveAtExit);
-    ifPossible(() => save(interimCache));
+    ifPossible(() => save(hasRunTurn ? finalCache : interimCache));
   }, SAVE_BY_MS).unref();
 }
 (script.runInThisContext() as (require: NodeJS.Require, filename: string) => void)(require, __filename);

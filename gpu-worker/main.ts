@@ -2,7 +2,7 @@ import { getRequestListener } from '@hono/node-server';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { setProcessCaller } from '../lib/system/caller.ts';
+import { newJobEnd, setProcessCaller } from '../lib/system/caller.ts';
 import { Failure, messageOf } from '../lib/system/errors.ts';
 import { NOBODY } from '../lib/system/user.ts';
 import type { ListeningEvent } from './api.ts';
@@ -19,7 +19,13 @@ import { runJobs } from './worker.ts';
 const HOUR_MS = 3600_000;
 
 async function main(): Promise<void> {
-  setProcessCaller({ env: process.env, cwd: () => process.cwd(), stdio: process, user: NOBODY });
+  setProcessCaller({
+    env: process.env,
+    cwd: () => process.cwd(),
+    stdio: process,
+    job: { ended: newJobEnd().signal },
+    user: NOBODY,
+  });
   const { data, modelName, token, host, port, ...settings } = readArguments(process.argv.slice(2));
   const program = requireProgram(settings.isResident ? 'whisper-server' : 'whisper-cli');
   requireProgram('ffmpeg');

@@ -1,5 +1,6 @@
 import { userCodexHome } from '../codex/home.ts';
 import type { Settings } from '../settings/table.ts';
+import { forbidReuse } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { announce } from '../system/dialog.ts';
 import { envModesOf } from '../system/env-modes.ts';
@@ -40,6 +41,7 @@ export async function prepareForwarding(
   cleanup: Cleanup,
 ): Promise<Forwarding> {
   const { forward = [], port = [], 'ask-again': asksAgain = false } = request;
+  if (forward.length > 0 || port.length > 0 || asksAgain) forbidReuse();
   if (asksAgain) remember(answersKey(target.key), { refused: undefined });
   cleanup.add(() => target.endRun?.());
   const { isHost } = target.abilities;
@@ -80,6 +82,7 @@ export async function prepareForwarding(
     variables: wanted.flatMap((what) => variableName(what) ?? []),
     async serve({ skipsProjectPorts = false, ...connected }) {
       const listed = isHost ? [] : await allowedPorts(target, connected.workspace(), { asksAgain, skipsProjectPorts });
+      if (listed.length > 0) forbidReuse();
       if (listed.length > 0) ports ??= await newPorts(cleanup);
       await ports?.connect(() => connected.workspace().link, listed);
       if (!isHost) for (const one of forwarded) await one.serve?.(connected, cleanup);

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import gitDefaultsScript from '../../remote-scripts/git-defaults.sh';
+import { dependOn } from '../system/files.ts';
+import { homeFolder, hostPath, xdgFolder } from '../system/paths.ts';
 import { findOnPath, run } from '../system/processes.ts';
 import { assignments } from '../system/quote.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -16,9 +18,12 @@ export async function gitIdentity(folder: string): Promise<GitIdentity> {
   // Starting a process blocks us for milliseconds, so the request that starts the workspace's command goes first.
   await sleep(0);
   const git = findOnPath('git');
-  const args = ['-C', folder, 'config', '--null', '--get-regexp', String.raw`^user\.(name|email)$`];
+  const args = ['-C', folder, 'config', '--null', '--show-origin', '--get-regexp', String.raw`^user\.(name|email)$`];
   const outcome = git ? await run(git, args, { timeoutMs: LOOK_UP_LIMIT_MS }).catch(() => undefined) : undefined;
   const entries = outcome?.stdout.split('\0').map((entry) => entry.split('\n')) ?? [];
+  const origins = entries.flatMap(([origin = '']) => /^file:(.*)/.exec(origin)?.[1] ?? []);
+  const usual = [hostPath(homeFolder(), '.gitconfig'), hostPath(xdgFolder('CONFIG'), 'git/config'), '.git/config'];
+  for (const file of [...usual, ...origins]) dependOn(hostPath(folder, file));
   const valueOf = (name: string): string => entries.findLast(([key]) => key === name)?.[1] ?? '';
   return { name: valueOf('user.name'), email: valueOf('user.email') };
 }

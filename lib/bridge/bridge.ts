@@ -56,6 +56,8 @@ export interface BridgeOptions extends PermissionRequest, RemoteOptions {
   clientName: 'codex-tui' | 'codex_exec';
   /** Whether the conversations are listed by `sessions` and `resume`. */
   isIndexed: boolean;
+  /** For how long Codex keeps an idle conversation loaded, and so locked, once it has no client. */
+  unloadDelaySeconds: number;
   /** The settings that each indexed conversation remembers. */
   remembered: Settings;
   /** More folders that commands may write to. A relative one counts from the workspace's directory. */
@@ -70,11 +72,10 @@ export interface BridgeOptions extends PermissionRequest, RemoteOptions {
 export interface Bridge extends Omit<FrontProxy, 'close'> {
   anchor: string;
   remote: Remote;
-  /** The environment for Codex's own clients on the host. */
+  /** The variables that Codex's own clients need, beyond those of their command. */
   clientEnv: NodeJS.ProcessEnv;
   /** The app-server's `-c` options. The TUI reads its own settings, so it needs them too. */
   configArgs: string[];
-  conversations: { readonly latestId: string | undefined };
   /** Settles with the reason, once the bridge can no longer work. */
   broken: Promise<Failure>;
   /** Gives the folder for a TUI to run in, where its `@` search finds the workspace's files. */
@@ -107,7 +108,6 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
     remote,
     clientEnv,
     configArgs,
-    conversations: tracker,
     broken: Promise.race([appServer.ended, remote.lost]),
     serveMentions: async (admission) => (await import('./front/mentions.ts')).serveMentions(admission, anchor, remote),
   };
@@ -141,11 +141,15 @@ async function prepareLaunch(options: BridgeOptions, cleanup: Cleanup): Promise<
   const { target, hostCodex, codexHome, provider } = options;
   const anchor = prepareAnchor(target.key);
   const home = await appServerHome(codexHome, cleanup);
-  const clientEnv = withDirectLoopback({ ...caller().env, ...home, ...provider?.env, PWD: anchor });
+  const clientEnv = { ...home, ...provider?.env, PWD: anchor };
   const configArgs = [...options.configArgs, ...(await loginStoreArgs(codexHome)), ...(provider?.configArgs ?? [])];
   const client = { name: options.clientName, version: hostCodex.version };
   // Remote control that the user turned on in plain Codex would let its clients in past the front proxy.
-  const env = { ...clientEnv, CODEX_INTERNAL_APP_SERVER_REMOTE_CONTROL_DISABLED: '1' };
+  const env = withDirectLoopback({
+    ...caller().env,
+    ...clientEnv,
+    CODEX_INTERNAL_APP_SERVER_REMOTE_CONTROL_DISABLED: '1',
+  });
   return { clientEnv, launch: { executable: hostCodex.executable, anchor, env, configArgs, client } };
 }
 
@@ -185,6 +189,7 @@ async function choosePins(options: BridgeOptions, running: Servers, cleanup: Cle
     addedDirectories: options.addedDirectories.map((folder) => workspacePath(directory, folder)),
     permissions,
     config: {
+      thread_unload_delay_secs: options.unloadDelaySeconds,
       ...profile,
       ...hooks?.config,
       ...mcpSettings(servers, mcp, launch.anchor),

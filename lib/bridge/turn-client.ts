@@ -17,8 +17,6 @@ import { type Fields, fieldsOf } from '../system/fields.ts';
 import { limitResetOf, ModelOutageWatch } from './model-outage.ts';
 
 const STOP_LIMIT_MS = 5000;
-/** Codex keeps a conversation loaded, and locked, for this long after our last turn in it. */
-const THREAD_SETTINGS = { thread_unload_delay_secs: 3 };
 
 /** Notifications that only keep a screen up to date. They are most of what Codex sends. */
 const UNWANTED: NotificationMethod[] = [
@@ -107,10 +105,9 @@ export class TurnClient {
 
   /** Opens a new conversation, or a stored one, for one `run`. Gives its id. */
   async open(threadId: string | undefined, model: string | undefined): Promise<string> {
-    const params = { model, config: THREAD_SETTINGS };
     const { thread } = await (threadId === undefined
-      ? this.call('thread/start', params)
-      : this.call('thread/resume', { ...params, threadId, excludeTurns: true }));
+      ? this.call('thread/start', { model })
+      : this.call('thread/resume', { model, threadId, excludeTurns: true }));
     return thread.id;
   }
 

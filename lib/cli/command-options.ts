@@ -4,6 +4,8 @@ import { choice, count, flag, list, type Option, text } from '../settings/option
 export const COMMAND_OPTIONS = {
   json: flag('Print JSON'),
   'session-id': text('ID', 'Continue this conversation', { completes: 'conversations' }),
+  detach: flag("Print the conversation's id, and leave the turn running"),
+  answer: flag('Print the last answer of the latest conversation that fits'),
   last: flag("This workspace's latest conversation"),
   all: flag('List every one, not only the latest or those that are open'),
   overwrite: flag('Replace files that differ without asking'),

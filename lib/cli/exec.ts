@@ -8,12 +8,12 @@ import { type Definition, type Invocation, specOf } from './command.ts';
 
 export const command: Definition = {
   settings: without(SESSION_SETTINGS, 'training-gpus', 'train-python'),
-  options: ['json', 'session-id'],
+  options: ['json', 'session-id', 'detach'],
   mostOperands: 1,
   run,
 };
 
-function run(invocation: Invocation): Promise<number> {
+async function run(invocation: Invocation): Promise<number> {
   const { options, operands, rest } = invocation;
   if (operands[0]?.trim() === '' || (operands.length === 0 && rest.length === 0 && isatty(0))) {
     throw usageFailure('exec needs a prompt.', 'Give it in quotes, or give - and pipe it in.');
@@ -24,5 +24,7 @@ function run(invocation: Invocation): Promise<number> {
   const holder = id && holderOf(id);
   if (holder) throw inUse(holder);
   const command = [...(id ? ['resume', id] : []), ...(options.json ? ['--json'] : [])];
-  return runClient({ ...spec, kind: 'exec', command, prompt: operands }, invocation);
+  const turn = { ...spec, command, prompt: operands };
+  if (options.detach) return (await import('./client/detach.ts')).runDetached(turn, invocation, options.json);
+  return runClient({ ...turn, kind: 'exec' }, invocation);
 }

@@ -22,6 +22,7 @@ export async function main(argv: string[]): Promise<never> {
 
 async function dispatch(argv: string[]): Promise<number> {
   if (argv[0] === '__complete') return print(await (await import('./completion/answer.ts')).answer(argv.slice(1)));
+  if (argv[0] === '__serve') return (await import('./resident.ts')).serveOnDemand(argv[1] ?? '');
   if (argv[0] === '__check-update') return (await import('../update/notice.ts')).checkInBackground();
   if (argv[0] === '__keep-transcriber') return (await import('../transcription/keeper.ts')).keep(argv[1]);
   const split = await splitCommandLine(argv[0] === 'help' ? ['--help', ...argv.slice(1)] : argv);

@@ -1,9 +1,9 @@
 import { UNBRIDGED_COMMANDS } from '../codex/commands.ts';
-import type { CodexClientSpec } from '../session/codex-client.ts';
+import type { ServiceChannel } from '../service/reach.ts';
+import type { CodexClientSpec } from '../session/client-launch.ts';
 import { usageFailure } from '../system/errors.ts';
 import { runClient } from './client/client.ts';
 import { type Invocation, specOf } from './command.ts';
-import { remoryInTui } from './remory/in-tui.ts';
 import type { Scope } from './signals.ts';
 
 export function run(invocation: Invocation): Promise<number> {
@@ -18,10 +18,6 @@ export function run(invocation: Invocation): Promise<number> {
   return runTui({ ...specOf(invocation), prompt: invocation.operands }, invocation);
 }
 
-export function runTui(spec: Omit<CodexClientSpec, 'kind'>, scope: Scope): Promise<number> {
-  const { settings } = spec;
-  return runClient(
-    { ...spec, kind: 'tui', localCommands: settings.remory ? { remory: remoryInTui(settings) } : {} },
-    scope,
-  );
+export function runTui(spec: Omit<CodexClientSpec, 'kind'>, scope: Scope, holder?: ServiceChannel): Promise<number> {
+  return runClient({ ...spec, kind: 'tui' }, scope, holder);
 }

@@ -9,6 +9,11 @@ import { readToml } from '../system/toml.ts';
 import { openHomeView } from './home-view.ts';
 
 const ENVIRONMENTS_FILE = 'environments.toml';
+/** What a running app-server may not read again. The log tells of a new login that went to the keyring. */
+const READ_AT_START = [
+  ...['config.toml', 'managed_config.toml', 'requirements.toml', 'hooks.json', '.env', ENVIRONMENTS_FILE],
+  ...['auth.json', 'log/codex-login.log'],
+];
 
 /** The user's own Codex home, made if this is their first use of Codex. */
 export function userCodexHome(explicit: string | undefined): string {
@@ -40,6 +45,11 @@ export async function appServerHome(home: string, cleanup = new Cleanup()): Prom
 /** With "auto", a refreshed login would move to the keyring under the view's path, out of plain Codex's sight. */
 export async function loginStoreArgs(home: string): Promise<string[]> {
   return needsView(home) && (await loginStore(home)) === 'auto' ? ['-c', 'cli_auth_credentials_store="file"'] : [];
+}
+
+/** The files whose change needs a new app-server. */
+export function filesReadAtStart(home: string): string[] {
+  return [home, '/etc/codex'].flatMap((folder) => READ_AT_START.map((name) => path.join(folder, name)));
 }
 
 export async function readProfile(home: string, name: string): Promise<Record<string, unknown>> {

@@ -29,6 +29,12 @@ export class Catalog {
     }
   }
 
+  /** Reads no other conversation. Most recently used first. */
+  withIds(ids: string[]): Conversation[] {
+    const positions = ids.map((id) => this.#index.ids.indexOf(id)).filter((position) => position !== -1);
+    return positions.sort((a, b) => a - b).flatMap((position) => this.#index.at(position) ?? []);
+  }
+
   /** Finds a conversation by whole id, short id, name, or an id's unique beginning or end. */
   find(wanted: string): Conversation | undefined {
     const text = wanted.trim().normalize().toLowerCase();

@@ -1,8 +1,8 @@
 import { copyFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { withLock } from '../store/lock.ts';
 import { Failure } from '../system/errors.ts';
-import { listFolder, readText, writeAtomically } from '../system/files.ts';
 import { parseObject } from '../system/fields.ts';
+import { listFolder, readText, writeAtomically } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
 
 // The index is a list, newest first, and a few changes that are not in it yet. Each change is a file that is never
@@ -10,6 +10,8 @@ import { statePath } from '../system/paths.ts';
 
 const FOLD_AT_CHANGES = 32;
 const LIST = 'list.txt';
+
+export type Outcome = 'idle' | 'failed' | 'interrupted';
 
 /** Codex stores the conversation itself. We note where it ran, which Codex cannot know. */
 export interface Conversation {
@@ -26,6 +28,8 @@ export interface Conversation {
   provider?: string;
   /** The settings of ours that apply again when it is resumed, by option name. */
   settings?: Record<string, unknown>;
+  /** How its last turn ended. A turn counts as interrupted until it has ended in another way. Default: idle. */
+  outcome?: Outcome;
   /** Milliseconds since 1970. */
   usedAt: number;
 }

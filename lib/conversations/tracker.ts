@@ -1,25 +1,43 @@
 import { warn } from '../system/dialog.ts';
 import { hasCode, messageOf } from '../system/errors.ts';
 import { type Fields, fieldsOf, objectsOf } from '../system/fields.ts';
-import { Claims } from './claims.ts';
-import { type Change, noteConversation } from './index-file.ts';
+import { withoutRepeats } from '../system/without-repeats.ts';
+import { storeAnswer } from './answers.ts';
+import { type Activity, Claims } from './claims.ts';
+import { type Change, noteConversation, type Outcome } from './index-file.ts';
 
 export const COPY_NOTICE = 'Codex cannot switch a conversation to or from a fixture, so this is a copy with a new id.';
 
 const PREVIEW_LENGTH = 100;
 /** A resume that has not succeeded by then has failed, and must not keep others out. */
 const RESERVATION_MS = 60_000;
+/** The requests after which a conversation is the one that its client was in last. */
+const USES = ['thread/resume', 'thread/fork', 'turn/start', 'thread/shellCommand'];
+const REMOVALS = ['thread/archive', 'thread/delete'];
+
+/** A command that opens conversations on a bridge. */
+export interface Attendant {
+  pid: number;
+  tmuxSocket?: string;
+  /** The conversation that it was in last. */
+  latestId?: string;
+}
+
+export interface TurnEnd {
+  outcome: Outcome;
+  /** The model's last message, or the error of a turn that failed. */
+  answer: string | undefined;
+}
 
 /** Follows a bridge's requests, to index the conversations that can be resumed and to keep each open in one place. */
 export class ConversationTracker {
-  /** The conversation that the user was in last. */
-  latestId: string | undefined;
   readonly #remembered: Change['settings'];
   readonly #workspace: string;
   readonly #isIndexed: boolean;
   readonly #claims = new Claims();
+  readonly #warnOnce = withoutRepeats(warn);
   /** What we know of each of the user's conversations that is open here. */
-  readonly #known = new Map<string, Pick<Change, 'file' | 'name' | 'provider'>>();
+  readonly #known = new Map<string, Pick<Change, 'file' | 'name' | 'provider' | 'preview'>>();
 
   /** Automation's conversations are not indexed: they are many, `runs` lists them, and `resume --last` skips them. */
   constructor(workspaceKey: string, { isIndexed = true, remembered = {} } = {}) {
@@ -39,14 +57,38 @@ export class ConversationTracker {
   }
 
   /** Call it after a request has succeeded, and for the notification `thread/closed`. */
-  observe(method: string, params: Fields, result: Fields): void {
+  observe(method: string, params: Fields, result: Fields, attendant?: Attendant): void {
     const thread = fieldsOf(result.thread);
     const id = String(thread.id ?? params.threadId);
-    try {
-      this.#follow(method, id, params, thread);
-    } catch (error) {
-      this.#warnOf(error);
-    }
+    this.#guarded(() => this.#follow(method, id, params, thread));
+    if (attendant && USES.includes(method) && this.#known.has(id)) attendant.latestId = id;
+    if (attendant?.latestId === id && REMOVALS.includes(method)) attendant.latestId = undefined;
+  }
+
+  /** Records who has a conversation open and what it is doing, for `sessions` and `resume`. */
+  describe(id: string, attendant: Attendant | undefined, activity: Activity | undefined): void {
+    if (!this.#known.has(id)) return;
+    const details = { clientPid: attendant?.pid ?? null, tmuxSocket: attendant?.tmuxSocket, activity };
+    this.#guarded(() => this.#claims.take(id, details));
+  }
+
+  /** If we are killed before `turnEnded`, this is what stays. */
+  turnBegan(id: string): void {
+    this.#guarded(() => this.#used(id, undefined, 'interrupted'));
+  }
+
+  turnEnded(id: string, { outcome, answer }: TurnEnd): void {
+    if (!this.#isIndexed || !this.#known.has(id)) return;
+    this.#guarded(() => {
+      this.#note({ id, outcome });
+      storeAnswer(id, answer);
+    });
+  }
+
+  /** Undefined for a conversation that is not the user's own, such as a sub-agent's, or that `sessions` leaves out. */
+  titleOf(id: string): string | undefined {
+    const known = this.#isIndexed ? this.#known.get(id) : undefined;
+    return known && (known.name ?? known.preview ?? '');
   }
 
   close(): void {
@@ -77,8 +119,8 @@ export class ConversationTracker {
         return this.#closed(id);
       case 'thread/archive':
       case 'thread/delete':
-        if (this.latestId === id) this.latestId = undefined;
         if (method === 'thread/delete') this.#note({ id, isDeleted: true });
+        if (method === 'thread/delete') storeAnswer(id, undefined);
         return this.#closed(id);
     }
   }
@@ -86,15 +128,14 @@ export class ConversationTracker {
   #opened(id: string, { ephemeral, parentThreadId, path, name, modelProvider }: Fields): void {
     if (ephemeral || parentThreadId) return;
     this.#known.set(id, { file: textOf(path), name: textOf(name), provider: textOf(modelProvider) });
-    this.#claims.take(id);
   }
 
-  #used(id: string, prompt: unknown): void {
+  #used(id: string, prompt: unknown, outcome?: Outcome): void {
     const known = this.#known.get(id);
     if (!known) return;
-    this.latestId = id;
+    known.preview ??= previewOf(prompt);
     const use = { workspace: this.#workspace, usedAt: Date.now(), settings: this.#remembered };
-    this.#note({ id, preview: previewOf(prompt), ...use, ...known });
+    this.#note({ id, ...use, ...known, ...(outcome && { outcome }) });
   }
 
   /** Gives up a reservation that did not lead to this conversation being open. */
@@ -112,8 +153,16 @@ export class ConversationTracker {
     if (this.#isIndexed) noteConversation(change).catch(() => undefined);
   }
 
+  #guarded(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.#warnOf(error);
+    }
+  }
+
   #warnOf(error: unknown): void {
-    warn(`${messageOf(error)} To resume this conversation, give its whole id.`);
+    this.#warnOnce(`${messageOf(error)} To resume this conversation, give its whole id.`);
   }
 }
 

@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import type { buildConnector, Dispatcher } from 'undici';
 import { version } from '../../package.json';
-import { caller } from '../system/caller.ts';
+import { atJobEnd, caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 
 export const DEFAULT_LIMIT_BYTES = 16 * 2 ** 20;
@@ -59,6 +59,7 @@ export async function attempt<Result>(
   // A request does not notice its signal while it is still connecting.
   const destroy = (): void => void agent.destroy();
   signal.addEventListener('abort', destroy);
+  const stopListening = atJobEnd(destroy);
   const isForm = body instanceof URLSearchParams;
   const type = json === undefined ? isForm && 'application/x-www-form-urlencoded' : 'application/json';
   try {
@@ -73,10 +74,12 @@ export async function attempt<Result>(
     return await read({ status: response.statusCode, headers: response.headers, body: response.body });
   } catch (cause) {
     request.signal?.throwIfAborted();
+    caller().job.ended.throwIfAborted();
     if (cause instanceof Failure || !deadline.aborted) throw cause;
     throw new TimedOut(`no answer within ${timeoutMs / 1000} s`, { cause });
   } finally {
     signal.removeEventListener('abort', destroy);
+    stopListening();
     destroy();
   }
 }

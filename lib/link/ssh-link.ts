@@ -5,7 +5,8 @@ import { caller } from '../system/caller.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { canAsk, note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
-import { temporaryFolder } from '../system/paths.ts';
+import { dependOn } from '../system/files.ts';
+import { homeFolder, temporaryFolder } from '../system/paths.ts';
 import { findOnPath, keepTail, type Process, start } from '../system/processes.ts';
 import { quoteCommand } from '../system/quote.ts';
 import { startInForeground, startTethered } from '../system/tether.ts';
@@ -49,6 +50,7 @@ export async function sshLink(destination: SshDestination): Promise<Link> {
   const ssh = findOnPath('ssh');
   if (!ssh) throw new Failure('no-ssh', 'There is no `ssh` on PATH.', { fix: 'Install the OpenSSH client.' });
 
+  dependOn(path.join(homeFolder(), '.ssh/config'));
   const folder = makeSocketFolder();
   const socket = ['-S', path.join(folder, 'ssh')];
   const askpass = canAsk() ? await serveAskpass(folder) : undefined;

@@ -1,5 +1,6 @@
 import { realpathSync } from 'node:fs';
 import path from 'node:path';
+import { PROCESS_VARIABLES } from '../control/addresses.ts';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { homeFolder } from '../system/paths.ts';
@@ -16,6 +17,9 @@ const KEPT_VARIABLES = [
   ...['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY'].flatMap((name) => [name, name.toLowerCase()]),
 ];
 
+/** A service manager sets these by itself. */
+const LOGIN_VARIABLES = ['HOME', 'USER', 'LOGNAME', 'TMPDIR', 'XDG_RUNTIME_DIR', 'DBUS_SESSION_BUS_ADDRESS'];
+
 /** What a service manager is to run. */
 export interface ServiceDefinition {
   command: string[];
@@ -24,20 +28,34 @@ export interface ServiceDefinition {
 
 /** `withheld` names the variables that the service would need, but that hold a secret. */
 export function defineService(args: string[]): ServiceDefinition & { withheld: string[] } {
-  const { env } = caller();
-  const given = KEPT_VARIABLES.flatMap((name) => (env[name] ? [[name, env[name]] as const] : []));
-  const folders = (env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
-  const environment = {
-    PATH: [...new Set(folders)].join(path.delimiter),
-    ...Object.fromEntries(given.filter(([name, value]) => !holdsSecret(name, value))),
-  };
+  const environment = harmlessVariables(KEPT_VARIABLES);
   const command = [...lastingCommand(), 'service', 'run', ...args];
   const unfit = [...command, ...Object.values(environment)].find((text) => /\p{Cc}/u.test(text));
   if (unfit !== undefined) {
     const problem = `${JSON.stringify(unfit)} has a control character, which a service cannot keep.`;
     throw new Failure('service-text', problem, { fix: 'Correct that path or variable.' });
   }
-  return { command, environment, withheld: given.map(([name]) => name).filter((name) => !(name in environment)) };
+  return {
+    command,
+    environment,
+    withheld: KEPT_VARIABLES.filter((name) => caller().env[name] && !(name in environment)),
+  };
+}
+
+/** A service that a command starts gets no more of that command's variables than an installed one would. */
+export function onDemandEnvironment(): Record<string, string> {
+  return harmlessVariables([...KEPT_VARIABLES, ...LOGIN_VARIABLES, ...PROCESS_VARIABLES]);
+}
+
+/** PATH, and those of the named variables that are set and hold no secret. */
+function harmlessVariables(names: string[]): Record<string, string> {
+  const { env } = caller();
+  const given = names.flatMap((name) => (env[name] ? [[name, env[name]] as const] : []));
+  const folders = (env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
+  return {
+    PATH: [...new Set(folders)].join(path.delimiter),
+    ...Object.fromEntries(given.filter(([name, value]) => !holdsSecret(name, value))),
+  };
 }
 
 /** Whether a value has a URL's password, or a proxy's user name, which is often a token. */

@@ -10,11 +10,17 @@ export interface ClientKind {
   patienceMs: number;
   /** The session works in the background: `sessions` does not list it, and it leaves the project's ports alone. */
   isBackground: boolean;
+  /** A turn goes on when its client has gone, unless the client says otherwise. */
+  outlivesClient: boolean;
 }
+
+const EXEC = { name: 'codex_exec', patienceMs: UNATTENDED_PATIENCE_MS, isBackground: false } as const;
 
 export const CLIENTS = {
   // Someone at the TUI can decide for themselves when to give up.
-  tui: { name: 'codex-tui', approver: 'person', patienceMs: Infinity, isBackground: false },
-  exec: { name: 'codex_exec', approver: 'nobody', patienceMs: UNATTENDED_PATIENCE_MS, isBackground: false },
-  runs: { name: 'codex_exec', approver: 'record', patienceMs: UNATTENDED_PATIENCE_MS, isBackground: true },
+  tui: { name: 'codex-tui', approver: 'person', patienceMs: Infinity, isBackground: false, outlivesClient: true },
+  exec: { ...EXEC, approver: 'nobody', outlivesClient: false },
+  // The person comes later, with `resume`.
+  detached: { ...EXEC, approver: 'person', outlivesClient: true },
+  runs: { ...EXEC, approver: 'record', isBackground: true, outlivesClient: false },
 } satisfies Record<string, ClientKind>;

@@ -1,80 +1,116 @@
-import path from 'node:path';
+import { once } from 'node:events';
+import type { Admission } from '../bridge/bridge.ts';
 import type { LocalCommand } from '../bridge/front/local-command.ts';
 import type { TuiView } from '../bridge/front/tui-view.ts';
-import { sortCodexArguments } from '../codex/arguments.ts';
-import type { HostCodex } from '../provision/host-codex.ts';
-import { caller } from '../system/caller.ts';
+import { tmuxSocket } from '../conversations/claims.ts';
 import type { Cleanup } from '../system/cleanup.ts';
-import { warn } from '../system/dialog.ts';
+import type { Failure } from '../system/errors.ts';
+import { clientArguments, type ClientLaunch, clientLaunch, type CodexClientSpec } from './client-launch.ts';
 import { CLIENTS } from './clients.ts';
-import { sortExecArguments } from './exec-arguments.ts';
-import { openSession, type Session } from './session.ts';
-import type { SessionSpec } from './spec.ts';
+import type { Lease, SessionPool } from './pool/pool.ts';
 
-const TOKEN_VARIABLE = 'CODEX_DEVPOD_BRIDGE_TOKEN';
+/** What the client leaves behind. */
+export interface ClientSummary {
+  /** The conversation that it was in last. */
+  conversation: string | undefined;
+  /** A turn is running that no other command has open. */
+  hasTurn: boolean;
+  tui: Pick<TuiView, 'threadId' | 'usage' | 'isTurnRunning'> & { unshown: string[] };
+}
 
-/** One of Codex's own clients, and what it is to do. */
-export interface CodexClientSpec extends SessionSpec {
-  kind: 'tui' | 'exec';
-  /** Words that go before the user's own arguments, such as `resume ID`. */
-  command?: string[];
-  prompt?: string[];
+export interface ClientContext {
+  sessions: SessionPool;
+  /** The command's process. */
+  pid: number;
   /** What `\NAME` does in the TUI. */
-  localCommands?: Record<string, LocalCommand>;
+  localCommands: Record<string, LocalCommand>;
 }
 
-/** A session, and how to start the client on it. */
-export interface CodexClient extends Session {
-  args: string[];
-  cwd: string;
-  env: NodeJS.ProcessEnv;
-  /** The arguments that connect the client to the session. */
-  connection: string[];
-  tui: TuiView;
-}
+/** A place on a session for one of Codex's own clients. It lasts until the `cleanup` that it was opened with runs. */
+export class CodexClient {
+  readonly launch: ClientLaunch;
+  /** Whether the client's turns go on once it has left. */
+  keepsTurns: boolean;
+  readonly #lease: Lease;
+  readonly #admission: Admission;
 
-export async function prepareCodexClient(spec: CodexClientSpec, cleanup: Cleanup): Promise<CodexClient> {
-  const { settings, kind, command = [], prompt = [], localCommands } = spec;
-  const isTui = kind === 'tui';
-  const { clientArgs, approvalPolicy = 'never' } = sortCodexArguments(settings['codex-arg'] ?? []);
-  if (!isTui && approvalPolicy !== 'never')
-    warn('Not using --ask-for-approval: exec has no one to ask, so what the sandbox forbids fails.');
-  const { args: passed, amendments } = isTui
-    ? { args: clientArgs, amendments: {} }
-    : await sortExecArguments(clientArgs);
-  const words = [
-    ...command,
-    ...(settings.model ? [`--model=${settings.model}`] : []),
-    ...passed,
-    // A prompt may begin with a dash.
-    ...(prompt.length > 0 ? ['--', ...prompt] : []),
-  ];
+  static async open(spec: CodexClientSpec, context: ClientContext, cleanup: Cleanup): Promise<CodexClient> {
+    const { sessions, pid, localCommands } = context;
+    const { args: words, amendments } = await clientArguments(spec);
+    const joined = spec.joins === undefined ? undefined : sessions.join(spec.joins, cleanup);
+    const lease = joined ?? (await sessions.acquire(spec, CLIENTS[spec.kind], cleanup));
+    // A conversation whose id the user typed may come from anywhere.
+    const guestThreads = words.map((word) => word.toLowerCase());
+    const options = { attendant: { pid, tmuxSocket: tmuxSocket() }, localCommands, amendments, guestThreads };
+    const admission = await lease.pooled.run(() => lease.bridge.admit(options));
+    const launch = await clientLaunch(spec, words, lease, admission);
+    const client = new CodexClient(
+      launch,
+      lease,
+      admission,
+      sessions.outlivesCommands && CLIENTS[spec.kind].outlivesClient,
+    );
+    cleanup.add(() => lease.pooled.run(() => client.#leave()));
+    return client;
+  }
 
-  const session = await openSession(spec, CLIENTS[kind], cleanup);
-  const { bridge, hostCodex } = session;
-  // A conversation whose id the user typed may come from anywhere.
-  const guestThreads = words.map((word) => word.toLowerCase());
-  const admission = await bridge.admit({ localCommands, amendments, guestThreads });
-  const connection = ['--remote', admission.url, '--remote-auth-token-env', TOKEN_VARIABLE];
-  // `codex queue` refuses --cd.
-  const isQueue = command.length === 0 && passed.find((word) => word === '--' || !word.startsWith('-')) === 'queue';
-  const cd = isQueue ? [] : [`--cd=${bridge.remote.directory}`];
-  // With `--remote` first, the TUI itself refuses any command that would not go through the bridge.
-  const args = isTui ? [...connection, ...bridge.configArgs, ...cd, ...words] : ['exec', ...connection, ...words];
-  const cwd = isTui ? await bridge.serveMentions(admission) : bridge.anchor;
-  const env = {
-    ...bridge.clientEnv,
-    // For /review's lists the TUI runs git at the workspace's path on the host, which would obey that project's config.
-    ...(!bridge.remote.workspace.abilities.isHost && { GIT_DIR: path.join(bridge.anchor, '.git') }),
-    PWD: cwd,
-    PATH: clientPath(hostCodex),
-    [TOKEN_VARIABLE]: admission.token,
-  };
-  return { ...session, args, cwd, env, connection, tui: admission.tui };
-}
+  private constructor(launch: ClientLaunch, lease: Lease, admission: Admission, keepsTurns: boolean) {
+    this.launch = launch;
+    this.keepsTurns = keepsTurns;
+    this.#lease = lease;
+    this.#admission = admission;
+  }
 
-/** Shows the TUI its own bubblewrap. Otherwise it asks the user to install one, though nothing runs on the host. */
-function clientPath(codex: HostCodex): string {
-  const resources = codex.package && path.join(codex.package.folder, 'codex-resources');
-  return [caller().env.PATH, resources].filter(Boolean).join(path.delimiter);
+  /** Rejects once the session can no longer work. */
+  broken(): Promise<never> {
+    const { closing } = this.#lease.pooled;
+    return new Promise((_resolve, reject) => {
+      closing.throwIfAborted();
+      closing.addEventListener('abort', () => reject(closing.reason as Failure), { signal: this.#admission.closed });
+    });
+  }
+
+  /** Settles once the client's first turn is under way, and cuts the client off so that it cannot disturb that turn. */
+  async detachTurn(): Promise<void> {
+    const { turns } = this.#lease.bridge;
+    while (!this.summary().hasTurn || !this.summary().conversation) await once(turns, 'change');
+    this.#admission.close();
+  }
+
+  show(notice: string): void {
+    this.#admission.tui.show(notice);
+  }
+
+  summary(): ClientSummary {
+    const { attendant, tui } = this.#admission;
+    const { turns } = this.#lease.bridge;
+    const atWork = turns.atWork();
+    const { threadId, usage, isTurnRunning, unshown } = tui;
+    return {
+      conversation: attendant.latestId,
+      hasTurn: turns.onlyOpenIn(attendant).some((one) => !one.isDetached && atWork.includes(one)),
+      tui: { threadId, usage, isTurnRunning, unshown: [...unshown] },
+    };
+  }
+
+  /** Throws if a scripted model's expectations were not met. */
+  verify(): void {
+    const { model, pooled } = this.#lease;
+    try {
+      model.verify?.();
+    } catch (error) {
+      pooled.isReusable = false;
+      throw error;
+    }
+  }
+
+  async #leave(): Promise<void> {
+    const { pooled, bridge } = this.#lease;
+    const { turns } = bridge;
+    const atWork = turns.atWork();
+    const own = turns.onlyOpenIn(this.#admission.attendant);
+    const stopping = turns.abandon(this.keepsTurns ? own.filter((one) => !atWork.includes(one)) : own);
+    this.#admission.close();
+    if (pooled.closing.aborted || !(await stopping)) pooled.isReusable = false;
+  }
 }

@@ -15,22 +15,36 @@ const UNSUPPORTED = new Map([
   ['--trust', LEAVE_OUT],
 ]);
 
+/** With these, only a client that stays would get the answer. */
+const NEEDS_CLIENT = ['--ephemeral', '--output-last-message'];
+
 export interface ClientArguments {
   args: string[];
   /** Changes to the client's requests, by method. */
   amendments: Record<string, Amendment>;
 }
 
-/** Takes out the options that `codex exec --remote` refuses, for the front proxy to put in the client's requests. */
-export async function sortExecArguments(clientArgs: string[]): Promise<ClientArguments> {
+/**
+ * Takes out the options that `codex exec --remote` refuses, for the front proxy to put in the client's requests.
+ * `detachedPolicy` is the approval policy of a turn that the client will not stay for.
+ */
+export async function sortExecArguments(
+  clientArgs: string[],
+  detachedPolicy: string | false = false,
+): Promise<ClientArguments> {
   const args: string[] = [];
   const thread: Fields = {};
-  const turn: Fields = {};
+  const turn: Fields = detachedPolicy ? { approvalPolicy: detachedPolicy } : {};
   const images: Fields[] = [];
   for (const word of clientArgs) {
     const [, name = '', value = ''] = args.includes('--') ? [] : (/^(--[\w-]+)(?:=(.*))?$/s.exec(word) ?? []);
     const fix = UNSUPPORTED.get(name);
     if (fix) throw usageFailure(`Codex's ${name} does not work with exec in a workspace.`, fix);
+    if (detachedPolicy && NEEDS_CLIENT.includes(name))
+      throw usageFailure(
+        `Codex's ${name} does not work with --detach.`,
+        'Read the answer with `codex-devpod sessions --answer ID`.',
+      );
     if (name === '--ephemeral') thread.ephemeral = true;
     else if (name === '--thread-source') thread.threadSource = value;
     else if (name === '--output-schema') turn.outputSchema = await readSchema(value);

@@ -2,6 +2,7 @@ import type { Provider } from '../bridge/bridge.ts';
 import type { CodexArguments } from '../codex/arguments.ts';
 import type { HostCodex } from '../provision/host-codex.ts';
 import { pickSettings, type SettingName, type Settings, settingsIn } from '../settings/table.ts';
+import { forbidReuse } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { warn } from '../system/dialog.ts';
 import { usageFailure } from '../system/errors.ts';
@@ -28,7 +29,9 @@ export async function startModel(
   const isLocal = wantsLocalModel(settings, codexArgs);
   if (fixture !== undefined) {
     const { readFixture } = await import('../providers/fixture/format.ts');
-    const provider = await (await import('../providers/fixture/server.ts')).serveFixture(readFixture(fixture));
+    const script = readFixture(fixture);
+    if (!script.repeat) forbidReuse();
+    const provider = await (await import('../providers/fixture/server.ts')).serveFixture(script);
     cleanup.add(() => provider.close());
     return { provider, remembered: {}, verify: () => provider.verify() };
   }

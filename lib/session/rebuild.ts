@@ -1,5 +1,5 @@
 import { Catalog } from '../conversations/catalog.ts';
-import { openConversations } from '../conversations/claims.ts';
+import { openConversations, processOf } from '../conversations/claims.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { canAsk, confirm, note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
@@ -35,7 +35,7 @@ function refuseIfOpen({ key, name }: WorkspaceTarget): void {
   for (const { id } of holders.size > 0 ? new Catalog().list(({ workspace }) => workspace === key) : []) {
     const holder = holders.get(id);
     if (!holder) continue;
-    throw new Failure('in-use', `A conversation is open in ${name}, in process ${holder.pid}.`, {
+    throw new Failure('in-use', `A conversation is open in ${name}, in process ${processOf(holder)}.`, {
       fix: 'Close it, and try again.',
     });
   }

@@ -1,14 +1,17 @@
 import { prepareForwarding } from '../access/forwarding.ts';
 import { type Bridge, openBridge } from '../bridge/bridge.ts';
 import { sortCodexArguments } from '../codex/arguments.ts';
-import { readProfile, userCodexHome } from '../codex/home.ts';
+import { filesReadAtStart, readProfile, userCodexHome } from '../codex/home.ts';
 import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
 import { toRemember } from '../settings/resolve.ts';
 import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { withUser } from '../system/dialog.ts';
+import { dependOn } from '../system/files.ts';
+import { configPath } from '../system/paths.ts';
 import { guardWorkspace } from '../workspace/planted/guard.ts';
+import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import type { ClientKind } from './clients.ts';
 import { type Model, startModel } from './provider.ts';
 import { requestOf, type SessionSpec } from './spec.ts';
@@ -17,6 +20,7 @@ import { selectTarget } from './workspace.ts';
 
 /** A workspace with Codex working in it, and with all that the promises need: the guard, git exchange and forwarding. */
 export interface Session {
+  target: WorkspaceTarget;
   bridge: Bridge;
   hostCodex: HostCodex;
   model: Model;
@@ -30,6 +34,7 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
   const { 'remote-codex': remoteCodex, 'remote-dir': remoteDir } = settings;
   const codexPolicy = validatePolicy({ version, sync, remoteCodex, remoteDir });
   const codexHome = userCodexHome(settings['codex-home']);
+  [...filesReadAtStart(codexHome), configPath('mcp')].forEach(dependOn);
   let foundCodex: Promise<HostCodex> | undefined;
   const findCodex = (): Promise<HostCodex> => (foundCodex ??= findHostCodex(settings.codex));
 
@@ -46,6 +51,7 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
   const guard = guardWorkspace(target, cleanup);
   const forwarding = await prepareForwarding(guard.target, { ...settings, configArgs: codexArgs.configArgs }, cleanup);
   const hostCodex = await findCodex();
+  dependOn(hostCodex.executable);
   const profile = codexArgs.profile === undefined ? {} : await readProfile(codexHome, codexArgs.profile);
   const outside = await outsideServers(settings, target, { codexHome, profile });
   const packHost = { settings, codexArgs, target, client, bridge: () => bridge };
@@ -67,6 +73,7 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
         profile,
         provider: model.provider,
         clientName: client.name,
+        unloadDelaySeconds: client.approver === 'nobody' ? 1 : 3,
         isIndexed: !client.isBackground,
         remembered: { ...toRemember(typed), ...model.remembered },
         sandbox: codexArgs.sandbox ?? settings.sandbox,
@@ -90,5 +97,5 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
       onReconnect: (listener) => remote.onReconnect(listener),
     }),
   );
-  return { bridge, hostCodex, model };
+  return { target, bridge, hostCodex, model };
 }

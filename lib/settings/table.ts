@@ -148,6 +148,7 @@ const GATEWAY = {
 };
 
 const GENERAL = {
+  service: flag('Work in the background service; on unless CI is set. --no-service works inside the command'),
   parallel: count('How many runs at once; default 4', [1, 256]),
   'harness-source': text('SOURCE', 'The template that `harness` imports by default', SOURCE),
   'update-source': text('SOURCE', 'Where updates come from: checkout, git URL, feed or github:OWNER/REPO', {

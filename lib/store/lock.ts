@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { currentJob } from '../system/caller.ts';
 import { note, warn } from '../system/dialog.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { saving } from '../system/files.ts';
@@ -51,7 +52,7 @@ export async function withLock<Result>(
       note(`Waiting for another codex-devpod, which is ${activity}.`);
       shouldMention = false;
     }
-    await sleep(RETRY_MS);
+    await sleep(RETRY_MS, undefined, { signal: currentJob()?.ended });
     release = await tryToLock();
   }
   try {

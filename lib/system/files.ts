@@ -15,10 +15,11 @@ import {
   type Stats,
   writeFileSync,
 } from 'node:fs';
+import path from 'node:path';
+import { currentJob } from './caller.ts';
 import { Failure, hasCode, messageOf } from './errors.ts';
 import { ifPossible } from './if-possible.ts';
 import { privacyFix } from './macos-privacy.ts';
-import path from 'node:path';
 
 const FREE_SPACE = 'Free some disk space.';
 const CHECK_ACCESS = 'Check that you may write to its folder.';
@@ -33,6 +34,7 @@ export function readText(file: string): string | undefined {
 
 /** A file's bytes, or its first `mostBytes`. Gives undefined if there is no such file. */
 export function readBytes(file: string, mostBytes?: number): Buffer | undefined {
+  dependOn(file);
   try {
     return mostBytes === undefined ? readFileSync(file) : readUpTo(file, mostBytes);
   } catch (error) {
@@ -42,6 +44,11 @@ export function readBytes(file: string, mostBytes?: number): Buffer | undefined 
       cause: error,
     });
   }
+}
+
+/** Declares a file whose change makes a warm session out of date. `readBytes` declares each file that it reads. */
+export function dependOn(file: string): void {
+  currentJob()?.dependOn?.(file);
 }
 
 /** Reads until the limit or the end, since a pipe or a device has no size to ask for. */

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { currentJob } from './caller.ts';
 
 export interface PollOptions {
   limitMs: number;
@@ -14,6 +15,7 @@ export async function poll<Found>(
   const deadline = performance.now() + limitMs;
   for (;;) {
     signal?.throwIfAborted();
+    currentJob()?.ended.throwIfAborted();
     const [found, leftMs] = [await look(), deadline - performance.now()];
     if (found !== undefined && found !== false) return found;
     if (leftMs <= 0) return undefined;

@@ -1,9 +1,9 @@
-import { type ChildProcess, spawn } from 'node:child_process';
+import { type ChildProcess, spawn, type StdioOptions } from 'node:child_process';
 import { accessSync, constants, realpathSync, statSync } from 'node:fs';
 import { constants as os } from 'node:os';
 import path from 'node:path';
-import type { Readable, Writable } from 'node:stream';
-import { caller } from './caller.ts';
+import type { Duplex, Readable, Writable } from 'node:stream';
+import { atJobEnd, caller } from './caller.ts';
 import { Failure, messageOf } from './errors.ts';
 import type { FailureCode } from './failure-codes.ts';
 import { ifPossible } from './if-possible.ts';
@@ -38,10 +38,12 @@ const OUTPUT_LIMIT_BYTES = 64 * 2 ** 20;
 
 export function start(command: string, args: readonly string[], options: StartOptions = {}): Process {
   const child = spawn(command, args, withCallerDefaults(options));
+  const stop = (): void => terminate(child);
+  child.once('close', atJobEnd(stop));
   // If a child stops reading, its exit status tells us why.
   child.stdin.on('error', () => undefined);
   const { stdin, stdout, stderr } = child;
-  return { stdin, stdout, stderr, exited: exitStatus(child), stop: () => terminate(child) };
+  return { stdin, stdout, stderr, exited: exitStatus(child), stop };
 }
 
 /** Starts a command that may outlive us. Gives its process id, or undefined if it cannot start. */
@@ -53,6 +55,20 @@ export function startAndLeave(
   const child = spawn(command, args, { ...withCallerDefaults(options), detached: true, stdio: 'ignore' });
   child.on('error', () => undefined).unref();
   return child.pid;
+}
+
+/** Starts a command that may outlive us, with its output in an open file and a socket to us as its descriptor 3. */
+export function startConnected(
+  command: string,
+  args: readonly string[],
+  logDescriptor: number,
+  options: Omit<StartOptions, 'detached'>,
+): { pid: number; socket: Duplex } {
+  const stdio = ['ignore', logDescriptor, logDescriptor, 'pipe'] satisfies StdioOptions;
+  const child = spawn(command, args, { ...withCallerDefaults(options), detached: true, stdio });
+  const socket = child.stdio[3] as Duplex;
+  child.on('error', () => socket.destroy()).unref();
+  return { pid: child.pid ?? 0, socket };
 }
 
 /** Starts a command whose stdout and stderr go to an open file, where they still arrive if we end first. */
@@ -68,6 +84,7 @@ export function startLogging(
 
 /** A child starts in the caller's folder and environment, unless it is given others. That folder may have been deleted. */
 export function withCallerDefaults({ env = caller().env, cwd, ...others }: StartOptions): StartOptions {
+  caller().job.ended.throwIfAborted();
   return { ...others, env, cwd: cwd ?? ifPossible(() => realpathSync.native(caller().cwd())) ?? '/' };
 }
 

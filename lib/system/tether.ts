@@ -1,6 +1,6 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import type { Readable, Writable } from 'node:stream';
-import { caller } from './caller.ts';
+import { atJobEnd, caller } from './caller.ts';
 import { exitStatus, type Process, type StartOptions, withCallerDefaults } from './processes.ts';
 
 // A watcher waits on a pipe that only we hold. A line means that the command ended by itself; the pipe's end means
@@ -62,5 +62,7 @@ function tether(
   });
   const pipe = (child.stdio[3] as Writable).on('error', () => undefined);
   child.once('exit', () => pipe.end('\n', () => pipe.destroy()));
-  return { child, exited: exitStatus(child), stop: () => pipe.destroy() };
+  const stop = (): void => void pipe.destroy();
+  pipe.once('close', atJobEnd(stop));
+  return { child, exited: exitStatus(child), stop };
 }

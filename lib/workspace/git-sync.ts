@@ -64,6 +64,17 @@ export class GitSync {
       await this.#start(changes);
     }
     this.#exchange.close();
+    this.#sumUp();
+  }
+
+  /** Call it when a client leaves a session that stays open. The next client is told afresh of what is still wrong. */
+  async settle(): Promise<void> {
+    await this.catchUp();
+    this.#sumUp();
+    this.#said.clear();
+  }
+
+  #sumUp(): void {
     const problem = this.#problem();
     if (problem) (this.#said.has(problem) ? keepNotice : recordNotice)(problem);
     else this.#tellOfOperations('workspace');

@@ -3,6 +3,7 @@ import { mkdirSync, mkdtempSync, readdirSync, realpathSync, writeFileSync } from
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import { onTestFinished, vi } from 'vitest';
+import { endServices } from './service.ts';
 
 export const ROOT = path.join(import.meta.dirname, '../..');
 export const CLI = path.join(ROOT, 'dist/codex-devpod.cjs');
@@ -44,6 +45,7 @@ export function makeHost(extraEnv: NodeJS.ProcessEnv = {}) {
   onTestFinished(async () => {
     for (const child of children) child.kill('SIGKILL');
     vi.unstubAllEnvs();
+    await endServices(root);
     // A local session writes while it ends. Unlike this looks for new files each time that it retries.
     await rm(root, { recursive: true, force: true, maxRetries: 10 }).catch((error) => removeAsContainer(root, error));
   });

@@ -1,6 +1,8 @@
 import type { WebSocket } from 'ws';
 import type { Call, ServerMessage } from '../../codex/protocol.ts';
 import { errorReply, type Message, parseMessage, Requests, RpcError } from '../../codex/rpc.ts';
+import type { Attendant } from '../../conversations/tracker.ts';
+import { MESSAGE_LIMIT_BYTES } from '../../http/web-sockets.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { Delivery } from './delivery.ts';
@@ -16,6 +18,7 @@ export type Amendment = (params: Fields) => Pick<Message, 'method' | 'params'>;
 
 /** What belongs to one admitted client, however often it connects. */
 export interface ClientState {
+  attendant: Attendant;
   defaults: FrontClient['defaults'];
   guestThreads: Set<string>;
   localCommands: Map<string, LocalCommand>;
@@ -27,6 +30,7 @@ export interface ClientState {
 /** Joins a client's socket to a socket of its own to the app-server, with the policy between them. */
 export class ClientConnection implements FrontClient {
   readonly context: FrontContext;
+  readonly attendant: Attendant;
   readonly defaults: FrontClient['defaults'];
   readonly #closing = new AbortController();
   readonly closed = this.#closing.signal;
@@ -40,6 +44,7 @@ export class ClientConnection implements FrontClient {
 
   constructor(socket: WebSocket, upstream: WebSocket, state: ClientState, context: FrontContext) {
     this.context = context;
+    this.attendant = state.attendant;
     this.defaults = state.defaults;
     this.#state = state;
     this.#socket = socket.on('message', (data: Buffer) => this.#fromClient(parseMessage(data)));
@@ -54,6 +59,8 @@ export class ClientConnection implements FrontClient {
   send(message: Message): void {
     unpin(message, this.context.pins);
     this.#socket.send(JSON.stringify(message));
+    // A client that has stopped reading, such as a suspended TUI, must not fill the memory that all sessions share.
+    if (this.#socket.bufferedAmount > MESSAGE_LIMIT_BYTES) this.#socket.terminate();
     if (this.#isTui) this.#state.tui.notified(message);
     if (message.method) this.#state.events.dispatchEvent(new Event(message.method));
     if (message.method === 'warning' || message.method === 'turn/started') this.#showOutage();
@@ -99,7 +106,8 @@ export class ClientConnection implements FrontClient {
     }
     const result = await rule.handle(params, this, method);
     this.send({ id, result });
-    tracker.observe(method, params, result);
+    tracker.observe(method, params, result, this.attendant);
+    conversations.get(fieldsOf(result.thread).id)?.onChange();
     if (this.#isTui) tui.answered(method, result, this);
     if (method === 'thread/resume') for (const { questions } of conversations.values()) questions.offer();
   }

@@ -1,4 +1,6 @@
 import type { NotificationMethod, ParamsOf } from '../../codex/protocol.ts';
+import type { Activity } from '../../conversations/claims.ts';
+import type { Attendant } from '../../conversations/tracker.ts';
 import type { Fields } from '../../system/fields.ts';
 import { type Follower, Questions } from './questions.ts';
 
@@ -15,13 +17,35 @@ export class ConversationState {
   turnId: string | undefined;
   /** The user's running `!commands` and `\commands`. */
   readonly commands = new Set<{ turnId: string; stop(): void }>();
-  readonly questions = new Questions(() => this.clients);
+  readonly questions = new Questions(
+    () => this.clients,
+    () => this.onChange(),
+  );
+  /** What Codex last said of its own turn. A sub-agent's work is in the sub-agent's state. */
+  status: Activity | undefined;
+  /** The commands that have opened it and have not left. The last one opened it last. */
+  readonly attendants = new Set<Attendant>();
+  /** Its last command has left and wanted no more work, so any turn that begins in it is stopped. */
+  isAbandoned = false;
+  /** Call it when the followers, the commands or the attendants have changed. */
+  readonly onChange: () => void;
   /** The clients that have opened it, and have neither unsubscribed nor gone. */
   readonly followers = new Set<Follower>();
   #lastFollower: Follower | undefined;
 
-  constructor(id: string) {
+  constructor(id: string, onChange: (conversation: ConversationState) => void) {
     this.id = id;
+    this.onChange = () => onChange(this);
+  }
+
+  /** The conversation of the user's that this one works for: itself, unless it is a sub-agent. */
+  get root(): ConversationState {
+    return this.parent?.root ?? this;
+  }
+
+  get activity(): Activity | undefined {
+    if (this.questions.isWaiting) return 'needs-you';
+    return this.status ?? (this.commands.size > 0 ? 'working' : undefined);
   }
 
   /** Who hears from it. Work can go on after the last follower has unsubscribed, and is still that client's. */
@@ -31,7 +55,9 @@ export class ConversationState {
   }
 
   unfollow(client: Follower): void {
-    if (this.followers.delete(client)) this.#lastFollower = client;
+    if (!this.followers.delete(client)) return;
+    this.#lastFollower = client;
+    this.onChange();
   }
 
   /** Tells its clients, as the app-server would. */

@@ -1,5 +1,5 @@
 import type { Call, ClientMethod, ParamsOf, ResultOf } from '../../codex/protocol.ts';
-import type { ConversationTracker } from '../../conversations/tracker.ts';
+import type { Attendant, ConversationTracker } from '../../conversations/tracker.ts';
 import type { Fields } from '../../system/fields.ts';
 import type { AppServer } from '../host/app-server.ts';
 import type { Remote } from '../remote/remote.ts';
@@ -20,6 +20,7 @@ export interface FrontContext {
 /** One client, as a handler sees it. */
 export interface FrontClient extends Follower {
   context: FrontContext;
+  attendant: Attendant;
   /** The permissions of the conversations that this client opens next. */
   defaults: { permissions: Fields };
   /** Asks the app-server on this client's behalf. */

@@ -4,11 +4,13 @@ import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { narrowest } from '../permissions.ts';
 import { ConversationState } from './conversation-state.ts';
 import type { Follower } from './questions.ts';
+import { Turns } from './turns.ts';
 
 const UNLOADED = new Set(['thread/closed', 'thread/archived', 'thread/deleted']);
 
 /** The conversations that Codex has loaded, by id. A bridge may serve any number, so it keeps nothing of the others. */
 export class LoadedConversations extends Map<unknown, ConversationState> {
+  readonly turns: Turns;
   readonly #call: Call;
   readonly #tracker: ConversationTracker;
 
@@ -16,10 +18,11 @@ export class LoadedConversations extends Map<unknown, ConversationState> {
     super();
     this.#call = call;
     this.#tracker = tracker;
+    this.turns = new Turns(this, call, tracker);
   }
 
   add(id: string): ConversationState {
-    const conversation = this.get(id) ?? new ConversationState(id);
+    const conversation = this.get(id) ?? new ConversationState(id, (changed) => this.turns.update(changed));
     // A sub-agent can stay loaded while its parent is unloaded and resumed.
     for (const child of this.values()) if (child.parent?.id === id) child.parent = conversation;
     this.set(id, conversation);
@@ -36,24 +39,29 @@ export class LoadedConversations extends Map<unknown, ConversationState> {
     const child = this.add(threadId);
     child.parent = parent;
     child.permissions ??= parent.permissions;
+    child.onChange();
     return child;
   }
 
   /** Follows what the app-server says on a client's connection or, with no `client`, on the bridge's own. */
   observe({ method, params }: ServerMessage, client?: Follower): void {
-    const conversation = method === 'turn/started' ? this.add(params.threadId) : this.get(fieldsOf(params).threadId);
+    const isStatus = method === 'thread/status/changed';
+    const hasBegun = method === 'turn/started' || (isStatus && !client && params.status.type === 'active');
+    const conversation = hasBegun ? this.add(params.threadId) : this.get(fieldsOf(params).threadId);
     if (!conversation) return;
     const { followers, id } = conversation;
+    if (hasBegun) void this.find(id);
+    if (isStatus && !client) this.turns.noteStatus(conversation, params.status);
     // Connections are not in step, so another one's news may be from before the follower opened the conversation.
     if (followers.size > 0 && !(client && followers.has(client))) return;
-    if (method === 'turn/started') {
-      conversation.turnId = params.turn.id;
-      void this.find(id);
-    }
+    if (method === 'turn/started') conversation.turnId = params.turn.id;
+    if (method === 'turn/completed') this.turns.noteEnd(conversation, params.turn);
     // Only a follower hears of a turn's end, but every connection hears of the status.
-    const isIdle = method === 'thread/status/changed' && params.status.type !== 'active' && followers.size === 0;
+    const isIdle = isStatus && params.status.type !== 'active' && followers.size === 0;
     if (method === 'turn/completed' || isIdle || UNLOADED.has(method)) conversation.endTurn();
-    if (UNLOADED.has(method) && this.delete(id)) this.#tracker.observe('thread/closed', { threadId: id }, {});
+    if (!UNLOADED.has(method) || !this.delete(id)) return;
+    this.#tracker.observe('thread/closed', { threadId: id }, {});
+    conversation.root.onChange();
   }
 
   /** An unknown conversation may be a sub-agent of any other, so it gets no more than each of them has. */

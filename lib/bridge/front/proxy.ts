@@ -1,3 +1,4 @@
+import type { Attendant } from '../../conversations/tracker.ts';
 import { connectWebSocket, type Endpoint, serveWebSockets } from '../../http/web-sockets.ts';
 import type { Fields } from '../../system/fields.ts';
 import { type Amendment, ClientConnection, type ClientState } from './connection.ts';
@@ -5,11 +6,14 @@ import type { FrontContext } from './handler.ts';
 import { LoadedConversations } from './loaded-conversations.ts';
 import type { LocalCommand } from './local-command.ts';
 import { TuiView } from './tui-view.ts';
+import type { Turns } from './turns.ts';
 
 export type { Amendment };
 
 /** These hold for one client alone. */
 export interface ClientOptions {
+  /** The command that the client belongs to. Default: this process. */
+  attendant?: Attendant;
   /** By NAME, what `\NAME` does on the host when the TUI sends it. The app-server never sees that message. */
   localCommands?: Record<string, LocalCommand>;
   /** By method, a change to the client's first request with that method. */
@@ -20,12 +24,14 @@ export interface ClientOptions {
 
 /** One client's own address and token. */
 export interface Admission extends Endpoint {
+  attendant: Attendant;
   tui: TuiView;
   /** Has an event for each notification that the client is sent, such as `turn/completed`. */
   events: EventTarget;
   closed: AbortSignal;
   /** Shows a warning in the client. False if it is not connected. */
   warn(message: string): boolean;
+  /** The client's turns go on. */
   close(): void;
 }
 
@@ -34,6 +40,7 @@ export interface Admission extends Endpoint {
  * arrow functions as its own.
  */
 export class FrontProxy {
+  readonly turns: Turns;
   readonly #context: FrontContext;
   readonly #admissions = new Set<Admission>();
   #isClosed = false;
@@ -42,11 +49,14 @@ export class FrontProxy {
     const conversations = new LoadedConversations(parts.appServer.call, parts.tracker);
     parts.appServer.onMessage((message) => conversations.observe(message));
     this.#context = { ...parts, conversations };
+    this.turns = conversations.turns;
   }
 
   /** Opens a listener for one client, until the admission or the bridge is closed. */
   readonly admit = async (options: ClientOptions): Promise<Admission> => {
+    const { attendant = { pid: process.pid } } = options;
     const state: ClientState = {
+      attendant,
       defaults: { permissions: this.#context.pins.permissions },
       guestThreads: new Set(options.guestThreads?.map((id) => id.toLowerCase())),
       localCommands: new Map(Object.entries(options.localCommands ?? {})),
@@ -59,6 +69,7 @@ export class FrontProxy {
     const closing = new AbortController();
     const admission: Admission = {
       ...server,
+      attendant,
       tui: state.tui,
       events: state.events,
       closed: closing.signal,
@@ -69,6 +80,7 @@ export class FrontProxy {
       close: () => {
         if (this.#admissions.delete(admission)) server.close();
         closing.abort();
+        this.turns.detach(attendant);
       },
     };
     this.#admissions.add(admission);
@@ -82,7 +94,9 @@ export class FrontProxy {
     return conversations.permissionsOf(conversations.get(conversationId), pins.permissions);
   };
 
-  /** Asks the clients of the conversation `params.threadId`, as the app-server would. Empty if none answers. */
+  readonly hasLoaded = (conversationId: string): boolean => this.#context.conversations.has(conversationId);
+
+  /** Asks the clients of the conversation `params.threadId`, as the app-server would. Empty if it is withdrawn. */
   readonly ask = async (method: string, params: Fields, signal: AbortSignal): Promise<Fields> =>
     (await this.#context.conversations.find(params.threadId))?.questions.ask(method, params, signal) ?? {};
 

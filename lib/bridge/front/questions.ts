@@ -14,16 +14,22 @@ export interface Follower {
 /** Our own open requests to one conversation's clients, which take them for the app-server's. */
 export class Questions {
   readonly #clients: () => Follower[];
+  readonly #onChange: () => void;
   readonly #open = new Map<unknown, { request: Message; asked: Set<Follower>; close(answer: Fields): void }>();
 
-  constructor(clients: () => Follower[]) {
+  constructor(clients: () => Follower[], onChange: () => void) {
     this.#clients = clients;
+    this.#onChange = onChange;
   }
 
-  /** The first answer counts. The answer is empty if there is nobody to ask, or if the question is withdrawn. */
+  get isWaiting(): boolean {
+    return this.#open.size > 0;
+  }
+
+  /** The first answer counts. With no client, the question waits for one. The answer is empty if it is withdrawn. */
   ask(method: string, params: Fields, signal: AbortSignal): Promise<Fields> {
     return new Promise((resolve) => {
-      if (signal.aborted || this.#clients().length === 0) return resolve({});
+      if (signal.aborted) return resolve({});
       const id = QUESTION_ID_PREFIX + randomUUID();
       const asked = new Set<Follower>();
       const withdraw = (): void => close({});
@@ -33,10 +39,12 @@ export class Questions {
         const resolved = { method: 'serverRequest/resolved', params: { threadId: params.threadId, requestId: id } };
         for (const client of asked) client.send(resolved);
         resolve(answer);
+        this.#onChange();
       };
       signal.addEventListener('abort', withdraw);
       this.#open.set(id, { request: { id, method, params }, asked, close });
       this.offer();
+      this.#onChange();
     });
   }
 

@@ -31,6 +31,7 @@ export function sideWork(threadId: unknown, command: string, commandLine: string
   const interrupt = new AbortController();
   const running = { turnId, stop: () => interrupt.abort() };
   commands.add(running);
+  conversation.onChange();
   const begun = { status: 'inProgress', durationMs: null } as const;
   const turn: Turn = { ...UNSET_IN_TURN, ...begun, id: turnId, items: [], itemsView: 'notLoaded' };
   const item: CommandItem = {
@@ -57,6 +58,7 @@ export function sideWork(threadId: unknown, command: string, commandLine: string
       const outcome = exitCode === 0 ? 'completed' : 'failed';
       report('completed', { ...item, status: outcome, exitCode, durationMs, aggregatedOutput });
       commands.delete(running);
+      conversation.onChange();
       if (conversation.turnId || commands.size > 0) return;
       const status = interrupt.signal.aborted ? 'interrupted' : 'completed';
       conversation.notify('turn/completed', { turn: { ...turn, status, durationMs } });

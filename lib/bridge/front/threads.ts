@@ -62,7 +62,10 @@ function follow(opened: ResultOf<'thread/start'>, client: FrontClient): Conversa
   const conversation = client.context.conversations.add(thread.id);
   const permissions = activePermissionProfile?.id;
   conversation.permissions = changedPermissions({}, { permissions, sandboxPolicy, approvalPolicy });
-  if (!client.closed.aborted) conversation.followers.add(client);
+  if (client.closed.aborted) return conversation;
+  conversation.followers.add(client);
+  conversation.attendants.add(client.attendant);
+  conversation.isAbandoned = false;
   return conversation;
 }
 

@@ -24,7 +24,7 @@ export interface RemoteOptions extends CodexChoice {
   target: WorkspaceTarget;
   /** How long an outage may last before `lost` settles. */
   patienceMs: number;
-  guard: Pick<Guard, 'afterCommand'>;
+  guard: Omit<Guard, 'target'>;
 }
 
 type State = { name: 'connected' } | { name: 'reconnecting'; outage: Outage } | { name: 'closed' };
@@ -87,6 +87,12 @@ export class Remote {
     // The guard comes second, since it asks the host's index which hooks are the project's own.
     const check = (): undefined => void this.#options.guard.afterCommand();
     return this.#git?.catchUp()?.then(check) ?? check();
+  }
+
+  /** Settles once each side has the other's git work, and the guard has seen all that the workspace has written. */
+  async settle(): Promise<void> {
+    await this.#git?.settle();
+    await this.#options.guard.settle();
   }
 
   /** Codex is about to write a file. The guard checks for planted files once that write has had time to happen. */

@@ -1,45 +1,76 @@
-import { type CodexClientSpec, prepareCodexClient } from '../../session/codex-client.ts';
+import type { Calls } from '../../control/channel.ts';
+import type { ClientMethods } from '../../service/protocol.ts';
+import type { ServiceChannel } from '../../service/reach.ts';
+import type { ClientLaunch, CodexClientSpec } from '../../session/client-launch.ts';
+import type { ClientSummary } from '../../session/codex-client.ts';
 import { type Settings, settingsWhere } from '../../settings/table.ts';
+import { canAsk, choose } from '../../system/dialog.ts';
+import { fallbackOn } from '../../system/errors.ts';
 import { quoteCommand } from '../../system/quote.ts';
-import { startInForeground } from '../../system/tether.ts';
+import { type ForegroundProcess, startInForeground } from '../../system/tether.ts';
 import { wholeTurn } from '../../system/whole-turn.ts';
 import type { Scope } from '../signals.ts';
 import { sayLast } from '../terminal/user.ts';
 import { startExecClient } from './exec-client.ts';
 import { eraseReconnectAdvice } from './exit-summary.ts';
+import { methodsInProcess, serviceIfWanted } from './service.ts';
 import { TuiNotices } from './tui-notices.ts';
 
-/** Runs one of Codex's own clients on our terminal, in a session of its own, and gives the client's exit status. */
-export async function runClient(spec: CodexClientSpec, { cleanup, runInForeground }: Scope): Promise<number> {
+/**
+ * Runs one of Codex's own clients on our terminal, and gives the client's exit status. Its session is the service's,
+ * or that of `holder` if the client joins a conversation there.
+ */
+export async function runClient(spec: CodexClientSpec, scope: Scope, holder?: ServiceChannel): Promise<number> {
   const isTui = spec.kind === 'tui';
+  const channel = holder ?? (await serviceIfWanted(spec.settings));
+  const service = channel?.peer ?? (await methodsInProcess());
   const notices = isTui ? new TuiNotices() : undefined;
-  // Notices are released before the session closes, so that the warnings of its clean-up are printed.
-  const client = await prepareCodexClient(spec, cleanup).finally(() => cleanup.add(() => notices?.release()));
-  const { bridge, tui, cwd, env } = client;
-  cleanup.add(() => {
-    const id = bridge.conversations.latestId;
-    const effect = tui.isTurnRunning ? ', which has stopped the turn' : '';
-    if (id)
-      sayLast(`The bridge has closed${effect}. To continue this conversation, run:\n${resumeCommand(spec.typed, id)}`);
+  let summary: ClientSummary | undefined;
+  // A TUI that ends with its terminal has given no answer, and its turn goes on.
+  let keepsTurn = isTui && channel !== undefined;
+  scope.cleanup.add(async () => {
+    summary ??= await service.summarize(false).catch(() => undefined);
+    // Notices are released before the client leaves, so that the warnings of the session's clean-up are printed.
+    notices?.release(summary?.tui.unshown);
+    await service.leave(keepsTurn).catch(fallbackOn('service-ended', undefined));
+    if (summary?.conversation)
+      sayLast(farewell(summary.hasTurn, keepsTurn, resumeCommand(spec.typed, summary.conversation)));
   });
-  notices?.showIn(tui);
-  const program = (isTui ? startInForeground : startExecClient)(client.hostCodex.executable, client.args, {
-    cwd,
-    env,
-  });
-  const status = await Promise.race([
-    runInForeground(program),
-    bridge.broken.then((failure) => Promise.reject(failure)),
-  ]);
+
+  const launch = await service.attach(spec);
+  notices?.showIn((notice) => void service.show(notice).catch(() => undefined));
+  const status = await untilBroken(scope.runInForeground(start(launch, isTui)), service);
+  summary = await service.summarize(status === 0 && !isTui);
   if (status !== 0) return status;
-  if (isTui) eraseReconnectAdvice(tui, client.connection);
-  else client.model.verify?.();
-  if (bridge.conversations.latestId) wholeTurn.publish({});
+  if (isTui) eraseReconnectAdvice(summary.tui, launch.connection);
+  if (keepsTurn && summary.hasTurn && canAsk()) keepsTurn = await askToKeepTurn();
+  if (summary.conversation) wholeTurn.publish({});
   return 0;
 }
 
+function start({ executable, args, cwd, env }: ClientLaunch, isTui: boolean): ForegroundProcess {
+  return (isTui ? startInForeground : startExecClient)(executable, args, { cwd, env });
+}
+
+export function untilBroken<Result>(work: Promise<Result>, service: Calls<ClientMethods>): Promise<Result> {
+  return Promise.race([work, service.broken()]);
+}
+
+async function askToKeepTurn(): Promise<boolean> {
+  const answer = await choose('A turn is still running.', [
+    { value: 'keep', label: 'Leave it running', hint: '`sessions` shows its state, and `resume` joins it' },
+    { value: 'stop', label: 'Stop it' },
+  ]).catch(fallbackOn('cancelled', 'keep'));
+  return answer === 'keep';
+}
+
+function farewell(hasTurn: boolean, keepsTurn: boolean, resume: string): string {
+  if (hasTurn && keepsTurn) return `The turn goes on in the background. To join it, run:\n${resume}`;
+  return `${hasTurn ? 'The turn has been stopped. ' : ''}To continue this conversation, run:\n${resume}`;
+}
+
 /** Repeats the typed settings that a conversation does not remember and cannot go on without. */
-function resumeCommand(typed: Settings = {}, id: string): string {
+export function resumeCommand(typed: Settings = {}, id: string): string {
   const repeated = settingsWhere(({ resume }) => resume === 'repeats').filter((name) => typed[name]);
   return quoteCommand([
     'codex-devpod',

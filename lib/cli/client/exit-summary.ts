@@ -1,12 +1,15 @@
-import type { TuiView } from '../../bridge/front/tui-view.ts';
+import type { ClientSummary } from '../../session/codex-client.ts';
 import type { Fields } from '../../system/fields.ts';
 
 /**
- * A TUI that was started with `--remote` ends by printing how to reconnect, to a bridge that is about to close. No
+ * A TUI that was started with `--remote` ends by printing how to reconnect, to an address that is about to close. No
  * setting turns that off, so its lines are erased. The first, "Disconnected", stays: if another version of Codex prints
  * one line fewer, that one goes and nothing of the user's does.
  */
-export function eraseReconnectAdvice({ threadId, usage, isTurnRunning }: TuiView, connection: string[]): void {
+export function eraseReconnectAdvice(
+  { threadId, usage, isTurnRunning }: ClientSummary['tui'],
+  connection: string[],
+): void {
   const { stdout } = process;
   if (!threadId || !stdout.isTTY || !stdout.columns) return;
   const codex = `codex ${connection.join(' ').replace(/:\d+(?= )/, '$&/')}`;

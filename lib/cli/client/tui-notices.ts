@@ -1,4 +1,3 @@
-import type { TuiView } from '../../bridge/front/tui-view.ts';
 import { note } from '../../system/dialog.ts';
 import { divertNotices, latestWarnings } from '../terminal/user.ts';
 
@@ -6,26 +5,26 @@ import { divertNotices, latestWarnings } from '../terminal/user.ts';
 export class TuiNotices {
   /** Announcements wait here for the TUI. Warnings are printed at once, since a question or a long wait may follow. */
   readonly #unprinted = new Set<string>();
-  #view: TuiView | undefined;
+  #show: ((notice: string) => void) | undefined;
 
   constructor() {
     divertNotices((message, isWarning) => {
-      if (isWarning && !this.#view) return false;
+      if (isWarning && !this.#show) return false;
       this.#unprinted.add(message);
-      this.#view?.show(message);
+      this.#show?.(message);
       return true;
     });
   }
 
   /** Starts to show notices in the TUI, which is about to take the terminal. */
-  showIn(view: TuiView): void {
-    this.#view = view;
-    for (const message of [...latestWarnings, ...this.#unprinted]) view.show(message);
+  showIn(show: (notice: string) => void): void {
+    this.#show = show;
+    for (const message of [...latestWarnings, ...this.#unprinted]) show(message);
   }
 
   /** Gives notices back to the terminal, and prints those that nobody has seen. */
-  release(): void {
+  release(unshown: string[] | undefined): void {
     divertNotices(undefined);
-    for (const message of this.#unprinted) if (this.#view?.unshown.has(message) ?? true) note(message);
+    for (const message of this.#unprinted) if (unshown?.includes(message) ?? true) note(message);
   }
 }

@@ -1,13 +1,13 @@
 import { Catalog, titleOf } from '../../conversations/catalog.ts';
-import { openConversations } from '../../conversations/claims.ts';
-import type { Conversation } from '../../conversations/index-file.ts';
+import { type Activity, openConversations, processOf } from '../../conversations/claims.ts';
+import type { Conversation, Outcome } from '../../conversations/index-file.ts';
 import { oneLine } from '../../system/printable.ts';
 import { recallIfWhole, type WorkspaceMemory } from '../../workspace/memory.ts';
 import { type Column, tabulate } from '../table.ts';
 
 const AGE_UNITS = Object.entries({ y: 365 * 86_400, mo: 30 * 86_400, d: 86_400, h: 3600, min: 60 });
-const COLUMNS: Column[] = [{}, { shrinksTo: 12 }, { shrinksTo: 8, most: 30 }, {}, {}];
-const HEADINGS = ['ID', 'TITLE', 'WORKSPACE', 'USED', ''];
+const COLUMNS: Column[] = [{}, { shrinksTo: 12 }, { shrinksTo: 8, most: 30 }, {}, {}, {}];
+const HEADINGS = ['ID', 'TITLE', 'WORKSPACE', 'USED', 'STATE', ''];
 
 /** Conversations as people see them, in `sessions`, the picker and a shell's completions. */
 export class Listing {
@@ -22,6 +22,24 @@ export class Listing {
     return memory;
   }
 
+  stateOf({ id, outcome = 'idle' }: Conversation): Activity | Outcome {
+    return this.holders.get(id)?.activity ?? outcome;
+  }
+
+  /** Whether a command has it open. A turn that was left running has none. */
+  isOpen({ id }: Conversation): boolean {
+    return this.holders.has(id) && this.holders.get(id)?.clientPid !== null;
+  }
+
+  /** Those that need the user come first, then those at work, and then the rest, latest first. */
+  *byNeed(fits: (conversation: Conversation) => boolean): Generator<Conversation, undefined> {
+    for (const wanted of ['needs-you', 'working']) {
+      const ids = [...this.holders].flatMap(([id, { activity }]) => (activity === wanted ? id : []));
+      yield* this.catalog.withIds(ids).filter(fits);
+    }
+    yield* this.catalog.list((one) => !this.holders.get(one.id)?.activity && fits(one));
+  }
+
   /** Every word must be in the title, first prompt or workspace name, or be part of the id. */
   matcher(search: string): (conversation: Conversation) => boolean {
     const words = fold(search).split(/\s+/).filter(Boolean);
@@ -31,6 +49,24 @@ export class Listing {
       words.every((word) => isInId(word, conversation.id) || this.#textOf(conversation).includes(word));
   }
 
+  /** A conversation as `--json` gives it. */
+  record(conversation: Conversation): object {
+    const { id, usedAt } = conversation;
+    const { name, request } = this.workspaceOf(conversation);
+    const holder = this.holders.get(id);
+    return {
+      id,
+      shortId: this.catalog.shortId(id),
+      title: titleOf(conversation),
+      workspace: name ?? null,
+      location: request?.workspace ?? null,
+      usedAt: new Date(usedAt).toISOString(),
+      state: this.stateOf(conversation),
+      inUse: holder !== undefined,
+      pid: holder ? processOf(holder) : null,
+    };
+  }
+
   /** The headings, then a line for each. */
   table(conversations: Conversation[], columns: number): string[] {
     const rows = conversations.map((conversation) => [
@@ -38,7 +74,8 @@ export class Listing {
       oneLine(titleOf(conversation)),
       oneLine(this.workspaceOf(conversation).name ?? '?'),
       ageOf(conversation),
-      this.holders.has(conversation.id) ? 'in use' : '',
+      this.stateOf(conversation),
+      this.isOpen(conversation) ? 'in use' : '',
     ]);
     return tabulate([HEADINGS, ...rows], COLUMNS, columns);
   }

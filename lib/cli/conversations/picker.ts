@@ -28,7 +28,7 @@ export async function pickConversation({ options, typed }: Invocation): Promise<
     const matches = listing.matcher(text);
     const among = (isHere: boolean): Conversation[] =>
       take(
-        listing.catalog.list((one) => here.has(one.workspace) === isHere && matches(one)),
+        listing.byNeed((one) => here.has(one.workspace) === isHere && matches(one)),
         MOST_CHOICES,
       );
     return [...among(true), ...(isNarrowed ? [] : among(false))];

@@ -1,6 +1,7 @@
 import { Catalog } from '../../conversations/catalog.ts';
-import { holderOf } from '../../conversations/claims.ts';
+import { holderOf, inUse } from '../../conversations/claims.ts';
 import { COPY_NOTICE } from '../../conversations/tracker.ts';
+import { reachServiceAt } from '../../service/reach.ts';
 import { inOwnWorkspace, locateConversation, type LocatedConversation } from '../../session/resume.ts';
 import { selectTarget } from '../../session/workspace.ts';
 import { SESSION_SETTINGS } from '../../settings/uses.ts';
@@ -30,10 +31,15 @@ async function run(invocation: Invocation): Promise<number> {
     if (needsCopy) note(COPY_NOTICE);
     return runTui({ ...spec, command: [needsCopy ? 'fork' : 'resume', id, ...prompt] }, invocation);
   }
-  if (prompt.length + invocation.rest.length > 0) {
-    warn(`Not passed on: ${[...prompt, ...invocation.rest].join(' ')}`);
+  const service = await reachServiceAt(holder.pid);
+  const words = [...prompt, ...invocation.rest];
+  const pane = holder.tmuxSocket === undefined ? undefined : await (await import('./tmux.ts')).paneOf(holder);
+  if (pane) {
+    if (words.length > 0) warn(`Not passed on: ${words.join(' ')}`);
+    return (await import('./tmux.ts')).switchTo(pane, holder, invocation);
   }
-  return (await import('./tmux.ts')).switchTo(holder, invocation);
+  if (!service) throw inUse(holder);
+  return runTui({ ...spec, command: ['resume', id, ...prompt], joins: id }, invocation, service);
 }
 
 async function choose(invocation: Invocation): Promise<LocatedConversation> {

@@ -1,4 +1,3 @@
-import { titleOf } from '../../conversations/catalog.ts';
 import type { Conversation } from '../../conversations/index-file.ts';
 import { FILTER_SETTINGS } from '../../settings/uses.ts';
 import { note, warn } from '../../system/dialog.ts';
@@ -10,7 +9,7 @@ const SHOWN = 30;
 
 export const command: Definition = {
   settings: FILTER_SETTINGS,
-  options: ['json', 'all'],
+  options: ['json', 'all', 'answer'],
   onlyFindsWorktree: true,
   mostOperands: Infinity,
   readsRest: true,
@@ -26,12 +25,14 @@ async function run({ options, typed, operands, rest }: Invocation): Promise<void
     typed.workspace === undefined
       ? undefined
       : await (await import('./workspace-filter.ts')).workspacesMeant(listing, options);
-  const found = listing.catalog.list((one) => (keys?.has(one.workspace) ?? true) && matches(one));
+  const fits = (one: Conversation): boolean => (keys?.has(one.workspace) ?? true) && matches(one);
+  if (options.answer) return (await import('./answer.ts')).printAnswer(listing, fits, options.json);
+  const found = listing.byNeed(fits);
   const { stdout } = process;
   if (options.json) {
     stdout.write(
       `${JSON.stringify(
-        Array.from(found, (one) => record(one, listing)),
+        Array.from(found, (one) => listing.record(one)),
         undefined,
         2,
       )}\n`,
@@ -46,19 +47,4 @@ async function run({ options, typed, operands, rest }: Invocation): Promise<void
   }
   stdout.write(`${listing.table(latest.slice(0, limit), stdout.columns || Infinity).join('\n')}\n`);
   if (latest.length > limit) note(`These are the latest ${SHOWN}. For older ones, add words to search for, or --all.`);
-}
-
-function record(conversation: Conversation, listing: Listing): object {
-  const { id, usedAt } = conversation;
-  const { name, request } = listing.workspaceOf(conversation);
-  return {
-    id,
-    shortId: listing.catalog.shortId(id),
-    title: titleOf(conversation),
-    workspace: name ?? null,
-    location: request?.workspace ?? null,
-    usedAt: new Date(usedAt).toISOString(),
-    inUse: listing.holders.has(id),
-    pid: listing.holders.get(id)?.pid ?? null,
-  };
 }

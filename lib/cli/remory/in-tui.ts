@@ -7,8 +7,12 @@ const HELP = Object.entries(ACTIONS)
   .map(([action, meaning]) => `\\${usageOf(action).padEnd(26)}${meaning}`)
   .join('\n');
 
+export function localCommandsOf(settings: Settings): Record<string, LocalCommand> {
+  return settings.remory ? { remory: remoryInTui(settings) } : {};
+}
+
 /** `\remory ACTION`, with the options that the TUI was started with. */
-export function remoryInTui(options: Settings): LocalCommand {
+function remoryInTui(options: Settings): LocalCommand {
   return async ([word = 'help', ...rest], { signal, choose }) => {
     const action = word.toLowerCase();
     if (action === 'help') return HELP;

@@ -1,5 +1,5 @@
 import { styleText } from 'node:util';
-import type { Caller } from '../../system/caller.ts';
+import { type Caller, newJobEnd } from '../../system/caller.ts';
 import { oneLine, printable } from '../../system/printable.ts';
 import type { Progress, User } from '../../system/user.ts';
 import { TERMINAL_QUESTIONS } from './questions.ts';
@@ -75,7 +75,11 @@ function say(color: Color, message: string): void {
   stderr.write(`${stderr.isTTY ? '\r\x1b[K' : ''}${prefix} ${printable(message)}\n`);
 }
 
+const processEnd = newJobEnd();
+process.once('exit', () => processEnd.abort());
+
 /** Whoever started this process. */
 export function terminalCaller(assumesYes = false): Caller {
-  return { env: process.env, cwd: () => process.cwd(), stdio: process, user: { ...TERMINAL_USER, assumesYes } };
+  const user = { ...TERMINAL_USER, assumesYes };
+  return { env: process.env, cwd: () => process.cwd(), stdio: process, user, job: { ended: processEnd.signal } };
 }

@@ -1,4 +1,5 @@
 import type { Container, ContainerDetails, Engine } from '../../engines/engine.ts';
+import { forbidReuse } from '../../system/caller.ts';
 import { workspacePath, type WorkspacePath } from '../../system/paths.ts';
 import { isShellName } from '../../system/quote.ts';
 import { gitAccessOf } from '../../workspace/git-access.ts';
@@ -66,6 +67,8 @@ export async function resolveExecSettings(
     sources.containerEnv = ('environment' in container ? container : await engine.inspect(container.id))?.environment;
   }
   const { remoteUser, remoteEnv = {}, userEnvProbe, forwardPorts } = substitute(settings, sources);
+  // The value may be a secret, which must leave the workspace with the command that brought it.
+  if (namesRead(settings.remoteEnv, 'localEnv').some((name) => name in localEnv)) forbidReuse();
   const variables = Object.entries(remoteEnv).filter(([name]) => isShellName(name));
   return {
     sources: { ...sources, localEnv },

@@ -47,9 +47,7 @@ export async function runCli<Result>(call: CliCall, args: string[]): Promise<Res
     createInterface({ input: running.stderr })
       .on('line', (record) => reader.read(record))
       .on('close', () => reader.flush());
-    const stop = (): void => running.stop();
-    process.once('exit', stop);
-    return finish(running, 'The Dev Containers CLI', LIMIT_MS).finally(() => process.off('exit', stop));
+    return finish(running, 'The Dev Containers CLI', LIMIT_MS);
   });
   const result = stdout.split('\n').findLast((line) => line.startsWith('{'));
   const logFile = startLogFile(project);

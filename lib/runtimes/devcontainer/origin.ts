@@ -3,7 +3,7 @@ import type { Container, Engine } from '../../engines/engine.ts';
 import { readRecord, writeRecord } from '../../store/stored.ts';
 import { digestOf, hexDigest } from '../../system/digest.ts';
 import { isFields } from '../../system/fields.ts';
-import { listFolder, peek, statsOf } from '../../system/files.ts';
+import { dependOn, listFolder, peek, statsOf } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { hostPath } from '../../system/paths.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
@@ -90,6 +90,7 @@ function propertyDigests({ config }: Project): Record<string, string> {
 }
 
 function fileDigest(file: string): string {
+  dependOn(file);
   return hexDigest(peek(file) ?? '', 16);
 }
 

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { canAsk, choose } from '../../system/dialog.ts';
 import { Failure, hasCode, messageOf, usageFailure } from '../../system/errors.ts';
+import { dependOn } from '../../system/files.ts';
 import { ancestors, hostPath, isWithin } from '../../system/paths.ts';
 import { projectKey } from '../../workspace/keys.ts';
 import { type DevcontainerConfig, readDevcontainerConfig } from './config.ts';
@@ -80,6 +81,7 @@ function namedProject(start: string, file: string): Project {
 
 /** The specification's order: the first place that has a file wins. */
 function configFilesIn(folder: string): string[] {
+  for (const name of ['.devcontainer', '.devcontainer.json']) dependOn(path.join(folder, name));
   const usual = USUAL_FILES.map((name) => path.join(folder, name)).find((file) => existsSync(file));
   if (usual) return [usual];
   const parent = path.join(folder, '.devcontainer');

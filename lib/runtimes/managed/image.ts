@@ -96,9 +96,7 @@ export async function runEngine({ name }: Engine, args: string[], title: string,
         progress.update(line);
       });
     }
-    const stop = (): void => running.stop();
-    process.once('exit', stop);
-    return finish(running, title, LIMIT_MS).finally(() => process.off('exit', stop));
+    return finish(running, title, LIMIT_MS);
   });
   if (status !== 0) throw new Failure('image-failed', `${title} failed:${lastLines.join('')}`, { fix });
 }

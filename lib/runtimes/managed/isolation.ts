@@ -1,6 +1,7 @@
 import type { Engine } from '../../engines/engine.ts';
 import { LABELS } from '../../engines/labels.ts';
 import type { ContainerSettings } from '../../settings/table.ts';
+import { forbidReuse } from '../../system/caller.ts';
 import { note } from '../../system/dialog.ts';
 import type { GitMode } from '../../workspace/git-mounts.ts';
 import { answersKey, recall, remember } from '../../workspace/memory.ts';
@@ -27,7 +28,9 @@ export function lastingSettings(key: string, given: ContainerSettings | undefine
 export function settleIsolation(key: string, given: ContainerSettings): void {
   if (given.remember) return remember(key, { container: lastingSettings(key, given) });
   const options = forOneRun(rememberedSettings(key) ?? {}, given).map((name) => `--${name} ${given[name]}`);
-  if (options.length > 0) note(`Using ${options.join(' and ')} for this run only. Add --remember to keep that.`);
+  if (options.length === 0) return;
+  forbidReuse();
+  note(`Using ${options.join(' and ')} for this run only. Add --remember to keep that.`);
 }
 
 /** A container that got a network for one run is removed when the run ends, with all that still runs in it. */

@@ -23,8 +23,8 @@ import {
   storedReach,
   storeReach,
 } from './reach.ts';
-import { announceRun, clearKilledRuns, liveRuns } from './watches.ts';
 import type { GitSurvey } from './survey.ts';
+import { announceRun, clearKilledRuns, liveRuns } from './watches.ts';
 
 /** A file's time can be this far behind the clock. */
 const CLOCK_TICK_MS = 20;
@@ -37,11 +37,14 @@ export interface Guard {
   target: WorkspaceTarget;
   /** Asks for an inspection, which runs in the background. */
   afterCommand(): void;
+  /** Inspects at once, for a client that is leaving. What it finds is stored, and printed when the command ends. */
+  settle(): Promise<void>;
 }
 
 /** Call this before the workspace's own clean-up steps are added, so that the last inspection comes after them. */
 export function guardWorkspace(target: WorkspaceTarget, cleanup: Cleanup): Guard {
-  if (!target.abilities.mountsHostFolders) return { target, afterCommand: () => undefined };
+  if (!target.abilities.mountsHostFolders)
+    return { target, afterCommand: () => undefined, settle: () => Promise.resolve() };
   const guard = new MountGuard(target);
   cleanup.add(() => guard.close());
   return guard;
@@ -64,6 +67,7 @@ class MountGuard implements Guard {
   #watchers: FSWatcher[] = [];
   #endRun: (() => void) | undefined;
   #isClosed = false;
+  #isSettling = false;
 
   constructor(target: WorkspaceTarget) {
     this.#unguarded = target;
@@ -73,6 +77,13 @@ class MountGuard implements Guard {
 
   afterCommand(): void {
     this.#inspections.request();
+  }
+
+  async settle(): Promise<void> {
+    this.#isSettling = true;
+    await this.#inspections.runNow();
+    this.#isSettling = false;
+    this.#inspector.save();
   }
 
   async close(): Promise<void> {
@@ -182,7 +193,7 @@ class MountGuard implements Guard {
 
   #tell(message: string): void {
     // At the end, a terminal is about to get the stored notices.
-    if (this.#isClosed && this.#user.isWatching()) return recordNotice(message);
+    if ((this.#isClosed || this.#isSettling) && this.#user.isWatching()) return recordNotice(message);
     keepNotice(message);
     this.#user.warn(message);
   }

@@ -42,6 +42,15 @@ export class Repeater {
     this.#restsUntil = performance.now() + Math.min(workedMs * REST_FACTOR, LONGEST_REST_MS);
   }
 
+  /** Settles after a whole run that began after this call. */
+  async runNow(): Promise<void> {
+    await this.#running;
+    if (this.#isStopped) return;
+    clearTimeout(this.#timer);
+    if (!this.#running) this.#start();
+    await this.#running;
+  }
+
   async stop(): Promise<void> {
     this.#isStopped = true;
     clearTimeout(this.#timer);

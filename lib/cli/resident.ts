@@ -1,0 +1,31 @@
+import { Socket } from 'node:net';
+import { clientMethods } from '../service/client-methods.ts';
+import { Resident, type ResidentOptions } from '../service/resident.ts';
+import type { Cleanup } from '../system/cleanup.ts';
+import { localCommandsOf } from './remory/in-tui.ts';
+import { withScope } from './signals.ts';
+
+const IDLE_MS = 10 * 60_000;
+const STARTER_DESCRIPTOR = 3;
+
+/** The whole life of a service that a command has started. */
+export function serveOnDemand(name: string): Promise<number> {
+  return Resident.alone(() =>
+    withScope(async ({ cleanup }) => {
+      const socket = new Socket({ fd: STARTER_DESCRIPTOR });
+      await (
+        await startResident(cleanup, { name, socket })
+      ).done;
+    }),
+  );
+}
+
+export async function startResident(cleanup: Cleanup, starter?: ResidentOptions['starter']): Promise<Resident> {
+  const resident = new Resident({
+    idleMs: IDLE_MS,
+    starter,
+    methodsFor: (context) => ({ ...clientMethods(context, localCommandsOf) }),
+  });
+  await resident.start(cleanup);
+  return resident;
+}

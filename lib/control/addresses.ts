@@ -1,0 +1,60 @@
+import { readlinkSync, statSync } from 'node:fs';
+import path from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { ProcessRecord } from '../store/owners.ts';
+import { caller } from '../system/caller.ts';
+import { digestOf } from '../system/digest.ts';
+import { parseObject } from '../system/fields.ts';
+import { listFolder, peek } from '../system/files.ts';
+import { ifPossible } from '../system/if-possible.ts';
+import { statePath } from '../system/paths.ts';
+import { inheritedTraits } from '../system/process-traits.ts';
+
+/** Node reads these once, at its start, so they cannot differ among the callers of one process. */
+export const PROCESS_VARIABLES = ['NODE_OPTIONS', 'NODE_EXTRA_CA_CERTS', 'NODE_TLS_REJECT_UNAUTHORIZED', 'TZ'];
+
+/** How to reach a running service. Only the user can read it. */
+export interface ServiceAddress extends ProcessRecord {
+  socket: string;
+  token: string;
+  version: string;
+  startedAt: number;
+}
+
+/** The folder's name carries the version of its format. */
+export function servicePath(...names: string[]): string {
+  return statePath('service-v1', ...names);
+}
+
+export function addressFile(name: string): string {
+  return servicePath(`${name}.json`);
+}
+
+export function readAddress(file: string): ServiceAddress | undefined {
+  return parseObject<ServiceAddress>(peek(file)?.toString());
+}
+
+/** Includes those of services that were killed. */
+export function allAddressFiles(): string[] {
+  return listFolder(servicePath()).filter((file) => file.endsWith('.json'));
+}
+
+/** Tells this build of the program from every other. Undefined once an update has removed it. */
+export function buildStamp(): string | undefined {
+  const bundle = path.join(path.dirname(fileURLToPath(import.meta.url)), 'program.js');
+  const stats = statSync(bundle, { throwIfNoEntry: false });
+  return stats && `${stats.ino} ${stats.mtimeMs}`;
+}
+
+/**
+ * The link to the address of the service that takes this process's new commands. Its name covers all that a service
+ * cannot take from each caller. So after an update, or `newgrp docker`, a command starts a service that is like itself.
+ */
+export function frontLink(): string {
+  const variables = PROCESS_VARIABLES.map((name) => caller().env[name] || null);
+  return servicePath(`front-${digestOf([buildStamp(), variables, inheritedTraits()])}`);
+}
+
+export function linkedFile(link: string): string | undefined {
+  return ifPossible(() => path.join(path.dirname(link), readlinkSync(link)));
+}

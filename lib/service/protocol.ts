@@ -1,0 +1,41 @@
+import type { ControlMethods, SessionFilter } from '../control/protocol.ts';
+import type { Activity } from '../conversations/claims.ts';
+import type { ClientLaunch, CodexClientSpec } from '../session/client-launch.ts';
+import type { ClientSummary } from '../session/codex-client.ts';
+
+/** One open session, as listings show it. */
+export interface SessionReport {
+  /** The workspace's key. */
+  workspace: string;
+  name: string;
+  /** How many commands are using it. With none, and no turn, it is only being kept warm. */
+  clients: number;
+  turns: { conversation: string; title: string; activity: Activity }[];
+}
+
+/** One of Codex's own clients, from its start to its end. A connection has one at most. */
+export interface ClientMethods {
+  attach(spec: CodexClientSpec): Promise<ClientLaunch>;
+  /** Rejects once the session can no longer work. */
+  broken(): Promise<never>;
+  /** Settles once the turn of `exec --detach` is under way. */
+  detachTurn(): Promise<void>;
+  /** Puts a notice in the TUI's transcript. */
+  show(notice: string): void;
+  /** With `verifies`, this throws if a scripted model's expectations were not met. */
+  summarize(verifies: boolean): ClientSummary;
+  /** Settles once the host has the client's git work and the guard has looked. Closing the connection leaves too. */
+  leave(keepsTurns: boolean | undefined): Promise<void>;
+}
+
+export interface SessionMethods {
+  listSessions(filter: SessionFilter): SessionReport[];
+  /** Ends sessions with their turns. `reason` is a sentence for their clients. */
+  closeSessions(filter: SessionFilter, reason: string): Promise<void>;
+}
+
+/** All that a command may ask of the service. */
+export interface ServiceMethods extends ControlMethods, ClientMethods, SessionMethods {
+  /** Ends every session and then the process. */
+  stop(): void;
+}

@@ -1,0 +1,90 @@
+import path from 'node:path';
+import type { Admission } from '../bridge/bridge.ts';
+import { sortCodexArguments } from '../codex/arguments.ts';
+import { withDirectLoopback } from '../http/loopback.ts';
+import type { HostCodex } from '../provision/host-codex.ts';
+import { caller } from '../system/caller.ts';
+import { warn } from '../system/dialog.ts';
+import { type ClientArguments, sortExecArguments } from './exec-arguments.ts';
+import type { Lease } from './pool/pool.ts';
+import type { SessionSpec } from './spec.ts';
+
+const TOKEN_VARIABLE = 'CODEX_DEVPOD_BRIDGE_TOKEN';
+
+/** One of Codex's own clients, and what it is to do. */
+export interface CodexClientSpec extends SessionSpec {
+  kind: 'tui' | 'exec' | 'detached';
+  /** Words that go before the user's own arguments, such as `resume ID`. */
+  command?: string[];
+  prompt?: string[];
+  /** A conversation that is running. The client joins its session, whatever the spec says. */
+  joins?: string;
+}
+
+/** How a command starts Codex's client. */
+export interface ClientLaunch {
+  executable: string;
+  args: string[];
+  cwd: string;
+  /** The whole environment. */
+  env: NodeJS.ProcessEnv;
+  /** The arguments that connect the client to the session. */
+  connection: string[];
+}
+
+/** Checks the client's own arguments, which needs no session. */
+export async function clientArguments({
+  settings,
+  kind,
+  command = [],
+  prompt = [],
+}: CodexClientSpec): Promise<ClientArguments> {
+  const { clientArgs, approvalPolicy = 'never' } = sortCodexArguments(settings['codex-arg'] ?? []);
+  if (kind === 'exec' && approvalPolicy !== 'never')
+    warn('Not using --ask-for-approval: exec has no one to ask, so what the sandbox forbids fails.');
+  const { args: passed, amendments } =
+    kind === 'tui'
+      ? { args: clientArgs, amendments: {} }
+      : await sortExecArguments(clientArgs, kind === 'detached' && approvalPolicy);
+  const args = [
+    ...command,
+    ...(settings.model ? [`--model=${settings.model}`] : []),
+    ...passed,
+    // A prompt may begin with a dash.
+    ...(prompt.length > 0 ? ['--', ...prompt] : []),
+  ];
+  return { args, amendments };
+}
+
+export async function clientLaunch(
+  spec: CodexClientSpec,
+  words: string[],
+  lease: Lease,
+  admission: Admission,
+): Promise<ClientLaunch> {
+  const { bridge, hostCodex, pooled } = lease;
+  const isTui = spec.kind === 'tui';
+  const connection = ['--remote', admission.url, '--remote-auth-token-env', TOKEN_VARIABLE];
+  // `codex queue` refuses --cd.
+  const isQueue = words.find((word) => word === '--' || !word.startsWith('-')) === 'queue';
+  const cd = isQueue ? [] : [`--cd=${bridge.remote.directory}`];
+  // With `--remote` first, the TUI itself refuses any command that would not go through the bridge.
+  const args = isTui ? [...connection, ...bridge.configArgs, ...cd, ...words] : ['exec', ...connection, ...words];
+  const cwd = isTui ? await pooled.run(() => bridge.serveMentions(admission)) : bridge.anchor;
+  const env = withDirectLoopback({
+    ...caller().env,
+    ...bridge.clientEnv,
+    // For /review's lists the TUI runs git at the workspace's path on the host, which would obey that project's config.
+    ...(!bridge.remote.workspace.abilities.isHost && { GIT_DIR: path.join(bridge.anchor, '.git') }),
+    PWD: cwd,
+    PATH: clientPath(hostCodex),
+    [TOKEN_VARIABLE]: admission.token,
+  });
+  return { executable: hostCodex.executable, args, cwd, env, connection };
+}
+
+/** Shows the TUI its own bubblewrap. Otherwise it asks the user to install one, though nothing runs on the host. */
+function clientPath(codex: HostCodex): string {
+  const resources = codex.package && path.join(codex.package.folder, 'codex-resources');
+  return [caller().env.PATH, resources].filter(Boolean).join(path.delimiter);
+}
