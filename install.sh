@@ -272,6 +272,8 @@ install() {
   advise_on_path
 }
 
+has_service() { ls "$state"/service-v1/*.json >/dev/null 2>&1; }
+
 # Left alone, the service would be restarted for ever with no program to run, and nothing could stop the transcriber.
 stop_background_work() {
   unit=$(dirname "$(xdg_folder "${XDG_CONFIG_HOME:-}" .config)")/systemd/user/codex-devpod.service
@@ -280,6 +282,8 @@ stop_background_work() {
     grep -qsF /.local/bin/codex-devpod "$file" || continue
     "$launcher" service uninstall || say "The service is still installed. Stop it, and delete $file."
   done
+  # The user has been asked, and the service's turns would lose their program.
+  if has_service; then "$launcher" service stop --yes || say 'The service may still be running.'; fi
   if [ -f "$state/transcriber/worker-v1.json" ]; then "$launcher" transcriber stop || true; fi
 }
 
@@ -288,6 +292,7 @@ uninstall() {
     say "This installer has put nothing in $bin or $data."
     return
   fi
+  if has_service; then say 'This stops the service, with any turn or run that is under way.'; fi
   confirm "Remove codex-devpod from $bin and $data?"
   begin
   if is_ours; then

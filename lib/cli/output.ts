@@ -1,3 +1,4 @@
+import { caller } from '../system/caller.ts';
 import { printable, printableInColor } from '../system/printable.ts';
 
 /** Prints a command's result, less anything that could drive the terminal. */
@@ -7,7 +8,8 @@ export function print(text: string): void {
 
 /** Prints output that a program may read, unchanged. A terminal gets only its text and colour. */
 export function printAsIs(text: string): void {
-  process.stdout.write(`${process.stdout.isTTY ? printableInColor(text) : text}\n`);
+  const { stdout } = caller().stdio;
+  stdout.write(`${stdout.isTTY ? printableInColor(text) : text}\n`);
 }
 
 export function printJson(value: unknown): void {

@@ -8,7 +8,6 @@ import { note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
 import { wholeNumber } from '../system/whole-number.ts';
 import { localTime } from '../system/wording.ts';
-import { liveService } from '../triggers/presence.ts';
 import { type Definition, type Invocation, specOf } from './command.ts';
 import { factLines, print, printJson } from './output.ts';
 import { printTable } from './table.ts';
@@ -16,8 +15,8 @@ import { printTable } from './table.ts';
 const SHOWN = 30;
 /** What must be running for a queued run to start, by its cause. */
 const EXECUTORS = {
-  file: 'its monitor or `codex-devpod service run`',
-  trigger: '`codex-devpod service run`',
+  file: 'its monitor or the service',
+  trigger: 'the service',
   gateway: '`codex-devpod serve` for its workspace',
 };
 
@@ -85,13 +84,14 @@ async function resume(invocation: Invocation): Promise<number> {
   return runTui({ ...spec, request: await withOpenWorktree(launch), command: ['resume', conversationId] }, invocation);
 }
 
-function retry({ operands: [given = ''], cleanup }: Invocation): void {
+async function retry({ operands: [given = ''], options, cleanup }: Invocation): Promise<void> {
   const id = wholeNumber(given, "A run's id");
   const queue = openQueue(cleanup);
   const queued = requireRun(queue, retryRun(queue, id));
   print(String(queued.id));
   note(queued.id === id ? `Run ${id} will be tried at once.` : `Run ${queued.id} repeats run ${id}.`);
-  if (queued.cause === 'gateway' || !liveService(queue.store))
+  const { summonService } = await import('./service/summon.ts');
+  if (queued.cause === 'gateway' || !(await summonService(queue.store, options)))
     note(`It needs ${EXECUTORS[queued.cause]} to be running.`);
 }
 

@@ -11,7 +11,7 @@ function run({ options, runInForeground }: Invocation): Promise<number> {
   if (thisInstallation().origin === undefined) {
     const { name, removal } = otherManager();
     throw new Failure('managed-elsewhere', `This copy is managed by ${name}, so it does not remove itself.`, {
-      fix: `Run \`codex-devpod service uninstall\` if you installed the service. Then ${removal}`,
+      fix: `Run \`codex-devpod service stop\`, and \`service uninstall\` if you installed the service. Then ${removal}`,
     });
   }
   const args = [path.join(FOLDER, 'install.sh'), '--uninstall', ...(options.yes ? ['--yes'] : [])];

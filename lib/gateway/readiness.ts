@@ -1,4 +1,4 @@
-import type { WarmBridge } from '../runs/bridge-pool.ts';
+import type { WarmBridge } from '../runs/bridges.ts';
 import type { Worker } from '../runs/worker.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { warn } from '../system/dialog.ts';
@@ -9,7 +9,7 @@ const ANSWER_LIMIT_MS = 3000;
 const KEPT_MS = { ready: 1000, unready: 5000 };
 
 /** Whether a request could start now. This needs no token, so callers share a check and get no reason. */
-export function readinessOf({ queue, pool }: Worker, served: ServedWorkspace[]): () => Promise<boolean> {
+export function readinessOf({ queue, bridges }: Worker, served: ServedWorkspace[]): () => Promise<boolean> {
   let latest: Promise<boolean> | undefined;
   let problem: string | undefined;
 
@@ -17,7 +17,7 @@ export function readinessOf({ queue, pool }: Worker, served: ServedWorkspace[]):
     const before = problem;
     try {
       queue.store.transaction(() => queue.get(0));
-      await Promise.all(served.map(({ launch }) => pool.check(launch, askBothSides)));
+      await Promise.all(served.map(({ launch }) => bridges.check(launch, askBothSides)));
       problem = undefined;
     } catch (error) {
       problem = messageOf(error);

@@ -1,6 +1,6 @@
 import { Hono } from 'hono';
 import { cors } from 'hono/cors';
-import type { BridgePool } from '../runs/bridge-pool.ts';
+import type { Bridges } from '../runs/bridges.ts';
 import type { Launch } from '../runs/run.ts';
 import type { Worker } from '../runs/worker.ts';
 import { withDeadline } from '../system/deadline.ts';
@@ -39,7 +39,7 @@ export function routesOf({ worker, served, settings, token }: Gateway, turns: Tu
   const app = new Hono<NodeEnvironment>({ strict: false });
   const isReady = readinessOf(worker, served);
   const models = (): ReturnType<typeof listCodexModels> =>
-    listCodexModels(worker.pool, chooseWorkspace(served, undefined).launch);
+    listCodexModels(worker.bridges, chooseWorkspace(served, undefined).launch);
 
   app.use(refuseWebPages(settings));
   if (settings.origins.length > 0) app.use(cors({ origin: settings.origins, exposeHeaders: OUR_HEADERS }));
@@ -74,8 +74,8 @@ function refuse(error: unknown, context: RequestContext): Response {
 }
 
 /** The models that Codex offers, as OpenAI's API describes them. */
-async function listCodexModels(pool: BridgePool, launch: Launch): Promise<Fields[]> {
-  const listing = pool.use(launch, ({ client }) => client.call('model/list', { limit: 1000 }));
+async function listCodexModels(bridges: Bridges, launch: Launch): Promise<Fields[]> {
+  const listing = bridges.use(launch, ({ client }) => client.call('model/list', { limit: 1000 }));
   const late = (): ApiError => new ApiError(504, 'timed_out', 'Codex has not listed its models.', { mayRetry: true });
   const { data } = await withDeadline(listing, LIST_LIMIT_MS, late);
   const names = [DEFAULT_MODEL, ...data.map(({ model }) => model)];

@@ -1,4 +1,5 @@
 import { getRequestListener } from '@hono/node-server';
+import { AsyncResource } from 'node:async_hooks';
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import { type AddressInfo, isIPv6 } from 'node:net';
@@ -13,12 +14,20 @@ const IDLE_SWEEP_MS = 50;
 /** A client has this long to send its request. An idle connection outlasts a proxy's, which is usually a minute. */
 const LIMITS = { headersTimeout: 20_000, requestTimeout: 60_000, keepAliveTimeout: 75_000 };
 
-export async function serveGateway(gateway: Gateway, cleanup: Cleanup): Promise<{ url: string; isLoopback: boolean }> {
+interface Listening {
+  url: string;
+  port: number;
+  isLoopback: boolean;
+}
+
+export async function serveGateway(gateway: Gateway, cleanup: Cleanup): Promise<Listening> {
   const { worker, served, settings } = gateway;
   const turns = new Turns(worker, served, settings);
   // The rest of the program keeps Node's own Request and Response.
   const answer = getRequestListener(routesOf(gateway, turns).fetch, { overrideGlobalObjects: false });
-  const server = createServer(LIMITS, (request, response) => void answer(request, response));
+  // Node gives an accepted socket no context, so a request would not know the caller.
+  const answerAsCaller = AsyncResource.bind(answer);
+  const server = createServer(LIMITS, (request, response) => void answerAsCaller(request, response));
   await once(server.listen(settings.port, settings.host), 'listening').catch((cause: unknown) => {
     throw cannotListen(settings, cause);
   });
@@ -29,6 +38,7 @@ export async function serveGateway(gateway: Gateway, cleanup: Cleanup): Promise<
   const { address, port } = server.address() as AddressInfo;
   return {
     url: `http://${isIPv6(address) ? `[${address}]` : address}:${port}`,
+    port,
     isLoopback: /^(127\.|::1$)/.test(address),
   };
 }

@@ -11,7 +11,7 @@ import { readUserText } from '../system/text.ts';
 /** The command must remove this from its environment, or Codex and its commands would inherit the token. */
 export const GATEWAY_TOKEN_VARIABLE = 'CODEX_GATEWAY_TOKEN';
 
-interface GatewayToken {
+export interface GatewayToken {
   value: string;
   /** The variable or file in which the user finds the token. */
   location: string;

@@ -22,7 +22,7 @@ const REST = 2;
 const LONGEST_REST_MS = 100;
 const MOST_WARNINGS = 20;
 
-/** Watches one folder that this process has claimed. */
+/** Watches one folder that a worker has claimed. */
 export class Monitor {
   /** Settles when the first scan is complete. */
   readonly ready: Promise<void>;
@@ -35,6 +35,7 @@ export class Monitor {
   readonly #authorship: Authorship;
   readonly #scanner: FolderScanner;
   readonly #dispatcher: Dispatcher;
+  readonly #letGo: () => void;
   readonly #closing = new AbortController();
   readonly #warnOnce = withoutRepeats(warn, MOST_WARNINGS);
   #markReady: () => void = () => undefined;
@@ -68,6 +69,7 @@ export class Monitor {
       onHint: () => this.#wake(),
       warnOnce: this.#warnOnce,
     });
+    this.#letGo = worker.bridges.hold(plan.launch);
     worker.on('progress', this.#onProgress).on('ended', this.#onEnded);
     this.ready = new Promise((resolve) => (this.#markReady = resolve));
     this.done = this.#watch(isOnce);
@@ -79,7 +81,9 @@ export class Monitor {
     await this.done.catch(() => undefined);
     this.#worker.off('progress', this.#onProgress).off('ended', this.#onEnded);
     this.#scanner.close();
-    this.#worker.queue.store.run('UPDATE monitors SET owner = NULL, problem = NULL WHERE id = ?', this.#row.id);
+    this.#letGo();
+    const sql = 'UPDATE monitors SET owner = NULL, problem = NULL WHERE id = ? AND owner = ?';
+    this.#worker.queue.store.run(sql, this.#row.id, this.#worker.owner);
   }
 
   async #watch(isOnce: boolean): Promise<void> {

@@ -50,22 +50,30 @@ export function describeMonitors(store: Store): MonitorStatus[] {
   });
 }
 
-/** Runs the saved monitors as they are added, changed and removed. A folder that another process watches is left. */
-export function runSavedMonitors(worker: Worker, cleanup: Cleanup): void {
+/**
+ * Runs the saved monitors as they are added, changed and removed. A folder that another worker watches is left. After
+ * `retire`, each goes on only until its run is over, since it must see which files that run writes.
+ */
+export function runSavedMonitors(worker: Worker, cleanup: Cleanup): { retire(): void } {
   const { store } = worker.queue;
   const running = new Map<number, { savedPlan: string | null; monitor: Monitor }>();
+  let isRetired = false;
+  const hasRun = (id: number): boolean => {
+    const sql = 'SELECT 1 FROM runs INDEXED BY unfinishedRuns WHERE lane = ? AND endedAt IS NULL AND owner = ?';
+    return store.get(sql, monitorSourceOf({ id }), worker.owner) !== undefined;
+  };
   const follow = async (): Promise<void> => {
     const rows = store.all<MonitorRow>('SELECT * FROM monitors WHERE savedPlan IS NOT NULL');
     for (const [id, { savedPlan, monitor }] of running) {
-      if (rows.some((row) => row.id === id && row.savedPlan === savedPlan)) continue;
+      if (rows.some((row) => row.id === id && row.savedPlan === savedPlan) && (!isRetired || hasRun(id))) continue;
       running.delete(id);
       await monitor.close();
     }
     for (const row of rows) {
-      if (running.has(row.id) || isAlive(row.owner)) continue;
+      if (isRetired || running.has(row.id) || isAlive(row.owner)) continue;
       const { Monitor } = await import('./monitor.ts');
       const plan = JSON.parse(row.savedPlan ?? '') as MonitorPlan;
-      running.set(row.id, { savedPlan: row.savedPlan, monitor: new Monitor(worker, plan, claimMonitor(store, plan)) });
+      running.set(row.id, { savedPlan: row.savedPlan, monitor: new Monitor(worker, plan, claimMonitor(worker, plan)) });
       note(`Watching ${plan.folder} for ${plan.launch.name}.`);
     }
   };
@@ -82,4 +90,5 @@ export function runSavedMonitors(worker: Worker, cleanup: Cleanup): void {
     await following;
     await Promise.all([...running.values()].map(({ monitor }) => monitor.close()));
   });
+  return { retire: () => void (isRetired = true) };
 }

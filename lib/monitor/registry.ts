@@ -1,6 +1,7 @@
 import type { Queue } from '../runs/queue.ts';
+import type { Worker } from '../runs/worker.ts';
 import type { Store } from '../store/database.ts';
-import { isAlive, thisOwner } from '../store/owners.ts';
+import { isAlive } from '../store/owners.ts';
 import { Failure } from '../system/errors.ts';
 import { hostPath, realPath } from '../system/paths.ts';
 import type { MonitorPlan } from './plan.ts';
@@ -28,6 +29,13 @@ export function findMonitor(store: Store, folder: string): MonitorRow | undefine
   return store.get<MonitorRow>('SELECT * FROM monitors WHERE folder = ?', folder);
 }
 
+/** Who watches the monitor that a run came from, and whether it is saved. */
+export function watcherOf(store: Store, source: string): { owner: string | null; isSaved: boolean } {
+  const sql = "SELECT owner, savedPlan IS NOT NULL AS isSaved FROM monitors WHERE 'monitor:' || id = ?";
+  const row = store.get<{ owner: string | null; isSaved: number }>(sql, source);
+  return { owner: row?.owner ?? null, isSaved: row?.isSaved === 1 };
+}
+
 /** The monitor of a folder that a user has named, perhaps through a link. */
 export function requireMonitor(store: Store, given: string): MonitorRow {
   const folder = hostPath(given);
@@ -39,18 +47,22 @@ export function requireMonitor(store: Store, given: string): MonitorRow {
 export function refuseIfWatched(store: Store, folder: string): void {
   const row = findMonitor(store, folder);
   if (!row || !isAlive(row.owner)) return;
-  throw new Failure('already-watched', `Process ${Number.parseInt(row.owner ?? '')} is watching ${folder} already.`, {
-    fix: 'Stop that one first. If it is the service, change the monitor with `monitor --save` or end it with `monitor remove`.',
+  throw new Failure('already-watched', `A monitor is watching ${folder} already.`, {
+    fix: 'End its command first. If it is a saved one, change it with `monitor --save` or end it with `monitor remove`.',
   });
 }
 
-/** Makes this process the one that watches the folder. */
-export function claimMonitor(store: Store, plan: MonitorPlan, askedAt = Date.now()): MonitorRow {
+/** Makes a worker the one that watches the folder. */
+export function claimMonitor(
+  { queue: { store }, owner }: Pick<Worker, 'queue' | 'owner'>,
+  plan: MonitorPlan,
+  askedAt = Date.now(),
+): MonitorRow {
   return store.transaction(() => {
     refuseIfWatched(store, plan.folder);
     const row = upsertMonitor(store, plan, askedAt);
     const sql = 'UPDATE monitors SET owner = ?, plan = ?, problem = NULL WHERE id = ?';
-    store.run(sql, thisOwner(), JSON.stringify(plan), row.id);
+    store.run(sql, owner, JSON.stringify(plan), row.id);
     return { ...row, problem: null };
   });
 }

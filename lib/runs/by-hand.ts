@@ -1,6 +1,7 @@
 import { isAlive } from '../store/owners.ts';
 import { Failure } from '../system/errors.ts';
 import { poll } from '../system/poll.ts';
+import { offer } from './ownership.ts';
 import { copyToRepeat, type Queue } from './queue.ts';
 import type { Run } from './run.ts';
 
@@ -20,6 +21,8 @@ export function retryRun(queue: Queue, id: number): number {
     const run = requireRun(queue, id);
     if (run.state === 'queued') {
       queue.store.run('UPDATE runs SET notBefore = 0, postponements = 0, outages = 0 WHERE id = ?', id);
+      const { owner } = queue.store.one<{ owner: string | null }>('SELECT owner FROM runs WHERE id = ?', id);
+      if (!isAlive(owner)) offer(queue.store, id);
       return id;
     }
     const refuse = (problem: string, fix: string): Failure => new Failure('no-retry', `Run ${id} ${problem}.`, { fix });

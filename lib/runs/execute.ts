@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import type { TurnRequest, TurnResult } from '../bridge/turn-client.ts';
 import { RpcError } from '../codex/rpc.ts';
 import { Failure, messageOf } from '../system/errors.ts';
-import type { WarmBridge } from './bridge-pool.ts';
+import type { WarmBridge } from './bridges.ts';
 import type { Queue } from './queue.ts';
 import type { Run, RunOutcome } from './run.ts';
 
@@ -18,9 +18,12 @@ interface Execution {
   onEvent: TurnRequest['onEvent'];
 }
 
-/** Runs one turn. Throws only before the turn starts, so that the run can be tried again with nothing done twice. */
+/**
+ * Runs one turn. Throws only before the turn starts, so that the run can be tried again with nothing done twice. Gives
+ * undefined if the run was stopped or needs a new bridge.
+ */
 export async function executeRun(
-  { bridge, client }: WarmBridge,
+  { bridge, client, isCurrent }: WarmBridge,
   { queue, run, control, onEvent }: Execution,
 ): Promise<RunOutcome | undefined> {
   const { signal } = control;
@@ -30,6 +33,7 @@ export async function executeRun(
   try {
     threadId = await client.open(stored, run.model);
   } catch (error) {
+    if (!(await isCurrent)) return undefined;
     if (stored === undefined || !isConversationGone(error, stored)) throw error;
     if (run.conversationId) return { state: 'failed', error: `This workspace has no conversation ${stored}.` };
     // The lane's runs go on in a new conversation.
@@ -39,7 +43,8 @@ export async function executeRun(
     client.release(threadId);
     throw await server.ended;
   }
-  if (signal.aborted || !queue.start(run, threadId, run.lane !== undefined && run.conversationId === undefined)) {
+  const isShared = run.lane !== undefined && run.conversationId === undefined;
+  if (!(await isCurrent) || signal.aborted || !queue.start(run, threadId, isShared)) {
     client.release(threadId);
     return undefined;
   }

@@ -10,6 +10,11 @@ export interface Launch {
   request: WorkspaceRequest;
   /** Settings may name host variables, and never hold their values. */
   settings: Settings;
+  /**
+   * The variables that locate its engine, programs and proxy. One that held a secret is null. A launch from version
+   * 0.1.0 has none, and takes those of the process that runs it.
+   */
+  variables?: Record<string, string | null>;
   /** The worktree that `--worktree` named, with its folder and the main checkout, so that it can be made again. */
   worktree?: { name: string; top: string; main: string };
 }

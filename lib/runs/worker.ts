@@ -1,26 +1,27 @@
 import { AsyncResource } from 'node:async_hooks';
 import { EventEmitter } from 'node:events';
-import { isAlive, thisOwner } from '../store/owners.ts';
+import { isAlive, newOwner } from '../store/owners.ts';
 import { adviceOf } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
-import type { BridgePool } from './bridge-pool.ts';
+import type { Bridges } from './bridges.ts';
 import { CANCELLED } from './by-hand.ts';
 import { executeRun, type StopReason } from './execute.ts';
 import { pruneHistory } from './history.ts';
 import { scheduleHousekeeping } from './housekeeping.ts';
+import { disown, handOver, offer, type RunOrigin } from './ownership.ts';
 import type { Queue } from './queue.ts';
 import type { NewRun, Run, RunOutcome } from './run.ts';
 
 const POLL_MS = 1000;
 const ORPHANED = { state: 'interrupted', error: 'codex-devpod ended during this run.' } as const;
 
-export type RunOrigin = Pick<Run, 'cause' | 'source'> & { lane: string | null };
-
 export interface WorkerOptions {
   /** The most runs to execute at once. */
   parallel: number;
-  /** Whether to take on a run that no living process has a claim to. */
+  /** Whether to take on a run that no living worker has a claim to. */
   adopts(run: RunOrigin): boolean;
+  /** Whether to leave a run to another worker, even if this one has queued it. */
+  yields?(run: RunOrigin): boolean;
 }
 
 interface WorkerEvents {
@@ -33,14 +34,16 @@ interface WorkerEvents {
   trouble: [message: string];
 }
 
-type Candidate = RunOrigin & { id: number; owner: string | null };
+type Candidate = RunOrigin & { id: number };
 
-/** Executes queued runs. Any number of processes can each have one on the same store. */
+/** Executes queued runs. Any number of workers, in any number of processes, can share a store. */
 export class Worker extends EventEmitter<WorkerEvents> {
   readonly queue: Queue;
-  readonly pool: BridgePool;
+  readonly bridges: Bridges;
   readonly #options: WorkerOptions;
-  readonly #owner = thisOwner();
+  readonly #identity = newOwner();
+  /** Marks this worker's runs, monitors and scheduler as its own. */
+  readonly owner = this.#identity.name;
   /** Runs are executed for the caller that made the worker, and not for whoever happens to wake it. */
   readonly #context = new AsyncResource('Worker');
   readonly #active = new Map<number, { control: AbortController; done: Promise<void> }>();
@@ -51,24 +54,27 @@ export class Worker extends EventEmitter<WorkerEvents> {
   /** The history is pruned a batch at each poll, after the start and once a day. */
   #isPruning = true;
   #isWoken = false;
+  #isRetired = false;
+  #closing: Promise<void> | undefined;
 
-  constructor(queue: Queue, pool: BridgePool, options: WorkerOptions) {
+  constructor(queue: Queue, bridges: Bridges, options: WorkerOptions) {
     super();
     this.setMaxListeners(0);
     this.queue = queue;
-    this.pool = pool;
+    this.bridges = bridges;
     this.#options = options;
   }
 
   start(): void {
+    if (this.#closing) return;
     this.#timer = setInterval(() => this.#poll(), POLL_MS);
     this.#stopHousekeeping = scheduleHousekeeping(() => (this.#isPruning = true));
     this.#poll();
   }
 
-  /** Queues a run that this process will execute, unless it dies first. See `Queue.add`. */
+  /** Queues a run that this worker will execute, unless it ends first. See `Queue.add`. */
   submit(run: NewRun): number | undefined {
-    const id = this.queue.add(run, this.#owner);
+    const id = this.queue.add(run, this.owner);
     this.#wake();
     return id;
   }
@@ -93,8 +99,22 @@ export class Worker extends EventEmitter<WorkerEvents> {
     this.#announce(id, 'ended');
   }
 
+  /** Begins no more runs, and offers the queued ones to other workers. Settles once those that have begun are over. */
+  async retire(): Promise<void> {
+    this.#isRetired = true;
+    this.#wake();
+    await Promise.all([...this.#active.values()].map(({ done }) => done));
+    this.#guarded(() => this.#fill());
+  }
+
   /** Interrupts the runs that have started. The others stay queued for the next worker. */
-  async close(): Promise<void> {
+  close(): Promise<void> {
+    return (this.#closing ??= this.#close().finally(() =>
+      this.#identity.end(() => disown(this.queue.store, this.owner)),
+    ));
+  }
+
+  async #close(): Promise<void> {
     clearInterval(this.#timer);
     this.#timer = undefined;
     this.#stopHousekeeping?.();
@@ -102,7 +122,7 @@ export class Worker extends EventEmitter<WorkerEvents> {
     for (const { control } of this.#active.values())
       control.abort({ state: 'interrupted', error: 'codex-devpod was stopped.' } satisfies StopReason);
     await Promise.all(running.map(([, { done }]) => done));
-    await this.pool.close();
+    await this.bridges.close();
   }
 
   /** Looks for work in a microtask, by when the caller's transaction has ended. */
@@ -132,10 +152,10 @@ export class Worker extends EventEmitter<WorkerEvents> {
     }
   }
 
-  /** Ends each started run whose process has died, or whose outcome could not be written. */
+  /** Ends each started run whose worker has ended, or whose outcome could not be written. */
   #recover(): void {
     for (const { id, owner } of this.queue.store.all<Candidate>("SELECT id, owner FROM runs WHERE state = 'running'")) {
-      const isOurs = owner === this.#owner;
+      const isOurs = owner === this.owner;
       if (isOurs ? this.#active.has(id) : isAlive(owner)) continue;
       this.#finish(id, this.#unwritten.get(id) ?? ORPHANED);
       if (isOurs) this.#announce(id, 'ended');
@@ -145,16 +165,17 @@ export class Worker extends EventEmitter<WorkerEvents> {
   /** Stops the runs that `runs cancel` has marked. */
   #cancel(): void {
     const sql = 'SELECT id FROM runs INDEXED BY cancellingRuns WHERE owner = ? AND isCancelling AND endedAt IS NULL';
-    for (const { id } of this.queue.store.all<Candidate>(sql, this.#owner)) this.stop(id, CANCELLED);
+    for (const { id } of this.queue.store.all<Candidate>(sql, this.owner)) this.stop(id, CANCELLED);
   }
 
   /** Starts due runs until `parallel` of them are active. */
   #fill(): void {
     const { store } = this.queue;
     const { parallel } = this.#options;
+    if (this.#isRetired) return handOver(store, this.owner, [...this.#active.keys()]);
     if (this.#active.size >= parallel) return;
-    const sql =
-      'SELECT id, cause, source, lane, owner FROM runs INDEXED BY nextRuns WHERE isNext AND notBefore <= ? ORDER BY place';
+    const sql = `SELECT id, cause, source, lane, owner, workspaceKey FROM runs INDEXED BY nextRuns
+      WHERE isNext AND notBefore <= ? ORDER BY place`;
     for (const candidate of store.all<Candidate>(sql, Date.now())) {
       const run = this.#claim(candidate);
       if (!run) continue;
@@ -165,18 +186,21 @@ export class Worker extends EventEmitter<WorkerEvents> {
     }
   }
 
-  #claim({ id, owner, ...origin }: Candidate): Run | undefined {
+  #claim(origin: Candidate): Run | undefined {
+    const { id, owner } = origin;
     if (this.#active.has(id)) return undefined;
-    if (owner === this.#owner) return this.queue.get(id);
+    if (this.#options.yields?.(origin)) return void (owner === this.owner && offer(this.queue.store, id));
+    if (owner === this.owner) return this.queue.get(id);
     if (!this.#options.adopts(origin) || isAlive(owner)) return undefined;
     const sql = 'UPDATE runs SET owner = ? WHERE id = ? AND owner IS ? AND isNext';
-    return this.queue.store.run(sql, this.#owner, id, owner).changes > 0 ? this.queue.get(id) : undefined;
+    return this.queue.store.run(sql, this.owner, id, owner).changes > 0 ? this.queue.get(id) : undefined;
   }
 
   async #execute(run: Run, control: AbortController): Promise<void> {
     const { queue } = this;
-    const onEvent = (method: string, params: Fields): void => void this.emit('progress', run.id, method, params);
-    const outcome = await this.pool
+    const onEvent = (method: string, params: Fields): void =>
+      this.#context.runInAsyncScope(() => void this.emit('progress', run.id, method, params));
+    const outcome = await this.bridges
       .use(run.launch, (warm) => executeRun(warm, { queue, run, control, onEvent }))
       .catch((error: unknown) => {
         if (control.signal.aborted) return;

@@ -41,6 +41,7 @@ export function launchd(): ServiceManager {
       await runManager(['launchctl', 'enable', target]);
       await runManager(['launchctl', 'bootstrap', domain, file]);
     },
+    stop: unload,
     async uninstall() {
       await unload();
       rmSync(file, { force: true });

@@ -13,6 +13,8 @@ export interface ServiceManager {
   logs: string;
   /** Writes the file, and starts or restarts the service. */
   install(definition: ServiceDefinition): Promise<void>;
+  /** Ends the service until the next login or `install`. */
+  stop(): Promise<unknown>;
   uninstall(): Promise<void>;
 }
 

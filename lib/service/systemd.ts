@@ -24,6 +24,7 @@ export function systemd(): ServiceManager {
       await systemctl('daemon-reload');
       await systemctl('restart', UNIT);
     },
+    stop: () => systemctl('stop', UNIT),
     async uninstall() {
       await systemctl('disable', '--now', UNIT);
       rmSync(file, { force: true });
@@ -56,7 +57,7 @@ export function unitOf({ command, environment }: ServiceDefinition): string {
   return [
     '# Written by `codex-devpod service install`. Keep your changes apart with `systemctl --user edit codex-devpod`.',
     '[Unit]',
-    'Description=codex-devpod triggers and monitors',
+    'Description=codex-devpod sessions, triggers and monitors',
     'StartLimitIntervalSec=0',
     '',
     '[Service]',

@@ -5,6 +5,7 @@ import { findLinkedWorktree } from '../git/linked-worktree.ts';
 import { topOf } from '../git/paths.ts';
 import { namedAddress } from '../providers/local/address.ts';
 import type { Launch } from '../runs/run.ts';
+import { variablesToStore } from '../runs/variables.ts';
 import { pickSettings, type Settings, SETTINGS, settingsIn } from '../settings/table.ts';
 import { CODEX_SETTINGS } from '../settings/uses.ts';
 import { caller } from '../system/caller.ts';
@@ -30,7 +31,7 @@ export async function launchOf(spec: SessionSpec): Promise<Launch> {
 export function launchIn({ key, name, request }: WorkspaceTarget, settings: Settings): Launch {
   const codexArgs = sortCodexArguments(settings['codex-arg'] ?? []);
   const tools = packNames(settings.tools ?? []);
-  // The service that runs it later has none of this caller's variables.
+  // The service that runs it later has few of this caller's variables.
   const { CODEX_HOME } = caller().env;
   const given: Settings = {
     'codex-home': CODEX_HOME && hostPath(CODEX_HOME),
@@ -42,7 +43,14 @@ export function launchIn({ key, name, request }: WorkspaceTarget, settings: Sett
   };
   const idle = tools.includes('transcription') ? [] : settingsIn('Transcription');
   const kept = CODEX_SETTINGS.filter((one) => !SETTINGS[one].run && !idle.includes(one) && String(given[one]) !== '');
-  return { key, name, request, settings: pickSettings(given, kept), ...worktreeOf(settings) };
+  return {
+    key,
+    name,
+    request,
+    settings: pickSettings(given, kept),
+    variables: variablesToStore(),
+    ...worktreeOf(settings),
+  };
 }
 
 /** Monitor and trigger runs may schedule themselves. */

@@ -1,38 +1,46 @@
-import { TurnClient } from '../bridge/turn-client.ts';
+import type { Bridge } from '../bridge/bridge.ts';
 import { dropVoidClaims } from '../conversations/claims.ts';
-import { BridgePool, type WarmBridge } from '../runs/bridge-pool.ts';
 import { openQueue } from '../runs/queue.ts';
 import type { Launch, Run } from '../runs/run.ts';
+import { withEngineOf } from '../runs/variables.ts';
 import { Worker, type WorkerOptions } from '../runs/worker.ts';
 import type { Settings } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { note, unattended, warn } from '../system/dialog.ts';
 import { localTime } from '../system/wording.ts';
 import { CLIENTS } from './clients.ts';
-import { openSession } from './session.ts';
+import type { Lease } from './pool/pool.ts';
+import { type Acquire, RunBridges, type SessionHost } from './run-bridges.ts';
 import { withOpenWorktree } from './worktrees.ts';
 
 const DEFAULT_PARALLEL = 4;
-const IDLE_MS = 10 * 60_000;
 const REPEAT_TROUBLE_MS = 10 * 60_000;
 
 export interface Automation {
   /** The caller starts it. */
   worker: Worker;
-  /** Opens a launch's session now, while the user is there to answer its questions and see its failures. */
-  warmUp(launch: Launch): Promise<void>;
+  /** Opens and holds a launch's session now, while the user is there to answer its questions and see its failures. */
+  warmUp(launch: Launch): Promise<Bridge>;
 }
 
-/** A worker for this process, which logs each run's end. */
+interface WorkerRole extends Omit<WorkerOptions, 'parallel'> {
+  /** Gives each run its variables. Default: the caller's, with the launch's engine. */
+  withVariables?: typeof withEngineOf;
+}
+
+/** A worker for the current caller, which takes its sessions from `host` and logs each run's end. */
 export function prepareWorker(
+  host: SessionHost,
   { parallel = DEFAULT_PARALLEL }: Settings,
-  adopts: WorkerOptions['adopts'],
   cleanup: Cleanup,
+  { withVariables = withEngineOf, ...role }: WorkerRole = { adopts: () => false },
 ): Automation {
   const attended = new Set<Launch>();
-  const open = (launch: Launch, scope: Cleanup): Promise<WarmBridge> =>
-    attended.has(launch) ? openLaunch(launch, scope) : unattended(() => openLaunch(launch, scope));
-  const worker = new Worker(openQueue(cleanup), new BridgePool(open, IDLE_MS), { parallel, adopts });
+  const acquire: Acquire = (launch, lease) => {
+    const open = (): Promise<Lease> => withVariables(launch, () => acquireFor(launch, host, lease));
+    return attended.has(launch) ? open() : unattended(open);
+  };
+  const worker = new Worker(openQueue(cleanup), new RunBridges(host, acquire), { parallel, ...role });
   cleanup.add(() => worker.close());
   // Each kill leaves stale claims, which nothing else would remove. They only take up room, so a failure is harmless.
   dropVoidClaims().catch(() => undefined);
@@ -53,19 +61,18 @@ export function prepareWorker(
   });
   return {
     worker,
-    async warmUp(launch) {
+    warmUp(launch) {
       attended.add(launch);
-      await worker.pool.use(launch, () => Promise.resolve()).finally(() => attended.delete(launch));
+      worker.bridges.hold(launch);
+      return worker.bridges.use(launch, ({ bridge }) => Promise.resolve(bridge)).finally(() => attended.delete(launch));
     },
   };
 }
 
-async function openLaunch(launch: Launch, cleanup: Cleanup): Promise<WarmBridge> {
-  const spec = { settings: launch.settings, request: await withOpenWorktree(launch) };
-  const { bridge, hostCodex } = await openSession(spec, CLIENTS.runs, cleanup);
-  const client = await TurnClient.connect(bridge, hostCodex.version);
-  cleanup.add(() => client.close());
-  return { bridge, client };
+async function acquireFor(launch: Launch, { sessions }: SessionHost, lease: Cleanup): Promise<Lease> {
+  // An agent that makes a trigger starts a service only if this run is in one.
+  const settings = { ...launch.settings, service: sessions.outlivesCommands };
+  return sessions.acquire({ settings, request: await withOpenWorktree(launch) }, CLIENTS.runs, lease);
 }
 
 function summaryOf({ id, title, state, error, declined = [], startedAt, endedAt = 0 }: Run): string {

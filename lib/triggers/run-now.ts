@@ -1,6 +1,7 @@
+import type { RunOrigin } from '../runs/ownership.ts';
 import type { Queue } from '../runs/queue.ts';
 import type { Run } from '../runs/run.ts';
-import type { RunOrigin, Worker } from '../runs/worker.ts';
+import type { Worker } from '../runs/worker.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { note } from '../system/dialog.ts';
 import { type Trigger, triggerSourceOf } from './trigger.ts';

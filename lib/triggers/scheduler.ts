@@ -2,21 +2,21 @@ import type { Worker } from '../runs/worker.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { messageOf } from '../system/errors.ts';
 import { planSlots } from './plan.ts';
-import { announceScheduler, BEAT_EVERY_MS } from './presence.ts';
+import { announceScheduler, BEAT_EVERY_MS, hasOwnScheduler, ON_DEMAND } from './presence.ts';
 import { startTicking } from './tick.ts';
 import { slotKey, type Trigger, triggerSourceOf } from './trigger.ts';
 import { Triggers } from './triggers.ts';
 
-type Submitter = Pick<Worker, 'queue' | 'submit' | 'emit'>;
+type Submitter = Pick<Worker, 'queue' | 'owner' | 'submit' | 'emit'>;
 
 interface SchedulerOptions {
-  /** Fire only this workspace's triggers. */
+  /** Fire only this workspace's triggers; or, with `ON_DEMAND`, those of the workspaces that have no scheduler. */
   workspaceKey?: string;
 }
 
 /** Hands due triggers to a worker until `cleanup` runs. Any number of processes may do so at once. */
 export function startScheduler(worker: Submitter, cleanup: Cleanup, options: SchedulerOptions = {}): void {
-  const presence = announceScheduler(worker.queue.store, options.workspaceKey ?? null);
+  const presence = announceScheduler(worker.queue.store, worker.owner, options.workspaceKey ?? null);
   cleanup.add(() => presence.leave());
   let beatAt = Date.now();
   const stop = startTicking(() => {
@@ -36,9 +36,12 @@ export function startScheduler(worker: Submitter, cleanup: Cleanup, options: Sch
 export function fireDue(worker: Submitter, { workspaceKey }: SchedulerOptions, clock = (): number => Date.now()): void {
   const { store } = worker.queue;
   const triggers = new Triggers(worker.queue);
-  const sql = `SELECT id FROM triggers WHERE (nextDueAt <= $now OR plannedAt > $now OR owesRun)
+  const sql = `SELECT id, workspaceKey AS key FROM triggers WHERE (nextDueAt <= $now OR plannedAt > $now OR owesRun)
     AND workspaceKey = coalesce($key, workspaceKey) ORDER BY nextDueAt, rowid`;
-  for (const { id } of store.all<{ id: string }>(sql, { now: clock(), key: workspaceKey })) {
+  const isOnDemand = workspaceKey === ON_DEMAND;
+  const wanted = { now: clock(), key: isOnDemand ? undefined : workspaceKey };
+  for (const { id, key } of store.all<{ id: string; key: string }>(sql, wanted)) {
+    if (isOnDemand && hasOwnScheduler(store, key)) continue;
     try {
       store.transaction(() => {
         // The trigger and the clock are read again, since another process may have had the lock first.

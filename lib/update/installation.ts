@@ -2,8 +2,9 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { version } from '../../package.json';
-import { readText } from '../system/files.ts';
-import { hostPath } from '../system/paths.ts';
+import { peek, readText } from '../system/files.ts';
+import { homeFolder, hostPath } from '../system/paths.ts';
+import { isExecutable } from '../system/processes.ts';
 import { quoteCommand } from '../system/quote.ts';
 
 /** The program that is running: the build is one file, in `dist`. */
@@ -22,6 +23,17 @@ export interface Installation {
 export function thisInstallation(): Installation {
   const recorded = (name: string): string | undefined => readText(path.join(FOLDER, name))?.replace(/\n$/, '');
   return { version, origin: recorded('.source'), commit: recorded('.commit') };
+}
+
+/** The command that install.sh writes. It names the folder of the latest version. */
+export function launcherFile(): string {
+  return path.join(homeFolder(), '.local/bin/codex-devpod');
+}
+
+/** Whether install.sh has put another version in this one's place. It leaves the files of one that is running. */
+export function isSuperseded(): boolean {
+  if (!existsSync(path.join(FOLDER, '.source')) || !isExecutable(launcherFile())) return false;
+  return peek(launcherFile())?.includes(`/${path.basename(FOLDER)}/`) === false;
 }
 
 /** For a copy that install.sh did not install: what manages it, and how that updates and removes it. */

@@ -43,7 +43,7 @@ describeWithDocker('monitor, in a container', () => {
     await expect.poll(() => existsSync(`${folder}/.busy`), PATIENCE).toBe(true);
     write('theirs.txt');
     await expect.poll(() => first.output.stdout, PATIENCE).toBe('First answer\nSecond answer\n');
-    expect((await host.cli(monitor)).stderr).toContain(`Process ${first.child.pid} is watching`);
+    expect((await host.cli(monitor)).stderr).toContain(`A monitor is watching ${folder} already`);
     first.child.kill('SIGKILL');
     await first.done;
 
@@ -112,8 +112,12 @@ it('takes a state file, repeats a failed run, and saves, lists and removes a mon
   expect((await runsOf(host)).map(({ state }) => state)).toEqual(['failed', 'succeeded']);
   expect(JSON.parse(readFileSync(`${host.root}/state.json`, 'utf8'))[`${folder}/new.txt`]).toBeGreaterThan(0);
 
-  expect((await host.cli([...monitor, ...fixture(host, steps), '--save'])).stderr).toContain('service is not running');
-  expect((await host.cli(['monitor', 'list'])).stdout).toMatch(/project +monitor:1 +stopped +yes +0/);
+  const save = (...more) => host.cli([...monitor, ...fixture(host, [{ say: 'Saved' }]), '--save', ...more]);
+  expect((await save('--no-service')).stderr).toContain('service is not running');
+  expect((await save()).stderr).toContain('service install');
+  host.write({ 'project/later.txt': '' });
+  await expect.poll(async () => (await runsOf(host))[2]?.answer, PATIENCE).toBe('Saved');
+  expect((await host.cli(['monitor', 'list'])).stdout).toMatch(/project +monitor:1 +running +yes +0/);
   expect((await host.cli(['monitor', 'remove', 'project'])).status).toBe(0);
   expect((await host.cli(['monitor', 'list', '--json'])).stdout).toBe('[]\n');
 });
@@ -134,6 +138,7 @@ it("fires the workspace's triggers too, gives runs the scheduler tools, and stop
     '--every',
     '1d',
     '--fire-on-reload',
+    '--no-service',
     'Good morning',
   ]);
   expect(added.status, added.stderr).toBe(0);
@@ -145,6 +150,7 @@ it("fires the workspace's triggers too, gives runs the scheduler tools, and stop
     'monitor',
     ...QUICK,
     '--watch-existing',
+    '--no-service',
     '--timeout',
     '1s',
   ]);

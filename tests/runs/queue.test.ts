@@ -7,7 +7,7 @@ import { serviceAdopts } from '../../lib/service/service.ts';
 import { Store } from '../../lib/store/database.ts';
 import { actFor, caller } from '../../lib/system/caller.ts';
 import { birthOf } from '../../lib/system/liveness.ts';
-import { LAUNCH, newRun, openQueue, runsOf, startWorker } from '../support/automation.ts';
+import { newRun, openQueue, runsOf, startWorker } from '../support/automation.ts';
 import { makeHost } from '../support/host.ts';
 import { PATIENCE } from '../support/terminal.ts';
 
@@ -113,28 +113,7 @@ it('keeps runs, in order, while their workspace is down', async () => {
   const [first, second] = await Promise.all(ids.map((id) => worker.ending(id)));
   expect(first).toMatchObject({ state: 'succeeded', answer: 'first' });
   expect(first.startedAt - first.queuedAt).toBeGreaterThanOrEqual(1000);
-  expect([first.error, second.startedAt >= first.endedAt, open.mock.calls.length]).toEqual([undefined, true, 2]);
-});
-
-it('closes a bridge when it is idle, and opens another for the next run', async () => {
-  const events = [];
-  const open = (_launch, cleanup) => (events.push('open'), cleanup.add(() => events.push('close')));
-  const worker = startWorker(openQueue(makeHost()), { open, idleMs: 200 });
-  await Promise.all([1, 2].map(() => worker.ending(worker.submit(newRun('go')))));
-  await expect.poll(() => events, PATIENCE).toEqual(['open', 'close']);
-  await worker.ending(worker.submit(newRun('go')));
-  expect(events).toEqual(['open', 'close', 'open']);
-});
-
-it('lets a bridge rest however often its health is checked', async () => {
-  const events = [];
-  const open = (_launch, cleanup) => (events.push('open'), cleanup.add(() => events.push('close')));
-  const worker = startWorker(openQueue(makeHost()), { open, idleMs: 200 });
-  const check = () => worker.pool.check(LAUNCH, async () => {});
-  await worker.ending(worker.submit(newRun('go')));
-  await expect.poll(() => check().then(() => events), PATIENCE).toEqual(['open', 'close']);
-  await check();
-  expect(events).toEqual(['open', 'close']);
+  expect([first.error, second.startedAt >= first.endedAt, open.mock.calls.length]).toEqual([undefined, true, 3]);
 });
 
 it('drops finished runs after 90 days, and never an unfinished one', () => {

@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
-import { BridgePool } from '../../lib/runs/bridge-pool.ts';
 import { Queue } from '../../lib/runs/queue.ts';
 import { Worker } from '../../lib/runs/worker.ts';
 import { Store } from '../../lib/store/database.ts';
@@ -29,7 +28,6 @@ export function startWorker(
     resume = (threadId) => threadId,
     parallel = 4,
     adopts = () => true,
-    idleMs = 60_000,
   } = {},
 ) {
   const client = {
@@ -38,9 +36,10 @@ export function startWorker(
     run: async (request) => ({ status: 'completed', answer: await answer(request), usage: {}, declined: [] }),
   };
   const server = { endSignal: new AbortController().signal, call: async () => ({}) };
-  const bridge = { remote: { server, workspace: {}, liveServer: async () => server }, broken: new Promise(() => {}) };
-  const pool = new BridgePool(async (launch, cleanup) => (await open(launch, cleanup), { bridge, client }), idleMs);
-  const worker = new Worker(queue, pool, { parallel, adopts });
+  const bridge = { remote: { server, workspace: {}, liveServer: async () => server } };
+  const use = async (launch, work) => (await open(launch), work({ bridge, client, isCurrent: true }));
+  const bridges = { use, check: use, hold: () => () => {}, close: async () => {} };
+  const worker = new Worker(queue, bridges, { parallel, adopts });
   onTestFinished(() => worker.close());
   worker.start();
   return worker;

@@ -107,7 +107,7 @@ describeWithDocker('in a container', () => {
     expect(added.stdout).toContain(
       '2099-07-01 09:00:00 Europe/Oslo  (2099-07-01 16:00:00 here, 2099-07-01 07:00:00 UTC)',
     );
-    expect(added.stderr).toContain('No scheduler is running');
+    expect(added.stderr).toContain('does not start at login');
     const byHand = await host.cli(['trigger', 'run', 'where']);
     expect([byHand.status, byHand.stdout.trim()], byHand.stderr).toEqual([0, directory]);
 

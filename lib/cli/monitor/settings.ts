@@ -4,7 +4,7 @@ import type { MonitorSettings } from '../../monitor/plan.ts';
 import { loadTemplate } from '../../monitor/prompt.ts';
 import { readStateFile } from '../../monitor/state-file.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
-import { isWithin } from '../../system/paths.ts';
+import { hostPath, isWithin } from '../../system/paths.ts';
 import { confinedPath } from '../../workspace/host-paths.ts';
 import type { Invocation } from '../command.ts';
 import { durationOf } from '../trigger/duration.ts';
@@ -56,12 +56,13 @@ function timeoutOf({ timeout = '30m' }: Options): number {
 }
 
 function watchedFolder({ 'watch-path': given, workspace }: Options): string {
-  return existingFolder(given ?? (workspace !== undefined && existsSync(workspace) ? workspace : '.'));
+  return existingFolder(given ?? (workspace !== undefined && existsSync(hostPath(workspace)) ? workspace : '.'));
 }
 
 function existingFolder(given: string): string {
-  if (existsSync(given) && statSync(given).isDirectory()) return confinedPath(given);
-  throw new Failure('no-folder', `${path.resolve(given)} is not a folder on this machine.`, {
+  const folder = hostPath(given);
+  if (existsSync(folder) && statSync(folder).isDirectory()) return confinedPath(given);
+  throw new Failure('no-folder', `${folder} is not a folder on this machine.`, {
     fix: 'Check the name, or make the folder first. To watch one file, name its folder and add --watch-pattern.',
   });
 }
@@ -82,8 +83,9 @@ function templateOf(options: Options, folder: string): MonitorSettings['template
     throw usageFailure('Both --watch-template and --monitor-prompt give the prompt.', 'Leave one of them out.');
   if (text?.trim() === '') throw usageFailure('--watch-template is empty.');
   if (text !== undefined) return { text };
-  const isElsewhere = 'monitor-prompt' in options && !existsSync(path.resolve(folder, name)) && existsSync(name);
-  const given = isElsewhere ? path.resolve(name) : path.resolve(folder, name);
+  const isElsewhere =
+    'monitor-prompt' in options && !existsSync(path.resolve(folder, name)) && existsSync(hostPath(name));
+  const given = isElsewhere ? hostPath(name) : path.resolve(folder, name);
   const file = isWithin(folder, given) ? given : inRealFolder(given);
   return { file, boundary: isWithin(folder, file) ? folder : path.dirname(file) };
 }

@@ -1,4 +1,5 @@
 import type { Launch } from '../../runs/run.ts';
+import { withEngineOf } from '../../runs/variables.ts';
 import { launchOf, withScheduler } from '../../session/launch.ts';
 import { withOpenWorktree } from '../../session/worktrees.ts';
 import type { Settings } from '../../settings/table.ts';
@@ -37,10 +38,14 @@ export async function changesOf(
 export async function editedLaunch({ options, typed, rest }: Invocation, before: Launch): Promise<Launch | undefined> {
   if (rest.length === 0 && !RUN_SETTINGS.some((name) => name in typed && name !== 'yes')) return undefined;
   const isMoved = typed.workspace !== undefined;
-  const { container, ...place } = isMoved ? before.request : await withOpenWorktree(before);
   const kept = { ...before.settings, ...(rest.length > 0 && { 'codex-arg': [] }) };
-  const base = isMoved ? options : ({ ...container, ...place, worktree: before.worktree?.name } as Settings);
-  return withScheduler(await launchOf(specOf({ options: { ...base, ...kept, ...typed }, typed, rest })));
+  const launchFrom = async (base: Settings): Promise<Launch> =>
+    withScheduler(await launchOf(specOf({ options: { ...base, ...kept, ...typed }, typed, rest })));
+  if (isMoved) return launchFrom(options);
+  return withEngineOf(before, async () => {
+    const { container, ...place } = await withOpenWorktree(before);
+    return launchFrom({ ...container, ...place, worktree: before.worktree?.name } as Settings);
+  });
 }
 
 function writtenSchedule(options: Options, before: Schedule | undefined): WrittenSchedule | undefined {

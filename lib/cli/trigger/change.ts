@@ -8,10 +8,11 @@ import { draftTrigger, reviseTrigger } from '../../triggers/draft.ts';
 import type { NewTrigger, Trigger, TriggerChanges } from '../../triggers/trigger.ts';
 import { Triggers } from '../../triggers/triggers.ts';
 import { type Invocation, specOf } from '../command.ts';
+import { ownHost } from '../hosted/run.ts';
 import { changesOf, editedLaunch } from './arguments.ts';
 import { checkLaunch } from './check.ts';
 import { namedTrigger, openTriggers, shortId } from './lookup.ts';
-import { report } from './report.ts';
+import { haveScheduled, report } from './report.ts';
 
 const EXAMPLE = 'For example: codex-devpod trigger add --daily 03:00 "Update the dependencies"';
 
@@ -33,12 +34,13 @@ export async function add(invocation: Invocation): Promise<void> {
   };
   const askedAt = Date.now();
   draftTrigger(given, askedAt);
-  const automation = prepareWorker(options, () => false, cleanup);
+  const automation = prepareWorker(await ownHost(), options, cleanup);
   const { queue } = automation.worker;
   const folder = given.enabled ? await checkLaunch(automation, given.launch) : undefined;
   // A one-off whose time came during the check is due, not past.
   const trigger = new Triggers(queue).create({ ...given, folder }, schedule.mode === 'once' ? askedAt : Date.now());
-  report(queue.store, trigger, options.json);
+  report(trigger, options.json);
+  await haveScheduled(queue.store, [trigger], options);
 }
 
 export function edit(invocation: Invocation): Promise<void> {
@@ -68,7 +70,7 @@ export function remove(invocation: Invocation): void {
 }
 
 async function revise(invocation: Invocation, changesTo: (before: Trigger) => Promise<TriggerChanges>): Promise<void> {
-  const automation = prepareWorker(invocation.options, () => false, invocation.cleanup);
+  const automation = prepareWorker(await ownHost(), invocation.options, invocation.cleanup);
   const triggers = new Triggers(automation.worker.queue);
   const before = namedTrigger(triggers, invocation);
   const changes = await changesTo(before);
@@ -77,5 +79,7 @@ async function revise(invocation: Invocation, changesTo: (before: Trigger) => Pr
     const directory = await checkLaunch(automation, after.launch);
     if (after.folder === '.') changes.folder = directory;
   }
-  report(triggers.queue.store, triggers.updateFrom(before, changes), invocation.options.json);
+  const trigger = triggers.updateFrom(before, changes);
+  report(trigger, invocation.options.json);
+  await haveScheduled(triggers.queue.store, [trigger], invocation.options);
 }

@@ -1,8 +1,9 @@
 import path from 'node:path';
 import type { Launch } from '../../runs/run.ts';
 import type { Automation } from '../../session/worker.ts';
-import { note, warn } from '../../system/dialog.ts';
+import { note } from '../../system/dialog.ts';
 import { isWithin, type WorkspacePath, workspacePath } from '../../system/paths.ts';
+import { warnOfMissingVariables } from '../service/summon.ts';
 
 /**
  * Opens the workspace as a run will, so that its questions are asked and its failures seen while the user is there.
@@ -10,14 +11,11 @@ import { isWithin, type WorkspacePath, workspacePath } from '../../system/paths.
  */
 export async function checkLaunch(automation: Automation, launch: Launch, hostFolder?: string): Promise<WorkspacePath> {
   note(`Checking that Codex can work in ${launch.name}.`);
-  await automation.warmUp(launch);
-  const { forward = [] } = launch.settings;
-  const borrowed = forward.flatMap((list) => list.split(',')).filter((what) => /^(env:|ssh-agent$)/.test(what));
-  if (borrowed.length > 0)
-    warn(`--forward ${borrowed.join(', ')} is taken from the service's environment, not from this shell's.`);
-  return automation.worker.pool.use(launch, ({ bridge: { remote } }) => {
-    const project = launch.request.workdir === undefined ? remote.workspace.hostFolder : undefined;
-    const below = project && hostFolder && isWithin(project, hostFolder) ? path.relative(project, hostFolder) : '.';
-    return Promise.resolve(workspacePath(remote.directory, below));
-  });
+  const { directory, workspace } = (await automation.warmUp(launch)).remote;
+  // The service may open the workspace as soon as the trigger is stored.
+  await automation.worker.bridges.close();
+  warnOfMissingVariables(launch);
+  const project = launch.request.workdir === undefined ? workspace.hostFolder : undefined;
+  const below = project && hostFolder && isWithin(project, hostFolder) ? path.relative(project, hostFolder) : '.';
+  return workspacePath(directory, below);
 }

@@ -1,3 +1,4 @@
+import type { Settings } from '../../settings/table.ts';
 import type { Store } from '../../store/database.ts';
 import { warn } from '../../system/dialog.ts';
 import { localTime } from '../../system/wording.ts';
@@ -6,16 +7,16 @@ import { describeSchedule, slotsAfter } from '../../triggers/schedule.ts';
 import { zoned } from '../../triggers/times.ts';
 import { type Trigger, triggerRecordOf } from '../../triggers/trigger.ts';
 import { print, printJson } from '../output.ts';
+import { mentionInstall, summonService } from '../service/summon.ts';
 import { shortId } from './lookup.ts';
 
 const SHOWN_RUNS = 3;
 
 /** Prints the trigger that `add`, `edit`, `enable` or `disable` has stored. */
-export function report(store: Store, trigger: Trigger, asJson = false): void {
+export function report(trigger: Trigger, asJson = false): void {
   const heading = `${shortId(trigger)}  ${trigger.title}: ${describeSchedule(trigger.schedule)}, in ${trigger.launch.name}`;
   if (asJson) printJson(triggerRecordOf(trigger));
   else print([heading, ...nextRuns(trigger)].join('\n'));
-  warnIfUnscheduled(store, [trigger]);
 }
 
 /** Lines with the next slots: each in the trigger's zone, in the user's zone if that differs, and in UTC. */
@@ -32,10 +33,20 @@ export function nextRuns({ schedule, nextDueAt, enabled, owesRun }: Trigger): st
   return ['Next runs:', ...lines.map((line) => `  ${line}`)];
 }
 
+/** Starts the service if one of these triggers is to fire. */
+export async function haveScheduled(store: Store, triggers: Trigger[], settings: Settings): Promise<void> {
+  if (triggers.some(isWaiting) && (await summonService(store, settings))) mentionInstall(store);
+  else warnIfUnscheduled(store, triggers);
+}
+
 export function warnIfUnscheduled(store: Store, triggers: Trigger[]): void {
-  const waiting = triggers.filter(({ nextDueAt, owesRun }) => nextDueAt !== undefined || owesRun);
-  if ([...new Set(waiting.map(({ launch }) => launch.key))].every((key) => isScheduled(store, key))) return;
-  warn('No scheduler is running, so nothing will fire yet. Run `codex-devpod service install`, or `service run`.');
+  const keys = new Set(triggers.filter(isWaiting).map(({ launch }) => launch.key));
+  if ([...keys].every((key) => isScheduled(store, key))) return;
+  warn('No scheduler is running, so nothing will fire yet. Run `codex-devpod service start`, or `service run`.');
+}
+
+function isWaiting({ nextDueAt, owesRun }: Trigger): boolean {
+  return nextDueAt !== undefined || owesRun;
 }
 
 function wallTime(at: number, zone: string): string {

@@ -12,11 +12,12 @@ import { Triggers } from '../../triggers/triggers.ts';
 import { writeConfined } from '../../workspace/host-paths.ts';
 import { expectedReach, type Reach } from '../../workspace/planted/reach.ts';
 import { type Invocation, specOf } from '../command.ts';
+import { ownHost } from '../hosted/run.ts';
 import { print, printAsIs } from '../output.ts';
 import { printError } from '../terminal/user.ts';
 import { checkLaunch } from './check.ts';
 import { openTriggers, shortId } from './lookup.ts';
-import { warnIfUnscheduled } from './report.ts';
+import { haveScheduled } from './report.ts';
 
 export async function importFile(invocation: Invocation): Promise<number> {
   const { options, operands, cleanup } = invocation;
@@ -24,7 +25,7 @@ export async function importFile(invocation: Invocation): Promise<number> {
   const launch = withScheduler(await launchOf(specOf(invocation)));
   const { good, bad } = readTriggerFile(file, launch, Date.now(), await reachOf(launch));
   for (const problem of bad) printError(problem);
-  const automation = prepareWorker(options, () => false, cleanup);
+  const automation = prepareWorker(await ownHost(), options, cleanup);
   const triggers = new Triggers(automation.worker.queue);
   const wanted = options.disabled ? good.map((given) => ({ ...given, enabled: false })) : good;
   const willRun = wanted.some(({ enabled = true }) => enabled);
@@ -41,7 +42,7 @@ export async function importFile(invocation: Invocation): Promise<number> {
   note(`Imported ${count} of ${good.length + bad.length} into ${launch.name}.`);
   if (bad.length > 0) note('Correct the records named above and import again: none is added twice.');
   const stored = results.map(({ trigger }) => trigger);
-  warnIfUnscheduled(store, stored);
+  await haveScheduled(store, stored, options);
   return bad.length > 0 ? 1 : 0;
 }
 

@@ -1,6 +1,8 @@
 import { z } from 'zod';
+import { usesService } from '../../../lib/settings/uses-service.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { isScheduled } from '../../../lib/triggers/presence.ts';
+import { startServiceWith } from '../../../lib/triggers/summon.ts';
 import { instantOf } from '../../../lib/triggers/times.ts';
 import { type Trigger, triggerRecordOf } from '../../../lib/triggers/trigger.ts';
 import { ellipsized, listPage } from '../../frame/results.ts';
@@ -12,7 +14,7 @@ import { FIELDS, parseUpdates, short } from './updates.ts';
 
 const PREVIEW_CHARACTERS = 200;
 const NO_SCHEDULER =
-  'No scheduler is running, so nothing fires yet. Tell the user to run `codex-devpod service install`.';
+  'No scheduler is running, so nothing fires yet. Tell the user to run `codex-devpod service start`.';
 
 const anywhere = z.strictObject({ watch_path: z.string().max(4096).optional().describe('Ignored.') });
 const oneTrigger = anywhere.extend({ trigger_id: short.describe('The whole id.') });
@@ -20,10 +22,15 @@ const oneTrigger = anywhere.extend({ trigger_id: short.describe('The whole id.')
 export function makeTools(host: PackHost): Tool[] {
   let opened: AgentTriggers | undefined;
   const triggers = (): AgentTriggers => (opened ??= new AgentTriggers(host));
+  const willFire = (): boolean => isScheduled(triggers().store, host.workspace.key);
   const shown = (trigger: Trigger): Fields => ({
-    ...(trigger.enabled && !isScheduled(triggers().store, host.workspace.key) && { warning: NO_SCHEDULER }),
+    ...(trigger.enabled && !willFire() && { warning: NO_SCHEDULER }),
     trigger: triggerRecordOf(trigger),
   });
+  const scheduled = async (trigger: Trigger): Promise<Fields> => {
+    if (trigger.enabled && !willFire() && usesService(host.settings)) await startServiceWith();
+    return shown(trigger);
+  };
   return [
     tool({
       name: 'list_triggers',
@@ -70,7 +77,7 @@ export function makeTools(host: PackHost): Tool[] {
         const { schedule_mode: mode, timezone_name: timezone, schedule_time: time, once_at: at } = input;
         const schedule = { mode, timezone, time, at, interval_minutes, expression: input.cron_expression };
         const createdBy = { id: input.created_by_id, name: input.created_by_name };
-        return shown(triggers().create({ title, description, prompt, tags, enabled, schedule, createdBy }, call));
+        return scheduled(triggers().create({ title, description, prompt, tags, enabled, schedule, createdBy }, call));
       },
     }),
     tool({
@@ -85,7 +92,7 @@ export function makeTools(host: PackHost): Tool[] {
           ),
       }),
       effect: 'destroys',
-      run: ({ trigger_id: id, updates_json: json }, call) => shown(triggers().update(id, parseUpdates(json), call)),
+      run: ({ trigger_id: id, updates_json: json }, call) => scheduled(triggers().update(id, parseUpdates(json), call)),
     }),
     tool({
       name: 'toggle_trigger',
@@ -93,7 +100,7 @@ export function makeTools(host: PackHost): Tool[] {
       input: oneTrigger.extend({ enabled: z.boolean().describe('False pauses it.') }),
       effect: 'changes',
       run({ trigger_id: id, enabled }, call) {
-        if (enabled) return shown(triggers().update(id, { enabled }, call));
+        if (enabled) return scheduled(triggers().update(id, { enabled }, call));
         triggers().stop(id, 'disable', call);
         return shown(triggers().get(id));
       },

@@ -1,0 +1,73 @@
+import path from 'node:path';
+import { actFor, caller } from '../system/caller.ts';
+import type { Launch } from './run.ts';
+
+/** These choose the engine, and so which container a launch means. */
+export const ENGINE_VARIABLES = [
+  ...['DOCKER_HOST', 'DOCKER_CONTEXT', 'DOCKER_CONFIG', 'DOCKER_CERT_PATH', 'DOCKER_TLS_VERIFY', 'DOCKER_TLS'],
+  ...['DOCKER_API_VERSION', 'DOCKER_DEFAULT_PLATFORM', 'CONTAINER_HOST', 'CONTAINER_CONNECTION', 'CONTAINER_SSHKEY'],
+  ...['DEVPOD_HOME', 'DEVPOD_CONFIG', 'DEVSY_HOME', 'DEVSY_CONFIG'],
+];
+
+/** The variables that work in the background is given, since nothing there reads the user's shell profile. */
+export const KEPT_VARIABLES = [
+  ...['LANG', 'SHELL', 'TZ', 'XDG_CONFIG_HOME', 'XDG_STATE_HOME', 'XDG_CACHE_HOME', 'XDG_DATA_HOME'],
+  ...ENGINE_VARIABLES,
+  ...['CODEX_SQLITE_HOME', 'WSL_DISTRO_NAME'],
+  ...['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS', 'CODEX_CA_CERTIFICATE'],
+  ...['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY'].flatMap((name) => [name, name.toLowerCase()]),
+];
+
+/** These belong to the user's login, and not to one terminal. */
+export const LOGIN_VARIABLES = ['HOME', 'USER', 'LOGNAME', 'XDG_RUNTIME_DIR', 'DBUS_SESSION_BUS_ADDRESS'];
+
+/** PATH, and those of the named variables that are set and hold no secret. */
+export function harmlessVariables(names: string[]): Record<string, string> {
+  const { env } = caller();
+  const given = names.flatMap((name) => (env[name] ? [[name, env[name]] as const] : []));
+  const folders = (env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
+  return {
+    PATH: [...new Set(folders)].join(path.delimiter),
+    ...Object.fromEntries(given.filter(([name, value]) => !holdsSecret(name, value))),
+  };
+}
+
+/** The kept variables that are set, but that hold a secret. */
+export function withheldVariables(): string[] {
+  return KEPT_VARIABLES.filter((name) => holdsSecret(name, caller().env[name] ?? ''));
+}
+
+/** The caller's variables, as a launch stores them. */
+export function variablesToStore(): Launch['variables'] {
+  return {
+    ...harmlessVariables(KEPT_VARIABLES),
+    ...Object.fromEntries(withheldVariables().map((name) => [name, null])),
+  };
+}
+
+/** Runs `work` with the caller's variables, but with the engine that the launch was made for. */
+export function withEngineOf<Result>({ variables }: Launch, work: () => Result): Result {
+  if (!variables) return work();
+  const chosen = ENGINE_VARIABLES.filter((name) => variables[name] !== null);
+  const own = Object.entries(caller().env).filter(([name]) => !chosen.includes(name));
+  return withVariables([...own, ...chosen.map((name): Variable => [name, variables[name]])], work);
+}
+
+/** Runs `work` with the launch's variables, and none from the terminal that happened to start this process. */
+export function withVariablesOf<Result>({ variables }: Launch, work: () => Result): Result {
+  if (!variables) return work();
+  const own = [...LOGIN_VARIABLES, 'XDG_STATE_HOME'].map((name): Variable => [name, caller().env[name]]);
+  return withVariables([...Object.entries(variables), ...own], work);
+}
+
+type Variable = [name: string, value: string | null | undefined];
+
+function withVariables<Result>(variables: Variable[], work: () => Result): Result {
+  const set = variables.filter((variable): variable is [string, string] => typeof variable[1] === 'string');
+  return actFor({ ...caller(), env: Object.fromEntries(set) }, work);
+}
+
+/** Whether a value has a URL's password, or a proxy's user name, which is often a token. */
+function holdsSecret(name: string, value: string): boolean {
+  return /proxy/i.test(name) ? value.includes('@') : /:\/\/[^/@]*:.*@/.test(value);
+}
