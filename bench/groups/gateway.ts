@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { IMAGES, startContainer } from '../../tests/support/docker.ts';
 import { startGateway } from '../../tests/support/gateway.ts';
 import type { Host } from '../../tests/support/host.ts';
+import { servicesOf } from '../../tests/support/service.ts';
 import { COLD_CONTAINER, coldContainer } from '../cold-container.ts';
 import type { Group } from '../group.ts';
 import { type Contender, interleave, inTime, notDone } from '../measure.ts';
@@ -26,7 +27,7 @@ export const gateway: Group = {
       { ours: atOnce(request, CLIENTS), theirs: atOnce(cold, CLIENTS) },
       { runs: 3, warmUps: 0, restMs: UNLOAD_MS },
     );
-    const target = { atMost: 0.5 };
+    const target = { atMost: 0.25 };
     return [
       { path: 'Gateway, request to answer', baseline: COLD_CONTAINER, unit: 'ms', target, ...single },
       { path: `Gateway, ${CLIENTS} clients at once`, baseline: `${CLIENTS} × ${COLD_CONTAINER}`, unit: 'ms', ...crowd },
@@ -39,7 +40,7 @@ export const gatewayMemory: Group = {
   async measure(host) {
     await serveModel(host);
     const { request, pid } = await ourGateway(host);
-    const pids = { 'our process': pid, "Codex's app-server": await appServerOf(host) };
+    const pids = { 'the service': pid, "Codex's app-server": await appServerOf(host) };
     const samples: number[][] = [];
     for (let batch = 0; batch < BATCHES; batch++) {
       await inTime(atOnce(request, BATCH_TURNS)(), 'A batch of requests');
@@ -63,7 +64,7 @@ export const gatewayMemory: Group = {
 async function ourGateway(host: Host): Promise<{ request: Contender; pid: number }> {
   const container = startContainer(IMAGES.debian);
   const args = ['--yes', ...FULL_ACCESS, '-w', `docker:${container}`, '--user', 'dev', '--workdir', '/home/dev'];
-  const { complete, child } = await inTime(startGateway(host, args), 'serve');
+  const { complete } = await inTime(startGateway(host, args), 'serve');
   const answer = answerFrom(container);
   const request = async (): Promise<number> => {
     const startedAt = performance.now();
@@ -71,7 +72,7 @@ async function ourGateway(host: Host): Promise<{ request: Contender; pid: number
     if (body.content !== answer) throw notDone(`The gateway should have answered "${answer}": ${JSON.stringify(body)}`);
     return performance.now() - startedAt;
   };
-  return { request, pid: Number(child.pid) };
+  return { request, pid: Number(servicesOf(host.root)[0]?.pid) };
 }
 
 /** Until the last has its answer. */

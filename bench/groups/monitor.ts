@@ -55,7 +55,7 @@ export const monitor: Group = {
     const idle = { ours: [many.cpuMs() - busyMs], theirs: [IDLE_MS] };
     const memory = { ours: [many.memoryMb()], theirs: [few.memoryMb()] };
 
-    const answer = { unit: 'ms', theirs: events.cold, baseline: COLD_CONTAINER, target: { atMost: 0.5 } } as const;
+    const answer = { unit: 'ms', theirs: events.cold, baseline: COLD_CONTAINER, target: { atMost: 0.25 } } as const;
     const [tree, baseline] = ['Monitor of 100,000 files', 'Monitor of an empty folder'];
     return [
       { path: 'Settled file event to answer', ours: events.few, ...answer },
@@ -70,12 +70,17 @@ export const monitor: Group = {
 
 async function startMonitor(host: Host, container: string, folder: string): Promise<Running> {
   const answer = answerFrom(container);
+  // Each folder has a service of its own, so that its memory and CPU time can be told.
+  const options = { env: { XDG_STATE_HOME: path.join(host.root, `state-${path.basename(folder)}`) } };
   const startedAt = performance.now();
-  const { child, output, done } = host.startCli([
-    ...['-w', `docker:${container}`, '--user', 'dev', '--workdir', '/in', ...FULL_ACCESS],
-    ...['monitor', '--watch-path', folder, '--watch-template', 'go', '--watch-debounce', String(SETTLE_MS / 1000)],
-  ]);
-  const stop = (): Promise<unknown> => (child.kill(), done);
+  const { child, output, done } = host.startCli(
+    [
+      ...['-w', `docker:${container}`, '--user', 'dev', '--workdir', '/in', ...FULL_ACCESS],
+      ...['monitor', '--watch-path', folder, '--watch-template', 'go', '--watch-debounce', String(SETTLE_MS / 1000)],
+    ],
+    options,
+  );
+  const stop = (): Promise<unknown> => (child.kill(), done.then(() => host.cli(['service', 'stop', '--yes'], options)));
   onTestFinished(stop);
   const until = async (stream: Readable, isThere: () => boolean): Promise<void> => {
     while (!isThere()) {
@@ -84,10 +89,12 @@ async function startMonitor(host: Host, container: string, folder: string): Prom
     }
   };
   await until(child.stderr, () => output.stderr.includes('Watching '));
-  const about = (name: string): string => readFileSync(`/proc/${child.pid}/${name}`, 'utf8');
+  const startMs = performance.now() - startedAt;
+  const { pid } = JSON.parse((await host.cli(['service', 'status', '--json'], options)).stdout) as { pid: number };
+  const about = (name: string): string => readFileSync(`/proc/${pid}/${name}`, 'utf8');
   let count = 0;
   return {
-    startMs: performance.now() - startedAt,
+    startMs,
     async event() {
       const [before, name] = [output.stdout.length, `0/event-${++count}.txt`];
       const writtenAt = performance.now();

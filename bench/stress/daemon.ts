@@ -10,6 +10,10 @@ const RESTART_MS = 1000;
 /** Node's warnings, stack traces, and trouble that no kill should cause. */
 const UNSOUND = /Warning:|^\s+at .*:\d+:\d+\)?$|Cannot use the queue|Could not clean up/m;
 
+export function unsoundLines(lines: string[]): string[] {
+  return lines.filter((line) => UNSOUND.test(line));
+}
+
 /** A long-running command of the CLI, started again whenever it ends. */
 export class Daemon {
   readonly name: string;
@@ -32,7 +36,7 @@ export class Daemon {
   }
 
   get faults(): string[] {
-    const complaints = this.logs.flatMap(({ stderr }) => stderr.split('\n').find((line) => UNSOUND.test(line)) ?? []);
+    const complaints = this.logs.flatMap(({ stderr }) => unsoundLines(stderr.split('\n'))[0] ?? []);
     return [...this.#ownEnds, ...complaints].map((fault) => `${this.name}: ${fault}`);
   }
 

@@ -5,12 +5,13 @@ import { appServersOf, processesIn, processesInContainer, type Usage, usageOf } 
 import type { Rig } from './rig.ts';
 
 /** One reading of all that must not grow. */
-export async function readGauges({ host, daemons, containers, stateFolder }: Rig): Promise<Reading[]> {
-  const { calmGateway, steadyGateway, steadyMonitor } = daemons;
+export async function readGauges({ host, daemons, services, containers, stateFolder }: Rig): Promise<Reading[]> {
+  const { calmGateway } = daemons;
   const inContainer = await processesInContainer(containers.calm);
   const total = (part: keyof Usage): number => inContainer.reduce((sum, usage) => sum + usage[part], 0);
   const usages: [string, Usage][] = [
-    ...[calmGateway, steadyGateway, steadyMonitor].map(({ name, pid }): [string, Usage] => [name, usageOf(pid)]),
+    [calmGateway.name, usageOf(calmGateway.pid)],
+    ['steady service', usageOf(services().steady)],
     ["calm gateway's app-server", usageOf(appServersOf(calmGateway.pid)[0])],
     ['calm container', { megabytes: total('megabytes'), handles: total('handles') }],
   ];

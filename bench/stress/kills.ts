@@ -11,7 +11,8 @@ const LONGEST_OUTAGE_MS = 5000;
 export async function killSomething(rig: Rig, { kills }: Ledger, dice: Dice): Promise<void> {
   const { daemons } = rig;
   const [victim, outageMs] = [dice.pick(VICTIMS), dice.below(LONGEST_OUTAGE_MS)];
-  const owner = dice.pick(Object.values(daemons).filter((daemon) => daemon !== daemons.calmGateway));
+  const { steady, others } = rig.services();
+  const owner = dice.pick([steady, ...others]);
   const at = Date.now();
   if (victim === 'link') {
     rig.cutLinks(outageMs);
@@ -20,12 +21,13 @@ export async function killSomething(rig: Rig, { kills }: Ledger, dice: Dice): Pr
     await sleep(outageMs);
     await engine('start', rig.containers.rough);
   } else if (victim === 'app-server') {
-    const servers = appServersOf(owner.pid);
+    const servers = appServersOf(owner);
     if (servers.length === 0) return;
     // One may have ended since, which `process.kill` would throw for.
     await run('kill', ['-KILL', ...servers.map(String)]);
   } else {
     daemons[victim].kill();
+    if (victim === 'service') await run('kill', ['-KILL', ...others.map(String)]);
   }
   kills.push({ victim, at, until: Date.now() });
 }

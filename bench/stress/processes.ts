@@ -21,6 +21,10 @@ export function usageOf(pid: number | undefined): Usage {
   return { megabytes, handles: about(pid, 'fd', (folder) => readdirSync(folder).length) ?? NaN };
 }
 
+export function variablesOf(pid: number): string[] {
+  return about(pid, 'environ', readText)?.split('\0') ?? [];
+}
+
 export function appServersOf(pid: number | undefined): number[] {
   const descendants = pid === undefined ? [] : childrenOf(pid);
   return descendants.filter((child) => about(child, 'cmdline', readText)?.split('\0')[1] === 'app-server');

@@ -5,18 +5,23 @@ import { newToken } from '../../lib/system/secrets.ts';
 import { docker, IMAGES } from '../../tests/support/docker.ts';
 import { CLI, type Host, makeHost, ROOT } from '../../tests/support/host.ts';
 import { imageWithCodex } from '../../tests/support/provision.ts';
+import { servicesOf } from '../../tests/support/service.ts';
 import { inTime } from '../measure.ts';
 import { onTestFinished } from '../scope.ts';
 import { adoptModel, FULL_ACCESS } from '../turn.ts';
 import { Daemon } from './daemon.ts';
 import { proxyEngine } from './engine-proxy.ts';
 import { serveMarkingModel } from './model.ts';
+import { variablesOf } from './processes.ts';
 
 export const WATCHED = ['steady', 'killed', 'saved'];
+/** Commands with another TZ get another service. */
+const STEADY = { TZ: 'Etc/GMT' };
 
 /**
- * Nothing of the calm gateway is ever killed, so growth in Codex or the container shows there. The rest share the rough
- * container. The steady ones lose their link, container and app-server but live on, so a leak in recovery shows there.
+ * Nothing of the calm gateway is ever killed, so growth in Codex or the container shows there. It works without a
+ * service. The rest share the rough container. The steady ones have a service that loses its links, container and
+ * app-servers but lives on, so a leak in recovery shows there. Every other service is killed now and then.
  */
 type Role = 'calmGateway' | 'steadyGateway' | 'steadyMonitor' | 'serve' | 'monitor' | 'service';
 
@@ -28,6 +33,8 @@ export interface Rig {
   token: string;
   containers: { calm: string; rough: string };
   daemons: Record<Role, Daemon>;
+  /** The process ids of the services that are running. */
+  services(): { steady: number | undefined; others: number[] };
   cutLinks(downMs: number): void;
   /** Runs a command that must succeed, and gives its output. */
   cli(...args: string[]): Promise<string>;
@@ -58,9 +65,9 @@ export async function buildRig(): Promise<Rig> {
     '/data',
   ];
   const inRough = select(containers.rough);
-  const start = (args: string[]): ReturnType<Host['startProgram']> => {
+  const start = (args: string[], more = {}): ReturnType<Host['startProgram']> => {
     const link = args.includes(`docker:${containers.calm}`) ? {} : { DOCKER_HOST: `unix://${at('engine.sock')}` };
-    return host.startProgram(process.execPath, [program, ...args], { env: { TMPDIR: at('tmp'), ...link } });
+    return host.startProgram(process.execPath, [program, ...args], { env: { TMPDIR: at('tmp'), ...link, ...more } });
   };
   const cli = async (...args: string[]): Promise<string> => {
     const { status, stdout, stderr } = await inTime(start(args).done, args.join(' '));
@@ -68,7 +75,7 @@ export async function buildRig(): Promise<Rig> {
     throw new Failure('not-completed', `${args.join(' ')} failed: ${stderr}`, { fix: 'Check `npm test`.' });
   };
   const daemon = (name: string, ...args: string[]): Daemon => {
-    const made = new Daemon(name, () => start(args));
+    const made = new Daemon(name, () => start(args, name.startsWith('steady') ? STEADY : {}));
     onTestFinished(() => made.stop());
     return made;
   };
@@ -79,7 +86,7 @@ export async function buildRig(): Promise<Rig> {
   ];
   await cli(...watch('saved'), '--save');
   const daemons = {
-    calmGateway: daemon('calm gateway', ...serve, ...select(containers.calm)),
+    calmGateway: daemon('calm gateway', ...serve, '--no-service', ...select(containers.calm)),
     steadyGateway: daemon('steady gateway', ...serve, ...inRough),
     steadyMonitor: daemon('steady monitor', ...watch('steady')),
     serve: daemon('killed gateway', ...serve, ...inRough),
@@ -87,7 +94,24 @@ export async function buildRig(): Promise<Rig> {
     service: daemon('service', 'service', 'run'),
   };
   const stateFolder = path.join(host.home, '.local/state/codex-devpod');
-  return { host, data: at('data'), stateFolder, token, containers, daemons, cutLinks, cli, inRough };
+  return {
+    host,
+    data: at('data'),
+    stateFolder,
+    token,
+    containers,
+    daemons,
+    services: () => servicesIn(host),
+    cutLinks,
+    cli,
+    inRough,
+  };
+}
+
+function servicesIn(host: Host): ReturnType<Rig['services']> {
+  const pids = servicesOf(host.root).map(({ pid }) => Number(pid));
+  const steady = pids.find((pid) => variablesOf(pid).includes(`TZ=${STEADY.TZ}`));
+  return { steady, others: pids.filter((pid) => pid !== steady) };
 }
 
 /** So that a build meanwhile changes nothing. */

@@ -6,6 +6,7 @@ import type { Run } from '../../lib/runs/run.ts';
 import { Store } from '../../lib/store/database.ts';
 import { onTestFinished } from '../scope.ts';
 import { audit, filesOf } from './audit.ts';
+import { unsoundLines } from './daemon.ts';
 import { Dice } from './dice.ts';
 import { readGauges } from './gauges.ts';
 import { growthIn, type Reading } from './growth.ts';
@@ -59,16 +60,19 @@ export async function runTrial(rig: Rig, settings: Settings): Promise<Result> {
     return waiting;
   });
   await Promise.all(daemons.map((daemon) => daemon.stop()));
+  await rig.cli('service', 'stop', '--yes');
 
   const leftovers = await untilNone(LEFTOVER_LIMIT_MS, async () => {
     const inContainers = await Promise.all(Object.values(rig.containers).map(processesInContainer));
     return [...processesIn(rig.host.root), ...inContainers.flat().map(({ name }) => `${name}, in a container`)];
   });
   const runs = allRuns();
+  const log = readFileSync(path.join(rig.stateFolder, 'service-v1/log'), 'utf8').split('\n');
   const starts = String(daemons.flatMap(({ logs }) => logs).length);
   const findings = [
     ...audit(ledger, runs, readFileSync(path.join(rig.data, 'effects'), 'utf8').match(/.+/g) ?? []),
     { check: 'Starts: no crash or warning', measured: starts, faults: daemons.flatMap(({ faults }) => faults) },
+    { check: "Services' log: no crash or warning", measured: String(log.length), faults: unsoundLines(log) },
     { check: 'Processes left at the end', measured: String(leftovers.length), faults: leftovers },
     ...growthIn(samples),
   ];

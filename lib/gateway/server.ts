@@ -20,7 +20,12 @@ interface Listening {
   isLoopback: boolean;
 }
 
-export async function serveGateway(gateway: Gateway, cleanup: Cleanup): Promise<Listening> {
+/** If the gateway's command `wasKilled` by the time `cleanup` runs, its clients and runs are left as after a crash. */
+export async function serveGateway(
+  gateway: Gateway,
+  cleanup: Cleanup,
+  wasKilled = (): boolean => false,
+): Promise<Listening> {
   const { worker, served, settings } = gateway;
   const turns = new Turns(worker, served, settings);
   // The rest of the program keeps Node's own Request and Response.
@@ -32,7 +37,10 @@ export async function serveGateway(gateway: Gateway, cleanup: Cleanup): Promise<
     throw cannotListen(settings, cause);
   });
   cleanup.add(() => {
-    turns.close();
+    if (wasKilled()) {
+      turns.abandon();
+      server.closeAllConnections();
+    } else turns.close();
     return drain(server);
   });
   const { address, port } = server.address() as AddressInfo;

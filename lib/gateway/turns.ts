@@ -44,19 +44,25 @@ interface Turn {
   answered: Promise<Run>;
 }
 
+interface OpenRequest {
+  absorb(method: string, params: Fields): void;
+  /** Gives up on the answer, and leaves the run as it is. */
+  drop(): void;
+}
+
 /** The requests that are under way, each as a run on the queue. */
 export class Turns {
   readonly #worker: Worker;
   readonly #served: ServedWorkspace[];
   readonly #settings: GatewaySettings;
-  readonly #open = new Map<number, (method: string, params: Fields) => void>();
+  readonly #open = new Map<number, OpenRequest>();
   #isClosed = false;
 
   constructor(worker: Worker, served: ServedWorkspace[], settings: GatewaySettings) {
     this.#worker = worker;
     this.#served = served;
     this.#settings = settings;
-    worker.on('progress', (id, method, params) => this.#open.get(id)?.(method, params));
+    worker.on('progress', (id, method, params) => this.#open.get(id)?.absorb(method, params));
   }
 
   start(input: TurnInput): Turn {
@@ -76,6 +82,13 @@ export class Turns {
   close(): void {
     this.#isClosed = true;
     for (const id of this.#open.keys()) this.#stop(id, { state: 'interrupted', error: 'The gateway was stopped.' });
+  }
+
+  /** Ends every request, and leaves the runs that have not started for the next gateway. */
+  abandon(): void {
+    this.#isClosed = true;
+    for (const { drop } of this.#open.values()) drop();
+    this.#open.clear();
   }
 
   #submit(run: NewRun): number {
@@ -107,12 +120,15 @@ export class Turns {
 
   async #follow(id: number, timeoutMs: number, { answer, onEvent, signal }: TurnInput): Promise<Run> {
     let codexError: unknown;
-    this.#open.set(id, (method, params) => {
+    const absorb: OpenRequest['absorb'] = (method, params) => {
       answer.absorb(method, params);
       onEvent?.(method, params);
       if (method === 'turn/completed') codexError = fieldsOf(fieldsOf(params.turn).error).codexErrorInfo;
+    };
+    const ending = new Promise<Run>((resolve, reject) => {
+      this.#open.set(id, { absorb, drop: () => reject(new ApiError(503, 'interrupted', 'The gateway was killed.')) });
+      void this.#worker.ending(id).then(resolve);
     });
-    const ending = this.#worker.ending(id);
     // A request's time limit includes its wait in the queue. The run's own limit starts only with the turn.
     const timer = setTimeout(() => this.#stop(id, this.#timeoutReason(id, timeoutMs)), timeoutMs);
     const cancel = (): void => this.#stop(id, { state: 'cancelled', error: 'The client left.' });
@@ -143,7 +159,7 @@ export class Turns {
   /** Never throws: timers and signals call this, and a full disk must not end the gateway. */
   #stop(id: number, reason: StopReason): void {
     try {
-      this.#worker.stop(id, reason);
+      if (this.#open.has(id)) this.#worker.stop(id, reason);
     } catch (error) {
       this.#worker.emit('trouble', messageOf(error));
     }

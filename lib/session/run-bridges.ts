@@ -1,14 +1,15 @@
-import { existsSync } from 'node:fs';
-import path from 'node:path';
-import { TurnClient } from '../bridge/turn-client.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Bridges, BridgeWork } from '../runs/bridges.ts';
 import type { Launch } from '../runs/run.ts';
-import { Cleanup } from '../system/cleanup.ts';
+import type { Cleanup } from '../system/cleanup.ts';
 import { Failure, hasCode } from '../system/errors.ts';
 import { isKeptOpen } from '../system/keep-open.ts';
 import type { Lease, SessionPool } from './pool/pool.ts';
+import { Tenancy } from './tenancy.ts';
 
 const IDLE_MS = 10 * 60_000;
+/** A session that is closing may still have a conversation loaded, and so locked. The next one waits this long for it. */
+const CLOSE_WAIT_MS = 3000;
 
 /** The sessions of a process: the service's, or those of a command that does without it. */
 export interface SessionHost {
@@ -19,31 +20,15 @@ export interface SessionHost {
 
 export type Acquire = (launch: Launch, lease: Cleanup) => Promise<Lease>;
 
-interface Connected extends Lease {
-  client: TurnClient;
-  /** Only a session that opened as reusable has noted what it was opened from. */
-  canBeChecked: boolean;
-}
-
-/** One launch's use of one session. Runs that overlap share its lease. */
-interface Tenancy {
-  key: string;
-  opening: Promise<Connected>;
-  connected?: Connected;
-  /** Undefined while the session rests in the pool. */
-  lease: Cleanup | undefined;
-  users: number;
-  idle?: NodeJS.Timeout;
-}
-
 /** A worker as a client of the session pool. Between runs it leaves a session to the pool, unless that would end it. */
 export class RunBridges implements Bridges {
   readonly #host: SessionHost;
   readonly #acquire: Acquire;
   readonly #idleMs: number;
+  /** The tenancy that each launch's next run gets. */
   readonly #current = new Map<string, Tenancy>();
-  readonly #unended = new Set<Tenancy>();
-  readonly #endings = new Map<string, Promise<unknown>>();
+  /** Every tenancy, until it has ended. */
+  readonly #all = new Map<Tenancy, { key: string; idle?: NodeJS.Timeout; ending?: Promise<unknown> }>();
   readonly #holds = new Set<{ key: string }>();
   /** The held launches whose sessions were closed for being idle, or by the user. */
   readonly #resting = new Set<string>();
@@ -56,24 +41,8 @@ export class RunBridges implements Bridges {
   }
 
   async use<Result>(launch: Launch, work: BridgeWork<Result>): Promise<Result> {
-    const known = this.#usable(launch);
-    const tenancy = known ?? this.#begin(launch);
-    tenancy.users++;
-    clearTimeout(tenancy.idle);
-    if (!tenancy.lease && tenancy.connected)
-      this.#host.sessions.enter(tenancy.connected.pooled, (tenancy.lease = new Cleanup()));
-    try {
-      const connected = await tenancy.opening;
-      const { pooled, bridge, client, canBeChecked } = connected;
-      const needsCheck = known && canBeChecked && !isKeptOpen(pooled.cleanup);
-      // The work does not wait for the check, which then costs a run no time.
-      const isCurrent = needsCheck ? pooled.run(() => pooled.isCurrent(connected)) : Promise.resolve(true);
-      void isCurrent.then((is) => is || this.#retire(tenancy));
-      return await pooled.run(() => work({ bridge, client, isCurrent }));
-    } finally {
-      tenancy.users--;
-      this.#rest(tenancy);
-    }
+    const tenancy = this.#usable(launch) ?? this.#begin(launch);
+    return tenancy.use(work).finally(() => this.#rest(tenancy));
   }
 
   async check(launch: Launch, work: BridgeWork<unknown>): Promise<void> {
@@ -95,99 +64,76 @@ export class RunBridges implements Bridges {
   async close(): Promise<void> {
     this.#isClosed = true;
     this.#current.clear();
-    for (const tenancy of this.#unended) this.#end(tenancy);
-    await Promise.all(this.#endings.values());
+    for (const tenancy of this.#all.keys()) this.#end(tenancy);
+    await this.#endings();
   }
 
   #usable(launch: Launch): Tenancy | undefined {
     const tenancy = this.#current.get(keyOf(launch));
-    if (!tenancy?.connected || hasWorkspace(tenancy.connected, launch)) return tenancy;
-    // An open session only waits for its workspace to come back, whereas a new session starts the workspace.
-    return void this.#retire(tenancy);
+    return !tenancy || tenancy.canServe(launch) ? tenancy : void this.#retire(tenancy);
   }
 
   #begin(launch: Launch): Tenancy {
     if (this.#isClosed) throw new Failure('cancelled', 'The command has ended.', { fix: 'Run it again.' });
-    const [key, lease] = [keyOf(launch), new Cleanup()];
-    // The session before it may still have the conversation loaded, and so locked.
-    const opening = Promise.resolve(this.#endings.get(key)).then(() => this.#connect(launch, lease));
-    const tenancy: Tenancy = { key, opening, lease, users: 0 };
+    const key = keyOf(launch);
+    const closed = Promise.race([this.#endings(key), sleep(CLOSE_WAIT_MS, undefined, { ref: false })]);
+    const tenancy = new Tenancy(this.#host.sessions, (lease) => closed.then(() => this.#acquire(launch, lease)));
     this.#current.set(key, tenancy);
-    this.#unended.add(tenancy);
+    this.#all.set(tenancy, { key });
     this.#resting.delete(key);
-    const follow = (connected: Connected): void => {
-      tenancy.connected = connected;
-      const { closing } = connected.pooled;
-      closing.addEventListener('abort', () => {
-        const isIntended = hasCode(closing.reason, 'bridge-closed', 'service-stopped');
-        if (isIntended && this.#current.get(key) === tenancy && this.#isHeld(key)) this.#resting.add(key);
-        this.#retire(tenancy);
-      });
+    const onClosing = (reason: unknown): void => {
+      const isIntended = hasCode(reason, 'bridge-closed', 'service-stopped');
+      if (isIntended && this.#current.get(key) === tenancy && this.#isHeld(key)) this.#resting.add(key);
+      this.#retire(tenancy);
     };
-    opening.then(follow, () => this.#retire(tenancy));
+    tenancy.opening.then(
+      ({ pooled: { closing } }) => closing.addEventListener('abort', () => onClosing(closing.reason)),
+      () => this.#retire(tenancy),
+    );
     return tenancy;
-  }
-
-  async #connect(launch: Launch, lease: Cleanup): Promise<Connected> {
-    const session = await this.#acquire(launch, lease);
-    const { pooled, bridge, hostCodex } = session;
-    const client = await pooled.run(() => TurnClient.connect(bridge, hostCodex.version));
-    pooled.cleanup.add(() => client.close());
-    pooled.closing.throwIfAborted();
-    return { ...session, client, canBeChecked: pooled.isReusable };
   }
 
   #isHeld(key: string): boolean {
     return [...this.#holds].some((hold) => hold.key === key);
   }
 
+  /** Decides what becomes of a session that has no run. */
   #rest(tenancy: Tenancy, hasWaited = false): void {
-    const { key, connected, lease, users } = tenancy;
-    if (users > 0) return;
-    if (this.#current.get(key) !== tenancy) return this.#end(tenancy);
-    if (!connected || !lease) return;
-    clearTimeout(tenancy.idle);
-    const { pooled } = connected;
+    const entry = this.#all.get(tenancy);
+    if (!entry || tenancy.runs > 0) return;
+    if (this.#current.get(entry.key) !== tenancy) return this.#end(tenancy);
+    if (!tenancy.connected || !tenancy.hasLease) return;
+    clearTimeout(entry.idle);
+    const { pooled } = tenancy.connected;
     const wouldClose = !pooled.isReusable || this.#host.isRetired;
-    if (isKeptOpen(pooled.cleanup) || (wouldClose && this.#isHeld(key) && !hasWaited))
-      tenancy.idle = setTimeout(() => this.#rest(tenancy, true), this.#idleMs).unref();
-    else {
-      tenancy.lease = undefined;
-      this.#track(key, lease.run());
-    }
+    if (isKeptOpen(pooled.cleanup) || (wouldClose && this.#isHeld(entry.key) && !hasWaited))
+      entry.idle = setTimeout(() => this.#rest(tenancy, true), this.#idleMs).unref();
+    else tenancy.release();
   }
 
-  /** Lends this session no more, and ends its use once its last run is done. */
+  /** Gives this tenancy no more runs, and ends it once its last one is done. */
   #retire(tenancy: Tenancy): void {
-    if (this.#current.get(tenancy.key) === tenancy) this.#current.delete(tenancy.key);
+    const key = this.#all.get(tenancy)?.key ?? '';
+    if (this.#current.get(key) === tenancy) this.#current.delete(key);
     this.#rest(tenancy);
   }
 
-  /** The session goes on only if someone else is using it. */
   #end(tenancy: Tenancy): void {
-    if (!this.#unended.delete(tenancy)) return;
-    clearTimeout(tenancy.idle);
-    const { key, lease, connected } = tenancy;
-    const closing = Promise.all([this.#endings.get(key), lease?.run()]).then(async () => {
-      connected?.client.close();
-      if (connected && (!connected.pooled.isBusy || connected.pooled.closing.aborted)) await connected.pooled.close();
-    });
-    this.#track(key, closing);
+    const entry = this.#all.get(tenancy);
+    if (!entry) return;
+    clearTimeout(entry.idle);
+    // Closing the session calls back in here, so `ending` is set first.
+    entry.ending ??= Promise.resolve()
+      .then(() => tenancy.end())
+      .finally(() => this.#all.delete(tenancy));
   }
 
-  #track(key: string, work: Promise<unknown>): void {
-    const ending = Promise.all([this.#endings.get(key), work]);
-    this.#endings.set(key, ending);
-    void ending.then(() => this.#endings.get(key) === ending && this.#endings.delete(key));
+  #endings(key?: string): Promise<unknown> {
+    const entries = [...this.#all.values()].filter((entry) => entry.key === (key ?? entry.key));
+    return Promise.all(entries.flatMap(({ ending }) => ending ?? []));
   }
 }
 
 function keyOf(launch: Launch): string {
   return JSON.stringify(launch);
-}
-
-function hasWorkspace({ bridge: { remote } }: Connected, { request: { workspace = '' } }: Launch): boolean {
-  // An exec-server can outlive its folder, as when a worktree is closed by force.
-  const isFolderGone = path.isAbsolute(workspace) && !existsSync(workspace);
-  return remote.outage === undefined && !remote.server.isEnded && !isFolderGone;
 }

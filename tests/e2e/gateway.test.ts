@@ -116,7 +116,7 @@ it("finishes a dead gateway's queued run, and keeps its token from commands", as
   const run = 'if rm slow; then sleep 60; fi >/dev/null 2>&1; echo "token: ${CODEX_GATEWAY_TOKEN-none}"';
   const args = [...LOCAL, ...FULL_ACCESS, '--parallel', '1', ...fixture(host, [{ run }], { repeat: true })];
   const env = { CODEX_GATEWAY_TOKEN: 'a-token-of-my-own', CODEX_GATEWAY_EXTRA_ARGS: '-m  some-model' };
-  const first = await startGateway(host, [...args, '--no-service'], { cwd, env });
+  const first = await startGateway(host, args, { cwd, env });
   for (const prompt of ['one', 'two']) first.complete({ prompt }).catch(() => {});
   await expect.poll(() => existsSync(`${cwd}/slow`), PATIENTLY).toBe(false);
   await expect.poll(async () => (await first.get('/runs')).body.runs.length, PATIENTLY).toBe(2);

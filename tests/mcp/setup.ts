@@ -46,7 +46,7 @@ export async function connectAgent({
   const cleanup = new Cleanup();
   onTestFinished(() => cleanup.run());
   const session = {
-    settings: { tools: ['scheduler'], ...options },
+    settings: { tools: ['scheduler'], service: false, ...options },
     codexArgs: sortCodexArguments(args),
     target: { ...LAUNCH, key },
     client: CLIENTS.tui,

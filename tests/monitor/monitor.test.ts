@@ -201,7 +201,7 @@ it('runs saved monitors as they come and go, and lets no second one into a folde
   expect(status()).toMatchObject({ isSaved: true, isRunning: false });
   write('early');
   await expectEvents('created early');
-  await expect(start()).rejects.toThrow(`Process ${process.pid} is watching ${folder} already.`);
+  await expect(start()).rejects.toThrow(`A monitor is watching ${folder} already.`);
   removeMonitor(queue, findMonitor(queue.store, folder));
   expect(status()).toBeUndefined();
 });

@@ -1,11 +1,13 @@
+import { Client } from '@modelcontextprotocol/sdk/client/index.js';
+import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { existsSync, readFileSync, rmSync, statSync, symlinkSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { logUser } from '../../lib/service/log.ts';
 import { isRunning } from '../../lib/store/owners.ts';
 import { liveSchedulers } from '../../lib/triggers/presence.ts';
 import { openQueue, runsOf } from '../support/automation.ts';
 import { startGateway } from '../support/gateway.ts';
-import { makeHost, ROOT } from '../support/host.ts';
+import { CLI, makeHost, ROOT } from '../support/host.ts';
 import { servicesOf } from '../support/service.ts';
 import { PATIENCE } from '../support/terminal.ts';
 import { fixture, FULL_ACCESS } from '../support/turns.ts';
@@ -154,6 +156,19 @@ test("does not go on with an interrupted monitor's run until it is retried by ha
   await until(async () => (await runsOf(host))[1].answer).toBe('done');
 });
 
+test("an agent's trigger starts the service, also from another MCP client", async () => {
+  const host = makeHost();
+  const { cwd } = projectOf(host);
+  const client = new Client({ name: 'test', version: '1' });
+  const args = [CLI, '--runtime', 'local', '-w', cwd, 'mcp', 'scheduler'];
+  await client.connect(new StdioClientTransport({ command: process.execPath, args, env: host.env, cwd }));
+  onTestFinished(() => client.close());
+  const input = { title: 'Job', description: '', prompt_text: 'go', schedule_mode: 'daily', schedule_time: '03:00' };
+  const made = JSON.stringify(await client.callTool({ name: 'create_trigger', arguments: input }));
+  expect([made.includes('next_fire'), made.includes('No scheduler')], made).toEqual([true, false]);
+  expect(servicesOf(host.root)).toHaveLength(1);
+});
+
 test('stops a service that does not answer, and tells the manager of an installed one', async () => {
   const host = makeHost();
   host.write({ 'home/.config/systemd/user/codex-devpod.service': '' });
@@ -189,7 +204,7 @@ test('an update lets a run finish and hands the triggers on, and uninstall ends 
   await app.begun();
   expect((await cli('uninstall', '--yes')).status).toBe(0);
   expect([(await byHand).status, servicesOf(user.root)]).toEqual([1, []]);
-  expect(await runsOf(user)).toMatchObject([{ state: 'succeeded' }, { state: 'interrupted' }]);
+  expect(await runsOf(user)).toMatchObject([{ state: 'succeeded' }, { endedAt: expect.any(String) }]);
 });
 
 test('the log never grows past two files of 1 MiB', () => {

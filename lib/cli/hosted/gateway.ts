@@ -23,7 +23,7 @@ export interface GatewayState {
 
 /** A gateway that goes on in a new service keeps its port, and asks nothing again. */
 export async function start(invocation: HostedInvocation, state: GatewayState): Promise<Started<GatewayState>> {
-  const { options, host, cleanup } = invocation;
+  const { options, host, cleanup, wasKilled } = invocation;
   const { token, earlier } = state;
   const settings = { ...gatewaySettings(options), ...(earlier && { port: earlier.port }) };
   const automation = prepareWorker(host, options, cleanup, { adopts: ({ source }) => sources.includes(source) });
@@ -31,7 +31,11 @@ export async function start(invocation: HostedInvocation, state: GatewayState): 
   const served = earlier?.served ?? (await openAll(await launchesOf(invocation), automation));
   const sources: string[] = served.map(({ launch }) => gatewaySourceOf(launch));
   for (const { launch } of served) worker.bridges.hold(launch);
-  const { url, port, isLoopback } = await serveGateway({ worker, served, settings, token: token.value }, cleanup);
+  const { url, port, isLoopback } = await serveGateway(
+    { worker, served, settings, token: token.value },
+    cleanup,
+    wasKilled,
+  );
   worker.start();
   if (!isLoopback) warn('Other machines can reach the gateway, and its token travels unencrypted. Put TLS in front.');
   note(`Serving ${served.map(({ launch }) => launch.name).join(', ')}. The token is in ${token.location}.`);

@@ -6,6 +6,8 @@ import type { CommandLine } from '../command.ts';
 export interface HostedInvocation extends CommandLine {
   cleanup: Cleanup;
   host: SessionHost;
+  /** During `cleanup`: whether the command has gone without asking for it. */
+  wasKilled(): boolean;
 }
 
 export interface Started<State> {

@@ -8,19 +8,16 @@ import { warn } from '../../system/dialog.ts';
 import { adviceOf } from '../../system/errors.ts';
 import { hostedMethods } from '../hosted/methods.ts';
 
-/** The methods for one command. `service run` has no duty to wake, since it looks for work by itself. */
-export function automationMethods(resident: Resident, cleanup: Cleanup): AutomationMethods {
-  return {
-    ...hostedMethods(resident, cleanup),
-    async lookForWork() {
-      for (const duty of resident.duties) if (duty instanceof AutomationDuty) await duty.look();
-    },
-  };
-}
-
-/** For a service that started on demand. */
-export function takeOnAutomation(resident: Resident, cleanup: Cleanup): void {
-  resident.duties.add(new AutomationDuty(resident, { settings: configuredParallel, onRunEnded }, cleanup));
+/** Gives a service that has started its automation until `cleanup` runs. The result makes one command's methods. */
+export function addAutomation(resident: Resident, cleanup: Cleanup): (command: Cleanup) => AutomationMethods {
+  // `service run` is the scheduler at all times, so it needs no duty.
+  const duty = resident.isOnDemand
+    ? new AutomationDuty(resident, { settings: configuredParallel, onRunEnded }, cleanup)
+    : undefined;
+  if (duty) resident.duties.add(duty);
+  let isEnding = false;
+  cleanup.add(() => (isEnding = true));
+  return (command) => ({ ...hostedMethods(resident, command, () => isEnding), lookForWork: async () => duty?.look() });
 }
 
 /** The service calls this, as its own caller, when a run of a trigger or saved monitor has ended for good. */

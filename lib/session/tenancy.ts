@@ -1,0 +1,105 @@
+import { existsSync } from 'node:fs';
+import path from 'node:path';
+import { TurnClient } from '../bridge/turn-client.ts';
+import type { BridgeWork } from '../runs/bridges.ts';
+import type { Launch } from '../runs/run.ts';
+import { Cleanup } from '../system/cleanup.ts';
+import { isKeptOpen } from '../system/keep-open.ts';
+import type { Lease, SessionPool } from './pool/pool.ts';
+
+interface Connected extends Lease {
+  client: TurnClient;
+  /** Only a session that opened as reusable has noted what it was opened from. */
+  canBeChecked: boolean;
+}
+
+/** A worker's use of one pooled session, over many runs. Runs that overlap share one lease. */
+export class Tenancy {
+  readonly opening: Promise<Connected>;
+  /** Undefined while the session opens. */
+  connected: Connected | undefined;
+  runs = 0;
+  /** The session's configuration has changed since it opened. */
+  isOutdated = false;
+
+  readonly #sessions: SessionPool;
+  /** The current lease, and those that are still being given back. */
+  readonly #leases = new Set<Cleanup>();
+  #lease: Cleanup | undefined;
+
+  constructor(sessions: SessionPool, acquire: (lease: Cleanup) => Promise<Lease>) {
+    this.#sessions = sessions;
+    this.opening = acquire(this.#newLease()).then((session) => this.#connect(session));
+  }
+
+  get hasLease(): boolean {
+    return this.#lease !== undefined;
+  }
+
+  /** An open session only waits for its workspace to come back, whereas a new session starts the workspace. */
+  canServe({ request: { workspace = '' } }: Launch): boolean {
+    if (!this.connected) return true;
+    // An exec-server can outlive its folder, as when a worktree is closed by force.
+    const isFolderGone = path.isAbsolute(workspace) && !existsSync(workspace);
+    return !this.isOutdated && !isFolderGone && hasWorkspace(this.connected);
+  }
+
+  async use<Result>(work: BridgeWork<Result>): Promise<Result> {
+    const warm = this.connected;
+    if (warm && !this.#lease) this.#sessions.enter(warm.pooled, this.#newLease());
+    this.runs++;
+    try {
+      const { pooled, bridge, client } = await this.opening;
+      // The work begins while the check goes on, so that the check delays no run.
+      const isCurrent = warm ? this.#check(warm) : Promise.resolve(true);
+      return await pooled.run(() => work({ bridge, client, isCurrent }));
+    } finally {
+      this.runs--;
+    }
+  }
+
+  /** Leaves the session to the pool, which keeps it warm if it is reusable. */
+  release(): void {
+    void this.#lease?.run();
+    this.#lease = undefined;
+  }
+
+  /** Closes the session, unless someone else is using it. */
+  async end(): Promise<void> {
+    const { connected } = this;
+    if (connected && connected.pooled.audience.users.size <= this.#leases.size) {
+      // The pool then closes it after the turn that someone may have left in it.
+      connected.pooled.isReusable = false;
+      if (!hasWorkspace(connected) || connected.bridge.turns.atWork().length === 0) await connected.pooled.close();
+    }
+    await Promise.all([...this.#leases].map((lease) => lease.run()));
+    connected?.client.close();
+  }
+
+  #newLease(): Cleanup {
+    const lease = (this.#lease = new Cleanup());
+    this.#leases.add(lease);
+    lease.add(() => this.#leases.delete(lease));
+    return lease;
+  }
+
+  async #connect(session: Lease): Promise<Connected> {
+    const { pooled, bridge, hostCodex } = session;
+    const client = await pooled.run(() => TurnClient.connect(bridge, hostCodex.version));
+    pooled.cleanup.add(() => client.close());
+    pooled.closing.throwIfAborted();
+    return (this.connected = { ...session, client, canBeChecked: pooled.isReusable });
+  }
+
+  async #check(connected: Connected): Promise<boolean> {
+    const { pooled, canBeChecked } = connected;
+    if (!canBeChecked || isKeptOpen(pooled.cleanup)) return true;
+    const isCurrent = await pooled.run(() => pooled.isCurrent(connected));
+    this.isOutdated ||= !isCurrent;
+    return isCurrent;
+  }
+}
+
+function hasWorkspace({ bridge: { remote } }: Connected): boolean {
+  return remote.outage === undefined && !remote.server.isEnded;
+}
