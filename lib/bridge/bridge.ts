@@ -189,7 +189,7 @@ async function choosePins(options: BridgeOptions, running: Servers, cleanup: Cle
     addedDirectories: options.addedDirectories.map((folder) => workspacePath(directory, folder)),
     permissions,
     config: {
-      thread_unload_delay_secs: options.unloadDelaySeconds,
+      thread_unload_delay_secs: userSettings.thread_unload_delay_secs ?? options.unloadDelaySeconds,
       ...profile,
       ...hooks?.config,
       ...mcpSettings(servers, mcp, launch.anchor),

@@ -61,8 +61,8 @@ export const SETTING_OPTIONS: Record<SettingName, Option> = {
   runtime: { ...SETTINGS.runtime, choices: RUNTIME_CHOICES },
 };
 
-/** Every command may mention an update. One that asks no question, or needs no service, has done what those two ask. */
-const ALWAYS_TAKEN: SettingName[] = ['update-check', 'update-source', 'yes', 'service'];
+/** Every command may mention an update. One that asks no question has done what --yes asks. */
+const ALWAYS_TAKEN: SettingName[] = ['update-check', 'update-source', 'yes'];
 
 /** The options and settings that a command takes, by name. */
 export function optionsOf({ options = [], settings = [], shortForms = {} }: Command): Map<string, Option> {

@@ -1,5 +1,6 @@
 import { caller } from '../system/caller.ts';
 import { ifPossible } from '../system/if-possible.ts';
+import { startAttended } from '../system/processes.ts';
 import type { Progress } from '../system/user.ts';
 import type { CommandMethods, Greeting } from './protocol.ts';
 
@@ -22,6 +23,7 @@ export function commandMethods(): { methods: CommandMethods; close(): void } {
   const { user, stdio } = caller();
   const progresses = new Map<number, Progress & { end(): void }>();
   const questions = new Map<number, AbortController>();
+  const programs = new Map<number, Record<'stdout' | 'stderr', AsyncIterator<string, undefined>> & { stop(): void }>();
   const methods: CommandMethods = {
     say: (kind, message) => user[kind](message),
     print: (text) => void stdio.stdout.write(text),
@@ -41,6 +43,17 @@ export function commandMethods(): { methods: CommandMethods; close(): void } {
       return user.askText(question, { isSecret, signal: withdrawal.signal }).finally(() => questions.delete(id));
     },
     withdrawQuestion: (id) => questions.get(id)?.abort(),
+    runProgram(id, program) {
+      const { stdout, stderr, exited, stop } = startAttended(program);
+      programs.set(id, {
+        stdout: stdout.setEncoding('utf8').iterator(),
+        stderr: stderr.setEncoding('utf8').iterator(),
+        stop,
+      });
+      return exited;
+    },
+    readProgram: async (id, stream) => (await programs.get(id)?.[stream].next())?.value,
+    stopProgram: (id) => programs.get(id)?.stop(),
   };
   return {
     methods,

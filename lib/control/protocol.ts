@@ -1,4 +1,4 @@
-import type { Choice } from '../system/user.ts';
+import type { Choice, Program } from '../system/user.ts';
 
 // A command may talk to a service of another version, which is finishing its turns. So these only ever gain parts.
 
@@ -40,4 +40,9 @@ export interface CommandMethods {
   choose(question: string, choices: Choice<string>[]): Promise<string>;
   askText(id: number, question: string, isSecret: boolean): Promise<string>;
   withdrawQuestion(id: number): void;
+  /** Gives the program's exit status. */
+  runProgram(id: number, program: Program): Promise<number>;
+  /** Gives the next piece of its output, or nothing at the end. */
+  readProgram(id: number, stream: 'stdout' | 'stderr'): Promise<string | undefined>;
+  stopProgram(id: number): void;
 }

@@ -1,7 +1,7 @@
 import { Readable, Writable } from 'node:stream';
 import type { Caller, Job } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
-import type { User } from '../system/user.ts';
+import type { Program, RunningProgram, User } from '../system/user.ts';
 import type { Channel } from './channel.ts';
 import type { CommandMethods, Greeting } from './protocol.ts';
 
@@ -67,5 +67,18 @@ function remoteUser(channel: Channel<CommandMethods>, { isWatching, canAsk, assu
       signal?.addEventListener('abort', () => channel.notify('withdrawQuestion', id));
       return peer.askText(id, question, isSecret);
     },
+    startProgram: (program) => remoteProgram(channel, ++count, program),
   };
+}
+
+function remoteProgram(channel: Channel<CommandMethods>, id: number, program: Program): RunningProgram {
+  const exited = channel.peer.runProgram(id, program);
+  exited.catch(() => undefined);
+  async function* read(stream: 'stdout' | 'stderr'): AsyncGenerator<Buffer> {
+    // If the command has gone, `exited` says so.
+    const next = (): Promise<string | undefined> => channel.peer.readProgram(id, stream).catch(() => undefined);
+    for (let text = await next(); text !== undefined; text = await next()) yield Buffer.from(text);
+  }
+  const stop = (): void => channel.notify('stopProgram', id);
+  return { stdout: Readable.from(read('stdout')), stderr: Readable.from(read('stderr')), exited, stop };
 }

@@ -32,7 +32,7 @@ export class Claims {
   readonly #held = new Map<string, string>();
 
   /** Throws if the conversation is open elsewhere. */
-  async acquire(id: string): Promise<void> {
+  async acquire(id: string, details?: ClaimDetails): Promise<void> {
     const isFree = (): boolean => this.#held.has(id) || !isLeftOver(claimOn(id));
     if (!isFree()) {
       await (await import('../control/connect.ts')).releaseIdleSessions({ conversation: id });
@@ -43,7 +43,7 @@ export class Claims {
       if (this.#held.has(id)) return;
       const holder = claimOn(id);
       if (holder) throw inUse(holder);
-      this.take(id);
+      this.take(id, details);
     });
   }
 

@@ -47,9 +47,9 @@ export class ConversationTracker {
   }
 
   /** Call it before `thread/resume`. Throws if the conversation is open elsewhere. */
-  async reserve(threadId: string): Promise<void> {
+  async reserve(threadId: string, attendant?: Attendant): Promise<void> {
     const id = threadId.toLowerCase();
-    await this.#claims.acquire(id).catch((error: unknown) => {
+    await this.#claims.acquire(id, { clientPid: attendant?.pid }).catch((error: unknown) => {
       if (!hasCode(error, 'unwritable-file', 'no-process-table')) throw error;
       this.#warnOf(error);
     });

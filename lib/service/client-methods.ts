@@ -36,8 +36,8 @@ export function clientMethods(
     broken: () => client().broken(),
     detachTurn: () => client().detachTurn(),
     show: (notice) => client().show(notice),
-    summarize(verifies) {
-      if (verifies) client().verify();
+    summarize(status) {
+      if (status !== undefined) client().verify(status);
       const summary = client().summary();
       if (summary.conversation) wholeTurn.publish({});
       return summary;

@@ -22,8 +22,8 @@ export interface ClientMethods {
   detachTurn(): Promise<void>;
   /** Puts a notice in the TUI's transcript. */
   show(notice: string): void;
-  /** With `verifies`, this throws if a scripted model's expectations were not met. */
-  summarize(verifies: boolean): ClientSummary;
+  /** Given the client's exit status, this throws if the session knows of a failure that the status does not tell. */
+  summarize(status?: number): ClientSummary;
   /** Settles once the host has the client's git work and the guard has looked. Closing the connection leaves too. */
   leave(keepsTurns: boolean | undefined): Promise<void>;
 }

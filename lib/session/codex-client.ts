@@ -30,7 +30,8 @@ export interface ClientContext {
 export class CodexClient {
   readonly launch: ClientLaunch;
   /** Whether the client's turns go on once it has left. */
-  keepsTurns: boolean;
+  keepsTurns = false;
+  readonly #isExec: boolean;
   readonly #lease: Lease;
   readonly #admission: Admission;
 
@@ -44,19 +45,15 @@ export class CodexClient {
     const options = { attendant: { pid, tmuxSocket: tmuxSocket() }, localCommands, amendments, guestThreads };
     const admission = await lease.pooled.run(() => lease.bridge.admit(options));
     const launch = await clientLaunch(spec, words, lease, admission);
-    const client = new CodexClient(
-      launch,
-      lease,
-      admission,
-      sessions.outlivesCommands && CLIENTS[spec.kind].outlivesClient,
-    );
+    const client = new CodexClient(spec, launch, lease, admission);
+    client.keepsTurns = sessions.outlivesCommands && CLIENTS[spec.kind].outlivesClient;
     cleanup.add(() => lease.pooled.run(() => client.#leave()));
     return client;
   }
 
-  private constructor(launch: ClientLaunch, lease: Lease, admission: Admission, keepsTurns: boolean) {
+  private constructor({ kind }: CodexClientSpec, launch: ClientLaunch, lease: Lease, admission: Admission) {
     this.launch = launch;
-    this.keepsTurns = keepsTurns;
+    this.#isExec = kind === 'exec';
     this.#lease = lease;
     this.#admission = admission;
   }
@@ -93,11 +90,12 @@ export class CodexClient {
     };
   }
 
-  /** Throws if a scripted model's expectations were not met. */
-  verify(): void {
+  /** Throws if the client failed because the session has ended, or if a scripted model's expectations were not met. */
+  verify(status: number): void {
     const { model, pooled } = this.#lease;
+    if (status !== 0) return pooled.closing.throwIfAborted();
     try {
-      model.verify?.();
+      if (this.#isExec) model.verify?.();
     } catch (error) {
       pooled.isReusable = false;
       throw error;

@@ -1,7 +1,7 @@
 import { type SettingName, SETTINGS, settingsIn } from './table.ts';
 
 /** The settings that choose a workspace, and start it if need be. */
-export const WORKSPACE_SETTINGS: SettingName[] = [...settingsIn('Workspace', 'Managed container'), 'yes'];
+export const WORKSPACE_SETTINGS: SettingName[] = [...settingsIn('Workspace', 'Managed container'), 'yes', 'service'];
 
 /** The settings that say how Codex runs there. */
 export const CODEX_SETTINGS = settingsIn('Access', 'Model', 'Tool', 'Codex', 'Remory', 'Transcription');

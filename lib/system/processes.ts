@@ -7,16 +7,11 @@ import { atJobEnd, caller } from './caller.ts';
 import { Failure, messageOf } from './errors.ts';
 import type { FailureCode } from './failure-codes.ts';
 import { ifPossible } from './if-possible.ts';
+import type { Program, RunningProgram } from './user.ts';
 
 /** A running command, on the host or in a workspace. */
-export interface Process {
+export interface Process extends RunningProgram {
   stdin: Writable;
-  stdout: Readable;
-  stderr: Readable;
-  /** The exit status as a shell would give it: 128 + N after signal N. Rejects if the command could not start. */
-  exited: Promise<number>;
-  /** Ends a host process. In a workspace this only closes the streams, which ends a command that reads its stdin. */
-  stop(): void;
 }
 
 export interface Outcome {
@@ -44,6 +39,15 @@ export function start(command: string, args: readonly string[], options: StartOp
   child.stdin.on('error', () => undefined);
   const { stdin, stdout, stderr } = child;
   return { stdin, stdout, stderr, exited: exitStatus(child), stop };
+}
+
+/** Starts a program that may ask on the user's terminal by itself, as `sudo` does. Its stdin is empty. */
+export function startAttended(program: Program): RunningProgram {
+  const { user } = caller();
+  if (user.startProgram && user.canAsk()) return user.startProgram(program);
+  const running = start(program.command, program.args, { cwd: program.cwd, env: program.env });
+  running.stdin.end();
+  return running;
 }
 
 /** Starts a command that may outlive us. Gives its process id, or undefined if it cannot start. */
@@ -108,7 +112,7 @@ export function isInUse(folder: string): Promise<boolean> {
 }
 
 /** Collects a process's output, and stops it past the time or size limit. `name` is for messages. */
-export function finish(running: Process, name: string, timeoutMs: number): Promise<Outcome> {
+export function finish(running: RunningProgram, name: string, timeoutMs: number): Promise<Outcome> {
   return new Promise((resolve, reject) => {
     const giveUp = (code: FailureCode, problem: string): void => {
       running.stop();

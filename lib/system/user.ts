@@ -1,3 +1,5 @@
+import type { Readable } from 'node:stream';
+
 /** The person whom work is done for. This is the only way to tell them something or to ask them. */
 export interface User {
   /** Progress, and other news that needs no attention. */
@@ -20,6 +22,24 @@ export interface User {
   choose<Value extends string>(question: string, choices: Choice<Value>[]): Promise<Value>;
   /** Aborting `signal` withdraws the question, and the answer then rejects. */
   askText(question: string, options?: { isSecret?: boolean; signal?: AbortSignal }): Promise<string>;
+  /** Set if the user's terminal is another process's. That process then starts the program, with an empty stdin. */
+  startProgram?(program: Program): RunningProgram;
+}
+
+export interface Program {
+  command: string;
+  args: string[];
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
+export interface RunningProgram {
+  stdout: Readable;
+  stderr: Readable;
+  /** The exit status as a shell would give it: 128 + N after signal N. Rejects if the program could not start. */
+  exited: Promise<number>;
+  /** Ends a host process. In a workspace this only closes the streams, which ends a command that reads its stdin. */
+  stop(): void;
 }
 
 export interface Choice<Value extends string> {

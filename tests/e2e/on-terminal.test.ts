@@ -23,7 +23,7 @@ describe('exec on a terminal', () => {
     terminal.type(
       `${quoteCommand(['codex-devpod', ...LOCAL, ...fixture(host, [{ run }, { say: 'Answer: {{output}}' }]), 'exec', 'go'])}\n`,
     );
-    await expect.poll(() => readFileSync(log, 'utf8'), PATIENCE).toContain('The bridge has closed');
+    await expect.poll(() => readFileSync(log, 'utf8'), PATIENCE).toContain('To continue this conversation');
     const written = readFileSync(log, 'utf8');
     for (const sequence of ['\x1b]', '\x1b[2J', '\x9b', '\x07']) expect(written).not.toContain(sequence);
     expect(count(written, 'one two \x1b[31mthree')).toBe(2);
@@ -44,14 +44,8 @@ describe('exec on a terminal', () => {
 
 describe('the TUI', () => {
   it.each([
-    [
-      'after a turn',
-      '220',
-      { say: 'all done' },
-      'Worked for',
-      /\nToken usage: total=70 .*\n.*has closed\. To continue/,
-    ],
-    ['during a turn, in a narrow window', '80', { run: 'sleep 60' }, 'sleep 60', /has stopped the turn/],
+    ['after a turn', '220', { say: 'all done' }, 'Worked for', /\nToken usage: total=70 .*\n.*: To continue/],
+    ['during a turn, in a narrow window', '80', { run: 'sleep 60' }, 'sleep 60', /turn has been stopped/],
   ])('takes a prompt, and leaves only a command that works %s', async (_, columns, step, sign, ending) => {
     const host = makeHost();
     const terminal = openTerminal(host);
@@ -60,7 +54,15 @@ describe('the TUI', () => {
     terminal.enter(`echo earlier output; ${quoteCommand(command)}`);
     await terminal.waitFor(sign);
     expect(terminal.screen()).toContain('› Fix the bug');
-    expect(await terminal.quit()).toBe(0);
+    await terminal.say('/quit');
+    if (step.run) {
+      await terminal.waitFor('Leave it running');
+      terminal.press('Down', 'Enter');
+    }
+    expect(await terminal.status()).toBe(0);
+    expect(JSON.parse((await host.cli(['sessions', '--json'])).stdout)[0].state).toBe(
+      step.run ? 'interrupted' : 'idle',
+    );
     const screen = terminal.screen();
     expect(screen).toMatch(/earlier output\nDisconnected/);
     expect(screen).not.toMatch(/--remote|reconnect/);

@@ -54,8 +54,8 @@ describe('sessions', () => {
     const first = await talkIn(host, 'shop', 'Fix the caf\u00e9 menu');
     const second = await talkIn(host, 'blog', 'Write\na post');
     expect((await host.cli(['sessions'], { cwd: '/' })).stdout.split('\n')).toEqual([
-      'ID        TITLE              WORKSPACE  USED',
-      expect.stringMatching(`^${second.id.slice(-8)}  Write a post       blog       (just now|1 min ago)$`),
+      'ID        TITLE              WORKSPACE  USED      STATE',
+      expect.stringMatching(`^${second.id.slice(-8)}  Write a post       blog       (just now|1 min ago) +idle$`),
       expect.stringMatching(`^${first.id.slice(-8)}  Fix the caf\u00e9 menu  shop  `),
       '',
     ]);
@@ -100,7 +100,7 @@ describe('sessions', () => {
     terminal.tmux('resize-window', '-x', '60', '-y', '60');
     terminal.start('sessions');
     await terminal.waitFor('These are the latest 30');
-    expect(terminal.tmux('capture-pane', '-p').match(/^0+(\d\d) {2}\1 .*… +shop +3 d ago$/gm)).toHaveLength(30);
+    expect(terminal.tmux('capture-pane', '-p').match(/^0+(\d\d) {2}\1 .*… +shop +3 d ago +idle$/gm)).toHaveLength(30);
     expect((await host.cli(['sessions', '--all'])).stdout).toContain('00000010');
   });
 });
@@ -161,10 +161,10 @@ describe('resume', () => {
     expect(await terminal.quit()).toBe(0);
   });
 
-  it('opens a conversation in one place at a time, until its holder leaves or is killed', async () => {
+  it('opens a conversation in one place at a time without the service, until its holder leaves or is killed', async () => {
     const host = makeHost();
     const { id: threadId } = await turn(host, LOCAL, OK);
-    const args = [...LOCAL, ...fixture(host, OK), '--', '-c', 'thread_unload_delay_secs=0'];
+    const args = [...LOCAL, '--no-service', ...fixture(host, OK), '--', '-c', 'thread_unload_delay_secs=0'];
     const bridges = await Promise.all([1, 2].map(() => startBridge(host, args)));
     const outcomes = await Promise.allSettled(bridges.map((bridge) => bridge.call('thread/resume', { threadId })));
     const [holder, other] = outcomes[0].status === 'fulfilled' ? bridges : bridges.toReversed();

@@ -126,7 +126,7 @@ describeWithDocker('the scheduler pack', () => {
     const host = makeHost();
     const { args } = await containerWorkspace();
     const spy = `process.on('exit', () => require('fs').appendFileSync('${host.root}/loaded', Object.keys(require.cache).join()))`;
-    const env = { NODE_OPTIONS: `--require ${host.write({ 'spy.cjs': spy })}` };
+    const env = { NODE_OPTIONS: `--require ${host.write({ 'spy.cjs': spy })}`, CI: 'true' };
     await turn(host, args, [call('list_triggers', {}, { status: 'any', reject: 'count' })], { env });
     await turn(host, [...args, '--tools', 'scheduler'], [{ say: 'done' }], { env });
     const loaded = readFileSync(`${host.root}/loaded`, 'utf8');

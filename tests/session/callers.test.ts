@@ -3,7 +3,7 @@ import { expect, it, onTestFinished } from 'vitest';
 import { TurnClient } from '../../lib/bridge/turn-client.ts';
 import { CLIENTS } from '../../lib/session/clients.ts';
 import { openSession } from '../../lib/session/session.ts';
-import { actFor } from '../../lib/system/caller.ts';
+import { actFor, caller } from '../../lib/system/caller.ts';
 import { Cleanup } from '../../lib/system/cleanup.ts';
 import { NOBODY } from '../../lib/system/user.ts';
 import { describeWithDocker, IMAGES, startContainer } from '../support/docker.ts';
@@ -21,7 +21,7 @@ async function workFor(name, settings) {
   const told = [];
   const user = { ...NOBODY, announce: (message) => told.push(message) };
   const cleanup = new Cleanup();
-  const asCaller = (work) => actFor({ env: host.env, cwd: () => host.root, stdio: {}, user }, work);
+  const asCaller = (work) => actFor({ ...caller(), env: host.env, cwd: () => host.root, stdio: {}, user }, work);
   onTestFinished(() => asCaller(() => cleanup.run()));
   const answer = await asCaller(async () => {
     const spec = { settings: { fixture, sandbox: 'danger-full-access', forward: ['env:SECRET'], ...settings } };

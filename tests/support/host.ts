@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readdirSync, realpathSync, writeFileSync } from
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { endServices } from './service.ts';
+import { endServices, servicesOf } from './service.ts';
 
 export const ROOT = path.join(import.meta.dirname, '../..');
 export const CLI = path.join(ROOT, 'dist/codex-devpod.cjs');
@@ -87,6 +87,7 @@ export function makeHost(extraEnv: NodeJS.ProcessEnv = {}) {
     write,
     startProgram,
     startCli,
+    services: () => servicesOf(root),
     run: (command: string, args: string[], options?: RunOptions) => startProgram(command, args, options).done,
     cli: (args: string[], options?: RunOptions) => startCli(args, options).done,
     /** Makes this host the test process's own, for tests that call modules directly. */

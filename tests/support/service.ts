@@ -4,6 +4,8 @@ import { isRunning } from '../../lib/store/owners.ts';
 import { ifPossible } from '../../lib/system/if-possible.ts';
 import { poll } from '../../lib/system/poll.ts';
 
+type Cli = { cli(args: string[]): Promise<{ stdout: string }> };
+
 /** The address of each running service whose state folder is the usual one of a home in `root`, or `root/NAME`. */
 export function servicesOf(root: string) {
   const states = readdirSync(root).flatMap((name) => [name, `${name}/.local/state`]);
@@ -25,4 +27,13 @@ export async function endServices(root: string) {
       ifPossible(() => process.kill(service.pid, 'SIGKILL'));
   });
   await Promise.all(ending);
+}
+
+export async function sessionsOf(host: Cli) {
+  return JSON.parse((await host.cli(['sessions', '--json'])).stdout);
+}
+
+/** The state of the conversation that `sessions` lists first. */
+export async function stateOf(host: Cli) {
+  return (await sessionsOf(host))[0]?.state;
 }

@@ -24,7 +24,7 @@ export const startThread: Handler<'thread/start'> = async (params, client, metho
 };
 
 export const resumeThread: Handler<'thread/resume'> = async (params, client, method) => {
-  await client.context.tracker.reserve(params.threadId);
+  await client.context.tracker.reserve(params.threadId, client.attendant);
   const { holdingPendingWork } = await import('./pending-work.ts');
   try {
     return await holdingPendingWork(params.threadId, client.call, () => reopenThread(params, client, method));

@@ -7,6 +7,7 @@ import type { AppServer } from './app-server.ts';
 /** The user's Codex settings that we look at, with all of Codex's layers applied. */
 export interface CodexSettings extends Partial<Pick<Config, 'sandbox_mode' | 'approval_policy' | 'model_provider'>> {
   default_permissions?: string | null;
+  thread_unload_delay_secs?: number | null;
   mcp_servers?: unknown;
   plugins?: unknown;
   features?: unknown;

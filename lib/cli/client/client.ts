@@ -29,7 +29,7 @@ export async function runClient(spec: CodexClientSpec, scope: Scope, holder?: Se
   // A TUI that ends with its terminal has given no answer, and its turn goes on.
   let keepsTurn = isTui && channel !== undefined;
   scope.cleanup.add(async () => {
-    summary ??= await service.summarize(false).catch(() => undefined);
+    summary ??= await service.summarize().catch(() => undefined);
     // Notices are released before the client leaves, so that the warnings of the session's clean-up are printed.
     notices?.release(summary?.tui.unshown);
     await service.leave(keepsTurn).catch(fallbackOn('service-ended', undefined));
@@ -40,7 +40,7 @@ export async function runClient(spec: CodexClientSpec, scope: Scope, holder?: Se
   const launch = await service.attach(spec);
   notices?.showIn((notice) => void service.show(notice).catch(() => undefined));
   const status = await untilBroken(scope.runInForeground(start(launch, isTui)), service);
-  summary = await service.summarize(status === 0 && !isTui);
+  summary = await service.summarize(status);
   if (status !== 0) return status;
   if (isTui) eraseReconnectAdvice(summary.tui, launch.connection);
   if (keepsTurn && summary.hasTurn && canAsk()) keepsTurn = await askToKeepTurn();

@@ -27,7 +27,7 @@ export async function runDetached(
   const log = keepTail(client.stderr);
   const ended = new Promise((resolve) => client.stderr.once('close', resolve));
   await untilBroken(Promise.race([service.detachTurn(), ended]), service);
-  const { conversation } = await service.summarize(false);
+  const { conversation } = await service.summarize();
   await service.leave(conversation !== undefined);
   if (!conversation)
     throw new Failure('turn-failed', `The turn did not begin. ${log()}`, { fix: 'Correct that, and try again.' });

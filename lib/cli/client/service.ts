@@ -28,6 +28,6 @@ export async function methodsInProcess(): Promise<Calls<ClientMethods>> {
   return {
     ...methods,
     show: (notice) => Promise.resolve(methods.show(notice)),
-    summarize: (verifies) => Promise.resolve().then(() => methods.summarize(verifies)),
+    summarize: (status) => Promise.resolve().then(() => methods.summarize(status)),
   };
 }

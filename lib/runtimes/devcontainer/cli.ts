@@ -5,7 +5,7 @@ import type { Engine } from '../../engines/engine.ts';
 import { withProgress } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
-import { finish, start } from '../../system/processes.ts';
+import { finish, startAttended } from '../../system/processes.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import { logReader, mask, NAMELESS_USER } from './cli-log.ts';
 import { type EngineAdditions, wrapEngineCommand } from './engine-wrapper.ts';
@@ -35,11 +35,13 @@ export async function runCli<Result>(call: CliCall, args: string[]): Promise<Res
   const where = ['--workspace-folder', project.folder, '--config', project.configFile, ...wrapper.options];
   const log: string[] = [];
   const { status, stdout } = await withProgress(title, (progress) => {
-    const running = start(process.execPath, [entry, ...args, ...where, '--log-format', 'json'], {
+    // The project's initializeCommand may ask for a password.
+    const running = startAttended({
+      command: process.execPath,
+      args: [entry, ...args, ...where, '--log-format', 'json'],
       cwd: project.folder,
       env: toolEnvironment(variables),
     });
-    running.stdin.end();
     const reader = logReader(variables, (line) => {
       if (log.push(line) > 2 * LINES_KEPT) log.splice(0, LINES_KEPT);
       progress.update(line);

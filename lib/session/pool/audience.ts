@@ -29,6 +29,7 @@ export class Audience {
       canAsk: () => this.#opener.canAsk(),
       confirm: (question) => this.#opener.confirm(question),
       choose: (question, choices) => this.#opener.choose(question, choices),
+      startProgram: opener.startProgram,
       askText: (question, options) => this.#opener.askText(question, options),
     };
   }

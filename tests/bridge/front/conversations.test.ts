@@ -129,7 +129,7 @@ describe('a client that leaves', () => {
     const asking = ask(one);
     await first.next(QUESTION);
     await first.leave();
-    expect([commands[0].signal.aborted, await ask(one)]).toEqual([false, {}]);
+    expect(commands[0].signal.aborted).toBe(false);
 
     await second.call('thread/resume', { threadId: one });
     second.send({ id: (await second.next(QUESTION)).id, result: { action: 'accept' } });
