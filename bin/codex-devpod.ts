@@ -12,37 +12,50 @@ import { wholeTurn } from '../lib/system/whole-turn.ts';
 // for some seconds, so a long run saves early.
 const SAVE_BY_MS = 2000;
 const CHECKSUM_BYTES = 4;
+/** scripts/two-parts.js says why there are two parts. */
+const SEPARATOR = '\n//# second part\n';
+
+/** The modules that one part offers to the other, by path. */
+type Table = Record<string, () => unknown>;
+type Part = (require: NodeJS.Require, filename: string, otherTable: () => Table) => Table;
 
 const program = path.join(__dirname, 'program.js');
 const { ino, ctimeMs } = statSync(program);
-// A client of the service needs a small part of the code that runs a session, and loads a small cache sooner.
-const runsSessions = process.argv[2] === '__serve' || process.env.CI || process.argv.includes('--no-service');
-const finalCache = path.join(
-  xdgFolder('CACHE', process.env),
-  'codex-devpod/code',
-  runsSessions ? 'sessions' : 'client',
-  `${process.version}-${ino}-${ctimeMs}`,
-);
-const interimCache = `${finalCache}-interim`;
-const final = ifPossible(() => load(finalCache));
-const cachedData = final ?? ifPossible(() => load(interimCache));
-// The build makes sure that the program is ASCII, which need not be decoded.
-const script = new Script(readFileSync(program, 'latin1'), { filename: program, cachedData });
+// Both parts are read now, since an update may replace the file before the second is needed.
+const source = readFileSync(program);
+const cut = source.indexOf(SEPARATOR);
+// A client of the service uses other functions than a process that runs sessions, so each has caches of its own.
+const role =
+  process.argv[2] === '__serve' || process.env.CI || process.argv.includes('--no-service') ? 'sessions' : 'client';
+let hasRunTurn = false;
+wholeTurn.subscribe(() => (hasRunTurn = true));
 
-if (!final || script.cachedDataRejected) {
-  let hasRunTurn = false;
-  wholeTurn.subscribe(() => (hasRunTurn = true));
-  const saveAtExit = (): void => {
-    if (hasRunTurn) ifPossible(() => save(finalCache));
-    else if (!cachedData || script.cachedDataRejected) ifPossible(() => save(interimCache));
-  };
-  process.once('exit', saveAtExit);
-  setTimeout(() => {
-    process.off('exit', saveAtExit);
-    ifPossible(() => save(hasRunTurn ? finalCache : interimCache));
-  }, SAVE_BY_MS).unref();
+let second: Table | undefined;
+const first: Table = run(1, source.subarray(0, cut), () => (second ??= run(2, source.subarray(cut), () => first)));
+first['bin/program.ts']?.();
+
+function run(part: number, text: Buffer, otherTable: () => Table): Table {
+  const folder = path.join(xdgFolder('CACHE', process.env), `codex-devpod/code/${role}-${part}`);
+  const finalCache = path.join(folder, `${process.version}-${ino}-${ctimeMs}`);
+  const interimCache = `${finalCache}-interim`;
+  const final = ifPossible(() => load(finalCache));
+  const cachedData = final ?? ifPossible(() => load(interimCache));
+  // The build makes sure that the program is ASCII, which need not be decoded.
+  const script = new Script(text.toString('latin1'), { filename: `${program}#${part}`, cachedData });
+
+  if (!final || script.cachedDataRejected) {
+    const saveAtExit = (): void => {
+      if (hasRunTurn) ifPossible(() => save(script, finalCache));
+      else if (!cachedData || script.cachedDataRejected) ifPossible(() => save(script, interimCache));
+    };
+    process.once('exit', saveAtExit);
+    setTimeout(() => {
+      process.off('exit', saveAtExit);
+      ifPossible(() => save(script, hasRunTurn ? finalCache : interimCache));
+    }, SAVE_BY_MS).unref();
+  }
+  return (script.runInThisContext() as Part)(require, __filename, otherTable);
 }
-(script.runInThisContext() as (require: NodeJS.Require, filename: string) => void)(require, __filename);
 
 /** V8 does not check a cache's body, and crashes on a damaged one. So ours ends with a checksum. */
 function load(cache: string): Buffer | undefined {
@@ -51,7 +64,7 @@ function load(cache: string): Buffer | undefined {
   return code.length > 0 && crc32(code) === bytes.readUInt32BE(code.length) ? code : undefined;
 }
 
-function save(cache: string): void {
+function save(script: Script, cache: string): void {
   const draft = `${cache}.${process.pid}`;
   rmSync(path.dirname(cache), { recursive: true, force: true });
   mkdirSync(path.dirname(cache), { recursive: true, mode: 0o700 });

@@ -2,6 +2,7 @@ import { build } from 'esbuild';
 import { renameSync, writeFileSync } from 'node:fs';
 import { mkdir, readFile } from 'node:fs/promises';
 import path from 'node:path';
+import { bundleInTwoParts } from './two-parts.js';
 
 const root = path.join(import.meta.dirname, '..');
 const { dependencies } = JSON.parse(await readFile(path.join(root, 'package.json'), 'utf8'));
@@ -30,25 +31,18 @@ const common = {
 
 const launcher = await build({ ...common, entryPoints: ['bin/codex-devpod.ts'], outfile: 'dist/codex-devpod.cjs' });
 
-// One function, which the launcher calls.
-const program = await build({
+const program = await bundleInTwoParts({
   ...common,
-  entryPoints: ['bin/program.ts'],
-  outfile: 'dist/program.js',
   mainFields: ['module', 'main'],
   loader: { '.sh': 'text' },
   plugins: [shellScripts],
   external: Object.keys(dependencies).filter((name) => !BUNDLED.includes(name)),
   supported: { 'dynamic-import': false },
   define: { 'import.meta.url': 'bundleUrl' },
-  banner: {
-    js: "(function (require, __filename) {'use strict';const bundleUrl = require('node:url').pathToFileURL(__filename).href;",
-  },
-  footer: { js: '})' },
 });
 
 // The launcher reads it as ASCII. esbuild escapes strings, but not regular expressions or tagged templates.
-const unescaped = /^.*[^\0-\x7f].*$/m.exec(program.outputFiles[0].text);
+const unescaped = /^.*[^\0-\x7f].*$/m.exec(program);
 if (unescaped) throw new Error(`Write what is not ASCII as \\uXXXX in: ${unescaped[0].trim()}`);
 
 // It runs where there is no node_modules, so it holds all its libraries.
@@ -56,7 +50,8 @@ const transcriber = await build({ ...common, entryPoints: ['gpu-worker/main.ts']
 
 // Swapped in whole: a running copy may be starting while we build.
 await mkdir(path.join(root, 'dist'), { recursive: true });
-for (const { path: file, contents } of [...transcriber.outputFiles, ...program.outputFiles, ...launcher.outputFiles]) {
+const programFile = { path: path.join(root, 'dist/program.js'), contents: program };
+for (const { path: file, contents } of [...transcriber.outputFiles, programFile, ...launcher.outputFiles]) {
   writeFileSync(`${file}.${process.pid}`, contents, { mode: 0o755 });
   renameSync(`${file}.${process.pid}`, file);
 }

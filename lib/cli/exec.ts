@@ -1,6 +1,5 @@
-import { isatty } from 'node:tty';
-import { holderOf, inUse } from '../conversations/claims.ts';
-import { locateConversation } from '../session/resume.ts';
+import type { LocatedConversation } from '../session/resume.ts';
+import type { SessionSpec } from '../session/spec.ts';
 import { SESSION_SETTINGS, without } from '../settings/uses.ts';
 import { usageFailure } from '../system/errors.ts';
 import { runClient } from './client/client.ts';
@@ -15,16 +14,22 @@ export const command: Definition = {
 
 async function run(invocation: Invocation): Promise<number> {
   const { options, operands, rest } = invocation;
-  if (operands[0]?.trim() === '' || (operands.length === 0 && rest.length === 0 && isatty(0))) {
+  if (operands[0]?.trim() === '' || (operands.length === 0 && rest.length === 0 && process.stdin.isTTY)) {
     throw usageFailure('exec needs a prompt.', 'Give it in quotes, or give - and pipe it in.');
   }
   const wanted = options['session-id'];
   const { id, spec } =
-    wanted === undefined ? { spec: specOf(invocation) } : locateConversation(wanted, specOf(invocation));
-  const holder = id && holderOf(id);
-  if (holder) throw inUse(holder);
+    wanted === undefined ? { spec: specOf(invocation) } : await unusedConversation(wanted, specOf(invocation));
   const command = [...(id ? ['resume', id] : []), ...(options.json ? ['--json'] : [])];
   const turn = { ...spec, command, prompt: operands };
   if (options.detach) return (await import('./client/detach.ts')).runDetached(turn, invocation, options.json);
   return runClient({ ...turn, kind: 'exec' }, invocation);
+}
+
+async function unusedConversation(wanted: string, spec: SessionSpec): Promise<LocatedConversation> {
+  const located = (await import('../session/resume.ts')).locateConversation(wanted, spec);
+  const { holderOf, inUse } = await import('../conversations/claims.ts');
+  const holder = holderOf(located.id);
+  if (holder) throw inUse(holder);
+  return located;
 }

@@ -1,9 +1,9 @@
 import { readlinkSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { crc32 } from 'node:zlib';
 import type { ProcessRecord } from '../store/owners.ts';
 import { caller } from '../system/caller.ts';
-import { digestOf } from '../system/digest.ts';
 import { parseObject } from '../system/fields.ts';
 import { listFolder, peek } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
@@ -24,6 +24,11 @@ export interface ServiceAddress extends ProcessRecord {
 /** The folder's name carries the version of its format. */
 export function servicePath(...names: string[]): string {
   return statePath('service-v1', ...names);
+}
+
+/** No two processes have the same id at the same time. */
+export function newServiceName(): string {
+  return `${process.pid.toString(36)}${(Date.now() % 2 ** 30).toString(36)}`;
 }
 
 export function addressFile(name: string): string {
@@ -52,7 +57,7 @@ export function buildStamp(): string | undefined {
  */
 export function frontLink(): string {
   const variables = PROCESS_VARIABLES.map((name) => caller().env[name] || null);
-  return servicePath(`front-${digestOf([buildStamp(), variables, inheritedTraits()])}`);
+  return servicePath(`front-${crc32(JSON.stringify([buildStamp(), variables, inheritedTraits()]))}`);
 }
 
 export function linkedFile(link: string): string | undefined {

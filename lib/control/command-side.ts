@@ -1,8 +1,10 @@
 import { caller } from '../system/caller.ts';
 import { ifPossible } from '../system/if-possible.ts';
-import { startAttended } from '../system/processes.ts';
-import type { Progress } from '../system/user.ts';
+import type { Program, Progress, RunningProgram } from '../system/user.ts';
 import type { CommandMethods, Greeting } from './protocol.ts';
+
+type StartedProgram = Pick<RunningProgram, 'exited' | 'stop'> &
+  Record<'stdout' | 'stderr', AsyncIterator<string, undefined>>;
 
 /** The current caller, as the service needs to know them. */
 export function greetingWith(token: string): Greeting {
@@ -23,7 +25,7 @@ export function commandMethods(): { methods: CommandMethods; close(): void } {
   const { user, stdio } = caller();
   const progresses = new Map<number, Progress & { end(): void }>();
   const questions = new Map<number, AbortController>();
-  const programs = new Map<number, Record<'stdout' | 'stderr', AsyncIterator<string, undefined>> & { stop(): void }>();
+  const programs = new Map<number, Promise<StartedProgram>>();
   const methods: CommandMethods = {
     say: (kind, message) => user[kind](message),
     print: (text) => void stdio.stdout.write(text),
@@ -43,17 +45,13 @@ export function commandMethods(): { methods: CommandMethods; close(): void } {
       return user.askText(question, { isSecret, signal: withdrawal.signal }).finally(() => questions.delete(id));
     },
     withdrawQuestion: (id) => questions.get(id)?.abort(),
-    runProgram(id, program) {
-      const { stdout, stderr, exited, stop } = startAttended(program);
-      programs.set(id, {
-        stdout: stdout.setEncoding('utf8').iterator(),
-        stderr: stderr.setEncoding('utf8').iterator(),
-        stop,
-      });
-      return exited;
+    async runProgram(id, program) {
+      const starting = startProgram(program);
+      programs.set(id, starting);
+      return (await starting).exited;
     },
-    readProgram: async (id, stream) => (await programs.get(id)?.[stream].next())?.value,
-    stopProgram: (id) => programs.get(id)?.stop(),
+    readProgram: async (id, stream) => (await (await programs.get(id))?.[stream].next())?.value,
+    stopProgram: (id) => void programs.get(id)?.then(({ stop }) => stop()),
   };
   return {
     methods,
@@ -62,4 +60,9 @@ export function commandMethods(): { methods: CommandMethods; close(): void } {
       for (const withdrawal of questions.values()) withdrawal.abort();
     },
   };
+}
+
+async function startProgram(program: Program): Promise<StartedProgram> {
+  const { stdout, stderr, ...running } = (await import('../system/processes.ts')).startAttended(program);
+  return { ...running, stdout: stdout.setEncoding('utf8').iterator(), stderr: stderr.setEncoding('utf8').iterator() };
 }

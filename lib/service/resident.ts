@@ -1,9 +1,8 @@
 import { AsyncResource } from 'node:async_hooks';
-import { randomBytes } from 'node:crypto';
 import { existsSync, renameSync, rmSync, symlinkSync } from 'node:fs';
-import path from 'node:path';
 import type { Duplex } from 'node:stream';
-import { addressFile, buildStamp, frontLink, linkedFile } from '../control/addresses.ts';
+import path from 'node:path';
+import { addressFile, buildStamp, frontLink, linkedFile, newServiceName } from '../control/addresses.ts';
 import { SessionPool } from '../session/pool/pool.ts';
 import { actFor, caller, currentJob, setProcessCaller } from '../system/caller.ts';
 import { Cleanup } from '../system/cleanup.ts';
@@ -70,7 +69,7 @@ export class Resident {
 
   constructor(options: ResidentOptions) {
     this.#options = options;
-    this.#name = options.starter?.name ?? randomBytes(4).toString('hex');
+    this.#name = options.starter?.name ?? newServiceName();
     this.sessions = new SessionPool(options.idleMs);
     this.done = new Promise((resolve) => (this.#finish = resolve));
   }

@@ -1,10 +1,13 @@
-import { createHash } from 'node:crypto';
+import type { Hash } from 'node:crypto';
 import { createReadStream, type PathLike } from 'node:fs';
 
 // Stored files, containers and images are named by these digests, so their results must never change.
 
+/** node:crypto takes some milliseconds to load, and a quick command may digest nothing. */
+const newHash = (): Hash => process.getBuiltinModule('node:crypto').createHash('sha256');
+
 export function sha256(content: string | Buffer): Buffer {
-  return createHash('sha256').update(content).digest();
+  return newHash().update(content).digest();
 }
 
 /** The first hex digits of a SHA-256. */
@@ -18,7 +21,7 @@ export function digestOf(value: unknown, digits = 16): string {
 }
 
 /** The hex digest of a file of any size. `hash` may have been given a header. */
-export async function digestOfFile(file: PathLike, signal?: AbortSignal, hash = createHash('sha256')): Promise<string> {
+export async function digestOfFile(file: PathLike, signal?: AbortSignal, hash = newHash()): Promise<string> {
   for await (const chunk of createReadStream(file, { signal, highWaterMark: 2 ** 20 })) hash.update(chunk as Buffer);
   return hash.digest('hex');
 }

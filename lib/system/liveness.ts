@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { ifPossible } from './if-possible.ts';
 
@@ -30,6 +29,8 @@ function fromProc(pid: number): string[] {
 function fromPs(pid: number): string[] {
   const env = { LC_ALL: 'C', TZ: 'UTC' };
   const args = ['-o', 'stat=', '-o', 'lstart=', '-p', String(pid)];
+  // Linux never needs this module, which takes some milliseconds to load.
+  const { spawnSync } = process.getBuiltinModule('node:child_process');
   const { stdout } = spawnSync('/bin/ps', args, { env, encoding: 'utf8', timeout: 10_000 });
   return /(\S+)\s+(.*\S)/.exec(stdout)?.slice(1) ?? [];
 }

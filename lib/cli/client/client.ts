@@ -1,17 +1,15 @@
 import type { Calls } from '../../control/channel.ts';
 import type { ClientMethods } from '../../service/protocol.ts';
 import type { ServiceChannel } from '../../service/reach.ts';
-import type { ClientLaunch, CodexClientSpec } from '../../session/client-launch.ts';
+import type { CodexClientSpec } from '../../session/client-launch.ts';
 import type { ClientSummary } from '../../session/codex-client.ts';
 import { type Settings, settingsWhere } from '../../settings/table.ts';
 import { canAsk, choose } from '../../system/dialog.ts';
 import { fallbackOn } from '../../system/errors.ts';
 import { quoteCommand } from '../../system/quote.ts';
-import { type ForegroundProcess, startInForeground } from '../../system/tether.ts';
 import { wholeTurn } from '../../system/whole-turn.ts';
 import type { Scope } from '../signals.ts';
 import { sayLast } from '../terminal/user.ts';
-import { startExecClient } from './exec-client.ts';
 import { eraseReconnectAdvice } from './exit-summary.ts';
 import { methodsInProcess, serviceIfWanted } from './service.ts';
 import { TuiNotices } from './tui-notices.ts';
@@ -37,19 +35,16 @@ export async function runClient(spec: CodexClientSpec, scope: Scope, holder?: Se
       sayLast(farewell(summary.hasTurn, keepsTurn, resumeCommand(spec.typed, summary.conversation)));
   });
 
-  const launch = await service.attach(spec);
+  // What starts the client is loaded while the service is at work.
+  const [launch, { startClient }] = await Promise.all([service.attach(spec), import('./start.ts')]);
   notices?.showIn((notice) => void service.show(notice).catch(() => undefined));
-  const status = await untilBroken(scope.runInForeground(start(launch, isTui)), service);
+  const status = await untilBroken(scope.runInForeground(startClient(launch, isTui)), service);
   summary = await service.summarize(status);
   if (status !== 0) return status;
   if (isTui) eraseReconnectAdvice(summary.tui, launch.connection);
   if (keepsTurn && summary.hasTurn && canAsk()) keepsTurn = await askToKeepTurn();
   if (summary.conversation) wholeTurn.publish({});
   return 0;
-}
-
-function start({ executable, args, cwd, env }: ClientLaunch, isTui: boolean): ForegroundProcess {
-  return (isTui ? startInForeground : startExecClient)(executable, args, { cwd, env });
 }
 
 export function untilBroken<Result>(work: Promise<Result>, service: Calls<ClientMethods>): Promise<Result> {

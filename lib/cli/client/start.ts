@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import type { ClientLaunch } from '../../session/client-launch.ts';
 import { printable, printableInColor } from '../../system/printable.ts';
 import type { StartOptions } from '../../system/processes.ts';
 import { type ForegroundProcess, startInForeground } from '../../system/tether.ts';
@@ -8,8 +9,12 @@ const LONGEST_LINE = 2 ** 16;
 const RESET = '\x1b[0m';
 const COMPARED_CHARACTERS = 1000;
 
+export function startClient({ executable, args, cwd, env }: ClientLaunch, isTui: boolean): ForegroundProcess {
+  return (isTui ? startInForeground : startExecClient)(executable, args, { cwd, env });
+}
+
 /** Starts `codex exec` with filtered output, since Codex prints the workspace's and the model's text unchanged. */
-export function startExecClient(executable: string, args: string[], { cwd, env }: StartOptions): ForegroundProcess {
+function startExecClient(executable: string, args: string[], { cwd, env }: StartOptions): ForegroundProcess {
   const { stdout, stderr } = process;
   const color = stderr.isTTY && stderr.hasColors() && { FORCE_COLOR: '1' };
   const program = startInForeground(executable, args, { cwd, env: { ...env, ...color }, pipesTerminalOutput: true });

@@ -1,0 +1,74 @@
+// Bundles the program in two parts, so that a command which only talks to the service or lists something does not pay
+// for loading all the rest. Each module is in one part, and the other part reaches it through a table.
+import { build } from 'esbuild';
+import path from 'node:path';
+
+/** The first part has these modules, and all that they import statically. A module that is missing here still works. */
+const QUICK = [
+  'bin/program.ts',
+  ...['parse', 'signals', 'help', 'exec', 'tui', 'client/start', 'conversations/sessions'].map(
+    (name) => `lib/cli/${name}.ts`,
+  ),
+  ...[
+    'lib/service/start.ts',
+    'lib/update/notice.ts',
+    'lib/workspace/notices.ts',
+    'node_modules/smol-toml/dist/index.js',
+  ],
+];
+/** The launcher cuts the file here. */
+const SEPARATOR = '\n//# second part\n';
+
+/** Gives the text of two functions. Each takes `require`, the launcher's path, and a way to get the other's table. */
+export async function bundleInTwoParts(options) {
+  const { inputs } = (await build({ ...options, entryPoints: [QUICK[0]], metafile: true })).metafile;
+  const first = new Set(QUICK);
+  for (const file of first) {
+    if (!inputs[file]) throw new Error(`${file} is not in the program.`);
+    for (const { path: imported, kind, external } of inputs[file].imports)
+      if (!external && kind === 'import-statement') first.add(imported);
+  }
+  const crossings = (isFirst) =>
+    Object.entries(inputs).flatMap(([file, { imports }]) =>
+      first.has(file) === isFirst
+        ? imports.filter((one) => !one.external && first.has(one.path) !== isFirst).map((one) => ({ ...one, file }))
+        : [],
+    );
+  const parts = await Promise.all(
+    [true, false].map((isFirst) => bundlePart(options, crossings(isFirst), crossings(!isFirst), isFirst)),
+  );
+  return parts.join(SEPARATOR);
+}
+
+async function bundlePart(options, outward, inward, isFirst) {
+  const offered = new Set([...(isFirst ? [QUICK[0]] : []), ...inward.map((one) => one.path)]);
+  const table = [...offered].map((file) => `${JSON.stringify(file)}: () => require(${JSON.stringify(`./${file}`)})`);
+  const targets = new Map(
+    outward.map(({ file, original, path: target }) => [
+      `${path.join(options.absWorkingDir, file)} ${original}`,
+      target,
+    ]),
+  );
+  const otherPart = {
+    name: 'other-part',
+    setup({ onResolve, onLoad }) {
+      onResolve({ filter: /./ }, ({ importer, path: original }) => {
+        const target = targets.get(`${importer} ${original}`);
+        return target && { path: `${target}.cjs`, namespace: 'other-part', pluginData: target };
+      });
+      onLoad({ filter: /./, namespace: 'other-part' }, ({ pluginData: target }) => ({
+        contents: `module.exports = otherTable()[${JSON.stringify(target)}]();`,
+      }));
+    },
+  };
+  const { outputFiles } = await build({
+    ...options,
+    stdin: { contents: `module.exports = { ${table.join(',\n')} };`, resolveDir: options.absWorkingDir },
+    plugins: [otherPart, ...options.plugins],
+    banner: {
+      js: "(function (require, __filename, otherTable) {'use strict';const module = {}, bundleUrl = require('node:url').pathToFileURL(__filename).href;",
+    },
+    footer: { js: 'return module.exports;})' },
+  });
+  return outputFiles[0].text;
+}
