@@ -43,7 +43,7 @@ function parseOptions(words: string[], command: Command): Record<string, unknown
     string: others,
     boolean: flags,
     narg: Object.fromEntries(others.map((name) => [name, 1])),
-    alias: Object.fromEntries([...ALL_OPTIONS].map(([name, { alias }]) => [name, alias ?? []])),
+    alias: Object.fromEntries([...ALL_OPTIONS].flatMap(([name, { alias }]) => (alias ? [[name, alias]] : []))),
     configuration: { 'camel-case-expansion': false, 'dot-notation': false, 'strip-aliased': true },
   });
   if (error) throw usageFailure(error.message);

@@ -42,7 +42,16 @@ export class CodexClient {
     const lease = joined ?? (await sessions.acquire(spec, CLIENTS[spec.kind], cleanup));
     // A conversation whose id the user typed may come from anywhere.
     const guestThreads = words.map((word) => word.toLowerCase());
-    const options = { attendant: { pid, tmuxSocket: tmuxSocket() }, localCommands, amendments, guestThreads };
+    // The prompt comes after the opening.
+    const openingKey =
+      spec.kind === 'tui' ? undefined : JSON.stringify(words.slice(0, words.length - (spec.prompt?.length ?? 0)));
+    const options = {
+      openingKey,
+      attendant: { pid, tmuxSocket: tmuxSocket() },
+      localCommands,
+      amendments,
+      guestThreads,
+    };
     const admission = await lease.pooled.run(() => lease.bridge.admit(options));
     const launch = await clientLaunch(spec, words, lease, admission);
     const client = new CodexClient(spec, launch, lease, admission);

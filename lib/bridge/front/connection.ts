@@ -7,6 +7,7 @@ import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { Delivery } from './delivery.ts';
 import type { FrontClient, FrontContext } from './handler.ts';
+import type { ClientSocket } from './head-start.ts';
 import { localCallIn, type LocalCommand, startLocalCall } from './local-command.ts';
 import { pinFolders, unpin } from './pins.ts';
 import { ruleFor } from './policy.ts';
@@ -37,17 +38,18 @@ export class ClientConnection implements FrontClient {
   readonly #requests = new Requests((message) => this.#sendUpstream(message));
   readonly call = this.#requests.call.bind(this.#requests) as Call;
   readonly #delivery = new Delivery();
-  readonly #socket: WebSocket;
+  readonly #socket: ClientSocket;
   readonly #upstream: WebSocket;
   readonly #state: ClientState;
   #isTui = false;
 
-  constructor(socket: WebSocket, upstream: WebSocket, state: ClientState, context: FrontContext) {
+  constructor(socket: ClientSocket, upstream: WebSocket, state: ClientState, context: FrontContext) {
     this.context = context;
     this.attendant = state.attendant;
     this.defaults = state.defaults;
     this.#state = state;
-    this.#socket = socket.on('message', (data: Buffer) => this.#fromClient(parseMessage(data)));
+    this.#socket = socket;
+    socket.on('message', (data: Buffer) => this.#fromClient(parseMessage(data)));
     this.#upstream = upstream.on('message', (data: Buffer) => this.#fromAppServer(parseMessage(data)));
     socket.once('close', () => this.#leave());
     upstream.once('close', () => {

@@ -1,8 +1,10 @@
+import type { WebSocket } from 'ws';
 import type { Attendant } from '../../conversations/tracker.ts';
 import { connectWebSocket, type Endpoint, serveWebSockets } from '../../http/web-sockets.ts';
 import type { Fields } from '../../system/fields.ts';
 import { type Amendment, ClientConnection, type ClientState } from './connection.ts';
 import type { FrontContext } from './handler.ts';
+import { type ClientSocket, HeadStart, recordOpening } from './head-start.ts';
 import { LoadedConversations } from './loaded-conversations.ts';
 import type { LocalCommand } from './local-command.ts';
 import { TuiView } from './tui-view.ts';
@@ -20,6 +22,8 @@ export interface ClientOptions {
   amendments?: Record<string, Amendment>;
   /** Ids of conversations from elsewhere that the client may open. */
   guestThreads?: string[];
+  /** Clients with the same value begin with the same messages, so that the next one can get a head start. */
+  openingKey?: string;
 }
 
 /** One client's own address and token. */
@@ -43,6 +47,7 @@ export class FrontProxy {
   readonly turns: Turns;
   readonly #context: FrontContext;
   readonly #admissions = new Set<Admission>();
+  #lastOpening: { key: string; messages: Buffer[] } | undefined;
   #isClosed = false;
 
   constructor(parts: Omit<FrontContext, 'conversations'>) {
@@ -65,7 +70,7 @@ export class FrontProxy {
       events: new EventTarget(),
     };
     const connections = new Set<ClientConnection>();
-    const server = await this.#listen(state, connections);
+    const server = await this.#listen(state, connections, options.openingKey);
     const closing = new AbortController();
     const admission: Admission = {
       ...server,
@@ -113,18 +118,48 @@ export class FrontProxy {
     }
   }
 
-  #listen(state: ClientState, connections: Set<ClientConnection>): ReturnType<typeof serveWebSockets> {
-    return serveWebSockets((socket) => {
+  async #listen(
+    state: ClientState,
+    connections: Set<ClientConnection>,
+    key: string | undefined,
+  ): ReturnType<typeof serveWebSockets> {
+    const join = (socket: ClientSocket, upstream: WebSocket): void => {
+      const connection = new ClientConnection(socket, upstream, state, this.#context);
+      connections.add(connection);
+      socket.once('close', () => connections.delete(connection));
+    };
+    const opening = key !== undefined && this.#lastOpening?.key === key ? this.#lastOpening.messages : undefined;
+    let headStart =
+      opening &&
+      connectWebSocket(this.#context.appServer).then((upstream) => {
+        const standIn = new HeadStart(opening);
+        join(standIn, upstream);
+        standIn.begin();
+        return standIn;
+      });
+    headStart?.catch(() => undefined);
+
+    const accept = async (socket: WebSocket): Promise<void> => {
+      const unused = headStart;
+      headStart = undefined;
+      const prepared = await (unused ?? connectWebSocket(this.#context.appServer));
+      if (socket.readyState !== socket.OPEN) return prepared.close();
+      if (prepared instanceof HeadStart) prepared.handOver(socket, () => (this.#lastOpening = undefined));
+      else join(socket, prepared);
+      if (key !== undefined) recordOpening(socket, (messages) => (this.#lastOpening = { key, messages }));
+      socket.resume();
+    };
+    const server = await serveWebSockets((socket) => {
       socket.pause();
-      connectWebSocket(this.#context.appServer).then(
-        (upstream) => {
-          if (socket.readyState !== socket.OPEN) return upstream.close();
-          const connection = new ClientConnection(socket, upstream, state, this.#context);
-          connections.add(connection);
-          socket.once('close', () => connections.delete(connection)).resume();
-        },
-        () => socket.terminate(),
-      );
+      accept(socket).catch(() => socket.terminate());
     });
+    const close = (): void => {
+      server.close();
+      headStart?.then(
+        (standIn) => standIn.close(),
+        () => undefined,
+      );
+    };
+    return { ...server, close };
   }
 }
