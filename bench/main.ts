@@ -1,7 +1,7 @@
-import './caller.ts';
 import { availableParallelism, cpus, loadavg, type } from 'node:os';
 import { Failure, messageOf } from '../lib/system/errors.ts';
 import { CODEX, type Host, makeHost } from '../tests/support/host.ts';
+import './caller.ts';
 import type { Group } from './group.ts';
 import { commands } from './groups/commands.ts';
 import { devcontainer } from './groups/devcontainer.ts';
@@ -11,6 +11,7 @@ import { gateway, gatewayMemory } from './groups/gateway.ts';
 import { git } from './groups/git.ts';
 import { install } from './groups/install.ts';
 import { latency } from './groups/latency.ts';
+import { memory } from './groups/memory.ts';
 import { monitor } from './groups/monitor.ts';
 import { relay } from './groups/relay.ts';
 import { remory } from './groups/remory.ts';
@@ -31,6 +32,7 @@ const GROUPS: Record<string, Group> = {
   git,
   gateway,
   'gateway-memory': gatewayMemory,
+  memory,
   monitor,
   devpod,
   ssh,

@@ -94,13 +94,16 @@ async function tuiStart({ host, project, ours }: Setting): Promise<Row[]> {
     (command: string[]): Contender =>
     async () => {
       const startedAt = performance.now();
-      const { close } = await openTui(host, command);
+      // Each run has a tmux server of its own, and a warm session is one terminal's.
+      const { close } = await openTui(host, ['env', '-u', 'TMUX', ...command]);
       const elapsed = performance.now() - startedAt;
       close();
       return elapsed;
     };
   const plain = open([CODEX, '--no-daemon', '--cd', project, ...FULL_ACCESS]);
-  return [await compare("The TUI's start", open(ours), 'Codex on the host', plain)];
+  return [
+    { ...(await compare("The TUI's start, warm", open(ours), 'Codex on the host', plain)), target: { atMost: 1 } },
+  ];
 }
 
 async function chatStream({ host, select, answer }: Setting): Promise<Row[]> {

@@ -1,10 +1,12 @@
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import path from 'node:path';
 import { docker, IMAGES, removeContainersOf } from '../../tests/support/docker.ts';
 import { type Host, ROOT } from '../../tests/support/host.ts';
+import { endServices } from '../../tests/support/service.ts';
 import { sshWorkspace } from '../../tests/support/ssh.ts';
 import type { Group } from '../group.ts';
-import { interleave, inTime, notDone, timeProgram } from '../measure.ts';
+import { type Contender, interleave, inTime, notDone, timeProgram } from '../measure.ts';
 import { onTestFinished } from '../scope.ts';
 import {
   answerFrom,
@@ -18,6 +20,8 @@ import {
 } from '../turn.ts';
 
 export const DEVCONTAINER_CLI = [process.execPath, path.join(ROOT, 'node_modules/@devcontainers/cli/devcontainer.js')];
+/** What a service has ended takes a moment to go. */
+const SETTLE_MS = 200;
 const NPM_CODEX = path.join(ROOT, 'node_modules/.bin/codex');
 
 export const devcontainer: Group = {
@@ -39,25 +43,38 @@ export const devcontainer: Group = {
     const variables = Object.entries(model.env).flatMap(([name, value]) => ['--remote-env', `${name}=${value}`]);
     const answer = answerFrom(container);
 
+    const turn = ourTurn(host, container, ['--runtime', 'docker'], folder);
+    const plain: Contender = async () =>
+      (await up()) + (await cli('exec', [...variables, MOUNTED_CODEX, ...PLAIN_EXEC], answer));
     const { ours, inside, launcher, native } = await interleave(
       {
-        ours: ourTurn(host, container, ['--runtime', 'docker'], folder),
-        inside: async () => (await up()) + (await cli('exec', [...variables, MOUNTED_CODEX, ...PLAIN_EXEC], answer)),
+        ours: turn,
+        inside: plain,
         launcher: hostTurn(host, NPM_CODEX),
         native: hostTurn(host),
       },
+      { runs: 21, warmUps: 3 },
+    );
+    const cold = await interleave(
+      {
+        async ours() {
+          await endServices(host.root);
+          await sleep(SETTLE_MS);
+          return turn();
+        },
+        theirs: plain,
+        inCommand: ourTurn(host, container, ['--runtime', 'docker', '--no-service'], folder),
+      },
       { runs: 11 },
     );
-    const row = { path: '`exec`, Docker devcontainer', unit: 'ms', ours } as const;
+    const row = { path: '`exec`, Docker devcontainer, warm', unit: 'ms', ours } as const;
+    const baseline = '`devcontainer up`, then `devcontainer exec codex exec`';
     return [
-      {
-        ...row,
-        baseline: '`devcontainer up`, then `devcontainer exec codex exec`',
-        theirs: inside,
-        target: { atMost: 0.33 },
-      },
-      { ...row, baseline: "`codex exec` on the host, npm's launcher", theirs: launcher, target: { atMost: 1.25 } },
-      { ...row, baseline: '`codex exec` on the host, native', theirs: native, target: { atMost: 1.25 } },
+      { ...row, baseline: '`codex exec` on the host, native', theirs: native, target: { atMost: 0.9 } },
+      { ...row, baseline: "`codex exec` on the host, npm's launcher", theirs: launcher },
+      { ...row, baseline, theirs: inside, target: { atMost: 0.2 } },
+      { ...row, ...cold, path: '`exec`, Docker devcontainer, no service yet', baseline, target: { atMost: 0.4 } },
+      { ...row, ...cold, path: '`exec --no-service`, Docker devcontainer', ours: cold.inCommand, baseline },
     ];
   },
 };

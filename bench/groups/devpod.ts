@@ -38,19 +38,17 @@ export const devpod: Group = {
     const samples = await interleave(
       {
         ours: ourTurn(host, container, ['-w', `devpod:${NAME}`]),
-        theirs: async () =>
-          (await timeProgram(host, ['ssh', ...SSH_ARGS, `${MOUNTED_CODEX} --version`], 'codex')) +
-          (await timeProgram(host, [CODEX, ...PLAIN_EXEC], answer, options)),
+        theirs: () => timeProgram(host, [CODEX, ...PLAIN_EXEC], answer, options),
       },
       { runs: 7 },
     );
-    const baseline = 'one `devpod ssh` check, then Codex with exec-server over a second';
+    const baseline = 'Codex with exec-server over a new `devpod ssh`';
     return [
       {
-        path: `\`exec\`, DevPod (${isReal ? 'real' : 'stand-in'})`,
+        path: `\`exec\`, DevPod (${isReal ? 'real' : 'stand-in'}), warm`,
         baseline,
         unit: 'ms',
-        target: { atMost: 0.5 },
+        target: { atMost: 0.33 },
         ...samples,
       },
     ];

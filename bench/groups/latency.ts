@@ -78,8 +78,13 @@ async function startDistantHost(host: Host): Promise<string> {
 async function turns({ host, model, container }: Setting): Promise<Comparison> {
   const options = withRemoteExecServer(host, model, ['ssh', 'box', ...EXEC_SERVER]);
   const theirs: Contender = () => timeProgram(host, [CODEX, ...PLAIN_EXEC], 'ran on box.', options);
-  const samples = await interleave({ ours: ourTurn(host, container, OVER_SSH), theirs }, { runs: 5, warmUps: 1 });
-  return { path: '`exec`', baseline: 'Codex with exec-server over bare `ssh`', ...samples };
+  const samples = await interleave({ ours: ourTurn(host, container, OVER_SSH), theirs }, { runs: 5 });
+  return {
+    path: '`exec`, warm',
+    baseline: 'Codex with exec-server over bare `ssh`',
+    target: { atMost: 0.33 },
+    ...samples,
+  };
 }
 
 async function warmTurns({ host, model, container }: Setting): Promise<Comparison> {
@@ -141,7 +146,7 @@ async function remoteEngine({ host, model, container }: Setting): Promise<Compar
   Object.assign(host.env, { DOCKER_HOST: 'ssh://root@box' });
   const select = ['-w', `docker:${container}`, '--user', 'dev', '--workdir', SHARED_DIRECTORY];
   const theirs: Contender = () => timeProgram(host, [CODEX, ...PLAIN_EXEC], 'ran on box.', options);
-  const samples = await interleave({ ours: ourTurn(host, container, select), theirs }, { runs: 5, warmUps: 1 });
+  const samples = await interleave({ ours: ourTurn(host, container, select), theirs }, { runs: 5 });
   return {
     path: '`exec`, `DOCKER_HOST=ssh://…`',
     baseline: 'Codex with exec-server over `docker exec -i`',

@@ -58,7 +58,7 @@ export const worktree: Group = {
     );
     const again = await interleave(
       { ours: () => open('task-1'), theirs: () => upAndExec(path.join(host.root, 'plain-1')) },
-      { runs: 7, warmUps: 1 },
+      { runs: 11, warmUps: 3 },
     );
     const reopening = '`devcontainer up`, then `devcontainer exec codex exec`';
     return [
@@ -69,7 +69,7 @@ export const worktree: Group = {
         baseline: `\`git worktree add\`, ${reopening}`,
         target: { atMost: 1 },
       },
-      { path: '`exec`, open worktree', unit: 'ms', ...again, baseline: reopening, target: { atMost: 0.33 } },
+      { path: '`exec`, open worktree', unit: 'ms', ...again, baseline: reopening, target: { atMost: 0.2 } },
     ];
   },
 };

@@ -8,6 +8,7 @@ import type { Failure } from '../system/errors.ts';
 import { clientArguments, type ClientLaunch, clientLaunch, type CodexClientSpec } from './client-launch.ts';
 import { CLIENTS } from './clients.ts';
 import type { Lease, SessionPool } from './pool/pool.ts';
+import type { PooledSession } from './pool/pooled-session.ts';
 
 /** What the client leaves behind. */
 export interface ClientSummary {
@@ -38,8 +39,6 @@ export class CodexClient {
   static async open(spec: CodexClientSpec, context: ClientContext, cleanup: Cleanup): Promise<CodexClient> {
     const { sessions, pid, localCommands } = context;
     const { args: words, amendments } = await clientArguments(spec);
-    const joined = spec.joins === undefined ? undefined : sessions.join(spec.joins, cleanup);
-    const lease = joined ?? (await sessions.acquire(spec, CLIENTS[spec.kind], cleanup));
     // A conversation whose id the user typed may come from anywhere.
     const guestThreads = words.map((word) => word.toLowerCase());
     // The prompt comes after the opening.
@@ -52,7 +51,18 @@ export class CodexClient {
       amendments,
       guestThreads,
     };
-    const admission = await lease.pooled.run(() => lease.bridge.admit(options));
+    const admit = ({ pooled, bridge }: Lease): Promise<Admission> => pooled.run(() => bridge.admit(options));
+    const early = new Map<PooledSession, Promise<Admission>>();
+    // An admission to a session that was not lent after all is closed with the command, if not with that session.
+    const admitEarly = (likely: Lease): void => {
+      const admitting = admit(likely);
+      admitting.catch(() => undefined);
+      early.set(likely.pooled, admitting);
+      cleanup.add(async () => (await admitting).close());
+    };
+    const joined = spec.joins === undefined ? undefined : sessions.join(spec.joins, cleanup);
+    const lease = joined ?? (await sessions.acquire(spec, CLIENTS[spec.kind], cleanup, admitEarly));
+    const admission = await (early.get(lease.pooled) ?? admit(lease));
     const launch = await clientLaunch(spec, words, lease, admission);
     const client = new CodexClient(spec, launch, lease, admission);
     client.keepsTurns = sessions.outlivesCommands && CLIENTS[spec.kind].outlivesClient;

@@ -45,13 +45,21 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     return this.#idleMs > 0;
   }
 
-  /** Lends the current caller a session, warm if there is one, until `cleanup` runs. */
-  async acquire(spec: SessionSpec, kind: ClientKind, cleanup: Cleanup): Promise<Lease> {
+  /**
+   * Lends the current caller a session, warm if there is one, until `cleanup` runs. `onLikely` gets a warm session while
+   * the workspace is still being asked whether it is current, for work that can be thrown away.
+   */
+  async acquire(
+    spec: SessionSpec,
+    kind: ClientKind,
+    cleanup: Cleanup,
+    onLikely?: (lease: Lease) => void,
+  ): Promise<Lease> {
     const key = sessionKey(spec, kind);
     const alike = [...this.sessions].filter((pooled) => pooled.key === key && pooled.isReusable && pooled.session);
     // A scripted model checks one client's turn at a time.
     const candidate = alike.findLast((pooled) => !pooled.isBusy || !pooled.session?.model.verify);
-    const warm = candidate && (await this.#lendIfCurrent(candidate, cleanup));
+    const warm = candidate && (await this.#lendIfCurrent(candidate, cleanup, onLikely));
     if (warm) return warm;
 
     const pooled = new PooledSession(key, spec, kind, this.#log);
@@ -93,9 +101,16 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     await Promise.all([...this.sessions].filter((pooled) => pooled.fits(filter)).map((pooled) => pooled.close(reason)));
   }
 
-  async #lendIfCurrent(pooled: PooledSession, cleanup: Cleanup): Promise<Lease | undefined> {
+  async #lendIfCurrent(
+    pooled: PooledSession,
+    cleanup: Cleanup,
+    onLikely?: (lease: Lease) => void,
+  ): Promise<Lease | undefined> {
     const { session, audience } = pooled;
-    const isCurrent = session && !this.#unconfirmed.has(pooled) && (await pooled.isCurrent(session));
+    const isCurrent =
+      session &&
+      !this.#unconfirmed.has(pooled) &&
+      (await pooled.isCurrent(session, () => onLikely?.({ ...session, pooled })));
     if (!isCurrent || !pooled.isReusable || (pooled.isBusy && session.model.verify)) {
       if (!isCurrent) pooled.isReusable = false;
       if (!pooled.isBusy) await pooled.close();

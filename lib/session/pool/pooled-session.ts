@@ -82,10 +82,11 @@ export class PooledSession {
   }
 
   /** Whether a session that was opened now would be the same, and the workspace still answers. */
-  async isCurrent({ bridge: { remote }, hostCodex }: Session): Promise<boolean> {
+  async isCurrent({ bridge: { remote }, hostCodex }: Session, meanwhile: () => void): Promise<boolean> {
     if (!remote.server.isReachable) return false;
     const inWorkspace = Promise.all([this.#workspaceStamp, workspaceStamp(remote.server)]);
     const onHost = this.#sources.isUnchanged() ? findHostCodex(this.spec.settings.codex) : undefined;
+    if (onHost) meanwhile();
     const late = (): Error => new Error('The workspace does not answer.');
     return withDeadline(Promise.all([inWorkspace, onHost]), CHECK_LIMIT_MS, late).then(
       ([[then, now], codex]) =>
