@@ -1,6 +1,7 @@
 import path from 'node:path';
 import type { Run } from '../runs/run.ts';
 import type { Worker } from '../runs/worker.ts';
+import { Holder } from '../store/holders.ts';
 import { warn } from '../system/dialog.ts';
 import { adviceOf, messageOf } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
@@ -22,7 +23,7 @@ const REST = 2;
 const LONGEST_REST_MS = 100;
 const MOST_WARNINGS = 20;
 
-/** Watches one folder that a worker has claimed. */
+/** Watches one folder that this process has claimed. */
 export class Monitor {
   /** Settles when the first scan is complete. */
   readonly ready: Promise<void>;
@@ -35,6 +36,7 @@ export class Monitor {
   readonly #authorship: Authorship;
   readonly #scanner: FolderScanner;
   readonly #dispatcher: Dispatcher;
+  readonly #holder: Holder;
   readonly #letGo: () => void;
   readonly #closing = new AbortController();
   readonly #warnOnce = withoutRepeats(warn, MOST_WARNINGS);
@@ -69,6 +71,8 @@ export class Monitor {
       onHint: () => this.#wake(),
       warnOnce: this.#warnOnce,
     });
+    this.#holder = new Holder(worker.queue.store);
+    this.#holder.take(monitorSourceOf(row));
     this.#letGo = worker.bridges.hold(plan.launch);
     worker.on('progress', this.#onProgress).on('ended', this.#onEnded);
     this.ready = new Promise((resolve) => (this.#markReady = resolve));
@@ -82,8 +86,8 @@ export class Monitor {
     this.#worker.off('progress', this.#onProgress).off('ended', this.#onEnded);
     this.#scanner.close();
     this.#letGo();
-    const sql = 'UPDATE monitors SET owner = NULL, problem = NULL WHERE id = ? AND owner = ?';
-    this.#worker.queue.store.run(sql, this.#row.id, this.#worker.owner);
+    this.#holder.dropAll();
+    this.#worker.queue.store.run('UPDATE monitors SET owner = NULL, problem = NULL WHERE id = ?', this.#row.id);
   }
 
   async #watch(isOnce: boolean): Promise<void> {

@@ -6,7 +6,7 @@ import { note, warn } from '../system/dialog.ts';
 import { messageOf } from '../system/errors.ts';
 import type { Monitor } from './monitor.ts';
 import type { MonitorPlan } from './plan.ts';
-import { claimMonitor, type MonitorRow, monitorSourceOf } from './registry.ts';
+import { claimMonitor, isWatched, type MonitorRow, monitorSourceOf } from './registry.ts';
 
 const POLL_MS = 1000;
 
@@ -50,18 +50,19 @@ export function describeMonitors(store: Store): MonitorStatus[] {
   });
 }
 
-/**
- * Runs the saved monitors as they are added, changed and removed. A folder that another worker watches is left. After
- * `retire`, each goes on only until its run is over, since it must see which files that run writes.
- */
-export function runSavedMonitors(worker: Worker, cleanup: Cleanup): { retire(): void } {
+export interface SavedMonitors {
+  /** Whether the monitor that a run came from is running here. */
+  has(source: string): boolean;
+  /** Each monitor goes on only until its run is over, since it must see which files that run writes. */
+  retire(): void;
+}
+
+/** Runs the saved monitors as they are added, changed and removed. A folder that someone else watches is left. */
+export function runSavedMonitors(worker: Worker, cleanup: Cleanup): SavedMonitors {
   const { store } = worker.queue;
   const running = new Map<number, { savedPlan: string | null; monitor: Monitor }>();
   let isRetired = false;
-  const hasRun = (id: number): boolean => {
-    const sql = 'SELECT 1 FROM runs INDEXED BY unfinishedRuns WHERE lane = ? AND endedAt IS NULL AND owner = ?';
-    return store.get(sql, monitorSourceOf({ id }), worker.owner) !== undefined;
-  };
+  const hasRun = (id: number): boolean => worker.own.list().some(({ source }) => source === monitorSourceOf({ id }));
   const follow = async (): Promise<void> => {
     const rows = store.all<MonitorRow>('SELECT * FROM monitors WHERE savedPlan IS NOT NULL');
     for (const [id, { savedPlan, monitor }] of running) {
@@ -70,10 +71,10 @@ export function runSavedMonitors(worker: Worker, cleanup: Cleanup): { retire(): 
       await monitor.close();
     }
     for (const row of rows) {
-      if (isRetired || running.has(row.id) || isAlive(row.owner)) continue;
+      if (isRetired || running.has(row.id) || isWatched(store, row)) continue;
       const { Monitor } = await import('./monitor.ts');
       const plan = JSON.parse(row.savedPlan ?? '') as MonitorPlan;
-      running.set(row.id, { savedPlan: row.savedPlan, monitor: new Monitor(worker, plan, claimMonitor(worker, plan)) });
+      running.set(row.id, { savedPlan: row.savedPlan, monitor: new Monitor(worker, plan, claimMonitor(store, plan)) });
       note(`Watching ${plan.folder} for ${plan.launch.name}.`);
     }
   };
@@ -90,5 +91,8 @@ export function runSavedMonitors(worker: Worker, cleanup: Cleanup): { retire(): 
     await following;
     await Promise.all([...running.values()].map(({ monitor }) => monitor.close()));
   });
-  return { retire: () => void (isRetired = true) };
+  return {
+    has: (source) => [...running.keys()].some((id) => monitorSourceOf({ id }) === source),
+    retire: () => void (isRetired = true),
+  };
 }

@@ -1,7 +1,7 @@
 import type { Queue } from '../runs/queue.ts';
-import type { Worker } from '../runs/worker.ts';
 import type { Store } from '../store/database.ts';
-import { isAlive } from '../store/owners.ts';
+import { isHeld } from '../store/holders.ts';
+import { isAlive, thisOwner } from '../store/owners.ts';
 import { Failure } from '../system/errors.ts';
 import { hostPath, realPath } from '../system/paths.ts';
 import type { MonitorPlan } from './plan.ts';
@@ -29,11 +29,13 @@ export function findMonitor(store: Store, folder: string): MonitorRow | undefine
   return store.get<MonitorRow>('SELECT * FROM monitors WHERE folder = ?', folder);
 }
 
-/** Who watches the monitor that a run came from, and whether it is saved. */
-export function watcherOf(store: Store, source: string): { owner: string | null; isSaved: boolean } {
-  const sql = "SELECT owner, savedPlan IS NOT NULL AS isSaved FROM monitors WHERE 'monitor:' || id = ?";
-  const row = store.get<{ owner: string | null; isSaved: number }>(sql, source);
-  return { owner: row?.owner ?? null, isSaved: row?.isSaved === 1 };
+/** The monitor that a run came from. */
+export function monitorOf(store: Store, source: string): MonitorRow | undefined {
+  return store.get<MonitorRow>("SELECT * FROM monitors WHERE 'monitor:' || id = ?", source);
+}
+
+export function isWatched(store: Store, row: MonitorRow): boolean {
+  return isHeld(store, monitorSourceOf(row), row.owner);
 }
 
 /** The monitor of a folder that a user has named, perhaps through a link. */
@@ -46,23 +48,19 @@ export function requireMonitor(store: Store, given: string): MonitorRow {
 
 export function refuseIfWatched(store: Store, folder: string): void {
   const row = findMonitor(store, folder);
-  if (!row || !isAlive(row.owner)) return;
+  if (!row || !isWatched(store, row)) return;
   throw new Failure('already-watched', `A monitor is watching ${folder} already.`, {
     fix: 'End its command first. If it is a saved one, change it with `monitor --save` or end it with `monitor remove`.',
   });
 }
 
-/** Makes a worker the one that watches the folder. */
-export function claimMonitor(
-  { queue: { store }, owner }: Pick<Worker, 'queue' | 'owner'>,
-  plan: MonitorPlan,
-  askedAt = Date.now(),
-): MonitorRow {
+/** Makes this process the one that watches the folder. Give the row to a `Monitor` at once, which then holds it. */
+export function claimMonitor(store: Store, plan: MonitorPlan, askedAt = Date.now()): MonitorRow {
   return store.transaction(() => {
     refuseIfWatched(store, plan.folder);
     const row = upsertMonitor(store, plan, askedAt);
     const sql = 'UPDATE monitors SET owner = ?, plan = ?, problem = NULL WHERE id = ?';
-    store.run(sql, owner, JSON.stringify(plan), row.id);
+    store.run(sql, thisOwner(), JSON.stringify(plan), row.id);
     return { ...row, problem: null };
   });
 }

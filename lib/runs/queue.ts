@@ -78,23 +78,25 @@ export class Queue {
     this.store.run(sql, notBefore, reason, id);
   }
 
-  /** Ends an unfinished run, and queues its retry if it is owed one. */
-  finish(id: number, outcome: RunOutcome): void {
-    this.store.transaction(() => {
+  /** Ends an unfinished run, and queues its retry if it is owed one. Gives the retry's id. */
+  finish(id: number, outcome: RunOutcome): number | undefined {
+    return this.store.transaction(() => {
       const row = this.store.get<RunRow>('SELECT * FROM runs WHERE id = ? AND endedAt IS NULL', id);
-      if (!row) return;
+      if (!row) return undefined;
       const run = runFromRow(row);
       this.#end(id, outcome);
       const repeat = repeatOf(run, outcome);
+      let retry: number | undefined;
       if (repeat) {
         const { retries, waitMs, outages } = repeat;
-        const retry = this.#insert({ ...copyToRepeat(run), retries }, row.owner as string);
+        retry = this.#insert({ ...copyToRepeat(run), retries }, row.owner as string);
         const sql = `UPDATE runs SET place = ?, retryOf = ?, notBefore = ?, outages = ?, error = ?, isNext = lane IS NULL
           WHERE id = ?`;
         const reason = outages > 0 ? `The model is unavailable: ${outcome.error}` : null;
         this.store.run(sql, row.place, id, waitMs && Date.now() + waitMs, outages, reason, retry);
       }
       this.#advance(run.lane);
+      return retry;
     });
   }
 

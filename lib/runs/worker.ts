@@ -1,6 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
 import { EventEmitter } from 'node:events';
-import { isAlive, newOwner } from '../store/owners.ts';
+import { thisOwner } from '../store/owners.ts';
 import { adviceOf } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
 import type { Bridges } from './bridges.ts';
@@ -8,7 +8,7 @@ import { CANCELLED } from './by-hand.ts';
 import { executeRun, type StopReason } from './execute.ts';
 import { pruneHistory } from './history.ts';
 import { scheduleHousekeeping } from './housekeeping.ts';
-import { disown, handOver, offer, type RunOrigin } from './ownership.ts';
+import { hasWorker, type OwnedRun, OwnRuns, type RunOrigin } from './ownership.ts';
 import type { Queue } from './queue.ts';
 import type { NewRun, Run, RunOutcome } from './run.ts';
 
@@ -34,16 +34,12 @@ interface WorkerEvents {
   trouble: [message: string];
 }
 
-type Candidate = RunOrigin & { id: number };
-
 /** Executes queued runs. Any number of workers, in any number of processes, can share a store. */
 export class Worker extends EventEmitter<WorkerEvents> {
   readonly queue: Queue;
   readonly bridges: Bridges;
+  readonly own: OwnRuns;
   readonly #options: WorkerOptions;
-  readonly #identity = newOwner();
-  /** Marks this worker's runs, monitors and scheduler as its own. */
-  readonly owner = this.#identity.name;
   /** Runs are executed for the caller that made the worker, and not for whoever happens to wake it. */
   readonly #context = new AsyncResource('Worker');
   readonly #active = new Map<number, { control: AbortController; done: Promise<void> }>();
@@ -62,6 +58,7 @@ export class Worker extends EventEmitter<WorkerEvents> {
     this.setMaxListeners(0);
     this.queue = queue;
     this.bridges = bridges;
+    this.own = new OwnRuns(queue.store);
     this.#options = options;
   }
 
@@ -74,7 +71,8 @@ export class Worker extends EventEmitter<WorkerEvents> {
 
   /** Queues a run that this worker will execute, unless it ends first. See `Queue.add`. */
   submit(run: NewRun): number | undefined {
-    const id = this.queue.add(run, this.owner);
+    const id = this.queue.add(run, thisOwner());
+    this.own.add(id);
     this.#wake();
     return id;
   }
@@ -95,7 +93,7 @@ export class Worker extends EventEmitter<WorkerEvents> {
   stop(id: number, reason: StopReason): void {
     this.#active.get(id)?.control.abort(reason);
     if (this.queue.get(id)?.state !== 'queued') return;
-    this.queue.finish(id, reason);
+    this.#finish(id, reason);
     this.#announce(id, 'ended');
   }
 
@@ -109,9 +107,7 @@ export class Worker extends EventEmitter<WorkerEvents> {
 
   /** Interrupts the runs that have started. The others stay queued for the next worker. */
   close(): Promise<void> {
-    return (this.#closing ??= this.#close().finally(() =>
-      this.#identity.end(() => disown(this.queue.store, this.owner)),
-    ));
+    return (this.#closing ??= this.#close().finally(() => this.own.end()));
   }
 
   async #close(): Promise<void> {
@@ -154,29 +150,33 @@ export class Worker extends EventEmitter<WorkerEvents> {
 
   /** Ends each started run whose worker has ended, or whose outcome could not be written. */
   #recover(): void {
-    for (const { id, owner } of this.queue.store.all<Candidate>("SELECT id, owner FROM runs WHERE state = 'running'")) {
-      const isOurs = owner === this.owner;
-      if (isOurs ? this.#active.has(id) : isAlive(owner)) continue;
-      this.#finish(id, this.#unwritten.get(id) ?? ORPHANED);
-      if (isOurs) this.#announce(id, 'ended');
+    const { store } = this.queue;
+    for (const run of store.all<OwnedRun>("SELECT id, owner FROM runs WHERE state = 'running'")) {
+      if (!hasWorker(store, run)) this.queue.finish(run.id, ORPHANED);
+      else if (this.own.has(run) && !this.#active.has(run.id)) {
+        this.#finish(run.id, this.#unwritten.get(run.id) ?? ORPHANED);
+        this.#announce(run.id, 'ended');
+      }
     }
   }
 
   /** Stops the runs that `runs cancel` has marked. */
   #cancel(): void {
-    const sql = 'SELECT id FROM runs INDEXED BY cancellingRuns WHERE owner = ? AND isCancelling AND endedAt IS NULL';
-    for (const { id } of this.queue.store.all<Candidate>(sql, this.owner)) this.stop(id, CANCELLED);
+    const sql =
+      'SELECT id, owner FROM runs INDEXED BY cancellingRuns WHERE owner = ? AND isCancelling AND endedAt IS NULL';
+    for (const run of this.queue.store.all<OwnedRun>(sql, thisOwner()))
+      if (this.own.has(run)) this.stop(run.id, CANCELLED);
   }
 
   /** Starts due runs until `parallel` of them are active. */
   #fill(): void {
     const { store } = this.queue;
     const { parallel } = this.#options;
-    if (this.#isRetired) return handOver(store, this.owner, [...this.#active.keys()]);
+    if (this.#isRetired) return this.own.list().forEach(({ id }) => this.#active.has(id) || this.own.offer(id));
     if (this.#active.size >= parallel) return;
     const sql = `SELECT id, cause, source, lane, owner, workspaceKey FROM runs INDEXED BY nextRuns
       WHERE isNext AND notBefore <= ? ORDER BY place`;
-    for (const candidate of store.all<Candidate>(sql, Date.now())) {
+    for (const candidate of store.all<RunOrigin>(sql, Date.now())) {
       const run = this.#claim(candidate);
       if (!run) continue;
       const control = new AbortController();
@@ -186,14 +186,10 @@ export class Worker extends EventEmitter<WorkerEvents> {
     }
   }
 
-  #claim(origin: Candidate): Run | undefined {
-    const { id, owner } = origin;
-    if (this.#active.has(id)) return undefined;
-    if (this.#options.yields?.(origin)) return void (owner === this.owner && offer(this.queue.store, id));
-    if (owner === this.owner) return this.queue.get(id);
-    if (!this.#options.adopts(origin) || isAlive(owner)) return undefined;
-    const sql = 'UPDATE runs SET owner = ? WHERE id = ? AND owner IS ? AND isNext';
-    return this.queue.store.run(sql, this.owner, id, owner).changes > 0 ? this.queue.get(id) : undefined;
+  #claim(run: RunOrigin): Run | undefined {
+    if (this.#active.has(run.id)) return undefined;
+    if (this.#options.yields?.(run)) return void (this.own.has(run) && this.own.offer(run.id));
+    return this.own.has(run) || (this.#options.adopts(run) && this.own.adopt(run)) ? this.queue.get(run.id) : undefined;
   }
 
   async #execute(run: Run, control: AbortController): Promise<void> {
@@ -219,7 +215,8 @@ export class Worker extends EventEmitter<WorkerEvents> {
   }
 
   #finish(id: number, outcome: RunOutcome): void {
-    this.queue.finish(id, outcome);
+    this.own.add(this.queue.finish(id, outcome));
+    this.own.forget(id);
     this.#unwritten.delete(id);
   }
 

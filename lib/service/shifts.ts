@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
-import { runSavedMonitors } from '../monitor/monitors.ts';
+import { runSavedMonitors, type SavedMonitors } from '../monitor/monitors.ts';
+import type { OwnRuns } from '../runs/ownership.ts';
 import type { Run } from '../runs/run.ts';
 import { withVariablesOf } from '../runs/variables.ts';
 import type { SessionHost } from '../session/run-bridges.ts';
@@ -12,7 +13,7 @@ import { liveOnDemand, liveService, ON_DEMAND } from '../triggers/presence.ts';
 import { startScheduler } from '../triggers/scheduler.ts';
 import { startServiceWith } from '../triggers/summon.ts';
 import { lastingCommand } from './definition.ts';
-import { hasOnDemandWork, isLeftToCommand, onDemandAdopts } from './on-demand-work.ts';
+import { hasOnDemandWork, isLeftToOthers, onDemandAdopts } from './on-demand-work.ts';
 import { reportEnds } from './service.ts';
 
 /** A package manager may take a while to put the new program in place. */
@@ -27,7 +28,7 @@ export interface AutomationOptions {
 
 /** One spell of being the scheduler. */
 interface Shift {
-  owner: string;
+  own: OwnRuns;
   /** Stops the scheduler alone. */
   scheduling: Cleanup;
   cleanup: Cleanup;
@@ -57,8 +58,7 @@ export class Shifts {
 
   async review(): Promise<void> {
     const store = this.#store;
-    const isNeeded =
-      existsSync(automationFile()) && !liveService(store) && hasOnDemandWork(store, this.#current?.owner);
+    const isNeeded = existsSync(automationFile()) && !liveService(store) && hasOnDemandWork(store, this.#current?.own);
     if (!isNeeded || this.#host.isRetired) await this.#stepDown();
     if (!isNeeded || liveOnDemand(store)) this.#successor.tries = 0;
     else await (this.#host.isRetired ? this.#startSuccessor() : this.#begin());
@@ -75,7 +75,7 @@ export class Shifts {
     const [store, cleanup] = [this.#store, new Cleanup()];
     const { worker } = prepareWorker(this.#host, settings, cleanup, {
       adopts: (run) => onDemandAdopts(store, run),
-      yields: (run): boolean => isLeftToCommand(store, run, worker.owner),
+      yields: (run): boolean => !monitors.has(run.source) && isLeftToOthers(store, run),
       withVariables: withVariablesOf,
     });
     const scheduling = new Cleanup();
@@ -91,13 +91,13 @@ export class Shifts {
       throw error;
     }
     reportEnds(worker, this.#options.onRunEnded);
-    const monitors = runSavedMonitors(worker, cleanup);
+    const monitors: SavedMonitors = runSavedMonitors(worker, cleanup);
     worker.start();
     const retire = (): Promise<void> => {
       monitors.retire();
       return worker.retire();
     };
-    this.#open.add((this.#current = { owner: worker.owner, scheduling, cleanup, retire }));
+    this.#open.add((this.#current = { own: worker.own, scheduling, cleanup, retire }));
     note('Taking on the triggers, saved monitors and queued runs.');
   }
 

@@ -7,6 +7,9 @@ import { Cleanup } from '../system/cleanup.ts';
 import { isKeptOpen } from '../system/keep-open.ts';
 import type { Lease, SessionPool } from './pool/pool.ts';
 
+/** A check starts a Codex that is behind a wrapper, to ask for its version. That is too slow for every run. */
+const WRAPPED_CHECK_EVERY_MS = 10_000;
+
 interface Connected extends Lease {
   client: TurnClient;
   /** Only a session that opened as reusable has noted what it was opened from. */
@@ -26,6 +29,7 @@ export class Tenancy {
   /** The current lease, and those that are still being given back. */
   readonly #leases = new Set<Cleanup>();
   #lease: Cleanup | undefined;
+  #nextCheckAt = 0;
 
   constructor(sessions: SessionPool, acquire: (lease: Cleanup) => Promise<Lease>) {
     this.#sessions = sessions;
@@ -92,9 +96,10 @@ export class Tenancy {
   }
 
   async #check(connected: Connected): Promise<boolean> {
-    const { pooled, canBeChecked } = connected;
-    if (!canBeChecked || isKeptOpen(pooled.cleanup)) return true;
-    const isCurrent = await pooled.run(() => pooled.isCurrent(connected));
+    const { pooled, hostCodex, canBeChecked } = connected;
+    if (!canBeChecked || isKeptOpen(pooled.cleanup) || performance.now() < this.#nextCheckAt) return true;
+    if (!hostCodex.isNative) this.#nextCheckAt = performance.now() + WRAPPED_CHECK_EVERY_MS;
+    const isCurrent = await pooled.run(() => pooled.isCurrent(connected, () => undefined));
     this.isOutdated ||= !isCurrent;
     return isCurrent;
   }

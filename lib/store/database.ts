@@ -20,7 +20,7 @@ export const automationFile = (): string => statePath('automation.sqlite');
 
 /** A SQLite database that any number of our processes share, by default automation's. Undefined binds as NULL. */
 export class Store {
-  readonly #file: string;
+  readonly file: string;
   readonly #database: Sqlite.Database;
   readonly #statements = new Map<string, Sqlite.Statement>();
   /** How many rows this connection had changed at its last checkpoint. */
@@ -28,7 +28,7 @@ export class Store {
   #checkpointTimer: NodeJS.Timeout | undefined;
 
   constructor(file = automationFile(), migrations = MIGRATIONS) {
-    this.#file = file;
+    this.file = file;
     checkLog(file);
     // SQLite gives its side files the database's own mode. Only SQLite may open a database that exists, because
     // closing any descriptor of it drops this process's locks.
@@ -73,7 +73,7 @@ export class Store {
   /** Reads every page, and throws if one is damaged. */
   verify(): void {
     const verdict = this.#explaining(() => String(this.#database.pragma('quick_check(1)', { simple: true })));
-    if (verdict !== 'ok') throw damagedStore(this.#file, verdict.split('\n').at(-1) ?? verdict);
+    if (verdict !== 'ok') throw damagedStore(this.file, verdict.split('\n').at(-1) ?? verdict);
   }
 
   /** SQLite itself makes a checkpoint only for the last connection, and the service's stays open. */
@@ -87,7 +87,7 @@ export class Store {
         Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, CHECKPOINT_PAUSE_MS);
       }
     } catch (error) {
-      warn(`The change is saved, but so far only in ${this.#file}-wal, so keep that file. ${messageOf(error)}`);
+      warn(`The change is saved, but so far only in ${this.file}-wal, so keep that file. ${messageOf(error)}`);
     } finally {
       this.#database.close();
     }
@@ -122,7 +122,7 @@ export class Store {
     try {
       return work();
     } catch (error) {
-      throw storeFault(error, this.#file);
+      throw storeFault(error, this.file);
     }
   }
 
@@ -134,7 +134,7 @@ export class Store {
 
   #migrate(migrations: string[]): void {
     const version = (): number => this.#database.pragma('user_version', { simple: true }) as number;
-    if (version() > migrations.length) throw newerFormat(this.#file, version());
+    if (version() > migrations.length) throw newerFormat(this.file, version());
     if (version() === migrations.length) return;
     this.transaction(() => {
       for (const migration of migrations.slice(version())) this.#database.exec(migration);

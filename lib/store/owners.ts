@@ -7,15 +7,7 @@ export interface ProcessRecord {
   birth?: string | undefined;
 }
 
-export interface Owner {
-  name: string;
-  /** `letGo` takes the name off all that has it. If that throws, the name is never given out again. */
-  end(letGo: () => void): void;
-}
-
 let ownBirth: string | undefined;
-/** Whether each owner of this process is alive. */
-const ownersHere = new Map<string, boolean>();
 
 /** Throws if the system gives no birth, since other processes would take this one for dead and take over its work. */
 export function thisProcess(): { pid: number; birth: string } {
@@ -40,29 +32,9 @@ export function thisOwner(): string {
   return `${process.pid} ${thisProcess().birth}`;
 }
 
-/**
- * One of several owners in this process, such as a worker. Zeros before the id tell them apart, because version 0.1.0
- * may still be running after an update, and would take any other form for a dead process.
- */
-export function newOwner(): Owner {
-  let name = `0${thisOwner()}`;
-  while (ownersHere.has(name)) name = `0${name}`;
-  ownersHere.set(name, true);
-  return {
-    name,
-    end(letGo) {
-      ownersHere.set(name, false);
-      letGo();
-      ownersHere.delete(name);
-    },
-  };
-}
-
 /** Whether an owner is running. Some files have a line break in place of the space. */
 export function isAlive(owner: string | null | undefined): boolean {
-  const record = processOf(owner);
-  if (owner?.startsWith('0') && record.pid === process.pid) return ownersHere.get(owner) ?? false;
-  return isRunning(record);
+  return isRunning(processOf(owner));
 }
 
 export function processOf(owner: string | null | undefined): ProcessRecord {

@@ -1,6 +1,7 @@
 import { version } from '../../package.json';
 import type { Store } from '../store/database.ts';
-import { isAlive, processOf, type ProcessRecord } from '../store/owners.ts';
+import { Holder, isHeld } from '../store/holders.ts';
+import { processOf, type ProcessRecord, thisOwner } from '../store/owners.ts';
 
 export const BEAT_EVERY_MS = 30_000;
 const SILENT_AFTER_MS = 4 * BEAT_EVERY_MS;
@@ -18,13 +19,12 @@ export interface LiveScheduler extends ProcessRecord {
   isResponsive: boolean;
 }
 
-type Row = Omit<LiveScheduler, 'pid' | 'birth' | 'isResponsive'> & { owner: string };
+type Row = Omit<LiveScheduler, 'pid' | 'birth' | 'isResponsive'> & { id: number; owner: string };
 
 export function liveSchedulers(store: Store, now = Date.now()): LiveScheduler[] {
-  return store
-    .all<Row>('SELECT * FROM schedulers ORDER BY rowid')
-    .filter(({ owner }) => isAlive(owner))
-    .map(({ owner, ...row }) => ({
+  return allRows(store)
+    .filter((row) => isLive(store, row))
+    .map(({ id, owner, ...row }) => ({
       ...processOf(owner),
       ...row,
       isResponsive: now - row.beatAt < SILENT_AFTER_MS,
@@ -52,21 +52,29 @@ export function isScheduled(store: Store, key: string): boolean {
   );
 }
 
-/** Lists a worker as a scheduler until it leaves or ends. */
-export function announceScheduler(
-  store: Store,
-  worker: string,
-  workspaceKey: string | null,
-): { beat(): void; leave(): void } {
-  const ours = [worker, workspaceKey];
-  store.transaction(() => {
-    for (const { owner } of store.all<Row>('SELECT owner FROM schedulers'))
-      if (!isAlive(owner)) store.run('DELETE FROM schedulers WHERE owner = ?', owner);
-    store.run('INSERT INTO schedulers VALUES (?, ?, ?, ?, ?)', ...ours, version, Date.now(), Date.now());
+/** Lists a scheduler of this process until it leaves, or the process dies. */
+export function announceScheduler(store: Store, workspaceKey: string | null): { beat(): void; leave(): void } {
+  const holder = new Holder(store);
+  const remove = (id: unknown): unknown => store.run('DELETE FROM schedulers WHERE rowid = ?', id);
+  const id = store.transaction(() => {
+    for (const row of allRows(store)) if (!isLive(store, row)) remove(row.id);
+    const values = [thisOwner(), workspaceKey, version, Date.now(), Date.now()];
+    return store.run('INSERT INTO schedulers VALUES (?, ?, ?, ?, ?)', ...values).lastInsertRowid;
   });
+  holder.take(`scheduler:${id}`);
   return {
-    beat: () =>
-      store.run('UPDATE schedulers SET beatAt = ? WHERE owner = ? AND workspaceKey IS ?', Date.now(), ...ours),
-    leave: () => store.run('DELETE FROM schedulers WHERE owner = ? AND workspaceKey IS ?', ...ours),
+    beat: () => store.run('UPDATE schedulers SET beatAt = ? WHERE rowid = ?', Date.now(), id),
+    leave() {
+      holder.dropAll();
+      remove(id);
+    },
   };
+}
+
+function allRows(store: Store): Row[] {
+  return store.all<Row>('SELECT rowid AS id, * FROM schedulers ORDER BY rowid');
+}
+
+function isLive(store: Store, { id, owner }: Row): boolean {
+  return isHeld(store, `scheduler:${id}`, owner);
 }

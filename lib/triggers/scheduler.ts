@@ -7,7 +7,7 @@ import { startTicking } from './tick.ts';
 import { slotKey, type Trigger, triggerSourceOf } from './trigger.ts';
 import { Triggers } from './triggers.ts';
 
-type Submitter = Pick<Worker, 'queue' | 'owner' | 'submit' | 'emit'>;
+type Submitter = Pick<Worker, 'queue' | 'submit' | 'emit'>;
 
 interface SchedulerOptions {
   /** Fire only this workspace's triggers; or, with `ON_DEMAND`, those of the workspaces that have no scheduler. */
@@ -16,7 +16,7 @@ interface SchedulerOptions {
 
 /** Hands due triggers to a worker until `cleanup` runs. Any number of processes may do so at once. */
 export function startScheduler(worker: Submitter, cleanup: Cleanup, options: SchedulerOptions = {}): void {
-  const presence = announceScheduler(worker.queue.store, worker.owner, options.workspaceKey ?? null);
+  const presence = announceScheduler(worker.queue.store, options.workspaceKey ?? null);
   cleanup.add(() => presence.leave());
   let beatAt = Date.now();
   const stop = startTicking(() => {

@@ -1,7 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { claimMonitor, monitorSourceOf } from '../../lib/monitor/registry.ts';
 import { listActions } from '../../lib/runs/agent-log.ts';
-import { thisOwner } from '../../lib/store/owners.ts';
 import { answersKey, remember } from '../../lib/workspace/memory.ts';
 import { LAUNCH, newRun } from '../support/automation.ts';
 import { connectAgent, inMinutes, once, pass, setUp } from './setup.ts';
@@ -67,8 +66,8 @@ describe('the scheduler tools', () => {
 
   it("report this workspace's monitors as they are", async () => {
     const { queue } = setUp();
-    const row = claimMonitor({ queue, owner: thisOwner() }, { folder: '/home/me/inbox', launch: LAUNCH });
-    claimMonitor({ queue, owner: thisOwner() }, { folder: '/home/me/other', launch: { ...LAUNCH, key: 'other' } });
+    const row = claimMonitor(queue.store, { folder: '/home/me/inbox', launch: LAUNCH });
+    claimMonitor(queue.store, { folder: '/home/me/other', launch: { ...LAUNCH, key: 'other' } });
     const source = monitorSourceOf(row);
     const [first] = ['a', 'b', 'c'].map((prompt) => queue.add(newRun(prompt, { source, lane: source })));
     queue.start(queue.get(first), 'c1', true);

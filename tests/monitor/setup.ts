@@ -40,7 +40,7 @@ export function makeFolder(workerOptions = {}) {
   });
   async function start(options = {}, askedAt = Date.now()) {
     const plan = planOf(options);
-    const monitor = new Monitor(worker, plan, claimMonitor(worker, plan, askedAt));
+    const monitor = new Monitor(worker, plan, claimMonitor(queue.store, plan, askedAt));
     onTestFinished(() => monitor.close());
     await monitor.ready;
     return monitor;

@@ -92,6 +92,23 @@ it("leaves a living process's runs, and those that it does not adopt, alone", as
   expect(states(queue)).toEqual(['queued', 'queued', 'succeeded']);
 });
 
+it('keeps the runs of two workers in one process apart, and frees those of one that has ended', async () => {
+  const queue = openQueue(makeHost());
+  const first = startWorker(queue, { open: () => Promise.reject(new Error('The engine is down')) });
+  const second = startWorker(queue);
+  const id = first.submit(newRun('first'));
+  await expect.poll(() => queue.get(id).postponements, PATIENCE).toBe(1);
+  queue.store.run('UPDATE runs SET notBefore = 0');
+  await second.ending(second.submit(newRun('second')));
+  const ownerOf = () => queue.store.one('SELECT owner FROM runs WHERE id = ?', id).owner;
+  // Version 0.1.0 takes a run with any other owner for an orphan.
+  expect([states(queue), ownerOf()]).toEqual([['queued', 'succeeded'], `${process.pid} ${birthOf(process.pid)}`]);
+  const ending = second.ending(id);
+  await first.close();
+  expect(ownerOf()).toBe('ended');
+  expect((await ending).answer).toBe('first');
+});
+
 it("lets the service take a dead gateway's run only where it holds up a trigger's conversation", async () => {
   const queue = openQueue(makeHost());
   const first = queue.get(queue.add(newRun('first', { cause: 'trigger', lane: 'trigger:a' })));

@@ -28,7 +28,7 @@ export async function start(invocation: HostedInvocation, state: MonitorState): 
   if (!state.plan) refuseIfWatched(queue.store, monitorSettingsOf(options).folder);
   const plan = state.plan ?? (await checkedPlanOf(invocation, automation));
   const { folder, directory, launch } = plan;
-  const row = claimMonitor(worker, plan, state.askedAt);
+  const row = claimMonitor(queue.store, plan, state.askedAt);
   const source = monitorSourceOf(row);
   if (options['new-session'] && !state.plan) queue.forgetConversation(source);
 
