@@ -2,7 +2,7 @@
 export const HOST_COMMANDS = ['login', 'logout', 'mcp', 'plugin', 'features', 'help'];
 
 /** Codex's commands that can work through a bridge. */
-export const BRIDGED_COMMANDS = ['fork', 'agents', 'queue', 'archive', 'unarchive', 'delete'];
+export const BRIDGED_COMMANDS = ['fork', 'queue', 'archive', 'unarchive', 'delete'];
 
 /** Codex's commands that would work on the host's files. */
 export const UNBRIDGED_COMMANDS = [
