@@ -78,12 +78,10 @@ function open({ kind, conversation }: Choice, invocation: Invocation): ReturnTyp
   if (!conversation) return runTui(specOf(invocation), invocation);
   // Here a typed workspace only narrows the list.
   const { workspace, config, ...typed } = invocation.typed;
-  const { id, settings } = conversation;
-  if (kind === 'resume') return resume.run({ ...invocation, typed, operands: [id] });
+  if (kind === 'resume') return resume.run({ ...invocation, typed, operands: [conversation.id] });
   // A new task takes the row's workspace, and none of the tools that the row's conversation was given.
-  const remembered = kind === 'fork' ? settings : undefined;
-  const { spec } = inOwnWorkspace({ ...conversation, settings: remembered }, specOf({ ...invocation, typed }));
-  return runTui({ ...spec, command: kind === 'fork' ? ['fork', id] : [] }, invocation);
+  const { spec } = inOwnWorkspace({ ...conversation, settings: undefined }, specOf({ ...invocation, typed }));
+  return runTui(spec, invocation);
 }
 
 /** One workspace that cannot be opened does not end the list. */

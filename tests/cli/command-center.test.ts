@@ -36,10 +36,6 @@ it('pages, searches, renames, archives and deletes, and does nothing else', asyn
 
   const first = await call('thread/list', { limit: 1 });
   expect(first.data).toMatchObject([{ id: walrus, cwd: '/[shop]' }]);
-  expect(await call('thread/list', { cursor: first.nextCursor })).toMatchObject({
-    data: [{ id: seal }],
-    nextCursor: null,
-  });
   expect(await names({ searchTerm: 'seal' })).toEqual(['shop: Seal']);
   await expect(call('thread/delete', { threadId: hidden })).rejects.toThrow('not in this list');
 
@@ -47,6 +43,8 @@ it('pages, searches, renames, archives and deletes, and does nothing else', asyn
   await call('thread/archive', { threadId: walrus });
   expect((await next('thread/archived')).params.threadId).toBe(walrus);
   expect([await names({}), await names({ archived: true })]).toEqual([['shop: Otter'], ['shop: Walrus']]);
+  const rest = await call('thread/list', { cursor: first.nextCursor });
+  expect(rest).toMatchObject({ data: [{ id: seal }], nextCursor: null });
   await call('thread/unarchive', { threadId: walrus });
   await call('thread/delete', { threadId: seal });
   expect((await sessionsOf(host)).map(({ title }) => title)).toEqual(['Walrus', 'Hidden']);

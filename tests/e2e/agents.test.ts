@@ -105,6 +105,8 @@ it('lists and opens with no service, outlasts a workspace that is gone, and give
   await terminal.waitFor(row('gone: Later work', 'Error'));
 
   await select(terminal, 'kept: Old work');
+  terminal.press('p');
+  await terminal.waitFor(/Pinned.*\n.*kept: Old work/);
   terminal.press('Enter');
   await terminal.ready(`${host.root}/kept`);
   await terminal.say('Go on');

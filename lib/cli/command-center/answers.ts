@@ -8,7 +8,7 @@ import type { Rows } from './rows.ts';
 
 /** What the user wants to do next, which takes a session. */
 export interface Choice {
-  kind: 'resume' | 'fork' | 'new';
+  kind: 'resume' | 'new';
   /** For a new task, a conversation of the selected workspace. There is none if the list is empty. */
   conversation: Conversation | undefined;
 }
@@ -27,16 +27,15 @@ type Answers = { [Method in ClientMethod]?: (params: ParamsOf<Method>, list: Lis
 
 const pass = <Method extends ClientMethod>(params: ParamsOf<Method>, list: ListContext, method: Method): unknown =>
   list.call(method, params);
+const passForRow = <Method extends 'thread/items/list' | 'thread/section/move'>(
+  params: ParamsOf<Method>,
+  { rows, call }: ListContext,
+  method: Method,
+): unknown => call(method, { ...params, threadId: rows.find(params.threadId).id });
 const none = (): unknown => ({ data: [], nextCursor: null });
 
 const edit = (params: ParamsOf<EditMethod>, { rows, call }: ListContext, method: EditMethod): unknown =>
   editConversation(rows.find(params.threadId), method, params, call);
-
-/** The TUI also starts throwaway conversations by itself, as for a title. Those are not the user's choice. */
-function unlessEphemeral(ephemeral: boolean | null | undefined, choice: Choice): Choice {
-  if (ephemeral) throw new RpcError('The list has no model.');
-  return choice;
-}
 
 /**
  * All that the list answers. No request here loads a conversation, so the list has no model that could use its view of
@@ -44,16 +43,16 @@ function unlessEphemeral(ephemeral: boolean | null | undefined, choice: Choice):
  */
 export const ANSWERS: Answers = {
   'thread/resume': ({ threadId }, { rows, choose }) => choose({ kind: 'resume', conversation: rows.find(threadId) }),
-  'thread/fork': ({ threadId, ephemeral }, { rows, choose }) =>
-    choose(unlessEphemeral(ephemeral, { kind: 'fork', conversation: rows.find(threadId) })),
-  'thread/start': ({ cwd, ephemeral }, { rows, choose }) =>
-    choose(unlessEphemeral(ephemeral, { kind: 'new', conversation: rows.latestAt(cwd) })),
+  'thread/start'({ cwd, ephemeral }, { rows, choose }) {
+    // The TUI starts throwaway conversations by itself, as for a title.
+    if (ephemeral) throw new RpcError('The list has no model.');
+    return choose({ kind: 'new', conversation: rows.latestAt(cwd) });
+  },
 
-  'thread/list': (params, { rows }) => rows.page(params),
+  'thread/list': (params, { rows }) => (params.sectionId ? rows.section(params) : rows.page(params)),
   'thread/loaded/list': (_params, { rows }) => ({ data: rows.loaded().map(({ id }) => id), nextCursor: null }),
   'thread/read': async (params, { rows }) => ({ thread: await rows.read(params) }),
-  'thread/items/list': (params, { rows, call }, method) =>
-    call(method, { ...params, threadId: rows.find(params.threadId).id }),
+  'thread/items/list': passForRow,
   async 'thread/turns/list'(params, { rows, call }, method) {
     const { id } = rows.find(params.threadId);
     const page = await call(method, params);
@@ -66,6 +65,7 @@ export const ANSWERS: Answers = {
   'turn/interrupt': ({ threadId }, { rows }) => stopConversation(rows.find(threadId)),
   'thread/name/set': ({ threadId, name }, list, method) =>
     edit({ threadId, name: list.rows.withoutPrefix(threadId, name) }, list, method),
+  'thread/section/move': passForRow,
   'thread/archive': edit,
   'thread/delete': edit,
   async 'thread/unarchive'(params, list, method) {

@@ -61,16 +61,21 @@ export class Rows {
     if (isResumable(conversation) && !this.#told.has(thread.id)) this.#told.set(thread.id, summary);
     const cwd = this.#labels.of(conversation.workspace);
     const name = prefixFor(cwd) + (thread.name ?? titleOf(conversation));
-    return { ...thread, status, cwd, name, environments: null, section: null, projectId: null };
+    return { ...thread, status, cwd, name, environments: null, projectId: null };
   }
 
-  /** Latest first. The cursor is the number of conversations that came before. */
+  /** Latest first. The cursor is a time and not a count, so that none is skipped after another has been archived. */
   async page(params: ParamsOf<'thread/list'>): Promise<ResultOf<'thread/list'>> {
-    const [start, size] = [Number(params.cursor ?? 0), Math.min(params.limit ?? LARGEST_PAGE, LARGEST_PAGE)];
-    const found = asksForOwnConversations(params) ? take(this.#matching(params), start + size + 1) : [];
-    const data = await this.#readAll(found.slice(start, start + size));
-    const nextCursor = found.length > start + size ? String(start + size) : null;
-    return { data, nextCursor, backwardsCursor: null, readStates: null };
+    const size = Math.min(params.limit || LARGEST_PAGE, LARGEST_PAGE);
+    const found = asksForOwnConversations(params) ? take(this.#matching(params), size + 1) : [];
+    const data = await this.#readAll(found.slice(0, size));
+    return { data, nextCursor: found[size]?.usedAt.toString() ?? null, backwardsCursor: null, readStates: null };
+  }
+
+  /** The conversations of a section, which is how Codex keeps the pinned ones. */
+  async section(params: ParamsOf<'thread/list'>): Promise<ResultOf<'thread/list'>> {
+    const page = await this.#call('thread/list', { ...params, currentAccountOnly: false });
+    return { ...page, data: await this.#readAll(page.data.flatMap(({ id }) => this.#withIds([id]))), readStates: null };
   }
 
   /** Looks again, and gives the notifications that bring the TUI up to date. */
@@ -104,10 +109,11 @@ export class Rows {
     return this.#listing.catalog.withIds(ids).filter(this.#fits);
   }
 
-  *#matching({ searchTerm, archived }: ParamsOf<'thread/list'>): Generator<Conversation> {
+  *#matching({ searchTerm, archived, cursor }: ParamsOf<'thread/list'>): Generator<Conversation> {
     const matches = this.#listing.matcher(searchTerm ?? '');
+    const latest = Number(cursor ?? Infinity);
     for (const one of this.#listing.catalog.indexed())
-      if (this.#fits(one) && matches(one) && isResumable(one) !== Boolean(archived)) yield one;
+      if (one.usedAt <= latest && this.#fits(one) && matches(one) && isResumable(one) !== Boolean(archived)) yield one;
   }
 
   *#usedSinceStart(): Generator<Conversation> {
@@ -131,9 +137,9 @@ export class Rows {
   }
 }
 
-/** The TUI also asks for pinned conversations, for sub-agents and for those of other clients. One answer has all ours. */
+/** The TUI also asks for sub-agents, and for the conversations of other clients. One answer has all ours. */
 function asksForOwnConversations(params: ParamsOf<'thread/list'>): boolean {
-  const { sectionId, parentThreadId, ancestorThreadId, attachedToThreadId, sourceKinds } = params;
-  if (sectionId ?? parentThreadId ?? ancestorThreadId ?? attachedToThreadId) return false;
+  const { parentThreadId, ancestorThreadId, attachedToThreadId, sourceKinds } = params;
+  if (parentThreadId ?? ancestorThreadId ?? attachedToThreadId) return false;
   return !sourceKinds?.length || sourceKinds.includes('cli');
 }

@@ -24,6 +24,9 @@ const LEAVE_SCREEN = [
   ...['[<1u', '[?1007l', '[?1049l', '[<1u', '[>4;0m', '[?2004l', '[?1004l', '[?25h'],
 ].map((sequence) => `\x1b${sequence}`);
 
+/** The TUI forks a row by opening it first. So we would open the original, while the user expects a copy. */
+const WITHOUT_FORK_KEY = '--config=tui.keymap.agents.fork=[]';
+
 /** Shows Codex's Command Center until the user has chosen a row, or has quit. Then it gives the TUI's exit status. */
 export async function showList(settings: Settings, fits: RowFilter, scope: Scope): Promise<Choice | number> {
   const { cleanup } = scope;
@@ -43,7 +46,15 @@ export async function showList(settings: Settings, fits: RowFilter, scope: Scope
   notices.showIn(() => undefined);
   cleanup.add(() => notices.release(undefined));
   const args = [
-    ...['agents', '--remote', server.url, '--remote-auth-token-env', TOKEN_VARIABLE, ...launch.configArgs],
+    ...[
+      'agents',
+      '--remote',
+      server.url,
+      '--remote-auth-token-env',
+      TOKEN_VARIABLE,
+      ...launch.configArgs,
+      WITHOUT_FORK_KEY,
+    ],
     ...clientArgs.filter((word) => word === '--no-alt-screen'),
   ];
   const env = { ...launch.env, [TOKEN_VARIABLE]: server.token };
