@@ -1,4 +1,5 @@
 import { isatty } from 'node:tty';
+import { usesService } from '../service/reach.ts';
 import { inOwnWorkspace } from '../session/resume.ts';
 import { SESSION_SETTINGS } from '../settings/uses.ts';
 import { Cleanup } from '../system/cleanup.ts';
@@ -42,7 +43,11 @@ async function filterOf({ typed, options }: Invocation): Promise<RowFilter> {
 /** Gives `work` a clean-up of its own, which runs when it ends, or with the command's if a signal comes first. */
 async function inStep<Result>(outer: Scope, work: (scope: Scope) => Promise<Result>): Promise<Result> {
   const cleanup = new Cleanup();
-  outer.cleanup.add(() => cleanup.run());
+  let isSignalled = false;
+  outer.cleanup.add(() => {
+    isSignalled = true;
+    return cleanup.run();
+  });
   const runInForeground: Scope['runInForeground'] = (program) => {
     cleanup.add(() => {
       program.stop();
@@ -50,7 +55,11 @@ async function inStep<Result>(outer: Scope, work: (scope: Scope) => Promise<Resu
     });
     return outer.runInForeground(program);
   };
-  return work({ cleanup, runInForeground }).finally(() => cleanup.run());
+  return work({ cleanup, runInForeground }).finally(async () => {
+    await cleanup.run();
+    // The command is about to exit, and no further step may take the terminal.
+    if (isSignalled) await new Promise(() => undefined);
+  });
 }
 
 /** Runs the TUI that the user has chosen. `hasNews` says that something was printed which the list would cover. */
@@ -63,7 +72,9 @@ async function visit(choice: Choice, invocation: Invocation): Promise<{ status: 
   };
   const work = async (scope: Scope): Promise<number | void> => {
     const runInForeground: Scope['runInForeground'] = (program) => {
-      announce('/quit goes back to the list of all workspaces.');
+      announce(
+        `/quit goes back to the list, and ${usesService(invocation.options) ? 'leaves a turn running' : 'stops a running turn'}.`,
+      );
       return scope.runInForeground(program).finally(() => (hasLeft = true));
     };
     return open(choice, { ...invocation, ...scope, runInForeground, isStopover: true });

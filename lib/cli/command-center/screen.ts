@@ -24,6 +24,9 @@ const LEAVE_SCREEN = [
   ...['[<1u', '[?1007l', '[?1049l', '[<1u', '[>4;0m', '[?2004l', '[?1004l', '[?25h'],
 ].map((sequence) => `\x1b${sequence}`);
 
+/** An exit status from here up stands for a signal. */
+const SIGNAL_STATUS = 128;
+
 /** The TUI forks a row by opening it first. So we would open the original, while the user expects a copy. */
 const WITHOUT_FORK_KEY = '--config=tui.keymap.agents.fork=[]';
 
@@ -45,18 +48,9 @@ export async function showList(settings: Settings, fits: RowFilter, scope: Scope
   const notices = new TuiNotices();
   notices.showIn(() => undefined);
   cleanup.add(() => notices.release(undefined));
-  const args = [
-    ...[
-      'agents',
-      '--remote',
-      server.url,
-      '--remote-auth-token-env',
-      TOKEN_VARIABLE,
-      ...launch.configArgs,
-      WITHOUT_FORK_KEY,
-    ],
-    ...clientArgs.filter((word) => word === '--no-alt-screen'),
-  ];
+  const connection = ['--remote', server.url, '--remote-auth-token-env', TOKEN_VARIABLE];
+  const screenArgs = clientArgs.filter((word) => word === '--no-alt-screen');
+  const args = ['agents', ...connection, ...launch.configArgs, WITHOUT_FORK_KEY, ...screenArgs];
   const env = { ...launch.env, [TOKEN_VARIABLE]: server.token };
   // Node keeps the terminal's settings from before this call, and can put them back after the TUI has been stopped.
   process.stdin.setRawMode(true);
@@ -68,6 +62,6 @@ export async function showList(settings: Settings, fits: RowFilter, scope: Scope
   });
   const broken = appServer.ended.then((failure) => Promise.reject(failure));
   const result = await Promise.race([scope.runInForeground(tui), server.chosen, broken]);
-  hasQuit = result === 0;
+  hasQuit = typeof result === 'number' && result < SIGNAL_STATUS;
   return result;
 }
