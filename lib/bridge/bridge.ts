@@ -121,7 +121,7 @@ async function startServers(options: BridgeOptions, cleanup: Cleanup): Promise<S
   const early = isSignedIn ? openRemote() : undefined;
   if (early) await Promise.race([early, sleep(HEAD_START_MS)]);
 
-  const { launch, clientEnv } = await prepareLaunch(options, cleanup);
+  const { launch, clientEnv } = await prepareLaunch(prepareAnchor(target.key), options, cleanup);
   const { anchor, env } = launch;
   const hookShell = target.abilities.isHost ? {} : hookShellVariables(anchor, caller().env.SHELL);
   const starting = startAppServer({ ...launch, env: { ...env, ...hookShell } }, cleanup);
@@ -137,9 +137,12 @@ async function startServers(options: BridgeOptions, cleanup: Cleanup): Promise<S
   return { launch, clientEnv, appServer, userSettings, remote, relay, mcp };
 }
 
-async function prepareLaunch(options: BridgeOptions, cleanup: Cleanup): Promise<Pick<Servers, 'launch' | 'clientEnv'>> {
-  const { target, hostCodex, codexHome, provider } = options;
-  const anchor = prepareAnchor(target.key);
+export async function prepareLaunch(
+  anchor: string,
+  options: Pick<BridgeOptions, 'hostCodex' | 'codexHome' | 'provider' | 'configArgs' | 'clientName'>,
+  cleanup: Cleanup,
+): Promise<Pick<Servers, 'launch' | 'clientEnv'>> {
+  const { hostCodex, codexHome, provider } = options;
   const home = await appServerHome(codexHome, cleanup);
   const clientEnv = { ...home, ...provider?.env, PWD: anchor };
   const configArgs = [...options.configArgs, ...(await loginStoreArgs(codexHome)), ...(provider?.configArgs ?? [])];

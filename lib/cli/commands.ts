@@ -19,6 +19,7 @@ export const COMMAND_GROUPS = {
     listed('resume [ID]', 'Continue a conversation in its workspace', () => import('./conversations/resume.ts')),
     listed('exec [PROMPT]', 'Run one turn and print the answer; - reads the prompt from stdin', () => import('./exec.ts')),
     listed('sessions [SEARCH]', 'List conversations, latest first', () => import('./conversations/sessions.ts')),
+    listed('agents', "Codex's Command Center, with the conversations of every workspace", () => import('./agents.ts')),
     listed('worktree COMMAND', 'A branch, worktree and container for each task: open, list, close, restore, kill', () => import('./worktree/commands.ts')),
     listed('shell [-- COMMAND]', 'Open a shell in the workspace, or run a command there', () => import('./shell.ts')),
     listed('rebuild', "Make the workspace's container again from today's configuration", () => import('./rebuild.ts')),

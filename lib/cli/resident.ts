@@ -1,5 +1,6 @@
 import { Socket } from 'node:net';
 import { clientMethods } from '../service/client-methods.ts';
+import { conversationMethods } from '../service/conversation-methods.ts';
 import { Resident, type ResidentOptions } from '../service/resident.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { localCommandsOf } from './remory/in-tui.ts';
@@ -24,7 +25,7 @@ export async function startResident(cleanup: Cleanup, starter?: ResidentOptions[
   const resident = new Resident({
     idleMs: IDLE_MS,
     starter,
-    methodsFor: (context) => ({ ...clientMethods(context, localCommandsOf) }),
+    methodsFor: (context) => ({ ...clientMethods(context, localCommandsOf), ...conversationMethods(context.sessions) }),
   });
   await resident.start(cleanup);
   return resident;

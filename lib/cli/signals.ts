@@ -8,6 +8,8 @@ export interface Scope {
   cleanup: Cleanup;
   /** Waits for a program that has the terminal. Until it ends, we pass our signals on to it. */
   runInForeground(program: ForegroundProcess): Promise<number>;
+  /** The user goes back to a list afterwards. So a TUI leaves its turn running, with no question and no farewell. */
+  isStopover?: boolean;
 }
 
 /** Runs a command's work, and cleans up after it however it ends. A signal gives a shell's status: 128 + N. */

@@ -73,6 +73,6 @@ export function titleOf({ name, preview }: Conversation): string {
 }
 
 /** Archiving moves the transcript and deleting removes it, in plain Codex too. Codex may compress an old one. */
-function isResumable({ file }: Conversation): boolean {
+export function isResumable({ file }: Conversation): boolean {
   return file === undefined || existsSync(file) || existsSync(`${file}.zst`);
 }

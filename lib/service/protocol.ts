@@ -2,6 +2,7 @@ import type { ControlMethods, SessionFilter } from '../control/protocol.ts';
 import type { Activity } from '../conversations/claims.ts';
 import type { ClientLaunch, CodexClientSpec } from '../session/client-launch.ts';
 import type { ClientSummary } from '../session/codex-client.ts';
+import type { ConversationMethods } from './conversation-methods.ts';
 
 /** One open session, as listings show it. */
 export interface SessionReport {
@@ -35,7 +36,7 @@ export interface SessionMethods {
 }
 
 /** All that a command may ask of the service. */
-export interface ServiceMethods extends ControlMethods, ClientMethods, SessionMethods {
+export interface ServiceMethods extends ControlMethods, ClientMethods, SessionMethods, ConversationMethods {
   /** Ends every session and then the process. */
   stop(): void;
 }

@@ -9,7 +9,7 @@ import { type ClientArguments, sortExecArguments } from './exec-arguments.ts';
 import type { Lease } from './pool/pool.ts';
 import type { SessionSpec } from './spec.ts';
 
-const TOKEN_VARIABLE = 'CODEX_DEVPOD_BRIDGE_TOKEN';
+export const TOKEN_VARIABLE = 'CODEX_DEVPOD_BRIDGE_TOKEN';
 
 /** One of Codex's own clients, and what it is to do. */
 export interface CodexClientSpec extends SessionSpec {

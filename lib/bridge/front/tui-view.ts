@@ -25,11 +25,11 @@ export class TuiView {
   /** Call it after a request of the TUI has been answered. */
   answered(method: string, result: Fields, client: Follower): void {
     if (method === 'turn/interrupt') this.isTurnRunning = false;
-    const { id, ephemeral, parentThreadId } = fieldsOf(result.thread);
+    const { id, ephemeral, parentThreadId, status } = fieldsOf(result.thread);
     if (!OPENINGS.includes(method) || ephemeral || parentThreadId) return;
     this.threadId = String(id);
     this.usage = {};
-    this.isTurnRunning = false;
+    this.isTurnRunning = fieldsOf(status).type === 'active';
     this.#client = client;
     this.#flush();
   }

@@ -31,7 +31,8 @@ export async function runClient(spec: CodexClientSpec, scope: Scope, holder?: Se
     // Notices are released before the client leaves, so that the warnings of the session's clean-up are printed.
     notices?.release(summary?.tui.unshown);
     await service.leave(keepsTurn).catch(fallbackOn('service-ended', undefined));
-    if (summary?.conversation)
+    channel?.close();
+    if (summary?.conversation && !scope.isStopover)
       sayLast(farewell(summary.hasTurn, keepsTurn, resumeCommand(spec.typed, summary.conversation)));
   });
 
@@ -42,7 +43,7 @@ export async function runClient(spec: CodexClientSpec, scope: Scope, holder?: Se
   summary = await service.summarize(status);
   if (status !== 0) return status;
   if (isTui) eraseReconnectAdvice(summary.tui, launch.connection);
-  if (keepsTurn && summary.hasTurn && canAsk()) keepsTurn = await askToKeepTurn();
+  if (keepsTurn && summary.hasTurn && !scope.isStopover && canAsk()) keepsTurn = await askToKeepTurn();
   if (summary.conversation) wholeTurn.publish({});
   return 0;
 }
