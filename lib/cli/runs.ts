@@ -41,6 +41,7 @@ export const command: Definition = {
     {
       usage: 'runs retry ID',
       describe: 'Queue a run that did not succeed again, or end the wait of a queued one',
+      settings: ['service'],
       mostOperands: 1,
       run: retry,
     },

@@ -14,6 +14,7 @@ export const command: Definition = {
     {
       usage: 'service start',
       describe: 'Start it now, for the triggers and saved monitors',
+      settings: ['service'],
       run: lazily(() => import('./service/manage.ts'), 'start'),
     },
     {

@@ -60,6 +60,13 @@ export class OwnRuns {
     return this.#store.all<OwnedRun & Pick<Run, 'source'>>(sql, thisOwner()).filter((run) => this.has(run));
   }
 
+  /** Those that `runs cancel` has marked. */
+  cancelling(): OwnedRun[] {
+    const sql =
+      'SELECT id, owner FROM runs INDEXED BY cancellingRuns WHERE owner = ? AND isCancelling AND endedAt IS NULL';
+    return this.#store.all<OwnedRun>(sql, thisOwner()).filter((run) => this.has(run));
+  }
+
   offer(id: number): void {
     offer(this.#store, id);
     this.forget(id);

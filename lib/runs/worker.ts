@@ -11,28 +11,10 @@ import { scheduleHousekeeping } from './housekeeping.ts';
 import { hasWorker, type OwnedRun, OwnRuns, type RunOrigin } from './ownership.ts';
 import type { Queue } from './queue.ts';
 import type { NewRun, Run, RunOutcome } from './run.ts';
+import type { WorkerEvents, WorkerOptions } from './worker-types.ts';
 
 const POLL_MS = 1000;
 const ORPHANED = { state: 'interrupted', error: 'codex-devpod ended during this run.' } as const;
-
-export interface WorkerOptions {
-  /** The most runs to execute at once. */
-  parallel: number;
-  /** Whether to take on a run that no living worker has a claim to. */
-  adopts(run: RunOrigin): boolean;
-  /** Whether to leave a run to another worker, even if this one has queued it. */
-  yields?(run: RunOrigin): boolean;
-}
-
-interface WorkerEvents {
-  /** One of Codex's notifications, during a run. */
-  progress: [id: number, method: string, params: Fields];
-  /** A run could not start, and stays queued. Its `error` says why. */
-  postponed: [run: Run];
-  ended: [run: Run];
-  /** The store cannot be used just now. The worker keeps trying. */
-  trouble: [message: string];
-}
 
 /** Executes queued runs. Any number of workers, in any number of processes, can share a store. */
 export class Worker extends EventEmitter<WorkerEvents> {
@@ -160,12 +142,8 @@ export class Worker extends EventEmitter<WorkerEvents> {
     }
   }
 
-  /** Stops the runs that `runs cancel` has marked. */
   #cancel(): void {
-    const sql =
-      'SELECT id, owner FROM runs INDEXED BY cancellingRuns WHERE owner = ? AND isCancelling AND endedAt IS NULL';
-    for (const run of this.queue.store.all<OwnedRun>(sql, thisOwner()))
-      if (this.own.has(run)) this.stop(run.id, CANCELLED);
+    for (const { id } of this.own.cancelling()) this.stop(id, CANCELLED);
   }
 
   /** Starts due runs until `parallel` of them are active. */

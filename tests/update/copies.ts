@@ -12,8 +12,8 @@ export function writeCopy(host, name, version) {
     'package.json': { name: 'codex-devpod', version },
     'dist/codex-devpod.cjs': readFileSync(CLI),
     'dist/program.js': readFileSync(CLI.replace('codex-devpod.cjs', 'program.js'), 'utf8').replace(
-      `version = "${manifest.version}"`,
-      `version = "${version}"`,
+      `version: "${manifest.version}"`,
+      `version: "${version}"`,
     ),
     'install.sh': readFileSync(INSTALLER),
   };

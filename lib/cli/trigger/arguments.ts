@@ -36,7 +36,8 @@ export async function changesOf(
 
 /** A stored launch with the typed settings laid over it. Undefined if none is typed. */
 export async function editedLaunch({ options, typed, rest }: Invocation, before: Launch): Promise<Launch | undefined> {
-  if (rest.length === 0 && !RUN_SETTINGS.some((name) => name in typed && name !== 'yes')) return undefined;
+  if (rest.length === 0 && !RUN_SETTINGS.some((name) => name in typed && name !== 'yes' && name !== 'service'))
+    return undefined;
   const isMoved = typed.workspace !== undefined;
   const kept = { ...before.settings, ...(rest.length > 0 && { 'codex-arg': [] }) };
   const launchFrom = async (base: Settings): Promise<Launch> =>

@@ -56,7 +56,7 @@ export const command: Definition = {
     {
       usage: 'trigger enable NAME',
       describe: 'Let it fire from now on',
-      settings: ['yes'],
+      settings: ['yes', 'service'],
       mostOperands: 1,
       options: ['json'],
       run: lazily(() => import('./change.ts'), 'enable'),
@@ -77,7 +77,7 @@ export const command: Definition = {
     {
       usage: 'trigger run NAME',
       describe: 'Run it now and print the answer',
-      settings: ['yes'],
+      settings: ['yes', 'service'],
       mostOperands: 1,
       options: ['json'],
       run: lazily(() => import('./run.ts'), 'run'),
