@@ -24,17 +24,18 @@ export class Connections {
     }
   }
 
+  /** A later connection opens another tunnel. */
   close(): void {
     for (const opening of this.#tunnels.values()) opening.then((tunnel) => tunnel?.close()).catch(() => undefined);
+    this.#tunnels.clear();
   }
 
   #tunnelOn(link: Link): Promise<Tunnel | undefined> {
     const known = this.#tunnels.get(link);
     if (known) return known;
     this.close();
-    this.#tunnels.clear();
     const opening = Tunnel.open(link);
-    const forget = (): boolean => this.#tunnels.delete(link);
+    const forget = (): boolean => this.#tunnels.get(link) === opening && this.#tunnels.delete(link);
     opening.then((tunnel) => tunnel?.ended.then(forget), forget);
     this.#tunnels.set(link, opening);
     return opening;

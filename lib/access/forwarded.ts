@@ -1,3 +1,4 @@
+import type { Script } from '../link/link.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { Failure } from '../system/errors.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -18,6 +19,8 @@ export interface ConnectedWorkspace {
   workspace(): Workspace;
   folder(): string;
   onReconnect(listener: () => void): void;
+  /** Runs a short script there, in the cheapest way that the session has. */
+  run(script: Script): Promise<{ status: number; stdout: string }>;
 }
 
 export function cannotForward(what: string, problem: string, remedy: string): Failure {

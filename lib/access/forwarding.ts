@@ -2,7 +2,7 @@ import { userCodexHome } from '../codex/home.ts';
 import type { Settings } from '../settings/table.ts';
 import { forbidReuse } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
-import { announce } from '../system/dialog.ts';
+import { announce, warn } from '../system/dialog.ts';
 import { envModesOf } from '../system/env-modes.ts';
 import { usageFailure } from '../system/errors.ts';
 import { isShellName } from '../system/quote.ts';
@@ -11,7 +11,9 @@ import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
 import type { ConnectedWorkspace, Forwarded } from './forwarded.ts';
 import { gitIdentity, gitSetUp } from './git.ts';
 import { allowedPorts } from './port-consent.ts';
-import type { Ports } from './ports.ts';
+import { parseListedPort, parsePortRequest } from './port-request.ts';
+import { MOST_PORTS, Ports } from './ports.ts';
+import type { Destination } from './tunnel.ts';
 
 const CREDENTIALS = new Map<string, () => Promise<Forwarded>>([
   ['gh', async () => (await import('./tokens.ts')).github()],
@@ -30,7 +32,9 @@ export interface Forwarding {
   target: WorkspaceTarget;
   /** The names given with `env:`. */
   variables: string[];
-  /** Starts the ports and the SSH agent. `skipsProjectPorts` leaves out the devcontainer's `forwardPorts`. */
+  /** The session opens them for each client, and releases them when it has no client and no turn. */
+  ports: Ports;
+  /** Connects the ports and the SSH agent. `skipsProjectPorts` leaves out the devcontainer's `forwardPorts`. */
   serve(connected: ConnectedWorkspace & { skipsProjectPorts?: boolean }): Promise<void>;
 }
 
@@ -49,7 +53,9 @@ export async function prepareForwarding(
   const envModes = wanted.flatMap(envModesOf);
   const others = wanted.filter((what) => envModesOf(what).length === 0);
   const forwarded = await Promise.all(others.map((what) => findForwarded(what, request)));
-  let ports = port.length > 0 ? await forwardPortOptions(port, isHost, cleanup) : undefined;
+  const ports = new Ports(target);
+  cleanup.add(() => ports.close());
+  for (const wish of port.map((text) => parsePortRequest(text, '--port'))) await ports.addOption(wish);
   let isFirstOpening = true;
 
   const withForwarded = async (workspace: Workspace): Promise<Workspace> => {
@@ -80,11 +86,12 @@ export async function prepareForwarding(
   return {
     target: { ...target, open },
     variables: wanted.flatMap((what) => variableName(what) ?? []),
+    ports,
     async serve({ skipsProjectPorts = false, ...connected }) {
       const listed = isHost ? [] : await allowedPorts(target, connected.workspace(), { asksAgain, skipsProjectPorts });
-      if (listed.length > 0) forbidReuse();
-      if (listed.length > 0) ports ??= await newPorts(cleanup);
-      await ports?.connect(() => connected.workspace().link, listed);
+      ports.connect(connected, parseListed(listed));
+      // Clean-up runs in reverse, so this closes the ports before their link, and another session can take them over.
+      cleanup.add(() => ports.close());
       if (!isHost) for (const one of forwarded) await one.serve?.(connected, cleanup);
     },
   };
@@ -107,18 +114,11 @@ async function findForwarded(what: string, request: ForwardingRequest): Promise<
   );
 }
 
-async function forwardPortOptions(options: string[], isHost: boolean, cleanup: Cleanup): Promise<Ports> {
-  const requests = [...new Set(options)].map((await import('./ports.ts')).parsePortOption);
-  const ports = await newPorts(cleanup);
-  for (const request of requests) {
-    // A local workspace's server is on that port already, or needs it.
-    if (!isHost || request.hostPort !== request.to.port) await ports.forwardExactly(request);
-  }
-  return ports;
-}
-
-async function newPorts(cleanup: Cleanup): Promise<Ports> {
-  const ports = new (await import('./ports.ts')).Ports();
-  cleanup.add(() => ports.close());
-  return ports;
+function parseListed(entries: string[]): Destination[] {
+  if (entries.length > MOST_PORTS) warn(`Only the first ${MOST_PORTS} entries of "forwardPorts" are forwarded.`);
+  return entries.slice(0, MOST_PORTS).flatMap((entry) => {
+    const to = parseListedPort(entry);
+    if (!to) warn(`"${entry}" in "forwardPorts" is skipped: it is neither PORT nor SERVICE:PORT.`);
+    return to ?? [];
+  });
 }

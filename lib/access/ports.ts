@@ -1,129 +1,177 @@
-import { once } from 'node:events';
-import { createServer, type Server, type Socket } from 'node:net';
-import type { Link } from '../link/link.ts';
-import { announce, warn } from '../system/dialog.ts';
-import { Failure, hasCode, messageOf, usageFailure } from '../system/errors.ts';
+import type { Socket } from 'node:net';
+import { actFor, caller } from '../system/caller.ts';
+import { digestOf } from '../system/digest.ts';
+import { Failure } from '../system/errors.ts';
+import type { User } from '../system/user.ts';
+import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { Connections } from './connections.ts';
+import { Forward, Neighbours } from './forward.ts';
+import type { ConnectedWorkspace } from './forwarded.ts';
+import { type PortOwner, type PortSession, portSessions, type PortsReport, type PortSource } from './port-holders.ts';
+import { isSameDestination, type PortRequest } from './port-request.ts';
+import type { Offering } from './server-offers.ts';
+import type { Server } from './servers.ts';
 import type { Destination } from './tunnel.ts';
 
-const LAST_PORT = 65_535;
-const MOST_PORTS = 100;
-const MOST_CONNECTIONS = 512;
-/** A port that only root may have moves up by this much: 80 becomes 8080. */
-const UNPRIVILEGED_OFFSET = 8000;
+export const MOST_PORTS = 100;
+/** A short turn is over before this, and so pays nothing for the look for new servers. */
+const FIRST_LOOK_MS = 2000;
+const ENGINE_VARIABLES = ['DOCKER_HOST', 'DOCKER_CONTEXT', 'CONTAINER_HOST', 'CONTAINER_CONNECTION'];
 
-export interface PortRequest {
-  hostPort: number;
-  to: Destination;
-}
-
-export function parsePortOption(text: string): PortRequest {
-  const [, onHost, inWorkspace = onHost] = /^(\d+)(?::(\d+))?$/.exec(text.trim()) ?? [];
-  const [hostPort, port] = [Number(onHost), Number(inWorkspace)];
-  if (isPortNumber(hostPort) && isPortNumber(port)) return { hostPort, to: { host: undefined, port } };
-  throw usageFailure(`--port cannot be "${text}".`, `Give HOST or HOST:CONTAINER, each from 1 to ${LAST_PORT}.`);
-}
-
-/** The host's listeners. They are opened before there is a workspace, and outlast each link to it. */
-export class Ports {
+/** A session's ports on the host. It has them only while it is in use, and they outlast each link to the workspace. */
+export class Ports implements PortSession {
+  readonly #target: WorkspaceTarget;
+  readonly #owner: PortOwner;
   readonly #connections = new Connections();
-  readonly #servers: Server[] = [];
-  readonly #sockets = new Set<Socket>();
-  /** The destinations that have a listener. */
-  readonly #forwarded = new Set<string>();
-  #setLink!: (link: () => Link) => void;
-  readonly #link = new Promise<() => Link>((resolve) => (this.#setLink = resolve));
+  readonly #forwards = new Set<Forward>();
+  /** The session's own caller, also when a command asks for the work. */
+  #caller = caller();
+  #listed: Destination[] = [];
+  #use: { ending: AbortController; ready: Promise<void> } | undefined;
+  #isClosed = false;
+  #connected: ConnectedWorkspace | undefined;
+  #onConnect!: (connected: ConnectedWorkspace) => void;
+  readonly #connecting = new Promise<ConnectedWorkspace>((resolve) => (this.#onConnect = resolve));
 
-  /** For `--port`, which takes the port that it names or fails. */
-  async forwardExactly({ hostPort, to }: PortRequest): Promise<void> {
-    try {
-      await this.#listen(hostPort, to);
-    } catch (cause) {
-      const problem = hasCode(cause, 'EADDRINUSE') ? 'is in use' : `cannot be used (${messageOf(cause)})`;
-      const fix = `Free it, or choose another: -p ${hostPort < 1024 ? hostPort + UNPRIVILEGED_OFFSET : 'PORT'}:${to.port}.`;
-      throw new Failure('port-taken', `Port ${hostPort} on the host ${problem}.`, { fix, cause });
-    }
+  constructor(target: WorkspaceTarget) {
+    const { key, name, request } = target;
+    const network = digestOf([key, request.runtime, ENGINE_VARIABLES.map((variable) => caller().env[variable])]);
+    this.#target = target;
+    this.#owner = { workspace: key, name, location: request.workspace ?? name, network };
   }
 
-  /** Starts to carry connections, and adds the devcontainer's `forwardPorts`. */
-  async connect(link: () => Link, entries: string[]): Promise<void> {
-    this.#setLink(link);
-    if (entries.length > MOST_PORTS) warn(`Only the first ${MOST_PORTS} entries of "forwardPorts" are forwarded.`);
-    const destinations = entries.slice(0, MOST_PORTS).flatMap((entry) => {
-      const to = parseListedPort(entry);
-      if (!to) warn(`"${entry}" in "forwardPorts" is skipped: it is neither PORT nor SERVICE:PORT.`);
-      return to ?? [];
-    });
-    // Free ports go first, so that a port which has to move does not displace the next.
-    const taken: Destination[] = [];
-    for (const to of destinations) {
-      if (!this.#forwarded.has(describe(to))) await this.#listen(to.port, to).catch(() => taken.push(to));
-    }
-    for (const to of taken) await this.#move(to);
+  /** Starts to carry connections. `listed` are the devcontainer's `forwardPorts`, which wait for `open`. */
+  connect(connected: ConnectedWorkspace, listed: Destination[]): void {
+    this.#caller = caller();
+    this.#listed = listed;
+    this.#onConnect((this.#connected = connected));
   }
 
-  close(): void {
-    for (const server of this.#servers) server.close();
-    for (const socket of this.#sockets) socket.destroy();
+  /** Call it for each client. The first opens the project's ports, and each is told where all the ports are now. */
+  async open(user: Pick<User, 'announce'>, offering?: Offering): Promise<void> {
+    if (this.#isClosed) return;
+    if (!this.#use) {
+      const ending = new AbortController();
+      portSessions.add(this);
+      this.#use = { ending, ready: actFor(this.#caller, () => this.#beginUse(offering, ending.signal)) };
+    }
+    await this.#use.ready;
+    for (const forward of this.#forwards) if (forward.hostPort !== undefined) user.announce(forward.news);
+  }
+
+  /** Frees every port of the host, until the next `open`. */
+  release(): void {
+    portSessions.delete(this);
+    this.#use?.ending.abort();
+    this.#use = undefined;
+    for (const forward of this.#forwards) this.#drop(forward);
     this.#connections.close();
   }
 
-  async #move(to: Destination): Promise<void> {
-    const first = to.port < 1024 ? to.port + UNPRIVILEGED_OFFSET : to.port + 1;
-    for (let port = first; port <= Math.min(first + MOST_PORTS, LAST_PORT); port++) {
-      try {
-        const news = `Port ${to.port} is taken on the host, so ${describe(to)} is at localhost:${port}.`;
-        return await this.#listen(port, to, news);
-      } catch {
-        continue;
-      }
-    }
-    warn(`Port ${to.port} and those after it are taken on the host. Choose one with -p PORT:${to.port}.`);
+  close(): void {
+    this.#isClosed = true;
+    this.release();
   }
 
-  /** Listens on both loopback addresses: `localhost` may mean either, and must not lead to someone else's server. */
-  async #listen(port: number, to: Destination, news = `localhost:${port} leads to ${describe(to)}.`): Promise<void> {
-    let hasWarned = false;
-    const accept = async (socket: Socket): Promise<void> => {
-      this.#sockets.add(socket);
-      socket.on('error', () => undefined).on('close', () => this.#sockets.delete(socket));
-      const link = await this.#link;
-      await this.#connections.carry(link(), socket, to, (reason) => {
-        // A server that has not started yet is nothing to report: the client says so itself.
-        if (hasWarned || /connection refused/i.test(reason)) return;
-        hasWarned = true;
-        warn(`Cannot reach ${describe(to)}: ${reason}`);
-      });
-    };
-    const servers: Server[] = [];
-    for (const address of ['127.0.0.1', '::1']) {
-      const server = createServer({ allowHalfOpen: true, noDelay: true }, (socket) => void accept(socket));
-      server.maxConnections = MOST_CONNECTIONS;
-      try {
-        await once(server.listen(port, address), 'listening');
-        servers.push(server.on('error', () => undefined));
-      } catch (error) {
-        if (servers.length > 0 && hasCode(error, 'EADDRNOTAVAIL', 'EAFNOSUPPORT')) break;
-        servers[0]?.close();
-        throw error;
-      }
-    }
-    this.#servers.push(...servers);
-    this.#forwarded.add(describe(to));
-    announce(news);
+  report(): PortsReport {
+    return { ...this.#owner, forwards: [...this.#forwards].flatMap((forward) => forward.report()) };
   }
-}
 
-function parseListedPort(entry: string): Destination | undefined {
-  const [, host, port] = /^(?:(\w[\w.-]*):)?(\d+)$/.exec(entry) ?? [];
-  if (!isPortNumber(Number(port))) return undefined;
-  return { host: /^(localhost|127\.0\.0\.1)$/i.test(host ?? '') ? undefined : host, port: Number(port) };
-}
+  /** The ports that this session itself listens on. So no two sessions give the same. */
+  listening(): PortRequest[] {
+    const own = this.report().forwards.filter(({ isListening }) => isListening);
+    return own.map(({ hostPort, port, host }) => ({ hostPort, port, host }));
+  }
 
-function isPortNumber(port: number): boolean {
-  return port >= 1 && port <= LAST_PORT;
-}
+  /** For `--port`, which is taken before there is a workspace. */
+  async addOption(request: PortRequest): Promise<void> {
+    if (this.#isClosed || this.#isLoop(request)) return;
+    portSessions.add(this);
+    await this.#addExactly(request, '--port');
+  }
 
-function describe({ host, port }: Destination): string {
-  return `${host ? `${host}:` : 'port '}${port} in the workspace`;
+  async add(request: PortRequest): Promise<void> {
+    const { name } = this.#owner;
+    if (!portSessions.has(this))
+      throw new Failure('not-running', `The session of ${name} has just ended.`, { fix: 'Start another.' });
+    if (this.#isLoop(request)) {
+      const message = `${name} is on this machine, so its port ${request.port} is localhost:${request.port} already.`;
+      throw new Failure('nothing-to-forward', message, { fix: 'Connect to it directly.' });
+    }
+    if ([...this.#forwards].filter(({ source }) => source === 'ports add').length >= MOST_PORTS) {
+      const fix = 'Remove one with `codex-devpod ports remove PORT`.';
+      throw new Failure('too-large', `A session takes at most ${MOST_PORTS} added ports.`, { fix });
+    }
+    await actFor(this.#caller, () => this.#addExactly(request, 'ports add'));
+  }
+
+  remove(hostPort: number): void {
+    for (const forward of this.#on(hostPort)) this.#drop(forward);
+  }
+
+  untilReleased(hostPort: number): Promise<unknown> {
+    return Promise.all(this.#on(hostPort).map((forward) => forward.untilReleased()));
+  }
+
+  async servers(): Promise<Server[]> {
+    const connected = this.#connected;
+    if (!connected || this.#target.abilities.isHost) return [];
+    const { findServers } = await import('./servers.ts');
+    return (await actFor(this.#caller, () => findServers(connected)).catch(() => undefined)) ?? [];
+  }
+
+  async #beginUse(offering: Offering | undefined, signal: AbortSignal): Promise<void> {
+    const connected = this.#connected;
+    if (offering && connected && !this.#target.abilities.isHost) {
+      const [{ request }, { network }] = [this.#target, this.#owner];
+      const watch = { ...offering, connected, request, network, since: performance.now(), signal };
+      const begin = async (): Promise<void> => (await import('./server-offers.ts')).offerServers(watch);
+      const timer = setTimeout(() => void begin(), FIRST_LOOK_MS).unref();
+      signal.addEventListener('abort', () => clearTimeout(timer));
+    }
+    const listed: Forward[] = [];
+    for (const to of this.#listed) {
+      if (![...this.#forwards].some((forward) => isSameDestination(forward.to, to)))
+        listed.push(this.#newForward(to, 'forwardPorts'));
+    }
+    // Free ports go first, so that a port which has to move does not displace the next.
+    const neighbours = new Neighbours();
+    const displaced: Forward[] = [];
+    for (const forward of listed) if (await forward.take(forward.to.port, neighbours)) displaced.push(forward);
+    for (const forward of displaced) await forward.move(neighbours);
+  }
+
+  async #addExactly(request: PortRequest, source: PortSource): Promise<void> {
+    if (this.#on(request.hostPort).some(({ to }) => isSameDestination(to, request))) return;
+    const forward = this.#newForward(request, source);
+    await forward.takeExactly(request.hostPort).catch((error: unknown) => {
+      this.#drop(forward);
+      throw error;
+    });
+  }
+
+  #newForward(to: Destination, source: PortSource): Forward {
+    const forward = new Forward(to, source, this.#owner, (...connection) => void this.#carry(...connection));
+    this.#forwards.add(forward);
+    return forward;
+  }
+
+  async #carry(socket: Socket, to: Destination, onRefused: (reason: string) => void): Promise<void> {
+    const connected = await this.#connecting;
+    if (!socket.destroyed) await this.#connections.carry(connected.workspace().link, socket, to, onRefused);
+  }
+
+  #on(hostPort: number): Forward[] {
+    return [...this.#forwards].filter((forward) => forward.hostPort === hostPort);
+  }
+
+  #drop(forward: Forward): void {
+    this.#forwards.delete(forward);
+    forward.close();
+  }
+
+  /** A local workspace's server is on that port already, or needs it. */
+  #isLoop({ hostPort, port }: PortRequest): boolean {
+    return this.#target.abilities.isHost && hostPort === port;
+  }
 }

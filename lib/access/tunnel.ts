@@ -20,7 +20,7 @@ export const CONNECT_LIMIT_MS = 30_000;
 
 export interface Destination {
   /** A name that the workspace resolves. Undefined: the workspace's own loopback. */
-  host: string | undefined;
+  host?: string;
   port: number;
 }
 

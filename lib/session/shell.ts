@@ -1,4 +1,6 @@
 import { prepareForwarding } from '../access/forwarding.ts';
+import { runScript } from '../link/link.ts';
+import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { startGitSync } from '../workspace/git-sync.ts';
 import { guardWorkspace } from '../workspace/planted/guard.ts';
@@ -22,7 +24,14 @@ export async function openShellSession(spec: SessionSpec, command: ShellCommand,
   const looks = setInterval(look, LOOK_EVERY_MS).unref();
   cleanup.add(() => clearInterval(looks));
   const shell = await prepareShell(workspace, command, cleanup);
-  await forwarding.serve({ workspace: () => workspace, folder: () => shell.folder, onReconnect: () => undefined });
+  await forwarding.serve({
+    workspace: () => workspace,
+    folder: () => shell.folder,
+    onReconnect: () => undefined,
+    run: (script) => runScript(workspace.link, script),
+  });
+  // No servers are offered, since the user starts them here, and a notice would garble the command's screen.
+  await forwarding.ports.open(caller().user);
   await exchanged;
   return shell;
 }

@@ -72,6 +72,15 @@ export async function freePort() {
   return port;
 }
 
+/** Whether nothing of the host listens on this port. */
+export async function isFree(port) {
+  const server = createServer();
+  return once(server.listen(port, '127.0.0.1'), 'listening').then(
+    () => once(server.close(), 'close').then(() => true),
+    () => false,
+  );
+}
+
 /** Sends all of `input`, closes that half of the connection, and gives all that comes back. */
 export async function exchange(port, input = '') {
   const socket = connect({ port, host: '127.0.0.1', allowHalfOpen: true });

@@ -1,0 +1,17 @@
+import { AsyncResource } from 'node:async_hooks';
+import { randomBytes } from 'node:crypto';
+import type { Duplex } from 'node:stream';
+import { PORT_METHODS } from '../access/port-holders.ts';
+import { COMMANDS_FOLDER } from '../control/addresses.ts';
+import type { Cleanup } from '../system/cleanup.ts';
+import { serveCommand } from './connection.ts';
+import { listen } from './listener.ts';
+
+/**
+ * Lets `ports` and other sessions reach the ports of a command that runs its session itself, as they reach the
+ * service's. The command works without that, so a full disk does not stop it.
+ */
+export async function servePorts(cleanup: Cleanup): Promise<void> {
+  const accept = AsyncResource.bind((socket: Duplex, token: string) => serveCommand(socket, token, () => PORT_METHODS));
+  await listen(`${COMMANDS_FOLDER}/${randomBytes(4).toString('hex')}`, accept, cleanup).catch(() => undefined);
+}
