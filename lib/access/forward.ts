@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { caller, newJobEnd } from '../system/caller.ts';
 import { announce, warn } from '../system/dialog.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { type ForwardReport, PortHolder, type PortOwner, type PortsReport, type PortSource } from './port-holders.ts';
@@ -55,7 +56,7 @@ export class Forward {
 
   readonly #network: string;
   readonly #carry: Carry;
-  readonly #closing = new AbortController();
+  readonly #closing = newJobEnd();
   #listener: PortListener | undefined;
   #hasWarned = false;
 
@@ -115,9 +116,9 @@ export class Forward {
     warn(`Port ${port} and those after it are taken on the host. Choose one with -p PORT:${port}.`);
   }
 
-  /** Settles once it no longer listens. */
+  /** Settles once it no longer listens. It forgets a caller that has gone, since a TUI may outlast thousands. */
   async untilReleased(): Promise<void> {
-    if (this.#listener) await once(this.#closing.signal, 'abort');
+    if (this.#listener) await once(this.#closing.signal, 'abort', { signal: caller().job.ended });
   }
 
   close(): void {

@@ -2,6 +2,7 @@ import { commandAddressFiles, readAddress, type ServiceAddress } from '../contro
 import type { Calls } from '../control/channel.ts';
 import { allAddresses, connectTo } from '../control/connect.ts';
 import type { ControlMethods } from '../control/protocol.ts';
+import { actFor, caller } from '../system/caller.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure, hasCode } from '../system/errors.ts';
 import type { PortRequest } from './port-request.ts';
@@ -97,18 +98,18 @@ export class PortHolder {
   }
 
   /** Undefined if the process has ended, or is of a version with no such method. `signal` hangs up. */
-  async ask<Result>(ask: Ask<Result>, signal?: AbortSignal): Promise<Result | undefined> {
-    if (!this.#address) return ask(PORT_METHODS);
+  async ask<Result>(ask: Ask<Result>, signal: AbortSignal): Promise<Result | undefined> {
+    if (!this.#address) return actFor({ ...caller(), job: { ended: signal } }, () => ask(PORT_METHODS));
     const channel = await connectTo<PortMethods & ControlMethods>(this.#address);
     const hangUp = (): void => channel?.close();
-    signal?.addEventListener('abort', hangUp);
+    signal.addEventListener('abort', hangUp);
     try {
-      return channel && !signal?.aborted ? await ask(channel.peer) : undefined;
+      return channel && !signal.aborted ? await ask(channel.peer) : undefined;
     } catch (error) {
       if (hasCode(error, 'service-ended', 'unsupported')) return undefined;
       throw error;
     } finally {
-      signal?.removeEventListener('abort', hangUp);
+      signal.removeEventListener('abort', hangUp);
       hangUp();
     }
   }

@@ -1,3 +1,4 @@
+import type { EventEmitter } from 'node:events';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { DEVCONTAINER_ENGINES } from '../engines/engines.ts';
@@ -16,12 +17,15 @@ import { findServers, findSockets, type Server } from './servers.ts';
 const LOOK_EVERY_MS = 2000;
 /** A server that is gone again within this time is not worth an offer. */
 const SETTLE_MS = 500;
+/** A server may need this long to start. After that, a TUI that waits for a prompt costs the workspace nothing. */
+const AFTER_TURN_MS = 60_000;
 
 /** How the servers that start in a workspace are offered. */
 export interface Offering {
   /** Whether a command is there to be told. */
   isAttended(): boolean;
   hasTui: boolean;
+  turns: EventEmitter & { atWork(): unknown[] };
 }
 
 interface Watch extends Offering {
@@ -36,12 +40,18 @@ interface Watch extends Offering {
 
 /** Tells the user of each server that starts, until `signal` aborts. It forwards none: the agent chooses what listens. */
 export async function offerServers(watch: Watch): Promise<void> {
-  const servers = new NewServers();
-  while (!watch.signal.aborted) {
+  const { turns, signal } = watch;
+  const news = new NewServers();
+  let changedAt = performance.now();
+  const onChange = (): void => void (changedAt = performance.now());
+  turns.on('change', onChange);
+  while (!signal.aborted) {
+    const isDue = watch.isAttended() && (turns.atWork().length > 0 || performance.now() - changedAt < AFTER_TURN_MS);
     // A look fails while the link is down, and the next one makes up for it.
-    if (watch.isAttended() && !(await lookOnce(servers, watch).catch(() => true))) return;
-    await sleep(LOOK_EVERY_MS, undefined, { signal: watch.signal, ref: false }).catch(() => undefined);
+    if (isDue && !(await lookOnce(news, watch).catch(() => true))) break;
+    await sleep(LOOK_EVERY_MS, undefined, { signal, ref: false }).catch(() => undefined);
   }
+  turns.off('change', onChange);
 }
 
 /** False if no later look can bring an offer. */

@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { NewServers } from '../../lib/access/new-servers.ts';
-import { parseServers } from '../../lib/access/servers.ts';
+import { findServers, parseServers } from '../../lib/access/servers.ts';
+import { runScript } from '../../lib/link/link.ts';
+import { localLink } from '../../lib/link/local-link.ts';
 
 const hex = (port) => port.toString(16).toUpperCase().padStart(4, '0');
 const socket = (port, address = '00000000', uid = 1000) =>
@@ -43,6 +45,11 @@ it("shows only plain characters of a process's name", () => {
     expect(program).toMatch(/^[\w.+-]{0,15}$/);
   });
   fc.assert(property, { seed: 1 });
+});
+
+it("finds nothing to forward in a workspace that has the host's own network", async () => {
+  const connected = { run: (script) => runScript(localLink(), script), workspace: () => ({ abilities: {} }) };
+  expect(await findServers(connected)).toBeUndefined();
 });
 
 const server = (port, more = {}) => ({ port, inode: String(port), uid: '0', isSilent: false, ...more });
