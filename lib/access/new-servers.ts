@@ -8,7 +8,7 @@ const FIRST_EPHEMERAL_PORT = 32_768;
 
 /** Decides which servers to offer, from a series of looks at a workspace. Times count from the start of its use. */
 export class NewServers {
-  /** By inode, the sockets of the latest look. An `early` one was there at the first, so it may be older than the use. */
+  /** By inode, the sockets of the latest look. An `early` one was there at the first, and may predate the use. */
   #seen: Map<string, 'early' | 'new' | 'settled'> | undefined;
   readonly #offered = new Set<number>();
   #offeredAt = -Infinity;

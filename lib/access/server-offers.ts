@@ -38,7 +38,7 @@ interface Watch extends Offering {
   signal: AbortSignal;
 }
 
-/** Tells the user of each server that starts, until `signal` aborts. It forwards none: the agent chooses what listens. */
+/** Tells the user of each server that starts, until `signal` aborts. It forwards none: the agent chose them. */
 export async function offerServers(watch: Watch): Promise<void> {
   const { turns, signal } = watch;
   const news = new NewServers();

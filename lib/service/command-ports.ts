@@ -2,7 +2,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { randomBytes } from 'node:crypto';
 import type { Duplex } from 'node:stream';
 import { PORT_METHODS } from '../access/port-holders.ts';
-import { COMMANDS_FOLDER } from '../control/addresses.ts';
+import { commandsPath } from '../control/addresses.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { serveCommand } from './connection.ts';
 import { listen } from './listener.ts';
@@ -13,5 +13,5 @@ import { listen } from './listener.ts';
  */
 export async function servePorts(cleanup: Cleanup): Promise<void> {
   const accept = AsyncResource.bind((socket: Duplex, token: string) => serveCommand(socket, token, () => PORT_METHODS));
-  await listen(`${COMMANDS_FOLDER}/${randomBytes(4).toString('hex')}`, accept, cleanup).catch(() => undefined);
+  await listen(commandsPath(`${randomBytes(4).toString('hex')}.json`), accept, cleanup).catch(() => undefined);
 }

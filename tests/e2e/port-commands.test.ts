@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, readdirSync, rmSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { askEveryService } from '../../lib/control/connect.ts';
 import { describeWithDocker, docker, IMAGES, removeContainersOf } from '../support/docker.ts';
@@ -181,10 +181,13 @@ it('refuses a port that is malformed, missing, not forwarded or on the host alre
     return `${status} ${stderr}`;
   };
   expect(await ports()).toMatch(/^0 .*No session of home is in use/);
-  await holdShell(host, select);
+  const { child, done } = await holdShell(host, select);
   for (const words of [['add'], ['add', '0.0.0.0:80:80'], ['remove', '70000'], ['open', '1']])
     expect(await ports(...words)).toMatch(/^2 /);
   expect(await ports('remove', '3000')).toMatch(/^1 .*no forwarded port 3000/);
   expect(await ports('add', '3000')).toMatch(/^1 .*localhost:3000 already/);
   expect(servicesOf(host.root)).toEqual([]);
+  child.kill();
+  await done;
+  expect(readdirSync(`${host.home}/.local/state/codex-devpod/commands-v1`)).toEqual([]);
 });
