@@ -1,10 +1,13 @@
+import { existsSync } from 'node:fs';
 import { withVoidClaims } from '../conversations/claims.ts';
 import { isStillThere, ownGitFolder, ownGitRoot, readOrigin } from '../git/own-git.ts';
 import { unexchangedWork } from '../git/unexchanged.ts';
 import { cleanCache, cleanWorkspace, isStaleLock, Sweep } from '../provision/clean.ts';
 import { DEFAULT_POLICY, validatePolicy } from '../provision/policy.ts';
+import { abandonedDevcontainers, cleanImages } from '../runtimes/devcontainer/clean.ts';
 import { fromAllRuntimes } from '../runtimes/registry.ts';
 import { selectWorkspace } from '../runtimes/select.ts';
+import { listStacks } from '../runtimes/stacks.ts';
 import { requestOf } from '../session/spec.ts';
 import { type Settings, settingsIn } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
@@ -17,6 +20,7 @@ import { sizeText } from '../system/wording.ts';
 import { cleanModels } from '../transcription/clean.ts';
 import { damagedRecords } from '../workspace/memory.ts';
 import type { Removal } from '../workspace/workspace.ts';
+import { listClosed } from '../worktree/closed/record.ts';
 import { isOwnGitInUse } from '../worktree/container-git.ts';
 import { ownSize, removeTree } from '../worktree/tree.ts';
 import type { Definition, Invocation } from './command.ts';
@@ -36,12 +40,8 @@ async function run({ options, typed, cleanup }: Invocation): Promise<void> {
   // The workspace comes first, so that a mistyped name fails before anything is removed.
   if (typed.workspace !== undefined) await sweepWorkspace(sweep, options, cleanup);
   await sweepClosed(sweep, typed.yes ?? false);
+  await sweepAbandoned(sweep, typed.yes ?? false);
   await sweepOwnGit(sweep, typed.yes ?? false);
-  // A folder that is gone may only have moved, or be on a drive that is not mounted.
-  for (const removal of await fromAllRuntimes((runtime) => runtime.listAbandoned?.())) {
-    if (typed.yes) await sweepContainer(sweep, removal);
-    else sweep.kept.push(`${removal.title}: ${removal.folder} is gone. If that is for good, add --yes`);
-  }
   for (const { message, fix } of damagedRecords()) sweep.kept.push(`${message} ${fix}`);
   await cleanCache(sweep);
   await cleanModels(sweep);
@@ -54,15 +54,44 @@ async function run({ options, typed, cleanup }: Invocation): Promise<void> {
 async function sweepWorkspace(sweep: Sweep, options: Settings, cleanup: Cleanup): Promise<void> {
   const { remoteDir } = validatePolicy({ ...DEFAULT_POLICY, remoteDir: options['remote-dir'] });
   const target = await selectWorkspace(requestOf(options));
-  if (target.planRemoval) return sweepContainer(sweep, await target.planRemoval());
+  if (target.planRemoval) return void (await sweepContainer(sweep, await target.planRemoval()));
   const { link } = await unattended(() => target.open({ mayStart: false }));
   cleanup.add(() => link.close());
   if (!target.abilities.isHost) await cleanWorkspace(sweep, link, target.name, remoteDir);
 }
 
-async function sweepContainer(sweep: Sweep, { title, run: remove }: Removal): Promise<void> {
-  const isRemoved = await remove({ isDryRun: sweep.isDryRun, discard: (files) => sweep.discard(title, files) });
+/** Removes the containers of folders that are gone, and then the images that no container uses. */
+async function sweepAbandoned(sweep: Sweep, isForced: boolean): Promise<void> {
+  const managed = await fromAllRuntimes((runtime) => runtime.listAbandoned?.());
+  const removals: (Removal & { ids?: string[] })[] = [
+    ...managed,
+    ...abandonedDevcontainers((await listStacks()).stacks),
+  ];
+  const goneIds = [];
+  // A folder that is gone may only have moved, or be on a drive that is not mounted.
+  for (const removal of removals) {
+    if (!isForced) sweep.kept.push(`${removal.title}: ${removal.folder} is gone. If that is for good, add --yes`);
+    else if (await sweepContainer(sweep, removal)) goneIds.push(...(removal.ids ?? []));
+  }
+  await cleanImages({
+    isDryRun: sweep.isDryRun,
+    // A closed worktree's image may be needed to remove the files that its root owns.
+    neededIds: listClosed(() => undefined).flatMap(({ image }) => image?.id ?? []),
+    goneIds,
+    isHeld: (lock) => existsSync(lock) && !isStaleLock(lock),
+    count: (what, bytes) => sweep.count(what, bytes),
+    keep: (what) => sweep.kept.push(what),
+  });
+}
+
+async function sweepContainer(sweep: Sweep, { title, run: remove }: Removal): Promise<boolean> {
+  const isRemoved = await remove({
+    isDryRun: sweep.isDryRun,
+    discard: (files) => sweep.discard(title, files),
+    count: (bytes) => sweep.count(title, bytes),
+  });
   if (!isRemoved) sweep.kept.push(`${title}: a session uses it`);
+  return isRemoved;
 }
 
 function asText({ removed, kept, isDryRun }: Sweep): string {

@@ -3,6 +3,7 @@ import { checkHost } from '../doctor/host.ts';
 import { Report } from '../doctor/report.ts';
 import { checkRuntimes } from '../doctor/runtimes.ts';
 import { checkWorkspace } from '../doctor/workspace.ts';
+import { checkService } from '../service/check.ts';
 import { settingsIn } from '../settings/table.ts';
 import { SESSION_SETTINGS, without } from '../settings/uses.ts';
 import type { Definition, Invocation } from './command.ts';
@@ -18,6 +19,7 @@ export const command: Definition = {
 async function run({ options, cleanup }: Invocation): Promise<number> {
   const report = new Report(options.json ?? false);
   const hasCodex = await checkHost(report, options, cleanup);
+  await report.check('Service', () => checkService(options));
   await checkRuntimes(report);
   const target = await checkWorkspace(report, options, cleanup);
   if (hasCodex && target) await checkChain(report, target, options, cleanup);

@@ -1,4 +1,5 @@
 import { userCodexHome } from '../codex/home.ts';
+import { releaseIdleSessions } from '../control/connect.ts';
 import { findHostCodex } from '../provision/host-codex.ts';
 import { startInForeground } from '../system/tether.ts';
 import type { Definition, Invocation } from './command.ts';
@@ -19,5 +20,8 @@ function run(invocation: Invocation): Promise<number> {
 export async function runOnHost({ options, runInForeground }: Invocation, args: string[]): Promise<number> {
   const env = { ...process.env, CODEX_HOME: userCodexHome(options['codex-home']) };
   const { executable } = await findHostCodex(options.codex);
-  return runInForeground(startInForeground(executable, args, { cwd: '/', env }));
+  const status = await runInForeground(startInForeground(executable, args, { cwd: '/', env }));
+  // A change in the keyring shows in no file, so a warm session could not notice it.
+  if (args.some((word) => ['login', 'logout'].includes(word)) && !args.includes('status')) await releaseIdleSessions();
+  return status;
 }

@@ -41,6 +41,7 @@ export function appleEngine(): Engine {
     name: 'container',
     address: '',
     async list(label) {
+      if (label === undefined) return listAll();
       const [name = '', value] = label.split(/=(.*)/s);
       const found = (await listAll()).filter(
         ({ labels }) => name in labels && (value ?? labels[name]) === labels[name],
@@ -73,6 +74,7 @@ export function appleEngine(): Engine {
     link: (id, user) => commandLink(APPLE, ['--interactive', ...optional('--user', user), id, ...NO_NEW_PRIVILEGES]),
     report: refuse,
     isInUse: refuse,
+    writtenBytes: refuse,
     processTable: refuse,
     quirks: refuse,
   };

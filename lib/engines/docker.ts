@@ -5,6 +5,7 @@ import { engineLink } from '../link/engine-link.ts';
 import { fallbackOn } from '../system/errors.ts';
 import { engineOutput } from './engine-command.ts';
 import type { ContainerReport, Engine, EngineInfo } from './engine.ts';
+import { besidesIdleSessions } from './in-use.ts';
 import { createOnPodman } from './podman.ts';
 import { fromInspectReport, fromListReport, type ImageReport, type InspectReport, type ListReport } from './reports.ts';
 import { IMAGE_COMMANDS, STOP_GRACE_SECONDS } from './spec.ts';
@@ -35,7 +36,7 @@ export function dockerEngine(): Engine {
     address: endpoint.address,
     info,
     async list(label) {
-      const filters = encodeURIComponent(JSON.stringify({ label: [label] }));
+      const filters = encodeURIComponent(JSON.stringify(label === undefined ? {} : { label: [label] }));
       const reports = await api.call<ListReport[]>('GET', `/containers/json?all=1&filters=${filters}`);
       return reports.map((report) => fromListReport(report, isLocal));
     },
@@ -63,7 +64,11 @@ export function dockerEngine(): Engine {
         () => api.closeIdle(),
       ),
     report: (id) => api.call('GET', `/containers/${id}/json`),
-    isInUse: async (id) => Boolean((await lookUp<ContainerReport>('containers', id))?.ExecIDs?.length),
+    isInUse: besidesIdleSessions(async (id) =>
+      Boolean((await lookUp<ContainerReport>('containers', id))?.ExecIDs?.length),
+    ),
+    writtenBytes: async (id) =>
+      (await api.call<{ SizeRw?: number }>('GET', `/containers/${id}/json?size=1`)).SizeRw ?? 0,
     processTable: (id) => engineOutput('docker', ['top', id, '-o', 'pid,args']),
     async quirks() {
       const { isPodman, hasSelinux } = await info();

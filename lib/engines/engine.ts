@@ -10,8 +10,8 @@ export interface Engine {
   address: string;
   /** Absent if each container has a virtual machine of its own. */
   info?(): Promise<EngineInfo>;
-  /** Containers, running or not, that have this label (`NAME` or `NAME=VALUE`). Newest first. */
-  list(label: string): Promise<Container[]>;
+  /** Containers, running or not, that have this label (`NAME` or `NAME=VALUE`) if one is given. Newest first. */
+  list(label?: string): Promise<Container[]>;
   /** By name or id. Undefined if there is none. */
   inspect(container: string): Promise<ContainerDetails | undefined>;
   /** Empty if the image has not been pulled. */
@@ -33,8 +33,10 @@ export interface Engine {
   // Only devcontainers need the rest, so Apple's runtime refuses it.
   /** Throws if there is no such container. */
   report(id: string): Promise<ContainerReport>;
-  /** Whether a session, an editor or a shell runs a command in the container. */
+  /** Whether a session, an editor or a shell uses the container. Sessions that are only kept warm are closed first. */
   isInUse(id: string): Promise<boolean>;
+  /** The size of what the container has written outside its mounts. The engine reads every such file's size for it. */
+  writtenBytes(id: string): Promise<number>;
   /** A table of the container's processes: each one's id and command line. */
   processTable(id: string): Promise<string>;
   quirks(): Promise<EngineQuirks>;
@@ -55,8 +57,8 @@ export interface ContainerReport {
   Created: string;
   Image: string;
   State: { StartedAt: string; ExitCode: number };
-  Config: { ExposedPorts?: object | null; Healthcheck?: object | null };
-  HostConfig: { RestartPolicy?: { Name?: string } };
+  Config: { Image?: string; ExposedPorts?: object | null; Healthcheck?: object | null };
+  HostConfig: { AutoRemove?: boolean; RestartPolicy?: { Name?: string } };
   Mounts: { Name?: string; Destination: string }[] | null;
   ExecIDs?: string[] | null;
 }
@@ -72,11 +74,16 @@ export interface EngineInfo {
 
 /** The label that Compose gives each container, network and volume. */
 export const COMPOSE_PROJECT = 'com.docker.compose.project';
+export const COMPOSE_SERVICE = 'com.docker.compose.service';
 
 export type Labels = Record<string, string | undefined>;
 
 export interface Container {
   id: string;
+  name: string;
+  /** Apple's runtime gives none. */
+  imageId?: string;
+  ports?: PublishedPort[];
   /** `running`, `paused`, `exited` and so on. */
   state: string;
   /** The labels, with their paths as this machine knows them. */
@@ -88,8 +95,16 @@ export interface Container {
   volumeTargets?: string[];
 }
 
+/** A port that the engine opens on its own machine. */
+export interface PublishedPort {
+  /** The address that it listens on. */
+  address: string;
+  hostPort: number;
+  port: number;
+  protocol: string;
+}
+
 export interface ContainerDetails extends Container {
-  name: string;
   environment: Record<string, string>;
   directory: string;
 }
@@ -97,6 +112,11 @@ export interface ContainerDetails extends Container {
 /** A container's binds and volumes. */
 export function mountsOf({ binds, volumeTargets = [] }: Container): Bind[] {
   return [...binds, ...volumeTargets.map((target) => ({ source: '', target }))];
+}
+
+/** A paused or restarting container is not stopped. */
+export function isStopped({ state }: { state: string }): boolean {
+  return ['exited', 'created', 'stopped'].includes(state);
 }
 
 /** The engine names a volume itself if the configuration does not. */

@@ -21,12 +21,27 @@ export interface FoundContainer {
 
 /** Every ready engine's containers that have any of these labels. */
 export async function listEverywhere(labels: string[]): Promise<FoundContainer[]> {
-  const listIn = async (engine: Engine): Promise<FoundContainer[]> =>
-    (await Promise.all(labels.map((label) => engine.list(label)))).flat().map((container) => ({ engine, container }));
+  const listIn = async (engine: Engine): Promise<Container[]> =>
+    (await Promise.all(labels.map((label) => engine.list(label)))).flat();
+  return (await gather(listIn)).found;
+}
+
+/** Asks all engines at once. `problems` has the failures of those that are installed. */
+export async function gather(
+  listIn: (engine: Engine) => Promise<Container[]>,
+): Promise<{ found: FoundContainer[]; problems: Failure[] }> {
   const surveys = await Promise.all(possibleEngines().map((make) => survey([make], listIn, () => true)));
-  const found = surveys.flatMap(({ ready }) => ready[0]?.found ?? []);
+  const all = surveys
+    .flatMap(({ ready }) => ready)
+    .flatMap(({ engine, found }) => found.map((container) => ({ engine, container })));
   // A container may have several of the labels, and Podman may answer at Docker's socket too.
-  return found.filter((one, index) => found.findIndex(({ container }) => container.id === one.container.id) === index);
+  const found = all.filter(
+    (one, index) => all.findIndex(({ container }) => container.id === one.container.id) === index,
+  );
+  return {
+    found,
+    problems: surveys.flatMap(({ problems }) => problems).filter(({ code }) => code !== 'engine-missing'),
+  };
 }
 
 /** Looks in one engine after another, until `isFinal` accepts what was found. Missing engines are no problem. */

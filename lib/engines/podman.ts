@@ -3,6 +3,7 @@ import { Failure } from '../system/errors.ts';
 import { findOnPath, run } from '../system/processes.ts';
 import { commandLink, engineCommand, engineOutput } from './engine-command.ts';
 import type { ContainerDetails, ContainerReport, Engine, EngineInfo } from './engine.ts';
+import { besidesIdleSessions } from './in-use.ts';
 import { isUnusedPodman } from './podman-unused.ts';
 import { fromInspectReport, type ImageReport, type InspectReport } from './reports.ts';
 import { type ContainerSpec, IMAGE_COMMANDS, optional, STOP_GRACE_SECONDS } from './spec.ts';
@@ -27,7 +28,8 @@ export function podmanEngine(): Engine {
     info,
     async list(label) {
       if (isUnusedPodman(PODMAN.path())) return [];
-      const ids = (await podman('ps', '--all', '--quiet', '--filter', `label=${label}`)).split('\n').filter(Boolean);
+      const filter = label === undefined ? [] : ['--filter', `label=${label}`];
+      const ids = (await podman('ps', '--all', '--quiet', ...filter)).split('\n').filter(Boolean);
       const reports = ids.length > 0 ? await inspect<InspectReport & { Created: string }>('container', ids) : [];
       return reports.sort((a, b) => Date.parse(b.Created) - Date.parse(a.Created)).map(detailsOf);
     },
@@ -46,7 +48,8 @@ export function podmanEngine(): Engine {
     link: (id, user) => commandLink(PODMAN, ['--interactive', '--detach-keys=', ...optional('--user', user), id]),
     report: async (id) =>
       (JSON.parse(await engineOutput('podman', ['container', 'inspect', id])) as [ContainerReport])[0],
-    isInUse,
+    isInUse: besidesIdleSessions(hasCommands),
+    writtenBytes: async (id) => Number(await podman('container', 'inspect', '--size', '--format={{.SizeRw}}', id)) || 0,
     processTable: (id) => engineOutput('podman', ['top', id, 'pid', 'args']),
     quirks: () => Promise.resolve({ copiesProxies: true }),
   };
@@ -68,7 +71,7 @@ async function info(): Promise<EngineInfo> {
 }
 
 /** Podman goes on listing a command whose client was ended. A live command has no parent in the container. */
-async function isInUse(id: string): Promise<boolean> {
+async function hasCommands(id: string): Promise<boolean> {
   if (!(await inspect<ContainerReport>('container', [id]))[0]?.ExecIDs?.length) return false;
   const processes = await podman('top', id, 'pid', 'ppid').catch(() => undefined);
   return processes === undefined || /^\s*(?!1\s)\d+\s+0\s*$/m.test(processes);

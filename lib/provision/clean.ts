@@ -1,5 +1,6 @@
 import { existsSync, lstatSync } from 'node:fs';
 import cleanScript from '../../remote-scripts/clean.sh';
+import { releaseIdleSessions } from '../control/connect.ts';
 import { type Link, runScript } from '../link/link.ts';
 import { localLink } from '../link/local-link.ts';
 import { reportsIn } from '../link/reports.ts';
@@ -39,6 +40,8 @@ export class Sweep {
 }
 
 export async function cleanCache(sweep: Sweep): Promise<void> {
+  // A warm session runs the files that are to go.
+  await releaseIdleSessions();
   const hostCodex = cachePath('host-codex');
   const locks = [...listFolder(cachePath('locks')), `${hostCodex}.lock`].filter(existsSync);
   sweep.discard('Stale locks', locks.filter(isStaleLock));
@@ -59,7 +62,9 @@ export async function cleanCache(sweep: Sweep): Promise<void> {
   if (existsSync(localPlace)) await cleanPlaces(sweep, localLink(), 'the local runtime', { only_place: localPlace });
 }
 
-export function cleanWorkspace(sweep: Sweep, link: Link, name: string, remoteDir = ''): Promise<void> {
+export async function cleanWorkspace(sweep: Sweep, link: Link, name: string, remoteDir = ''): Promise<void> {
+  // Sessions of several workspaces can share one account's Codex.
+  await releaseIdleSessions();
   return cleanPlaces(sweep, link, name, { codex_base: remoteDir });
 }
 

@@ -1,7 +1,9 @@
+import type { FoundContainer } from '../engines/engines.ts';
 import type { Abilities } from '../workspace/abilities.ts';
 import type { OpenOptions, Removal, Workspace, WorkspaceRequest, WorkspaceTarget } from '../workspace/workspace.ts';
 import type { RuntimeChecks } from './checks.ts';
 import type { Project } from './devcontainer/project.ts';
+import type { Stack } from './stack.ts';
 
 /** One way to find or start a workspace. Every command loads this declaration, so its functions import on use. */
 export interface Runtime {
@@ -17,6 +19,8 @@ export interface Runtime {
   selectFolder?(folder: string, request: WorkspaceRequest): Promise<RuntimeTarget>;
   /** The workspaces that completion offers. It only reads files, since Tab must not wait for an engine. */
   listWorkspaces?(): Promise<[word: string, description: string][]>;
+  /** Sorts the engines' containers into this runtime's workspaces. */
+  listStacks?(found: FoundContainer[]): Promise<Stack[]>;
   /** What the runtime keeps for folders that are gone. */
   listAbandoned?(): Promise<Removal[]>;
   loadChecks?(): Promise<RuntimeChecks>;

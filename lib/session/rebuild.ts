@@ -1,8 +1,9 @@
-import { Catalog } from '../conversations/catalog.ts';
-import { openConversations, processOf } from '../conversations/claims.ts';
+import { releaseIdleSessions } from '../control/connect.ts';
+import { listLive, liveText } from '../conversations/live.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { canAsk, confirm, note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
+import { shown } from '../system/printable.ts';
 import { startGitSync } from '../workspace/git-sync.ts';
 import { lossesText, type Rebuild, type WorkspaceTarget } from '../workspace/workspace.ts';
 import type { SessionSpec } from './spec.ts';
@@ -12,6 +13,7 @@ import { openWorkspace, selectTarget } from './workspace.ts';
 export async function rebuildWorkspace(spec: SessionSpec, cleanup: Cleanup): Promise<WorkspaceTarget> {
   const target = await selectTarget(spec);
   refuseIfOpen(target);
+  await releaseIdleSessions({ workspace: target.key });
   const rebuild = await planOf(target);
   // A configured `yes` answers the questions of a start. It must not throw files away.
   if (rebuild.losses.length > 0) await agree(target.name, rebuild.losses, spec.typed?.yes ?? false);
@@ -31,14 +33,11 @@ function planOf(target: WorkspaceTarget): Promise<Rebuild> {
 
 /** A container on another machine cannot be asked who uses it. */
 function refuseIfOpen({ key, name }: WorkspaceTarget): void {
-  const holders = openConversations();
-  for (const { id } of holders.size > 0 ? new Catalog().list(({ workspace }) => workspace === key) : []) {
-    const holder = holders.get(id);
-    if (!holder) continue;
-    throw new Failure('in-use', `A conversation is open in ${name}, in process ${processOf(holder)}.`, {
-      fix: 'Close it, and try again.',
-    });
-  }
+  const live = listLive().find(({ workspace }) => workspace === key);
+  if (!live) return;
+  throw new Failure('in-use', `A conversation is open in ${name}: ${shown(liveText(live))}.`, {
+    fix: 'Close it and let its turn end, or end it with `codex-devpod stop`. Then try again.',
+  });
 }
 
 async function agree(name: string, losses: string[], yes: boolean): Promise<void> {

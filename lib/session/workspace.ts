@@ -2,6 +2,8 @@ import { selectWorkspace } from '../runtimes/select.ts';
 import { settingsIn } from '../settings/table.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { warn } from '../system/dialog.ts';
+import { Failure } from '../system/errors.ts';
+import { shown } from '../system/printable.ts';
 import { guardWorkspace } from '../workspace/planted/guard.ts';
 import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
 import { requestOf, type SessionSpec } from './spec.ts';
@@ -15,7 +17,19 @@ export async function selectTarget({ settings, typed = {}, request }: SessionSpe
   );
   if (unused.length > 0 && !target.abilities.takesContainerSettings)
     warn(`Not using ${unused.map((name) => `--${name}`).join(', ')}: ${target.name} is not a managed container.`);
-  return target;
+  return { ...target, open: (options) => namingUsers(target, target.open(options)) };
+}
+
+/** A runtime sees only that its container is in use. This adds the conversations that use it to such a failure. */
+async function namingUsers<Result>({ key }: WorkspaceTarget, work: Promise<Result>): Promise<Result> {
+  try {
+    return await work;
+  } catch (error) {
+    if (!(error instanceof Failure) || error.code !== 'in-use') throw error;
+    const { listLive, liveText } = await import('../conversations/live.ts');
+    const lines = listLive().flatMap((one) => (one.workspace === key ? `\n  ${shown(liveText(one))}` : []));
+    throw new Failure('in-use', error.message + lines.join(''), { fix: error.fix, cause: error });
+  }
 }
 
 /** Starts a workspace under the guard, for work that needs no Codex and forwards nothing. */

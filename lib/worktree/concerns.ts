@@ -17,9 +17,11 @@ export function isFound({ items }: Concern): boolean {
   return items.length > 0;
 }
 
-export function liveConcerns(folder: string): Concern[] {
-  const items = liveConversations(folder);
-  return items.length > 0 ? [{ what: 'Live conversations', items, remedy: 'Leave Codex there first.' }] : [];
+export async function liveConcerns(folder: string): Promise<Concern[]> {
+  const items = await liveConversations(folder);
+  return items.length > 0
+    ? [{ what: 'Live conversations', items, remedy: 'Leave Codex there first, and let its turns end.' }]
+    : [];
 }
 
 /** Lists what `action` would end or lose, and throws unless the user agrees. */

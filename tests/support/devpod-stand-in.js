@@ -1,7 +1,7 @@
 // Stands in for the DevPod CLI with its Docker provider: the same flags, files and leaks, on a real container.
 import { parse as parseJsonc } from 'jsonc-parser';
 import { execFileSync, spawn } from 'node:child_process';
-import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Duplex } from 'node:stream';
 import { parseArgs } from 'node:util';
@@ -46,7 +46,7 @@ const save = (name, content) => writeFileSync(path.join(folder, name), JSON.stri
 try {
   if (command === 'up' && subject && !existsSync(folder)) create();
   if (!existsSync(folder)) throw new Error(`workspace ${id} doesn't exist`);
-  await { up, ssh, status, stop }[command]();
+  await { up, ssh, status, stop, delete: remove }[command]();
 } catch (error) {
   console.error(error.stderr || error.message);
   process.exit(1);
@@ -75,7 +75,14 @@ function status() {
   console.log(JSON.stringify({ id, state: isRunning ? 'Running' : container ? 'Stopped' : 'NotFound' }));
 }
 
+function remove() {
+  const { container } = findContainer();
+  if (container) docker(['rm', '--force', container]);
+  rmSync(folder, { recursive: true });
+}
+
 function stop() {
+  if (!findContainer().isRunning) throw new Error("cannot stop workspace because it is 'Stopped'");
   docker(['stop', '--time', '0', findContainer().container]);
 }
 
@@ -119,6 +126,7 @@ function startContainer() {
 
 /** Starts a stopped container and recreates a removed one, without saving the result on the host. */
 async function ssh() {
+  save('workspace.json', { ...read('workspace.json'), lastUsed: new Date().toISOString() });
   const found = findContainer();
   const container = found.isRunning ? found.container : startContainer().ContainerDetails.ID;
   const variables = Object.entries(read('remote-env.json')).flatMap(([name, value]) => ['--env', `${name}=${value}`]);

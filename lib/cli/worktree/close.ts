@@ -1,5 +1,9 @@
+import { isStopped } from '../../engines/engine.ts';
+import { exchangeGit } from '../../runtimes/last-exchange.ts';
+import { allSessions, endSessions } from '../../service/workspaces/sessions.ts';
 import { note } from '../../system/dialog.ts';
 import { quote } from '../../system/quote.ts';
+import { isWorkspaceIn } from '../../worktree/activity.ts';
 import { checkClose, closeWorktree } from '../../worktree/closed/checked-close.ts';
 import { freeExpired } from '../../worktree/closed/free.ts';
 import { type Closed, closedIn, KEPT_DAYS } from '../../worktree/closed/record.ts';
@@ -24,7 +28,8 @@ export async function close(invocation: Invocation): Promise<number> {
   const { name, folder } = requireWorktree(repository, wanted);
   const request = { repository, folder, keepsBranch, force };
   const { doubts } = await checkClose(request);
-  await getConsent(`Closing ${name}`, [...(force ? [] : doubts), ...liveConcerns(folder)], options.yes);
+  await getConsent(`Closing ${name}`, [...(force ? [] : doubts), ...(await liveConcerns(folder))], options.yes);
+  await endSessionsIn(folder, `The worktree ${name} was closed.`);
 
   // We may have been started in the folder that is about to be moved away.
   process.chdir(repository.main);
@@ -48,11 +53,23 @@ export async function kill(invocation: Invocation): Promise<void> {
   await settleUnfinished(repository);
   const { name, folder } = requireWorktree(repository, wanted);
   const containers = (await containersByFolder())(folder);
-  if (containers.every(({ container }) => ['exited', 'created', 'stopped'].includes(container.state))) {
-    note(`Found no running container of ${name}.`);
-    return;
-  }
-  await getConsent(`Stopping ${name}`, liveConcerns(folder), options.yes);
+  await getConsent(`Stopping ${name}`, await liveConcerns(folder), options.yes);
+  await endSessionsIn(folder, `The worktree ${name} was stopped.`);
+  if (containers.every(({ container }) => isStopped(container))) return note(`Found no running container of ${name}.`);
+  await exchangeGit(folder, containers);
   await stopContainers(containers);
   note(`Stopped ${name}. Its files are kept in ${folder}.`);
+}
+
+/** Ends the sessions in the worktree and in its containers, but not those of a workspace that only mounts its folder. */
+async function endSessionsIn(folder: string, reason: string): Promise<void> {
+  const sessions = await allSessions();
+  const ids = sessions.length > 0 ? (await containersByFolder())(folder).map(({ container }) => container.id) : [];
+  const own = sessions.filter(
+    ({ workspace, container = '' }) => ids.includes(container) || isWorkspaceIn(folder, workspace),
+  );
+  await endSessions(
+    own.map(({ workspace }) => workspace),
+    reason,
+  );
 }

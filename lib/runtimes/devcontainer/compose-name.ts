@@ -2,9 +2,11 @@ import path from 'node:path';
 import { COMPOSE_PROJECT, type Container, type Engine } from '../../engines/engine.ts';
 import { findLinkedWorktree, generationOf } from '../../git/linked-worktree.ts';
 import { hexDigest } from '../../system/digest.ts';
+import { workspaceStateFolder } from '../../workspace/memory.ts';
 import { texts } from './compose-files.ts';
 import { mergedModel } from './compose-needs.ts';
 import { composeSetting, projectSources } from './layout.ts';
+import { madeFile, readMade } from './made.ts';
 import type { Project } from './project.ts';
 import { substitute } from './variables.ts';
 
@@ -29,6 +31,8 @@ export async function composeProjectName(
   const ownName = `${base || 'project'}_${hexDigest(project.key + generation, 8)}`;
   // Worktrees may start at the same moment, and must not share volumes with a stack that is down.
   if (linked) return ownName;
+  // After `down`, the project must find its volumes again.
+  if (readMade(madeFile(engine, workspaceStateFolder(project.key))).composeProject === ownName) return ownName;
   const others = await engine.list(`com.docker.compose.service=${project.config.service}`);
   if (others.length === 0) return undefined;
   const config = substitute(project.config, projectSources(project, localEnv));

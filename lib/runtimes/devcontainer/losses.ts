@@ -7,11 +7,19 @@ import { firstFew } from '../../system/wording.ts';
 const MOST_NAMED = 12;
 /** Temporary files, and files that we, Codex or the Dev Containers tools put in a new container too. */
 const REPLACEABLE =
-  /^\/(run|dev|var\/devcontainer)(\/|$)|^\/tmp\/\.?codex|\/\.?codex-devpod|\/\.devcontainer(\/|$)|^\/etc\/(profile|environment)$/;
+  /^\/(run|dev|var\/devcontainer)(\/|$)|^\/tmp\/\.?codex|\/\.?codex-devpod|\/\.devcontainer(\/|$)|^\/etc\/(profile|environment)$|\/docker-init$/;
 const KEEP_ALIVE = /^(\S*\/)?(sleep |docker-init|catatonit)|echo Container started|^ps /;
+/** A session's own programs: Codex, and the pipes that carry its link. */
+const OF_SESSION = /read -r script|\/\.?codex-devpod[./-]|^(cat|tee|wc -c)( \/proc\/\S+)?$/;
 
 /** What a devcontainer has that a new one will not, a line for each kind. */
 export async function lossesOf(engine: Engine, container: Container): Promise<string[]> {
+  const ofServices = 'Files outside the volumes of any other service whose definition has changed';
+  return [...(await heldIn(engine, container)), ...(container.labels[COMPOSE_PROJECT] ? [ofServices] : [])];
+}
+
+/** What goes with one container when it is removed, a line for each kind. */
+export async function heldIn(engine: Engine, container: Container): Promise<string[]> {
   const [files, { Mounts }, programs] = await Promise.all([
     changedFiles(engine, container),
     engine.report(container.id),
@@ -22,9 +30,6 @@ export async function lossesOf(engine: Engine, container: Container): Promise<st
     ...listed('Files written outside the project and its volumes', files),
     ...listed('The contents of volumes that have no name', unnamed),
     ...listed('Running programs', programs),
-    ...(container.labels[COMPOSE_PROJECT]
-      ? ['Files outside the volumes of any other service whose definition has changed']
-      : []),
   ];
 }
 
@@ -52,7 +57,7 @@ async function changedFiles(engine: Engine, container: Container): Promise<strin
 async function runningPrograms(engine: Engine, { id }: Container): Promise<string[]> {
   const output = await engine.processTable(id).catch(() => '');
   const commands = output.split('\n').flatMap((line) => /^\s*\d+\s+(.*\S)/.exec(line)?.[1] ?? []);
-  const theirs = commands.filter((command) => !KEEP_ALIVE.test(command) && !command.includes('read -r script'));
+  const theirs = commands.filter((command) => !KEEP_ALIVE.test(command) && !OF_SESSION.test(command));
   return [...new Set(theirs.map((command) => command.slice(0, 60)))];
 }
 

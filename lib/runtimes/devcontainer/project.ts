@@ -39,7 +39,7 @@ export function loadProject(folder: string, configFile: string): Project {
 }
 
 /** A name such as `shop`, or `shop (api)` for `.devcontainer/api/devcontainer.json`. */
-export function projectName({ folder, configFile }: Project): string {
+export function projectName({ folder, configFile }: Pick<Project, 'folder' | 'configFile'>): string {
   const isUsual = USUAL_FILES.includes(path.relative(folder, configFile));
   return path.basename(folder) + (isUsual ? '' : ` (${path.basename(path.dirname(configFile))})`);
 }

@@ -63,12 +63,12 @@ export async function removeUnsaved(engine: Engine, containers: Container[], nam
   if (await engine.inspect(first.id)) await engineOutput(engine.name, ['rm', '--force', first.id]);
 }
 
-/** The commands of a session that has just ended get a moment to end too. */
 export async function refuseIfInUse(engine: Engine, containers: Container[], name: string): Promise<void> {
   const areIdle = async (): Promise<boolean> =>
     !(await Promise.all(containers.map(({ id }) => engine.isInUse(id)))).includes(true);
-  if (await poll(areIdle, { limitMs: 3000 })) return;
+  // A shell or an editor that has just been closed gets a moment to end too.
+  if (await poll(areIdle, { limitMs: 2000 })) return;
   throw new Failure('in-use', `The container of ${name} is in use by a session, a shell or an editor.`, {
-    fix: `Close them, or end them with \`${engine.name} stop ${containers[0]?.id.slice(0, 12)}\`. Then try again.`,
+    fix: 'Close them, or end them with `codex-devpod stop`. Then try again.',
   });
 }

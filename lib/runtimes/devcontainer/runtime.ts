@@ -11,5 +11,6 @@ export const devcontainerRuntime: Runtime = {
     const found = await (await import('./find-container.ts')).findContainer(engine, project);
     return (await import('./target.ts')).devcontainerTarget(engine, project, request, found);
   },
+  listStacks: async (found) => (await import('./stacks.ts')).devcontainerStacks(found),
   loadChecks: () => import('./doctor.ts'),
 };

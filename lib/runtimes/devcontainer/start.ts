@@ -1,16 +1,13 @@
 import { existsSync, rmSync } from 'node:fs';
-import path from 'node:path';
-import { type Container, type Engine, mountsOf } from '../../engines/engine.ts';
+import { COMPOSE_PROJECT, type Container, type Engine, mountsOf } from '../../engines/engine.ts';
 import { nameWords } from '../../engines/spec.ts';
 import { type Checkout, findCheckout } from '../../git/checkout.ts';
 import { provideOwnGit } from '../../git/provide.ts';
-import { withLock } from '../../store/lock.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { writeAtomically } from '../../system/files.ts';
 import { gitExposures, type GitMode, gitPowers, isOwnGitMount, refuseExposure } from '../../workspace/git-mounts.ts';
 import { startGitSync } from '../../workspace/git-sync.ts';
-import { workspaceStateFolder } from '../../workspace/memory.ts';
 import type { OpenOptions, WorkspaceRequest } from '../../workspace/workspace.ts';
 import { notRunning, requireContainer } from '../container/target.ts';
 import { tidyPlaceholders } from '../upgrade.ts';
@@ -23,11 +20,13 @@ import { findContainer } from './find-container.ts';
 import { mentionSharedGit, reasonToReplace, SHARED_GIT_LABEL } from './git-mode.ts';
 import { composeFiles } from './layout.ts';
 import { runLifecycle, type StopFollowing } from './lifecycle.ts';
+import { madeByUs, recordMade } from './made.ts';
 import { currentOrigin, storeOrigin } from './origin.ts';
 import { lockfileOf, type Project, projectName } from './project.ts';
 import { realMountPowers, stackOf } from './real-mounts.ts';
 import { mayReplace, refuseIfInUse, removeUnsaved, saveAndRemove } from './replace.ts';
 import { approveDevcontainerStart } from './start-approval.ts';
+import { withStartLock } from './start-lock.ts';
 
 interface Start {
   engine: Engine;
@@ -64,8 +63,7 @@ export function startContainer(start: Start, unfinishedMark: string): Promise<St
     if (found) mentionSharedGit(found, name, request.git);
     return bringUp(start, { existing: found }, unfinishedMark);
   };
-  const lock = path.join(workspaceStateFolder(project.key), 'start');
-  return withLock(lock, startLocked, { activity: `starting ${name}`, timeoutMs: 2 * 60 * 60_000 });
+  return withStartLock({ key: project.key, name }, startLocked);
 }
 
 async function bringUp(
@@ -97,18 +95,23 @@ async function bringUp(
   if (replaced) {
     const stack = await stackOf(engine, replaced);
     const affected = checkout ? withRepository(stack, checkout) : [replaced];
+    await recordMade(engine, project.key, stack.filter(madeByUs(engine, project.key)));
     if (start.isRebuild) await buildFirst(call, stack);
     await (start.isRebuild ? removeUnsaved : saveAndRemove)(engine, affected, name);
   }
   if (checkout && !existing) await tidyPlaceholders(checkout);
   if (checkout && mounts?.needsOwnGit) await provideOwnGit(checkout);
 
+  const earlier = project.config.dockerComposeFile === undefined ? [] : await engine.list(COMPOSE_PROJECT);
   writeAtomically(unfinishedMark, '');
   try {
     const args = ['up', '--skip-post-create', lockfileOption(project), ...identityOf(existing ?? replaced)];
     const { containerId } = await runCli<{ containerId: string }>(call, args);
     const container = await requireContainer(engine, containerId);
-    if (!existing) await checkNewMounts(start, await stackOf(engine, container), mode);
+    const stack = await stackOf(engine, container);
+    const added = stack.filter(({ id }) => !earlier.some((other) => other.id === id));
+    if (!existing || madeByUs(engine, project.key)(existing)) await recordMade(engine, project.key, added);
+    if (!existing) await checkNewMounts(start, stack, mode);
     if (origin) storeOrigin(engine, project, container.id, origin);
     if (origin && (project.config.initializeCommand || (await isBuilt(project))))
       note(`The output of the build and start is in ${startLogFile(project)}.`);
@@ -116,7 +119,7 @@ async function bringUp(
   } catch (error) {
     // Failed lifecycle commands are never run again in the same container, so it would stay half set up.
     const made = existing ? undefined : await findContainer(engine, project);
-    if (made) await engine.remove(made.id);
+    if (made) await recordMade(engine, project.key, [made]).finally(() => engine.remove(made.id));
     throw (await import('./collisions.ts')).explainCollision(error, project) ?? error;
   } finally {
     rmSync(unfinishedMark, { force: true });

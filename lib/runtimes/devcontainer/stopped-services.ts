@@ -1,12 +1,10 @@
-import type { Container, Engine } from '../../engines/engine.ts';
+import { COMPOSE_SERVICE, type Container, type Engine, isStopped } from '../../engines/engine.ts';
 import { findCheckout } from '../../git/checkout.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { adviceOf } from '../../system/errors.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { type Project, projectName } from './project.ts';
 import { realMountPowers, stackOf } from './real-mounts.ts';
-
-const SERVICE = 'com.docker.compose.service';
 
 interface Stack {
   engine: Engine;
@@ -25,17 +23,17 @@ export async function startStoppedServices(
   const stack = (await stackOf(engine, container)).filter(
     ({ labels }) => labels['com.docker.compose.oneoff'] !== 'True',
   );
-  const missing = services.filter((service) => !stack.some(({ labels }) => labels[SERVICE] === service));
+  const missing = services.filter((service) => !stack.some(({ labels }) => labels[COMPOSE_SERVICE] === service));
   if (missing.length > 0)
     warn(`${name} has no container for the service ${missing.join(', ')}. \`codex-devpod rebuild\` makes it.`);
   const stopped = [];
   // Oldest first, which is the order in which Compose made them.
   for (const one of stack.toReversed()) {
-    const isDown = services.includes(one.labels[SERVICE] ?? '') && ['exited', 'created', 'stopped'].includes(one.state);
+    const isDown = services.includes(one.labels[COMPOSE_SERVICE] ?? '') && isStopped(one);
     if (isDown && !(one.state === 'exited' && (await isFinishedJob(engine, one)))) stopped.push(one);
   }
   if (stopped.length === 0) return;
-  const names = [...new Set(stopped.map(({ labels }) => labels[SERVICE]))].join(', ');
+  const names = [...new Set(stopped.map(({ labels }) => labels[COMPOSE_SERVICE]))].join(', ');
   try {
     const { approveDevcontainerStart } = await import('./start-approval.ts');
     const powers = realMountPowers([container, ...stopped], project.folder, findCheckout(project.folder));

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import type { Container, Engine } from '../../engines/engine.ts';
+import { COMPOSE_PROJECT, type Container, type Engine } from '../../engines/engine.ts';
 import { Failure } from '../../system/errors.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import type { OpenOptions, WorkspaceRequest } from '../../workspace/workspace.ts';
@@ -26,6 +26,7 @@ export function devcontainerTarget(
   const unfinishedMark = path.join(workspaceStateFolder(key), `${engine.name}-starting`);
   // A rebuild's start, whose life cycle commands the next `open` goes on following.
   let rebuilt: Started | undefined;
+  let composeProject: string | undefined;
 
   async function start(options: OpenOptions, isRebuild = false): Promise<Started> {
     // The Dev Containers CLI reads the file as it is now, so that is what must be approved.
@@ -55,6 +56,7 @@ export function devcontainerTarget(
   }
 
   async function openStarted({ container, lifecycle }: Started, options: OpenOptions): Promise<RuntimeWorkspace> {
+    composeProject = container.labels[COMPOSE_PROJECT];
     const attachment = { engine, container, request, owner: project };
     const settings = lifecycle?.settings ?? (await resolveExecSettings(attachment, options));
     let stopFollowing = lifecycle?.stopFollowing;
@@ -92,6 +94,14 @@ export function devcontainerTarget(
       throw new Failure('not-running', `The devcontainer of ${name} is not running.`, {
         fix: 'Run codex-devpod again to start it.',
       });
+    },
+    // A start would bring back a Compose service that has stopped.
+    async stamp() {
+      const stack = composeProject === undefined ? [] : await engine.list(`${COMPOSE_PROJECT}=${composeProject}`);
+      return stack
+        .flatMap(({ id, state }) => (state === 'running' ? id : []))
+        .sort()
+        .join();
     },
     async planRebuild() {
       const container = await findContainer(engine, project);

@@ -4,10 +4,12 @@ import type { Link } from '../../link/link.ts';
 import { sshStreamLink } from '../../link/ssh-stream-link.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { Failure, hasCode } from '../../system/errors.ts';
-import { finish, keepTail, type Process } from '../../system/processes.ts';
+import { findOnPath, finish, keepTail, type Process } from '../../system/processes.ts';
 import { startTethered } from '../../system/tether.ts';
 import type { Progress } from '../../system/user.ts';
-import { devpodEnvironment, type EnvironmentPolicy } from './environment.ts';
+import { type DevpodCommand, devpodEnvironment, type EnvironmentPolicy } from './environment.ts';
+import type { PodProvider } from './records.ts';
+import type { DevpodSettings } from './settings.ts';
 import { commandLine } from './tools.ts';
 
 const STATUS_LIMIT_MS = 60_000;
@@ -19,6 +21,12 @@ export interface Devpod extends EnvironmentPolicy {
   executable: string;
   configFile: string;
   id: string;
+}
+
+/** For a command that builds nothing and gets none of the project's variables. */
+export function devpodFor({ tool, configFile }: DevpodSettings, id: string, { hasRemoteAgent }: PodProvider): Devpod {
+  const executable = findOnPath(tool.name) ?? tool.name;
+  return { tool, id, executable, configFile, hasRemoteAgent, offersLogins: false, approved: {} };
 }
 
 export async function isDevpodRunning(devpod: Devpod): Promise<boolean> {
@@ -49,6 +57,18 @@ export async function devpodUp(devpod: Devpod, more: string[], progress: Progres
   if (status !== 0) throw devpodFailure(devpod, 'start', `${log()}\n${errors()}`);
 }
 
+/** Stops or deletes the workspace, with its machine if it has one of its own. */
+export async function endDevpod(devpod: Devpod, command: 'stop' | 'delete'): Promise<void> {
+  const running = startDevpod(devpod, command, [devpod.id]);
+  running.stdin.end();
+  const { status, stdout, stderr } = await finish(
+    running,
+    `\`${commandLine(devpod.tool, command)}\``,
+    CONNECT_LIMIT_MS,
+  );
+  if (status !== 0) throw devpodFailure(devpod, command, stdout + stderr);
+}
+
 /** DevPod starts a stopped container by itself here, so the caller must be allowed to start it, or know that it runs. */
 export async function connectToDevpod(devpod: Devpod, user: string, progress?: Progress): Promise<Link> {
   const tunnel = startDevpod(devpod, 'ssh', [
@@ -67,7 +87,7 @@ export async function connectToDevpod(devpod: Devpod, user: string, progress?: P
   }
 }
 
-function startDevpod(devpod: Devpod, command: 'up' | 'ssh' | 'status', args: string[]): Process {
+function startDevpod(devpod: Devpod, command: DevpodCommand, args: string[]): Process {
   const env = devpodEnvironment(command, devpod.configFile, devpod);
   // DevPod takes a workspace's name for a folder if there is one, so it must not run in the project.
   return startTethered(devpod.executable, [...devpod.tool.verbGroup, command, ...devpod.tool.plainLog, ...args], {

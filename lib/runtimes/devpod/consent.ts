@@ -34,6 +34,13 @@ export function withheldVariables(
   return Object.fromEntries(withheld.map(([name]) => [name, null]));
 }
 
+/** Whether an approved variable may be in the commands' environment. One that the project does not read is the image's. */
+export function reachesCommands(project: Project | undefined, approved: Record<string, string>): boolean {
+  const { remoteEnv, ...others } = project?.config ?? {};
+  const [inCommands, elsewhere] = [namesRead(remoteEnv, 'localEnv'), namesRead(others, 'localEnv')];
+  return Object.keys(approved).some((name) => inCommands.includes(name) || !elsewhere.includes(name));
+}
+
 function readsWithheld(settings: unknown, approved: Record<string, string>): boolean {
   return Object.keys(hostValues(namesRead(settings, 'localEnv'))).some((name) => !(name in approved));
 }

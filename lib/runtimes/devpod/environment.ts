@@ -17,6 +17,8 @@ const OWN_SETTINGS = ['HOME', 'DISABLE_TELEMETRY', 'SKIP_VERSION_CHECK', 'AGENT_
 /** What a provider may need to sign in to its machine. */
 const PROVIDER_SECRET = /^(?:AWS|AZURE|CLOUDSDK|GOOGLE|GCLOUD|DIGITALOCEAN|HCLOUD|CIVO)_/;
 
+export type DevpodCommand = 'up' | 'ssh' | 'status' | 'stop' | 'delete';
+
 export interface EnvironmentPolicy {
   tool: PodTool;
   /** The tool would offer the host's registry logins to a build inside the container. */
@@ -29,7 +31,7 @@ export interface EnvironmentPolicy {
 
 /** The whole environment for one `devpod` command. A command that starts a container may write all of it there. */
 export function devpodEnvironment(
-  command: 'up' | 'ssh' | 'status',
+  command: DevpodCommand,
   configFile: string,
   { tool, offersLogins, hasRemoteAgent, approved }: EnvironmentPolicy,
 ): NodeJS.ProcessEnv {

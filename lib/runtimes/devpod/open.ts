@@ -1,16 +1,16 @@
 import path from 'node:path';
 import type { Link } from '../../link/link.ts';
+import { forbidReuse } from '../../system/caller.ts';
 import { withProgress } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { workspacePath } from '../../system/paths.ts';
-import { findOnPath } from '../../system/processes.ts';
 import type { Progress } from '../../system/user.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { approveProject } from '../devcontainer/approval.ts';
 import type { Project } from '../devcontainer/project.ts';
 import type { RuntimeWorkspace } from '../runtime.ts';
-import { connectToDevpod, type Devpod, isDevpodRunning, devpodUp } from './commands.ts';
-import { standingApproval, withheldVariables } from './consent.ts';
+import { connectToDevpod, type Devpod, devpodFor, isDevpodRunning, devpodUp } from './commands.ts';
+import { reachesCommands, standingApproval, withheldVariables } from './consent.ts';
 import { projectOf } from './projects.ts';
 import {
   type DevpodRecord,
@@ -61,8 +61,11 @@ export async function openDevpodWorkspace(choice: DevpodChoice, options: OpenOpt
   const { settings, record, project } = opening;
   const known = record && readUpResult(settings, record);
   const { link, result, approved } = (known && (await attach(opening, known))) ?? (await start(opening));
+  // A value may be a secret, which must leave with the command that brought it.
+  if (reachesCommands(project, approved)) forbidReuse();
   return {
     link,
+    container: result.dockerContainer,
     directory: workspacePath(result.directory, workdir),
     environment: withheldVariables(project, approved),
     environmentProbe: result.environmentProbe,
@@ -84,15 +87,8 @@ export async function prepareOpening(
   // The project is read on each open: DevPod acts on its file as it is now, and the workspace can edit that.
   const project = record ? projectOf(settings, record) : createFrom;
   const provider = readProvider(settings, record ? record.provider?.name : settings.defaultProvider);
-  const devpod: Devpod = {
-    tool,
-    id,
-    executable: findOnPath(tool.name) ?? tool.name,
-    configFile: settings.configFile,
-    hasRemoteAgent: provider.hasRemoteAgent,
-    offersLogins: provider.buildsInside && !tool.canWithholdLogins && needsBuild(project),
-    approved: {},
-  };
+  const offersLogins = provider.buildsInside && !tool.canWithholdLogins && needsBuild(project);
+  const devpod = { ...devpodFor(settings, id, provider), offersLogins };
   return { settings, devpod, provider, record, project, user, options };
 }
 

@@ -1,15 +1,18 @@
 import { statSync } from 'node:fs';
-import { listFolder, readText } from '../../system/files.ts';
+import path from 'node:path';
+import { digestOf } from '../../system/digest.ts';
 import { parseObject } from '../../system/fields.ts';
+import { listFolder, peek, readText } from '../../system/files.ts';
 import { workspacePath, type WorkspacePath } from '../../system/paths.ts';
 import { type EnvironmentProbe, PROBES } from '../../workspace/workspace.ts';
 import { type DevcontainerSettings, isPort } from '../devcontainer/config.ts';
 import { installedPodTools } from './installed.ts';
 import { devpodSettings, type DevpodSettings } from './settings.ts';
-import path from 'node:path';
 
 // DevPod's own files are read directly. No command prints the user or directory, and choosing costs no process.
 // A damaged file counts as missing, as it does for DevPod.
+
+const LARGEST_RECORD_BYTES = 16 * 2 ** 20;
 
 /** A `workspace.json`, which is what `devpod list` prints. */
 export interface DevpodRecord {
@@ -60,7 +63,7 @@ export function listRecords(settings: DevpodSettings): DevpodRecord[] {
 }
 
 export function readPodRecord({ contextFolder }: DevpodSettings, id: string): DevpodRecord | undefined {
-  const record = parseObject<DevpodRecord>(readText(path.join(contextFolder, 'workspaces', id, 'workspace.json')));
+  const record = readRewritten<DevpodRecord>(path.join(contextFolder, 'workspaces', id, 'workspace.json'));
   return record && { ...record, id };
 }
 
@@ -68,7 +71,7 @@ export function readPodRecord({ contextFolder }: DevpodSettings, id: string): De
 export function readUpResult(settings: DevpodSettings, record: DevpodRecord): UpResult | undefined {
   const { tool, contextFolder } = settings;
   const file = path.join(contextFolder, 'workspaces', record.id, 'workspace_result.json');
-  const result = parseObject<ResultFile>(readText(file));
+  const result = readRewritten<ResultFile>(file);
   const folder = result?.SubstitutionContext?.ContainerWorkspaceFolder;
   if (!result || !folder) return undefined;
   const isHere = !readProvider(settings, record.provider?.name).hasRemoteAgent;
@@ -87,6 +90,17 @@ export function readUpResult(settings: DevpodSettings, record: DevpodRecord): Up
     dockerContainer: usesDocker ? /^[\da-f]{64}$/.exec(result.ContainerDetails?.ID ?? '')?.[0] : undefined,
     savedAtMs: statSync(file).mtimeMs,
   };
+}
+
+/** Changes when DevPod's files describe another workspace or container, and not when it is merely used. */
+export function stampOf(settings: DevpodSettings, id: string): string {
+  const record = readPodRecord(settings, id);
+  return digestOf([{ ...record, lastUsed: undefined }, record && readUpResult(settings, record)]);
+}
+
+/** DevPod writes these files whenever we start or connect, so a session depends on `stampOf` and not on their times. */
+function readRewritten<Content>(file: string): Content | undefined {
+  return parseObject<Content>(peek(file, LARGEST_RECORD_BYTES)?.toString());
 }
 
 export interface PodProvider {

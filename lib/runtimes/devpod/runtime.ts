@@ -20,6 +20,10 @@ export const devpodRuntime: Runtime = {
     const { findDevpodTarget, newDevpodTarget } = await import('./target.ts');
     return (await findDevpodTarget(project, request)) ?? newDevpodTarget(project, request);
   },
+  async listStacks(found) {
+    const tools = (await import('./installed.ts')).installedPodTools();
+    return tools.length > 0 ? (await import('./stacks.ts')).devpodStacks(tools, found) : [];
+  },
   listWorkspaces: async () => (await import('./records.ts')).listDevpodWorkspaces(),
   loadChecks: () => import('./doctor.ts'),
 };

@@ -9,8 +9,8 @@ import type { RuntimeTarget } from '../runtime.ts';
 import { installedPodTools } from './installed.ts';
 import type { DevpodChoice } from './open.ts';
 import { isWorkspaceOf, projectOf } from './projects.ts';
-import { listRecords } from './records.ts';
-import { devpodSettings } from './settings.ts';
+import { type DevpodRecord, listRecords, stampOf } from './records.ts';
+import { type DevpodSettings, devpodSettings } from './settings.ts';
 import { commandLine, DEVPOD, type PodTool, podToolNamed } from './tools.ts';
 
 /** DevPod allows 48 characters, and the digest takes 9. */
@@ -35,11 +35,7 @@ export async function devpodTargetByName(
     const settings = await devpodSettings(tool);
     const records = listRecords(settings);
     const record = records.find(({ id }) => [id, `${id}.${tool.name}`].includes(name.toLowerCase()));
-    if (record) {
-      const project = projectOf(settings, record);
-      const key = record.source?.localFolder && project ? project.key : `${tool.name}:${settings.context}/${record.id}`;
-      return target(tool, record.id, key, request);
-    }
+    if (record) return target(tool, record.id, keyOf(settings, record), request);
     const names = records.map(({ id }) => id).join(', ');
     known.push(`${tool.title}'s context "${settings.context}" has ${names ? `these: ${names}` : 'no workspaces'}.`);
   }
@@ -64,8 +60,17 @@ export async function newDevpodTarget(project: Project, request: WorkspaceReques
   if (!findOnPath(tool.name)) {
     throw new Failure('no-devpod', `${tool.title} is not installed.`, { fix: adviceWithout(tool) });
   }
-  const id = [...nameWords(path.basename(project.folder), LONGEST_ID_PREFIX), hexDigest(project.key, 8)].join('-');
-  return target(tool, id, project.key, request, project);
+  return target(tool, idFor(project), project.key, request, project);
+}
+
+/** The id of the workspace that we have DevPod create for a project. */
+export function idFor({ folder, key }: Pick<Project, 'folder' | 'key'>): string {
+  return [...nameWords(path.basename(folder), LONGEST_ID_PREFIX), hexDigest(key, 8)].join('-');
+}
+
+export function keyOf(settings: DevpodSettings, record: DevpodRecord): string {
+  const project = projectOf(settings, record);
+  return record.source?.localFolder && project ? project.key : `${settings.tool.name}:${settings.context}/${record.id}`;
 }
 
 /** The tool that `--runtime` names, else the installed tools, else DevPod. */
@@ -101,6 +106,7 @@ function target(
     name: id,
     request: { ...request, ...selection, runtime: tool.name },
     open: async (options) => (await import('./open.ts')).openDevpodWorkspace(choice, options),
+    stamp: async () => stampOf(await devpodSettings(tool), id),
     planRebuild: async () => (await import('./rebuild.ts')).planDevpodRebuild(choice),
   };
 }

@@ -8,7 +8,7 @@ export interface PodTool {
   variablePrefix: string;
   /** False if some versions keep to the default folder, whatever the variable for the home says. */
   alwaysMovesHome: boolean;
-  /** What comes before `up`, `ssh`, `status`, `list` and `delete`. */
+  /** What comes before `up`, `ssh`, `status`, `list`, `stop` and `delete`. */
   verbGroup: string[];
   plainLog: string[];
   jsonResult: string[];

@@ -1,14 +1,11 @@
 import { existsSync } from 'node:fs';
-import path from 'node:path';
 import { listEverywhere } from '../../engines/engines.ts';
 import { LABELS } from '../../engines/labels.ts';
 import { run } from '../../system/processes.ts';
 import { recallAll } from '../../workspace/memory.ts';
 import type { Removal } from '../../workspace/workspace.ts';
 import { leaseHolders, withContainerLock } from './leases.ts';
-import { type ManagedProject, managedProject } from './project.ts';
-
-const homeOf = ({ stateFolder }: ManagedProject): string => path.join(stateFolder, 'home');
+import { homeOf, type ManagedProject, managedProject } from './project.ts';
 
 /** The containers that we made for folders which are gone. */
 export function abandonedContainers(): Removal[] {

@@ -32,3 +32,8 @@ export function labelsFor(
     [LABELS.makeup]: digestOf([RECIPE_VERSION, imageId, gitDir && identityOf(gitDir)]),
   };
 }
+
+/** All else that the container can write is in its mounts, which include its home. */
+export function managedLosses(container: Container | undefined): string[] {
+  return container?.state === 'running' ? ['Files in /tmp and /var/tmp', 'Running programs'] : [];
+}

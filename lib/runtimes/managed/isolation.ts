@@ -6,7 +6,7 @@ import { note } from '../../system/dialog.ts';
 import type { GitMode } from '../../workspace/git-mounts.ts';
 import { answersKey, recall, remember } from '../../workspace/memory.ts';
 import { findManaged, labelsFor } from './container.ts';
-import { leaseHolders, withContainerLock } from './leases.ts';
+import { leaseHolders, withLockAtClose } from './leases.ts';
 import type { ManagedProject } from './project.ts';
 import { mergeSettings } from './settings.ts';
 
@@ -43,7 +43,7 @@ export async function endTemporaryNetwork(
   const remembered = rememberedSettings(project.key) ?? {};
   if (!forOneRun(remembered, given).includes('network')) return;
   const temporary = labelsFor(project, mergeSettings(remembered, given), git)[LABELS.settings];
-  await withContainerLock(project, async () => {
+  await withLockAtClose(project, async () => {
     const container = await findManaged(engine, project);
     if (container && container.labels[LABELS.settings] === temporary && leaseHolders(project).length === 0)
       await engine.remove(container.id);

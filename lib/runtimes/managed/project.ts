@@ -33,6 +33,11 @@ export function managedProject(folder: string): ManagedProject {
   return { folder, name, key, directory, stateFolder, startingMark: path.join(stateFolder, 'starting') };
 }
 
+/** The container's home, on the host. */
+export function homeOf({ stateFolder }: ManagedProject): string {
+  return path.join(stateFolder, 'home');
+}
+
 /** A folder that no container may have, and that mounting `folder` would give it. */
 export function privateFolderIn(folder: string): string | undefined {
   const codexHome = hostPath(caller().env.CODEX_HOME || path.join(homeFolder(), '.codex'));

@@ -13,5 +13,6 @@ export const managedRuntime: Runtime = {
     const fix = "Leave out --runtime. Apple's runtime is for projects that have no devcontainer.";
     throw usageFailure(`The Dev Containers tools cannot run ${configFile} with Apple's runtime.`, fix);
   },
+  listStacks: async (found) => (await import('./stacks.ts')).managedStacks(found),
   listAbandoned: async () => (await import('./clean.ts')).abandonedContainers(),
 };

@@ -4,6 +4,7 @@ import { findCheckout } from '../../git/checkout.ts';
 import { provideOwnGit } from '../../git/provide.ts';
 import { runScript } from '../../link/link.ts';
 import type { ContainerSettings } from '../../settings/table.ts';
+import { forbidReuse } from '../../system/caller.ts';
 import { announce, note, warn } from '../../system/dialog.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
 import { type GitMode, gitPowers, isOwnGitMount } from '../../workspace/git-mounts.ts';
@@ -17,7 +18,14 @@ import { findManaged, labelsFor } from './container.ts';
 import { imageOf, variantOf } from './image-names.ts';
 import { provideImage } from './image.ts';
 import { lastingSettings } from './isolation.ts';
-import { type LeasedContainer, leaseHolders, refuseIfLeased, takeLease, withContainerLock } from './leases.ts';
+import {
+  howToEnd,
+  type LeasedContainer,
+  leaseHolders,
+  refuseIfLeased,
+  takeLease,
+  withContainerLock,
+} from './leases.ts';
 import type { ManagedProject } from './project.ts';
 import { AWAIT_START, containerSpec, projectMounts } from './spec.ts';
 import { needsAccessList, openToContainer } from './user.ts';
@@ -61,6 +69,7 @@ async function provideContainer(
       throw inUse(name, holders);
     const wanted = labelsFor(project, settings, git, await engine.imageId(imageOf(settings)));
     if (existing.labels[LABELS.makeup] !== wanted[LABELS.makeup]) {
+      forbidReuse();
       announce(
         `The container of ${name} is out of date. It is made anew at the first start when nothing else uses it.`,
       );
@@ -112,6 +121,6 @@ async function awaitStart(engine: Engine, id: string, name: string): Promise<voi
 
 function inUse(name: string, holders: number[]): Failure {
   return new Failure('in-use', `The container of ${name} is in use, and has other settings than you asked for.`, {
-    fix: `End its sessions first (process ${holders.join(', ')}), or leave out the options that differ.`,
+    fix: `${howToEnd(holders)}. Or leave out the options that differ.`,
   });
 }

@@ -7,10 +7,10 @@ import { gitAccessOf } from '../../workspace/git-access.ts';
 import { recall } from '../../workspace/memory.ts';
 import type { OpenOptions, WorkspaceRequest } from '../../workspace/workspace.ts';
 import type { RuntimeTarget } from '../runtime.ts';
-import { findManaged, labelsFor } from './container.ts';
+import { findManaged, labelsFor, managedLosses } from './container.ts';
 import { imageOf } from './image-names.ts';
 import { endTemporaryNetwork, settleIsolation } from './isolation.ts';
-import { type LeasedContainer, refuseIfLeased, takeLease } from './leases.ts';
+import { type LeasedContainer, refuseIfLeased, takeLease, withContainerLock } from './leases.ts';
 import type { ManagedProject } from './project.ts';
 import { mergeSettings } from './settings.ts';
 
@@ -59,6 +59,7 @@ export function managedTarget(
       if (given && options.mayStart) settleIsolation(key, given);
       return {
         link: { ...link, close: () => link.close().finally(release) },
+        container: container.id,
         directory: workspacePath(project.directory, request.workdir ?? '.'),
         environment: {},
         environmentProbe: 'loginInteractiveShell',
@@ -66,17 +67,22 @@ export function managedTarget(
         ...gitAccess,
       };
     },
+    async stamp() {
+      const settings = mergeSettings(recall(key).container, given);
+      return JSON.stringify(labelsFor(project, settings, git, await engine.imageId(imageOf(settings))));
+    },
     endRun: given && (() => endTemporaryNetwork(engine, project, given, git)),
     planRemoval: async () => (await import('./clean.ts')).removalOf(project),
     async planRebuild() {
       const container = await findManaged(engine, project);
       found = undefined;
       const isRunning = container?.state === 'running';
-      if (isRunning) refuseIfLeased(project);
-      if (isRunning) await (await import('../devcontainer/replace.ts')).refuseIfInUse(engine, [container], name);
+      if (isRunning) await withContainerLock(project, async () => refuseIfLeased(project));
+      // Apple's runtime cannot tell whether an editor uses the container.
+      if (isRunning && engine.name !== 'container')
+        await (await import('../devcontainer/replace.ts')).refuseIfInUse(engine, [container], name);
       return {
-        // All else that the container can write is in its mounts, which include its home.
-        losses: isRunning ? ['Files in /tmp and /var/tmp', 'Running programs'] : [],
+        losses: managedLosses(container),
         async run(options) {
           const { startManaged } = await import('./start.ts');
           (await startManaged(engine, project, { given, git, isRebuild: true }, options)).release();

@@ -5,7 +5,7 @@ import { Failure } from '../../system/errors.ts';
 import { saving } from '../../system/files.ts';
 import { findOnPath, run } from '../../system/processes.ts';
 import type { Bind } from '../../workspace/binds.ts';
-import type { ManagedProject } from './project.ts';
+import { homeOf, type ManagedProject } from './project.ts';
 
 export const USER_NAME = 'codex';
 export const HOME = `/home/${USER_NAME}`;
@@ -40,8 +40,9 @@ export async function openToContainer(paths: string[]): Promise<void> {
 }
 
 /** The mounts that give the container's user a name in any image, and a home that outlasts the container. */
-export function userMounts({ stateFolder }: ManagedProject, { uid, gid }: ContainerUser): Bind[] {
-  const home = path.join(stateFolder, 'home');
+export function userMounts(project: ManagedProject, { uid, gid }: ContainerUser): Bind[] {
+  const { stateFolder } = project;
+  const home = homeOf(project);
   const files = {
     passwd: `root:x:0:0::/root:/bin/sh\n${USER_NAME}:x:${uid}:${gid}::${HOME}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n`,
     group: `root:x:0:\n${USER_NAME}:x:${gid}:\nnogroup:x:65534:\n`,

@@ -23,7 +23,7 @@ export function removeContainers(closed: Closed): Promise<Failure[]> {
     for (const { id, labels } of await containersIn(engine, closed.folder)) {
       const report = programOf(engine.name) ? await engine.report(id) : undefined;
       if (hasSuccessor && report && Date.parse(report.Created) > closed.closedAt) continue;
-      if (hasSuccessor && liveConversations(closed.folder).length > 0) {
+      if (hasSuccessor && (await liveConversations(closed.folder)).length > 0) {
         throw new Failure('in-use', `A session in ${closed.folder} uses the closed worktree's container.`, {
           fix: 'Leave Codex there.',
         });

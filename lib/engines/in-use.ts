@@ -1,0 +1,15 @@
+import { releaseIdleSessions } from '../control/connect.ts';
+import { poll } from '../system/poll.ts';
+import type { Engine } from './engine.ts';
+
+/** The commands of a session that has just closed take a moment to end. */
+const ENDING_LIMIT_MS = 1000;
+
+/** Makes an engine's `isInUse` from its test for commands in a container, which a warm session has too. */
+export function besidesIdleSessions(hasCommands: (id: string) => Promise<boolean>): Engine['isInUse'] {
+  return async (id) => {
+    if (!(await hasCommands(id))) return false;
+    await releaseIdleSessions({ container: id });
+    return !(await poll(async () => !(await hasCommands(id)), { limitMs: ENDING_LIMIT_MS, everyMs: 50 }));
+  };
+}

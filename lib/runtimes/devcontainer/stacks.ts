@@ -1,0 +1,79 @@
+import path from 'node:path';
+import { COMPOSE_PROJECT, type Container, type Engine } from '../../engines/engine.ts';
+import type { FoundContainer } from '../../engines/engines.ts';
+import { realPath } from '../../system/paths.ts';
+import { projectKey } from '../../workspace/keys.ts';
+import { type Stack, type Teardown, writtenBytesOf } from '../stack.ts';
+import { isDevpods } from './find-container.ts';
+import { madeByUs } from './made.ts';
+import { projectName, USUAL_FILES } from './project.ts';
+
+interface Place {
+  key: string;
+  name: string;
+  folder: string;
+}
+
+/** A stack for each devcontainer. It reads no configuration, so a project may be broken or gone. */
+export function devcontainerStacks(found: FoundContainer[]): Stack[] {
+  const workspaces = found.flatMap((one) => {
+    const place = isDevpods(one.container) ? undefined : placeOf(one.container);
+    return place ? [{ ...one, place }] : [];
+  });
+  const services = found.filter(({ container }) => !container.labels['devcontainer.local_folder']);
+  return workspaces.map(({ engine, container, place }) => {
+    const project = container.labels[COMPOSE_PROJECT];
+    const isBeside = (one: FoundContainer): boolean =>
+      project !== undefined && one.engine === engine && one.container.labels[COMPOSE_PROJECT] === project;
+    const beside = services.filter(isBeside).map((one) => one.container);
+    // Devcontainers may share a Compose project, whose services the first start has made.
+    const tests = [place, ...workspaces.filter(isBeside).map((one) => one.place)].map(({ key }) =>
+      madeByUs(engine, key),
+    );
+    return stackAt(place, engine, [container, ...beside], (one) => tests.some((isMade) => isMade(one)));
+  });
+}
+
+function placeOf({ labels }: Container): Place | undefined {
+  const labelled = labels['devcontainer.local_folder'];
+  if (!labelled || !path.isAbsolute(labelled)) return undefined;
+  const folder = realPath(labelled);
+  // Older versions of VS Code record no configuration file.
+  const file = path.resolve(labelled, labels['devcontainer.config_file'] ?? USUAL_FILES[0] ?? '');
+  const relative = path.relative(labelled, file);
+  return {
+    key: projectKey(folder, relative),
+    name: projectName({ folder, configFile: path.join(folder, relative) }),
+    folder,
+  };
+}
+
+function stackAt(
+  place: Place,
+  engine: Engine,
+  [main, ...services]: [Container, ...Container[]],
+  isMade: (container: Container) => boolean,
+): Stack {
+  const isOurs = isMade(main);
+  const containers = [main, ...services.filter((service) => !isOurs || isMade(service))];
+  const others = isOurs ? services.filter((service) => !isMade(service)) : containers;
+  const parts = { ...place, engine, containers };
+  const teardown = (action: 'stopping' | 'removing'): Teardown => ({
+    losses: async () => (await import('./teardown.ts'))[action].losses(parts),
+    run: async () => (await import('./teardown.ts'))[action].run(parts),
+  });
+  return {
+    ...parts,
+    runtime: 'devcontainer',
+    isOurs,
+    state: main.state,
+    ...(isOurs && { stop: teardown('stopping'), remove: teardown('removing') }),
+    leftAlone(action) {
+      const names = others.filter(({ state }) => action === 'remove' || state === 'running').map(({ name }) => name);
+      if (names.length === 0) return undefined;
+      const command = [engine.name, action === 'stop' ? 'stop' : 'rm --force', ...names].join(' ');
+      return `Another tool made ${names.join(', ')}, so codex-devpod leaves that alone. To ${action} it, run \`${command}\`.`;
+    },
+    measure: () => writtenBytesOf(engine, containers),
+  };
+}
