@@ -73,7 +73,8 @@ export function appleEngine(): Engine {
     remove: async (id) => void (await container('delete', '--force', id)),
     link: (id, user) => commandLink(APPLE, ['--interactive', ...optional('--user', user), id, ...NO_NEW_PRIVILEGES]),
     report: refuse,
-    isInUse: refuse,
+    // It lists no commands, so only the leases of our own sessions tell of use.
+    isInUse: () => Promise.resolve(false),
     writtenBytes: refuse,
     processTable: refuse,
     quirks: refuse,

@@ -29,12 +29,12 @@ export interface Engine {
   remove(id: string): Promise<void>;
   /** Without a user, commands run as the container's own. */
   link(id: string, user: string | undefined): Link;
+  /** Whether a session, an editor or a shell uses the container. Sessions that are only kept warm are closed first. */
+  isInUse(id: string): Promise<boolean>;
 
   // Only devcontainers need the rest, so Apple's runtime refuses it.
   /** Throws if there is no such container. */
   report(id: string): Promise<ContainerReport>;
-  /** Whether a session, an editor or a shell uses the container. Sessions that are only kept warm are closed first. */
-  isInUse(id: string): Promise<boolean>;
   /** The size of what the container has written outside its mounts. The engine reads every such file's size for it. */
   writtenBytes(id: string): Promise<number>;
   /** A table of the container's processes: each one's id and command line. */

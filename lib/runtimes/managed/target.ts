@@ -78,9 +78,7 @@ export function managedTarget(
       found = undefined;
       const isRunning = container?.state === 'running';
       if (isRunning) await withContainerLock(project, async () => refuseIfLeased(project));
-      // Apple's runtime cannot tell whether an editor uses the container.
-      if (isRunning && engine.name !== 'container')
-        await (await import('../devcontainer/replace.ts')).refuseIfInUse(engine, [container], name);
+      if (isRunning) await (await import('../devcontainer/replace.ts')).refuseIfInUse(engine, [container], name);
       return {
         losses: managedLosses(container),
         async run(options) {

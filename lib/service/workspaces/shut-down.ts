@@ -66,16 +66,8 @@ function isService(pid: number): boolean {
   return allAddresses().some((address) => address.pid === pid);
 }
 
-/** Apple's runtime cannot tell. */
-async function hasOtherUsers({ engine, containers }: Stack): Promise<boolean> {
-  const [main] = containers;
-  return (
-    engine !== undefined &&
-    engine.name !== 'container' &&
-    main !== undefined &&
-    !isStopped(main) &&
-    engine.isInUse(main.id)
-  );
+async function hasOtherUsers({ engine, containers: [main] }: Stack): Promise<boolean> {
+  return engine !== undefined && main !== undefined && !isStopped(main) && engine.isInUse(main.id);
 }
 
 async function tearDown(
