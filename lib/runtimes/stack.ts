@@ -10,10 +10,10 @@ export interface Stack {
   folder: string | undefined;
   /** codex-devpod made it, for this user. */
   isOurs: boolean;
-  /** The engine's word for the container that Codex works in, or `unknown` if no engine of this machine has it. */
+  /** The engine's word for the container that Codex works in, `removed`, or `unknown` if it is on another machine. */
   state: string;
   engine: Engine | undefined;
-  /** The container that Codex works in comes first. */
+  /** The container that Codex works in comes first, unless it is `removed`. */
   containers: Container[];
   /** Missing if the stack is not ours to stop, or to remove. */
   stop?: Teardown;
@@ -32,7 +32,7 @@ export interface Teardown {
 
 /** Whether `stop` has anything to do. */
 export function mayBeUp({ state, containers }: Stack): boolean {
-  return !isStopped({ state }) || !containers.every(isStopped);
+  return state === 'unknown' || !containers.every(isStopped);
 }
 
 export async function writtenBytesOf(engine: Engine, containers: Container[]): Promise<number> {

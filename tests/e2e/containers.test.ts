@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { renameSync } from 'node:fs';
+import { readFileSync, renameSync } from 'node:fs';
 import { createServer } from 'node:net';
 import path from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
@@ -59,6 +59,12 @@ describeWithDocker('ps, stop and down', () => {
     git('init', '-q');
     git(...COMMIT.slice(1), 'first');
     const { server, exec, leaveTurn } = warmCommands(host, ['-w', folder]);
+    const configFile = `${folder}/.devcontainer/devcontainer.json`;
+    const sound = readFileSync(configFile, 'utf8');
+    host.write({ [configFile]: { ...JSON.parse(sound), onCreateCommand: 'false' } });
+    expect((await exec('--yes')).status).toBe(1);
+    expect((await host.cli(['ps'])).stdout).toMatch(/ removed .*\n- db +running/);
+    host.write({ [configFile]: sound });
     const first = await server('--yes');
     expect(await server('--yes')).toBe(first);
     docker(...compose, 'up', '--detach', '--no-deps', 'theirs');

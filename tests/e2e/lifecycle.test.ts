@@ -199,6 +199,10 @@ describeWithDocker('the life cycle of a devcontainer', () => {
     const { stderr } = await cli('rebuild', '--yes');
     expect(stderr).toMatch(/volumes: \/mine\n.*Running programs:.*tail -f[^]*has a new container/);
     expect((await shell('ls /mine || echo gone')).stdout).toBe('gone\n');
+    const [listed] = JSON.parse((await cli('ps', '--size', '--json')).stdout);
+    expect(listed).toMatchObject({ location: folder, state: 'running', disk: { bytes: expect.any(Number) } });
+    expect((await cli('down', '--yes')).stderr).toContain('Removed');
+    expect((await cli('ps', '--json')).stdout).toBe('[]\n');
   });
 
   test('rebuilds a managed container, which keeps its home', async () => {

@@ -93,7 +93,7 @@ function linesOf({
   containers,
   disk,
 }: Row): string[][] {
-  const [main, ...services] = containers;
+  const [main, services] = state === 'removed' ? [undefined, containers] : [containers[0], containers.slice(1)];
   const ids = conversations.filter((one) => one.state === activity).map(({ shortId }) => shortId);
   const forwarded = forwardedPorts.map(({ hostPort, port, host }) => `${hostPort}->${host ? `${host}:` : ''}${port}`);
   const codex = [activity ?? '-', ...ids.slice(0, 1), ...(ids.length > 1 ? [`+${ids.length - 1}`] : [])].join(' ');

@@ -68,8 +68,5 @@ async function endSessionsIn(folder: string, reason: string): Promise<void> {
   const own = sessions.filter(
     ({ workspace, container = '' }) => ids.includes(container) || isWorkspaceIn(folder, workspace),
   );
-  await endSessions(
-    own.map(({ workspace }) => workspace),
-    reason,
-  );
+  await endSessions(own, reason);
 }

@@ -40,7 +40,7 @@ export async function attachWith(
   const link = engine.link(container.id, request.user ?? remoteUser);
   return {
     link,
-    container: container.id,
+    containerId: container.id,
     directory: workspacePath(directory, request.workdir ?? '.'),
     environment,
     environmentProbe,

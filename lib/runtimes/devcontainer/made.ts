@@ -7,9 +7,12 @@ import { isFields } from '../../system/fields.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { isOwnGitMount } from '../../workspace/git-mounts.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
+import type { Project } from './project.ts';
 
 /** What our starts of one devcontainer have made. It is no label, since an image or another user can set a label. */
 export interface Made {
+  /** The workspace's key, by which its Compose services are found once its own container is gone. */
+  key?: string;
   containers: string[];
   images: MadeImage[];
   /** The name of the latest Compose project, after which its volumes are named. */
@@ -69,10 +72,28 @@ export async function recordMade(engine: Engine, key: string, containers: Contai
   if (added.length === 0) return;
   const images = (await Promise.all(added.map((container) => imagesBuiltFor(engine, container)))).flat();
   writeMade(file, {
+    key,
     containers: [...made.containers, ...added.map(({ id }) => id)],
     images: [...new Map([...made.images, ...images].map((image) => [`${image.id} ${image.tag}`, image])).values()],
     composeProject: added[0]?.labels[COMPOSE_PROJECT] ?? made.composeProject,
   });
+}
+
+/** Call it before a start. It gives a function that records what the start has added, unless `existing` is another's. */
+export async function recorderOfNew(
+  engine: Engine,
+  { key, config }: Project,
+  existing: Container | undefined,
+): Promise<(stack: Container[]) => Promise<void>> {
+  if (existing && !madeByUs(engine, key)(existing)) return () => Promise.resolve();
+  const earlier =
+    config.dockerComposeFile === undefined ? [] : (await engine.list(COMPOSE_PROJECT)).map(({ id }) => id);
+  return (stack) =>
+    recordMade(
+      engine,
+      key,
+      stack.filter(({ id }) => !earlier.includes(id)),
+    );
 }
 
 /** An image counts only under a name that the Dev Containers CLI or Compose makes up. Any other is the user's. */

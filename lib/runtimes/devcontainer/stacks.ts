@@ -1,11 +1,13 @@
 import path from 'node:path';
 import { COMPOSE_PROJECT, type Container, type Engine } from '../../engines/engine.ts';
 import type { FoundContainer } from '../../engines/engines.ts';
-import { realPath } from '../../system/paths.ts';
+import { listFolder } from '../../system/files.ts';
+import { ifPossible } from '../../system/if-possible.ts';
+import { realPath, statePath } from '../../system/paths.ts';
 import { projectKey } from '../../workspace/keys.ts';
 import { type Stack, type Teardown, writtenBytesOf } from '../stack.ts';
 import { isDevpods } from './find-container.ts';
-import { madeByUs } from './made.ts';
+import { madeByUs, madeFile, readMade } from './made.ts';
 import { projectName, USUAL_FILES } from './project.ts';
 
 interface Place {
@@ -21,7 +23,7 @@ export function devcontainerStacks(found: FoundContainer[]): Stack[] {
     return place ? [{ ...one, place }] : [];
   });
   const services = found.filter(({ container }) => !container.labels['devcontainer.local_folder']);
-  return workspaces.map(({ engine, container, place }) => {
+  const stacks = workspaces.map(({ engine, container, place }) => {
     const project = container.labels[COMPOSE_PROJECT];
     const isBeside = (one: FoundContainer): boolean =>
       project !== undefined && one.engine === engine && one.container.labels[COMPOSE_PROJECT] === project;
@@ -32,15 +34,38 @@ export function devcontainerStacks(found: FoundContainer[]): Stack[] {
     );
     return stackAt(place, engine, [container, ...beside], (one) => tests.some((isMade) => isMade(one)));
   });
+  const projects = workspaces.map(({ container }) => container.labels[COMPOSE_PROJECT]);
+  const loose = services.filter(
+    ({ container: { labels } }) => labels[COMPOSE_PROJECT] && !projects.includes(labels[COMPOSE_PROJECT]),
+  );
+  return [...stacks, ...leftOverStacks(loose)];
+}
+
+/** The Compose services that we started for a container which is gone, as after a set-up that failed. */
+function leftOverStacks(services: FoundContainer[]): Stack[] {
+  return [...new Set(services.map(({ engine }) => engine))].flatMap((engine) =>
+    listFolder(statePath('workspaces')).flatMap((stateFolder) => {
+      const { key = '', containers } = readMade(madeFile(engine, stateFolder));
+      const [first, ...others] = services.flatMap(({ container }) =>
+        containers.includes(container.id) ? container : [],
+      );
+      const [folder, configFile] = ifPossible(() => JSON.parse(key.slice('project:'.length)) as string[]) ?? [];
+      if (!first || !folder || !configFile) return [];
+      return { ...stackAt(placeAt(folder, configFile), engine, [first, ...others], () => true), state: 'removed' };
+    }),
+  );
 }
 
 function placeOf({ labels }: Container): Place | undefined {
   const labelled = labels['devcontainer.local_folder'];
   if (!labelled || !path.isAbsolute(labelled)) return undefined;
-  const folder = realPath(labelled);
   // Older versions of VS Code record no configuration file.
   const file = path.resolve(labelled, labels['devcontainer.config_file'] ?? USUAL_FILES[0] ?? '');
-  const relative = path.relative(labelled, file);
+  return placeAt(realPath(labelled), path.relative(labelled, file));
+}
+
+/** `relative` leads from the folder to its configuration. */
+function placeAt(folder: string, relative: string): Place {
   return {
     key: projectKey(folder, relative),
     name: projectName({ folder, configFile: path.join(folder, relative) }),

@@ -1,5 +1,5 @@
 import { existsSync, rmSync } from 'node:fs';
-import { COMPOSE_PROJECT, type Container, type Engine, mountsOf } from '../../engines/engine.ts';
+import { type Container, type Engine, mountsOf } from '../../engines/engine.ts';
 import { nameWords } from '../../engines/spec.ts';
 import { type Checkout, findCheckout } from '../../git/checkout.ts';
 import { provideOwnGit } from '../../git/provide.ts';
@@ -20,7 +20,7 @@ import { findContainer } from './find-container.ts';
 import { mentionSharedGit, reasonToReplace, SHARED_GIT_LABEL } from './git-mode.ts';
 import { composeFiles } from './layout.ts';
 import { runLifecycle, type StopFollowing } from './lifecycle.ts';
-import { madeByUs, recordMade } from './made.ts';
+import { madeByUs, recorderOfNew, recordMade } from './made.ts';
 import { currentOrigin, storeOrigin } from './origin.ts';
 import { lockfileOf, type Project, projectName } from './project.ts';
 import { realMountPowers, stackOf } from './real-mounts.ts';
@@ -102,15 +102,14 @@ async function bringUp(
   if (checkout && !existing) await tidyPlaceholders(checkout);
   if (checkout && mounts?.needsOwnGit) await provideOwnGit(checkout);
 
-  const earlier = project.config.dockerComposeFile === undefined ? [] : await engine.list(COMPOSE_PROJECT);
+  const recordNew = await recorderOfNew(engine, project, existing);
   writeAtomically(unfinishedMark, '');
   try {
     const args = ['up', '--skip-post-create', lockfileOption(project), ...identityOf(existing ?? replaced)];
     const { containerId } = await runCli<{ containerId: string }>(call, args);
     const container = await requireContainer(engine, containerId);
     const stack = await stackOf(engine, container);
-    const added = stack.filter(({ id }) => !earlier.some((other) => other.id === id));
-    if (!existing || madeByUs(engine, project.key)(existing)) await recordMade(engine, project.key, added);
+    await recordNew(stack);
     if (!existing) await checkNewMounts(start, stack, mode);
     if (origin) storeOrigin(engine, project, container.id, origin);
     if (origin && (project.config.initializeCommand || (await isBuilt(project))))
@@ -119,7 +118,10 @@ async function bringUp(
   } catch (error) {
     // Failed lifecycle commands are never run again in the same container, so it would stay half set up.
     const made = existing ? undefined : await findContainer(engine, project);
-    if (made) await recordMade(engine, project.key, [made]).finally(() => engine.remove(made.id));
+    if (made)
+      await stackOf(engine, made)
+        .then(recordNew)
+        .finally(() => engine.remove(made.id));
     throw (await import('./collisions.ts')).explainCollision(error, project) ?? error;
   } finally {
     rmSync(unfinishedMark, { force: true });

@@ -65,7 +65,7 @@ export async function openDevpodWorkspace(choice: DevpodChoice, options: OpenOpt
   if (reachesCommands(project, approved)) forbidReuse();
   return {
     link,
-    container: result.dockerContainer,
+    containerId: result.dockerContainer,
     directory: workspacePath(result.directory, workdir),
     environment: withheldVariables(project, approved),
     environmentProbe: result.environmentProbe,

@@ -59,7 +59,7 @@ export function managedTarget(
       if (given && options.mayStart) settleIsolation(key, given);
       return {
         link: { ...link, close: () => link.close().finally(release) },
-        container: container.id,
+        containerId: container.id,
         directory: workspacePath(project.directory, request.workdir ?? '.'),
         environment: {},
         environmentProbe: 'loginInteractiveShell',

@@ -7,11 +7,11 @@ const EVERY_MS = 5 * 60_000;
 
 /** Measures a session's containers now and then, so that `ps` has a recent figure. */
 export function keepDiskUseRecent(pooled: PooledSession, { bridge }: Session): void {
-  if (bridge.remote.workspace.container === undefined) return;
+  if (bridge.remote.workspace.containerId === undefined) return;
   let timer: NodeJS.Timeout;
   const measureAfter = (ms: number): void => {
     // An engine that fails leaves the older figure.
-    const look = (): Promise<void> => measure(bridge.remote.workspace.container).catch(() => undefined);
+    const look = (): Promise<void> => measure(bridge.remote.workspace.containerId).catch(() => undefined);
     if (!pooled.closing.aborted) timer = setTimeout(() => void look().then(() => measureAfter(EVERY_MS)), ms).unref();
   };
   pooled.run(() => measureAfter(FIRST_AFTER_MS));

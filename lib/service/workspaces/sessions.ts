@@ -5,10 +5,10 @@ export async function allSessions(): Promise<SessionReport[]> {
   return (await askEveryService<SessionReport[], ServiceMethods>((service) => service.listSessions({}))).flat();
 }
 
-/** Ends the sessions of these workspaces with their turns, and exchanges their git work. `reason` is for their clients. */
-export async function endSessions(keys: string[], reason: string): Promise<void> {
-  if (keys.length === 0) return;
+/** Ends these sessions with their turns, and exchanges their git work. `reason` is for their clients. */
+export async function endSessions(sessions: SessionReport[], reason: string): Promise<void> {
+  if (sessions.length === 0) return;
   await askEveryService<unknown, ServiceMethods>((service) =>
-    Promise.all([...new Set(keys)].map((workspace) => service.closeSessions({ workspace }, reason))),
+    Promise.all(sessions.map(({ workspace, container }) => service.closeSessions({ workspace, container }, reason))),
   );
 }

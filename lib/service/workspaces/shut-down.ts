@@ -5,6 +5,7 @@ import { findCheckout } from '../../git/checkout.ts';
 import { exchangeGit } from '../../runtimes/last-exchange.ts';
 import { mayBeUp, type Stack, type Teardown } from '../../runtimes/stack.ts';
 import { note, warn, withProgress } from '../../system/dialog.ts';
+import { messageOf } from '../../system/errors.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { type Concern, isFound } from '../../worktree/concerns.ts';
 import { otherTurns, type WorkspaceOverview } from './overview.ts';
@@ -22,8 +23,9 @@ export interface ShutDown {
 /** Closes the workspace's warm sessions, which nobody misses, and looks at the rest. */
 export async function planShutDown(workspace: WorkspaceOverview, action: Action): Promise<ShutDown> {
   const { name, stack, sessions } = workspace;
-  const keys = [...new Set(sessions.map((session) => session.workspace))];
-  await Promise.all(keys.map((key) => releaseIdleSessions({ workspace: key })));
+  await Promise.all(
+    sessions.map(({ workspace: key, container }) => releaseIdleSessions({ workspace: key, container })),
+  );
   const removal = action === 'remove' ? stack?.remove : undefined;
   const teardown = removal ?? (stack && mayBeUp(stack) ? stack.stop : undefined);
   const users = usersOf(workspace, teardown !== undefined);
@@ -39,9 +41,10 @@ export async function planShutDown(workspace: WorkspaceOverview, action: Action)
 
   async function run(): Promise<void> {
     const command = `codex-devpod ${action === 'stop' ? 'stop' : 'down'}`;
-    await endSessions([workspace.key, ...keys], `The session in ${name} was ended by \`${command}\`.`);
+    await endSessions(sessions, `The session in ${name} was ended by \`${command}\`.`);
     if (stack && teardown) await tearDown(stack, teardown, removal !== undefined);
-    else if (keys.length > 0) note(`Ended the sessions in ${name}.${stack ? '' : ' All else there is left as it is.'}`);
+    else if (sessions.length > 0)
+      note(`Ended the sessions in ${name}.${stack ? '' : ' All else there is left as it is.'}`);
     else if (stack?.stop) note(`${name} is stopped already.`);
     const leftAlone = stack?.leftAlone(action);
     if (leftAlone) note(leftAlone);
@@ -77,7 +80,9 @@ async function tearDown(
 ): Promise<void> {
   const top = folder && ifPossible(() => findCheckout(folder)?.top);
   const found = engine ? containers.map((container) => ({ engine, container })) : [];
-  const unexchanged = top ? await exchangeGit(top, found) : [];
+  // The git directory is on the host and outlasts the container, so a failed exchange loses nothing.
+  const failed = (error: unknown): string[] => [`work that could not be exchanged (${messageOf(error)})`];
+  const unexchanged = top ? await exchangeGit(top, found).catch(failed) : [];
   await withProgress(`${removes ? 'Removing' : 'Stopping'} ${name}`, () => teardown.run());
   const kept = engine ? 'project, named volumes and conversations' : 'conversations';
   note(removes ? `Removed ${name}. Its ${kept} are kept.` : `Stopped ${name}.`);
