@@ -3,7 +3,7 @@ import { COMPOSE_PROJECT, type Container, type Engine } from '../../engines/engi
 import type { FoundContainer } from '../../engines/engines.ts';
 import { listFolder } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
-import { realPath, statePath } from '../../system/paths.ts';
+import { hostPath, realPath, statePath } from '../../system/paths.ts';
 import { projectKey } from '../../workspace/keys.ts';
 import { type Stack, type Teardown, writtenBytesOf } from '../stack.ts';
 import { isDevpods } from './find-container.ts';
@@ -60,7 +60,7 @@ function placeOf({ labels }: Container): Place | undefined {
   const labelled = labels['devcontainer.local_folder'];
   if (!labelled || !path.isAbsolute(labelled)) return undefined;
   // Older versions of VS Code record no configuration file.
-  const file = path.resolve(labelled, labels['devcontainer.config_file'] ?? USUAL_FILES[0] ?? '');
+  const file = hostPath(labelled, labels['devcontainer.config_file'] ?? USUAL_FILES[0] ?? '');
   return placeAt(realPath(labelled), path.relative(labelled, file));
 }
 
