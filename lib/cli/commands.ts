@@ -23,6 +23,9 @@ export const COMMAND_GROUPS = {
     listed('worktree COMMAND', 'A branch, worktree and container for each task: open, list, close, restore, kill', () => import('./worktree/commands.ts')),
     listed('shell [-- COMMAND]', 'Open a shell in the workspace, or run a command there', () => import('./shell.ts')),
     listed('rebuild', "Make the workspace's container again from today's configuration", () => import('./rebuild.ts')),
+    listed('ps', 'List our workspaces, with their state, ports and disk use', () => import('./containers/ps.ts')),
+    listed('stop [WORKSPACE]', "End the workspace's sessions and stop its containers", () => import('./containers/stop.ts')),
+    listed('down [WORKSPACE]', "End the workspace's sessions and remove its containers", () => import('./containers/down.ts')),
   ],
   Automate: [
     listed('trigger COMMAND', 'Run prompts on a schedule', () => import('./trigger/commands.ts')),
@@ -47,7 +50,7 @@ export const COMMAND_GROUPS = {
     listed('image COMMAND', 'Images for projects that have no devcontainer', () => import('./image.ts')),
     listed('completion SHELL', 'Print the completion script for bash, zsh or fish', () => import('./completion/scripts.ts')),
     listed('update [VERSION]', 'Install the latest codex-devpod, or this version of it', () => import('./update.ts')),
-    listed('clean', 'Remove our downloads and leftovers', () => import('./clean.ts')),
+    listed('clean', 'Remove our downloads, unused images and leftovers', () => import('./clean.ts')),
     listed('uninstall', 'Remove codex-devpod and its service, and keep what it saved', () => import('./uninstall.ts')),
   ],
 };

@@ -2,6 +2,7 @@ import { Socket } from 'node:net';
 import { clientMethods } from '../service/client-methods.ts';
 import { conversationMethods } from '../service/conversation-methods.ts';
 import { Resident, type ResidentOptions } from '../service/resident.ts';
+import { keepDiskUseRecent } from '../service/workspaces/measuring.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { localCommandsOf } from './remory/in-tui.ts';
 import { withScope } from './signals.ts';
@@ -27,6 +28,7 @@ export async function startResident(cleanup: Cleanup, starter?: ResidentOptions[
     starter,
     methodsFor: (context) => ({ ...clientMethods(context, localCommandsOf), ...conversationMethods(context.sessions) }),
   });
+  resident.sessions.on('opened', keepDiskUseRecent);
   await resident.start(cleanup);
   return resident;
 }

@@ -20,6 +20,8 @@ export interface SessionFilter {
   /** A folder of the host. The sessions whose workspace is in it, or mounts it, are meant. */
   folder?: string;
   conversation?: string;
+  /** The whole id of a container on this machine's engine. */
+  container?: string;
 }
 
 /** What any code may ask of a service. `lib/service/protocol.ts` has the rest. */

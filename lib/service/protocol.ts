@@ -9,9 +9,12 @@ export interface SessionReport {
   /** The workspace's key. */
   workspace: string;
   name: string;
+  /** The id of its container, if an engine of this machine has it. */
+  container?: string;
   /** How many commands are using it. With none, and no turn, it is only being kept warm. */
   clients: number;
   turns: { conversation: string; title: string; activity: Activity }[];
+  ports?: { hostPort: number; port: number; host?: string }[];
 }
 
 /** One of Codex's own clients, from its start to its end. A connection has one at most. */

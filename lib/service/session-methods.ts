@@ -19,5 +19,8 @@ export function stoppedFailure(reason: string): Failure {
 function reportOf({ session, audience }: PooledSession): SessionReport[] {
   if (!session) return [];
   const { target, bridge } = session;
-  return [{ workspace: target.key, name: target.name, clients: audience.users.size, turns: bridge.turns.report() }];
+  const { containerId: container } = bridge.remote.workspace;
+  return [
+    { workspace: target.key, name: target.name, container, clients: audience.users.size, turns: bridge.turns.report() },
+  ];
 }

@@ -1,6 +1,7 @@
 import { renameSync } from 'node:fs';
 import path from 'node:path';
 import compare from 'semver/functions/compare.js';
+import { releaseIdleSessions } from '../control/connect.ts';
 import { withFetchedPackage } from '../provision/fetch-package.ts';
 import { findHostCodex } from '../provision/host-codex.ts';
 import { EXECUTABLE } from '../provision/package-layout.ts';
@@ -40,6 +41,7 @@ export async function refreshHostCodex(isCheck: boolean): Promise<string | undef
 
 /** A running Codex starts its helpers from its folder, and needs them to be of its own version. */
 async function expectUnused(folder: string): Promise<void> {
+  await releaseIdleSessions();
   if (!(await isInUse(folder))) return;
   throw new Failure('in-use', `${NAME} is running, so it was not updated.`, {
     fix: 'End its sessions, then run `codex-devpod update` again.',

@@ -35,6 +35,8 @@ export interface WorkspaceTarget {
   abilities: Abilities;
   /** Finds or starts the workspace and connects. May be called again after the link or the container is gone. */
   open(options: OpenOptions): Promise<Workspace>;
+  /** Changes when a new `open` would do more than attach, for a cause that no file shows, such as a newer image. */
+  stamp?(): Promise<string>;
   /** Takes back what was granted for one run. Called once the run's links are closed. */
   endRun?(): Promise<void>;
   /** Only a workspace that is made from a configuration can be rebuilt. */
@@ -47,8 +49,12 @@ export interface Removal {
   title: string;
   /** The host's folder that the container was made for. */
   folder: string;
-  /** Removes the container, then passes its files to `discard`. False, with nothing done, if it is in use. */
-  run(options: { isDryRun: boolean; discard: (files: string[]) => void }): Promise<boolean>;
+  /** Removes the container, then passes its files to `discard` or their size to `count`. False, with nothing done, if it is in use. */
+  run(options: {
+    isDryRun: boolean;
+    discard: (files: string[]) => void;
+    count: (bytes: number) => void;
+  }): Promise<boolean>;
 }
 
 export interface Rebuild {
@@ -88,6 +94,8 @@ export interface Workspace {
   environmentProbe: EnvironmentProbe;
   /** The project's folder on the host, if it has one. */
   hostFolder?: string;
+  /** The id of its container, if an engine of this machine has it. */
+  containerId?: string;
   /** The host's folders that the container really mounts, if the engine reports them. */
   binds?: Bind[];
   /** Set if the workspace has a git directory of its own. */

@@ -76,15 +76,16 @@ export class PooledSession {
     this.session = session;
     this.audience.endOpening();
     this.#sources.seal();
-    if (this.isReusable) this.#workspaceStamp = workspaceStamp(session.bridge.remote.server).catch(() => undefined);
+    if (this.isReusable)
+      this.#workspaceStamp = workspaceStamp(session.bridge.remote.server, session.target).catch(() => undefined);
     void session.bridge.broken.then((failure) => this.close(failure));
     return session;
   }
 
   /** Whether a session that was opened now would be the same, and the workspace still answers. */
-  async isCurrent({ bridge: { remote }, hostCodex }: Session, meanwhile: () => void): Promise<boolean> {
+  async isCurrent({ bridge: { remote }, hostCodex, target }: Session, meanwhile: () => void): Promise<boolean> {
     if (!remote.server.isReachable) return false;
-    const inWorkspace = Promise.all([this.#workspaceStamp, workspaceStamp(remote.server)]);
+    const inWorkspace = Promise.all([this.#workspaceStamp, workspaceStamp(remote.server, target)]);
     const onHost = this.#sources.isUnchanged() ? findHostCodex(this.spec.settings.codex) : undefined;
     if (onHost) meanwhile();
     const late = (): Error => new Error('The workspace does not answer.');
@@ -95,13 +96,14 @@ export class PooledSession {
     );
   }
 
-  fits({ workspace, folder, conversation }: SessionFilter): boolean {
-    if (!this.session) return (workspace ?? folder ?? conversation) === undefined;
+  fits({ workspace, folder, conversation, container }: SessionFilter): boolean {
+    if (!this.session) return (workspace ?? folder ?? conversation ?? container) === undefined;
     const { target, bridge } = this.session;
     const overlaps = (one: string): boolean => isWithin(folder ?? path.sep, one) || isWithin(one, folder ?? path.sep);
     return (
       (workspace === undefined || workspace === target.key) &&
       (folder === undefined || hostFoldersOf(target, bridge.remote.workspace).some(overlaps)) &&
+      (container === undefined || container === bridge.remote.workspace.containerId) &&
       (conversation === undefined || bridge.hasLoaded(conversation))
     );
   }

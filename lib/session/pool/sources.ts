@@ -6,6 +6,7 @@ import { RpcError } from '../../codex/rpc.ts';
 import { fieldsOf } from '../../system/fields.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { ancestors, cachePath, isWithin, statePath } from '../../system/paths.ts';
+import type { WorkspaceTarget } from '../../workspace/workspace.ts';
 
 /** Of our own files, which an opening may itself rewrite, only these hold choices of the user's. */
 const CHOICE_FILES = ['workspace.json', 'tool-credentials.json'];
@@ -40,7 +41,7 @@ export class HostSources {
 }
 
 /** Stands for the files in the workspace that an opening reads. It takes one round trip, and throws if that fails. */
-export async function workspaceStamp(server: ExecServer): Promise<string> {
+export async function workspaceStamp(server: ExecServer, target: WorkspaceTarget): Promise<string> {
   const home = String(fieldsOf(server.greeting.environmentInfo).userHomeDir).replace(/\/?$/, '/');
   const inProject = ancestors(server.directory).map((folder) => path.posix.join(folder, '.codex/config.toml'));
   const urls = [
@@ -53,7 +54,7 @@ export async function workspaceStamp(server: ExecServer): Promise<string> {
       if (!(error instanceof RpcError)) throw error;
     });
   const directory = metadataOf(pathToFileURL(server.directory).href).then((found) => fieldsOf(found).createdAtMs);
-  return JSON.stringify(await Promise.all([directory, ...urls.map(metadataOf)]));
+  return JSON.stringify(await Promise.all([target.stamp?.(), directory, ...urls.map(metadataOf)]));
 }
 
 function stampOf(file: string): string | undefined {
