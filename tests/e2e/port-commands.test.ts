@@ -42,6 +42,7 @@ describeWithDocker('the ports of a session in the service', () => {
       expect(address).toMatch(/^(127\.0\.0\.1|\[::1\]):/);
     const ports = [moved, added].map((hostPort) => ({ hostPort, port }));
     expect(await sessionReports(host)).toMatchObject([{ ports }]);
+    expect((await host.cli(['ps'])).stdout).toContain(`${added}->${port}`);
     finish();
     const { stdout: execServer } = await first.done;
     expect([await isFree(moved), await isFree(added)]).toEqual([true, true]);
