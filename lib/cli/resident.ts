@@ -1,4 +1,5 @@
 import { Socket } from 'node:net';
+import { PORT_METHODS } from '../access/port-holders.ts';
 import { clientMethods } from '../service/client-methods.ts';
 import { conversationMethods } from '../service/conversation-methods.ts';
 import { Resident, type ResidentOptions } from '../service/resident.ts';
@@ -26,7 +27,11 @@ export async function startResident(cleanup: Cleanup, starter?: ResidentOptions[
   const resident = new Resident({
     idleMs: IDLE_MS,
     starter,
-    methodsFor: (context) => ({ ...clientMethods(context, localCommandsOf), ...conversationMethods(context.sessions) }),
+    methodsFor: (context) => ({
+      ...clientMethods(context, localCommandsOf),
+      ...conversationMethods(context.sessions),
+      ...PORT_METHODS,
+    }),
   });
   resident.sessions.on('opened', keepDiskUseRecent);
   await resident.start(cleanup);

@@ -1,4 +1,5 @@
 import { isatty } from 'node:tty';
+import { servePorts } from '../service/command-ports.ts';
 import { openShellSession } from '../session/shell.ts';
 import { settingsIn } from '../settings/table.ts';
 import { WORKSPACE_SETTINGS } from '../settings/uses.ts';
@@ -18,6 +19,7 @@ async function run({ options, typed, rest, cleanup, runInForeground }: Invocatio
     throw usageFailure(`\`codex-devpod shell\` cannot apply --sandbox ${typed.sandbox}.`, fix);
   }
   const onTerminal = isatty(0) && isatty(1);
+  await servePorts(cleanup);
   const shell = await openShellSession({ settings: options, typed }, { command: rest, onTerminal }, cleanup);
   if (!onTerminal) return shell.runOnPipes();
   // Ctrl-C is the command's, also in a local workspace, where the terminal sends it to us too.

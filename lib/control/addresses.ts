@@ -44,6 +44,15 @@ export function allAddressFiles(): string[] {
   return listFolder(servicePath()).filter((file) => file.endsWith('.json'));
 }
 
+/** Holds the addresses of the commands that run a session themselves, which answer only about their ports. */
+export function commandsPath(...names: string[]): string {
+  return statePath('commands-v1', ...names);
+}
+
+export function commandAddressFiles(): string[] {
+  return listFolder(commandsPath()).filter((file) => file.endsWith('.json'));
+}
+
 /** Tells this build of the program from every other. Undefined once an update has removed it. */
 export function buildStamp(): string | undefined {
   const bundle = path.join(path.dirname(fileURLToPath(import.meta.url)), 'program.js');

@@ -3,7 +3,7 @@ import { chmodSync, mkdtempSync, rmSync } from 'node:fs';
 import { createServer, type Socket } from 'node:net';
 import path from 'node:path';
 import { version } from '../../package.json';
-import { addressFile, allAddressFiles, readAddress, type ServiceAddress, servicePath } from '../control/addresses.ts';
+import { allAddressFiles, commandAddressFiles, readAddress, type ServiceAddress } from '../control/addresses.ts';
 import { isRunning, thisProcess } from '../store/owners.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { saving, writeAtomically } from '../system/files.ts';
@@ -14,15 +14,14 @@ import { newToken } from '../system/secrets.ts';
 const LONGEST_SOCKET_PATH = 100;
 const TEMPORARY_PREFIX = '/tmp/codex-devpod-service-';
 
-/** Listens on a socket that only the user can open, and publishes its address under `name`, until `cleanup` runs. */
+/** Listens on a socket that only the user can open, and publishes its address in `file`, until `cleanup` runs. */
 export async function listen(
-  name: string,
+  file: string,
   accept: (socket: Socket, token: string) => void,
   cleanup: Cleanup,
 ): Promise<ServiceAddress> {
   removeDeadAddresses();
-  const file = addressFile(name);
-  const usual = servicePath(`${name}.sock`);
+  const usual = file.replace(/json$/, 'sock');
   const socket = saving(file, () =>
     Buffer.byteLength(usual) <= LONGEST_SOCKET_PATH ? usual : path.join(mkdtempSync(TEMPORARY_PREFIX), 'sock'),
   );
@@ -39,7 +38,7 @@ export async function listen(
 }
 
 function removeDeadAddresses(): void {
-  for (const file of allAddressFiles()) {
+  for (const file of [...allAddressFiles(), ...commandAddressFiles()]) {
     const address = readAddress(file);
     if (!address || !isRunning(address)) removeAddress(file, address);
   }

@@ -14,6 +14,7 @@ export interface SessionReport {
   /** How many commands are using it. With none, and no turn, it is only being kept warm. */
   clients: number;
   turns: { conversation: string; title: string; activity: Activity }[];
+  /** The host's ports that it listens on. Of the sessions that share a port, only one gives it. */
   ports?: { hostPort: number; port: number; host?: string }[];
 }
 

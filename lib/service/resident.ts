@@ -81,7 +81,7 @@ export class Resident {
   async start(cleanup: Cleanup): Promise<void> {
     cleanup.add(() => this.#stop());
     const accept = AsyncResource.bind((socket: Duplex, token?: string) => this.#accept(socket, token));
-    this.#socket = (await listen(this.#name, accept, this.#listening)).socket;
+    this.#socket = (await listen(addressFile(this.#name), accept, this.#listening)).socket;
     if (this.#options.starter) accept(this.#options.starter.socket);
     const timer = setInterval(() => this.#tick(), TICK_MS);
     this.#listening.add(() => {

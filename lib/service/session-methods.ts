@@ -18,9 +18,16 @@ export function stoppedFailure(reason: string): Failure {
 
 function reportOf({ session, audience }: PooledSession): SessionReport[] {
   if (!session) return [];
-  const { target, bridge } = session;
+  const { target, bridge, ports } = session;
   const { containerId: container } = bridge.remote.workspace;
   return [
-    { workspace: target.key, name: target.name, container, clients: audience.users.size, turns: bridge.turns.report() },
+    {
+      workspace: target.key,
+      name: target.name,
+      container,
+      clients: audience.users.size,
+      turns: bridge.turns.report(),
+      ports: ports.listening(),
+    },
   ];
 }

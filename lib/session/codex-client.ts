@@ -37,7 +37,10 @@ export class CodexClient {
   readonly #admission: Admission;
 
   static async open(spec: CodexClientSpec, context: ClientContext, cleanup: Cleanup): Promise<CodexClient> {
-    const { sessions, pid, localCommands } = context;
+    const { sessions, pid } = context;
+    const ports: LocalCommand = async (given) =>
+      (await import('../access/port-commands.ts')).portsInTui(lease.target, given);
+    const localCommands = { ...context.localCommands, ports };
     const { args: words, amendments } = await clientArguments(spec);
     // A conversation whose id the user typed may come from anywhere.
     const guestThreads = words.map((word) => word.toLowerCase());

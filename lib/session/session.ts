@@ -1,4 +1,5 @@
 import { prepareForwarding } from '../access/forwarding.ts';
+import type { Ports } from '../access/ports.ts';
 import { type Bridge, openBridge } from '../bridge/bridge.ts';
 import { sortCodexArguments } from '../codex/arguments.ts';
 import { filesReadAtStart, readProfile, userCodexHome } from '../codex/home.ts';
@@ -13,6 +14,7 @@ import { configPath } from '../system/paths.ts';
 import { guardWorkspace } from '../workspace/planted/guard.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import type { ClientKind } from './clients.ts';
+import { connectedThrough } from './connected.ts';
 import { type Model, startModel } from './provider.ts';
 import { requestOf, type SessionSpec } from './spec.ts';
 import { outsideServers } from './user-servers.ts';
@@ -24,6 +26,7 @@ export interface Session {
   bridge: Bridge;
   hostCodex: HostCodex;
   model: Model;
+  ports: Ports;
 }
 
 /** Turns a spec into a finished session. All that it starts is registered with `cleanup`, also if it fails half-way. */
@@ -90,12 +93,7 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
   const { remote } = bridge;
   outside.checkAgainst(remote.workspace);
   await withUser(toClients, () =>
-    forwarding.serve({
-      skipsProjectPorts: client.isBackground,
-      workspace: () => remote.workspace,
-      folder: () => remote.server.folder,
-      onReconnect: (listener) => remote.onReconnect(listener),
-    }),
+    forwarding.serve({ skipsProjectPorts: client.isBackground, ...connectedThrough(remote) }),
   );
-  return { target, bridge, hostCodex, model };
+  return { target, bridge, hostCodex, model, ports: forwarding.ports };
 }

@@ -82,6 +82,12 @@ export const PROBE_FLAGS = { none: '', loginShell: '-lc', interactiveShell: '-ic
 export type EnvironmentProbe = keyof typeof PROBE_FLAGS;
 export const PROBES = Object.keys(PROBE_FLAGS) as EnvironmentProbe[];
 
+/** What one source of a devcontainer's settings says about its ports, unchecked. */
+export interface PortAttributes {
+  portsAttributes?: unknown;
+  otherPortsAttributes?: unknown;
+}
+
 /** Where work happens. */
 export interface Workspace {
   abilities: Abilities;
@@ -104,6 +110,8 @@ export interface Workspace {
   gitLeaks?: boolean;
   /** The devcontainer's `forwardPorts`, as written. */
   forwardPorts?: (number | string)[];
+  /** Later entries win. */
+  portAttributes?: PortAttributes[];
   /** Gives shell lines that run once the environment is known, and may add to it. `$session` is a private folder. */
   setUp?: () => Promise<string>;
 }

@@ -22,6 +22,7 @@ export async function runClient(spec: CodexClientSpec, scope: Scope, holder?: Se
   const isTui = spec.kind === 'tui';
   const channel = holder ?? (await serviceIfWanted(spec.settings));
   const service = channel?.peer ?? (await methodsInProcess());
+  if (!channel) await (await import('../../service/command-ports.ts')).servePorts(scope.cleanup);
   const notices = isTui ? new TuiNotices() : undefined;
   let summary: ClientSummary | undefined;
   // A TUI that ends with its terminal has given no answer, and its turn goes on.

@@ -21,7 +21,10 @@ interface Attachment {
 }
 
 /** What a container's configuration means for the commands that run in it. */
-export interface ExecSettings extends Pick<Workspace, 'environment' | 'environmentProbe' | 'forwardPorts'> {
+export interface ExecSettings extends Pick<
+  Workspace,
+  'environment' | 'environmentProbe' | 'forwardPorts' | 'portAttributes'
+> {
   directory: WorkspacePath;
   remoteUser: string | undefined;
   sources: VariableSources & { localEnv: Record<string, string> };
@@ -46,6 +49,7 @@ export async function attachWith(
     environmentProbe,
     hostFolder: 'config' in owner ? owner.folder : undefined,
     forwardPorts,
+    portAttributes: settings.portAttributes,
     ...(await gitAccessOf(container.binds, link)),
   };
 }
@@ -78,6 +82,7 @@ export async function resolveExecSettings(
     environment: Object.fromEntries(variables.map(([name, value]) => [name, value === null ? null : String(value)])),
     environmentProbe: userEnvProbe ?? 'loginInteractiveShell',
     forwardPorts,
+    portAttributes: entries,
   };
 }
 

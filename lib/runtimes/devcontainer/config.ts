@@ -3,7 +3,7 @@ import type { Container } from '../../engines/engine.ts';
 import { Failure } from '../../system/errors.ts';
 import { fieldsOf, isFields } from '../../system/fields.ts';
 import { readJsonc } from '../../system/jsonc.ts';
-import { type EnvironmentProbe, PROBES } from '../../workspace/workspace.ts';
+import { type EnvironmentProbe, type PortAttributes, PROBES } from '../../workspace/workspace.ts';
 
 /** The life cycle commands that run in the container, in their order. */
 export const STAGES = [
@@ -17,7 +17,7 @@ export type Stage = (typeof STAGES)[number];
 export type LifecycleCommand = string | string[] | Record<string, string | string[]>;
 
 /** What a `devcontainer.json`, an image's label and a Feature can each say. Only what we act on is listed. */
-export interface DevcontainerSettings extends Partial<Record<Stage, LifecycleCommand>> {
+export interface DevcontainerSettings extends Partial<Record<Stage, LifecycleCommand>>, PortAttributes {
   waitFor?: 'initializeCommand' | Stage;
   remoteUser?: string;
   remoteEnv?: Record<string, string | null>;

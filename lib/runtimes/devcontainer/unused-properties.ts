@@ -5,16 +5,12 @@ const ALWAYS = new Set([
   ...['remoteUser', 'updateRemoteUserUID', 'userEnvProbe', 'overrideCommand', 'init', 'privileged', 'capAdd'],
   ...['securityOpt', 'mounts', 'workspaceFolder', 'forwardPorts', 'initializeCommand', 'onCreateCommand'],
   ...['updateContentCommand', 'postCreateCommand', 'postStartCommand', 'postAttachCommand', 'waitFor'],
+  ...['portsAttributes', 'otherPortsAttributes'],
 ]);
 const WITHOUT_COMPOSE = new Set(['image', 'build', 'dockerFile', 'context', 'appPort', 'runArgs', 'workspaceMount']);
 const WITH_COMPOSE = new Set(['dockerComposeFile', 'service', 'runServices']);
 const FOR_EDITORS = new Set(['customizations', 'extensions', 'settings', 'devPort']);
-const NO_PORT_SETTINGS = 'only forwardPorts and --port open ports, with no further settings';
-const NEVER = new Map([
-  ['portsAttributes', NO_PORT_SETTINGS],
-  ['otherPortsAttributes', NO_PORT_SETTINGS],
-  ['secrets', 'pass each with ${localEnv:NAME} in remoteEnv'],
-]);
+const NEVER = new Map([['secrets', 'pass each with ${localEnv:NAME} in remoteEnv']]);
 
 interface UnusedProperty {
   name: string;

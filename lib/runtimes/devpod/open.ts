@@ -70,6 +70,7 @@ export async function openDevpodWorkspace(choice: DevpodChoice, options: OpenOpt
     environment: withheldVariables(project, approved),
     environmentProbe: result.environmentProbe,
     forwardPorts: [...result.forwardPorts, ...(project?.config.forwardPorts ?? [])],
+    portAttributes: project && [project.config],
     hostFolder: createFrom || record?.source?.localFolder ? project?.folder : undefined,
   };
 }

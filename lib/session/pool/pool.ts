@@ -72,6 +72,7 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     if (warnings && warnings !== candidate?.audience.openingWarnings) this.#unconfirmed.add(pooled);
     session.bridge.turns.on('change', () => this.#restSoon(pooled));
     this.emit('opened', pooled, session);
+    await pooled.openPorts();
     return { ...session, pooled };
   }
 
@@ -80,6 +81,7 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     const pooled = this.select({ conversation })[0];
     if (!pooled?.session) return undefined;
     cleanup.add(this.#enter(pooled));
+    void pooled.openPorts();
     return { ...pooled.session, pooled };
   }
 
@@ -118,6 +120,7 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     }
     cleanup.add(this.#enter(pooled));
     for (const [kind, message] of audience.openingNotices) caller().user[kind](message);
+    await pooled.openPorts();
     return { ...session, pooled };
   }
 
@@ -138,6 +141,7 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     else if (session.bridge.remote.server.isReachable) await pooled.run(() => session.bridge.remote.settle());
     pooled.run(() => actFor({ ...caller(), user }, printNotices));
     audience.users.delete(user);
+    if (!pooled.isBusy) session?.ports.release();
     this.#restSoon(pooled);
   }
 
@@ -148,6 +152,7 @@ export class SessionPool extends EventEmitter<PoolEvents> {
 
   #rest(pooled: PooledSession): void {
     if (!pooled.isReusable) return void pooled.close();
+    pooled.session?.ports.release();
     this.sessions.delete(pooled);
     this.sessions.add(pooled);
     for (const surplus of this.select()

@@ -82,6 +82,18 @@ export class PooledSession {
     return session;
   }
 
+  /** Opens the session's ports if it was idle, and tells the current caller where they are. */
+  async openPorts(): Promise<void> {
+    const { session, audience, kind } = this;
+    if (!session || kind.isBackground) return;
+    const isAttended = (): boolean => audience.users.size > 0;
+    await session.ports.open(caller().user, {
+      isAttended,
+      hasTui: kind.name === 'codex-tui',
+      turns: session.bridge.turns,
+    });
+  }
+
   /** Whether a session that was opened now would be the same, and the workspace still answers. */
   async isCurrent({ bridge: { remote }, hostCodex, target }: Session, meanwhile: () => void): Promise<boolean> {
     if (!remote.server.isReachable) return false;
