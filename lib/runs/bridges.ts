@@ -5,6 +5,8 @@ import type { Launch } from './run.ts';
 export interface WarmBridge {
   bridge: Bridge;
   client: TurnClient;
+  /** The variable from which the model's provider takes its key, if it does. */
+  keyVariable: string | undefined;
   /** False if its configuration has changed since it opened, so that the next use gets another. */
   isCurrent: Promise<boolean>;
 }

@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import type { TurnRequest, TurnResult } from '../bridge/turn-client.ts';
 import { RpcError } from '../codex/rpc.ts';
+import { caller } from '../system/caller.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import type { WarmBridge } from './bridges.ts';
 import type { Queue } from './queue.ts';
@@ -23,10 +24,13 @@ interface Execution {
  * undefined if the run was stopped or needs a new bridge.
  */
 export async function executeRun(
-  { bridge, client, isCurrent }: WarmBridge,
+  { bridge, client, keyVariable, isCurrent }: WarmBridge,
   { queue, run, control, onEvent }: Execution,
 ): Promise<RunOutcome | undefined> {
   const { signal } = control;
+  // A gateway's client is told at once by Codex. Any other run can wait for a scheduler that has the key.
+  if (run.cause !== 'gateway' && keyVariable && !caller().env[keyVariable] && (await isCurrent))
+    throw missingKey(keyVariable);
   const server = await bridge.remote.liveServer();
   const stored = run.startsAfresh ? undefined : queue.conversationOf(run);
   let threadId: string;
@@ -69,6 +73,12 @@ export async function executeRun(
     clearTimeout(timer);
     loss.removeEventListener('abort', interrupt);
   }
+}
+
+function missingKey(name: string): Failure {
+  return new Failure('signed-out', `The model's provider takes its key from ${name}, which is not set for this run.`, {
+    fix: 'Set it for the command, or for `codex-devpod service run`. A service that started on demand has no keys.',
+  });
 }
 
 /**

@@ -5,13 +5,15 @@ import type { BridgeWork } from '../runs/bridges.ts';
 import type { Launch } from '../runs/run.ts';
 import { Cleanup } from '../system/cleanup.ts';
 import { isKeptOpen } from '../system/keep-open.ts';
+import { keyVariableOf } from './model-key.ts';
 import type { Lease, SessionPool } from './pool/pool.ts';
 
-/** A check starts a Codex that is behind a wrapper, to ask for its version. That is too slow for every run. */
-const WRAPPED_CHECK_EVERY_MS = 10_000;
+/** A check that asks the engine, or starts a wrapped Codex for its version, is too slow for every run. */
+const SLOW_CHECK_EVERY_MS = 10_000;
 
 interface Connected extends Lease {
   client: TurnClient;
+  keyVariable: string | undefined;
   /** Only a session that opened as reusable has noted what it was opened from. */
   canBeChecked: boolean;
 }
@@ -53,10 +55,10 @@ export class Tenancy {
     if (warm && !this.#lease) this.#sessions.enter(warm.pooled, this.#newLease());
     this.runs++;
     try {
-      const { pooled, bridge, client } = await this.opening;
+      const { pooled, bridge, client, keyVariable } = await this.opening;
       // The work begins while the check goes on, so that the check delays no run.
       const isCurrent = warm ? this.#check(warm) : Promise.resolve(true);
-      return await pooled.run(() => work({ bridge, client, isCurrent }));
+      return await pooled.run(() => work({ bridge, client, keyVariable, isCurrent }));
     } finally {
       this.runs--;
     }
@@ -91,14 +93,15 @@ export class Tenancy {
     const { pooled, bridge, hostCodex } = session;
     const client = await pooled.run(() => TurnClient.connect(bridge, hostCodex.version));
     pooled.cleanup.add(() => client.close());
+    const keyVariable = await pooled.run(() => keyVariableOf(session, client));
     pooled.closing.throwIfAborted();
-    return (this.connected = { ...session, client, canBeChecked: pooled.isReusable });
+    return (this.connected = { ...session, client, keyVariable, canBeChecked: pooled.isReusable });
   }
 
   async #check(connected: Connected): Promise<boolean> {
-    const { pooled, hostCodex, canBeChecked } = connected;
+    const { pooled, hostCodex, target, canBeChecked } = connected;
     if (!canBeChecked || isKeptOpen(pooled.cleanup) || performance.now() < this.#nextCheckAt) return true;
-    if (!hostCodex.isNative) this.#nextCheckAt = performance.now() + WRAPPED_CHECK_EVERY_MS;
+    if (!hostCodex.isNative || target.stamp) this.#nextCheckAt = performance.now() + SLOW_CHECK_EVERY_MS;
     const isCurrent = await pooled.run(() => pooled.isCurrent(connected, () => undefined));
     this.isOutdated ||= !isCurrent;
     return isCurrent;

@@ -1,5 +1,5 @@
-import type { Bridge } from '../bridge/bridge.ts';
 import { dropVoidClaims } from '../conversations/claims.ts';
+import type { WarmBridge } from '../runs/bridges.ts';
 import { openQueue } from '../runs/queue.ts';
 import type { Launch, Run } from '../runs/run.ts';
 import { withEngineOf } from '../runs/variables.ts';
@@ -21,7 +21,7 @@ export interface Automation {
   /** The caller starts it. */
   worker: Worker;
   /** Opens and holds a launch's session now, while the user is there to answer its questions and see its failures. */
-  warmUp(launch: Launch): Promise<Bridge>;
+  warmUp(launch: Launch): Promise<WarmBridge>;
 }
 
 interface WorkerRole extends Omit<WorkerOptions, 'parallel'> {
@@ -65,7 +65,7 @@ export function prepareWorker(
     warmUp(launch) {
       attended.add(launch);
       worker.bridges.hold(launch);
-      return worker.bridges.use(launch, ({ bridge }) => Promise.resolve(bridge)).finally(() => attended.delete(launch));
+      return worker.bridges.use(launch, (warm) => Promise.resolve(warm)).finally(() => attended.delete(launch));
     },
   };
 }

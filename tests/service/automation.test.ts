@@ -83,6 +83,15 @@ test("leaves triggers to a monitor's scheduler, and everything to `service run`"
   expect((await byHand.done).status).toBe(143);
 });
 
+test("holds a run whose model's key the service lacks", async () => {
+  const host = makeHost();
+  const provider = 'name = "mine"\nbase_url = "http://127.0.0.1:9/v1"\nenv_key = "MY_KEY"';
+  host.write({ 'home/.codex/config.toml': `model_provider = "mine"\n[model_providers.mine]\n${provider}\n` });
+  const added = await projectOf(host).cli([...LOCAL, ...DAILY, '--fire-on-reload', 'go'], { MY_KEY: 'canary' });
+  expect(added.stderr).toContain("taken from MY_KEY in the service's environment");
+  await until(() => runsOf(host)).toMatchObject([{ state: 'queued', error: expect.stringContaining('MY_KEY') }]);
+});
+
 test('a gateway and a monitor go on when the service is killed, and end when it is stopped', async () => {
   const host = makeHost();
   const app = projectOf(host);

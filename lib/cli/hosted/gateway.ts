@@ -68,7 +68,7 @@ async function openAll(launches: Map<string, Launch>, automation: Automation): P
   for (const [word, launch] of launches) {
     served.get(launch.key)?.aliases.push(word);
     if (served.has(launch.key)) continue;
-    const { directory, workspace } = (await automation.warmUp(launch)).remote;
+    const { directory, workspace } = (await automation.warmUp(launch)).bridge.remote;
     served.set(launch.key, {
       launch,
       directory,

@@ -10,6 +10,7 @@ import { Cleanup } from '../../system/cleanup.ts';
 import { note } from '../../system/dialog.ts';
 import { quote } from '../../system/quote.ts';
 import { type CommandLine, specOf } from '../command.ts';
+import { warnOfMissingVariables } from '../service/summon.ts';
 import { monitorSettingsOf } from './settings.ts';
 
 const TRIGGER_FILE = '.codex-monitor-triggers.json';
@@ -17,7 +18,8 @@ const TRIGGER_FILE = '.codex-monitor-triggers.json';
 /** Opens the workspace as a run will, while the user is there to answer its questions. */
 export async function checkedPlanOf(line: CommandLine, automation: Automation): Promise<MonitorPlan> {
   const launch = withScheduler(await launchOf(specOf(line)));
-  await automation.warmUp(launch);
+  const { keyVariable } = await automation.warmUp(launch);
+  if (line.options.save) warnOfMissingVariables(launch, keyVariable);
   const plan = await planOf(line.options, launch);
   const file = path.join(plan.folder, TRIGGER_FILE);
   if (existsSync(file))

@@ -35,11 +35,15 @@ export function mentionInstall(store: Store): void {
 }
 
 /** A launch stores no secret, so its runs in the service lack some of what this command's check had. */
-export function warnOfMissingVariables({ settings: { forward = [] }, variables = {} }: Launch): void {
+export function warnOfMissingVariables(
+  { settings: { forward = [] }, variables = {} }: Launch,
+  keyVariable: string | undefined,
+): void {
   const borrowed = forward.flatMap((list) => list.split(',')).filter((what) => /^(env:|ssh-agent$)/.test(what));
   const withheld = Object.keys(variables).filter((name) => variables[name] === null);
   const advice = 'Only `service run`, by hand or installed, can be given that.';
   if (borrowed.length > 0)
     warn(`--forward ${borrowed.join(', ')} is taken from the service's environment, not from this shell's. ${advice}`);
+  if (keyVariable) warn(`The model's key is taken from ${keyVariable} in the service's environment. ${advice}`);
   if (withheld.length > 0) warn(`Not keeping ${withheld.join(', ')}: that would store a secret. ${advice}`);
 }

@@ -11,10 +11,11 @@ import { warnOfMissingVariables } from '../service/summon.ts';
  */
 export async function checkLaunch(automation: Automation, launch: Launch, hostFolder?: string): Promise<WorkspacePath> {
   note(`Checking that Codex can work in ${launch.name}.`);
-  const { directory, workspace } = (await automation.warmUp(launch)).remote;
+  const { bridge, keyVariable } = await automation.warmUp(launch);
+  const { directory, workspace } = bridge.remote;
   // The service may open the workspace as soon as the trigger is stored.
   await automation.worker.bridges.close();
-  warnOfMissingVariables(launch);
+  warnOfMissingVariables(launch, keyVariable);
   const project = launch.request.workdir === undefined ? workspace.hostFolder : undefined;
   const below = project && hostFolder && isWithin(project, hostFolder) ? path.relative(project, hostFolder) : '.';
   return workspacePath(directory, below);
