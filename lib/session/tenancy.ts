@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { TurnClient } from '../bridge/turn-client.ts';
 import type { BridgeWork } from '../runs/bridges.ts';
 import type { Launch } from '../runs/run.ts';
@@ -102,6 +103,8 @@ export class Tenancy {
     const { pooled, hostCodex, target, canBeChecked } = connected;
     if (!canBeChecked || isKeptOpen(pooled.cleanup) || performance.now() < this.#nextCheckAt) return true;
     if (!hostCodex.isNative || target.stamp) this.#nextCheckAt = performance.now() + SLOW_CHECK_EVERY_MS;
+    // Codex gets the run's first request before this process spends time on the check.
+    await setImmediate();
     const isCurrent = await pooled.run(() => pooled.isCurrent(connected, () => undefined));
     this.isOutdated ||= !isCurrent;
     return isCurrent;
