@@ -12,9 +12,9 @@ export function engineLink(
   let isClosed = false;
   return {
     async startLoader() {
-      const started = await exec(LOADER);
-      if (isClosed) {
-        started.stop();
+      const started = isClosed ? undefined : await exec(LOADER);
+      if (!started || isClosed) {
+        started?.stop();
         throw new Failure('link-closed', 'The connection to the container is closed.', { fix: 'Try again.' });
       }
       running.add(started);

@@ -10,6 +10,8 @@ export interface Link {
   /** Runs a command on a terminal that is joined to the caller's. Its arguments show in process lists. */
   startOnTerminal(command: readonly string[]): Promise<TerminalProcess>;
   close(): Promise<void>;
+  /** The link stays within this machine, so no change of network can close it. */
+  isLocal?: boolean;
 }
 
 /** As with `ssh`: the status of a command whose connection ended, or whose server did not say how it ended. */

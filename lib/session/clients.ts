@@ -6,7 +6,7 @@ export interface ClientKind {
   name: 'codex-tui' | 'codex_exec';
   /** Who gets an approval request: a person, a client that declines and records it, or nobody. */
   approver: 'person' | 'record' | 'nobody';
-  /** How long an outage of the link may last before the session ends. */
+  /** How long an outage of the link may last before the session ends, unless the workspace waits for longer. */
   patienceMs: number;
   /** The session works in the background: `sessions` does not list it, and it leaves the project's ports alone. */
   isBackground: boolean;

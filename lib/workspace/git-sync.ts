@@ -21,15 +21,19 @@ const LINES_SHOWN = 20;
 export class GitSync {
   readonly #own: OwnGit;
   readonly #exchange: GitExchange;
+  readonly #afterPoll: (() => void) | undefined;
   readonly #timer = setInterval(() => this.#poll(), POLL_MS).unref();
   readonly #said = new Set<string>();
   #running: Promise<void> | undefined;
+  #isStopped = false;
   /** Why the last exchange failed, and the stamps' digest at that time. */
   #failed: { error: unknown; digest: string } | undefined;
 
-  constructor(own: OwnGit, link: () => Link) {
+  /** `afterPoll` is called when an exchange that no command asked for may have brought the workspace's work. */
+  constructor(own: OwnGit, link: () => Link, afterPoll?: () => void) {
     const { folder, host, workspace } = own;
     this.#own = own;
+    this.#afterPoll = afterPoll;
     const onKept = (lines: string[]): void => recordNotice(keptNotice(own.top, lines));
     this.#exchange = new GitExchange({ folder, host, workspace, link, onKept, mirror: partsOf(folder).gitDir });
   }
@@ -54,6 +58,20 @@ export class GitSync {
   }
 
   async close(): Promise<void> {
+    if (this.#isStopped) return;
+    await this.finish();
+    this.#sumUp();
+  }
+
+  /** Ends with no last exchange and no message, as when the workspace has gone. */
+  stop(): void {
+    this.#isStopped = true;
+    clearInterval(this.#timer);
+    this.#exchange.close();
+  }
+
+  /** Runs the last exchange, and leaves no process on either side. Says what went wrong, if anything did. */
+  async finish(): Promise<string | undefined> {
     clearInterval(this.#timer);
     await this.#running;
     // The second exchange only confirms the first, so that the next start need not look.
@@ -64,7 +82,7 @@ export class GitSync {
       await this.#start(changes);
     }
     this.#exchange.close();
-    this.#sumUp();
+    return this.#problem();
   }
 
   /** Call it when a client leaves a session that stays open. The next client is told afresh of what is still wrong. */
@@ -84,7 +102,8 @@ export class GitSync {
     if (this.#running) return;
     const changes = this.#exchange.state.changes();
     const isDue = (changes.host || changes.workspace) && changes.ageMs > QUIET_MS;
-    if (isDue && changes.digest !== this.#failed?.digest) void this.#start(changes);
+    if (!isDue || changes.digest === this.#failed?.digest) return;
+    void this.#start(changes).then(() => this.#exchange.state.mayHaveReachedHost(changes) && this.#afterPoll?.());
   }
 
   #start({ digest }: SideChanges): Promise<void> {
@@ -142,7 +161,10 @@ function keptNotice(top: string, lines: string[]): string {
 }
 
 /** Starts the git exchange for a workspace that has a git directory of its own. `current` follows reconnections. */
-export function startGitSync(current: () => Pick<Workspace, 'link' | 'ownGit'>): GitSync | undefined {
+export function startGitSync(
+  current: () => Pick<Workspace, 'link' | 'ownGit'>,
+  afterPoll?: () => void,
+): GitSync | undefined {
   const { ownGit } = current();
-  return ownGit && new GitSync(ownGit, () => current().link);
+  return ownGit && new GitSync(ownGit, () => current().link, afterPoll);
 }

@@ -3,11 +3,13 @@ import {
   afterFailure,
   afterQuietTime,
   beginOutage,
+  graceSecondsOf,
   nextAttempt,
   shouldGiveUp,
 } from '../../lib/bridge/remote/outage.ts';
 import { Remote } from '../../lib/bridge/remote/remote.ts';
 import { localLink } from '../../lib/link/local-link.ts';
+import { CLIENTS } from '../../lib/session/clients.ts';
 import { assumesYes, canAsk, withUser } from '../../lib/system/dialog.ts';
 import { Failure } from '../../lib/system/errors.ts';
 import { REMOTE_ACCOUNT } from '../../lib/workspace/abilities.ts';
@@ -48,8 +50,15 @@ describe('the policy', () => {
 
   it('gives up after its patience, which may be endless', () => {
     const outage = beginOutage(1000);
-    expect([1500, 1501].map((now) => shouldGiveUp(outage, now, 500))).toEqual([false, true]);
-    expect(shouldGiveUp(outage, 1e12, Infinity)).toBe(false);
+    expect([1500, 1501].map((now) => shouldGiveUp(outage, now, 500, 0))).toEqual([false, true]);
+    expect(shouldGiveUp(outage, 1e12, Infinity, 0)).toBe(false);
+  });
+
+  it('outlasts ten minutes without a network, unless the workspace has stopped', () => {
+    const givesUp = (outage, link) =>
+      shouldGiveUp(outage, 630_000, CLIENTS.exec.patienceMs, graceSecondsOf({ abilities: REMOTE_ACCOUNT, link }));
+    const [down, stopped] = ['timeout', 'not-running'].map((code) => afterFailure(beginOutage(0), failure(code), true));
+    expect([givesUp(down, {}), givesUp(stopped, {}), givesUp(down, { isLocal: true })]).toEqual([false, true, true]);
   });
 });
 
@@ -126,6 +135,16 @@ describe('a Remote', () => {
     expect(await sh('echo again')).toBe('again');
     expect(warnings().at(-1)).toContain('have been lost');
     expect(network.openings.at(-1).canAsk).toBe(false);
+  });
+
+  it('that nothing needs is lost at once, with no attempt and no warning', async () => {
+    const { remote, network, cut, sh, warnings } = await openRemote();
+    await sh(`rm ${remote.server.folder}/wanted`);
+    remote.isNeeded = () => false;
+    cut();
+    expect(await remote.lost).toMatchObject({ code: 'link-lost' });
+    await remote.close();
+    expect([network.openings.length, warnings()]).toEqual([1, []]);
   });
 
   it('fails the commands of a stopped workspace, and gives up when its patience ends', async () => {

@@ -4,6 +4,7 @@ import { describeWithDocker, docker } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
 import { childrenOf, stillRunning } from '../support/processes.ts';
 import { startBridge } from '../support/protocol.ts';
+import { servicesOf } from '../support/service.ts';
 import { PATIENCE } from '../support/terminal.ts';
 import { devcontainerProject, fixture, FULL_ACCESS, turn } from '../support/turns.ts';
 
@@ -17,20 +18,23 @@ describeWithDocker('what is left', () => {
       const bystander = await startBridge(host, [...args, ...fixture(host, [{ run: 'echo untouched' }])]);
       const threadId = await bystander.startThread();
       const onHost = [];
-      for (const signal of ['SIGKILL', 'SIGHUP', 'SIGTERM', 'SIGINT']) {
-        const steps = [{ run: `sleep 500 & touch ${signal}; sleep 501` }];
-        const { child } = host.startCli([...args, ...fixture(host, steps), 'exec', 'go']);
-        await expect.poll(() => sh('ls'), PATIENCE).toContain(signal);
+      // What a killed command without the service leaves is ended by the next one's session.
+      const inCommand = ['SIGKILL', 'SIGTERM'].map((signal) => [signal, '--no-service']);
+      const inService = ['SIGKILL', 'SIGHUP', 'SIGINT'].map((signal) => [signal, '--service']);
+      for (const [signal, where] of [...inCommand, ...inService]) {
+        const steps = [{ run: `sleep 500 & touch ${signal}${where}; sleep 501` }];
+        const { child, done } = host.startCli([...args, where, ...fixture(host, steps), 'exec', 'go']);
+        await expect.poll(() => sh('ls'), PATIENCE).toContain(signal + where);
         onHost.push(child.pid, ...childrenOf(child.pid));
         child.kill(signal);
-        if (signal === 'SIGKILL') onHost.killedAt = Date.now();
+        await done;
       }
       const left = async () => [
         ...stillRunning(onHost),
         ...(await processes()).filter((row) => /sleep 50[01]/.test(row)),
         ...(await servers(processes)).slice(1),
       ];
-      await expect.poll(left, { ...WITHIN_45_S, timeout: onHost.killedAt + 45_000 - Date.now() }).toEqual([]);
+      await expect.poll(left, WITHIN_45_S).toEqual([]);
 
       expect(await bystander.turn(threadId)).toBe('untouched');
       bystander.child.kill();
@@ -51,7 +55,7 @@ describeWithDocker('what is left', () => {
       }
       expect(parents.size).toBe(1);
       expect(await servers(processes)).toHaveLength(1);
-      expect(childrenOf(bridge.child.pid).length).toBeLessThan(20);
+      expect(childrenOf(servicesOf(host.root)[0].pid).length).toBeLessThan(20);
       bridge.child.kill();
       await expect.poll(processes, WITHIN_45_S).toEqual([]);
     }));

@@ -56,7 +56,7 @@ describeWithDocker("in someone else's container", () => {
     const run = `${hook('.git/hooks/pre-commit')}; echo {} >.devcontainer.json`;
     // This copies the host's Codex in. The bridge's own is a wrapper, for which it would be downloaded.
     await turn(host, args, [{ say: 'ok' }]);
-    const bridge = await startBridge(host, [...args, ...fixture(host, [{ run }])]);
+    const bridge = await startBridge(host, [...args, '--no-service', ...fixture(host, [{ run }])]);
     await bridge.turn(await bridge.startThread());
     bridge.child.kill('SIGKILL');
     await bridge.done;

@@ -46,7 +46,7 @@ describeWithDocker('a running command', () => {
       expect(await setting.sh('cat runs')).toBe('run');
     }));
 
-  it('is reported lost after a long cut, and the next turn works', () =>
+  it('is reported lost once the workspace has stopped waiting, and the next turn works', () =>
     overEachLink(async (setting) => {
       const steps = [
         { ...counting(2000), status: 'any' },
@@ -56,6 +56,13 @@ describeWithDocker('a running command', () => {
       ];
       const { bridge, threadId, warning } = await startCounting(setting, steps);
       setting.link.cut();
+      if (setting.kind === 'ssh') {
+        // Across a network the workspace outwaits a local engine's 35 s. Ending its timer stands for the other minutes.
+        await sleep(37_000);
+        expect((await setting.processes()).join('\n')).toMatch(/sleep 660$/m);
+        expect(Number(await setting.sh('cat at'))).toBeGreaterThan(100);
+        await setting.sh('kill $(cat ~/.cache/codex-devpod.*/sessions/*/grace)');
+      }
       await expect.poll(setting.processes, { timeout: 60_000, interval: 1000 }).toEqual([]);
       setting.link.restore();
       await warning('have been lost');

@@ -16,6 +16,7 @@ import type { WorkspacePath } from '../../system/paths.ts';
 import type { Launched } from './launch.ts';
 import { ResumableStream } from './resumable-stream.ts';
 import { type PartReceiver, splitMessages } from './split-messages.ts';
+import type { Ownership } from './strays.ts';
 
 const GREETING_LIMIT_MS = 30_000;
 const FAREWELL_LIMIT_MS = 2000;
@@ -47,6 +48,7 @@ export class ExecServer {
   greeting: ExecGreeting = {};
 
   readonly #launched: Launched;
+  readonly #ownership: Ownership | undefined;
   readonly #stream: ResumableStream;
   readonly #requests: Requests;
   readonly #watchers = new Map<string, Watcher>();
@@ -58,8 +60,8 @@ export class ExecServer {
   #acknowledgement = { received: 0, isAnswered: true };
   #count = 0;
 
-  static async greet(launched: Launched): Promise<ExecServer> {
-    const server = new ExecServer(launched);
+  static async greet(launched: Launched, ownership?: Ownership): Promise<ExecServer> {
+    const server = new ExecServer(launched, ownership);
     const greeting = server.#requests.answerTo(launched.greeting.id).then(parseExecGreeting);
     const late = (): Failure => server.#failure('does not answer');
     server.greeting = await withDeadline(greeting, GREETING_LIMIT_MS, late).catch((error: unknown) => {
@@ -70,8 +72,9 @@ export class ExecServer {
     return server;
   }
 
-  private constructor(launched: Launched) {
+  private constructor(launched: Launched, ownership: Ownership | undefined) {
     this.#launched = launched;
+    this.#ownership = ownership;
     this.directory = launched.directory;
     this.codex = launched.codex;
     this.folder = launched.folder;
@@ -149,10 +152,11 @@ export class ExecServer {
   }
 
   /** Gives exec-server up: every request fails with `failure`. */
-  end(failure: Failure): Failure {
+  end(failure: Failure, { isIdle = false } = {}): Failure {
     if (this.#state === 'ended') return failure;
     this.#move([this.#state], 'ended');
     clearInterval(this.#heartbeat);
+    this.#ownership?.abandon({ isIdle });
     this.#stream.detach();
     this.#requests.end(failure);
     for (const { onEnd } of this.#watchers.values()) onEnd(failure);
@@ -168,7 +172,10 @@ export class ExecServer {
       this.setPaused(false);
       const farewell = this.call('fs/remove', { path: this.#fileUrl('wanted'), force: true });
       this.#move(['live'], 'closing');
-      await withDeadline(farewell, FAREWELL_LIMIT_MS, () => closed).catch(() => undefined);
+      await withDeadline(farewell, FAREWELL_LIMIT_MS, () => closed).then(
+        () => this.#ownership?.release(),
+        () => undefined,
+      );
     }
     this.end(closed);
   }

@@ -11,11 +11,10 @@ import type { Process } from '../../system/processes.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { PROJECT_REPORT } from '../extensions/project-files.ts';
 import { checkEnvironment, startInEnvironment } from './environment.ts';
+import { graceSecondsOf } from './outage.ts';
 
 const START_LIMIT_MS = 60_000;
 const STDERR_LIMIT_MS = 1000;
-/** How long exec-server outlives a link that has closed. With the time to stop, nothing is left after 45 s. */
-const GRACE_SECONDS = 35;
 /** Added to the offsets that name the log's pieces, so that the names sort. */
 const LOG_ORIGIN = 1e15;
 
@@ -42,7 +41,7 @@ export interface Launched {
 export async function launchExecServer(workspace: Workspace, locate: Script): Promise<Launched> {
   const tag = randomBytes(12).toString('hex');
   const limits = {
-    grace_seconds: String(workspace.abilities.isHost ? 0 : GRACE_SECONDS),
+    grace_seconds: String(graceSecondsOf(workspace)),
     log_origin: String(LOG_ORIGIN),
   };
   const parts = {

@@ -1,4 +1,5 @@
 import { hasCode } from '../../system/errors.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
 
 // The policy for reconnecting, as pure functions. `Remote` supplies the time, and does what they say.
 
@@ -9,6 +10,10 @@ const RESTART_GAP_MS = 1000;
 /** Catching up must not use up the time for which the workspace waits. A slow link gets longer. */
 const FIRST_ATTEMPT_LIMIT_MS = 10_000;
 const LONGEST_ATTEMPT_LIMIT_MS = 120_000;
+/** With the time to stop, nothing is left 45 s after a kill. */
+const LOCAL_GRACE_SECONDS = 35;
+/** Ten minutes with no network, and one more to connect and catch up. */
+const NETWORK_GRACE_SECONDS = 660;
 
 export interface Outage {
   /** What the user has been told: nothing yet, that the link is down, or that the workspace is not running. */
@@ -16,6 +21,12 @@ export interface Outage {
   startedAt: number;
   failures: number;
   slowFailures: number;
+}
+
+/** How long exec-server outlives a link that has closed. A local link seldom closes unless we have died. */
+export function graceSecondsOf({ abilities, link }: Pick<Workspace, 'abilities' | 'link'>): number {
+  if (abilities.isHost) return 0;
+  return link.isLocal ? LOCAL_GRACE_SECONDS : NETWORK_GRACE_SECONDS;
 }
 
 export function beginOutage(now: number): Outage {
@@ -49,6 +60,12 @@ export function nextAttempt(
   };
 }
 
-export function shouldGiveUp({ startedAt }: Outage, now: number, patienceMs: number): boolean {
-  return now - startedAt > patienceMs;
+/** No client gives up while the workspace may still be waiting for it, which one that has stopped is not. */
+export function shouldGiveUp(
+  { startedAt, phase }: Outage,
+  now: number,
+  patienceMs: number,
+  graceSeconds: number,
+): boolean {
+  return now - startedAt > Math.max(patienceMs, phase === 'stopped' ? 0 : graceSeconds * 1000);
 }

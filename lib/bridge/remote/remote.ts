@@ -10,13 +10,23 @@ import type { Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { type RemoteCommand, runRemote } from './command.ts';
 import { Dialer, hangUp } from './dialer.ts';
 import type { ExecServer } from './exec-server.ts';
-import { afterFailure, afterQuietTime, beginOutage, nextAttempt, type Outage, shouldGiveUp } from './outage.ts';
+import {
+  afterFailure,
+  afterQuietTime,
+  beginOutage,
+  graceSecondsOf,
+  nextAttempt,
+  type Outage,
+  shouldGiveUp,
+} from './outage.ts';
 import { type CodexChoice, startExecServer } from './start.ts';
+import { endStrays } from './strays.ts';
 
 const NEW_SERVER_LIMIT_MS = 6000;
 /** A drop that is mended sooner than this is not worth the user's attention. */
 const QUIET_MS = 2000;
 const WRITE_MS = 300;
+const STRAYS_LIMIT_MS = 5000;
 /** A guess at which commands change git, which lets the exchange start up while the command runs. */
 const CHANGES_GIT = /\bgit\b.*\b(add|commit|switch|checkout|branch|merge|rebase|stash|pull|push|reset)\b/;
 
@@ -36,8 +46,10 @@ export class Remote {
   /** The current exec-server. During an outage its requests wait; once it has ended they fail. */
   server: ExecServer;
   readonly directory: WorkspacePath;
-  /** Settles when an outage has outlasted `patienceMs`. */
+  /** Settles when an outage has outlasted `patienceMs`, or the need for this Remote. */
   readonly lost: Promise<Failure>;
+  /** A Remote that is only being kept warm is not reconnected, and nobody is told of its outage. */
+  isNeeded = (): boolean => true;
 
   readonly #options: RemoteOptions;
   readonly #git: GitSync | undefined;
@@ -45,6 +57,7 @@ export class Remote {
   #state: State = { name: 'connected' };
   #restartedAt = -Infinity;
   #checkAfterWrite: NodeJS.Timeout | undefined;
+  #endingStrays: Promise<unknown> | undefined;
 
   static async open(options: RemoteOptions): Promise<Remote> {
     const workspace = await options.target.open({ mayStart: true });
@@ -64,8 +77,12 @@ export class Remote {
     this.lost = new Promise((giveUp) => {
       this.#keepConnected(giveUp).catch((error: unknown) => giveUp(givenUp(options.target, error)));
     });
-    this.#git = startGitSync(() => this.workspace);
+    this.#git = startGitSync(
+      () => this.workspace,
+      () => options.guard.afterCommand(),
+    );
     void this.#git?.catchUp();
+    this.#endStrays();
   }
 
   /** A few words on why the workspace cannot be reached, once the user has been told of that. */
@@ -122,11 +139,21 @@ export class Remote {
   }
 
   async close(): Promise<void> {
+    const phase = this.#state.name === 'reconnecting' ? this.#state.outage.phase : 'quiet';
     this.#state = { name: 'closed' };
     clearTimeout(this.#checkAfterWrite);
+    if (phase === 'down') warn(outOfReach(this.#options.target));
     await this.server.close();
-    await this.#git?.close();
+    // The last steps would wait on a silent link.
+    if (phase !== 'quiet') await this.workspace.link.close();
+    await Promise.all([this.#git?.close(), this.#endingStrays]);
     await this.workspace.link.close();
+  }
+
+  /** Ends, in the background, what a dead process or an earlier link has left in this workspace. */
+  #endStrays(): void {
+    const ending = endStrays(this.#options.target, this.workspace.link);
+    this.#endingStrays = withDeadline(ending, STRAYS_LIMIT_MS, () => new Error('late')).catch(() => undefined);
   }
 
   #isClosed(): boolean {
@@ -138,8 +165,12 @@ export class Remote {
     for (;;) {
       await this.server.untilUnreachable();
       if (this.#isClosed()) return;
+      if (!this.isNeeded()) break;
       await unattended(() => this.#recover(giveUp));
     }
+    // A session that is closing ends its exec-server first, and still has its link for the last exchange.
+    if (!this.server.isEnded) this.#git?.stop();
+    giveUp(this.server.end(givenUp(this.#options.target, 'Nothing uses it.'), { isIdle: true }));
   }
 
   async #recover(giveUp: (failure: Failure) => void): Promise<void> {
@@ -168,7 +199,8 @@ export class Remote {
         state.outage = afterFailure(state.outage, error, !this.server.isEnded);
         if (state.outage.phase !== phase)
           warn(`${this.server.end(error as Failure).message} Start it again, and this conversation goes on.`);
-        if (shouldGiveUp(state.outage, performance.now(), patienceMs)) giveUp(givenUp(target, error));
+        const isTooLong = shouldGiveUp(state.outage, performance.now(), patienceMs, graceSecondsOf(this.workspace));
+        if (isTooLong || !this.isNeeded()) giveUp(givenUp(target, error));
       }
     }
     dialer.close();
@@ -195,6 +227,7 @@ export class Remote {
       unused = this.workspace;
       this.workspace = workspace;
       if (this.#isClosed()) return await this.close();
+      if (isNewServer) this.#endStrays();
       for (const listener of this.#listeners) listener(isNewServer);
     } catch (error) {
       attempt.abort();
@@ -203,6 +236,10 @@ export class Remote {
       hangUp(unused);
     }
   }
+}
+
+function outOfReach({ name }: WorkspaceTarget): string {
+  return `${name} cannot be reached, so commands may go on there for some minutes. They are ended once it is reached again.`;
 }
 
 function givenUp({ name }: WorkspaceTarget, cause: unknown): Failure {

@@ -5,9 +5,11 @@ import type { CodexPolicy } from '../../provision/policy.ts';
 import { warn } from '../../system/dialog.ts';
 import { hasCode } from '../../system/errors.ts';
 import { cachePath } from '../../system/paths.ts';
-import type { OpenOptions, Workspace } from '../../workspace/workspace.ts';
+import type { OpenOptions, Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { ExecServer } from './exec-server.ts';
 import { launchExecServer } from './launch.ts';
+import { graceSecondsOf } from './outage.ts';
+import { Ownership } from './strays.ts';
 
 export interface CodexChoice {
   hostCodex: HostCodex;
@@ -17,11 +19,17 @@ export interface CodexChoice {
 /** Starts exec-server in the workspace: in one command if Codex is there already, else after installing it. */
 export async function startExecServer(
   workspace: Workspace,
-  { hostCodex, codexPolicy }: CodexChoice,
+  { hostCodex, codexPolicy, target }: CodexChoice & { target: WorkspaceTarget },
   options: OpenOptions,
 ): Promise<ExecServer> {
-  const start = async (locate: Script): Promise<ExecServer> =>
-    ExecServer.greet(await launchExecServer(workspace, locate));
+  const start = async (locate: Script): Promise<ExecServer> => {
+    const launched = await launchExecServer(workspace, locate);
+    const pursuitMs = workspace.link.isLocal ? 0 : graceSecondsOf(workspace) * 1000;
+    return ExecServer.greet(
+      launched,
+      workspace.abilities.isHost ? undefined : new Ownership(target, launched, pursuitMs),
+    );
+  };
   if (workspace.abilities.isHost) return start(codexAt(hostCodex.executable, cachePath('local')));
   try {
     const server = await start(locateCodex(hostCodex, codexPolicy));

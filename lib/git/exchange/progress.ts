@@ -26,7 +26,7 @@ export interface Seen {
 /** Where the host can see each side of a repository. A workspace on another machine has no such place. */
 export type Views = { host: Location; workspace: Location | undefined };
 
-export type SideChanges = Record<SideName, boolean> & Pick<Stamp, 'digest' | 'ageMs'>;
+export type SideChanges = Record<SideName, boolean> & Pick<Stamp, 'digest' | 'ageMs'> & { hostDigest: string };
 
 const FORMAT = { version: 1, isWhole: ({ inner }: { inner?: unknown }): boolean => Array.isArray(inner) };
 
@@ -70,9 +70,10 @@ export class ExchangeState {
 
   /** Whether each side may have changed since the last exchange. */
   changes(): SideChanges {
-    const found = { host: false, workspace: false, digest: '', ageMs: Infinity };
+    const found = { host: false, workspace: false, digest: '', hostDigest: '', ageMs: Infinity };
     const compare = (views: Views, seen: Seen | undefined): void => {
       const stamps = this.stamp(views);
+      found.hostDigest += stamps.host?.digest;
       for (const side of SIDES) {
         const stamp = stamps[side];
         found[side] ||= !stamp || stamp.digest !== seen?.stamps[side];
@@ -83,6 +84,11 @@ export class ExchangeState {
     };
     compare(this.views, this.#seen);
     return found;
+  }
+
+  /** Whether the exchange that began with these changes may have written the workspace's work into the host's side. */
+  mayHaveReachedHost(before: SideChanges): boolean {
+    return this.changes().hostDigest !== before.hostDigest;
   }
 
   /** The operations that were under way at the last exchange. */
