@@ -76,6 +76,13 @@ export const PROBE_FLAGS = { none: '', loginShell: '-lc', interactiveShell: '-ic
 export type EnvironmentProbe = keyof typeof PROBE_FLAGS;
 export const PROBES = Object.keys(PROBE_FLAGS) as EnvironmentProbe[];
 
+/** Enough to run a command in a container again, without opening its workspace. */
+export interface ContainerAddress {
+  engine: 'docker' | 'podman' | 'container';
+  id: string;
+  user: string | undefined;
+}
+
 /** Where work happens. */
 export interface Workspace {
   abilities: Abilities;
@@ -90,6 +97,8 @@ export interface Workspace {
   hostFolder?: string;
   /** The host's folders that the container really mounts, if the engine reports them. */
   binds?: Bind[];
+  /** Set if an engine runs the workspace's commands. */
+  container?: ContainerAddress;
   /** Set if the workspace has a git directory of its own. */
   ownGit?: OwnGit;
   /** The workspace can reach the host's git directory although it has its own. */

@@ -2,11 +2,11 @@ import { type FSWatcher, watch } from 'node:fs';
 import path from 'node:path';
 import { caller } from '../../system/caller.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
-import { adviceOf } from '../../system/errors.ts';
 import { ifPossible } from '../../system/if-possible.ts';
-import { ancestors, realPath } from '../../system/paths.ts';
-import { onDisk, type RawPath, toRaw } from '../../system/raw-path.ts';
+import { ancestors } from '../../system/paths.ts';
+import { onDisk, type RawPath } from '../../system/raw-path.ts';
 import { keepNotice, recordNotice } from '../notices.ts';
+import { noteOpened } from '../opened.ts';
 import type { OpenOptions, Workspace, WorkspaceTarget } from '../workspace.ts';
 import { approveCredentials, readableCredentials } from './credentials.ts';
 import { rawStatsOf } from './entries.ts';
@@ -24,7 +24,7 @@ import {
   storeReach,
 } from './reach.ts';
 import type { GitSurvey } from './survey.ts';
-import { announceRun, clearKilledRuns, liveRuns } from './watches.ts';
+import { announceRun, clearKilledRuns, isWatched } from './watches.ts';
 
 /** A file's time can be this far behind the clock. */
 const CLOCK_TICK_MS = 20;
@@ -109,6 +109,7 @@ class MountGuard implements Guard {
       this.#watchPointers(reach);
       const configs = options.mayStart && this.#survey?.configs.files;
       if (configs) await approveCredentials(readableCredentials(configs, reach), this.#unguarded);
+      noteOpened(this.#unguarded, workspace);
       return workspace;
     } catch (error) {
       await workspace.link.close();
@@ -123,8 +124,7 @@ class MountGuard implements Guard {
     const stored = storedReach(key);
     const expected = expectedReach(this.#unguarded);
     const reach = stored ?? expected;
-    const live = liveRuns().flatMap(({ folders }) => folders.map((folder) => toRaw(realPath(folder))));
-    this.#wasWatched = live.some((folder) => liesIn(reach.roots, folder));
+    this.#wasWatched = isWatched(reach);
     const wasKilled = clearKilledRuns(key);
     this.#surveyed = [...reach.roots, ...expected.hidden];
     // After a first start that failed, it is not known whether the container had the real git directory.
@@ -178,17 +178,7 @@ class MountGuard implements Guard {
   }
 
   async #inspectQuietly(extent: { walks: boolean }): Promise<void> {
-    if (!this.#reach) return;
-    try {
-      await this.#inspector.inspect({ reach: this.#reach, isNewGround: () => false }, extent);
-    } catch (error) {
-      const heading = `Could not check what ${this.#unguarded.name} has left for git on this machine to run:`;
-      this.#inspector.sayOnce(
-        heading,
-        [adviceOf(error)],
-        'Do not use git in its folders until a run ends without this.',
-      );
-    }
+    if (this.#reach) await this.#inspector.inspectQuietly({ reach: this.#reach, isNewGround: () => false }, extent);
   }
 
   #tell(message: string): void {

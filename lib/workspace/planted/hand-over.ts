@@ -3,7 +3,7 @@ import { runScript } from '../../link/link.ts';
 import { unattended } from '../../system/dialog.ts';
 import { isWithin, realPath } from '../../system/paths.ts';
 import { fromRaw, type RawPath } from '../../system/raw-path.ts';
-import type { WorkspaceTarget } from '../workspace.ts';
+import type { OpenOptions, Workspace } from '../workspace.ts';
 
 /** The path comes as octal escapes, since it may not be UTF-8. The dot keeps a final line break. */
 const HAND_OVER = `
@@ -11,11 +11,16 @@ folder=$(printf "$escaped.") && folder=\${folder%.}
 chown -h "$owner" "$folder" || chmod o+rwx "$folder"`;
 const MOST_FOLDERS = 20;
 
+/** The part of a `WorkspaceTarget` that is needed here. */
+export interface Reachable {
+  open(options: OpenOptions): Promise<Pick<Workspace, 'link'> & Partial<Workspace>>;
+}
+
 /**
  * Has the workspace make these folders writable for us. On Linux, what a container's root makes belongs to root, and the
  * host's git still obeys it. The workspace may refuse, so the caller must try its change again and judge by that.
  */
-export async function handOver(target: WorkspaceTarget, folders: RawPath[]): Promise<void> {
+export async function handOver(target: Reachable, folders: RawPath[]): Promise<void> {
   const { link, binds, hostFolder, directory } = await unattended(() => target.open({ mayStart: false }));
   const mounts = binds ?? (hostFolder && directory ? [{ source: hostFolder, target: directory }] : []);
   try {

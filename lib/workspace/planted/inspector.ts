@@ -1,15 +1,15 @@
+import path from 'node:path';
 import { canAsk, confirm, note } from '../../system/dialog.ts';
-import { hasCode, messageOf } from '../../system/errors.ts';
+import { adviceOf, hasCode, messageOf } from '../../system/errors.ts';
 import { oneAtATime } from '../../system/one-at-a-time.ts';
 import { type RawPath, shownRaw } from '../../system/raw-path.ts';
 import { firstFew } from '../../system/wording.ts';
-import type { WorkspaceTarget } from '../workspace.ts';
 import { accept, findingText, type GuardFinding, type GuardScope } from './findings.ts';
+import type { Reachable } from './hand-over.ts';
 import { trackedAmong } from './hooks.ts';
 import { inSlices } from './pace.ts';
 import { GitSurvey } from './survey.ts';
 import { FolderWalk } from './walk.ts';
-import path from 'node:path';
 
 /** A change can uncover more: a setting that is put back may name a folder of hooks. */
 const MOST_ROUNDS = 5;
@@ -25,16 +25,20 @@ interface Inspection extends GuardScope {
   reportsAll?: boolean;
 }
 
+export interface InspectedTarget extends Reachable {
+  name: string;
+}
+
 /** Inspects a workspace's folders, switches off what is new there, and tells the user. */
 export class Inspector {
-  readonly #target: WorkspaceTarget;
+  readonly #target: InspectedTarget;
   readonly #tell: (message: string) => void;
   readonly #walks = new Map<RawPath, FolderWalk>();
   /** The lines that are said only once in a session. */
   readonly #said = new Set<string>();
   readonly #inTurn = oneAtATime();
 
-  constructor(target: WorkspaceTarget, tell: (message: string) => void) {
+  constructor(target: InspectedTarget, tell: (message: string) => void) {
     this.#target = target;
     this.#tell = tell;
   }
@@ -42,6 +46,17 @@ export class Inspector {
   /** Inspections take turns. Without `walks`, only the checkouts that the workspace was given are examined. */
   inspect(inspection: Inspection, { walks = true } = {}): Promise<GitSurvey> {
     return this.#inTurn(() => this.#inspect(inspection, walks));
+  }
+
+  /** For work in the background: a failure is told, not thrown. */
+  async inspectQuietly(inspection: Inspection, extent?: { walks: boolean }): Promise<void> {
+    await this.inspect(inspection, extent).catch((error: unknown) =>
+      this.sayOnce(
+        `Could not check what ${this.#target.name} has left for git on this machine to run:`,
+        [adviceOf(error)],
+        'Do not use git in its folders until a run ends without this.',
+      ),
+    );
   }
 
   save(): void {

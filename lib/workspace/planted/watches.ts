@@ -1,10 +1,12 @@
 import { rmSync } from 'node:fs';
+import path from 'node:path';
 import { mayBeRunning, thisProcess } from '../../store/owners.ts';
 import { listOf, parseObject } from '../../system/fields.ts';
 import { listFolder, peek, writeAtomically } from '../../system/files.ts';
-import { statePath } from '../../system/paths.ts';
+import { realPath, statePath } from '../../system/paths.ts';
+import { toRaw } from '../../system/raw-path.ts';
 import { workspaceStateFolder } from '../memory.ts';
-import path from 'node:path';
+import { liesIn, type Reach } from './reach.ts';
 
 const FORMAT_VERSION = 2;
 
@@ -23,6 +25,15 @@ export function clearKilledRuns(workspaceKey: string): boolean {
   const killed = runsIn(workspaceStateFolder(workspaceKey)).filter(({ isLive }) => !isLive);
   for (const { file } of killed) rmSync(file, { force: true, recursive: true });
   return killed.length > 0;
+}
+
+export function hasKilledRuns(workspaceKey: string): boolean {
+  return runsIn(workspaceStateFolder(workspaceKey)).some(({ isLive }) => !isLive);
+}
+
+/** Whether a run is attached to any of the folders that a workspace can write. */
+export function isWatched({ roots }: Reach): boolean {
+  return liveRuns().some(({ folders }) => folders.some((folder) => liesIn(roots, toRaw(realPath(folder)))));
 }
 
 /** The runs that are attached now, each with the host's folders that its workspace mounts. */

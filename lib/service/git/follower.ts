@@ -1,0 +1,84 @@
+import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Engine } from '../../engines/engine.ts';
+import { ENGINES } from '../../engines/engines.ts';
+import { ExchangeState, type SideChanges } from '../../git/exchange/progress.ts';
+import { identityOf, isStillThere, partsOf, readOrigin } from '../../git/own-git.ts';
+import { actFor, caller } from '../../system/caller.ts';
+import { warn } from '../../system/dialog.ts';
+import { GitSync } from '../../workspace/git-sync.ts';
+import { storedCaller } from '../stored-caller.ts';
+import type { ExchangedContainer } from './records.ts';
+
+const LOOK_MS = 1000;
+/** A session acts within 750 ms of a change, so where one is open it comes first, and leaves nothing to do. */
+const QUIET_MS = 1000;
+/** Docker is asked over its socket. Any other engine costs a process. */
+const LOOKS_PER_CHECK = { docker: 3, other: 30 };
+const MOST_FAILED_CHECKS = 3;
+
+/**
+ * Keeps one container's git exchanged. Settles once the container has stopped or its folder is gone, and rejects if its
+ * engine stays out of reach or `signal` aborts. Between exchanges it only reads the times of files on the host.
+ */
+export async function followContainer(record: ExchangedContainer, signal: AbortSignal): Promise<void> {
+  const { container, ownGit } = record;
+  const engine = ENGINES[container.engine]();
+  const looksPerCheck = LOOKS_PER_CHECK[engine.name === 'docker' ? 'docker' : 'other'];
+  const state = new ExchangeState(ownGit.folder, ownGit.host, partsOf(ownGit.folder).gitDir);
+  let [handled, failedChecks] = ['', 0];
+  for (let look = 1; ; look++) {
+    await sleep(LOOK_MS, undefined, { signal });
+    const changes = state.changes();
+    const isNews = changes.digest !== handled && changes.ageMs > QUIET_MS;
+    if (isNews && !hasFolders(record)) return;
+    const due = isNews ? dueChanges(state) : undefined;
+    if (isNews && !due) handled = changes.digest;
+    if (!due && look % looksPerCheck !== 0) continue;
+
+    const status = await engine.inspect(container.id).then(
+      (found) => found?.state ?? 'removed',
+      (error: unknown) => (++failedChecks < MOST_FAILED_CHECKS ? undefined : Promise.reject(error as Error)),
+    );
+    if (status !== undefined) failedChecks = 0;
+    if (status === undefined || status === 'paused' || status === 'restarting') continue;
+    if (status !== 'running' || !hasFolders(record)) return;
+    if (!due) continue;
+    // An exchange that fails is tried again at the next change.
+    handled = due.digest;
+    await exchange(record, engine, () => due.workspace || state.mayHaveReachedHost(due));
+  }
+}
+
+/** A session may have exchanged since the state was loaded. */
+function dueChanges(state: ExchangeState): SideChanges | undefined {
+  state.load();
+  const changes = state.changes();
+  return changes.host || changes.workspace ? changes : undefined;
+}
+
+function hasFolders({ ownGit, identity }: ExchangedContainer): boolean {
+  const origin = identityOf(ownGit.folder) === identity ? readOrigin(ownGit.folder) : undefined;
+  return origin !== undefined && isStillThere(origin) && existsSync(origin.top);
+}
+
+/** The guard cannot tell who wrote a file. So it looks only if the container was at work, and not after the user's commit. */
+function exchange(record: ExchangedContainer, engine: Engine, wasContainerAtWork: () => boolean): Promise<void> {
+  const { key, name, container, ownGit } = record;
+  const { job, user } = caller();
+  // A caller holds on to its notices, so each exchange gets a new one.
+  return actFor(storedCaller(record.variables, job.ended, user.warn), async () => {
+    const link = engine.link(container.id, container.user);
+    const problem = await new GitSync(ownGit, () => link).finish().finally(() => link.close());
+    if (problem) warn(problem);
+    if (!wasContainerAtWork()) return;
+    const { inspectBetweenRuns } = await import('../../workspace/planted/between-runs.ts');
+    await inspectBetweenRuns(key, {
+      name,
+      open: async () => ({
+        binds: (await engine.inspect(container.id))?.binds,
+        link: engine.link(container.id, container.user),
+      }),
+    });
+  });
+}
