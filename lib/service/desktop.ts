@@ -1,0 +1,52 @@
+import type { UnattendedNews } from '../bridge/front/turns.ts';
+import type { SessionPool } from '../session/pool/pool.ts';
+import { type DesktopNotice, notifyDesktop } from '../system/desktop.ts';
+
+const WINDOW_MS = 60_000;
+const MOST_IN_WINDOW = 5;
+const OVERFLOW = { title: 'More conversations have news', body: 'codex-devpod sessions' };
+
+/** A turn is interrupted only because someone asked for that, so it is no news. */
+const HEADLINES: Partial<Record<UnattendedNews['state'], string>> = {
+  'needs-you': 'Codex needs you',
+  idle: 'Codex has finished',
+  failed: 'Codex has failed',
+};
+
+/** Tells the desktop of each turn that ends, or needs the user, while no command has its conversation open. */
+export function notifyOfTurns(sessions: SessionPool): void {
+  const limit = rateLimit();
+  sessions.on('opened', (pooled, { target, bridge }) => {
+    if (pooled.spec.settings.notify === false || pooled.kind.isBackground) return;
+    const tell = ({ id, title, state }: UnattendedNews): void => {
+      const headline = HEADLINES[state];
+      if (!headline) return;
+      const body = `${title.replaceAll('\n', ' ')}\ncodex-devpod resume ${id}`.trim();
+      const notice = limit({ title: `${headline} in ${target.name}`, body }, performance.now());
+      // The desktop is that of the terminal which began the session.
+      if (notice) void pooled.run(() => notifyDesktop(notice));
+    };
+    bridge.turns.on('unattended', tell);
+    // A turn whose session breaks has no end of its own.
+    void bridge.broken.then((failure) => {
+      if (pooled.closing.reason !== failure || pooled.audience.users.size > 0) return;
+      for (const { conversation, title } of bridge.turns.report()) tell({ id: conversation, title, state: 'failed' });
+    });
+  });
+}
+
+/** Gives a function that says what to show for a notice: itself, one notice that stands for the rest, or nothing. */
+export function rateLimit(): (notice: DesktopNotice, now: number) => DesktopNotice | undefined {
+  let shownAt: number[] = [];
+  let overflowedAt = -Infinity;
+  return (notice, now) => {
+    shownAt = shownAt.filter((at) => now - at < WINDOW_MS);
+    if (shownAt.length < MOST_IN_WINDOW) {
+      shownAt.push(now);
+      return notice;
+    }
+    if (now - overflowedAt < WINDOW_MS) return undefined;
+    overflowedAt = now;
+    return OVERFLOW;
+  };
+}
