@@ -1,7 +1,10 @@
 import type { UnattendedNews } from '../bridge/front/turns.ts';
 import type { SessionPool } from '../session/pool/pool.ts';
+import type { Settings } from '../settings/table.ts';
 import { type DesktopNotice, notifyDesktop } from '../system/desktop.ts';
+import { oneLine } from '../system/printable.ts';
 
+const LONGEST_TITLE = 100;
 const WINDOW_MS = 60_000;
 const MOST_IN_WINDOW = 5;
 const OVERFLOW = { title: 'More conversations have news', body: 'codex-devpod sessions' };
@@ -13,15 +16,18 @@ const HEADLINES: Partial<Record<UnattendedNews['state'], string>> = {
   failed: 'Codex has failed',
 };
 
+/** Gives a command line, so `lib/cli` supplies it. */
+type ResumeCommand = (typed: Settings | undefined, id: string) => string;
+
 /** Tells the desktop of each turn that ends, or needs the user, while no command has its conversation open. */
-export function notifyOfTurns(sessions: SessionPool): void {
+export function notifyOfTurns(sessions: SessionPool, resumeCommand: ResumeCommand): void {
   const limit = rateLimit();
   sessions.on('opened', (pooled, { target, bridge }) => {
     if (pooled.spec.settings.notify === false || pooled.kind.isBackground) return;
     const tell = ({ id, title, state }: UnattendedNews): void => {
       const headline = HEADLINES[state];
       if (!headline) return;
-      const body = `${title.replaceAll('\n', ' ')}\ncodex-devpod resume ${id}`.trim();
+      const body = `${oneLine(title).slice(0, LONGEST_TITLE)}\n${resumeCommand(pooled.spec.typed, id)}`.trim();
       const notice = limit({ title: `${headline} in ${target.name}`, body }, performance.now());
       // The desktop is that of the terminal which began the session.
       if (notice) void pooled.run(() => notifyDesktop(notice));

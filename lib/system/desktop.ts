@@ -5,7 +5,7 @@ import { findOnPath, run } from './processes.ts';
 const APP = 'codex-devpod';
 /** PowerShell takes seconds to start. */
 const LIMIT_MS = 15_000;
-const LONGEST_LINE = 200;
+const LONGEST_LINE = 1000;
 const APPLE_SCRIPT = ['on run argv', 'display notification (item 2 of argv) with title (item 1 of argv)', 'end run'];
 const BUS_NAME = 'org.freedesktop.Notifications';
 /** Windows shows a toast only for a program that it knows. */

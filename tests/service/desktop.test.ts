@@ -84,7 +84,7 @@ it("tells each command's own desktop of its unattended turns, and of no others",
     const args = [...more, ...fixture(host, steps), 'exec', '--detach', `Mend the ${desk}`];
     const { status, stdout, stderr } = await host.cli(args, { env: { DESK: desk } });
     expect(status, stderr).toBe(0);
-    return `Mend the ${desk}\ncodex-devpod resume ${stdout.trim()}`;
+    return `Mend the ${desk}\n${stderr.match(new RegExp(`^codex-devpod .* resume ${stdout.trim()}$`, 'm'))}`;
   };
   const [finished, failed] = await Promise.all([
     detach('door', [wait, { say: 'done' }]),
