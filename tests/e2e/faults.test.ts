@@ -23,9 +23,12 @@ it('replaces a damaged code cache, on which V8 would crash', async () => {
   const host = makeHost();
   const folder = `${host.home}/.cache/codex-devpod/code`;
   await host.cli(['sessions']);
-  spoilAfterFirstPage(`${folder}/${readdirSync(folder)[0]}`);
+  const caches = () =>
+    readdirSync(folder).flatMap((part) => readdirSync(`${folder}/${part}`).map((name) => `${folder}/${part}/${name}`));
+  expect(caches()).not.toEqual([]);
+  caches().forEach(spoilAfterFirstPage);
   expect(await host.cli(['sessions', '--json'])).toMatchObject({ status: 0, stdout: '[]\n' });
-  expect(readFileSync(`${folder}/${readdirSync(folder)[0]}`).includes(Buffer.alloc(100, 0xa5))).toBe(false);
+  expect(caches().filter((file) => readFileSync(file).includes(Buffer.alloc(100, 0xa5)))).toEqual([]);
 });
 
 it('refuses endless input at once', async () => {
