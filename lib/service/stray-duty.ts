@@ -20,7 +20,7 @@ export function strayDuty(sessions: SessionPool, cleanup: Cleanup): Duty {
   const pursued = new Set<string>();
   const end = newJobEnd();
   const look = AsyncResource.bind(() => {
-    for (const stray of end.signal.aborted ? [] : findStrays(({ pursuitMs }) => pursuitMs > 0)) {
+    for (const stray of end.signal.aborted ? [] : findStrays()) {
       if (pursued.has(stray.file)) continue;
       pursued.add(stray.file);
       void actFor(storedCaller(stray.variables, end.signal), () => pursue(stray, end.signal))

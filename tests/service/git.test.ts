@@ -19,8 +19,16 @@ function project(files = { '.devcontainer.json': BASE }) {
   const containers = files['.devcontainer.json'] ? trackContainers(host) : managedContainers(main);
   const edit = (script) =>
     docker('exec', '--workdir', '/workspaces/my shop', containers()[0], 'sh', '-ec', `${AS_EDITOR}\n${script}`);
+  const expectUnused = () =>
+    expect.poll(() => docker('inspect', '--format', '{{len .ExecIDs}}', containers()[0]), PATIENCE).toBe('0');
   return {
     ...repository,
+    expectUnused,
+    async expectCrossingBack(subject) {
+      sh(main, `git commit -q --allow-empty -m ${subject}`);
+      await expect.poll(() => edit('git log -1 --format=%s'), PATIENCE).toBe(subject);
+      await expectUnused();
+    },
     containers,
     edit,
     /** An editor commits in the container, and the host gets it. */
@@ -35,13 +43,11 @@ function project(files = { '.devcontainer.json': BASE }) {
 }
 
 describeWithDocker('git with no session open', () => {
-  it('crosses both ways after `shell` and `rebuild`, is guarded, and ends with the container', async () => {
+  it('crosses after `shell` and `rebuild`, is guarded, and ends with the container', async () => {
     const setting = project();
     const { host, main, sh, ok, edit, containers, state, payload, records } = setting;
     await ok(['shell', '--', 'true'], { env: { WALRUS: SECRET } });
     await setting.expectCrossing('by-editor');
-    sh(main, 'git commit -q --allow-empty -m by-user');
-    await expect.poll(() => edit('git log -1 --format=%s'), PATIENCE).toBe('by-user');
     const environment = readFileSync(`/proc/${servicesOf(host.root)[0].pid}/environ`, 'utf8');
     expect(records().join() + environment).not.toContain(SECRET);
 
@@ -61,18 +67,28 @@ describeWithDocker('git with no session open', () => {
     const setting = project({});
     const { host, main, ok, sh } = setting;
     const image = await imageWithCodex(IMAGES.debian);
-    await ok(['--yes', '--image', image, ...FULL_ACCESS, ...fixture(host, [{ say: 'hi' }]), 'exec', 'go']);
+    await ok([
+      '--yes',
+      '--image',
+      image,
+      ...FULL_ACCESS,
+      ...fixture(host, [{ say: 'hi' }], { repeat: true }),
+      'exec',
+      'go',
+    ]);
+    // A warm session does the exchange itself, and is guarded alike.
+    setting.edit(`${nested('n')}; git -C n config core.pager cat; chmod -R a+rwX n; git add n 2>/dev/null`);
+    await expect.poll(() => readFileSync(`${main}/n/.git/config`, 'utf8'), PATIENCE).not.toContain('pager');
     process.kill(servicesOf(host.root)[0].pid, 'SIGKILL');
     const env = { DOCKER_HOST: `unix://${host.root}/no-engine` };
     await turn(host, ['--runtime=local', ...FULL_ACCESS], [{ say: 'elsewhere' }], { env });
     await setting.expectCrossing('after-kill');
 
-    // The user's own work is not the guard's business while the container is idle.
-    sh(main, `${nested('mine')}; git -C mine config core.pager cat; git commit -q --allow-empty -m mine`);
-    await expect.poll(() => setting.edit('git log -1 --format=%s'), PATIENCE).toBe('mine');
-    await expect
-      .poll(() => docker('inspect', '--format', '{{len .ExecIDs}}', setting.containers()[0]), PATIENCE)
-      .toBe('0');
+    // The guard leaves the user's own work alone. The first commit only waits for its look after the editor's.
+    await setting.expectUnused();
+    await setting.expectCrossingBack('first');
+    sh(main, `${nested('mine')}; git -C mine config core.pager cat`);
+    await setting.expectCrossingBack('second');
     expect(sh(main, 'git -C mine config core.pager')).toBe('cat');
 
     rmSync(main, { recursive: true });

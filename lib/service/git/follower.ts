@@ -13,8 +13,8 @@ import type { ExchangedContainer } from './records.ts';
 const LOOK_MS = 1000;
 /** A session acts within 750 ms of a change, so where one is open it comes first, and leaves nothing to do. */
 const QUIET_MS = 1000;
-/** Docker is asked over its socket. Any other engine costs a process. */
-const LOOKS_PER_CHECK = { docker: 3, other: 30 };
+/** Asking the engine costs more than a look, so the gap between two checks doubles while nothing happens. */
+const LOOKS_PER_CHECK = { fewest: 2, most: 30 };
 const MOST_FAILED_CHECKS = 3;
 
 /**
@@ -24,17 +24,20 @@ const MOST_FAILED_CHECKS = 3;
 export async function followContainer(record: ExchangedContainer, signal: AbortSignal): Promise<void> {
   const { container, ownGit } = record;
   const engine = ENGINES[container.engine]();
-  const looksPerCheck = LOOKS_PER_CHECK[engine.name === 'docker' ? 'docker' : 'other'];
   const state = new ExchangeState(ownGit.folder, ownGit.host, partsOf(ownGit.folder).gitDir);
-  let [handled, failedChecks] = ['', 0];
-  for (let look = 1; ; look++) {
+  let handled = '';
+  let failedChecks = 0;
+  let looksPerCheck = LOOKS_PER_CHECK.fewest;
+  for (let looks = 1; ; looks++) {
     await sleep(LOOK_MS, undefined, { signal });
     const changes = state.changes();
     const isNews = changes.digest !== handled && changes.ageMs > QUIET_MS;
     if (isNews && !hasFolders(record)) return;
     const due = isNews ? dueChanges(state) : undefined;
     if (isNews && !due) handled = changes.digest;
-    if (!due && look % looksPerCheck !== 0) continue;
+    if (!due && looks < looksPerCheck) continue;
+    looks = 0;
+    looksPerCheck = due ? LOOKS_PER_CHECK.fewest : Math.min(looksPerCheck * 2, LOOKS_PER_CHECK.most);
 
     const status = await engine.inspect(container.id).then(
       (found) => found?.state ?? 'removed',
@@ -46,7 +49,7 @@ export async function followContainer(record: ExchangedContainer, signal: AbortS
     if (!due) continue;
     // An exchange that fails is tried again at the next change.
     handled = due.digest;
-    await exchange(record, engine, () => due.workspace || state.mayHaveReachedHost(due));
+    await exchange(record, engine, () => state.mayHaveReachedHost(due));
   }
 }
 
@@ -62,8 +65,8 @@ function hasFolders({ ownGit, identity }: ExchangedContainer): boolean {
   return origin !== undefined && isStillThere(origin) && existsSync(origin.top);
 }
 
-/** The guard cannot tell who wrote a file. So it looks only if the container was at work, and not after the user's commit. */
-function exchange(record: ExchangedContainer, engine: Engine, wasContainerAtWork: () => boolean): Promise<void> {
+/** The guard cannot tell who wrote a file. So it looks only if work has come from the container, and not after the user's own. */
+function exchange(record: ExchangedContainer, engine: Engine, hasBroughtWork: () => boolean): Promise<void> {
   const { key, name, container, ownGit } = record;
   const { job, user } = caller();
   // A caller holds on to its notices, so each exchange gets a new one.
@@ -71,7 +74,7 @@ function exchange(record: ExchangedContainer, engine: Engine, wasContainerAtWork
     const link = engine.link(container.id, container.user);
     const problem = await new GitSync(ownGit, () => link).finish().finally(() => link.close());
     if (problem) warn(problem);
-    if (!wasContainerAtWork()) return;
+    if (!hasBroughtWork()) return;
     const { inspectBetweenRuns } = await import('../../workspace/planted/between-runs.ts');
     await inspectBetweenRuns(key, {
       name,
