@@ -26,6 +26,7 @@ export async function followContainer(record: ExchangedContainer, signal: AbortS
   const engine = ENGINES[container.engine]();
   const state = new ExchangeState(ownGit.folder, ownGit.host, partsOf(ownGit.folder).gitDir);
   let handled = '';
+  let lastProblem: string | undefined;
   let failedChecks = 0;
   let looksPerCheck = LOOKS_PER_CHECK.fewest;
   for (let looks = 1; ; looks++) {
@@ -49,7 +50,9 @@ export async function followContainer(record: ExchangedContainer, signal: AbortS
     if (!due) continue;
     // An exchange that fails is tried again at the next change.
     handled = due.digest;
-    await exchange(record, engine, () => state.mayHaveReachedHost(due));
+    const problem = await exchange(record, engine, () => state.mayHaveReachedHost(due));
+    if (problem && problem !== lastProblem) warn(problem);
+    lastProblem = problem;
   }
 }
 
@@ -65,16 +68,22 @@ function hasFolders({ ownGit, identity }: ExchangedContainer): boolean {
   return origin !== undefined && isStillThere(origin) && existsSync(origin.top);
 }
 
-/** The guard cannot tell who wrote a file. So it looks only if work has come from the container, and not after the user's own. */
-function exchange(record: ExchangedContainer, engine: Engine, hasBroughtWork: () => boolean): Promise<void> {
+/**
+ * Says what went wrong, if anything did. The guard cannot tell who wrote a file, so it looks only if work has come from
+ * the container, and not after the user's own.
+ */
+function exchange(
+  record: ExchangedContainer,
+  engine: Engine,
+  hasBroughtWork: () => boolean,
+): Promise<string | undefined> {
   const { key, name, container, ownGit } = record;
   const { job, user } = caller();
   // A caller holds on to its notices, so each exchange gets a new one.
   return actFor(storedCaller(record.variables, job.ended, user.warn), async () => {
     const link = engine.link(container.id, container.user);
     const problem = await new GitSync(ownGit, () => link).finish().finally(() => link.close());
-    if (problem) warn(problem);
-    if (!hasBroughtWork()) return;
+    if (!hasBroughtWork()) return problem;
     const { inspectBetweenRuns } = await import('../../workspace/planted/between-runs.ts');
     await inspectBetweenRuns(key, {
       name,
@@ -83,5 +92,6 @@ function exchange(record: ExchangedContainer, engine: Engine, hasBroughtWork: ()
         link: engine.link(container.id, container.user),
       }),
     });
+    return problem;
   });
 }
