@@ -1,7 +1,9 @@
 import { Socket } from 'node:net';
+import { PORT_METHODS } from '../access/port-holders.ts';
 import { clientMethods } from '../service/client-methods.ts';
 import { conversationMethods } from '../service/conversation-methods.ts';
 import { Resident, type ResidentOptions } from '../service/resident.ts';
+import { keepDiskUseRecent } from '../service/workspaces/measuring.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { localCommandsOf } from './remory/in-tui.ts';
 import { withScope } from './signals.ts';
@@ -25,8 +27,13 @@ export async function startResident(cleanup: Cleanup, starter?: ResidentOptions[
   const resident = new Resident({
     idleMs: IDLE_MS,
     starter,
-    methodsFor: (context) => ({ ...clientMethods(context, localCommandsOf), ...conversationMethods(context.sessions) }),
+    methodsFor: (context) => ({
+      ...clientMethods(context, localCommandsOf),
+      ...conversationMethods(context.sessions),
+      ...PORT_METHODS,
+    }),
   });
+  resident.sessions.on('opened', keepDiskUseRecent);
   await resident.start(cleanup);
   return resident;
 }

@@ -41,6 +41,7 @@ export function appleEngine(): Engine {
     name: 'container',
     address: '',
     async list(label) {
+      if (label === undefined) return listAll();
       const [name = '', value] = label.split(/=(.*)/s);
       const found = (await listAll()).filter(
         ({ labels }) => name in labels && (value ?? labels[name]) === labels[name],
@@ -72,7 +73,9 @@ export function appleEngine(): Engine {
     remove: async (id) => void (await container('delete', '--force', id)),
     link: (id, user) => commandLink(APPLE, ['--interactive', ...optional('--user', user), id, ...NO_NEW_PRIVILEGES]),
     report: refuse,
-    isInUse: refuse,
+    // It lists no commands, so only the leases of our own sessions tell of use.
+    isInUse: () => Promise.resolve(false),
+    writtenBytes: refuse,
     processTable: refuse,
     quirks: refuse,
   };
