@@ -82,10 +82,9 @@ export const PROBE_FLAGS = { none: '', loginShell: '-lc', interactiveShell: '-ic
 export type EnvironmentProbe = keyof typeof PROBE_FLAGS;
 export const PROBES = Object.keys(PROBE_FLAGS) as EnvironmentProbe[];
 
-/** Enough to run a command in a container again, without opening its workspace. */
-export interface ContainerAddress {
+/** With a container's id, this is enough to run a command there again without opening its workspace. */
+export interface ExecAs {
   engine: 'docker' | 'podman' | 'container';
-  id: string;
   user: string | undefined;
 }
 
@@ -109,10 +108,10 @@ export interface Workspace {
   hostFolder?: string;
   /** The id of its container, if an engine of this machine has it. */
   containerId?: string;
+  /** Set if that engine runs the workspace's commands itself. */
+  execAs?: ExecAs;
   /** The host's folders that the container really mounts, if the engine reports them. */
   binds?: Bind[];
-  /** Set if an engine runs the workspace's commands. */
-  container?: ContainerAddress;
   /** Set if the workspace has a git directory of its own. */
   ownGit?: OwnGit;
   /** The workspace can reach the host's git directory although it has its own. */

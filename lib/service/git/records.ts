@@ -7,7 +7,7 @@ import { isFields } from '../../system/fields.ts';
 import { listFolder } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { statePath } from '../../system/paths.ts';
-import type { ContainerAddress, Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
+import type { ExecAs, Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
 
 const FOLDER = 'exchanged-v1';
 /** These choose the user's own git settings, some of which cross to the container. */
@@ -24,7 +24,7 @@ export interface ExchangedContainer {
   /** The workspace's key and name. */
   key: string;
   name: string;
-  container: ContainerAddress;
+  container: ExecAs & { id: string };
   ownGit: OwnGit;
   /** Tells the git directory that the container mounts from a later one at the same path. */
   identity: string;
@@ -33,8 +33,12 @@ export interface ExchangedContainer {
 }
 
 /** Call it as the workspace's opener. Gives the record's file, unless there is nothing to record or the disk is full. */
-export function recordContainer({ key, name }: WorkspaceTarget, { container, ownGit }: Workspace): string | undefined {
-  if (!container || !ownGit) return undefined;
+export function recordContainer(
+  { key, name }: WorkspaceTarget,
+  { containerId, execAs, ownGit }: Workspace,
+): string | undefined {
+  if (!containerId || !execAs || !ownGit) return undefined;
+  const container = { ...execAs, id: containerId };
   const file = statePath(FOLDER, `${hexDigest(`${container.engine} ${container.id}`, 16)}.json`);
   const record = {
     key,
