@@ -8,7 +8,6 @@ import { cachePath } from '../../system/paths.ts';
 import type { OpenOptions, Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
 import { ExecServer } from './exec-server.ts';
 import { launchExecServer } from './launch.ts';
-import { graceSecondsOf } from './outage.ts';
 import { Ownership } from './strays.ts';
 
 export interface CodexChoice {
@@ -24,11 +23,7 @@ export async function startExecServer(
 ): Promise<ExecServer> {
   const start = async (locate: Script): Promise<ExecServer> => {
     const launched = await launchExecServer(workspace, locate);
-    const pursuitMs = workspace.link.isLocal ? 0 : graceSecondsOf(workspace) * 1000;
-    return ExecServer.greet(
-      launched,
-      workspace.abilities.isHost ? undefined : new Ownership(target, launched, pursuitMs),
-    );
+    return ExecServer.greet(launched, workspace.abilities.isHost ? undefined : new Ownership(target, launched));
   };
   if (workspace.abilities.isHost) return start(codexAt(hostCodex.executable, cachePath('local')));
   try {

@@ -50,11 +50,8 @@ export class Ownership {
   readonly #file: string;
   #record: ServerRecord | undefined;
 
-  constructor(
-    { key, request }: WorkspaceTarget,
-    { tag, handles }: { tag: string; handles: Record<string, string> },
-    pursuitMs: number,
-  ) {
+  constructor({ key, request }: WorkspaceTarget, { tag, handles }: { tag: string; handles: Record<string, string> }) {
+    const pursuitMs = Number(handles.grace_seconds) * 1000;
     const variables = routeVariables(['SSH_AUTH_SOCK']);
     this.#file = statePath(FOLDER, `${tag}.json`);
     this.#record = { machine: machine(), owner: thisOwner(), workspace: key, request, variables, handles, pursuitMs };
