@@ -9,7 +9,7 @@ import { SESSION_SETTINGS, without } from '../settings/uses.ts';
 import type { Definition, Invocation } from './command.ts';
 
 export const command: Definition = {
-  settings: without(SESSION_SETTINGS, 'port', ...settingsIn('Remory')),
+  settings: without(SESSION_SETTINGS, 'port', 'notify', ...settingsIn('Remory')),
   options: ['json'],
   toleratesBadSettings: true,
   onlyFindsWorktree: true,

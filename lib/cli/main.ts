@@ -1,4 +1,5 @@
 import { version } from '../../package.json';
+import { handGitToService } from '../service/git/hand-off.ts';
 import type { Settings } from '../settings/table.ts';
 import { setProcessCaller } from '../system/caller.ts';
 import { adviceOf, Failure, hasCode } from '../system/errors.ts';
@@ -48,6 +49,7 @@ async function perform(split: Split): Promise<number> {
   const { withScope } = await import('./signals.ts');
   const status = await withScope(async (scope) => {
     const invocation = { ...line, ...scope };
+    handGitToService(options, scope.cleanup);
     if (options.worktree === undefined || !command.settings?.includes('worktree')) return command.run(invocation);
     const { inWorktree } = await import('./worktree/select.ts');
     return command.run(await inWorktree(invocation, options.worktree, !command.onlyFindsWorktree));

@@ -2,9 +2,13 @@ import { Socket } from 'node:net';
 import { PORT_METHODS } from '../access/port-holders.ts';
 import { clientMethods } from '../service/client-methods.ts';
 import { conversationMethods } from '../service/conversation-methods.ts';
+import { notifyOfTurns } from '../service/desktop.ts';
+import { GitDuty } from '../service/git/duty.ts';
 import { Resident, type ResidentOptions } from '../service/resident.ts';
+import { strayDuty } from '../service/stray-duty.ts';
 import { keepDiskUseRecent } from '../service/workspaces/measuring.ts';
 import type { Cleanup } from '../system/cleanup.ts';
+import { resumeCommand } from './client/client.ts';
 import { localCommandsOf } from './remory/in-tui.ts';
 import { withScope } from './signals.ts';
 
@@ -24,6 +28,7 @@ export function serveOnDemand(name: string): Promise<number> {
 }
 
 export async function startResident(cleanup: Cleanup, starter?: ResidentOptions['starter']): Promise<Resident> {
+  const git = new GitDuty();
   const resident = new Resident({
     idleMs: IDLE_MS,
     starter,
@@ -31,9 +36,13 @@ export async function startResident(cleanup: Cleanup, starter?: ResidentOptions[
       ...clientMethods(context, localCommandsOf),
       ...conversationMethods(context.sessions),
       ...PORT_METHODS,
+      ...git.methods,
     }),
   });
   resident.sessions.on('opened', keepDiskUseRecent);
+  notifyOfTurns(resident.sessions, resumeCommand);
   await resident.start(cleanup);
+  git.start(cleanup);
+  resident.duties.add(git).add(strayDuty(resident.sessions, cleanup));
   return resident;
 }

@@ -71,7 +71,10 @@ export function appleEngine(): Engine {
     start: async (id) => void (await container('start', id)),
     stop: async (id) => void (await container('stop', `--time=${STOP_GRACE_SECONDS}`, id)),
     remove: async (id) => void (await container('delete', '--force', id)),
-    link: (id, user) => commandLink(APPLE, ['--interactive', ...optional('--user', user), id, ...NO_NEW_PRIVILEGES]),
+    link: (id, user) => ({
+      ...commandLink(APPLE, ['--interactive', ...optional('--user', user), id, ...NO_NEW_PRIVILEGES]),
+      isLocal: true,
+    }),
     report: refuse,
     // It lists no commands, so only the leases of our own sessions tell of use.
     isInUse: () => Promise.resolve(false),

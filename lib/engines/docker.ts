@@ -57,12 +57,14 @@ export function dockerEngine(): Engine {
     stop: (id) => api.call('POST', `/containers/${id}/stop?t=${STOP_GRACE_SECONDS}`),
     // Docker briefly lists a container whose creation was cancelled, so one may be gone before we remove it.
     remove: (id) => api.call<undefined>('DELETE', `/containers/${id}?force=1&v=1`).catch(ifGone),
-    link: (id, user) =>
-      engineLink(
+    link: (id, user) => ({
+      ...engineLink(
         (command) => startExec(api, id, command, user),
         (command) => startExecOnTerminal(api, id, command, user),
         () => api.closeIdle(),
       ),
+      isLocal,
+    }),
     report: (id) => api.call('GET', `/containers/${id}/json`),
     isInUse: besidesIdleSessions(async (id) =>
       Boolean((await lookUp<ContainerReport>('containers', id))?.ExecIDs?.length),

@@ -45,7 +45,10 @@ export function podmanEngine(): Engine {
     stop: async (id) => void (await podman('stop', '--time', String(STOP_GRACE_SECONDS), id)),
     remove: async (id) => void (await podman('rm', '--force', '--volumes', '--time', '0', id)),
     // Without an empty --detach-keys, Ctrl-P Ctrl-Q in the data would end the connection.
-    link: (id, user) => commandLink(PODMAN, ['--interactive', '--detach-keys=', ...optional('--user', user), id]),
+    link: (id, user) => ({
+      ...commandLink(PODMAN, ['--interactive', '--detach-keys=', ...optional('--user', user), id]),
+      isLocal: address === '' || address.startsWith('unix:'),
+    }),
     report: async (id) =>
       (JSON.parse(await engineOutput('podman', ['container', 'inspect', id])) as [ContainerReport])[0],
     isInUse: besidesIdleSessions(hasCommands),

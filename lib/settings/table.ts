@@ -149,6 +149,9 @@ const GATEWAY = {
 
 const GENERAL = {
   service: flag('Work in the background service; on unless CI is set. --no-service works inside the command'),
+  notify: flag('Tell the desktop of a turn that ends or needs you unattended; on unless set to false', {
+    run: 'refuses',
+  }),
   parallel: count('How many runs at once; default 4', [1, 256]),
   'harness-source': text('SOURCE', 'The template that `harness` imports by default', SOURCE),
   'update-source': text('SOURCE', 'Where updates come from: checkout, git URL, feed or github:OWNER/REPO', {

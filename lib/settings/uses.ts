@@ -6,7 +6,7 @@ export const WORKSPACE_SETTINGS: SettingName[] = [...settingsIn('Workspace', 'Ma
 /** The settings that say how Codex runs there. */
 export const CODEX_SETTINGS = settingsIn('Access', 'Model', 'Tool', 'Codex', 'Remory', 'Transcription');
 
-export const SESSION_SETTINGS = [...WORKSPACE_SETTINGS, ...CODEX_SETTINGS];
+export const SESSION_SETTINGS: SettingName[] = [...WORKSPACE_SETTINGS, ...CODEX_SETTINGS, 'notify'];
 
 /** The settings of a command that queues runs. */
 export const RUN_SETTINGS = SESSION_SETTINGS.filter((name) => SETTINGS[name].run !== 'refuses');

@@ -128,7 +128,7 @@ it("keeps a notification's text as text", async () => {
     expect(body).not.toMatch(/[<>]/);
     expect(body.replaceAll(/&\w+;/g, (entity) => entities[entity])).toBe(`From app: ${text}`);
     await notify(item, 'darwin');
-    expect(notified().slice(-3)).toEqual(['end run', 'codex-devpod inbox: message 1', `From app: ${text}`]);
+    expect(notified().slice(-3)).toEqual(['--', 'codex-devpod inbox: message 1', `From app: ${text}`]);
   };
   await fc.assert(fc.asyncProperty(fc.string({ unit: piece }), staysText), { seed: 7, numRuns: 12 });
 });

@@ -28,6 +28,8 @@ export class Turns extends EventEmitter<TurnEvents> {
   readonly #lastActivity = new WeakMap<ConversationState, Activity | undefined>();
   /** The conversations whose latest turn has no recorded end. */
   readonly #unrecorded = new WeakSet<ConversationState>();
+  /** Codex reports an error a moment before it stores the turn's end, and until then lists the turn as interrupted. */
+  readonly #failing = new WeakSet<ConversationState>();
   readonly #recordings = new Set<Promise<void>>();
 
   constructor(loaded: ReadonlyMap<unknown, ConversationState>, call: Call, tracker: ConversationTracker) {
@@ -60,6 +62,7 @@ export class Turns extends EventEmitter<TurnEvents> {
   noteStatus(conversation: ConversationState, status: ThreadStatus): void {
     const hasBegun = status.type === 'active' && !conversation.status;
     conversation.status = status.type === 'active' ? (status.activeFlags[0] ? 'needs-you' : 'working') : undefined;
+    this.#failing[status.type === 'systemError' ? 'add' : 'delete'](conversation);
     if (hasBegun) {
       this.#unrecorded.add(conversation);
       this.#tracker.turnBegan(conversation.id);
@@ -124,7 +127,12 @@ export class Turns extends EventEmitter<TurnEvents> {
   async #recordEnd(root: ConversationState): Promise<void> {
     if (this.#tracker.titleOf(root.id) === undefined) return;
     const latest = { threadId: root.id, limit: 1, sortDirection: 'desc', itemsView: 'summary' } as const;
-    const [turn] = (await this.#call('thread/turns/list', latest).catch(() => undefined))?.data ?? [];
+    let turn: Turn | undefined;
+    const isStored = async (): Promise<boolean> => {
+      [turn] = (await this.#call('thread/turns/list', latest).catch(() => undefined))?.data ?? [];
+      return !this.#failing.has(root) || turn?.status === 'failed';
+    };
+    await poll(isStored, { limitMs: 1000, everyMs: 20 }).catch(() => undefined);
     // A goal or a queued message may have begun another turn.
     if (!turn || root.status) return;
     const end = endOf(turn);

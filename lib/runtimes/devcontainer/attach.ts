@@ -44,6 +44,7 @@ export async function attachWith(
   return {
     link,
     containerId: container.id,
+    execAs: { engine: engine.name, user: request.user ?? remoteUser },
     directory: workspacePath(directory, request.workdir ?? '.'),
     environment,
     environmentProbe,

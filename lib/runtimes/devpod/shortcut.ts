@@ -33,5 +33,5 @@ async function startServer({ name, sshServer }: PodTool, outer: Link, user: stri
   const command = user === 'root' ? server : quoteCommand(['su', '-c', server, user]);
   const tunnel = await startScript(outer, { text: `exec ${command}` });
   tunnel.stderr.resume();
-  return sshStreamLink(tunnel, user);
+  return { ...(await sshStreamLink(tunnel, user)), isLocal: true };
 }

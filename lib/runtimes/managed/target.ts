@@ -60,6 +60,7 @@ export function managedTarget(
       return {
         link: { ...link, close: () => link.close().finally(release) },
         containerId: container.id,
+        execAs: { engine: engine.name, user: request.user },
         directory: workspacePath(project.directory, request.workdir ?? '.'),
         environment: {},
         environmentProbe: 'loginInteractiveShell',

@@ -70,6 +70,7 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     const session = await pooled.open();
     const warnings = pooled.audience.openingWarnings;
     if (warnings && warnings !== candidate?.audience.openingWarnings) this.#unconfirmed.add(pooled);
+    session.bridge.remote.isNeeded = () => pooled.isBusy;
     session.bridge.turns.on('change', () => this.#restSoon(pooled));
     this.emit('opened', pooled, session);
     await pooled.openPorts();
