@@ -63,7 +63,7 @@ export class CodexClient {
       early.set(likely.pooled, admitting);
       cleanup.add(async () => (await admitting).close());
     };
-    const joined = spec.joins === undefined ? undefined : sessions.join(spec.joins, cleanup);
+    const joined = spec.joins === undefined ? undefined : await sessions.join(spec.joins, cleanup);
     const lease = joined ?? (await sessions.acquire(spec, CLIENTS[spec.kind], cleanup, admitEarly));
     const admission = await (early.get(lease.pooled) ?? admit(lease));
     const launch = await clientLaunch(spec, words, lease, admission);

@@ -11,7 +11,7 @@ import type { Cleanup } from '../system/cleanup.ts';
 import { withUser } from '../system/dialog.ts';
 import { dependOn } from '../system/files.ts';
 import { configPath } from '../system/paths.ts';
-import { guardWorkspace } from '../workspace/planted/guard.ts';
+import { type Guard, guardWorkspace } from '../workspace/planted/guard.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import type { ClientKind } from './clients.ts';
 import { connectedThrough } from './connected.ts';
@@ -27,6 +27,7 @@ export interface Session {
   hostCodex: HostCodex;
   model: Model;
   ports: Ports;
+  guard: Guard;
 }
 
 /** Turns a spec into a finished session. All that it starts is registered with `cleanup`, also if it fails half-way. */
@@ -95,5 +96,5 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
   await withUser(toClients, () =>
     forwarding.serve({ skipsProjectPorts: client.isBackground, ...connectedThrough(remote) }),
   );
-  return { target, bridge, hostCodex, model, ports: forwarding.ports };
+  return { target, bridge, hostCodex, model, ports: forwarding.ports, guard };
 }

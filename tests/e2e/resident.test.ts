@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { cpSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { connect } from 'node:net';
 import { describe, expect, it } from 'vitest';
 import { readText } from '../../lib/system/files.ts';
@@ -116,6 +116,28 @@ describeWithDocker('a warm session in a container', () => {
       .poll(() => sessionsOf(host), PATIENCE)
       .not.toContainEqual(expect.objectContaining({ state: 'working' }));
     await expect.poll(holders, PATIENCE).toBe('');
+  });
+
+  it('asks about a hook that appeared while it was idle, and switches off one that a turn plants', async () => {
+    const host = makeHost();
+    const { folder } = await devcontainerProject(host);
+    await host.run('git', ['init', '-q', folder]);
+    await host.run('git', ['-C', folder, 'config', 'core.hooksPath', 'hooks']);
+    const plant = '[ ! -e plant ] || { echo : >hooks/pre-push; chmod +x hooks/pre-push; }';
+    const model = fixture(host, [{ run: `echo $PPID >>servers; ${plant}` }], { repeat: true });
+    const terminal = openTerminal(host);
+    const exec = () => terminal.start(folder, ...FULL_ACCESS, ...model, 'exec', 'go');
+    exec();
+    expect(await terminal.status()).toBe(0);
+    host.write({ [`${folder}/hooks/pre-commit`]: '#!/bin/sh\n', [`${folder}/plant`]: '' }, 0o755);
+    chmodSync(`${folder}/hooks`, 0o777);
+    exec();
+    await terminal.waitFor(/pre-commit[^]*Did you make these changes/);
+    terminal.press('y');
+    await terminal.waitFor(/Switched off[^]*pre-push/);
+    expect(await terminal.status()).toBe(0);
+    expect(readdirSync(`${folder}/hooks`)).toEqual(['pre-commit']);
+    expect(readText(`${folder}/servers`)).toMatch(/^(\d+\n)\1$/);
   });
 
   it("uses each command's own engine", async () => {

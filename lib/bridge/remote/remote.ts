@@ -34,7 +34,7 @@ export interface RemoteOptions extends CodexChoice {
   target: WorkspaceTarget;
   /** How long an outage may last before `lost` settles. */
   patienceMs: number;
-  guard: Omit<Guard, 'target'>;
+  guard: Pick<Guard, 'afterCommand' | 'settle'>;
 }
 
 type State = { name: 'connected' } | { name: 'reconnecting'; outage: Outage } | { name: 'closed' };

@@ -71,18 +71,22 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     const warnings = pooled.audience.openingWarnings;
     if (warnings && warnings !== candidate?.audience.openingWarnings) this.#unconfirmed.add(pooled);
     session.bridge.remote.isNeeded = () => pooled.isBusy;
-    session.bridge.turns.on('change', () => this.#restSoon(pooled));
+    session.bridge.turns.on('change', () => {
+      // A goal or a queued message can begin a turn in a session that has just come to rest.
+      if (pooled.isBusy) pooled.run(() => void session.guard.wake().catch((error: Failure) => pooled.close(error)));
+      this.#restSoon(pooled);
+    });
     this.emit('opened', pooled, session);
-    await pooled.openPorts();
+    await pooled.wake();
     return { ...session, pooled };
   }
 
   /** Lends the session in which a conversation is loaded, whoever opened it. */
-  join(conversation: string, cleanup: Cleanup): Lease | undefined {
+  async join(conversation: string, cleanup: Cleanup): Promise<Lease | undefined> {
     const pooled = this.select({ conversation })[0];
     if (!pooled?.session) return undefined;
     cleanup.add(this.#enter(pooled));
-    void pooled.openPorts();
+    await pooled.wake();
     return { ...pooled.session, pooled };
   }
 
@@ -121,7 +125,7 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     }
     cleanup.add(this.#enter(pooled));
     for (const [kind, message] of audience.openingNotices) caller().user[kind](message);
-    await pooled.openPorts();
+    await pooled.wake();
     return { ...session, pooled };
   }
 
@@ -142,18 +146,21 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     else if (session.bridge.remote.server.isReachable) await pooled.run(() => session.bridge.remote.settle());
     pooled.run(() => actFor({ ...caller(), user }, printNotices));
     audience.users.delete(user);
-    if (!pooled.isBusy) session?.ports.release();
+    if (!pooled.isBusy) pooled.rest();
     this.#restSoon(pooled);
   }
 
   #restSoon(pooled: PooledSession): void {
     const isDue = !pooled.isBusy && !pooled.closing.aborted;
-    this.#setTimer(pooled, isDue ? BETWEEN_TURNS_MS : undefined, () => this.#rest(pooled));
+    this.#setTimer(pooled, isDue ? BETWEEN_TURNS_MS : undefined, () => void this.#rest(pooled));
   }
 
-  #rest(pooled: PooledSession): void {
-    if (!pooled.isReusable) return void pooled.close();
-    pooled.session?.ports.release();
+  async #rest(pooled: PooledSession): Promise<void> {
+    if (!pooled.isReusable) return pooled.close();
+    // A turn that has ended with no client has not been inspected yet.
+    await pooled.session?.guard.settle();
+    if (pooled.isBusy || pooled.closing.aborted) return;
+    pooled.rest();
     this.sessions.delete(pooled);
     this.sessions.add(pooled);
     for (const surplus of this.select()

@@ -82,9 +82,16 @@ export class PooledSession {
     return session;
   }
 
-  /** Opens the session's ports if it was idle, and tells the current caller where they are. */
-  async openPorts(): Promise<void> {
+  /** An idle session holds no port of the host, and does not count as a run. */
+  rest(): void {
+    this.session?.ports.release();
+    this.session?.guard.rest();
+  }
+
+  /** Undoes `rest`. The current caller gets the guard's questions, and is told where the ports are. */
+  async wake(): Promise<void> {
     const { session, audience, kind } = this;
+    await session?.guard.wake();
     if (!session || kind.isBackground) return;
     const isAttended = (): boolean => audience.users.size > 0;
     await session.ports.open(caller().user, {

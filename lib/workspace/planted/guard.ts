@@ -3,11 +3,13 @@ import path from 'node:path';
 import { caller } from '../../system/caller.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { ifPossible } from '../../system/if-possible.ts';
+import { oneAtATime } from '../../system/one-at-a-time.ts';
 import { ancestors } from '../../system/paths.ts';
 import { onDisk, type RawPath } from '../../system/raw-path.ts';
 import { keepNotice, recordNotice } from '../notices.ts';
 import { noteOpened } from '../opened.ts';
 import type { OpenOptions, Workspace, WorkspaceTarget } from '../workspace.ts';
+import { inspectBetweenRuns } from './between-runs.ts';
 import { approveCredentials, readableCredentials } from './credentials.ts';
 import { rawStatsOf } from './entries.ts';
 import { Inspector } from './inspector.ts';
@@ -39,12 +41,18 @@ export interface Guard {
   afterCommand(): void;
   /** Inspects at once, for a client that is leaving. What it finds is stored, and printed when the command ends. */
   settle(): Promise<void>;
+  /** Ends the run of a session that stays open, so that what changes from now on may be the user's own doing. */
+  rest(): void;
+  /** Begins the next run. The current caller is asked about what has changed meanwhile. */
+  wake(): Promise<void>;
 }
+
+const nothing = (): Promise<void> => Promise.resolve();
 
 /** Call this before the workspace's own clean-up steps are added, so that the last inspection comes after them. */
 export function guardWorkspace(target: WorkspaceTarget, cleanup: Cleanup): Guard {
   if (!target.abilities.mountsHostFolders)
-    return { target, afterCommand: () => undefined, settle: () => Promise.resolve() };
+    return { target, afterCommand: () => undefined, settle: nothing, rest: () => undefined, wake: nothing };
   const guard = new MountGuard(target);
   cleanup.add(() => guard.close());
   return guard;
@@ -66,6 +74,9 @@ class MountGuard implements Guard {
   #wasWatched = false;
   #watchers: FSWatcher[] = [];
   #endRun: (() => void) | undefined;
+  #announced: string[] = [];
+  #isResting = false;
+  readonly #inTurn = oneAtATime();
   #isClosed = false;
   #isSettling = false;
 
@@ -76,7 +87,27 @@ class MountGuard implements Guard {
   }
 
   afterCommand(): void {
-    this.#inspections.request();
+    if (this.#isResting) void inspectBetweenRuns(this.#unguarded.key, this.#unguarded);
+    else this.#inspections.request();
+  }
+
+  rest(): void {
+    this.#isResting = true;
+    this.#endRun?.();
+    this.#endRun = undefined;
+  }
+
+  wake(): Promise<void> {
+    return this.#inTurn(async () => {
+      const reach = this.#reach;
+      if (!this.#isResting || !reach) return;
+      this.#inspector.forgetSaid();
+      const unwatchedUntil = isWatched(reach) ? undefined : Infinity;
+      const survey = await this.#inspector.inspect({ reach, isNewGround: () => false, unwatchedUntil, mayAsk: true });
+      await approveCredentials(readableCredentials(survey.configs.files, reach), this.#unguarded);
+      this.#isResting = false;
+      this.#announce(this.#announced);
+    });
   }
 
   async settle(): Promise<void> {
@@ -161,7 +192,9 @@ class MountGuard implements Guard {
   }
 
   #announce(folders: string[]): void {
-    if (folders.length > 0 && !this.#isClosed) this.#endRun ??= announceRun(this.#unguarded.key, folders);
+    if (folders.length === 0 || this.#isClosed || this.#endRun) return;
+    this.#announced = folders;
+    this.#endRun = announceRun(this.#unguarded.key, folders);
   }
 
   /** Without its `.git` file a worktree is no checkout, so that file is put back without waiting for a command to end. */
@@ -178,7 +211,8 @@ class MountGuard implements Guard {
   }
 
   async #inspectQuietly(extent: { walks: boolean }): Promise<void> {
-    if (this.#reach) await this.#inspector.inspectQuietly({ reach: this.#reach, isNewGround: () => false }, extent);
+    if (this.#reach && !this.#isResting)
+      await this.#inspector.inspectQuietly({ reach: this.#reach, isNewGround: () => false }, extent);
   }
 
   #tell(message: string): void {

@@ -34,7 +34,7 @@ export class Inspector {
   readonly #target: InspectedTarget;
   readonly #tell: (message: string) => void;
   readonly #walks = new Map<RawPath, FolderWalk>();
-  /** The lines that are said only once in a session. */
+  /** The lines that are said only once in a run. */
   readonly #said = new Set<string>();
   readonly #inTurn = oneAtATime();
 
@@ -63,7 +63,11 @@ export class Inspector {
     for (const walk of this.#walks.values()) walk.save();
   }
 
-  /** Tells the user the lines that are new in this session. */
+  forgetSaid(): void {
+    this.#said.clear();
+  }
+
+  /** Tells the user the lines that are new in this run. */
   sayOnce(heading: string, lines: string[], advice: string): void {
     const fresh = [...new Set(lines)].filter((line) => !this.#said.has(heading + line));
     for (const line of fresh) this.#said.add(heading + line);
