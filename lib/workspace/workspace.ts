@@ -82,6 +82,12 @@ export const PROBE_FLAGS = { none: '', loginShell: '-lc', interactiveShell: '-ic
 export type EnvironmentProbe = keyof typeof PROBE_FLAGS;
 export const PROBES = Object.keys(PROBE_FLAGS) as EnvironmentProbe[];
 
+/** With a container's id, this is enough to run a command there again without opening its workspace. */
+export interface ExecAs {
+  engine: 'docker' | 'podman' | 'container';
+  user: string | undefined;
+}
+
 /** What one source of a devcontainer's settings says about its ports, unchecked. */
 export interface PortAttributes {
   portsAttributes?: unknown;
@@ -102,6 +108,8 @@ export interface Workspace {
   hostFolder?: string;
   /** The id of its container, if an engine of this machine has it. */
   containerId?: string;
+  /** Set if that engine runs the workspace's commands itself. */
+  execAs?: ExecAs;
   /** The host's folders that the container really mounts, if the engine reports them. */
   binds?: Bind[];
   /** Set if the workspace has a git directory of its own. */
