@@ -8,6 +8,8 @@ import type { Lease, SessionPool } from './pool/pool.ts';
 import { Tenancy } from './tenancy.ts';
 
 const IDLE_MS = 10 * 60_000;
+/** The guard inspects a session each time that it is left and entered, which a burst of requests should do only once. */
+const BURST_GAP_MS = 2000;
 /** A session that is closing may still have a conversation loaded, and so locked. The next one waits this long for it. */
 const CLOSE_WAIT_MS = 3000;
 
@@ -106,8 +108,10 @@ export class RunBridges implements Bridges {
     clearTimeout(entry.idle);
     const { pooled } = tenancy.connected;
     const wouldClose = !pooled.isReusable || this.#host.isRetired;
-    if (isKeptOpen(pooled.cleanup) || (wouldClose && this.#isHeld(entry.key) && !hasWaited))
-      entry.idle = setTimeout(() => this.#rest(tenancy, true), this.#idleMs).unref();
+    const isAtWork = isKeptOpen(pooled.cleanup);
+    const waitMs = isAtWork || wouldClose ? this.#idleMs : Math.min(BURST_GAP_MS, this.#idleMs);
+    if (isAtWork || (this.#isHeld(entry.key) && !hasWaited))
+      entry.idle = setTimeout(() => this.#rest(tenancy, true), waitMs).unref();
     else tenancy.release();
   }
 

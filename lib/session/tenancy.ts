@@ -5,6 +5,7 @@ import { TurnClient } from '../bridge/turn-client.ts';
 import type { BridgeWork } from '../runs/bridges.ts';
 import type { Launch } from '../runs/run.ts';
 import { Cleanup } from '../system/cleanup.ts';
+import { unattended } from '../system/dialog.ts';
 import { isKeptOpen } from '../system/keep-open.ts';
 import { keyVariableOf } from './model-key.ts';
 import type { Lease, SessionPool } from './pool/pool.ts';
@@ -32,6 +33,7 @@ export class Tenancy {
   /** The current lease, and those that are still being given back. */
   readonly #leases = new Set<Cleanup>();
   #lease: Cleanup | undefined;
+  #waking: Promise<unknown> = Promise.resolve();
   #nextCheckAt = 0;
 
   constructor(sessions: SessionPool, acquire: (lease: Cleanup) => Promise<Lease>) {
@@ -53,12 +55,12 @@ export class Tenancy {
 
   async use<Result>(work: BridgeWork<Result>): Promise<Result> {
     const warm = this.connected;
-    if (warm && !this.#lease) this.#sessions.enter(warm.pooled, this.#newLease());
+    if (warm && !this.#lease) this.#enter(warm);
     this.runs++;
     try {
       const { pooled, bridge, client, keyVariable } = await this.opening;
-      // The work begins while the check goes on, so that the check delays no run.
-      const isCurrent = warm ? this.#check(warm) : Promise.resolve(true);
+      // The work begins while the guard and the check look. Only its turn waits for them.
+      const isCurrent = warm ? this.#waking.then(() => this.#check(warm)) : Promise.resolve(true);
       return await pooled.run(() => work({ bridge, client, keyVariable, isCurrent }));
     } finally {
       this.runs--;
@@ -83,6 +85,14 @@ export class Tenancy {
     connected?.client.close();
   }
 
+  /** If the guard objects to what has changed meanwhile, the opening of a new session says why. */
+  #enter({ pooled }: Connected): void {
+    this.#sessions.enter(pooled, this.#newLease());
+    this.#waking = setImmediate()
+      .then(() => pooled.run(() => unattended(() => pooled.wake())))
+      .catch(() => (this.isOutdated = true));
+  }
+
   #newLease(): Cleanup {
     const lease = (this.#lease = new Cleanup());
     this.#leases.add(lease);
@@ -101,13 +111,13 @@ export class Tenancy {
 
   async #check(connected: Connected): Promise<boolean> {
     const { pooled, hostCodex, target, canBeChecked } = connected;
-    if (!canBeChecked || isKeptOpen(pooled.cleanup) || performance.now() < this.#nextCheckAt) return true;
+    if (!canBeChecked || isKeptOpen(pooled.cleanup) || performance.now() < this.#nextCheckAt) return !this.isOutdated;
     if (!hostCodex.isNative || target.stamp) this.#nextCheckAt = performance.now() + SLOW_CHECK_EVERY_MS;
     // Codex gets the run's first request before this process spends time on the check.
     await setImmediate();
     const isCurrent = await pooled.run(() => pooled.isCurrent(connected, () => undefined));
     this.isOutdated ||= !isCurrent;
-    return isCurrent;
+    return !this.isOutdated;
   }
 }
 

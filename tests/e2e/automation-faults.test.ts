@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, symlinkSync } from 'node:fs';
+import { existsSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { runsOf } from '../support/automation.ts';
 import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
+import { startGateway } from '../support/gateway.ts';
 import { makeHost } from '../support/host.ts';
 import { imageWithCodex } from '../support/provision.ts';
 import { PATIENCE } from '../support/terminal.ts';
@@ -41,6 +42,25 @@ describeWithDocker('automation, in a devcontainer', () => {
     expect((await cli('trigger', 'export', 'inner/out.json')).status).toBe(0);
     expect((await cli('trigger', 'export', `${outside}/out.json`)).status).toBe(0);
     expect(readdirSync(`${folder}/real`)).toEqual(['out.json', 'x.md']);
+  });
+
+  it("switches off a hook that a gateway's run plants in a session that had come to rest", async () => {
+    const host = makeHost();
+    const { folder } = await devcontainerProject(host);
+    const run = 'if [ -e plant ]; then git init -q inner && cp /bin/true inner/.git/hooks/pre-commit; fi; echo done';
+    const gateway = await startGateway(host, [...FULL_ACCESS, ...fixture(host, [{ run }], { repeat: true })], {
+      cwd: folder,
+    });
+    await gateway.complete({ prompt: 'go' });
+    const sessions = async () => JSON.parse((await host.cli(['service', 'status', '--json'])).stdout).sessions;
+    await expect.poll(sessions, PATIENCE).toMatchObject([{ clients: 0 }]);
+    host.write({ [`${folder}/plant`]: '' });
+    expect((await gateway.complete({ prompt: 'go' })).body.content).toBe('done');
+    await expect.poll(() => gateway.output.stderr, PATIENCE).toContain('pre-commit');
+    expect([
+      existsSync(`${folder}/inner/.git`),
+      (statSync(`${folder}/inner/.git/hooks/pre-commit`, { throwIfNoEntry: false })?.mode ?? 0) & 0o111,
+    ]).toEqual([true, 0]);
   });
 
   it('calls a run interrupted when its container stops, and repeats it', async () => {
