@@ -4,12 +4,15 @@ import { clientMethods } from '../service/client-methods.ts';
 import { conversationMethods } from '../service/conversation-methods.ts';
 import { notifyOfTurns } from '../service/desktop.ts';
 import { GitDuty } from '../service/git/duty.ts';
+import { logUser } from '../service/log.ts';
 import { Resident, type ResidentOptions } from '../service/resident.ts';
 import { strayDuty } from '../service/stray-duty.ts';
 import { keepDiskUseRecent } from '../service/workspaces/measuring.ts';
 import type { Cleanup } from '../system/cleanup.ts';
+import { withUser } from '../system/dialog.ts';
 import { resumeCommand } from './client/client.ts';
 import { localCommandsOf } from './remory/in-tui.ts';
+import { addAutomation } from './service/automation.ts';
 import { withScope } from './signals.ts';
 
 const IDLE_MS = 10 * 60_000;
@@ -17,19 +20,21 @@ const STARTER_DESCRIPTOR = 3;
 
 /** The whole life of a service that a command has started. */
 export function serveOnDemand(name: string): Promise<number> {
-  return Resident.alone(() =>
-    withScope(async ({ cleanup }) => {
-      const socket = new Socket({ fd: STARTER_DESCRIPTOR });
-      await (
-        await startResident(cleanup, { name, socket })
-      ).done;
-    }),
+  return withUser(logUser(), () =>
+    Resident.alone(() =>
+      withScope(async ({ cleanup }) => {
+        const socket = new Socket({ fd: STARTER_DESCRIPTOR });
+        await (
+          await startResident(cleanup, { name, socket })
+        ).done;
+      }),
+    ),
   );
 }
 
 export async function startResident(cleanup: Cleanup, starter?: ResidentOptions['starter']): Promise<Resident> {
   const git = new GitDuty();
-  const resident = new Resident({
+  const resident: Resident = new Resident({
     idleMs: IDLE_MS,
     starter,
     methodsFor: (context) => ({
@@ -37,6 +42,7 @@ export async function startResident(cleanup: Cleanup, starter?: ResidentOptions[
       ...conversationMethods(context.sessions),
       ...PORT_METHODS,
       ...git.methods,
+      ...automationMethods(context.cleanup),
     }),
   });
   resident.sessions.on('opened', keepDiskUseRecent);
@@ -44,5 +50,6 @@ export async function startResident(cleanup: Cleanup, starter?: ResidentOptions[
   await resident.start(cleanup);
   git.start(cleanup);
   resident.duties.add(git).add(strayDuty(resident.sessions, cleanup));
+  const automationMethods = addAutomation(resident, cleanup);
   return resident;
 }

@@ -92,6 +92,8 @@ export class ConversationTracker {
   }
 
   close(): void {
+    // Connections close a moment later, and describing their conversations would claim those again.
+    this.#known.clear();
     this.#claims.releaseAll();
   }
 

@@ -1,8 +1,6 @@
 import { frontLink, linkedFile, readAddress } from '../control/addresses.ts';
 import type { Channel } from '../control/channel.ts';
 import { allAddresses, connectTo } from '../control/connect.ts';
-import type { Settings } from '../settings/table.ts';
-import { caller } from '../system/caller.ts';
 import { statsOf } from '../system/files.ts';
 import { poll } from '../system/poll.ts';
 import type { ServiceMethods } from './protocol.ts';
@@ -12,10 +10,7 @@ export type ServiceChannel = Channel<ServiceMethods>;
 /** A link that leads to no address yet is another command's start, until it is this old. */
 const START_LIMIT_MS = 10_000;
 
-/** CI leaves nothing running. */
-export function usesService({ service }: Settings): boolean {
-  return service ?? /^(|0|false)$/i.test(caller().env.CI ?? '');
-}
+export { usesService } from '../settings/uses-service.ts';
 
 /** Connects to the service that takes new commands, and starts it if there is none. */
 export async function reachService(): Promise<ServiceChannel> {

@@ -78,6 +78,17 @@ export class Resident {
     return this.#options.starter !== undefined;
   }
 
+  get isRetired(): boolean {
+    return this.#isRetired;
+  }
+
+  /** Has the service finish what has begun, and then exit. */
+  retire(): void {
+    if (this.#isRetired) return;
+    this.#isRetired = true;
+    for (const duty of this.duties) duty.retire?.();
+  }
+
   async start(cleanup: Cleanup): Promise<void> {
     cleanup.add(() => this.#stop());
     const accept = AsyncResource.bind((socket: Duplex, token?: string) => this.#accept(socket, token));
@@ -116,10 +127,7 @@ export class Resident {
   #tick(): void {
     if (!this.isOnDemand) return;
     const isReachable = this.#isInFront() && existsSync(addressFile(this.#name)) && existsSync(this.#socket);
-    if (!this.#isRetired && (!isReachable || ifPossible(buildStamp) !== this.#build)) {
-      this.#isRetired = true;
-      for (const duty of this.duties) duty.retire?.();
-    }
+    if (!isReachable || ifPossible(buildStamp) !== this.#build) this.retire();
     if (this.#isRetired) void this.sessions.releaseIdle();
     const isBusy =
       this.#connections.size + this.sessions.sessions.size > 0 || [...this.duties].some((duty) => duty.isBusy());

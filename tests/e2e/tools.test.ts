@@ -155,7 +155,7 @@ describeWithDocker('the scheduler pack', () => {
       ...{ schedule_mode: 'interval', interval_minutes: 60, tags: ['fire_on_reload'] },
     };
     const script = fixture(host, [call('create_trigger', input)]);
-    const made = await host.cli([...args, ...script, '--tools', 'scheduler', 'exec', 'go']);
+    const made = await host.cli([...args, ...script, '--tools', 'scheduler', '--no-service', 'exec', 'go']);
     expect(made.status, made.stderr).toBe(0);
     const { id } = JSON.parse(JSON.parse(made.stdout).content[0].text).trigger;
 

@@ -90,6 +90,11 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     return { ...pooled.session, pooled };
   }
 
+  /** Lends an open session again to a caller who has had it, and who wakes and checks it for itself. */
+  enter(pooled: PooledSession, cleanup: Cleanup): void {
+    cleanup.add(this.#enter(pooled));
+  }
+
   /** The sessions that fit and are not closing. */
   select(filter: SessionFilter = {}): PooledSession[] {
     return [...this.sessions].filter((pooled) => !pooled.closing.aborted && pooled.fits(filter));
