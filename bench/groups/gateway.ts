@@ -9,6 +9,7 @@ import type { Group } from '../group.ts';
 import { type Contender, interleave, inTime, notDone } from '../measure.ts';
 import type { Row } from '../table.ts';
 import { answerFrom, FULL_ACCESS, serveModel } from '../turn.ts';
+import { newestAppServer, residentMegabytes } from './memory.ts';
 
 const CLIENTS = 50;
 const BATCHES = 20;
@@ -40,7 +41,7 @@ export const gatewayMemory: Group = {
   async measure(host) {
     await serveModel(host);
     const { request, pid } = await ourGateway(host);
-    const pids = { 'the service': pid, "Codex's app-server": await appServerOf(host) };
+    const pids = { 'the service': pid, "Codex's app-server": await newestAppServer(host) };
     const samples: number[][] = [];
     for (let batch = 0; batch < BATCHES; batch++) {
       await inTime(atOnce(request, BATCH_TURNS)(), 'A batch of requests');
@@ -82,12 +83,4 @@ function atOnce(contender: Contender, count: number): Contender {
     await Promise.all(Array.from({ length: count }, contender));
     return performance.now() - startedAt;
   };
-}
-
-async function appServerOf(host: Host): Promise<number> {
-  return Number((await host.run('pgrep', ['--full', `^[^ ]*/codex app-server .*${host.root}`])).stdout);
-}
-
-function residentMegabytes(pid: number): number {
-  return Number(/^VmRSS:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))?.[1]) / 1024;
 }

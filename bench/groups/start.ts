@@ -8,19 +8,20 @@ import { type Contender, interleave, timeProgram } from '../measure.ts';
 import { withStateHome } from '../state-home.ts';
 
 export const start: Group = {
-  needsDocker: false,
+  needsDocker: true,
   async measure(host) {
     const listing = async (count: number): Promise<Contender> => {
       const env = { XDG_STATE_HOME: `${host.root}/state-${count}` };
       await withStateHome(env.XDG_STATE_HOME, () => fillIndex(host, count));
       return () => timeProgram(host, [process.execPath, CLI, 'sessions'], `Conversation ${count},`, { env });
     };
-    const { help, ourVersion, few, many, node } = await interleave(
+    const { help, ourVersion, few, many, ps, node } = await interleave(
       {
         help: () => timeProgram(host, [process.execPath, CLI, '--help'], '--workspace'),
         ourVersion: () => timeProgram(host, [process.execPath, CLI, '--version'], version),
         few: await listing(10),
         many: await listing(10_000),
+        ps: () => timeProgram(host, [process.execPath, CLI, 'ps', '--json'], '['),
         node: () => timeProgram(host, [process.execPath, '-e', '0'], ''),
       },
       { runs: 31, restMs: 0 },
@@ -31,6 +32,7 @@ export const start: Group = {
       { path: '`--version`', ours: ourVersion, ...against },
       { path: '`sessions`, 10 conversations', ours: few, ...against },
       { path: '`sessions`, 10,000 conversations', ours: many, ...against },
+      { path: '`ps`', ours: ps, ...against },
     ];
   },
 };

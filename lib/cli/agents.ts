@@ -1,6 +1,6 @@
 import { isatty } from 'node:tty';
-import { usesService } from '../service/reach.ts';
 import { inOwnWorkspace } from '../session/resume.ts';
+import { usesService } from '../settings/uses-service.ts';
 import { SESSION_SETTINGS } from '../settings/uses.ts';
 import { Cleanup } from '../system/cleanup.ts';
 import { announce, choose, warn, withUser } from '../system/dialog.ts';

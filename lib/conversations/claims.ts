@@ -71,7 +71,7 @@ export function holderOf(id: string): Holder | undefined {
 }
 
 /** The process that a user would look for: the command that has the conversation open, or else the holder. */
-export function processOf({ clientPid, pid }: Holder): number {
+export function holderProcess({ clientPid, pid }: Holder): number {
   return clientPid ?? pid;
 }
 
@@ -102,7 +102,7 @@ export function dropVoidClaims(): Promise<void> {
   return withVoidClaims((files) => files.forEach((file) => rmSync(file, { force: true })));
 }
 
-export function inUse(holder: Holder, place = `another codex-devpod (process ${processOf(holder)})`): Failure {
+export function inUse(holder: Holder, place = `another codex-devpod (process ${holderProcess(holder)})`): Failure {
   if (holder.clientPid === null && holder.activity) {
     return new Failure('conversation-in-use', 'A turn is still running in this conversation.', {
       fix: 'Join it with `codex-devpod resume ID`, or wait until `codex-devpod sessions` shows that it has ended.',

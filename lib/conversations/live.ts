@@ -1,5 +1,5 @@
 import { Catalog, titleOf } from './catalog.ts';
-import { type Activity, openConversations, processOf } from './claims.ts';
+import { type Activity, openConversations, holderProcess } from './claims.ts';
 
 /** A conversation that a command has open, or that is at work. */
 export interface LiveConversation {
@@ -23,7 +23,7 @@ export function listLive(): LiveConversation[] {
     const { id, workspace } = conversation;
     const holder = holders.get(id);
     if (!holder) return [];
-    const pid = holder.clientPid === null ? null : processOf(holder);
+    const pid = holder.clientPid === null ? null : holderProcess(holder);
     const title = titleOf(conversation);
     return {
       id,

@@ -1,13 +1,6 @@
-import path from 'node:path';
+import { ENGINE_VARIABLES, harmlessVariables, holdsSecret, LOGIN_VARIABLES } from '../link/route.ts';
 import { actFor, caller } from '../system/caller.ts';
 import type { Launch } from './run.ts';
-
-/** These choose the engine, and so which container a launch means. */
-export const ENGINE_VARIABLES = [
-  ...['DOCKER_HOST', 'DOCKER_CONTEXT', 'DOCKER_CONFIG', 'DOCKER_CERT_PATH', 'DOCKER_TLS_VERIFY', 'DOCKER_TLS'],
-  ...['DOCKER_API_VERSION', 'DOCKER_DEFAULT_PLATFORM', 'CONTAINER_HOST', 'CONTAINER_CONNECTION', 'CONTAINER_SSHKEY'],
-  ...['DEVPOD_HOME', 'DEVPOD_CONFIG', 'DEVSY_HOME', 'DEVSY_CONFIG'],
-];
 
 /** The variables that work in the background is given, since nothing there reads the user's shell profile. */
 export const KEPT_VARIABLES = [
@@ -17,20 +10,6 @@ export const KEPT_VARIABLES = [
   ...['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS', 'CODEX_CA_CERTIFICATE'],
   ...['HTTP_PROXY', 'HTTPS_PROXY', 'ALL_PROXY', 'NO_PROXY'].flatMap((name) => [name, name.toLowerCase()]),
 ];
-
-/** These belong to the user's login, and not to one terminal. */
-export const LOGIN_VARIABLES = ['HOME', 'USER', 'LOGNAME', 'XDG_RUNTIME_DIR', 'DBUS_SESSION_BUS_ADDRESS'];
-
-/** PATH, and those of the named variables that are set and hold no secret. */
-export function harmlessVariables(names: string[]): Record<string, string> {
-  const { env } = caller();
-  const given = names.flatMap((name) => (env[name] ? [[name, env[name]] as const] : []));
-  const folders = (env.PATH ?? '').split(path.delimiter).filter((folder) => path.isAbsolute(folder));
-  return {
-    PATH: [...new Set(folders)].join(path.delimiter),
-    ...Object.fromEntries(given.filter(([name, value]) => !holdsSecret(name, value))),
-  };
-}
 
 /** The kept variables that are set, but that hold a secret. */
 export function withheldVariables(): string[] {
@@ -65,9 +44,4 @@ type Variable = [name: string, value: string | null | undefined];
 function withVariables<Result>(variables: Variable[], work: () => Result): Result {
   const set = variables.filter((variable): variable is [string, string] => typeof variable[1] === 'string');
   return actFor({ ...caller(), env: Object.fromEntries(set) }, work);
-}
-
-/** Whether a value has a URL's password, or a proxy's user name, which is often a token. */
-function holdsSecret(name: string, value: string): boolean {
-  return /proxy/i.test(name) ? value.includes('@') : /:\/\/[^/@]*:.*@/.test(value);
 }

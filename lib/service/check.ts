@@ -1,8 +1,8 @@
 import { askEveryService } from '../control/connect.ts';
 import { type CheckResult, ok, skipped } from '../runtimes/checks.ts';
 import type { Settings } from '../settings/table.ts';
+import { usesService } from '../settings/uses-service.ts';
 import type { ServiceMethods } from './protocol.ts';
-import { usesService } from './reach.ts';
 
 /** The service's line in `doctor`. It starts no service. */
 export async function checkService(settings: Settings): Promise<CheckResult> {

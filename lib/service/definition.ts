@@ -1,6 +1,7 @@
 import { realpathSync } from 'node:fs';
 import { PROCESS_VARIABLES } from '../control/addresses.ts';
-import { harmlessVariables, KEPT_VARIABLES, LOGIN_VARIABLES, withheldVariables } from '../runs/variables.ts';
+import { harmlessVariables, LOGIN_VARIABLES } from '../link/route.ts';
+import { KEPT_VARIABLES, withheldVariables } from '../runs/variables.ts';
 import { Failure } from '../system/errors.ts';
 import { findOnPath, isExecutable } from '../system/processes.ts';
 import { launcherFile, PROGRAM, thisInstallation } from '../update/installation.ts';

@@ -1,4 +1,5 @@
 import type { UnattendedNews } from '../bridge/front/turns.ts';
+import type { Run } from '../runs/run.ts';
 import type { SessionPool } from '../session/pool/pool.ts';
 import type { Settings } from '../settings/table.ts';
 import { type DesktopNotice, notifyDesktop } from '../system/desktop.ts';
@@ -16,12 +17,13 @@ const HEADLINES: Partial<Record<UnattendedNews['state'], string>> = {
   failed: 'Codex has failed',
 };
 
+const limit = rateLimit();
+
 /** Gives a command line, so `lib/cli` supplies it. */
 type ResumeCommand = (typed: Settings | undefined, id: string) => string;
 
 /** Tells the desktop of each turn that ends, or needs the user, while no command has its conversation open. */
 export function notifyOfTurns(sessions: SessionPool, resumeCommand: ResumeCommand): void {
-  const limit = rateLimit();
   sessions.on('opened', (pooled, { target, bridge }) => {
     if (pooled.spec.settings.notify === false || pooled.kind.isBackground) return;
     const tell = ({ id, title, state }: UnattendedNews): void => {
@@ -39,6 +41,16 @@ export function notifyOfTurns(sessions: SessionPool, resumeCommand: ResumeComman
       for (const { conversation, title } of bridge.turns.report()) tell({ id: conversation, title, state: 'failed' });
     });
   });
+}
+
+/** Tells the desktop of a trigger's or saved monitor's run that has ended. A monitor's successes are too many to be news. */
+export async function notifyOfRun({ id, cause, state, title, launch }: Run): Promise<void> {
+  const hasFailed = state === 'failed' || state === 'timed-out';
+  if (!hasFailed && !(state === 'succeeded' && cause === 'trigger')) return;
+  const body = `${oneLine(title).slice(0, LONGEST_TITLE)}\ncodex-devpod runs show ${id}`;
+  const headline = HEADLINES[hasFailed ? 'failed' : 'idle'];
+  const notice = limit({ title: `${headline} in ${launch.name}`, body }, performance.now());
+  if (notice) await notifyDesktop(notice);
 }
 
 /** Gives a function that says what to show for a notice: itself, one notice that stands for the rest, or nothing. */

@@ -40,7 +40,4 @@ export interface SessionMethods {
 }
 
 /** All that a command may ask of the service. */
-export interface ServiceMethods extends ControlMethods, ClientMethods, SessionMethods, ConversationMethods {
-  /** Ends every session and then the process. */
-  stop(): void;
-}
+export type ServiceMethods = ControlMethods & ClientMethods & SessionMethods & ConversationMethods;

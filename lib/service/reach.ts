@@ -10,8 +10,6 @@ export type ServiceChannel = Channel<ServiceMethods>;
 /** A link that leads to no address yet is another command's start, until it is this old. */
 const START_LIMIT_MS = 10_000;
 
-export { usesService } from '../settings/uses-service.ts';
-
 /** Connects to the service that takes new commands, and starts it if there is none. */
 export async function reachService(): Promise<ServiceChannel> {
   const link = frontLink();

@@ -117,7 +117,6 @@ export class Resident {
     const connection = serveCommand(socket, token, (command) => ({
       ...sessionMethods(sessions),
       ...this.#options.methodsFor({ ...command, sessions }),
-      stop: () => this.#finish(),
     }));
     this.#idleTicks = 0;
     this.#connections.add(connection);

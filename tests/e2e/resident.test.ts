@@ -217,7 +217,7 @@ describe('the service', () => {
     expect(modes).toEqual([0o600, 0o700]);
     expect(readFileSync(`/proc/${pid}/cmdline`, 'utf8')).not.toContain(token);
     const greet = (value) => JSON.stringify({ id: 1, method: 'greet', given: [{ value }] });
-    const stop = JSON.stringify({ id: 2, method: 'stop' });
+    const stop = JSON.stringify({ id: 2, method: 'closeSessions', given: [{ value: {} }] });
     for (const line of [
       `${greet({ token: 'wrong' })}\n${stop}`,
       stop,

@@ -1,5 +1,6 @@
-import { reachService, usesService } from '../../service/reach.ts';
+import { reachService } from '../../service/reach.ts';
 import type { CodexClientSpec } from '../../session/client-launch.ts';
+import { usesService } from '../../settings/uses-service.ts';
 import { note } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { keepTail, start } from '../../system/processes.ts';

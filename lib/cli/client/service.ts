@@ -1,7 +1,8 @@
 import type { Calls } from '../../control/channel.ts';
 import type { ClientMethods } from '../../service/protocol.ts';
-import { reachService, type ServiceChannel, usesService } from '../../service/reach.ts';
+import { reachService, type ServiceChannel } from '../../service/reach.ts';
 import type { Settings } from '../../settings/table.ts';
+import { usesService } from '../../settings/uses-service.ts';
 import { Cleanup } from '../../system/cleanup.ts';
 import { warn } from '../../system/dialog.ts';
 import { adviceOf, hasCode } from '../../system/errors.ts';

@@ -1,5 +1,5 @@
 import { Catalog, titleOf } from '../../conversations/catalog.ts';
-import { type Activity, openConversations, processOf } from '../../conversations/claims.ts';
+import { type Activity, openConversations, holderProcess } from '../../conversations/claims.ts';
 import type { Conversation, Outcome } from '../../conversations/index-file.ts';
 import { oneLine } from '../../system/printable.ts';
 import { recallIfWhole, type WorkspaceMemory } from '../../workspace/memory.ts';
@@ -63,7 +63,7 @@ export class Listing {
       usedAt: new Date(usedAt).toISOString(),
       state: this.stateOf(conversation),
       inUse: holder !== undefined,
-      pid: holder ? processOf(holder) : null,
+      pid: holder ? holderProcess(holder) : null,
     };
   }
 

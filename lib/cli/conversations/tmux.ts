@@ -1,5 +1,5 @@
 import { isatty } from 'node:tty';
-import { type Holder, inUse, processOf, tmuxSocket } from '../../conversations/claims.ts';
+import { type Holder, inUse, holderProcess, tmuxSocket } from '../../conversations/claims.ts';
 import { note } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { findOnPath, run } from '../../system/processes.ts';
@@ -23,7 +23,7 @@ export async function switchTo(pane: Pane, holder: Holder, { runInForeground }: 
       fix: 'If you suspended it, `fg` brings it back.',
     });
   }
-  if (!isatty(0)) throw inUse(holder, `tmux pane ${pane.name} (process ${processOf(holder)})`);
+  if (!isatty(0)) throw inUse(holder, `tmux pane ${pane.name} (process ${holderProcess(holder)})`);
 
   note(`This conversation is open in tmux pane ${pane.name}; switching to it.`);
   const selected = await run(tmux, [...server, 'select-window', '-t', pane.id, ';', 'select-pane', '-t', pane.id]);
@@ -45,7 +45,7 @@ export async function paneOf(holder: Holder): Promise<Pane | undefined> {
   const server = ['-S', holder.tmuxSocket];
   const format = '#{pane_tty} #{pane_id} #{session_name}:#{window_index}.#{pane_index}';
   const [terminal, panes] = await Promise.all([
-    run('ps', ['-o', 'tty=', '-p', String(processOf(holder))]),
+    run('ps', ['-o', 'tty=', '-p', String(holderProcess(holder))]),
     run(tmux, [...server, 'list-panes', '-a', '-F', format]),
   ]);
   const line = panes.stdout.split('\n').find((row) => row.startsWith(`/dev/${terminal.stdout.trim()} `));

@@ -1,6 +1,7 @@
 import type { Run } from '../../runs/run.ts';
 import { AutomationDuty } from '../../service/automation-duty.ts';
 import type { AutomationMethods } from '../../service/automation-protocol.ts';
+import { notifyOfRun } from '../../service/desktop.ts';
 import type { Resident } from '../../service/resident.ts';
 import type { Settings } from '../../settings/table.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
@@ -12,7 +13,7 @@ import { hostedMethods } from '../hosted/methods.ts';
 export function addAutomation(resident: Resident, cleanup: Cleanup): (command: Cleanup) => AutomationMethods {
   // `service run` is the scheduler at all times, so it needs no duty.
   const duty = resident.isOnDemand
-    ? new AutomationDuty(resident, { settings: configuredParallel, onRunEnded }, cleanup)
+    ? new AutomationDuty(resident, { settings: serviceSettings, onRunEnded }, cleanup)
     : undefined;
   if (duty) resident.duties.add(duty);
   let isEnding = false;
@@ -22,13 +23,13 @@ export function addAutomation(resident: Resident, cleanup: Cleanup): (command: C
 
 /** The service calls this, as its own caller, when a run of a trigger or saved monitor has ended for good. */
 export function onRunEnded(run: Run): void {
-  void run;
+  void serviceSettings().then(({ notify }) => (notify === false ? undefined : notifyOfRun(run)));
 }
 
 /** A faulty config.toml must not keep the triggers from firing. */
-async function configuredParallel(): Promise<Settings> {
+async function serviceSettings(): Promise<Settings> {
   const { configuredSettings } = await import('../../settings/configured.ts');
-  return configuredSettings(undefined, (name) => name === 'parallel').catch((error: unknown) => {
+  return configuredSettings(undefined, (name) => name === 'parallel' || name === 'notify').catch((error: unknown) => {
     warn(adviceOf(error));
     return {};
   });

@@ -1,5 +1,6 @@
 import type { Channel } from '../../control/channel.ts';
 import type { Settings } from '../../settings/table.ts';
+import { usesService } from '../../settings/uses-service.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { warn } from '../../system/dialog.ts';
 import { messageOf } from '../../system/errors.ts';
@@ -25,7 +26,7 @@ export function handGitToService(settings: Settings, cleanup: Cleanup): void {
 }
 
 async function handOff(target: WorkspaceTarget, workspace: Workspace, settings: Settings): Promise<void> {
-  const { reachService, usesService } = await import('../reach.ts');
+  const { reachService } = await import('../reach.ts');
   const file = usesService(settings) && (await import('./records.ts')).recordContainer(target, workspace);
   if (!file) return;
   const service = (await reachService()) as Channel<unknown> as Channel<GitMethods>;
