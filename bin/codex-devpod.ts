@@ -1,29 +1,29 @@
 #!/usr/bin/env node
 // Runs the bundled program with V8's code cache, which saves a tenth of a turn. Node 20 has no such cache of its own.
-import { mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { fstatSync, mkdirSync, openSync, readFileSync, readSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
 import { ifPossible } from '../lib/system/if-possible.ts';
 import { xdgFolder } from '../lib/system/paths.ts';
 import { wholeTurn } from '../lib/system/whole-turn.ts';
+import { FIRST_PART_LIMIT, SEPARATOR } from './parts.json';
 
 // The cache holds only what has been compiled, so it is final only after a whole turn. V8 drops code that has been idle
 // for some seconds, so a long run saves early.
 const SAVE_BY_MS = 2000;
 const CHECKSUM_BYTES = 4;
-/** scripts/two-parts.js says why there are two parts. */
-const SEPARATOR = '\n//# second part\n';
 
 /** The modules that one part offers to the other, by path. */
 type Table = Record<string, () => unknown>;
 type Part = (require: NodeJS.Require, filename: string, otherTable: () => Table) => Table;
 
 const program = path.join(__dirname, 'program.js');
-const { ino, ctimeMs } = statSync(program);
-// Both parts are read now, since an update may replace the file before the second is needed.
-const source = readFileSync(program);
-const cut = source.indexOf(SEPARATOR);
+// The file stays open, since an update may replace it before the second part is needed.
+const descriptor = openSync(program, 'r');
+const { ino, ctimeMs, size } = fstatSync(descriptor);
+const head = read(0, FIRST_PART_LIMIT);
+const cut = head.indexOf(SEPARATOR);
 // A client of the service uses other functions than a process that runs sessions, so each has caches of its own.
 const role =
   process.argv[2] === '__serve' || process.env.CI || process.argv.includes('--no-service') ? 'sessions' : 'client';
@@ -31,8 +31,13 @@ let hasRunTurn = false;
 wholeTurn.subscribe(() => (hasRunTurn = true));
 
 let second: Table | undefined;
-const first: Table = run(1, source.subarray(0, cut), () => (second ??= run(2, source.subarray(cut), () => first)));
+const first: Table = run(1, head.subarray(0, cut), () => (second ??= run(2, read(cut, size - cut), () => first)));
 first['bin/program.ts']?.();
+
+function read(position: number, length: number): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  return bytes.subarray(0, readSync(descriptor, bytes, { position }));
+}
 
 function run(part: number, text: Buffer, otherTable: () => Table): Table {
   const folder = path.join(xdgFolder('CACHE', process.env), `codex-devpod/code/${role}-${part}`);

@@ -1,6 +1,7 @@
 // Bundles the program in two parts, so that a command which only talks to the service or lists something does not pay
 // for loading all the rest. Each module is in one part, and the other part reaches it through a table.
 import { build } from 'esbuild';
+import { createRequire } from 'node:module';
 import path from 'node:path';
 
 /** The first part has these modules, and all that they import statically. A module that is missing here still works. */
@@ -19,8 +20,8 @@ const QUICK = [
     'node_modules/smol-toml/dist/index.js',
   ],
 ];
-/** The launcher cuts the file here. */
-const SEPARATOR = '\n//# second part\n';
+/** The launcher reads up to the limit, and cuts the file at the separator. */
+const { SEPARATOR, FIRST_PART_LIMIT } = createRequire(import.meta.url)('../bin/parts.json');
 
 /** Gives the text of two functions. Each takes `require`, the launcher's path, and a way to get the other's table. */
 export async function bundleInTwoParts(options) {
@@ -40,6 +41,7 @@ export async function bundleInTwoParts(options) {
   const parts = await Promise.all(
     [true, false].map((isFirst) => bundlePart(options, crossings(isFirst), crossings(!isFirst), isFirst)),
   );
+  if (parts[0].length + SEPARATOR.length > FIRST_PART_LIMIT) throw new Error('The first part has outgrown its limit.');
   return parts.join(SEPARATOR);
 }
 

@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { once } from 'node:events';
 import type { Admission } from '../bridge/bridge.ts';
 import type { LocalCommand } from '../bridge/front/local-command.ts';
@@ -35,6 +36,8 @@ export class CodexClient {
   readonly #isExec: boolean;
   readonly #lease: Lease;
   readonly #admission: Admission;
+  /** Set once the client has done its work. It holds the error if a scripted model's expectations were not met. */
+  #verdict: { error?: unknown } | undefined;
 
   static async open(spec: CodexClientSpec, context: ClientContext, cleanup: Cleanup): Promise<CodexClient> {
     const { sessions, pid } = context;
@@ -70,6 +73,7 @@ export class CodexClient {
     const client = new CodexClient(spec, launch, lease, admission);
     client.keepsTurns = sessions.outlivesCommands && CLIENTS[spec.kind].outlivesClient;
     cleanup.add(() => lease.pooled.run(() => client.#leave()));
+    if (spec.kind === 'exec') client.#leaveOnceDone(cleanup);
     return client;
   }
 
@@ -114,14 +118,31 @@ export class CodexClient {
 
   /** Throws if the client failed because the session has ended, or if a scripted model's expectations were not met. */
   verify(status: number): void {
+    if (status !== 0) return this.#verdict ? undefined : this.#lease.pooled.closing.throwIfAborted();
+    const verdict = this.#verdict ?? this.#judge();
+    if ('error' in verdict) throw verdict.error;
+  }
+
+  #judge(): { error?: unknown } {
     const { model, pooled } = this.#lease;
-    if (status !== 0) return pooled.closing.throwIfAborted();
     try {
       if (this.#isExec) model.verify?.();
+      return {};
     } catch (error) {
       pooled.isReusable = false;
-      throw error;
+      return { error };
     }
+  }
+
+  /** `codex exec` takes some milliseconds to exit once it has hung up. A warm session tidies up meanwhile. */
+  #leaveOnceDone(cleanup: Cleanup): void {
+    const { events } = this.#admission;
+    const leave = AsyncResource.bind(() => {
+      if (!this.#lease.pooled.isReusable || this.summary().hasTurn) return;
+      this.#verdict = this.#judge();
+      void cleanup.run();
+    });
+    events.addEventListener('turn/completed', () => events.addEventListener('disconnected', leave, { once: true }));
   }
 
   async #leave(): Promise<void> {

@@ -30,7 +30,7 @@ export interface ClientOptions {
 export interface Admission extends Endpoint {
   attendant: Attendant;
   tui: TuiView;
-  /** Has an event for each notification that the client is sent, such as `turn/completed`. */
+  /** Has an event for each notification that the client is sent, such as `turn/completed`, and `disconnected`. */
   events: EventTarget;
   closed: AbortSignal;
   /** Shows a warning in the client. False if it is not connected. */
@@ -126,7 +126,10 @@ export class FrontProxy {
     const join = (socket: ClientSocket, upstream: WebSocket): void => {
       const connection = new ClientConnection(socket, upstream, state, this.#context);
       connections.add(connection);
-      socket.once('close', () => connections.delete(connection));
+      socket.once('close', () => {
+        connections.delete(connection);
+        state.events.dispatchEvent(new Event('disconnected'));
+      });
     };
     const opening = key !== undefined && this.#lastOpening?.key === key ? this.#lastOpening.messages : undefined;
     let headStart =
