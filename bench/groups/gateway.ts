@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { IMAGES, startContainer } from '../../tests/support/docker.ts';
 import { startGateway } from '../../tests/support/gateway.ts';

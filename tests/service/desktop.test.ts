@@ -103,3 +103,16 @@ it("tells each command's own desktop of its unattended turns, and of no others",
     ['roof', expect.stringMatching(/^Codex has failed in \S/), failed],
   ]);
 });
+
+it("tells of a trigger's run", async () => {
+  const { host, calls } = withProgram(process.platform === 'darwin' ? 'osascript' : 'notify-send');
+  const add = ['trigger', 'add', '--every', '1s', '--title', 'Dust', 'go'];
+  const model = fixture(host, [{ say: 'done' }], { repeat: true });
+  expect(await host.cli(['--runtime=local', ...FULL_ACCESS, ...model, ...add])).toMatchObject({ status: 0 });
+  await expect
+    .poll(() => calls()[0]?.slice(-2), PATIENCE)
+    .toEqual([
+      expect.stringMatching(/^Codex has finished in \S/),
+      expect.stringMatching(/^Dust, .*\ncodex-devpod runs show 1$/),
+    ]);
+});
