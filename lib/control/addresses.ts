@@ -11,7 +11,13 @@ import { statePath } from '../system/paths.ts';
 import { inheritedTraits } from '../system/process-traits.ts';
 
 /** Node reads these once, at its start, so they cannot differ among the callers of one process. */
-export const PROCESS_VARIABLES = ['NODE_OPTIONS', 'NODE_EXTRA_CA_CERTS', 'NODE_TLS_REJECT_UNAUTHORIZED', 'TZ'];
+export const PROCESS_VARIABLES = [
+  'NODE_OPTIONS',
+  'NODE_PATH',
+  'NODE_EXTRA_CA_CERTS',
+  'NODE_TLS_REJECT_UNAUTHORIZED',
+  'TZ',
+];
 
 /** How to reach a running service. Only the user can read it. */
 export interface ServiceAddress extends ProcessRecord {

@@ -35,6 +35,8 @@ export async function startModel(
     cleanup.add(() => provider.close());
     return { provider, remembered: {}, verify: () => provider.verify() };
   }
+  // Such a server can be given another model between two commands, which no file would show.
+  if (remory || isLocal) forbidReuse();
   if (remory) {
     if (isLocal) throw usageFailure('Both --remory and --oss choose the model.', 'Leave one of them out.');
     const { 'model-path': modelPath, 'online-training': onlineTraining } = settings;
