@@ -101,8 +101,10 @@ async function tuiStart({ host, project, ours }: Setting): Promise<Row[]> {
       return elapsed;
     };
   const plain = open([CODEX, '--no-daemon', '--cd', project, ...FULL_ACCESS]);
+  // Plain Codex rewrites its configuration at each of its first starts, which ends a warm session.
+  const times = await interleave({ ours: open(ours), theirs: plain }, { runs: 9, warmUps: 6 });
   return [
-    { ...(await compare("The TUI's start, warm", open(ours), 'Codex on the host', plain)), target: { atMost: 1 } },
+    { path: "The TUI's start, warm", baseline: 'Codex on the host', unit: 'ms', ...times, target: { atMost: 1 } },
   ];
 }
 
