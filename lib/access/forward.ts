@@ -1,10 +1,19 @@
 import { once } from 'node:events';
 import type { Socket } from 'node:net';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { Holder } from '../control/holders.ts';
 import { caller, newJobEnd } from '../system/caller.ts';
 import { announce, warn } from '../system/dialog.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
-import { type ForwardReport, PortHolder, type PortOwner, type PortsReport, type PortSource } from './port-holders.ts';
+import {
+  type ForwardReport,
+  OWN_PORTS,
+  type PortHolder,
+  type PortMethods,
+  type PortOwner,
+  type PortsReport,
+  type PortSource,
+} from './port-holders.ts';
 import { freePortNear, listenOnLoopback, type PortListener } from './port-listener.ts';
 import { describeDestination, isSameDestination, substitutesFor } from './port-request.ts';
 import type { Destination } from './tunnel.ts';
@@ -25,13 +34,13 @@ export class Neighbours {
     // A session of this process may be half-way through taking the port.
     await nextTurn();
     const isIt = ({ forward }: Held): boolean => forward.isListening && forward.hostPort === hostPort;
-    const own = (await heldBy([PortHolder.own])).find(isIt);
+    const own = (await heldBy([OWN_PORTS])).find(isIt);
     return own ?? (await this.all()).find(isIt);
   }
 
   async all(): Promise<Held[]> {
-    const elsewhere = await (this.#elsewhere ??= heldBy(PortHolder.others()));
-    return [...(await heldBy([PortHolder.own])), ...elsewhere];
+    const elsewhere = await (this.#elsewhere ??= heldBy(Holder.others<PortMethods>()));
+    return [...(await heldBy([OWN_PORTS])), ...elsewhere];
   }
 }
 

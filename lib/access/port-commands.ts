@@ -1,8 +1,17 @@
+import { Holder } from '../control/holders.ts';
 import { warn } from '../system/dialog.ts';
 import { Failure, hasCode, messageOf, usageFailure } from '../system/errors.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { oneForEachPort } from './new-servers.ts';
-import { addToEach, PortHolder, type PortOwner, type PortsReport, type PortSource } from './port-holders.ts';
+import {
+  addToEach,
+  OWN_PORTS,
+  type PortHolder,
+  type PortMethods,
+  type PortOwner,
+  type PortsReport,
+  type PortSource,
+} from './port-holders.ts';
 import { describeDestination, parsePortRequest, requestText } from './port-request.ts';
 
 const ANSWER_LIMIT_MS = 5000;
@@ -111,7 +120,7 @@ export async function portsInTui(target: Target, [action = 'list', text, ...rest
 type HeldSession = PortsReport & { holder: PortHolder };
 
 async function sessionsInUse(workspace: string | undefined): Promise<HeldSession[]> {
-  const lists = [PortHolder.own, ...PortHolder.others()].map(async (holder) => {
+  const lists = [OWN_PORTS, ...Holder.others<PortMethods>()].map(async (holder) => {
     const listing = holder.askWithin(ANSWER_LIMIT_MS, (methods) => methods.listPorts(workspace));
     const reports = await listing.catch((error: unknown) => {
       if (!hasCode(error, 'service-silent')) throw error;

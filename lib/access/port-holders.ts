@@ -1,10 +1,4 @@
-import { commandAddressFiles, readAddress, type ServiceAddress } from '../control/addresses.ts';
-import type { Calls } from '../control/channel.ts';
-import { allAddresses, connectTo } from '../control/connect.ts';
-import type { ControlMethods } from '../control/protocol.ts';
-import { actFor, caller } from '../system/caller.ts';
-import { withDeadline } from '../system/deadline.ts';
-import { Failure, hasCode } from '../system/errors.ts';
+import { Holder } from '../control/holders.ts';
 import type { PortRequest } from './port-request.ts';
 import type { Server } from './servers.ts';
 
@@ -81,46 +75,6 @@ export async function addToEach<Taker>(takers: Taker[], add: (taker: Taker) => P
   return count;
 }
 
-type Ask<Result> = (methods: Calls<PortMethods>) => Promise<Result>;
-
-/** A process that may have forwarded ports: this one, a service, or a command that runs its session itself. */
-export class PortHolder {
-  static readonly own = new PortHolder(undefined);
-  readonly #address: ServiceAddress | undefined;
-
-  static others(): PortHolder[] {
-    const addresses = [...allAddresses(), ...commandAddressFiles().flatMap((file) => readAddress(file) ?? [])];
-    return addresses.filter(({ pid }) => pid !== process.pid).map((address) => new PortHolder(address));
-  }
-
-  private constructor(address: ServiceAddress | undefined) {
-    this.#address = address;
-  }
-
-  /** Undefined if the process has ended, or is of a version with no such method. `signal` hangs up. */
-  async ask<Result>(ask: Ask<Result>, signal: AbortSignal): Promise<Result | undefined> {
-    if (!this.#address) return actFor({ ...caller(), job: { ended: signal } }, () => ask(PORT_METHODS));
-    const channel = await connectTo<PortMethods & ControlMethods>(this.#address);
-    const hangUp = (): void => channel?.close();
-    signal.addEventListener('abort', hangUp);
-    try {
-      return channel && !signal.aborted ? await ask(channel.peer) : undefined;
-    } catch (error) {
-      if (hasCode(error, 'service-ended', 'unsupported')) return undefined;
-      throw error;
-    } finally {
-      signal.removeEventListener('abort', hangUp);
-      hangUp();
-    }
-  }
-
-  /** As `ask`, with a limit: the process may be a command that the user has suspended. */
-  askWithin<Result>(limitMs: number, ask: Ask<Result>): Promise<Result | undefined> {
-    const ending = new AbortController();
-    const silent = (): Failure =>
-      new Failure('service-silent', `Process ${this.#address?.pid ?? process.pid} of codex-devpod does not answer.`, {
-        fix: 'If it is suspended, continue it or end it. Then try again.',
-      });
-    return withDeadline(this.ask(ask, ending.signal), limitMs, silent).finally(() => ending.abort());
-  }
-}
+/** A process that may have forwarded ports. */
+export type PortHolder = Holder<PortMethods>;
+export const OWN_PORTS: PortHolder = new Holder<PortMethods>({ own: PORT_METHODS });

@@ -16,20 +16,27 @@ export function variable(name: string, codexHome: string, codexArgs: string[]): 
   throw cannotForward(`env:${name}`, `${name} is not set on the host`, 'Export it');
 }
 
-/** The token that `gh` would use on the host, for `gh` and for git over HTTPS. */
-export async function github(): Promise<Forwarded> {
+/** The token that `gh` would use on the host, and the variable from which it would take one. */
+export async function githubLogin(
+  failure: (problem: string, remedy: string) => Error,
+): Promise<{ host: string; variable: string; token: string }> {
   const host = caller().env.GH_HOST?.trim().toLowerCase() || 'github.com';
-  if (!/^[\w.:-]+$/.test(host)) throw cannotForward('gh', `GH_HOST is "${host}", which is no host name`, 'Correct it');
+  if (!/^[\w.:-]+$/.test(host)) throw failure(`GH_HOST is "${host}", which is no host name`, 'Correct it');
   const suffix = /^github\.com$|\.ghe\.com$/.test(host) ? 'TOKEN' : 'ENTERPRISE_TOKEN';
   const token = caller().env[`GH_${suffix}`] || caller().env[`GITHUB_${suffix}`] || (await storedGithubToken(host));
-  if (!token)
-    throw cannotForward('gh', `the host is not signed in to ${host}`, `Run \`gh auth login\` or set GH_${suffix}`);
+  if (!token) throw failure(`the host is not signed in to ${host}`, `Run \`gh auth login\` or set GH_${suffix}`);
+  return { host, variable: `GH_${suffix}`, token };
+}
+
+/** That token, for `gh` and for git over HTTPS. */
+export async function github(): Promise<Forwarded> {
+  const { host, variable, token } = await githubLogin((problem, remedy) => cannotForward('gh', problem, remedy));
   // The empty helper sets the workspace's own helpers aside for this host: git would have them store the token.
-  const helpers = ['', `!f() { echo username=x-access-token; echo "password=$GH_${suffix}"; }; f`];
+  const helpers = ['', `!f() { echo username=x-access-token; echo "password=$${variable}"; }; f`];
   const settings = helpers.map((helper) => `'credential.https://${host}.helper=${helper}'`).join(' ');
   return {
     name: `your ${host} token`,
-    environment: { [`GH_${suffix}`]: token, ...(caller().env.GH_HOST && { GH_HOST: host }) },
+    environment: { [variable]: token, ...(caller().env.GH_HOST && { GH_HOST: host }) },
     setUp: `export GIT_CONFIG_PARAMETERS="\${GIT_CONFIG_PARAMETERS:+$GIT_CONFIG_PARAMETERS }"${quote(settings)}`,
   };
 }
