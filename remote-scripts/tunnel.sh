@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2016
 # Carries many connections over one link. Frames are described in lib/access/tunnel.ts.
-# In: tag, window, silence_seconds, agent_socket (empty for none). Uses only what Debian's perl-base has.
+# In: tag, window, silence_seconds, agent_socket, listeners (Perl that opens sockets). Both may be empty.
+# Uses only what Debian's perl-base has.
 
 if ! perl -MSocket=getaddrinfo -MFcntl -MErrno -e 1 2>/dev/null; then
   report no-perl
@@ -10,8 +11,8 @@ exec perl -e '# codex-devpod tunnel
 use strict;
 use Socket qw(:DEFAULT getaddrinfo IPPROTO_TCP TCP_NODELAY);
 use Fcntl;
-my ($tag, $window, $silence, $agent_socket) = @ARGV;
-my ($input, $last_id, $heard, $listener, %streams) = ("", 0, time);
+my ($tag, $window, $silence, $agent_socket, $listeners) = @ARGV;
+my ($input, $last_id, $heard, $listener, $resolver, $describe, %streams) = ("", 0, time);
 $SIG{PIPE} = "IGNORE";
 $| = 1;
 binmode STDIN;
@@ -42,11 +43,15 @@ sub obey {
     add_stream($id, untried => [grep { ref eq "HASH" } map { getaddrinfo($_, $port, { socktype => SOCK_STREAM }) } @hosts]);
     return connect_next($id);
   }
+  return send($resolver, substr($body, 16), MSG_DONTWAIT, substr($body, 0, 16)) if $kind eq "q";
   my $stream = $streams{$id} or return;
   $stream->{pending} .= $body if $kind eq "d";
   $stream->{room} += unpack("N", $body) if $kind eq "r";
   $stream->{host_ended} = 1 if $kind eq "e";
-  delete $streams{$id} if $kind eq "x";
+  return if $kind ne "x";
+  # A reset keeps the program from taking half an answer for the whole.
+  setsockopt($stream->{socket}, SOL_SOCKET, SO_LINGER, pack("i i", 1, 0)) if $describe;
+  delete $streams{$id};
 }
 
 sub write_to {
@@ -81,11 +86,12 @@ if ($agent_socket) {
   socket($listener, AF_UNIX, SOCK_STREAM, 0) && bind($listener, pack_sockaddr_un($agent_socket)) && listen($listener, 64)
     or die "$agent_socket: $!\n";
 }
+eval "$listeners; 1" or die $@;
 print "\n$tag\tready\n";
 
 while (time - $heard < $silence) {
   my ($readable, $writable) = ("", "");
-  vec($readable, fileno $_, 1) = 1 for \*STDIN, $listener // ();
+  vec($readable, fileno $_, 1) = 1 for \*STDIN, $listener // (), $resolver // ();
   for my $stream (values %streams) {
     my $number = fileno $stream->{socket};
     vec($readable, $number, 1) = 1 if !$stream->{untried} && !$stream->{ended} && $stream->{room} > 0;
@@ -102,8 +108,12 @@ while (time - $heard < $silence) {
   }
   if ($listener && vec($readable, fileno $listener, 1) && accept(my $socket, $listener)) {
     fcntl($socket, F_SETFL, O_NONBLOCK);
+    setsockopt($socket, IPPROTO_TCP, TCP_NODELAY, 1);
     add_stream($last_id += 2, socket => $socket);
-    tell_host("o", $last_id);
+    tell_host("o", $last_id, $describe && $describe->($socket));
+  }
+  if ($resolver && vec($readable, fileno $resolver, 1) && (my $asker = recv($resolver, my $query, 4096, MSG_DONTWAIT))) {
+    tell_host("q", 0, $asker . $query);
   }
   vec($readable, 0, 1) or next;
   sysread(STDIN, $input, 262144, length $input) or exit;
@@ -112,4 +122,4 @@ while (time - $heard < $silence) {
     obey(unpack("a N N/a*", substr($input, 0, $size, "")));
   }
 }
-' "$tag" "$window" "$silence_seconds" "$agent_socket"
+' "$tag" "$window" "$silence_seconds" "$agent_socket" "$listeners"

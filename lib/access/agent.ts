@@ -1,3 +1,5 @@
+import { connect } from 'node:net';
+import { pipeline } from 'node:stream';
 import { statSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { caller } from '../system/caller.ts';
@@ -5,8 +7,9 @@ import type { Cleanup } from '../system/cleanup.ts';
 import { Failure } from '../system/errors.ts';
 import { hostPath } from '../system/paths.ts';
 import { cannotForward, type ConnectedWorkspace, type Forwarded } from './forwarded.ts';
-import { Tunnel } from './tunnel.ts';
+import { type Inbound, Tunnel } from './tunnel.ts';
 
+const MOST_CONNECTIONS = 64;
 const SOCKET_NAME = 'agent';
 const RETRY_MS = 500;
 
@@ -25,7 +28,7 @@ export function sshAgent(): Forwarded {
 /** Keeps a socket in the workspace's private folder that leads to the agent, over whichever link is current. */
 async function serveAgent(onHost: string, connected: ConnectedWorkspace, cleanup: Cleanup): Promise<void> {
   const open = (): Promise<Tunnel | undefined> =>
-    Tunnel.open(connected.workspace().link, { onHost, inWorkspace: `${connected.folder()}/${SOCKET_NAME}` });
+    Tunnel.open(connected.workspace().link, agentAt(onHost, `${connected.folder()}/${SOCKET_NAME}`));
   let tunnel = await open();
   if (!tunnel) {
     const message = 'The SSH agent cannot be forwarded: the workspace has no Perl to listen on a socket with.';
@@ -44,4 +47,16 @@ async function serveAgent(onHost: string, connected: ConnectedWorkspace, cleanup
       await sleep(RETRY_MS, undefined, { ref: false });
     }
   })();
+}
+
+function agentAt(onHost: string, inWorkspace: string): Inbound {
+  let open = 0;
+  return {
+    script: { text: '', variables: { agent_socket: inWorkspace } },
+    accept() {
+      if (open >= MOST_CONNECTIONS) return undefined;
+      open++;
+      return (client) => pipeline(client, connect({ path: onHost, allowHalfOpen: true }), client, () => open--);
+    },
+  };
 }

@@ -1,17 +1,21 @@
-import { connect, type Socket } from 'node:net';
+import { AsyncResource } from 'node:async_hooks';
+import { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
 import tunnelScript from '../../remote-scripts/tunnel.sh';
-import type { Link } from '../link/link.ts';
+import type { Link, Script } from '../link/link.ts';
 import { startReporting } from '../link/reports.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import type { Process } from '../system/processes.ts';
+import { socketPair } from './socket-pair.ts';
 
 // A frame is its kind (1 byte), a stream's id (4), the body's length (4) and the body. Our ids are odd.
 const HEADER_BYTES = 9;
-const KINDS = { open: 'o', data: 'd', room: 'r', end: 'e', abort: 'x', ping: 'p' } as const;
+const KINDS = { open: 'o', data: 'd', room: 'r', end: 'e', abort: 'x', ping: 'p', query: 'q' } as const;
 /** How much of a stream may be on its way, so that a slow reader holds up no other stream and fills no memory. */
 const WINDOW_BYTES = 2 ** 20;
-const MOST_AGENT_CONNECTIONS = 64;
+/** A DNS query's frame begins with the address of the program that asked. */
+const ASKER_BYTES = 16;
 /** A workspace that sends frames and reads no answers must not fill our memory. */
 const MOST_UNSENT_FRAMES = 100_000;
 const PING_MS = 10_000;
@@ -24,13 +28,17 @@ export interface Destination {
   port: number;
 }
 
-export interface AgentSockets {
-  inWorkspace: string;
-  onHost: string;
+/** What the workspace may connect to on the host. */
+export interface Inbound {
+  /** Sets `agent_socket` or `listeners` for the tunnel's script. */
+  script: Script;
+  /** Gives what takes the connection, or undefined to refuse it. */
+  accept(destination: Buffer): ((connection: Duplex) => void) | undefined;
+  resolve?(query: Buffer): Promise<Buffer | undefined>;
 }
 
 interface Stream {
-  socket: Socket;
+  socket: Duplex;
   room: number;
   onRefused?: (reason: string) => void;
 }
@@ -39,21 +47,22 @@ interface Stream {
 export class Tunnel {
   readonly ended: Promise<void>;
   readonly #process: Process;
-  readonly #agent: string | undefined;
+  readonly #inbound: Inbound | undefined;
   readonly #streams = new Map<number, Stream>();
-  #agentConnections = 0;
   #unsentFrames = 0;
   #lastId = -1;
   #isEnded = false;
 
   /** Undefined if the workspace has no Perl. */
-  static async open(link: Link, agent?: AgentSockets): Promise<Tunnel | undefined> {
+  static async open(link: Link, inbound?: Inbound): Promise<Tunnel | undefined> {
     const { process, reports, log } = await startReporting(link, {
-      text: tunnelScript,
+      text: `${inbound?.script.text ?? ''}\n${tunnelScript}`,
       variables: {
         window: String(WINDOW_BYTES),
         silence_seconds: String(SILENCE_SECONDS),
-        agent_socket: agent?.inWorkspace ?? '',
+        agent_socket: '',
+        listeners: '',
+        ...inbound?.script.variables,
       },
     });
     const failure = (): Failure => {
@@ -64,19 +73,19 @@ export class Tunnel {
     const said = await withDeadline(reports, CONNECT_LIMIT_MS, failure);
     if ('no-perl' in said) return undefined;
     if (!('ready' in said)) throw failure();
-    return new Tunnel(process, agent?.onHost);
+    return new Tunnel(process, inbound);
   }
 
-  private constructor(process: Process, agent: string | undefined) {
+  private constructor(process: Process, inbound: Inbound | undefined) {
     this.#process = process;
-    this.#agent = agent;
+    this.#inbound = inbound;
     const pings = setInterval(() => this.#send('ping', 0), PING_MS).unref();
     this.ended = new Promise((ended) => process.stdout.once('end', ended).once('close', ended)).then(() => {
       clearInterval(pings);
       this.close();
     });
     let unread: Buffer = Buffer.alloc(0);
-    process.stdout.resume().on('data', (chunk: Buffer) => {
+    const onData = (chunk: Buffer): void => {
       // All of the workspace's frames enter here, so whatever they make us throw ends this tunnel and nothing else.
       try {
         if (!this.#isEnded) unread = this.#readFrames(unread.length > 0 ? Buffer.concat([unread, chunk]) : chunk);
@@ -84,7 +93,9 @@ export class Tunnel {
         const message = `The tunnel broke its protocol: ${messageOf(cause)}.`;
         this.close(new Failure('tunnel-fault', message, { fix: 'Connect again.', cause }));
       }
-    });
+    };
+    // Node gives an engine's stream no context, so the gate would not know its caller.
+    process.stdout.resume().on('data', AsyncResource.bind(onData));
   }
 
   /** `socket` must allow half-open connections. */
@@ -113,7 +124,7 @@ export class Tunnel {
       if ((stream.room -= bytes.length) <= 0) socket.pause();
     });
     socket.on('end', () => this.#send('end', id));
-    socket.on('close', (hadError) => {
+    socket.on('close', (hadError?: boolean) => {
       this.#streams.delete(id);
       // After a clean end the workspace may still have some of our bytes to deliver.
       if (hadError || !socket.readableEnded || !socket.writableFinished) this.#send('abort', id);
@@ -145,7 +156,8 @@ export class Tunnel {
 
   #receive(kind: string, id: number, body: Buffer): void {
     const stream = this.#streams.get(id);
-    if (!stream) return kind === KINDS.open ? this.#reachAgent(id) : undefined;
+    if (kind === KINDS.query) return this.#answer(body);
+    if (!stream) return kind === KINDS.open ? this.#accept(id, body) : undefined;
     const { socket } = stream;
     if (kind === KINDS.data && body.length > 0 && socket.writableLength <= WINDOW_BYTES) {
       const count = Buffer.alloc(4);
@@ -161,18 +173,25 @@ export class Tunnel {
     } else throw new RangeError('a frame is of an unknown kind, or does not fit its window');
   }
 
-  /** The agent is all that the workspace can ask for, and only if it was forwarded. */
-  #reachAgent(id: number): void {
-    if (!this.#agent || this.#agentConnections >= MOST_AGENT_CONNECTIONS) return this.#send('abort', id);
-    this.#agentConnections++;
-    const socket = connect({ path: this.#agent, allowHalfOpen: true });
-    socket.on('error', () => undefined).on('close', () => this.#agentConnections--);
-    this.#add(id, { socket, room: WINDOW_BYTES });
+  #accept(id: number, destination: Buffer): void {
+    const take = this.#inbound?.accept(destination);
+    if (!take) return this.#send('abort', id);
+    const [ours, theirs] = socketPair();
+    this.#add(id, { socket: ours, room: WINDOW_BYTES });
+    take(theirs);
+  }
+
+  #answer(body: Buffer): void {
+    const asker = Buffer.from(body.subarray(0, ASKER_BYTES));
+    void this.#inbound
+      ?.resolve?.(body.subarray(ASKER_BYTES))
+      .then((answer) => answer && this.#send('query', 0, Buffer.concat([asker, answer])));
   }
 }
 
 /** Resets a TCP connection, so that a client does not take half an answer for the whole. */
-export function resetSocket(socket: Socket): void {
-  if (socket.remotePort && !socket.destroyed && !socket.writableEnded) socket.resetAndDestroy();
+export function resetSocket(socket: Duplex): void {
+  if (socket instanceof Socket && socket.remotePort && !socket.destroyed && !socket.writableEnded)
+    socket.resetAndDestroy();
   else socket.destroy();
 }
