@@ -193,6 +193,9 @@ async function choosePins(options: BridgeOptions, running: Servers, cleanup: Cle
     permissions,
     config: {
       thread_unload_delay_secs: userSettings.thread_unload_delay_secs ?? options.unloadDelaySeconds,
+      // The gate decides on each host, so the sandbox need not keep commands from all of them.
+      ...(remote.workspace.gate &&
+        !userSettings.sandbox_workspace_write && { 'sandbox_workspace_write.network_access': true }),
       ...profile,
       ...hooks?.config,
       ...mcpSettings(servers, mcp, launch.anchor),

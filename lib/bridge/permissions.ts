@@ -34,7 +34,9 @@ export async function choosePermissions(
   // Asking for read-only is the answer to the question that a failed probe would raise.
   const problem = isUnsandboxed || sandbox === 'read-only' ? undefined : await findSandboxProblem(remote.server);
   if (problem === undefined) return { ...approvals, ...(profile ? { permissions: profile } : { sandbox: mode }) };
-  const fallback = await chooseFallback({ target, problem, isRequired: sandbox !== undefined });
+  // The gate takes the place of a sandbox that lets commands write, and not of a narrower one that the user chose.
+  const workspace = (profile ? profile === ':workspace' : mode === 'workspace-write') ? remote.workspace : undefined;
+  const fallback = await chooseFallback({ target, workspace, problem, isRequired: sandbox !== undefined });
   return {
     ...(fallback === 'read-only' ? { approvalPolicy: approvalPolicy ?? 'on-request' } : approvals),
     sandbox: fallback,

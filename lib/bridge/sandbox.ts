@@ -1,12 +1,18 @@
 import type { SandboxMode } from '../codex/sandbox-modes.ts';
+import { listLive } from '../conversations/live.ts';
 import { canAsk, choose, note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
 import { answersKey, recall, remember } from '../workspace/memory.ts';
-import type { WorkspaceTarget } from '../workspace/workspace.ts';
+import type { Workspace, WorkspaceTarget } from '../workspace/workspace.ts';
 import { runRemote } from './remote/command.ts';
 import type { ExecServer } from './remote/exec-server.ts';
 
 const PROBE_LIMIT_MS = 20_000;
+const GATE_CHOICE = {
+  value: 'gate',
+  label: 'Rely on the container, with the network gate',
+  hint: 'commands reach package registries, and the hosts that you allow',
+} as const;
 
 /** Why Codex's sandbox cannot work in the workspace, or undefined if it can. Only running it tells. */
 export async function findSandboxProblem(server: ExecServer): Promise<string | undefined> {
@@ -22,13 +28,14 @@ export async function findSandboxProblem(server: ExecServer): Promise<string | u
 
 interface SandboxProblem {
   target: WorkspaceTarget;
+  workspace?: Pick<Workspace, 'gate' | 'offerGate'>;
   problem: string;
   /** The user named workspace-write for this run. */
   isRequired: boolean;
 }
 
 /** What to run with instead of a sandbox that cannot work. Only the user's own answer lowers isolation. */
-export async function chooseFallback({ target, problem, isRequired }: SandboxProblem): Promise<SandboxMode> {
+export async function chooseFallback({ target, workspace, problem, isRequired }: SandboxProblem): Promise<SandboxMode> {
   const explanation = `Codex's own sandbox cannot start in ${target.name} (${problem}).`;
   const failure = (fix: string): Failure => new Failure('no-sandbox', explanation, { fix });
   const { isHost, isContainer, takesContainerSettings } = target.abilities;
@@ -37,8 +44,20 @@ export async function chooseFallback({ target, problem, isRequired }: SandboxPro
   if (isRequired || isHost) throw failure(repair);
 
   const boundary = isContainer ? 'the container' : 'the remote account';
-  const remembered = recall(answersKey(target.key)).sandboxFallback;
-  if (remembered) return remembered;
+  const { sandboxFallback: remembered, acceptsGate } = recall(answersKey(target.key));
+  if (remembered ?? workspace?.gate) return remembered ?? 'danger-full-access';
+  const turnGateOn = await workspace?.offerGate?.();
+  // The workspace's programs need the gate from their start, so the session is opened again.
+  const withGate = (): Failure => {
+    turnGateOn?.();
+    return new Failure('gate-chosen', `${target.name} now has the network gate.`, { fix: 'Run this again.' });
+  };
+  // Another conversation there would lose its network without anyone having chosen that.
+  const isFree = (): boolean => target.isGated?.() || !listLive().some((live) => live.workspace === target.key);
+  if (turnGateOn && (acceptsGate || !canAsk()) && isFree()) {
+    note(`${explanation} The container and its network gate take its place.`);
+    throw withGate();
+  }
   if (!canAsk()) {
     throw failure(`Add --sandbox danger-full-access to rely on ${boundary} alone, or --sandbox read-only.\n${repair}`);
   }
@@ -46,10 +65,12 @@ export async function chooseFallback({ target, problem, isRequired }: SandboxPro
     `${explanation}\nThat is usual${isContainer ? ' in Docker' : ' on a hardened host'}. Your login stays on this machine whichever you choose.`,
   );
   const answer = await choose(`How should Codex run in ${target.name}? (remembered; --sandbox overrides it)`, [
+    ...(turnGateOn ? [GATE_CHOICE] : []),
     { value: 'stop', label: 'Stop, and show me how to make the sandbox work' },
     { value: 'danger-full-access', label: `Rely on ${boundary} alone`, hint: 'commands can do all that its user can' },
     { value: 'read-only', label: 'Read-only, with approvals', hint: 'Codex asks before it runs or changes anything' },
   ]);
+  if (answer === 'gate') throw withGate();
   if (answer === 'stop') throw failure(repair);
   remember(answersKey(target.key), { sandboxFallback: answer });
   return answer;

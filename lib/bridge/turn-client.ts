@@ -14,6 +14,7 @@ import { errorReply, RpcError } from '../codex/rpc.ts';
 import type { Endpoint } from '../http/web-sockets.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
+import { REFUSED } from '../workspace/gate-site.ts';
 import { limitResetOf, ModelOutageWatch } from './model-outage.ts';
 
 const STOP_LIMIT_MS = 5000;
@@ -69,7 +70,7 @@ export interface TurnResult {
   answer: string | undefined;
   error: string | undefined;
   usage: TokenUsage;
-  /** What Codex asked approval for, and was refused. */
+  /** What Codex asked approval for and was refused, and what the network gate refused. */
   declined: string[];
   /** The model was down or at a limit when the turn ended. */
   outage?: ModelOutage;
@@ -203,6 +204,7 @@ function subAgentsIn(item: ThreadItem): string[] {
 
 function absorb(result: TurnResult, { method, params }: ServerNotification): void {
   if (method === 'item/completed' && params.item.type === 'agentMessage') result.answer = params.item.text;
+  if (method === 'warning' && params.message.startsWith(REFUSED)) result.declined.push(params.message);
   if (method === 'thread/tokenUsage/updated' && result.status === 'interrupted') {
     const { last } = params.tokenUsage;
     for (const name of Object.keys(result.usage) as (keyof TokenUsage)[]) result.usage[name] += last[name];

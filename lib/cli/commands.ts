@@ -23,6 +23,7 @@ export const COMMAND_GROUPS = {
     listed('worktree COMMAND', 'A branch, worktree and container for each task: open, list, close, restore, kill', () => import('./worktree/commands.ts')),
     listed('shell [-- COMMAND]', 'Open a shell in the workspace, or run a command there', () => import('./shell.ts')),
     listed('ports [add|remove PORT]', "List or change a running session's forwarded ports", () => import('./ports.ts')),
+    listed('network [COMMAND]', "The network gate's rules and decisions: list, allow, deny, remove, log", () => import('./network.ts')),
     listed('rebuild', "Make the workspace's container again from today's configuration", () => import('./rebuild.ts')),
     listed('ps', 'List our workspaces, with their state, ports and disk use', () => import('./containers/ps.ts')),
     listed('stop [WORKSPACE]', "End the workspace's sessions and stop its containers", () => import('./containers/stop.ts')),

@@ -4,6 +4,7 @@ import { Report } from '../doctor/report.ts';
 import { checkRuntimes } from '../doctor/runtimes.ts';
 import { checkWorkspace } from '../doctor/workspace.ts';
 import { checkService } from '../service/check.ts';
+import { servePorts } from '../service/command-ports.ts';
 import { settingsIn } from '../settings/table.ts';
 import { SESSION_SETTINGS, without } from '../settings/uses.ts';
 import type { Definition, Invocation } from './command.ts';
@@ -17,6 +18,7 @@ export const command: Definition = {
 };
 
 async function run({ options, cleanup }: Invocation): Promise<number> {
+  await servePorts(cleanup);
   const report = new Report(options.json ?? false);
   const hasCodex = await checkHost(report, options, cleanup);
   await report.check('Service', () => checkService(options));

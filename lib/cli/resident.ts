@@ -1,5 +1,6 @@
 import { Socket } from 'node:net';
 import { PORT_METHODS } from '../access/port-holders.ts';
+import { gateMethods } from '../gate/hosting.ts';
 import { clientMethods } from '../service/client-methods.ts';
 import { conversationMethods } from '../service/conversation-methods.ts';
 import { notifyOfTurns } from '../service/desktop.ts';
@@ -41,6 +42,7 @@ export async function startResident(cleanup: Cleanup, starter?: ResidentOptions[
       ...clientMethods(context, localCommandsOf),
       ...conversationMethods(context.sessions),
       ...PORT_METHODS,
+      ...gateMethods(context.cleanup),
       ...git.methods,
       ...automationMethods(context.cleanup),
     }),

@@ -8,7 +8,7 @@ import type { Definition, Invocation } from './command.ts';
 
 export const command: Definition = {
   remark: 'A shell has no sandbox, so --sandbox can only be danger-full-access.',
-  settings: [...WORKSPACE_SETTINGS, ...settingsIn('Access')],
+  settings: [...WORKSPACE_SETTINGS, ...settingsIn('Access', 'Network gate')],
   readsRest: true,
   run,
 };

@@ -75,13 +75,16 @@ async function checkSearch({ remote }: Bridge): Promise<CheckResult> {
 async function checkSandbox({ remote }: Bridge, target: WorkspaceTarget, { sandbox }: Settings): Promise<CheckResult> {
   const problem = await findSandboxProblem(remote.server);
   if (problem === undefined) return ok('works');
+  if (!sandbox && remote.workspace.gate)
+    return ok('cannot start, so the container and its network gate are the boundary');
   const chosen = sandbox ?? recall(answersKey(target.key)).sandboxFallback;
   // When the sandbox is required, this asks nothing and explains the repair.
   const { detail, fix } = resultOfError(
     await chooseFallback({ target, problem, isRequired: true }).catch((error: unknown) => error),
   );
   if (chosen === 'workspace-write' || (target.abilities.isHost && !chosen)) return { status: 'failed', detail, fix };
-  const instead = chosen ? `You chose ${chosen} instead.` : 'A start asks what to do; unattended, it needs --sandbox.';
+  const unattended = (await remote.workspace.offerGate?.()) ? 'uses the network gate' : 'needs --sandbox';
+  const instead = chosen ? `You chose ${chosen} instead.` : `A start asks what to do; unattended, it ${unattended}.`;
   return { status: 'warning', detail: `${detail}\n${instead}`, fix };
 }
 

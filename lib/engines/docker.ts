@@ -3,6 +3,7 @@ import { dockerEndpoint } from '../link/engine-endpoint.ts';
 import { startExec, startExecOnTerminal } from '../link/engine-exec.ts';
 import { engineLink } from '../link/engine-link.ts';
 import { fallbackOn } from '../system/errors.ts';
+import { dockerNetworks } from './docker-networks.ts';
 import { engineOutput } from './engine-command.ts';
 import type { ContainerReport, Engine, EngineInfo } from './engine.ts';
 import { besidesIdleSessions } from './in-use.ts';
@@ -65,6 +66,7 @@ export function dockerEngine(): Engine {
       ),
       isLocal,
     }),
+    networks: dockerNetworks(api, isLocal),
     report: (id) => api.call('GET', `/containers/${id}/json`),
     isInUse: besidesIdleSessions(async (id) =>
       Boolean((await lookUp<ContainerReport>('containers', id))?.ExecIDs?.length),

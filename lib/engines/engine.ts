@@ -1,5 +1,6 @@
 import type { Link } from '../link/link.ts';
 import type { Bind } from '../workspace/binds.ts';
+import type { EngineNetworks } from './networks.ts';
 import type { ContainerSpec, ImageCommands } from './spec.ts';
 
 /** A container engine. Each has one file; nothing else knows how the engines differ. */
@@ -31,6 +32,9 @@ export interface Engine {
   link(id: string, user: string | undefined): Link;
   /** Whether a session, an editor or a shell uses the container. Sessions that are only kept warm are closed first. */
   isInUse(id: string): Promise<boolean>;
+
+  /** Absent if the engine cannot hold a container behind the network gate. */
+  networks?: EngineNetworks;
 
   // Only devcontainers need the rest, so Apple's runtime refuses it.
   /** Throws if there is no such container. */

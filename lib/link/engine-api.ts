@@ -36,7 +36,7 @@ export class EngineApi {
   }
 
   /** Turns the connection into a byte stream to and from a process. */
-  async upgrade(path: string, body: object): Promise<Duplex> {
+  async upgrade(path: string, body?: object): Promise<Duplex> {
     const { stream } = await this.#send('POST', path, body, { Connection: 'Upgrade', Upgrade: 'tcp' });
     if (stream) return stream;
     throw new Failure('engine-refused', `The engine at ${this.#endpoint.address} did not open a stream.`, {

@@ -47,6 +47,27 @@ export async function startExec(
   return { stdin: writeInput(connection), stdout, stderr, exited, stop };
 }
 
+/** Starts a container that was created with its stdin open, and removes it if that fails. Its status is not known. */
+export async function startAttached(api: EngineApi, container: string): Promise<Process> {
+  let connection: Duplex | undefined;
+  try {
+    const stream = (connection = await api.upgrade(
+      `/containers/${container}/attach?stream=1&stdin=1&stdout=1&stderr=1`,
+    ));
+    stream.on('error', () => undefined).once('end', () => stream.destroy());
+    const { stdout, stderr } = readOutput(stream);
+    const exited = new Promise<number>((resolve) =>
+      stream.once('close', () => resolve(stream.readableEnded ? 0 : LINK_LOST)),
+    );
+    await api.call('POST', `/containers/${container}/start`);
+    return { stdin: writeInput(stream), stdout, stderr, exited, stop: () => void stream.destroy() };
+  } catch (error) {
+    connection?.destroy();
+    await api.call('DELETE', `/containers/${container}?force=1&v=1`).catch(() => undefined);
+    throw error;
+  }
+}
+
 export async function startExecOnTerminal(
   api: EngineApi,
   container: string,

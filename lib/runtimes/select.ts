@@ -25,8 +25,15 @@ export async function selectWorkspace(request: WorkspaceRequest): Promise<Worksp
   const { abilities } = runtime;
   // The other container settings may be meant for other projects, but these two promise isolation.
   const unmet = (['network', 'seccomp'] as const).find(
-    (name) => (request.container?.[name] ?? 'default') !== 'default',
+    (name) => !['default', 'gate'].includes(request.container?.[name] ?? 'default'),
   );
+  if (request.container?.network === 'gate' && !target.isGated) {
+    const problem = `${target.name} is not a container that codex-devpod creates, so the network gate cannot hold it.`;
+    throw usageFailure(
+      problem,
+      "Name the project's folder with --runtime docker, or leave out --network gate, --allow-host and --credential.",
+    );
+  }
   if (unmet && !abilities.takesContainerSettings) throw notManaged(unmet, target.name);
   const seesHostFiles = abilities.isHost || abilities.mountsHostFolders;
   if (request.git === 'own' && seesHostFiles && !abilities.choosesMounts) {

@@ -21,9 +21,9 @@ import { selectTarget } from './workspace.ts';
 export async function launchOf(spec: SessionSpec): Promise<Launch> {
   refuseClientArguments(spec.typed?.['codex-arg'] ?? []);
   const target = await selectTarget(spec);
-  // A managed target leaves its settings out of its request, as it remembers them once it is opened. It has not been.
+  // A target leaves its container's settings out of its request, as it remembers them once it is opened. It has not been.
   const { container } = requestOf(spec.settings);
-  const request = { ...target.request, ...(target.abilities.takesContainerSettings && { container }) };
+  const request = { ...target.request, ...(target.abilities.choosesMounts && { container }) };
   return launchIn({ ...target, request }, spec.settings);
 }
 

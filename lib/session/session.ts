@@ -15,12 +15,13 @@ import { type Guard, guardWorkspace } from '../workspace/planted/guard.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import type { ClientKind } from './clients.ts';
 import { connectedThrough } from './connected.ts';
+import { gateWorkspace, type Gating } from './gate.ts';
 import { type Model, startModel } from './provider.ts';
 import { requestOf, type SessionSpec } from './spec.ts';
 import { outsideServers } from './user-servers.ts';
 import { selectTarget } from './workspace.ts';
 
-/** A workspace with Codex working in it, and with all that the promises need: the guard, git exchange and forwarding. */
+/** A workspace with Codex working in it, and with all that the promises need: the guard, git exchange, gate and forwarding. */
 export interface Session {
   target: WorkspaceTarget;
   bridge: Bridge;
@@ -28,6 +29,7 @@ export interface Session {
   model: Model;
   ports: Ports;
   guard: Guard;
+  gate: Gating;
 }
 
 /** Turns a spec into a finished session. All that it starts is registered with `cleanup`, also if it fails half-way. */
@@ -54,11 +56,12 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
   });
   const guard = guardWorkspace(target, cleanup);
   const forwarding = await prepareForwarding(guard.target, { ...settings, configArgs: codexArgs.configArgs }, cleanup);
+  const gate = gateWorkspace(forwarding.target, settings, cleanup);
   const hostCodex = await findCodex();
   dependOn(hostCodex.executable);
   const profile = codexArgs.profile === undefined ? {} : await readProfile(codexHome, codexArgs.profile);
   const outside = await outsideServers(settings, target, { codexHome, profile });
-  const packHost = { settings, codexArgs, target, client, bridge: () => bridge };
+  const packHost = { settings, codexArgs, target, client, checkUrl: gate.checkUrl, bridge: () => bridge };
   const packs =
     (settings.tools ?? settings['allow-tool']) &&
     (await (await import('./tool-packs.ts')).serveTools(packHost, cleanup));
@@ -68,7 +71,7 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
   const bridge: Bridge = await withUser(toClients, () =>
     openBridge(
       {
-        target: forwarding.target,
+        target: gate.target,
         guard,
         hostCodex,
         codexPolicy,
@@ -91,10 +94,14 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
     ),
   );
   opened = bridge;
-  const { remote } = bridge;
+  const { remote, network } = bridge;
+  gate.attend({
+    ask: async (peer) => (client.approver === 'person' ? network.ask(peer) : 'unattended'),
+    onRefused: (peer, reason) => network.tell(peer, reason),
+  });
   outside.checkAgainst(remote.workspace);
   await withUser(toClients, () =>
     forwarding.serve({ skipsProjectPorts: client.isBackground, ...connectedThrough(remote) }),
   );
-  return { target, bridge, hostCodex, model, ports: forwarding.ports, guard };
+  return { target, bridge, hostCodex, model, ports: forwarding.ports, guard, gate };
 }

@@ -4,6 +4,7 @@ import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { startGitSync } from '../workspace/git-sync.ts';
 import { guardWorkspace } from '../workspace/planted/guard.ts';
+import { gateWorkspace } from './gate.ts';
 import { prepareShell, type Shell, type ShellCommand } from './shell-process.ts';
 import type { SessionSpec } from './spec.ts';
 import { selectTarget } from './workspace.ts';
@@ -15,7 +16,7 @@ const LOOK_EVERY_MS = 500;
 export async function openShellSession(spec: SessionSpec, command: ShellCommand, cleanup: Cleanup): Promise<Shell> {
   const guard = guardWorkspace(await selectTarget(spec), cleanup);
   const forwarding = await prepareForwarding(guard.target, spec.settings, cleanup);
-  const workspace = await forwarding.target.open({ mayStart: true });
+  const workspace = await gateWorkspace(forwarding.target, spec.settings, cleanup).target.open({ mayStart: true });
   cleanup.add(() => workspace.link.close());
   const git = startGitSync(() => workspace);
   cleanup.add(() => git?.close());

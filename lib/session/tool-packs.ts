@@ -1,5 +1,5 @@
 import { servePacks } from '../../mcp/frame/serve.ts';
-import type { ApprovalAnswer, ToolCall } from '../../mcp/frame/tool.ts';
+import type { ApprovalAnswer, PackHost, ToolCall } from '../../mcp/frame/tool.ts';
 import { allowedTools, packsNamed } from '../../mcp/packs/choice.ts';
 import type { Bridge } from '../bridge/bridge.ts';
 import { PACKS_SERVER } from '../bridge/extensions/tool-writes.ts';
@@ -13,6 +13,7 @@ import { fileAccessIn } from './tool-files.ts';
 
 export interface PackSession extends Omit<AgentSession, 'permissionsOf'> {
   client: ClientKind;
+  checkUrl: PackHost['checkUrl'];
   /** The bridge opens after the packs are served, but before the first call. */
   bridge(): Bridge;
 }
@@ -34,6 +35,7 @@ export async function serveTools(given: PackSession, cleanup: Cleanup): Promise<
     authorityOf: (call) => authorityOf(session, call),
     allowedTools: allowed,
     ask: (question, call) => ask(session, question, call),
+    checkUrl: session.checkUrl,
     cleanup,
   });
 }

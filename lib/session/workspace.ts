@@ -13,7 +13,7 @@ export async function selectTarget({ settings, typed = {}, request }: SessionSpe
   const target = await selectWorkspace(request ?? requestOf(settings));
   // A configured setting is meant for other projects too, but a typed one was meant for this project.
   const unused = settingsIn('Managed container').filter(
-    (name) => name !== 'remember' && (typed[name] ?? 'default') !== 'default',
+    (name) => name !== 'remember' && !['default', 'gate'].includes(String(typed[name] ?? 'default')),
   );
   if (unused.length > 0 && !target.abilities.takesContainerSettings)
     warn(`Not using ${unused.map((name) => `--${name}`).join(', ')}: ${target.name} is not a managed container.`);

@@ -11,7 +11,10 @@ export const CONTAINER_IMAGE: Form = [
 ];
 
 /** The host's network holds our own listeners, and every service that trusts loopback. */
-export const NETWORK: Form = [/^(?!host$)[a-z\d][\w.-]*$/i, "none, or the name of a network other than the host's"];
+export const NETWORK: Form = [
+  /^(?!host$)[a-z\d][\w.-]*$/i,
+  "gate, none, or the name of a network other than the host's",
+];
 
 export const CPUS: Form = [
   { test: (text) => /^\d*\.?\d+$/.test(text) && Number(text) >= 0.01 },

@@ -1,4 +1,5 @@
 import { CONTAINER_IMAGE, CPUS, GPUS, IMAGE_NAME, NETWORK, SIZE } from './forms.ts';
+import { parseCredential, parseRule, RULE_EXAMPLE } from './host-rules.ts';
 import { choice, count, flag, list, type Option, text, type Values } from './option.ts';
 
 // Parsing, help, completion, the reference, and what runs and conversations remember all come from this table.
@@ -31,6 +32,29 @@ const ACCESS = {
     grantsPower: true,
   }),
   'ask-again': flag('Ask again about the host variables and ports that you refused', { run: 'forgets' }),
+};
+
+const RULE: Option['form'] = [{ test: (text) => parseRule(text) !== undefined }, RULE_EXAMPLE];
+
+const GATE = {
+  'allow-host': list('HOST[:PORT]', 'Let the workspace reach this host; implies --network gate', {
+    form: RULE,
+    grantsPower: true,
+  }),
+  'deny-host': list('HOST[:PORT]', 'Keep the workspace from this host, whatever else allows it', { form: RULE }),
+  registries: flag("Let it read from its package managers' registries; on unless set to false"),
+  credential: list('WHAT', 'Have the gate add a credential: github, or NAME@HOST; implies --network gate', {
+    completes: ['github'],
+    form: [
+      { test: (text) => /^\s*github\s*$/i.test(text) || parseCredential(text) !== undefined },
+      'github, or a variable and a host, such as NPM_TOKEN@npm.example.com',
+    ],
+    grantsPower: true,
+  }),
+  'allow-push': list('BRANCH', 'Let --credential github push to this branch too', { grantsPower: true }),
+  'gate-image': text('IMAGE', "An image with Perl for the gate's sidecar; default the workspace's, if it has Perl", {
+    form: [IMAGE_NAME, 'an image, such as debian:13'],
+  }),
 };
 
 const MODEL = {
@@ -86,7 +110,10 @@ const CONTAINER = {
     form: CONTAINER_IMAGE,
   }),
   'base-image': text('IMAGE', 'What our images are built on', { form: [IMAGE_NAME, 'an image, such as debian:13'] }),
-  network: text('NAME', 'A network of the engine, or none', { completes: ['none', 'default'], form: NETWORK }),
+  network: text('NAME', 'gate, none, or a network of the engine', {
+    completes: ['gate', 'none', 'default'],
+    form: NETWORK,
+  }),
   cpus: text('N', 'How many CPUs', { form: CPUS }),
   memory: text('SIZE', 'Memory limit, such as 8g', { form: SIZE }),
   'pids-limit': text('N', 'Most processes and threads', { form: [/^[1-9]\d{0,6}$/, 'a whole number, such as 4096'] }),
@@ -167,6 +194,7 @@ const GENERAL = {
 const GROUPS = {
   Workspace: WORKSPACE,
   Access: ACCESS,
+  'Network gate': GATE,
   Model: MODEL,
   Tool: TOOLS,
   Codex: CODEX,

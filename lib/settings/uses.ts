@@ -4,7 +4,7 @@ import { type SettingName, SETTINGS, settingsIn } from './table.ts';
 export const WORKSPACE_SETTINGS: SettingName[] = [...settingsIn('Workspace', 'Managed container'), 'yes', 'service'];
 
 /** The settings that say how Codex runs there. */
-export const CODEX_SETTINGS = settingsIn('Access', 'Model', 'Tool', 'Codex', 'Remory', 'Transcription');
+export const CODEX_SETTINGS = settingsIn('Access', 'Network gate', 'Model', 'Tool', 'Codex', 'Remory', 'Transcription');
 
 export const SESSION_SETTINGS: SettingName[] = [...WORKSPACE_SETTINGS, ...CODEX_SETTINGS, 'notify'];
 

@@ -11,7 +11,7 @@ export type FailureCode =
   | 'downgrade' | 'duplicate' | 'engine-crashed' | 'engine-down' | 'engine-forbidden' | 'engine-invalid'
   | 'engine-missing' | 'engine-not-found' | 'engine-refused' | 'engine-start' | 'engine-stream'
   | 'environments-with-keyring' | 'exec-server' | 'file-binary' | 'file-changed' | 'file-exists' | 'file-failed'
-  | 'file-too-large' | 'fixture-unmet' | 'gateway-listen' | 'gateway-token' | 'git-cut-off' | 'git-exposed'
+  | 'file-too-large' | 'fixture-unmet' | 'gate-chosen' | 'gateway-listen' | 'gateway-token' | 'git-cut-off' | 'git-exposed'
   | 'git-failed' | 'git-replaced' | 'host-key-changed' | 'host-key-unknown' | 'id-taken' | 'image-failed' | 'in-use'
   | 'insert-failed' | 'install-failed' | 'internal' | 'invalid-devcontainer' | 'invalid-fixture' | 'link-closed'
   | 'link-leads-out' | 'link-lost' | 'local-environment' | 'local-model' | 'login-unchecked' | 'managed-elsewhere'

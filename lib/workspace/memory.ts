@@ -20,11 +20,11 @@ const FORMAT: StoredFormat<WorkspaceMemory> = {
   migrate: (older) =>
     isTexts(older.approved) ? { ...older, approved: older.approved.flatMap(approvalsInSentence) } : older,
   isWhole({ name = '', managedFolder = '', request = {}, container = {}, approved = [], ...lists }) {
-    const { refused = [], publishedPorts = [], ports = { allowed: [], refused: [] } } = lists;
+    const { refused = [], publishedPorts = [], gatedConfigs = [], ports = { allowed: [], refused: [] } } = lists;
     const { workspace = '', runtime = '', config = '', user = '', workdir = '' } = fieldsOf(request);
     return (
       [name, managedFolder, workspace, runtime, config, user, workdir].every(isText) &&
-      [refused, publishedPorts, fieldsOf(ports).allowed, fieldsOf(ports).refused].every(isTexts) &&
+      [refused, publishedPorts, gatedConfigs, fieldsOf(ports).allowed, fieldsOf(ports).refused].every(isTexts) &&
       Array.isArray(approved) &&
       [request, container, ...(approved as unknown[])].every(isFields)
     );
@@ -51,6 +51,10 @@ export interface WorkspaceMemory {
   managedFolder?: string;
   /** The user's answer for when Codex's sandbox cannot work in the workspace. */
   sandboxFallback?: 'danger-full-access' | 'read-only';
+  /** The user has agreed that the gate may then take the sandbox's place, so there is no question. */
+  acceptsGate?: boolean;
+  /** For a folder: its configurations that have run behind the network gate. Set while the gate is on. */
+  gatedConfigs?: string[];
 }
 
 /** Our private folder for the workspace with this key. */

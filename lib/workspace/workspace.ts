@@ -4,6 +4,7 @@ import type { ContainerSettings } from '../settings/table.ts';
 import type { WorkspacePath } from '../system/paths.ts';
 import type { Abilities } from './abilities.ts';
 import type { Bind } from './binds.ts';
+import type { GateSite } from './gate-site.ts';
 
 /** What the user asked for. It is stored as JSON, so that `resume` finds the workspace again from any folder. */
 export interface WorkspaceRequest {
@@ -37,6 +38,10 @@ export interface WorkspaceTarget {
   open(options: OpenOptions): Promise<Workspace>;
   /** Changes when a new `open` would do more than attach, for a cause that no file shows, such as a newer image. */
   stamp?(): Promise<string>;
+  /** Whether an `open` would put it behind the network gate. Only a container that we create can have one. */
+  isGated?(): boolean;
+  /** The rules for the gate that the project would like, unchecked. */
+  suggestedHosts?(): string[];
   /** Takes back what was granted for one run. Called once the run's links are closed. */
   endRun?(): Promise<void>;
   /** Only a workspace that is made from a configuration can be rebuilt. */
@@ -75,6 +80,10 @@ export interface OpenOptions {
    * only to what is running. To keep questions or messages from the user, use `unattended` or `silently`.
    */
   mayStart: boolean;
+  /** The sandbox question may yet put a new container behind the gate, so it should be fit for that. */
+  mayBeGated?: boolean;
+  /** Serves the gate of a container that has restarted behind it, before its life cycle commands run. */
+  onGate?(site: GateSite): Promise<void>;
 }
 
 /** The shell's options for each value of `userEnvProbe`. */
@@ -120,6 +129,10 @@ export interface Workspace {
   forwardPorts?: (number | string)[];
   /** Later entries win. */
   portAttributes?: PortAttributes[];
+  /** Set if it has no way out but the network gate. */
+  gate?: GateSite;
+  /** Gives a function that has later opens use the gate, if that can hold it and the user has chosen no network. */
+  offerGate?(): Promise<(() => void) | undefined>;
   /** Gives shell lines that run once the environment is known, and may add to it. `$session` is a private folder. */
   setUp?: () => Promise<string>;
 }

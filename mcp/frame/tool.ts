@@ -21,6 +21,8 @@ export interface PackHost {
   /** The tools that `--allow-tool` lets run without approval. */
   allowedTools: string[];
   ask(question: string, call: ToolCall): Promise<ApprovalAnswer>;
+  /** Throws if the workspace's network gate would refuse this address. */
+  checkUrl?: (url: URL) => Promise<void>;
   cleanup: Cleanup;
 }
 

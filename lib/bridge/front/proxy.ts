@@ -7,6 +7,7 @@ import type { FrontContext } from './handler.ts';
 import { type ClientSocket, HeadStart, recordOpening } from './head-start.ts';
 import { LoadedConversations } from './loaded-conversations.ts';
 import type { LocalCommand } from './local-command.ts';
+import { NetworkQuestions } from './network-questions.ts';
 import { TuiView } from './tui-view.ts';
 import type { Turns } from './turns.ts';
 
@@ -45,6 +46,7 @@ export interface Admission extends Endpoint {
  */
 export class FrontProxy {
   readonly turns: Turns;
+  readonly network: NetworkQuestions;
   readonly #context: FrontContext;
   readonly #admissions = new Set<Admission>();
   #lastOpening: { key: string; messages: Buffer[] } | undefined;
@@ -55,6 +57,7 @@ export class FrontProxy {
     parts.appServer.onMessage((message) => conversations.observe(message));
     this.#context = { ...parts, conversations };
     this.turns = conversations.turns;
+    this.network = new NetworkQuestions(this.#context);
   }
 
   /** Opens a listener for one client, until the admission or the bridge is closed. */

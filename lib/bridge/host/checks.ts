@@ -8,6 +8,7 @@ import type { AppServer } from './app-server.ts';
 export interface CodexSettings extends Partial<Pick<Config, 'sandbox_mode' | 'approval_policy' | 'model_provider'>> {
   default_permissions?: string | null;
   thread_unload_delay_secs?: number | null;
+  sandbox_workspace_write?: unknown;
   mcp_servers?: unknown;
   plugins?: unknown;
   features?: unknown;

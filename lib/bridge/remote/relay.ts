@@ -33,6 +33,8 @@ export function serveRelay(
         const { remote, server } = joined;
         const { method = '', params } = message;
         if (WRITES.test(method)) remote.beforeWrite();
+        if (method === 'process/start') remote.commands.start(params?.processId, params ?? {});
+        if (method === 'process/terminate') remote.commands.end(params?.processId);
         const runsCommand = method === 'process/start' || method === 'process/write';
         requests.run(
           () => server.send(message),
@@ -111,11 +113,15 @@ function join(server: ExecServer, remote: Remote, socket: WebSocket, forward: Wr
     heldBytes += part.length;
     // Codex hears that a command has ended only once its git work is on the host.
     const isExit = part.length < 1024 && part.includes('"method":"process/exited"');
+    if (isExit) remote.commands.end(parseMessage(part).params?.processId);
     messages.run(send, () => (isExit ? remote.afterCommand() : undefined));
     adjustFlow();
   });
   // When Codex hangs up, it tells the model that its open requests failed. So they must never arrive.
   socket.once('close', () => void server.close());
   // On a closed socket, Codex tells the model that its commands were lost, and connects afresh for the next one.
-  void server.ended.then(() => socket.terminate());
+  void server.ended.then(() => {
+    remote.commands.endAll();
+    socket.terminate();
+  });
 }

@@ -19,6 +19,7 @@ import {
   type Outage,
   shouldGiveUp,
 } from './outage.ts';
+import { RunningCommands } from './running-commands.ts';
 import { type CodexChoice, startExecServer } from './start.ts';
 import { endStrays } from './strays.ts';
 
@@ -46,6 +47,7 @@ export class Remote {
   /** The current exec-server. During an outage its requests wait; once it has ended they fail. */
   server: ExecServer;
   readonly directory: WorkspacePath;
+  readonly commands = new RunningCommands();
   /** Settles when an outage has outlasted `patienceMs`, or the need for this Remote. */
   readonly lost: Promise<Failure>;
   /** A Remote that is only being kept warm is not reconnected, and nobody is told of its outage. */
@@ -121,7 +123,9 @@ export class Remote {
   /** Runs a command of the user's, with the git exchange and the guard around it as for one of Codex's. */
   async run(command: RemoteCommand): Promise<number> {
     await this.beforeCommand(command.argv);
-    const status = await runRemote(await this.liveServer(), command);
+    const server = await this.liveServer();
+    this.commands.start(command, command);
+    const status = await runRemote(server, command).finally(() => this.commands.end(command));
     await this.afterCommand();
     return status;
   }

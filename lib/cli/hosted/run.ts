@@ -39,7 +39,7 @@ export async function runHosted<State>(invocation: Invocation, hosting: Hosting<
   });
   for (;;) {
     const service = (await serviceIfWanted(options)) as Channel<AllMethods> | undefined;
-    methods = service?.peer ?? (await import('./methods.ts')).hostedMethods(await ownHost(), new Cleanup());
+    methods = service?.peer ?? (await import('./methods.ts')).hostedMethods(await ownHost(cleanup), new Cleanup());
     try {
       state = (await methods.startCommand(hosting.name, { options, typed, operands, rest }, state)) as State;
       return await methods.awaitCommand();
@@ -55,7 +55,8 @@ export async function runHosted<State>(invocation: Invocation, hosting: Hosting<
 }
 
 /** The sessions of a command that does its work itself. None outlives its last client. */
-export async function ownHost(): Promise<SessionHost> {
+export async function ownHost(cleanup: Cleanup): Promise<SessionHost> {
+  await (await import('../../service/command-ports.ts')).servePorts(cleanup);
   const { SessionPool } = await import('../../session/pool/pool.ts');
   return { sessions: new SessionPool(0), isRetired: false };
 }

@@ -8,7 +8,7 @@ import { checkedPlanOf } from './plan.ts';
 
 export async function save(invocation: Invocation, askedAt: number): Promise<void> {
   const { options, cleanup } = invocation;
-  const automation = prepareWorker(await ownHost(), options, cleanup);
+  const automation = prepareWorker(await ownHost(cleanup), options, cleanup);
   const { queue, bridges } = automation.worker;
   const plan = await checkedPlanOf(invocation, automation);
   await bridges.close();

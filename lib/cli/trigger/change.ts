@@ -34,7 +34,7 @@ export async function add(invocation: Invocation): Promise<void> {
   };
   const askedAt = Date.now();
   draftTrigger(given, askedAt);
-  const automation = prepareWorker(await ownHost(), options, cleanup);
+  const automation = prepareWorker(await ownHost(cleanup), options, cleanup);
   const { queue } = automation.worker;
   const folder = given.enabled ? await checkLaunch(automation, given.launch) : undefined;
   // A one-off whose time came during the check is due, not past.
@@ -70,7 +70,7 @@ export function remove(invocation: Invocation): void {
 }
 
 async function revise(invocation: Invocation, changesTo: (before: Trigger) => Promise<TriggerChanges>): Promise<void> {
-  const automation = prepareWorker(await ownHost(), invocation.options, invocation.cleanup);
+  const automation = prepareWorker(await ownHost(invocation.cleanup), invocation.options, invocation.cleanup);
   const triggers = new Triggers(automation.worker.queue);
   const before = namedTrigger(triggers, invocation);
   const changes = await changesTo(before);

@@ -25,7 +25,7 @@ export async function importFile(invocation: Invocation): Promise<number> {
   const launch = withScheduler(await launchOf(specOf(invocation)));
   const { good, bad } = readTriggerFile(file, launch, Date.now(), await reachOf(launch));
   for (const problem of bad) printError(problem);
-  const automation = prepareWorker(await ownHost(), options, cleanup);
+  const automation = prepareWorker(await ownHost(cleanup), options, cleanup);
   const triggers = new Triggers(automation.worker.queue);
   const wanted = options.disabled ? good.map((given) => ({ ...given, enabled: false })) : good;
   const willRun = wanted.some(({ enabled = true }) => enabled);

@@ -76,6 +76,19 @@ function declaredBinds({ config }: Project, base: string): Bind[] {
   return [...mounts, ...options];
 }
 
+/** The project as Compose merges it or, failing that, each of its files. */
+export async function composeModels(
+  engine: Engine,
+  project: Project,
+  localEnv: Record<string, string>,
+): Promise<Record<string, unknown>[]> {
+  const merged = await (await import('./compose-needs.ts')).mergedModel(project, localEnv, engine.name);
+  if (merged) return [merged];
+  return (await import('./compose-files.ts'))
+    .readComposeSources(composeFiles(project))
+    .documents.map(({ tree }) => tree);
+}
+
 /** Covers every service, since any service that mounts the repository can run the project's code. */
 async function writeComposeOverride(
   engine: Engine,
@@ -83,12 +96,9 @@ async function writeComposeOverride(
   localEnv: Record<string, string>,
 ): Promise<MountPlan> {
   const { project, mode } = request;
-  const { asList, readComposeSources, servicesOf, texts, treeOf } = await import('./compose-files.ts');
-  const { mergedModel } = await import('./compose-needs.ts');
-  const merged = await mergedModel(project, localEnv, engine.name);
-  const files = composeFiles(project);
-  const base = path.dirname(files[0] ?? '');
-  const models = merged ? [merged] : readComposeSources(files).documents.map(({ tree }) => tree);
+  const { asList, servicesOf, texts, treeOf } = await import('./compose-files.ts');
+  const models = await composeModels(engine, project, localEnv);
+  const base = path.dirname(composeFiles(project)[0] ?? '');
   const literal = (text: string): string => text.replaceAll('$', '$$$$');
   const bindsOf = (service: unknown): Bind[] =>
     asList(treeOf(service).volumes).map((volume) => {
@@ -120,7 +130,7 @@ async function writeComposeOverride(
   const services = Object.fromEntries(changed.map(({ name, service }) => [name, service]));
   const composeFile = path.join(workspaceStateFolder(project.key), 'git-mounts.compose.json');
   writeAtomically(composeFile, JSON.stringify({ version: models[0]?.version, services }));
-  return { composeFile, needsOwnGit: added.some(({ mounts }) => mounts.some(isOwnGitMount)) };
+  return { composeFiles: [composeFile], needsOwnGit: added.some(({ mounts }) => mounts.some(isOwnGitMount)) };
 }
 
 function parseMount(mount: string, base: string): Bind {

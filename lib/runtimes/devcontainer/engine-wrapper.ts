@@ -10,8 +10,8 @@ import { quote } from '../../system/quote.ts';
 /** What the Dev Containers CLI has no option for. */
 export interface EngineAdditions {
   runArgs?: string[];
-  /** A Compose file that `up` merges over the project's own. */
-  composeFile?: string;
+  /** Compose files that `up` merges over the project's own. */
+  composeFiles?: string[];
 }
 
 interface EngineWrapper {
@@ -43,7 +43,7 @@ export function wrapEngineCommand(
   shift 2
   set -- run --sig-proxy=false ${[...(additions.runArgs ?? []), ...labelling].map(quote).join(' ')} "$@"
 fi`;
-  const onUp = additions.composeFile ? addComposeFile(additions.composeFile) : '';
+  const onUp = additions.composeFiles?.map(addComposeFile).join('\n') ?? '';
   const prelude = `${onRun}\n${onPodman}\n[ "$1" != compose ] || { :\n${onUp}\n}`;
   const options = ['--docker-path', writeWrapper(file, command, prelude)];
   const compose = findOnPath('docker-compose');

@@ -7,7 +7,7 @@ import { firstFew } from '../../system/wording.ts';
 const MOST_NAMED = 12;
 /** Temporary files, and files that we, Codex or the Dev Containers tools put in a new container too. */
 const REPLACEABLE =
-  /^\/(run|dev|var\/devcontainer)(\/|$)|^\/tmp\/\.?codex|\/\.?codex-devpod|\/\.devcontainer(\/|$)|^\/etc\/(profile|environment)$|\/docker-init$/;
+  /^\/(run|dev|var\/devcontainer)(\/|$)|^\/tmp\/\.?codex|\/\.?codex-devpod|\/\.devcontainer(\/|$)|^\/etc\/(profile|environment)$|\/docker-init$|^\/etc\/(ssl|pki)\/.*(ca-certificates\.crt|bundle\.(crt|pem)|cert\.pem)$/;
 const KEEP_ALIVE = /^(\S*\/)?(sleep |docker-init|catatonit)|echo Container started|^ps /;
 /** A session's own programs: Codex, and the pipes that carry its link. */
 const OF_SESSION = /read -r script|\/\.?codex-devpod[./-]|^(cat|tee|wc -c)( \/proc\/\S+)?$/;

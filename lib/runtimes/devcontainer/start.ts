@@ -17,6 +17,8 @@ import { attachWith, type ExecSettings, resolveExecSettings } from './attach.ts'
 import { type CliCall, runCli, startLogFile } from './cli.ts';
 import { dockerfileOf, hasLifecycle } from './config.ts';
 import { findContainer } from './find-container.ts';
+import { mayGetGate } from './gate-choice.ts';
+import { approveOpenSetUp, composeFileForGate, sealedSite } from './gate.ts';
 import { mentionSharedGit, reasonToReplace, SHARED_GIT_LABEL } from './git-mode.ts';
 import { composeFiles } from './layout.ts';
 import { runLifecycle, type StopFollowing } from './lifecycle.ts';
@@ -25,6 +27,7 @@ import { currentOrigin, storeOrigin } from './origin.ts';
 import { lockfileOf, type Project, projectName } from './project.ts';
 import { realMountPowers, stackOf } from './real-mounts.ts';
 import { mayReplace, refuseIfInUse, removeUnsaved, saveAndRemove } from './replace.ts';
+import { unseal } from './seal.ts';
 import { approveDevcontainerStart } from './start-approval.ts';
 import { withStartLock } from './start-lock.ts';
 
@@ -73,6 +76,7 @@ async function bringUp(
 ): Promise<Started> {
   const { engine, project, request, options } = start;
   const name = projectName(project);
+  if (!existing && !start.isRebuild) await approveOpenSetUp(project);
   const checkout = findCheckout(project.folder);
   // A container that has no git directory of its own keeps its mounts as they are.
   const mode = existing ? (existing.binds.some(isOwnGitMount) ? 'own' : undefined) : (request.git ?? 'own');
@@ -89,7 +93,9 @@ async function bringUp(
   // A restart needs the mounts too, since Compose makes again any service that has been removed.
   const mounts = checkout && mode ? await planMounts(engine, { project, checkout, mode }, variables) : undefined;
   // A --name in the project's runArgs comes later, and so wins.
-  const additions = { ...mounts, runArgs: ['--name', containerName(project), ...(mounts?.runArgs ?? [])] };
+  const runArgs = ['--name', containerName(project), ...(mounts?.runArgs ?? [])];
+  const forGate = mayGetGate(project, request, options) ? await composeFileForGate(engine, project, variables) : [];
+  const additions = { runArgs, composeFiles: [...(mounts?.composeFiles ?? []), ...forGate] };
   const call = { engine, project, variables, additions, title: `Starting the devcontainer of ${name}` };
   const origin = existing ? undefined : await currentOrigin(project);
   if (replaced) {
@@ -110,6 +116,8 @@ async function bringUp(
     const container = await requireContainer(engine, containerId);
     const stack = await stackOf(engine, container);
     await recordNew(stack);
+    // A new container's set-up has the engine's network, and must reach its services there.
+    if (!existing) await unseal(engine, stack);
     if (!existing) await checkNewMounts(start, stack, mode);
     if (origin) storeOrigin(engine, project, container.id, origin);
     if (origin && (project.config.initializeCommand || (await isBuilt(project))))
@@ -152,6 +160,8 @@ async function checkNewMounts({ engine, project, options }: Start, stack: Contai
 async function runLifecycleCommands(start: Start, container: Container): Promise<Started['lifecycle']> {
   const { engine, project, request, options } = start;
   if (!hasLifecycle(container, project.config)) return undefined;
+  const site = await sealedSite({ engine, project, container });
+  if (site) await options.onGate?.(site);
   const attachment = { engine, container, request, owner: project };
   const settings = await resolveExecSettings(attachment, options);
   const workspace = await attachWith(attachment, settings);

@@ -2,12 +2,14 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { COMPOSE_PROJECT, type Container, type Engine } from '../../engines/engine.ts';
 import { Failure } from '../../system/errors.ts';
+import { fieldsOf, listOf } from '../../system/fields.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import type { OpenOptions, WorkspaceRequest } from '../../workspace/workspace.ts';
 import type { RuntimeTarget, RuntimeWorkspace } from '../runtime.ts';
 import { attach, attachWith, resolveExecSettings } from './attach.ts';
 import { hasLifecycle } from './config.ts';
 import { findContainer } from './find-container.ts';
+import { gatedConfigs, isGated, rememberGate, sealFile } from './gate-choice.ts';
 import { mentionSharedGit, reasonToReplace } from './git-mode.ts';
 import { changesSince, originOf } from './origin.ts';
 import { loadProject, type Project, projectName } from './project.ts';
@@ -27,6 +29,10 @@ export function devcontainerTarget(
   // A rebuild's start, whose life cycle commands the next `open` goes on following.
   let rebuilt: Started | undefined;
   let composeProject: string | undefined;
+  /** The container that the latest `open` found or started. */
+  let current: Container | undefined;
+  const isSealed = (): boolean => current !== undefined && existsSync(sealFile(current.id));
+  const hasGate = (): boolean => isGated(project, request);
 
   async function start(options: OpenOptions, isRebuild = false): Promise<Started> {
     // The Dev Containers CLI reads the file as it is now, so that is what must be approved.
@@ -56,6 +62,7 @@ export function devcontainerTarget(
   }
 
   async function openStarted({ container, lifecycle }: Started, options: OpenOptions): Promise<RuntimeWorkspace> {
+    current = container;
     composeProject = container.labels[COMPOSE_PROJECT];
     const attachment = { engine, container, request, owner: project };
     const settings = lifecycle?.settings ?? (await resolveExecSettings(attachment, options));
@@ -73,35 +80,71 @@ export function devcontainerTarget(
     }
   }
 
+  async function openContainer(options: OpenOptions): Promise<RuntimeWorkspace> {
+    const container = found?.state === 'running' ? found : await findContainer(engine, project);
+    found = undefined;
+    current = container;
+    if (container && options.mayStart && !hasGate() && isSealed())
+      await (await import('./gate.ts')).openNetwork({ engine, project, container });
+    const started = rebuilt ?? (options.mayStart ? await startIfNeeded(container, options) : undefined);
+    rebuilt = undefined;
+    if (started) {
+      const workspace = await openStarted(started, options);
+      await (await import('./unwritable.ts')).warnIfUnwritable(workspace, started.container, folder);
+      return workspace;
+    }
+    if (container && options.mayStart) return openStarted({ container }, options);
+    if (container?.state === 'running' && !existsSync(unfinishedMark))
+      return attach({ engine, container, request, owner: project }, options);
+    throw new Failure('not-running', `The devcontainer of ${name} is not running.`, {
+      fix: 'Run codex-devpod again to start it.',
+    });
+  }
+
+  /** The agent's first command comes after this, and the container's first set-up before it. */
+  async function withGate(
+    workspace: RuntimeWorkspace,
+    container: Container,
+    options: OpenOptions,
+  ): Promise<RuntimeWorkspace> {
+    const devcontainer = { engine, project, container };
+    if (hasGate()) return { ...workspace, gate: await (await import('./gate.ts')).closeNetwork(devcontainer) };
+    if (gatedConfigs(project) && options.mayStart) (await import('./gate.ts')).settleOpenNetwork(project, request);
+    const offerGate = async (): Promise<(() => void) | undefined> =>
+      request.container?.network || (await (await import('./gate.ts')).obstacleIn(devcontainer))
+        ? undefined
+        : () => rememberGate(project);
+    return { ...workspace, offerGate };
+  }
+
   return {
     key,
     name,
     mountedFolders: [folder],
-    request: { ...request, workspace: folder, config: configFile, runtime: engine.name },
+    // The gate is remembered apart, so that `resume` does not bring back a network that was for one run.
+    request: { ...request, container: undefined, workspace: folder, config: configFile, runtime: engine.name },
     async open(options) {
-      const container = found?.state === 'running' ? found : await findContainer(engine, project);
-      found = undefined;
-      const started = rebuilt ?? (options.mayStart ? await startIfNeeded(container, options) : undefined);
-      rebuilt = undefined;
-      if (started) {
-        const workspace = await openStarted(started, options);
-        await (await import('./unwritable.ts')).warnIfUnwritable(workspace, started.container, folder);
-        return workspace;
-      }
-      if (container && options.mayStart) return openStarted({ container }, options);
-      if (container?.state === 'running' && !existsSync(unfinishedMark))
-        return attach({ engine, container, request, owner: project }, options);
-      throw new Failure('not-running', `The devcontainer of ${name} is not running.`, {
-        fix: 'Run codex-devpod again to start it.',
+      const workspace = await openContainer(options);
+      return withGate(workspace, current as Container, options).catch(async (error: unknown) => {
+        await workspace.link.close();
+        throw error;
       });
+    },
+    isGated: hasGate,
+    suggestedHosts: () =>
+      listOf(fieldsOf(fieldsOf(project.config.customizations)['codex-devpod']).allowHosts).map(String),
+    async endRun() {
+      if (!current || hasGate() || !gatedConfigs(project)) return;
+      await (await import('./gate.ts')).closeNetwork({ engine, project, container: current });
     },
     // A start would bring back a Compose service that has stopped.
     async stamp() {
       const stack = composeProject === undefined ? [] : await engine.list(`${COMPOSE_PROJECT}=${composeProject}`);
-      return stack
-        .flatMap(({ id, state }) => (state === 'running' ? id : []))
-        .sort()
-        .join();
+      return [
+        hasGate(),
+        isSealed(),
+        ...stack.flatMap(({ id, state }) => (state === 'running' ? id : [])).sort(),
+      ].join();
     },
     async planRebuild() {
       const container = await findContainer(engine, project);

@@ -9,6 +9,8 @@ import { type ManagedProject, managedProject, privateFolderIn } from './project.
 import { mergeSettings } from './settings.ts';
 import { needsAccessList } from './user.ts';
 
+const NETWORKS: Partial<Record<string, string>> = { none: 'no network', gate: 'only the network that you allow' };
+
 /** Asks once for a project and all its worktrees. Gives the settings that the container is to have. */
 export async function agreeOnContainer(
   engine: Engine,
@@ -19,16 +21,21 @@ export async function agreeOnContainer(
   const own = recall(project.key);
   if (own.container) return mergeSettings(own.container, given);
   const mainKey = managedProject(inMainCheckout(project.folder) ?? project.folder).key;
-  const { container, sandboxFallback } = recall(mainKey);
+  const { container, sandboxFallback, acceptsGate } = recall(mainKey);
   const settings = mergeSettings(container, given);
-  const answer: WorkspaceMemory = { container: container ?? {}, sandboxFallback };
+  const answer: WorkspaceMemory = { container: container ?? {}, sandboxFallback, acceptsGate };
   if (!container && !assumesYes()) {
     await ask(engine, project, settings);
-    answer.sandboxFallback ??= 'danger-full-access';
+    if (offersGate(engine, settings)) answer.acceptsGate = true;
+    else answer.sandboxFallback ??= 'danger-full-access';
   }
   remember(mainKey, answer);
   remember(project.key, answer);
   return settings;
+}
+
+function offersGate({ networks }: Engine, { network = 'gate' }: ContainerSettings): boolean {
+  return networks !== undefined && network === 'gate';
 }
 
 function refusePrivateFolder({ folder }: ManagedProject): void {
@@ -52,8 +59,8 @@ async function ask(engine: Engine, { folder, name }: ManagedProject, settings: C
   const facts = [
     `It runs ${image}${(await engine.imageId(image)) ? '' : getting}.`,
     `It can change ${folder}, and sees none of your other files. Your login stays on this machine.`,
-    `It runs without root, and has ${settings.network === 'none' ? 'no network' : 'the network (--network none takes that away)'}.`,
-    "Codex's own sandbox runs inside it. Where this machine does not allow that, the container alone is the boundary.",
+    `It runs without root, and has ${NETWORKS[settings.network ?? ''] ?? 'the network (--network gate or none limits that)'}.`,
+    `Codex's own sandbox runs inside it. Where this machine does not allow that, ${offersGate(engine, settings) ? 'the container and its network gate are' : 'the container alone is'} the boundary.`,
     ...(needsAccessList(folder) ? ["As you are root, an access list opens the project's files to its user."] : []),
   ];
   note(`${name} has no devcontainer, so it can have a container that codex-devpod manages.\n  ${facts.join('\n  ')}`);

@@ -4,7 +4,9 @@ import { type Failure, usageFailure } from '../../system/errors.ts';
 
 /** The settings that are about a managed container. Undefined if there are none. */
 export function containerSettingsOf(settings: Settings): ContainerSettings | undefined {
-  const given = pickSettings(settings, settingsIn('Managed container'));
+  const impliesGate = Boolean(settings['allow-host']?.length || settings.credential?.length);
+  const network = settings.network ?? (impliesGate ? 'gate' : undefined);
+  const given = pickSettings({ ...settings, network }, settingsIn('Managed container'));
   return Object.keys(given).length > 0 ? given : undefined;
 }
 

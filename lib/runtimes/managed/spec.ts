@@ -67,7 +67,7 @@ export function containerSpec(
       sharedMemoryBytes: bytesOf(limits['shm-size']),
       ...cpusAndMemory(settings),
     },
-    network,
+    network: network === 'gate' ? 'none' : network,
     seccomp: seccompProfile(project, seccomp),
     gpus: gpus?.split(/, ?/) ?? [],
     platform,

@@ -3,13 +3,15 @@ import type { Container, Engine } from '../../engines/engine.ts';
 import { LABELS } from '../../engines/labels.ts';
 import { Failure } from '../../system/errors.ts';
 import { workspacePath } from '../../system/paths.ts';
+import type { GateSite } from '../../workspace/gate-site.ts';
 import { gitAccessOf } from '../../workspace/git-access.ts';
-import { recall } from '../../workspace/memory.ts';
+import { recall, remember } from '../../workspace/memory.ts';
 import type { OpenOptions, WorkspaceRequest } from '../../workspace/workspace.ts';
+import { cannotGate, gateSiteOf, ONLY_DOCKER } from '../gate-site.ts';
 import type { RuntimeTarget } from '../runtime.ts';
 import { findManaged, labelsFor, managedLosses } from './container.ts';
 import { imageOf } from './image-names.ts';
-import { endTemporaryNetwork, settleIsolation } from './isolation.ts';
+import { endTemporaryNetwork, rememberedSettings, settleIsolation } from './isolation.ts';
 import { type LeasedContainer, refuseIfLeased, takeLease, withContainerLock } from './leases.ts';
 import type { ManagedProject } from './project.ts';
 import { mergeSettings } from './settings.ts';
@@ -23,6 +25,14 @@ export function managedTarget(
 ): RuntimeTarget {
   const { key, name, folder } = project;
   const { git = 'own' } = request;
+
+  const network = (): string | undefined => mergeSettings(rememberedSettings(key), given).network;
+  const gateObstacle = async (): Promise<string | undefined> =>
+    engine.networks ? engine.networks.obstacle(false) : ONLY_DOCKER;
+
+  async function siteOf(container: Container): Promise<GateSite | undefined> {
+    return network() === 'gate' && engine.networks ? gateSiteOf(engine, engine.networks, container) : undefined;
+  }
 
   async function lease(options: OpenOptions): Promise<LeasedContainer> {
     const remembered = recall(key).container;
@@ -53,6 +63,8 @@ export function managedTarget(
     // The settings are remembered apart, so that `resume` does not bring back older ones.
     request: { ...request, workspace: folder, runtime: engine.name },
     async open(options) {
+      const obstacle = network() === 'gate' && (await gateObstacle());
+      if (obstacle) throw cannotGate(name, obstacle);
       const { container, release } = await lease(options);
       const link = engine.link(container.id, request.user);
       const gitAccess = await gitAccessOf(container.binds, link);
@@ -66,8 +78,14 @@ export function managedTarget(
         environmentProbe: 'loginInteractiveShell',
         hostFolder: folder,
         ...gitAccess,
+        gate: await siteOf(container),
+        async offerGate() {
+          if ((given?.network ?? network()) !== undefined || (await gateObstacle())) return undefined;
+          return () => remember(key, { container: mergeSettings(rememberedSettings(key), { network: 'gate' }) });
+        },
       };
     },
+    isGated: () => network() === 'gate',
     async stamp() {
       const settings = mergeSettings(recall(key).container, given);
       return JSON.stringify(labelsFor(project, settings, git, await engine.imageId(imageOf(settings))));

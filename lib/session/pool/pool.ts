@@ -2,7 +2,7 @@ import { EventEmitter } from 'node:events';
 import type { SessionFilter } from '../../control/protocol.ts';
 import { actFor, caller } from '../../system/caller.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
-import type { Failure } from '../../system/errors.ts';
+import { type Failure, fallbackOn } from '../../system/errors.ts';
 import type { User } from '../../system/user.ts';
 import { printNotices } from '../../workspace/notices.ts';
 import type { ClientKind } from '../clients.ts';
@@ -67,13 +67,15 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     this.sessions.add(pooled);
     pooled.closing.addEventListener('abort', () => queueMicrotask(() => void this.#forget(pooled)));
     cleanup.add(this.#enter(pooled));
-    const session = await pooled.open();
+    const session = await pooled.open().catch(fallbackOn('gate-chosen', undefined));
+    if (!session) return pooled.close().then(() => this.acquire(spec, kind, cleanup));
     const warnings = pooled.audience.openingWarnings;
     if (warnings && warnings !== candidate?.audience.openingWarnings) this.#unconfirmed.add(pooled);
     session.bridge.remote.isNeeded = () => pooled.isBusy;
     session.bridge.turns.on('change', () => {
       // A goal or a queued message can begin a turn in a session that has just come to rest.
-      if (pooled.isBusy) pooled.run(() => void session.guard.wake().catch((error: Failure) => pooled.close(error)));
+      const wake = (): Promise<unknown> => Promise.all([session.guard.wake(), session.gate.wake()]);
+      if (pooled.isBusy) pooled.run(wake).catch((error: Failure) => pooled.close(error));
       this.#restSoon(pooled);
     });
     this.emit('opened', pooled, session);

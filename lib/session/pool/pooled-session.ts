@@ -82,16 +82,18 @@ export class PooledSession {
     return session;
   }
 
-  /** An idle session holds no port of the host, and does not count as a run. */
+  /** An idle session holds no port of the host, allows no host at the gate, and does not count as a run. */
   rest(): void {
     this.session?.ports.release();
     this.session?.guard.rest();
+    this.session?.gate.rest();
   }
 
   /** Undoes `rest`. The current caller gets the guard's questions, and is told where the ports are. */
   async wake(): Promise<void> {
     const { session, audience, kind } = this;
     await session?.guard.wake();
+    await this.run(() => session?.gate.wake());
     if (!session || kind.isBackground) return;
     const isAttended = (): boolean => audience.users.size > 0;
     await session.ports.open(caller().user, {

@@ -1,20 +1,16 @@
 import type { LookupAddress } from 'node:dns';
 import { lookup } from 'node:dns/promises';
 import { isIP, type LookupFunction } from 'node:net';
-import { networkInterfaces } from 'node:os';
 import { askToAuthorize, valueOf } from '../../../lib/access/credential-store.ts';
+import { answerWith, isPublic } from '../../../lib/http/public-address.ts';
 import { Failure } from '../../../lib/system/errors.ts';
 import { optionalNeed } from '../../frame/needs.ts';
+import { checkUrl } from '../../frame/url-check.ts';
 
 export const ALLOWED_HOSTS = optionalNeed(
   'WEB_ALLOWED_HOSTS',
   'Private hosts that may be fetched, as HOST or HOST:PORT with commas between',
 );
-
-/** This address is in a public range, but is each Azure machine's private channel to its platform. */
-const AZURE_PLATFORM = '168.63.129.16';
-/** A home or a small office usually gets a /56, and shares it out among its networks. */
-const SITE_PREFIX_BITS = 56;
 
 /** The parser also turns odd spellings of an address (`0x7f.1`, `2130706433`) into the usual one. */
 export function webUrl(given: string, base?: URL): URL {
@@ -30,6 +26,7 @@ export function webUrl(given: string, base?: URL): URL {
  * checked, so a connection cannot go to one that DNS names later.
  */
 export async function checkedLookup(url: URL, signal: AbortSignal): Promise<LookupFunction> {
+  await checkUrl(url);
   const host = url.hostname.replace(/^\[|\]$/g, '');
   // The name is looked up only when needed, since a proxy may be the only one who knows it.
   if (isAllowed(url)) return answerWith(() => lookup(host, { all: true }));
@@ -40,31 +37,6 @@ export async function checkedLookup(url: URL, signal: AbortSignal): Promise<Look
   throw new Failure('not-public', `${url.host} is not on the public internet, so it was not fetched.`, {
     fix: `The user can allow it by naming it in ${ALLOWED_HOSTS.name}.`,
   });
-}
-
-async function isPublic(address: string): Promise<boolean> {
-  const { default: ipaddr } = await import('ipaddr.js');
-  const parsed = ipaddr.parse(address);
-  const range = parsed.range();
-  // Both kinds of address reach the IPv4 address that they end in. rfc6052 is NAT64.
-  if (range === 'ipv4Mapped' || (range === 'rfc6052' && parsed.toByteArray()[5] === 0))
-    return isPublic(parsed.toByteArray().slice(12).join('.'));
-  const isNeighbour = localNetworks()
-    .map((network) => ipaddr.parseCIDR(network))
-    .some((network) => network[0].kind() === parsed.kind() && parsed.match(network));
-  const isGlobal = parsed.kind() === 'ipv4' || parsed.match(ipaddr.parseCIDR('2000::/3'));
-  return range === 'unicast' && isGlobal && !isNeighbour && parsed.toString() !== AZURE_PLATFORM;
-}
-
-/** The host's own networks. A router or printer there may have a global address, which only a firewall hides. */
-function localNetworks(): string[] {
-  return Object.values(networkInterfaces()).flatMap((entries = []) =>
-    entries.map(({ address, family, cidr }) => {
-      // A tunnel may have no mask, or one that covers everything.
-      const bits = Number(cidr?.split('/')[1]) || Infinity;
-      return `${address}/${Math.min(bits, family === 'IPv6' ? SITE_PREFIX_BITS : 32)}`;
-    }),
-  );
 }
 
 function isAllowed(url: URL): boolean {
@@ -92,12 +64,4 @@ async function addressesOf(host: string, signal: AbortSignal): Promise<LookupAdd
   throw new Failure('unknown-host', `Found no address for ${host}.`, {
     fix: "Check the spelling, and the host's connection.",
   });
-}
-
-function answerWith(addresses: () => Promise<LookupAddress[]>): LookupFunction {
-  return (_host, { all }, callback) =>
-    void addresses().then(
-      (found) => callback(null, all ? found : (found[0]?.address ?? ''), found[0]?.family),
-      (error: Error) => callback(error, []),
-    );
 }
