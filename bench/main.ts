@@ -7,6 +7,7 @@ import { commands } from './groups/commands.ts';
 import { devcontainer } from './groups/devcontainer.ts';
 import { devpod } from './groups/devpod.ts';
 import { files } from './groups/files.ts';
+import { gate } from './groups/gate.ts';
 import { gateway, gatewayMemory } from './groups/gateway.ts';
 import { git } from './groups/git.ts';
 import { install } from './groups/install.ts';
@@ -34,6 +35,7 @@ const GROUPS: Record<string, Group> = {
   'gateway-memory': gatewayMemory,
   memory,
   monitor,
+  gate,
   devpod,
   ssh,
   relay,
