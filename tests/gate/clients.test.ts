@@ -1,7 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { chmodSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
+import { describeUnlessMissing, hasImages, IMAGES } from '../support/docker.ts';
 import { PATIENCE } from '../support/terminal.ts';
 import { describeWithClients, gatedProject, get } from './world.ts';
 
@@ -96,7 +97,11 @@ describeWithClients('ordinary programs behind the gate', () => {
     const closed = await sh(`curl -fs "$(npm config get registry)" || echo refused; ${planted}`, '--no-registries');
     expect([closed.stdout, (await sh(get('https://leak.test'))).stdout]).toEqual(['refused', 'refused']);
   }, 720_000);
+});
 
+const canServe = process.getuid() === 0 && existsSync('/usr/lib/postgresql') && hasImages(IMAGES.debian);
+
+describeUnlessMissing(canServe ? undefined : 'root, PostgreSQL and Docker', 'programs of other protocols', () => {
   it('reach a database, a git server over SSH and a WebSocket', async () => {
     const { sh, host, internet } = await gatedProject();
     const run = (command, ...args) => execFileSync(command, args, { stdio: 'pipe' });

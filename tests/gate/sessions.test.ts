@@ -1,3 +1,4 @@
+import path from 'node:path';
 import { expect, it } from 'vitest';
 import { quoteCommand } from '../../lib/system/quote.ts';
 import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
@@ -46,6 +47,15 @@ describeWithDocker('Codex behind the gate', () => {
     });
     const steps = [crawl('site.test', 'hello from site.test'), crawl('other.test', 'gate refused other.test:80')];
     await turn(host, [folder, '--tools', 'web', '--allow-host', 'site.test'], steps);
+  });
+
+  it('lets the commands in a sandbox that works reach the gate', async () => {
+    const { host } = await withCodex();
+    const cwd = path.dirname(host.write({ 'plain/file': '' }));
+    const steps = [{ run: `${get('site.test')}; touch ~/outside 2>/dev/null || echo confined` }];
+    const options = ['--yes', '--image', IMAGES.debian, '--sandbox', 'workspace-write', '--allow-host', 'site.test'];
+    const { answer } = await turn(host, options, steps, { cwd }).finally(() => host.cli(['down', '--yes'], { cwd }));
+    expect(answer).toBe('hello from site.test\nconfined');
   });
 
   it("is the first answer to the sandbox question, and asks in the TUI about the project's hosts and new ones", async () => {

@@ -11,7 +11,7 @@ import { workspaceStateFolder } from '../../workspace/memory.ts';
 import type { WorkspaceRequest } from '../../workspace/workspace.ts';
 import { cannotGate, gateSiteOf, ONLY_DOCKER } from '../gate-site.ts';
 import { composeModels } from './added-mounts.ts';
-import { configName, forgetGate, gatedConfigs, rememberGate, sealFile } from './gate-choice.ts';
+import { configName, forgetGate, gatedConfigs, sealFile } from './gate-choice.ts';
 import { madeByUs } from './made.ts';
 import { type Project, projectName } from './project.ts';
 import { stackOf } from './real-mounts.ts';
@@ -41,7 +41,6 @@ export async function closeNetwork(devcontainer: Devcontainer): Promise<GateSite
     throw cannotGate(name, obstacle.problem, 'Make it again with `codex-devpod rebuild --network gate`.');
   if (obstacle || !networks)
     throw cannotGate(name, obstacle?.problem ?? ONLY_DOCKER, 'Change that, or add --network default.');
-  rememberGate(project);
   if (await withStartLock({ key: project.key, name }, async () => seal(networks, await stackOf(engine, container)))) {
     note(`${name} now reaches the network only through the gate. To undo that, use --network default --remember.`);
   }
@@ -57,12 +56,22 @@ export async function sealedSite({ engine, container }: Devcontainer): Promise<G
 /** Gives the container its networks back. Other work in it would get them too, so there must be none. */
 export async function openNetwork({ engine, project, container }: Devcontainer): Promise<void> {
   const name = projectName(project);
-  if (await engine.isInUse(container.id)) {
+  const devcontainers = (await stackOf(engine, container)).filter(isDevcontainer);
+  if ((await Promise.all(devcontainers.map(({ id }) => engine.isInUse(id)))).includes(true)) {
     throw new Failure('in-use', `${name} is in use behind the network gate, so it cannot have the whole network now.`, {
       fix: 'Let that work end, or use --network gate.',
     });
   }
   await withStartLock({ key: project.key, name }, async () => unseal(engine, await stackOf(engine, container)));
+}
+
+/** A new container's set-up must reach its services on the engine's network, unless they hold another devcontainer in. */
+export async function openForSetUp(engine: Engine, stack: Container[]): Promise<void> {
+  if (!stack.some((one) => isDevcontainer(one) && existsSync(sealFile(one.id)))) await unseal(engine, stack);
+}
+
+function isDevcontainer({ labels }: Container): boolean {
+  return 'devcontainer.local_folder' in labels;
 }
 
 /** For a project that has the gate, and a run that has asked for the whole network. */

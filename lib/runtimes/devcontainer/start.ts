@@ -18,7 +18,7 @@ import { type CliCall, runCli, startLogFile } from './cli.ts';
 import { dockerfileOf, hasLifecycle } from './config.ts';
 import { findContainer } from './find-container.ts';
 import { mayGetGate } from './gate-choice.ts';
-import { approveOpenSetUp, composeFileForGate, sealedSite } from './gate.ts';
+import { approveOpenSetUp, composeFileForGate, openForSetUp, sealedSite } from './gate.ts';
 import { mentionSharedGit, reasonToReplace, SHARED_GIT_LABEL } from './git-mode.ts';
 import { composeFiles } from './layout.ts';
 import { runLifecycle, type StopFollowing } from './lifecycle.ts';
@@ -27,7 +27,6 @@ import { currentOrigin, storeOrigin } from './origin.ts';
 import { lockfileOf, type Project, projectName } from './project.ts';
 import { realMountPowers, stackOf } from './real-mounts.ts';
 import { mayReplace, refuseIfInUse, removeUnsaved, saveAndRemove } from './replace.ts';
-import { unseal } from './seal.ts';
 import { approveDevcontainerStart } from './start-approval.ts';
 import { withStartLock } from './start-lock.ts';
 
@@ -116,8 +115,7 @@ async function bringUp(
     const container = await requireContainer(engine, containerId);
     const stack = await stackOf(engine, container);
     await recordNew(stack);
-    // A new container's set-up has the engine's network, and must reach its services there.
-    if (!existing) await unseal(engine, stack);
+    if (!existing) await openForSetUp(engine, stack);
     if (!existing) await checkNewMounts(start, stack, mode);
     if (origin) storeOrigin(engine, project, container.id, origin);
     if (origin && (project.config.initializeCommand || (await isBuilt(project))))

@@ -32,7 +32,8 @@ export function devcontainerTarget(
   /** The container that the latest `open` found or started. */
   let current: Container | undefined;
   const isSealed = (): boolean => current !== undefined && existsSync(sealFile(current.id));
-  const hasGate = (): boolean => isGated(project, request);
+  // Another project's gate can have sealed a container, through the Compose services that they share.
+  const hasGate = (): boolean => isGated(project, request) || (isSealed() && !request.container?.network);
 
   async function start(options: OpenOptions, isRebuild = false): Promise<Started> {
     // The Dev Containers CLI reads the file as it is now, so that is what must be approved.
@@ -108,7 +109,11 @@ export function devcontainerTarget(
     options: OpenOptions,
   ): Promise<RuntimeWorkspace> {
     const devcontainer = { engine, project, container };
-    if (hasGate()) return { ...workspace, gate: await (await import('./gate.ts')).closeNetwork(devcontainer) };
+    if (hasGate()) {
+      const gate = await (await import('./gate.ts')).closeNetwork(devcontainer);
+      if (isGated(project, request)) rememberGate(project);
+      return { ...workspace, gate };
+    }
     if (gatedConfigs(project) && options.mayStart) (await import('./gate.ts')).settleOpenNetwork(project, request);
     const offerGate = async (): Promise<(() => void) | undefined> =>
       request.container?.network || (await (await import('./gate.ts')).obstacleIn(devcontainer))
