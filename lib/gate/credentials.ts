@@ -50,13 +50,21 @@ async function github(folder: string, allowedBranches: string[] = []): Promise<H
     tryGit(folder, ['config', '--get-regexp', String.raw`^remote\..*\.(push)?url$`]),
     tryGit(folder, ['symbolic-ref', '--quiet', '--short', 'HEAD']),
   ]);
-  const found = remotes.stdout.split('\n').flatMap((line) => repositoryIn(line.replace(/^\S+ /, ''), host) ?? []);
-  const repositories = [...new Set(found)];
+  const addresses = remotes.stdout
+    .split('\n')
+    .map((line) => line.replace(/^\S+ /, ''))
+    .filter((address) => repositoryIn(address, host));
+  const repositories = [...new Set(addresses.flatMap((address) => repositoryIn(address, host) ?? []))];
   if (repositories.length === 0)
     throw missing('github', `the project has no remote on ${host}`, 'Add one on the host with `git remote add`');
   const api = /^github\.com$|\.ghe\.com$/.test(host) ? `https://api.${host}/` : `https://${host}/api/v3/`;
   const workingBranch = head.stdout.trim() || undefined;
-  const rewrites = [`git@${host}:`, `ssh://git@${host}/`].map((start) => `'url.https://${host}/.insteadOf=${start}'`);
+  // The token works only over HTTPS. An address with a login of its own must not enter the workspace.
+  const overSsh = addresses.filter((address) => /^(\w+:\/\/)?git@[\w.:/-]+$/.test(address));
+  const starts = overSsh.map((address) => address.replace(/[\w.-]+\/[\w.-]+\/?$/, ''));
+  const rewrites = [...new Set([`git@${host}:`, ...starts])].map(
+    (start) => `'url.https://${host}/.insteadOf=${start}'`,
+  );
   return {
     credential: {
       name: 'github',

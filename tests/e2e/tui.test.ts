@@ -16,7 +16,7 @@ describeWithDocker('the real TUI', () => {
     await terminal.waitFor(/MADE_UP_TOKEN[^]*Yes/);
     terminal.press('y');
     await terminal.waitFor('Rely on the container alone');
-    terminal.press('Down', 'Enter');
+    terminal.press('Down', 'Down', 'Enter');
     await terminal.ready(directory);
     await terminal.say('first question');
     await terminal.waitFor(`dev in ${directory} with walrus-41`);

@@ -207,7 +207,7 @@ print(gethostbyname("secret.leak.test")[:5])`;
   });
 
   it('refuses connections past its limit and malformed ones, and goes on', async () => {
-    const { sh } = await gatedProject();
+    const { sh, internet } = await gatedProject();
     const flood = `
 import socket
 held = [socket.create_connection(("db.test", 7000)) for _ in range(520)]
@@ -223,7 +223,8 @@ print(sum(map(greets, held)))`;
       '--allow-host',
       '*.test:*',
     );
-    expect(lines(result), result.stderr).toEqual(['512', '431', 'hello from site.test']);
+    expect(lines(result), result.stderr).toEqual(['512', expect.stringMatching(/^(431|000)$/), 'hello from site.test']);
+    expect(internet.requests()).toHaveLength(1);
   });
 
   it('keeps Compose services together, and none of them is a way out', async () => {

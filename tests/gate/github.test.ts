@@ -20,6 +20,7 @@ async function projectOnForge() {
     git(`${internet.folder}/forge/${name}.git`, 'symbolic-ref', 'HEAD', 'refs/heads/main');
   }
   git(folder, 'remote', 'add', 'origin', 'git@github.com:our/shop.git');
+  git(folder, 'remote', 'add', 'other', 'ssh://git@github.com:22/our/shop');
   const branches = (name) =>
     git(`${internet.folder}/forge/${name}.git`, 'for-each-ref', '--format=%(refname:short) %(subject)').split('\n');
   return { ...world, branches };
@@ -48,7 +49,7 @@ describeWithClients('--credential github', () => {
   it('pushes the working branch and new ones, and nothing else, with a token that the container never has', async () => {
     const { sh, host, branches, internet } = await projectOnForge();
     const allowed = [
-      'git fetch origin',
+      'git fetch origin && git fetch other',
       'git commit --allow-empty -m second && git push origin work',
       'git push origin HEAD:fresh',
       'head -c 3000000 /dev/urandom >large && git add large && git commit -m third && git push origin work HEAD:fresh',
@@ -56,7 +57,7 @@ describeWithClients('--credential github', () => {
     const refused = [
       'git push origin HEAD:main',
       'git push origin HEAD:release',
-      'git push origin HEAD:another HEAD:main',
+      'git commit --allow-empty -m fourth && git push origin HEAD:fresh HEAD:main',
       'git push origin :fresh',
       'git tag v1 && git push origin v1',
       'git commit --amend -m rewritten && git push --force origin work',
@@ -76,7 +77,7 @@ describeWithClients('--credential github', () => {
     const withOwnLogin = `git push https://x-access-token:${TOKEN}@github.com/their/shop.git HEAD:refs/heads/own`;
     const more = ['--credential', 'github', '--allow-push', 'main', '--allow-host', 'github.com'];
     expect((await sh(attempts(['git push origin HEAD:main', withOwnLogin]), ...more)).stdout).toBe('yes\nno');
-    expect([branches('our/shop')[1], branches('their/shop').length]).toEqual(['main rewritten', 3]);
+    expect([branches('our/shop')[1], branches('their/shop').length]).toEqual(['main fourth', 3]);
   }, 720_000);
 
   it("lets gh work on the project's repository, and on no other", async () => {

@@ -186,7 +186,7 @@ describeWithDocker('worktrees in containers', () => {
     const model = fixture(host, [{ say: 'Hello there' }]);
     first.start('worktree', 'open', 'task', ...model);
     await first.waitFor('How should Codex run');
-    first.press('Down', 'Enter');
+    first.press('Down', 'Down', 'Enter');
     await first.ready('/workspaces/task');
     const [container] = containers();
     expect((await turn(host, ['--worktree', 'task'], [{ run: 'uname -n' }], { cwd: main })).answer).toContain(
