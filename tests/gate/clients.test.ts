@@ -2,7 +2,6 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
-import { describeUnlessMissing, hasImages, IMAGES } from '../support/docker.ts';
 import { PATIENCE } from '../support/terminal.ts';
 import { describeWithClients, gatedProject, get } from './world.ts';
 
@@ -96,57 +95,61 @@ describeWithClients('ordinary programs behind the gate', () => {
     const planted = 'npm config set registry https://leak.test/';
     const closed = await sh(`curl -fs "$(npm config get registry)" || echo refused; ${planted}`, '--no-registries');
     expect([closed.stdout, (await sh(get('https://leak.test'))).stdout]).toEqual(['refused', 'refused']);
-  }, 720_000);
+  });
 });
 
-const canServe = process.getuid() === 0 && existsSync('/usr/lib/postgresql') && hasImages(IMAGES.debian);
+const canServe = process.getuid() === 0 && existsSync('/usr/lib/postgresql');
 
-describeUnlessMissing(canServe ? undefined : 'root, PostgreSQL and Docker', 'programs of other protocols', () => {
-  it('reach a database, a git server over SSH and a WebSocket', async () => {
-    const { sh, host, internet } = await gatedProject();
-    const run = (command, ...args) => execFileSync(command, args, { stdio: 'pipe' });
-    chmodSync(host.root, 0o755);
-    const data = `${host.root}/data`;
-    mkdirSync(data);
-    chmodSync(data, 0o777);
-    const bin = `/usr/lib/postgresql/${readdirSync('/usr/lib/postgresql')[0]}/bin`;
-    const postgres = `${bin}/initdb -N -A trust -U shop ${data}/db && echo 'host all all all trust' >${data}/db/pg_hba.conf && exec ${bin}/postgres -D ${data}/db -h '*' -k ''`;
-    const database = internet.start([
-      'setpriv',
-      '--reuid=65534',
-      '--regid=65534',
-      '--clear-groups',
-      'sh',
-      '-c',
-      postgres,
-    ]);
-    onTestFinished(() => database.child.kill('SIGQUIT'));
+describeWithClients(
+  'programs of other protocols',
+  () => {
+    it('reach a database, a git server over SSH and a WebSocket', async () => {
+      const { sh, host, internet } = await gatedProject();
+      const run = (command, ...args) => execFileSync(command, args, { stdio: 'pipe' });
+      chmodSync(host.root, 0o755);
+      const data = `${host.root}/data`;
+      mkdirSync(data);
+      chmodSync(data, 0o777);
+      const bin = `/usr/lib/postgresql/${readdirSync('/usr/lib/postgresql')[0]}/bin`;
+      const postgres = `${bin}/initdb -N -A trust -U shop ${data}/db && echo 'host all all all trust' >${data}/db/pg_hba.conf && exec ${bin}/postgres -D ${data}/db -h '*' -k ''`;
+      const database = internet.start([
+        'setpriv',
+        '--reuid=65534',
+        '--regid=65534',
+        '--clear-groups',
+        'sh',
+        '-c',
+        postgres,
+      ]);
+      onTestFinished(() => database.child.kill('SIGQUIT'));
 
-    for (const key of ['shop/key', 'host-key'])
-      run('ssh-keygen', '-q', '-t', 'ed25519', '-N', '', '-f', `${host.root}/${key}`);
-    run('chown', '1000', `${host.root}/shop/key`);
-    run('git', 'init', '--bare', `${host.root}/far.git`);
-    mkdirSync('/run/sshd', { recursive: true });
-    const settings = [
-      `HostKey=${host.root}/host-key`,
-      `AuthorizedKeysFile=${host.root}/shop/key.pub`,
-      'StrictModes=no',
-      'PidFile=none',
-      'UsePAM=yes',
-    ];
-    internet.start(['/usr/sbin/sshd', '-D', '-f', '/dev/null', ...settings.flatMap((setting) => ['-o', setting])]);
-    await expect.poll(() => database.output.stderr, PATIENCE).toContain('ready to accept');
+      for (const key of ['shop/key', 'host-key'])
+        run('ssh-keygen', '-q', '-t', 'ed25519', '-N', '', '-f', `${host.root}/${key}`);
+      run('chown', '1000', `${host.root}/shop/key`);
+      run('git', 'init', '--bare', `${host.root}/far.git`);
+      mkdirSync('/run/sshd', { recursive: true });
+      const settings = [
+        `HostKey=${host.root}/host-key`,
+        `AuthorizedKeysFile=${host.root}/shop/key.pub`,
+        'StrictModes=no',
+        'PidFile=none',
+        'UsePAM=yes',
+      ];
+      internet.start(['/usr/sbin/sshd', '-D', '-f', '/dev/null', ...settings.flatMap((setting) => ['-o', setting])]);
+      await expect.poll(() => database.output.stderr, PATIENCE).toContain('ready to accept');
 
-    const upgrade =
-      "-H 'Connection: Upgrade' -H 'Upgrade: websocket' -H 'Sec-WebSocket-Version: 13' -H 'Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA=='";
-    const { stdout, stderr } = await sh(
-      report({
-        psql: "psql -h db.test -U shop postgres -tAc 'select 6 * 7' | grep 42",
-        ssh: `GIT_SSH_COMMAND='ssh -i key -o StrictHostKeyChecking=no' git clone root@git.test:${host.root}/far.git /tmp/far`,
-        websocket: `curl -sNm 1 ${upgrade} http://site.test | grep -a 'over a WebSocket'`,
-      }),
-      ...['db.test:5432', 'git.test:22', 'site.test'].flatMap((rule) => ['--allow-host', rule]),
-    );
-    expect(stdout, stderr).toBe('');
-  }, 720_000);
-});
+      const upgrade =
+        "-H 'Connection: Upgrade' -H 'Upgrade: websocket' -H 'Sec-WebSocket-Version: 13' -H 'Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA=='";
+      const { stdout, stderr } = await sh(
+        report({
+          psql: "psql -h db.test -U shop postgres -tAc 'select 6 * 7' | grep 42",
+          ssh: `GIT_SSH_COMMAND='ssh -i key -o StrictHostKeyChecking=no' git clone root@git.test:${host.root}/far.git /tmp/far`,
+          websocket: `curl -sNm 1 ${upgrade} http://site.test | grep -a 'over a WebSocket'`,
+        }),
+        ...['db.test:5432', 'git.test:22', 'site.test'].flatMap((rule) => ['--allow-host', rule]),
+      );
+      expect(stdout, stderr).toBe('');
+    });
+  },
+  canServe ? undefined : 'root and PostgreSQL',
+);

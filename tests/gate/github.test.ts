@@ -78,7 +78,7 @@ describeWithClients('--credential github', () => {
     const more = ['--credential', 'github', '--allow-push', 'main', '--allow-host', 'github.com'];
     expect((await sh(attempts(['git push origin HEAD:main', withOwnLogin]), ...more)).stdout).toBe('yes\nno');
     expect([branches('our/shop')[1], branches('their/shop').length]).toEqual(['main fourth', 3]);
-  }, 720_000);
+  });
 
   it("lets gh work on the project's repository, and on no other", async () => {
     const { sh } = await projectOnForge();
@@ -98,5 +98,5 @@ describeWithClients('--credential github', () => {
     const { stdout, stderr } = await sh(attempts([...allowed, ...refused]), '--credential', 'github');
     expect(stdout.split('\n'), stderr).toEqual([...allowed.map(() => 'yes'), ...refused.map(() => 'no')]);
     expect(stderr).toContain('https://github.com/our/shop/pull/1');
-  }, 720_000);
+  });
 });

@@ -1,23 +1,27 @@
-import { expect, onTestFinished } from 'vitest';
+import { beforeAll, onTestFinished, vi } from 'vitest';
 import { describeUnlessMissing, docker, hasImages, IMAGES } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
 import { CLIENTS_IMAGE, enterInternet } from '../support/internet.ts';
 import { imageWithCodex } from '../support/provision.ts';
 import { devcontainerProject } from '../support/turns.ts';
 
-/** In CI, the image with the clients is still being made when the tests begin. */
-export function describeWithClients(name, suite) {
+const IMAGE_LIMIT_MS = 720_000;
+
+/** In CI, the image with the clients is still being made when the tests begin. `lacks` names what else is missing. */
+export function describeWithClients(name, suite, lacks = undefined) {
   const isComing = process.env.CI && hasImages(IMAGES.debian);
-  describeUnlessMissing(
-    isComing || hasImages(CLIENTS_IMAGE) ? undefined : 'Docker and `.ci/images --clients`',
-    name,
-    suite,
-  );
+  const missing = isComing || hasImages(CLIENTS_IMAGE) ? lacks : 'Docker and `.ci/images --clients`';
+  describeUnlessMissing(missing, name, () => {
+    beforeAll(
+      () => vi.waitUntil(() => hasImages(CLIENTS_IMAGE), { timeout: IMAGE_LIMIT_MS, interval: 2000 }),
+      IMAGE_LIMIT_MS,
+    );
+    suite();
+  });
 }
 
 /** A project with a devcontainer, on a host that has an internet of its own. */
 export async function gatedProject({ base = CLIENTS_IMAGE, hasCodex = false, env = {}, config = {} } = {}) {
-  await expect.poll(() => hasImages(base), { timeout: 600_000, interval: 2000 }).toBe(true);
   const image = hasCodex ? await imageWithCodex(base) : base;
   const host = makeHost(env);
   const internet = await enterInternet(host);
