@@ -9,7 +9,7 @@ import { fixture } from '../support/turns.ts';
 const LONG = { timeout: 100_000, interval: 100 };
 const numbers = (count) => Array.from({ length: count }, (_, index) => index + 1).join('\n');
 const counting = (count) => ({
-  run: `echo run >>runs; for i in $(seq ${count}); do echo $i; echo $i >at; sleep 0.1; done`,
+  run: `echo run >>runs; for i in $(seq ${count}); do echo $i; echo $i >next; mv next at; sleep 0.1; done`,
 });
 
 /** Starts a turn, and waits until its command is under way. */

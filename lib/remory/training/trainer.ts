@@ -48,9 +48,11 @@ export function startTrainer(
 /** Asks the worker to save and end. False if there is none. */
 export function stopTrainer(pool: Pool): Promise<boolean> {
   return withControl(pool, () => {
+    // An idle worker can end as soon as it sees the file, so this is read first.
+    const { isRunning } = readProgress(pool);
     // The file is written even if no worker runs: a learner may have outlived a worker that was killed.
     writeTrainingFile(pool.root, 'STOP', { requested_at: Date.now() / 1000 });
-    return Promise.resolve(readProgress(pool).isRunning);
+    return Promise.resolve(isRunning);
   });
 }
 
