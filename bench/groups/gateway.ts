@@ -8,12 +8,9 @@ import type { Group } from '../group.ts';
 import { type Contender, interleave, inTime, notDone } from '../measure.ts';
 import type { Row } from '../table.ts';
 import { answerFrom, FULL_ACCESS, serveModel } from '../turn.ts';
-import { newestAppServer, residentMegabytes } from './memory.ts';
+import { BATCH_TURNS, BATCHES, COMPARED_BATCHES, newestAppServer, residentMegabytes } from './memory.ts';
 
 const CLIENTS = 50;
-const BATCHES = 20;
-const BATCH_TURNS = 100;
-const COMPARED_BATCHES = 5;
 /** Longer than Codex keeps a conversation loaded after its turn. */
 const UNLOAD_MS = 4000;
 

@@ -8,9 +8,9 @@ import type { Row } from '../table.ts';
 import { FULL_ACCESS, ourTurn, serveModel } from '../turn.ts';
 
 const SESSIONS = 5;
-const BATCHES = 20;
-const BATCH_TURNS = 100;
-const COMPARED_BATCHES = 5;
+export const BATCHES = 20;
+export const BATCH_TURNS = 100;
+export const COMPARED_BATCHES = 5;
 /** Codex has unloaded its conversations by then. */
 const UNLOAD_MS = 1500;
 /** V8 gives memory back once a process has been quiet for a while. */

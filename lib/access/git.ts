@@ -3,7 +3,7 @@ import gitDefaultsScript from '../../remote-scripts/git-defaults.sh';
 import { dependOn } from '../system/files.ts';
 import { homeFolder, hostPath, xdgFolder } from '../system/paths.ts';
 import { findOnPath, run } from '../system/processes.ts';
-import { assignments } from '../system/quote.ts';
+import { assignments, quote } from '../system/quote.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 const LOOK_UP_LIMIT_MS = 3000;
@@ -32,4 +32,10 @@ export function gitSetUp({ abilities, ownGit }: Workspace, { name, email }: GitI
   // Outside a container nothing is mounted, and another owner is another person.
   const variables = { git_name: name, git_email: email, git_trusts_project: abilities.isContainer ? 'yes' : '' };
   return assignments({ ...variables, git_is_own: ownGit ? 'yes' : '' }) + gitDefaultsScript;
+}
+
+/** A shell line that gives git these settings, each as `key=value`, after any that the session has already. */
+export function addGitSettings(settings: string[]): string {
+  const parameters = settings.map((setting) => `'${setting}'`).join(' ');
+  return `export GIT_CONFIG_PARAMETERS="\${GIT_CONFIG_PARAMETERS:+$GIT_CONFIG_PARAMETERS }"${quote(parameters)}`;
 }

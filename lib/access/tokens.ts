@@ -3,8 +3,8 @@ import { caller } from '../system/caller.ts';
 import { listFolder, readText } from '../system/files.ts';
 import { homeFolder, hostPath } from '../system/paths.ts';
 import { findOnPath, run } from '../system/processes.ts';
-import { quote } from '../system/quote.ts';
 import { cannotForward, type Forwarded } from './forwarded.ts';
+import { addGitSettings } from './git.ts';
 
 /** A variable that the host lacks may still be set by Codex's configuration, whose values cross only if they are named. */
 export function variable(name: string, codexHome: string, codexArgs: string[]): Forwarded {
@@ -33,11 +33,10 @@ export async function github(): Promise<Forwarded> {
   const { host, variable, token } = await githubLogin((problem, remedy) => cannotForward('gh', problem, remedy));
   // The empty helper sets the workspace's own helpers aside for this host: git would have them store the token.
   const helpers = ['', `!f() { echo username=x-access-token; echo "password=$${variable}"; }; f`];
-  const settings = helpers.map((helper) => `'credential.https://${host}.helper=${helper}'`).join(' ');
   return {
     name: `your ${host} token`,
     environment: { [variable]: token, ...(caller().env.GH_HOST && { GH_HOST: host }) },
-    setUp: `export GIT_CONFIG_PARAMETERS="\${GIT_CONFIG_PARAMETERS:+$GIT_CONFIG_PARAMETERS }"${quote(settings)}`,
+    setUp: addGitSettings(helpers.map((helper) => `credential.https://${host}.helper=${helper}`)),
   };
 }
 

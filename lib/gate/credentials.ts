@@ -1,10 +1,10 @@
+import { addGitSettings } from '../access/git.ts';
 import { githubLogin } from '../access/tokens.ts';
 import { tryGit } from '../git/run.ts';
 import { parseCredential, ruleFor } from '../settings/host-rules.ts';
 import type { Settings } from '../settings/table.ts';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
-import { quote } from '../system/quote.ts';
 import type { Credential } from './grant.ts';
 import { peerOf } from './registries.ts';
 
@@ -62,9 +62,7 @@ async function github(folder: string, allowedBranches: string[] = []): Promise<H
   // The token works only over HTTPS. An address with a login of its own must not enter the workspace.
   const overSsh = addresses.filter((address) => /^(\w+:\/\/)?git@[\w.:/-]+$/.test(address));
   const starts = overSsh.map((address) => address.replace(/[\w.-]+\/[\w.-]+\/?$/, ''));
-  const rewrites = [...new Set([`git@${host}:`, ...starts])].map(
-    (start) => `'url.https://${host}/.insteadOf=${start}'`,
-  );
+  const rewrites = [...new Set([`git@${host}:`, ...starts])].map((start) => `url.https://${host}/.insteadOf=${start}`);
   return {
     credential: {
       name: 'github',
@@ -74,7 +72,7 @@ async function github(folder: string, allowedBranches: string[] = []): Promise<H
     },
     description: `your ${host} token for ${repositories.join(' and ')}`,
     environment: { [variable]: PLACEHOLDER, ...(caller().env.GH_HOST && { GH_HOST: host }) },
-    setUp: `export GIT_CONFIG_PARAMETERS="\${GIT_CONFIG_PARAMETERS:+$GIT_CONFIG_PARAMETERS }"${quote(rewrites.join(' '))}`,
+    setUp: addGitSettings(rewrites),
   };
 }
 

@@ -4,7 +4,7 @@ import gateScript from '../../remote-scripts/gate.sh';
 import { Tunnel } from '../access/tunnel.ts';
 import { runScript } from '../link/link.ts';
 import type { Peer } from '../settings/host-rules.ts';
-import { Failure, messageOf } from '../system/errors.ts';
+import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import type { GateSite } from '../workspace/gate-site.ts';
 import { type Authority, certifier } from './authority.ts';
@@ -13,7 +13,7 @@ import { Refusal } from './grant.ts';
 import { Names } from './names.ts';
 import type { Policy } from './policy.ts';
 
-export const MOST_CONNECTIONS = 512;
+const MOST_CONNECTIONS = 512;
 const MOST_QUERIES = 256;
 const REVIEW_EVERY_MS = 250;
 
@@ -47,7 +47,7 @@ export class Gate {
         accept: (destination) => gate.#accept(destination),
         resolve: (query) => gate.#resolve(query),
       }).catch((cause: unknown) => {
-        if (!(cause instanceof Failure) || cause.code !== 'no-tunnel') throw cause;
+        if (!hasCode(cause, 'no-tunnel')) throw cause;
         throw cannotStart(messageOf(cause).replace(/^[^.]*\.\s*/, ''), cause);
       }),
       // Commands of a session have the authority through their variables too.

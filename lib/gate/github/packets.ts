@@ -3,7 +3,7 @@ import { Refusal } from '../grant.ts';
 // Git frames its protocol as packets: four hexadecimal digits of length, then the rest. `0000` ends a list.
 
 export const FLUSH = '0000';
-export const MOST_REFS = 100;
+const MOST_REFS = 100;
 const UPDATE = /^(?<from>[\da-f]{40}|[\da-f]{64}) (?<to>[\da-f]{40}|[\da-f]{64}) (?<ref>refs\/[^\0- \x7f]+)$/;
 
 export interface RefUpdate {
