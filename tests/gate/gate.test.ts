@@ -36,11 +36,7 @@ describeWithClients('the network gate', () => {
       'The network gate refused page.leak.test:80: no rule allows it. The user can allow it with `codex-devpod network allow page.leak.test`.',
     ]);
     expect(result.stderr).toContain('network allow site.test:7000');
-    expect([...new Set(internet.lookups().filter((name) => name.includes('.test')))].sort()).toEqual([
-      'a.b.wild.test',
-      'db.test',
-      'site.test',
-    ]);
+    expect([...new Set(internet.lookups())].sort()).toEqual(['a.b.wild.test', 'db.test', 'site.test']);
     const log = JSON.parse((await cli('network', 'log', '--json')).stdout);
     expect(log.map(({ verdict }) => verdict)).toEqual([...Array(4).fill('allowed'), ...Array(5).fill('refused')]);
     expect(log[2]).toMatchObject({ host: 'a.b.wild.test', port: 443, reason: '*.wild.test' });
@@ -69,33 +65,36 @@ print(gethostbyname("secret.leak.test")[:5])`;
     expect(internet.lookups()).not.toContain('secret.leak.test');
   });
 
-  it('lets no connection for one name reach another, nor a private address without an exact rule', async () => {
-    const { sh, internet } = await gatedProject();
-    const via = (port) => `--connect-to other.test:${port}:site.test:${port}`;
-    const script = [
-      get('https://other.test', via(443)),
-      get('http://other.test', via(80)),
-      get('http://site.test', '--request-target http://other.test/'),
-      get('http://site.test:443'),
-      `curl -s http://site.test --next -s -o /dev/null -w ' %{http_code} %{num_connects}\\n' -H 'Host: other.test' http://site.test`,
-      get('http://inner.wild.test'),
-      get('http://inner.site.test'),
-      get('http://host.docker.internal'),
-      get('http://site.test', '--http2'),
-    ];
-    const allow = ['site.test', '*.wild.test', 'inner.site.test', 'host.docker.internal'];
-    const result = await sh(script.join('\n'), ...allow.flatMap((rule) => ['--allow-host', rule]));
-    expect(lines(result), result.stderr).toEqual([
-      ...Array(4).fill('refused'),
-      'hello from site.test 403 0',
-      'refused',
-      ...['inner.site.test', 'host.docker.internal', 'site.test'].map((name) => `hello from ${name}`),
-    ]);
-    expect(result.stderr).toMatch(
-      /asks for "other.test"[^]*is for other.test[^]*is not TLS[^]*leads to a private address/,
-    );
-    expect(internet.requests().filter(({ host }) => /other|wild/.test(host))).toEqual([]);
-  });
+  it.each(['dev', 'root'])(
+    'lets no connection for one name reach another, nor a private address without an exact rule, as %s',
+    async (remoteUser) => {
+      const { sh, internet } = await gatedProject({ config: { remoteUser } });
+      const via = (port) => `--connect-to other.test:${port}:site.test:${port}`;
+      const script = [
+        get('https://other.test', via(443)),
+        get('http://other.test', via(80)),
+        get('http://site.test', '--request-target http://other.test/'),
+        get('http://site.test:443'),
+        `curl -s http://site.test --next -s -o /dev/null -w ' %{http_code} %{num_connects}\\n' -H 'Host: other.test' http://site.test`,
+        get('http://inner.wild.test'),
+        get('http://inner.site.test'),
+        get('http://host.docker.internal'),
+        get('http://site.test', '--http2'),
+      ];
+      const allow = ['site.test', '*.wild.test', 'inner.site.test', 'host.docker.internal'];
+      const result = await sh(script.join('\n'), ...allow.flatMap((rule) => ['--allow-host', rule]));
+      expect(lines(result), result.stderr).toEqual([
+        ...Array(4).fill('refused'),
+        'hello from site.test 403 0',
+        'refused',
+        ...['inner.site.test', 'host.docker.internal', 'site.test'].map((name) => `hello from ${name}`),
+      ]);
+      expect(result.stderr).toMatch(
+        /asks for "other.test"[^]*is for other.test[^]*is not TLS[^]*leads to a private address/,
+      );
+      expect(internet.requests().filter(({ host }) => /other|wild/.test(host))).toEqual([]);
+    },
+  );
 
   it('applies a rule at once, also to an open connection, and a denial wins', async () => {
     const { sh, cli, host, folder } = await gatedProject();
@@ -189,22 +188,27 @@ print(gethostbyname("secret.leak.test")[:5])`;
     ]);
   });
 
-  it('adds a credential for its host alone, over TLS alone, and keeps it out of the answer', async () => {
-    const { sh, cli, internet } = await gatedProject({ env: { MADE_UP: TOKEN } });
-    const own = "-H 'Authorization: Bearer theirs' -H 'Cookie: a=b'";
-    const script = `curl -si ${own} https://private.test/echo; curl -s http://private.test/echo; ${get('https://site.test/echo')}; echo $MADE_UP`;
-    const { stdout, stderr } = await sh(script, '--credential', 'MADE_UP@private.test', '--allow-host', '*.test');
-    expect(stdout, stderr).toMatch(/x-echo: Bearer \*{18}\r[^]*"authorization":"Bearer \*{18}"[^]*added-by-the-gate$/);
-    expect(internet.requests().map(({ headers }) => [headers.authorization, headers.cookie])).toEqual([
-      [`Bearer ${TOKEN}`, undefined],
-      ...Array(2).fill([undefined, undefined]),
-    ]);
-    expect(stdout + stderr + (await cli('network', 'log')).stdout).not.toContain(TOKEN);
-    expect(await sh(':', '--credential', 'UNSET@private.test')).toMatchObject({
-      status: 1,
-      stderr: expect.stringContaining('UNSET is not set'),
-    });
-  });
+  it.each(['dev', 'root'])(
+    'adds a credential for its host alone, over TLS alone, and keeps it out of the answer, as %s',
+    async (remoteUser) => {
+      const { sh, cli, internet } = await gatedProject({ config: { remoteUser }, env: { MADE_UP: TOKEN } });
+      const own = "-H 'Authorization: Bearer theirs' -H 'Cookie: a=b'";
+      const script = `curl -si ${own} https://private.test/echo; curl -s http://private.test/echo; ${get('https://site.test/echo')}; echo $MADE_UP`;
+      const { stdout, stderr } = await sh(script, '--credential', 'MADE_UP@private.test', '--allow-host', '*.test');
+      expect(stdout, stderr).toMatch(
+        /x-echo: Bearer \*{18}\r[^]*"authorization":"Bearer \*{18}"[^]*added-by-the-gate$/,
+      );
+      expect(internet.requests().map(({ headers }) => [headers.authorization, headers.cookie])).toEqual([
+        [`Bearer ${TOKEN}`, undefined],
+        ...Array(2).fill([undefined, undefined]),
+      ]);
+      expect(stdout + stderr + (await cli('network', 'log')).stdout).not.toContain(TOKEN);
+      expect(await sh(':', '--credential', 'UNSET@private.test')).toMatchObject({
+        status: 1,
+        stderr: expect.stringContaining('UNSET is not set'),
+      });
+    },
+  );
 
   it('refuses connections past its limit and malformed ones, and goes on', async () => {
     const { sh, internet } = await gatedProject();

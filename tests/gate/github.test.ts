@@ -5,8 +5,8 @@ import { expect, it, onTestFinished } from 'vitest';
 import { TOKEN } from '../support/internet.ts';
 import { describeWithClients, gatedProject } from './world.ts';
 
-async function projectOnForge() {
-  const world = await gatedProject({ env: { GH_TOKEN: TOKEN } });
+async function projectOnForge(remoteUser = 'dev') {
+  const world = await gatedProject({ config: { remoteUser }, env: { GH_TOKEN: TOKEN } });
   const { host, folder, internet } = world;
   host.write({ 'home/.gitconfig': '[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main' });
   const git = (cwd, ...args) =>
@@ -46,39 +46,42 @@ function recordEngine(host) {
 const attempts = (commands) => commands.map((command) => `{ ${command}; } >&2 && echo yes || echo no`).join('\n');
 
 describeWithClients('--credential github', () => {
-  it('pushes the working branch and new ones, and nothing else, with a token that the container never has', async () => {
-    const { sh, host, branches, internet } = await projectOnForge();
-    const allowed = [
-      'git fetch origin && git fetch other',
-      'git commit --allow-empty -m second && git push origin work',
-      'git push origin HEAD:fresh',
-      'head -c 3000000 /dev/urandom >large && git add large && git commit -m third && git push origin work HEAD:fresh',
-    ];
-    const refused = [
-      'git push origin HEAD:main',
-      'git push origin HEAD:release',
-      'git commit --allow-empty -m fourth && git push origin HEAD:fresh HEAD:main',
-      'git push origin :fresh',
-      'git tag v1 && git push origin v1',
-      'git commit --amend -m rewritten && git push --force origin work',
-      'git push https://github.com/their/shop.git HEAD:work',
-      'git push https://github.com/our/shop.git/../../their/shop.git HEAD:work',
-    ];
-    const search = `! grep -rlsa "${TOKEN.replace(/.$/, '[$&]')}" /proc/[0-9]*/environ /tmp /home /etc .git`;
-    const onLink = recordEngine(host);
-    const { stdout, stderr } = await sh(attempts([...allowed, ...refused, search]), '--credential', 'github');
-    expect(stdout.split('\n'), stderr).toEqual([...allowed.map(() => 'yes'), ...refused.map(() => 'no'), 'yes']);
-    expect(stderr).toContain('main (the network gate: main is the default branch');
-    expect(branches('our/shop')).toEqual(['fresh third', 'main first', 'release first', 'work third']);
-    expect(internet.requests().filter(({ path }) => path.includes('their'))).toEqual([]);
-    expect(onLink()).toContain('added-by-the-gate');
-    for (const form of [TOKEN, btoa(`x-access-token:${TOKEN}`)]) expect(onLink().includes(form)).toBe(false);
+  it.each(['dev', 'root'])(
+    'pushes the working branch and new ones, and nothing else, with a token that the container never has, as %s',
+    async (remoteUser) => {
+      const { sh, host, branches, internet } = await projectOnForge(remoteUser);
+      const allowed = [
+        'git fetch origin && git fetch other',
+        'git commit --allow-empty -m second && git push origin work',
+        'git push origin HEAD:fresh',
+        'head -c 3000000 /dev/urandom >large && git add large && git commit -m third && git push origin work HEAD:fresh',
+      ];
+      const refused = [
+        'git push origin HEAD:main',
+        'git push origin HEAD:release',
+        'git commit --allow-empty -m fourth && git push origin HEAD:fresh HEAD:main',
+        'git push origin :fresh',
+        'git tag v1 && git push origin v1',
+        'git commit --amend -m rewritten && git push --force origin work',
+        'git push https://github.com/their/shop.git HEAD:work',
+        'git push https://github.com/our/shop.git/../../their/shop.git HEAD:work',
+      ];
+      const search = `! grep -rlsa "${TOKEN.replace(/.$/, '[$&]')}" /proc/[0-9]*/environ /tmp /home /etc .git`;
+      const onLink = recordEngine(host);
+      const { stdout, stderr } = await sh(attempts([...allowed, ...refused, search]), '--credential', 'github');
+      expect(stdout.split('\n'), stderr).toEqual([...allowed.map(() => 'yes'), ...refused.map(() => 'no'), 'yes']);
+      expect(stderr).toContain('main (the network gate: main is the default branch');
+      expect(branches('our/shop')).toEqual(['fresh third', 'main first', 'release first', 'work third']);
+      expect(internet.requests().filter(({ path }) => path.includes('their'))).toEqual([]);
+      expect(onLink()).toContain('added-by-the-gate');
+      for (const form of [TOKEN, btoa(`x-access-token:${TOKEN}`)]) expect(onLink().includes(form)).toBe(false);
 
-    const withOwnLogin = `git push https://x-access-token:${TOKEN}@github.com/their/shop.git HEAD:refs/heads/own`;
-    const more = ['--credential', 'github', '--allow-push', 'main', '--allow-host', 'github.com'];
-    expect((await sh(attempts(['git push origin HEAD:main', withOwnLogin]), ...more)).stdout).toBe('yes\nno');
-    expect([branches('our/shop')[1], branches('their/shop').length]).toEqual(['main fourth', 3]);
-  });
+      const withOwnLogin = `git push https://x-access-token:${TOKEN}@github.com/their/shop.git HEAD:refs/heads/own`;
+      const more = ['--credential', 'github', '--allow-push', 'main', '--allow-host', 'github.com'];
+      expect((await sh(attempts(['git push origin HEAD:main', withOwnLogin]), ...more)).stdout).toBe('yes\nno');
+      expect([branches('our/shop')[1], branches('their/shop').length]).toEqual(['main fourth', 3]);
+    },
+  );
 
   it("lets gh work on the project's repository, and on no other", async () => {
     const { sh } = await projectOnForge();

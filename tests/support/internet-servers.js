@@ -13,7 +13,13 @@ import { createSecureContext } from 'node:tls';
 import { WebSocketServer } from 'ws';
 
 const [folder, publicAddress, token] = process.argv.slice(2);
-const note = (file, entry) => appendFileSync(`${folder}/${file}`, `${JSON.stringify(entry)}\n`);
+/** The Dev Containers CLI asks this host for its own notices every few minutes, from the host and not through the gate. */
+const NOTICES_HOST = 'containers.dev';
+
+function note(file, entry) {
+  const { host = entry.url ?? entry } = entry;
+  if (host.split(':')[0] !== NOTICES_HOST) appendFileSync(`${folder}/${file}`, `${JSON.stringify(entry)}\n`);
+}
 
 const resolver = createSocket('udp4').bind(53, publicAddress);
 resolver.on('message', (bytes, { port, address }) => {
