@@ -2,7 +2,7 @@ import type { Link } from '../link/link.ts';
 import { localLink } from '../link/local-link.ts';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
-import { findOnPath, type Outcome, run } from '../system/processes.ts';
+import { findOnPath, type Outcome, type Process, run, start } from '../system/processes.ts';
 
 // A workspace may have written a repository's configuration and hooks. The user's own configuration is trusted.
 
@@ -45,6 +45,9 @@ const startingListings = new Map<string, Promise<Outcome>>();
 
 export interface GitOptions {
   timeoutMs?: number;
+  input?: string;
+  /** The repository's filters and merge drivers run, for a checkout that the user has asked for. */
+  keepsFilters?: boolean;
 }
 
 /**
@@ -54,10 +57,15 @@ export interface GitOptions {
 export async function tryGit(
   folder: string,
   args: string[],
-  { timeoutMs = 120_000 }: GitOptions = {},
+  { timeoutMs = 120_000, input, keepsFilters }: GitOptions = {},
 ): Promise<Outcome> {
-  const { env, listing } = await guardedEnvironment(['-C', folder]);
-  return listing.status === 0 ? run(requireGit(), ['-C', folder, ...args], { env, timeoutMs }) : listing;
+  const { env, listing } = await guardedEnvironment(['-C', folder], keepsFilters);
+  return listing.status === 0 ? run(requireGit(), ['-C', folder, ...args], { env, timeoutMs, input }) : listing;
+}
+
+/** Like `tryGit`, for output of any size. */
+export async function startGit(folder: string, args: string[]): Promise<Process> {
+  return start(requireGit(), ['-C', folder, ...args], { env: (await guardedEnvironment(['-C', folder])).env });
 }
 
 /** The host as a Link, on which git runs no program that this repository names. */
@@ -66,7 +74,10 @@ export async function hostLink(gitDir: string): Promise<Link> {
 }
 
 /** `where` has the options that select the repository. If `listing` has failed, so would any other command. */
-async function guardedEnvironment(where: string[]): Promise<{ env: NodeJS.ProcessEnv; listing: Outcome }> {
+async function guardedEnvironment(
+  where: string[],
+  keepsFilters = false,
+): Promise<{ env: NodeJS.ProcessEnv; listing: Outcome }> {
   const inherited = Object.fromEntries(Object.entries(caller().env).filter(([name]) => !LOCATION.test(name)));
   const env: NodeJS.ProcessEnv = { ...inherited, GIT_OPTIONAL_LOCKS: '0', GIT_EDITOR: ':', LC_ALL: 'C' };
   const listing = await listConfiguration(requireGit(), where, env);
@@ -74,7 +85,7 @@ async function guardedEnvironment(where: string[]): Promise<{ env: NodeJS.Proces
   if (repository.some((key) => TRANSPORT_PROGRAMS.test(key))) env.GIT_ALLOW_PROTOCOL = 'none';
   const replaced = repository.flatMap((key): Setting[] => {
     const harmless = PROGRAMS.find(([keys]) => keys.test(key))?.[1];
-    if (harmless === undefined) return [];
+    if (harmless === undefined || (keepsFilters && /^(filter|merge)\./.test(key))) return [];
     // The empty value clears a list, such as that of the credential helpers.
     return [[key, harmless], ...own.filter(([ownKey]) => ownKey === key)];
   });

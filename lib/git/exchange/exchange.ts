@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Link } from '../../link/link.ts';
 import { withLock } from '../../store/lock.ts';
 import { hexDigest } from '../../system/digest.ts';
@@ -41,7 +41,7 @@ export class GitExchange {
     this.#shells = {
       host: new GitShell('the host', () => hostLink(host.gitDir)),
       // A sandboxed command can write in the temporary folder, but not in the git directory.
-      workspace: new GitShell('the workspace', link, workspace.gitDir),
+      workspace: new GitShell('the workspace', link, { scratchBase: workspace.gitDir }),
     };
   }
 

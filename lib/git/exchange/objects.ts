@@ -20,14 +20,24 @@ export interface SideState extends Snapshot {
   side: Side;
 }
 
-export interface Transfer {
+/** How many more bytes may cross. */
+export interface Allowance {
+  bytes: number;
+  exceeded(): Failure;
+}
+
+interface Route {
   from: SideState;
   to: SideState;
+  /** Whether `to` checks each object, as `fetch.fsckObjects` does. */
+  isChecked?: boolean;
+  allowance?: Allowance;
+}
+
+export interface Transfer extends Route {
   /** The items whose objects are to cross, with the values that `to` needs. */
   wanted: Items;
   base: Items;
-  /** Whether `to` checks each object, as `fetch.fsckObjects` does. */
-  isChecked: boolean;
 }
 
 /** Sends `to` every object that the wanted items reach, and verifies that none is missing. No ref changes. */
@@ -48,17 +58,28 @@ export async function sendObjects(transfer: Transfer): Promise<void> {
       const earlier = [...wanted.keys()].flatMap((key) => (key === INDEX ? [] : (objectOf(key, items.get(key)) ?? [])));
       return [...earlier, ...(tip ? [tip] : []), ...(tip && tree && !isHeadTree ? [`${tip}^{tree}`] : [])];
     };
-    try {
-      await sendPack(transfer, { wants, haves: near(to.items), likely: near(base), isThorough: false });
-    } catch (error) {
-      if (!hasCode(error, 'git-failed')) throw error;
-      await sendPack(transfer, { wants, haves: [...present], likely: [], isThorough: true });
-    }
+    const haves = near(to.items);
+    await sendThoroughly(transfer, { wants, haves, likely: near(base), index: tree }, [...present]);
   }
   if (isHeadTree && (await to.side.git(['rev-parse', '--verify', `${commit}^{tree}`])) !== tree) {
     throw new Failure('git-failed', `HEAD in ${from.side.shell.name} has changed meanwhile.`, { fix: 'Try again.' });
   }
-  if (from.hasLfs && wants.length > 0) await sendLfsObjects(from.side, to.side);
+  if (from.hasLfs && wants.length > 0) await sendLfsObjects(transfer);
+}
+
+/** Sends every object that `wants` reach and `haves` do not, and verifies that none is missing. */
+export function sendReachable(route: Route, wants: string[], haves: string[]): Promise<void> {
+  return sendThoroughly(route, { wants, haves, likely: [] }, haves);
+}
+
+/** If the quick way fails, this tries again with all that is `present` at the receiver. */
+async function sendThoroughly(route: Route, request: PackRequest, present: string[]): Promise<void> {
+  try {
+    await sendPack(route, request);
+  } catch (error) {
+    if (!hasCode(error, 'git-failed')) throw error;
+    await sendPack(route, { ...request, haves: present, likely: [], isThorough: true });
+  }
 }
 
 interface PackRequest {
@@ -67,10 +88,13 @@ interface PackRequest {
   haves: string[];
   likely: string[];
   /** Allows for a shallow or partial clone that has fetched more than the other side. */
-  isThorough: boolean;
+  isThorough?: boolean;
+  /** The tree that the receiver's index is about to get. */
+  index?: string | undefined;
 }
 
-async function sendPack({ from, to, wanted, isChecked }: Transfer, request: PackRequest): Promise<void> {
+async function sendPack(route: Route, request: PackRequest): Promise<void> {
+  const { from, to, isChecked } = route;
   const { wants, haves, likely, isThorough } = request;
   const lines = [
     ...(isThorough ? to.shallow.map((id) => `${id} --shallow \n`) : []),
@@ -82,7 +106,7 @@ async function sendPack({ from, to, wanted, isChecked }: Transfer, request: Pack
   const asShallow = newlyShallow.length > 0 ? [['try_shallow', ...newlyShallow]] : [];
   const isPartial = isPartialClone(to);
   const pack = ['pack', ...(isPartialClone(from) ? ['--missing=allow-any'] : [])];
-  await withOutputOf(from.side, pack, lines.join(''), async (file) => {
+  await withOutputOf(route, pack, lines.join(''), async (file) => {
     const header = readUpTo(file, PACK_HEADER_BYTES);
     const isSmall = header.length < PACK_HEADER_BYTES || header.readUInt32BE(8) < UNPACK_LIMIT;
     const store = isSmall && !isPartial ? ['unpack-objects', '-q'] : ['index-pack', '--stdin'];
@@ -93,7 +117,7 @@ async function sendPack({ from, to, wanted, isChecked }: Transfer, request: Pack
   const missing = isPartial ? ['--missing=allow-promisor'] : [];
   const walk = ['with_index', 'none', 'rev-list', '--objects', '--quiet', ...missing, '--stdin'];
   const input = [...wants, ...haves.map((id) => `^${id}`), ''].join('\n');
-  const [staged, next] = [to.items.get(INDEX), wanted.get(INDEX)];
+  const [staged, next] = [to.items.get(INDEX), request.index];
   const drafting = staged && next ? [['draft_index_meanwhile', staged, next]] : [];
   await to.side.run([...drafting, ...asShallow, walk, ...(asShallow.length > 0 ? [['keep_shallow']] : [])], { input });
 }
@@ -105,14 +129,15 @@ async function missingIn(side: Side, ids: string[]): Promise<string[]> {
   return ids.filter((id) => missing.has(id));
 }
 
-/** Git LFS keeps a file's contents outside git's objects, under their SHA-256. */
-async function sendLfsObjects(from: Side, to: Side): Promise<void> {
+/** Git LFS keeps a file's contents outside git's objects, under their SHA-256. The default is to send all. */
+export async function sendLfsObjects(route: Route, wanted?: Set<string>): Promise<void> {
+  const [from, to] = [route.from.side, route.to.side];
   const list = async (side: Side): Promise<string[]> => (await side.run([['list_lfs']])).match(/^[\da-f]{64}$/gm) ?? [];
   const [offered, present] = await Promise.all([list(from), list(to).then((ids) => new Set(ids))]);
   const fileOf = ({ location }: Side, id: string): string =>
     toRaw(`${location.common}/lfs/objects/${id.slice(0, 2)}/${id.slice(2, 4)}/${id}`);
-  for (const id of offered.filter((one) => !present.has(one))) {
-    await withOutputOf(from, ['cat', fileOf(from, id)], '', async (file, digest) => {
+  for (const id of offered.filter((one) => !present.has(one) && (wanted?.has(one) ?? true))) {
+    await withOutputOf(route, ['cat', fileOf(from, id)], '', async (file, digest) => {
       if (digest !== id) {
         throw new Failure('git-failed', `The Git LFS object ${id} in ${from.shell.name} is damaged.`, {
           fix: 'Run `git lfs fsck` there.',
@@ -125,7 +150,7 @@ async function sendLfsObjects(from: Side, to: Side): Promise<void> {
 
 /** Keeps a command's output in a file while `use` runs. */
 async function withOutputOf(
-  side: Side,
+  { from: { side }, allowance }: Route,
   command: string[],
   input: string,
   use: (file: string, sha256: string) => Promise<void>,
@@ -142,6 +167,7 @@ async function withOutputOf(
       const problem = `More than ${TRANSFER_LIMIT_BYTES / 2 ** 30} GiB would cross from ${side.shell.name} at once.`;
       throw new Failure('too-much-output', problem, { fix: 'Take the large files out of those commits.' });
     }
+    if (allowance && (allowance.bytes -= chunk.length) < 0) throw allowance.exceeded();
     hash.update(chunk);
     saving(file, () => writeFileSync(descriptor, chunk));
   };

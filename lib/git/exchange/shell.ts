@@ -20,6 +20,13 @@ export interface Streams {
   timeoutMs?: number;
 }
 
+interface ShellOptions {
+  /** The folder to make a scratch folder in. Default: the usual one. */
+  scratchBase?: string;
+  /** Shell text that defines more functions. */
+  functions?: string;
+}
+
 interface Running {
   process: Process;
   log(): string;
@@ -33,14 +40,14 @@ export class GitShell {
   /** For messages: `the host` or `the workspace`. */
   readonly name: string;
   readonly #link: () => Link | Promise<Link>;
-  readonly #scratchBase: string;
+  readonly #options: ShellOptions;
   readonly #tag = randomBytes(12).toString('hex');
   #running: Promise<Running> | undefined;
 
-  constructor(name: string, link: () => Link | Promise<Link>, scratchBase = '') {
+  constructor(name: string, link: () => Link | Promise<Link>, options: ShellOptions = {}) {
     this.name = name;
     this.#link = link;
-    this.#scratchBase = scratchBase;
+    this.#options = options;
   }
 
   start(): Promise<Running> {
@@ -81,9 +88,10 @@ export class GitShell {
   }
 
   async #launch(): Promise<Running> {
+    const { scratchBase = '', functions = '' } = this.#options;
     // The scratch folder has an id of its own: git's messages may name it, and must never contain the tag.
-    const variables = { tag: this.#tag, scratch_id: randomBytes(8).toString('hex'), scratch_base: this.#scratchBase };
-    const process = await startScript(await this.#link(), { text: exchangeScript, variables });
+    const variables = { tag: this.#tag, scratch_id: randomBytes(8).toString('hex'), scratch_base: scratchBase };
+    const process = await startScript(await this.#link(), { text: `${functions}\n${exchangeScript}`, variables });
     const running = { process, log: keepTail(process.stderr) };
     await this.#read(running, () => undefined);
     return running;
