@@ -28,7 +28,7 @@ export async function findSandboxProblem(server: ExecServer): Promise<string | u
 
 interface SandboxProblem {
   target: WorkspaceTarget;
-  workspace?: Pick<Workspace, 'gate' | 'offerGate'>;
+  workspace?: Pick<Workspace, 'gate' | 'offerGate' | 'copy'>;
   problem: string;
   /** The user named workspace-write for this run. */
   isRequired: boolean;
@@ -45,7 +45,8 @@ export async function chooseFallback({ target, workspace, problem, isRequired }:
 
   const boundary = isContainer ? 'the container' : 'the remote account';
   const { sandboxFallback: remembered, acceptsGate } = recall(answersKey(target.key));
-  if (remembered ?? workspace?.gate) return remembered ?? 'danger-full-access';
+  // The user has agreed to a task's place, knowing what its boundary is.
+  if (remembered ?? workspace?.gate ?? workspace?.copy) return remembered ?? 'danger-full-access';
   const turnGateOn = await workspace?.offerGate?.();
   // The workspace's programs need the gate from their start, so the session is opened again.
   const withGate = (): Failure => {

@@ -55,6 +55,8 @@ export interface TurnRequest {
   signal: AbortSignal;
   /** Each of the app-server's notifications about this conversation. */
   onEvent?: (method: string, params: Fields) => void;
+  /** Gives the reply to one of Codex's questions. Without one, the question is refused. */
+  onQuestion?: (request: ServerRequest, withdrawn: AbortSignal) => Promise<Fields | undefined>;
 }
 
 export interface ModelOutage {
@@ -81,6 +83,9 @@ export class TurnClient {
   readonly call: Call;
   readonly close: () => void;
   readonly #listeners = new Map<unknown, (message: ServerMessage) => void>();
+  readonly #answerers = new Map<unknown, TurnRequest['onQuestion']>();
+  /** The questions that wait for a person, by their request's id. */
+  readonly #open = new Map<unknown, { root: string; withdrawal: AbortController }>();
   /** For each sub-agent's conversation, the conversation whose turn started it. */
   readonly #roots = new Map<string, string>();
   readonly #closed = new AbortController();
@@ -112,7 +117,8 @@ export class TurnClient {
     return thread.id;
   }
 
-  async run({ threadId, prompt, model, signal, onEvent }: TurnRequest): Promise<TurnResult> {
+  async run({ threadId, prompt, model, signal, onEvent, onQuestion }: TurnRequest): Promise<TurnResult> {
+    this.#answerers.set(threadId, onQuestion);
     const usage = { inputTokens: 0, cachedInputTokens: 0, outputTokens: 0 };
     const result: TurnResult = { status: 'interrupted', answer: undefined, error: undefined, usage, declined: [] };
     const outage = new ModelOutageWatch();
@@ -122,7 +128,7 @@ export class TurnClient {
     const begun = new Promise<void>((resolve) => (begin = resolve));
     const completed = new Promise<void>((resolve) => {
       this.#listeners.set(threadId, (message) => {
-        if ('id' in message) return void result.declined.push(describeQuestion(message));
+        if ('id' in message) return void (onQuestion || result.declined.push(describeQuestion(message)));
         const { method, params } = message;
         if (fieldsOf(params).threadId !== threadId) return;
         absorb(result, message);
@@ -153,6 +159,8 @@ export class TurnClient {
     } finally {
       done.abort();
       this.#listeners.delete(threadId);
+      this.#answerers.delete(threadId);
+      for (const { root, withdrawal } of this.#open.values()) if (root === threadId) withdrawal.abort();
       for (const [child, root] of this.#roots) if (root === threadId) this.#roots.delete(child);
       this.release(threadId);
     }
@@ -177,15 +185,25 @@ export class TurnClient {
     await withDeadline(stopping, STOP_LIMIT_MS, () => new Error('Codex did not stop')).catch(() => undefined);
   }
 
+  async #answer(request: ServerRequest, root: string, connection: AppServerClient): Promise<void> {
+    const { id, method } = request;
+    const withdrawal = new AbortController();
+    this.#open.set(id, { root, withdrawal });
+    const given = await this.#answerers
+      .get(root)?.(request, withdrawal.signal)
+      .catch(() => undefined);
+    this.#open.delete(id);
+    if (withdrawal.signal.aborted) return;
+    const result = given ?? REFUSALS[method];
+    connection.send(result ? { id, result } : errorReply(id, new RpcError('No one is there to answer.')));
+  }
+
   #receive(message: ServerMessage, connection: AppServerClient): void {
-    if ('id' in message) {
-      const { id, method } = message;
-      const result = REFUSALS[method];
-      connection.send(result ? { id, result } : errorReply(id, new RpcError('No one is there to answer.')));
-    }
+    if (message.method === 'serverRequest/resolved') this.#open.get(message.params.requestId)?.withdrawal.abort();
     if (message.method === 'account/rateLimits/updated') this.#limitResetAt = limitResetOf(message.params);
     const threadId = String(fieldsOf(message.params).threadId);
     const root = this.#roots.get(threadId) ?? threadId;
+    if ('id' in message) void this.#answer(message, root, connection);
     for (const child of itemsIn(message).flatMap(subAgentsIn)) {
       if (child !== root && this.#listeners.has(root)) this.#roots.set(child, root);
     }

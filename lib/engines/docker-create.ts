@@ -1,7 +1,7 @@
 import type { EngineApi } from '../link/engine-api.ts';
 import { readText } from '../system/files.ts';
 import type { EngineInfo } from './engine.ts';
-import { type ContainerSpec, memoryLimit, refuseRosetta } from './spec.ts';
+import { type ContainerSpec, memoryLimit, refuseRosetta, volumeOption } from './spec.ts';
 
 /** Uses the API, because `docker create` would add the proxies from its settings, passwords included. */
 export async function createContainer(api: EngineApi, spec: ContainerSpec, info: EngineInfo): Promise<string> {
@@ -24,7 +24,7 @@ export async function createContainer(api: EngineApi, spec: ContainerSpec, info:
 }
 
 function hostConfig(
-  { mounts, temporaryFolders, limits, network, seccomp, gpus, dnsSearch }: ContainerSpec,
+  { mounts, volumes, temporaryFolders, limits, network, seccomp, gpus, dnsSearch }: ContainerSpec,
   info: EngineInfo,
 ): object {
   const tmpfs = `rw,exec,nosuid,nodev,mode=1777,size=${limits.tmpBytes}`;
@@ -42,6 +42,7 @@ function hostConfig(
       Target: bind.target,
       ReadOnly: bind.isReadOnly,
     })),
+    Binds: volumes?.map(volumeOption),
     Tmpfs: Object.fromEntries(temporaryFolders.map((folder) => [folder, tmpfs])),
     PidsLimit: limits.processes,
     ShmSize: limits.sharedMemoryBytes,

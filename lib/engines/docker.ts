@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { EngineApi } from '../link/engine-api.ts';
 import { dockerEndpoint } from '../link/engine-endpoint.ts';
 import { startExec, startExecOnTerminal } from '../link/engine-exec.ts';
@@ -67,6 +68,7 @@ export function dockerEngine(): Engine {
       isLocal,
     }),
     networks: dockerNetworks(api, isLocal),
+    unpack: (id, archive) => api.call('PUT', `/containers/${id}/archive?path=/`, readFileSync(archive)),
     report: (id) => api.call('GET', `/containers/${id}/json`),
     isInUse: besidesIdleSessions(async (id) =>
       Boolean((await lookUp<ContainerReport>('containers', id))?.ExecIDs?.length),

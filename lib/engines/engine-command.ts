@@ -1,7 +1,7 @@
 import { engineLink } from '../link/engine-link.ts';
 import type { Link } from '../link/link.ts';
 import { Failure } from '../system/errors.ts';
-import { findOnPath, type Process, run, start } from '../system/processes.ts';
+import { findOnPath, type Process, run, start, type StartOptions } from '../system/processes.ts';
 import { startInForeground } from '../system/tether.ts';
 
 /** The program of an engine that we drive through its command line. */
@@ -35,11 +35,12 @@ export function engineCommand(name: string, title: string, fixes: { missing: str
 export async function engineOutput(
   name: string,
   args: string[],
-  { timeoutMs = 10 * 60_000, fix = 'Correct the cause, such as a full disk, and try again.' } = {},
+  options: StartOptions & { timeoutMs?: number; fix?: string } = {},
 ): Promise<string> {
+  const { timeoutMs = 10 * 60_000, fix = 'Correct the cause, such as a full disk, and try again.', ...where } = options;
   const program = findOnPath(name);
   if (!program) throw new Failure('cannot-start', `Cannot run ${name}.`, { fix: 'Install it, or put it on PATH.' });
-  const { status, stdout, stderr } = await run(program, args, { timeoutMs });
+  const { status, stdout, stderr } = await run(program, args, { ...where, timeoutMs });
   if (status === 0) return stdout;
   const subcommand = args.slice(0, ['network', 'volume'].includes(args[0] ?? '') ? 2 : 1).join(' ');
   throw new Failure('engine-refused', `\`${name} ${subcommand}\` failed: ${stderr.trim()}`, { fix });

@@ -35,6 +35,8 @@ export interface Engine {
 
   /** Absent if the engine cannot hold a container behind the network gate. */
   networks?: EngineNetworks;
+  /** Unpacks a tar file at a container's root. Its entries replace what is there, even folders. Apple's runtime cannot. */
+  unpack?(id: string, archive: string): Promise<void>;
 
   // Only devcontainers need the rest, so Apple's runtime refuses it.
   /** Throws if there is no such container. */
@@ -61,7 +63,7 @@ export interface ContainerReport {
   Created: string;
   Image: string;
   State: { StartedAt: string; ExitCode: number };
-  Config: { Image?: string; ExposedPorts?: object | null; Healthcheck?: object | null };
+  Config: { Image?: string; User?: string; ExposedPorts?: object | null; Healthcheck?: object | null };
   HostConfig: { AutoRemove?: boolean; RestartPolicy?: { Name?: string } };
   Mounts: { Name?: string; Destination: string }[] | null;
   ExecIDs?: string[] | null;

@@ -1,5 +1,5 @@
 import type { EngineInfo } from './engine.ts';
-import { type ContainerSpec, memoryLimit, mountOption, optional, pairs, refuseRosetta } from './spec.ts';
+import { type ContainerSpec, memoryLimit, mountOption, optional, pairs, refuseRosetta, volumeOption } from './spec.ts';
 
 export function podmanCreateArguments(spec: ContainerSpec, { isRootless, memoryBytes }: EngineInfo): string[] {
   refuseRosetta(spec);
@@ -26,6 +26,7 @@ export function podmanCreateArguments(spec: ContainerSpec, { isRootless, memoryB
     '--read-only',
     '--ipc=private',
     ...spec.mounts.map((bind) => `--mount=${mountOption(bind)}`),
+    ...(spec.volumes ?? []).map((volume) => `--volume=${volumeOption(volume)}`),
     ...spec.temporaryFolders.map(
       (folder) => `--tmpfs=${folder}:rw,exec,nosuid,nodev,mode=1777,size=${limits.tmpBytes}`,
     ),

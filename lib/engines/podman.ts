@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { findOnPath, run } from '../system/processes.ts';
@@ -49,6 +50,11 @@ export function podmanEngine(): Engine {
       ...commandLink(PODMAN, ['--interactive', '--detach-keys=', ...optional('--user', user), id]),
       isLocal: address === '' || address.startsWith('unix:'),
     }),
+    async unpack(id, archive) {
+      const options = { input: readFileSync(archive) };
+      const { status, stderr } = await run(PODMAN.path(), ['cp', '--overwrite', '-', `${id}:/`], options);
+      if (status !== 0) throw PODMAN.notWorking(stderr);
+    },
     report: async (id) =>
       (JSON.parse(await engineOutput('podman', ['container', 'inspect', id])) as [ContainerReport])[0],
     isInUse: besidesIdleSessions(hasCommands),

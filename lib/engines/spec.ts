@@ -20,6 +20,8 @@ export interface ContainerSpec {
   environment: Record<string, string>;
   /** Files and folders. A mount inside another comes after the outer one. */
   mounts: Bind[];
+  /** Only Docker and Podman take these. */
+  volumes?: Volume[];
   /** Folders in memory that anyone may write to and run programs from, each of at most `limits.tmpBytes`. */
   temporaryFolders: string[];
   limits: { processes: number; tmpBytes: number; sharedMemoryBytes: number; memoryBytes?: number; cpus?: number };
@@ -32,6 +34,15 @@ export interface ContainerSpec {
   platform?: string;
   rosetta: boolean;
   dnsSearch: string[];
+}
+
+/** A named volume, which the engine makes if there is none. */
+export interface Volume {
+  name: string;
+  target: string;
+  isReadOnly?: boolean;
+  /** It does not start with what the image has at its target. */
+  startsEmpty?: boolean;
 }
 
 interface BuildSpec {
@@ -89,6 +100,11 @@ export function pairs(option: string, values: Record<string, string>): string[] 
 export function mountOption({ source, target, isReadOnly }: Bind): string {
   const fields = ['type=bind', `source=${source}`, `target=${target}`, ...(isReadOnly ? ['readonly'] : [])];
   return fields.map((field) => (/[",\n]/.test(field) ? `"${field.replaceAll('"', '""')}"` : field)).join(',');
+}
+
+/** The value of Docker's and Podman's `--volume`. */
+export function volumeOption({ name, target, isReadOnly, startsEmpty }: Volume): string {
+  return `${name}:${target}:${isReadOnly ? 'ro' : 'rw'}${startsEmpty ? ',nocopy' : ''}`;
 }
 
 export function refuseRosetta({ rosetta }: ContainerSpec): void {

@@ -39,7 +39,7 @@ export class SessionGate {
   #use: { ending: AbortController; seated: Promise<void> } | undefined;
 
   static async prepare(target: WorkspaceTarget, settings: Settings, attendants: Attendants): Promise<SessionGate> {
-    const [folder = ''] = target.mountedFolders ?? [];
+    const { projectFolder: folder = '' } = target;
     const [held, authority] = await Promise.all([findCredentials(settings, folder), authorityOf(target.key)]);
     if (held.length > 0) {
       forbidReuse();

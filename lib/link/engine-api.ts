@@ -57,7 +57,7 @@ export class EngineApi {
     });
     const reply = new Promise<Reply>((resolve, reject) => {
       const unreachable = (cause: unknown): void => reject(this.#endpoint.explain(cause));
-      sent.on('error', unreachable).end(body && JSON.stringify(body));
+      sent.on('error', unreachable).end(Buffer.isBuffer(body) ? body : JSON.stringify(body));
       sent.on('upgrade', (_response, stream: Duplex, head: Buffer) => {
         if (head.length > 0) stream.unshift(head);
         resolve({ stream });

@@ -1,10 +1,13 @@
+import path from 'node:path';
 import compare from 'semver/functions/compare.js';
-import type { Link } from '../link/link.ts';
+import { type Link, runScript } from '../link/link.ts';
 import { withLock } from '../store/lock.ts';
 import { assumesYes, canAsk, confirm, note, silently, warn } from '../system/dialog.ts';
 import { hexDigest } from '../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { cachePath } from '../system/paths.ts';
+import { SHARED_CODEX_TARGET } from '../workspace/shared-codex.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 import type { Bundle } from './bundle.ts';
 import { type HostCodex, versionDifference } from './host-codex.ts';
 import type { CodexPolicy } from './policy.ts';
@@ -42,6 +45,25 @@ export async function provisionCodex(
     return { ...chosen, place: chosen.place ?? (await makePrivateFolder(link, policy, 0, chosen)) };
   };
   return mayStart ? provision() : silently(provision);
+}
+
+/** Installs Codex once for all the workspaces of another machine that mount the same folder. */
+export async function installShared(
+  { writer, id }: NonNullable<Workspace['sharedCodex']>,
+  host: HostCodex,
+  policy: CodexPolicy,
+  options: Pick<Job, 'mayStart'>,
+): Promise<void> {
+  if (policy.remoteCodex !== undefined || policy.remoteDir !== undefined || policy.sync === 'never') return;
+  const install = async (): Promise<void> => {
+    const { codex, place } = await provisionCodex(writer, host, { ...policy, remoteDir: SHARED_CODEX_TARGET }, options);
+    // The image may have a Codex of its own.
+    if (!codex.startsWith(`${place}/`)) return;
+    const text = 'chmod -R a+rX "$place" && ln -sfn "$folder" "$shared/${folder##*/}"';
+    const variables = { place, folder: path.posix.resolve(codex, '../..'), shared: SHARED_CODEX_TARGET };
+    await runScript(writer, { text, variables });
+  };
+  await withLock(cachePath('locks', hexDigest(id, 16)), install, { activity: 'installing Codex there' });
 }
 
 async function choose(job: Job): Promise<WorkingCodex> {

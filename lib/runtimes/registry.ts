@@ -4,6 +4,7 @@ import { devcontainerRuntime } from './devcontainer/runtime.ts';
 import { devpodRuntime } from './devpod/runtime.ts';
 import { localRuntime } from './local/runtime.ts';
 import { managedRuntime } from './managed/runtime.ts';
+import { taskRuntime } from './places/runtime.ts';
 import type { AddressForm, Runtime } from './runtime.ts';
 import { sshRuntime } from './ssh/runtime.ts';
 
@@ -15,6 +16,7 @@ export const RUNTIMES = [
   containerRuntime,
   sshRuntime,
   localRuntime,
+  taskRuntime,
 ];
 
 export const RUNTIME_CHOICES = ['auto', ...new Set(RUNTIMES.flatMap(({ choices = {} }) => Object.keys(choices)))];

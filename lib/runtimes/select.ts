@@ -1,5 +1,5 @@
-import type { Container } from '../engines/engine.ts';
 import { DEVCONTAINER_ENGINES, survey } from '../engines/engines.ts';
+import type { Container } from '../engines/engine.ts';
 import { Failure, hasCode, usageFailure } from '../system/errors.ts';
 import type { WorkspaceRequest, WorkspaceTarget } from '../workspace/workspace.ts';
 import { findContainer } from './devcontainer/find-container.ts';
@@ -48,8 +48,9 @@ export function startFolderOf({ workspace, config }: Pick<WorkspaceRequest, 'wor
   return workspace ?? (config && ownerOf(config)) ?? '.';
 }
 
-/** The order of choosing: an address, a workspace that needs no project, a devcontainer, a plain folder. */
+/** The order of choosing: a task's copy, an address, a workspace that needs no project, a devcontainer, a plain folder. */
 async function findTarget(request: WorkspaceRequest): Promise<Selection> {
+  if (request.copy) return (await import('./places/target.ts')).selectCopy(request, request.copy);
   if (request.workspace?.trim() === '') throw usageFailure('The workspace name is empty.');
   const address = parseAddress(request.workspace ?? '');
   if (address) {

@@ -90,11 +90,11 @@ export function listFolder(folder: string): string[] {
 }
 
 /** Replaces a private file in one step, so that nobody sees half of it. `isDurable` covers a power cut too. */
-export function writeAtomically(file: string, text: string | Buffer, { isDurable = false } = {}): void {
+export function writeAtomically(file: string, text: string | Buffer, { isDurable = false, mode = 0o600 } = {}): void {
   const draft = `${file}.${process.pid}.tmp`;
   saving(file, () => {
     try {
-      writeFileSync(draft, text, { mode: 0o600, flush: isDurable });
+      writeFileSync(draft, text, { mode, flush: isDurable });
       renameSync(draft, file);
     } finally {
       rmSync(draft, { force: true });

@@ -96,10 +96,14 @@ export function withCallerDefaults({ env = caller().env, cwd, ...others }: Start
 export function run(
   command: string,
   args: readonly string[],
-  { timeoutMs = 30_000, ...options }: StartOptions & { timeoutMs?: number } = {},
+  {
+    timeoutMs = 30_000,
+    input,
+    ...options
+  }: StartOptions & { timeoutMs?: number; input?: string | Buffer | undefined } = {},
 ): Promise<Outcome> {
   const running = start(command, args, options);
-  running.stdin.end();
+  running.stdin.end(input);
   return finish(running, command, timeoutMs);
 }
 

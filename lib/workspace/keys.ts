@@ -2,6 +2,8 @@
 
 export const localKey = (folder: string): string => `local:${folder}`;
 export const managedKey = (folder: string): string => `managed:${folder}`;
+export const taskKey = (id: string): string => `task:${id}`;
+
 /** Every runtime that opens a project's `devcontainer.json` uses this key. `configFile` is relative to the folder. */
 export const projectKey = (folder: string, configFile: string): string =>
   `project:${JSON.stringify([folder, configFile])}`;

@@ -21,10 +21,13 @@ const FORMAT: StoredFormat<WorkspaceMemory> = {
     isTexts(older.approved) ? { ...older, approved: older.approved.flatMap(approvalsInSentence) } : older,
   isWhole({ name = '', managedFolder = '', request = {}, container = {}, approved = [], ...lists }) {
     const { refused = [], publishedPorts = [], gatedConfigs = [], ports = { allowed: [], refused: [] } } = lists;
+    const { openPlaces = [] } = lists;
     const { workspace = '', runtime = '', config = '', user = '', workdir = '' } = fieldsOf(request);
     return (
       [name, managedFolder, workspace, runtime, config, user, workdir].every(isText) &&
-      [refused, publishedPorts, gatedConfigs, fieldsOf(ports).allowed, fieldsOf(ports).refused].every(isTexts) &&
+      [refused, publishedPorts, gatedConfigs, openPlaces, fieldsOf(ports).allowed, fieldsOf(ports).refused].every(
+        isTexts,
+      ) &&
       Array.isArray(approved) &&
       [request, container, ...(approved as unknown[])].every(isFields)
     );
@@ -55,6 +58,8 @@ export interface WorkspaceMemory {
   acceptsGate?: boolean;
   /** For a folder: its configurations that have run behind the network gate. Set while the gate is on. */
   gatedConfigs?: string[];
+  /** For a folder: the user has agreed that its tasks go without the gate in these places, for these reasons. */
+  openPlaces?: string[];
 }
 
 /** Our private folder for the workspace with this key. */

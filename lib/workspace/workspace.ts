@@ -1,9 +1,11 @@
+import type { CopySite } from '../git/copy/source.ts';
 import type { OwnGit } from '../git/own-git.ts';
 import type { Link } from '../link/link.ts';
 import type { ContainerSettings } from '../settings/table.ts';
 import type { WorkspacePath } from '../system/paths.ts';
 import type { Abilities } from './abilities.ts';
 import type { Bind } from './binds.ts';
+import type { CopyRequest } from './copy.ts';
 import type { GateSite } from './gate-site.ts';
 
 /** What the user asked for. It is stored as JSON, so that `resume` finds the workspace again from any folder. */
@@ -21,6 +23,8 @@ export interface WorkspaceRequest {
   git?: 'own' | 'shared';
   /** The settings for a managed container. They override those that its project remembers. */
   container?: ContainerSettings;
+  /** Set for a task. `workspace` is then the project that its copy is made from. */
+  copy?: CopyRequest;
 }
 
 /** A workspace that has been chosen. Choosing only looks: it starts nothing and runs nothing there. */
@@ -33,6 +37,8 @@ export interface WorkspaceTarget {
   request: WorkspaceRequest;
   /** The host's folders that the workspace may be able to write, if they are known before it is opened. */
   mountedFolders?: string[];
+  /** The folder whose rules hold at the gate. Set if the workspace can have a gate. */
+  projectFolder?: string;
   abilities: Abilities;
   /** Finds or starts the workspace and connects. May be called again after the link or the container is gone. */
   open(options: OpenOptions): Promise<Workspace>;
@@ -123,6 +129,10 @@ export interface Workspace {
   binds?: Bind[];
   /** Set if the workspace has a git directory of its own. */
   ownGit?: OwnGit;
+  /** Set if the workspace has a task's copy of the repository. */
+  copy?: Omit<CopySite, 'link'>;
+  /** Set if it shares its Codex with other workspaces on another machine. Only `writer` can install one there. */
+  sharedCodex?: { writer: Link; id: string };
   /** The workspace can reach the host's git directory although it has its own. */
   gitLeaks?: boolean;
   /** The devcontainer's `forwardPorts`, as written. */

@@ -37,7 +37,8 @@ export async function startExecServer(
     // Provisioning probes what is there, so it also replaces a damaged copy.
     if (!hasCode(error, 'exec-server')) throw error;
   }
-  const { provisionCodex } = await import('../../provision/install.ts');
+  const { installShared, provisionCodex } = await import('../../provision/install.ts');
+  if (workspace.sharedCodex) await installShared(workspace.sharedCodex, hostCodex, codexPolicy, options);
   const { codex, place } = await provisionCodex(workspace.link, hostCodex, codexPolicy, options);
   return start(codexAt(codex, place));
 }

@@ -133,13 +133,13 @@ async function writeComposeOverride(
   return { composeFiles: [composeFile], needsOwnGit: added.some(({ mounts }) => mounts.some(isOwnGitMount)) };
 }
 
-function parseMount(mount: string, base: string): Bind {
+export function parseMount(mount: string, base: string): Bind {
   const valueOf = (...keys: string[]): string | undefined => mountValues(mount, ...keys).at(-1);
   const isReadOnly = ['', 'true', '1'].includes(valueOf('readonly', 'ro') ?? 'false');
   return bindOf(valueOf('source', 'src'), valueOf('target', 'destination', 'dst'), isReadOnly, base);
 }
 
-function parseVolume(volume: string, base: string): Bind {
+export function parseVolume(volume: string, base: string): Bind {
   const [source, target, options = ''] = volume.split(':');
   if (target === undefined) return bindOf('', source, false, base);
   return bindOf(source, target, options.split(',').includes('ro'), base);

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
-import { createInterface } from 'node:readline';
 import path from 'node:path';
+import { createInterface } from 'node:readline';
 import type { Engine } from '../../engines/engine.ts';
 import { withProgress } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
@@ -30,7 +30,9 @@ const LINES_SHOWN = 12;
 export async function runCli<Result>(call: CliCall, args: string[]): Promise<Result> {
   const { engine, project, variables, title, additions } = call;
   const quirks = args[0] === 'up' ? await engine.quirks() : undefined;
-  const wrapper = wrapEngineCommand(engine.name, workspaceStateFolder(project.key), additions, quirks);
+  // A task may read the configuration while the project's own container starts, whose wrapper must stay as it is.
+  const folder = path.join(workspaceStateFolder(project.key), additions ? '' : 'plain');
+  const wrapper = wrapEngineCommand(engine.name, folder, additions, quirks);
   const entry = createRequire(import.meta.url).resolve('@devcontainers/cli/devcontainer.js');
   const where = ['--workspace-folder', project.folder, '--config', project.configFile, ...wrapper.options];
   const log: string[] = [];

@@ -1,4 +1,4 @@
-import { chmodSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import path from 'node:path';
 import type { EngineQuirks } from '../../engines/engine.ts';
 import { dockerMissing } from '../../link/engine-endpoint.ts';
@@ -12,6 +12,8 @@ export interface EngineAdditions {
   runArgs?: string[];
   /** Compose files that `up` merges over the project's own. */
   composeFiles?: string[];
+  /** The command that would make the containers is written to this file instead, and `up` then fails. */
+  recordTo?: string;
 }
 
 interface EngineWrapper {
@@ -38,12 +40,15 @@ export function wrapEngineCommand(
   const file = path.join(stateFolder, name);
   const pidFile = `${file}-run.pid`;
   rmSync(pidFile, { force: true });
+  const record = additions.recordTo ? `printf '%s\\0' "$0" "$@" >${quote(additions.recordTo)}; exit 1` : ':';
   const onRun = `if [ "$1 $2" = 'run --sig-proxy=false' ]; then
+  ${record}
   echo $$ >${quote(pidFile)}
   shift 2
   set -- run --sig-proxy=false ${[...(additions.runArgs ?? []), ...labelling].map(quote).join(' ')} "$@"
 fi`;
-  const onUp = additions.composeFiles?.map(addComposeFile).join('\n') ?? '';
+  const added = additions.composeFiles?.map(addComposeFile) ?? [];
+  const onUp = [`case " $* " in *' up -d '*) ${record} ;; esac`, ...added].join('\n');
   const prelude = `${onRun}\n${onPodman}\n[ "$1" != compose ] || { :\n${onUp}\n}`;
   const options = ['--docker-path', writeWrapper(file, command, prelude)];
   const compose = findOnPath('docker-compose');
@@ -73,7 +78,6 @@ done`;
 }
 
 function writeWrapper(file: string, command: string, prelude: string): string {
-  writeAtomically(file, `#!/bin/sh\n${prelude}\nexec ${quote(command)} "$@"\n`);
-  chmodSync(file, 0o700);
+  writeAtomically(file, `#!/bin/sh\n${prelude}\nexec ${quote(command)} "$@"\n`, { mode: 0o700 });
   return file;
 }

@@ -1,6 +1,5 @@
 import environmentScript from '../../../remote-scripts/environment.sh';
 import lifecycleScript from '../../../remote-scripts/lifecycle.sh';
-import type { ContainerReport } from '../../engines/engine.ts';
 import type { Script } from '../../link/link.ts';
 import { quote, quoteCommand } from '../../system/quote.ts';
 import { PROBE_FLAGS } from '../../workspace/workspace.ts';
@@ -10,19 +9,21 @@ import { type LifecycleCommand, type DevcontainerSettings, type Stage, STAGES } 
 /** Begins each line that our script writes to the log, which tells it from a command's output. */
 export const TAG = '::codex-devpod-lifecycle::';
 
+/** When the container was made and last started. A command is due once for each such time. */
+export interface LifecycleTimes {
+  Created: string;
+  StartedAt: string;
+}
+
 /** The script that runs the commands that are due. `entries` have their variables substituted. */
-export function lifecycleScriptOf(
-  entries: DevcontainerSettings[],
-  exec: ExecSettings,
-  { Created, State }: ContainerReport,
-): Script {
+export function lifecycleScriptOf(entries: DevcontainerSettings[], exec: ExecSettings, times: LifecycleTimes): Script {
   const variables = Object.entries(exec.environment);
   // The scripts' own variables are in lower case, so the user's lower-case variables are set only for each command.
   const setting = (isLowerCase: boolean): string[] =>
     variables
       .filter(([name]) => (name === name.toLowerCase()) === isLowerCase)
       .map(([name, value]) => (value === null ? `unset ${name}` : `export ${name}=${quote(value)}`));
-  const stages = STAGES.flatMap((stage) => stageLines(stage, entries, { Created, ...State }));
+  const stages = STAGES.flatMap((stage) => stageLines(stage, entries, times));
   const text = [
     'report() { echo "$*"; [ "$1" != no-directory ] || exit 1; }',
     ...['configure() { :', ...setting(false), '}'],
@@ -33,15 +34,11 @@ export function lifecycleScriptOf(
   const probeFlags = PROBE_FLAGS[exec.environmentProbe];
   return {
     text,
-    variables: { tag: TAG, started: State.StartedAt, directory: exec.directory, probe_flags: probeFlags },
+    variables: { tag: TAG, started: times.StartedAt, directory: exec.directory, probe_flags: probeFlags },
   };
 }
 
-function stageLines(
-  stage: Stage,
-  entries: DevcontainerSettings[],
-  times: { Created: string; StartedAt: string },
-): string[] {
+function stageLines(stage: Stage, entries: DevcontainerSettings[], times: LifecycleTimes): string[] {
   const commands = entries.map((entry) => partsOf(entry[stage])).filter((parts) => parts.length > 0);
   if (commands.length === 0) return [];
   const time = stage === 'postStartCommand' ? times.StartedAt : times.Created;

@@ -1,7 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Container, Engine } from '../../engines/engine.ts';
 import { findCheckout } from '../../git/checkout.ts';
+import type { Link } from '../../link/link.ts';
 import { note, warn, withProgress } from '../../system/dialog.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
@@ -14,7 +15,7 @@ import type { ExecSettings } from './attach.ts';
 import { mask } from './cli-log.ts';
 import { lifecycleEntries, type DevcontainerSettings, type Stage, STAGES } from './config.ts';
 import { type CommandFailure, followLifecycle, type LifecycleRun } from './lifecycle-run.ts';
-import { lifecycleScriptOf } from './lifecycle-script.ts';
+import { lifecycleScriptOf, type LifecycleTimes } from './lifecycle-script.ts';
 import { type Project, projectName } from './project.ts';
 import { SetUpLog } from './set-up-log.ts';
 import { substitute } from './variables.ts';
@@ -29,29 +30,55 @@ const GRACE_MS = 5000;
 /** Stops following the life cycle commands, which go on in the container. */
 export type StopFollowing = () => Promise<void>;
 
-/** Runs the life cycle commands that are due, waits as `waitFor` says, and follows the rest in the background. */
+/** One start of a container, with the life cycle commands that it has. */
+export interface LifecycleSite {
+  key: string;
+  name: string;
+  /** The name of the engine, or of whatever else runs the container. */
+  runner: string;
+  containerId: string;
+  times: LifecycleTimes;
+  link: Link;
+  written: DevcontainerSettings[];
+  waitFor?: DevcontainerSettings['waitFor'];
+  /** The top folder of the repository there. */
+  workTree: string | undefined;
+}
+
+/** Runs the life cycle commands of a project's container. */
 export async function runLifecycle(
   engine: Engine,
   project: Project,
   container: Container,
   settings: ExecSettings,
 ): Promise<StopFollowing | undefined> {
-  const name = projectName(project);
-  const report = await engine.report(container.id);
-  // The mark names the container's start that has been waited for, and says whether its commands have ended.
-  const markFile = path.join(workspaceStateFolder(project.key), `${engine.name}-lifecycle-v1`);
-  const start = `${container.id} ${report.State.StartedAt}`;
-  const mark = readText(markFile) ?? '';
+  const { Created, State } = await engine.report(container.id);
   const written = lifecycleEntries(container, project.config);
+  const top = findCheckout(project.folder)?.top;
+  const site = {
+    ...{ key: project.key, name: projectName(project), runner: engine.name, containerId: container.id, written },
+    times: { Created, StartedAt: State.StartedAt },
+    link: engine.link(container.id, settings.remoteUser),
+    waitFor: project.config.waitFor ?? written.findLast((entry) => entry.waitFor)?.waitFor,
+    workTree: top && viewsOf(container.binds, top)[0]?.target,
+  };
+  return runLifecycleAt(site, settings);
+}
+
+/** Runs the life cycle commands that are due, waits as `waitFor` says, and follows the rest in the background. */
+export async function runLifecycleAt(site: LifecycleSite, settings: ExecSettings): Promise<StopFollowing | undefined> {
+  const { name, written, waitFor, link } = site;
+  // The mark names the container's start that has been waited for, and says whether its commands have ended.
+  const markFile = path.join(workspaceStateFolder(site.key), `${site.runner}-lifecycle-v1`);
+  const start = `${site.containerId} ${site.times.StartedAt}`;
+  const mark = readText(markFile) ?? '';
   if (mark === `${start} ended` && !written.some((entry) => entry.postAttachCommand)) return undefined;
 
-  const { sources, remoteUser } = settings;
-  const entries = substitute(written, sources);
-  const environment = { ...safeDirectoryOf(project, container), ...settings.environment };
-  const script = lifecycleScriptOf(entries, { ...settings, environment }, report);
-  const waitFor = project.config.waitFor ?? entries.findLast((entry) => entry.waitFor)?.waitFor;
+  const { sources } = settings;
+  const environment = { ...safeDirectoryOf(site.workTree), ...settings.environment };
+  const script = lifecycleScriptOf(substitute(written, sources), { ...settings, environment }, site.times);
   const isFirstAttach = !mark.startsWith(start);
-  const log = new SetUpLog(project);
+  const log = new SetUpLog(site);
   let isWaiting = isFirstAttach;
   let fatal: CommandFailure | undefined;
   let hasEnded = false;
@@ -62,7 +89,6 @@ export async function runLifecycle(
   };
   const tellFailure = (failure: CommandFailure): void =>
     tell(`${failureText(failure, name)}\nIts log is ${failure.logFile} in the container.`);
-  const link = engine.link(container.id, remoteUser);
   const following = followLifecycle(link, script, (line) => printable(mask(line, sources.localEnv)), {
     onLine(line, stage, isOurs) {
       if (isOurs && isFirstAttach) log.add(line, stage);
@@ -162,9 +188,7 @@ function failureText({ stage, status, lastLines }: CommandFailure, name: string)
 }
 
 /** Git refuses a project that another user owns, as the host's user does when the commands run as root. */
-function safeDirectoryOf({ folder }: Project, { binds }: Container): Record<string, string> {
-  const top = findCheckout(folder)?.top;
-  const workTree = top && viewsOf(binds, top)[0]?.target;
+function safeDirectoryOf(workTree: string | undefined): Record<string, string> {
   if (!workTree || workTree.endsWith('/*')) return {};
   return { GIT_CONFIG_PARAMETERS: `'safe.directory=${workTree.replaceAll("'", String.raw`'\''`)}'` };
 }

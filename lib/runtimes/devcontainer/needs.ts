@@ -1,4 +1,5 @@
 import { readFileSync } from 'node:fs';
+import path from 'node:path';
 import { hexDigest } from '../../system/digest.ts';
 import { hostPath } from '../../system/paths.ts';
 import { shown } from '../../system/printable.ts';
@@ -13,7 +14,6 @@ import type { Project } from './project.ts';
 import { buildOptionNeeds, runArgumentNeeds, runOptions } from './run-arguments.ts';
 import type { HostScript } from './script-changes.ts';
 import { namesRead, substitute } from './variables.ts';
-import path from 'node:path';
 
 export type OpenAction = 'attach' | 'start';
 
@@ -28,6 +28,8 @@ export interface Additions {
   powers?: Approval[];
   /** The command that runs Compose. Default: `docker`. */
   engine?: string;
+  /** Set if the containers get only the powers that this accepts. */
+  keeps?: (power: Approval) => boolean;
 }
 
 export async function projectNeeds(
@@ -62,7 +64,7 @@ export async function projectNeeds(
   }
   return {
     variables: parts.flatMap((part) => part.variables),
-    powers: parts.flatMap((part) => part.powers),
+    powers: parts.flatMap((part) => part.powers).filter((power) => additions.keeps?.(power) ?? true),
     scripts: parts.flatMap((part) => part.scripts ?? []),
   };
 }

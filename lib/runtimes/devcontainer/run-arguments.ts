@@ -56,7 +56,7 @@ export function runOptions({ runArgs }: DevcontainerConfig, ...names: string[]):
 }
 
 /** Reads `--name=value`, `--name value`, `-xvalue` and `-x value`. A word that starts with `-` is always an option. */
-function parseOptions(args: string[]): { name: string; value: string | undefined }[] {
+export function parseOptions(args: string[]): { name: string; value: string | undefined }[] {
   const rest = [...args];
   const options = [];
   for (let word = rest.shift(); word !== undefined; word = rest.shift()) {

@@ -3,7 +3,6 @@ import { writeAtomically } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import type { Stage } from './config.ts';
-import { type Project, projectName } from './project.ts';
 
 const LINES_KEPT = 20_000;
 const ERRORS_SHOWN = 3;
@@ -17,9 +16,9 @@ export class SetUpLog {
   readonly #lines: string[] = [];
   #errors: { line: string; stage: Stage | undefined }[] = [];
 
-  constructor(project: Project) {
-    this.file = path.join(workspaceStateFolder(project.key), 'set-up.log');
-    this.#name = projectName(project);
+  constructor({ key, name }: { key: string; name: string }) {
+    this.file = path.join(workspaceStateFolder(key), 'set-up.log');
+    this.#name = name;
   }
 
   get hasOutput(): boolean {

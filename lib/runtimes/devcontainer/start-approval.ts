@@ -2,7 +2,6 @@ import type { Container, Engine } from '../../engines/engine.ts';
 import { findLinkedWorktree } from '../../git/linked-worktree.ts';
 import { mayMoveWorkTree } from '../../git/paths.ts';
 import { hasCode } from '../../system/errors.ts';
-import type { Approval } from '../../workspace/approvals.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { approvedVariables, approveProject } from './approval.ts';
 import { type CliCall, runCli } from './cli.ts';
@@ -26,20 +25,20 @@ export async function approveDevcontainerStart(
   project: Project,
   existing: Container | undefined,
   options: OpenOptions,
-  powers: Approval[],
+  own: Pick<Additions, 'powers' | 'keeps'>,
 ): Promise<Record<string, string>> {
   const { copiesProxies } = await engine.quirks();
   const ask = (additions: Additions = {}): Promise<Record<string, string>> => {
     const copied = copiesProxies ? variablesWithPasswords().filter(([name]) => /proxy/i.test(name)) : [];
     const variables = [...(additions.variables ?? []), ...copied.map(([name]) => name)];
-    return approveProject(project, options, 'start', { ...additions, variables, powers, engine: engine.name });
+    return approveProject(project, options, 'start', { ...additions, ...own, variables, engine: engine.name });
   };
   if (existing) return ask({ settings: parseMetadata(existing.labels['devcontainer.metadata']) });
 
   const title = `Reading the image and Features of ${projectName(project)}`;
   const call: CliCall = { engine, project, title, variables: approvedVariables(project.key) };
   const known = JSON.stringify(call.variables);
-  let additions = await resolveAdditions(call).catch(async (error: unknown) => {
+  let additions = await resolveAdditions(call, own).catch(async (error: unknown) => {
     if (!hasCode(error, 'start-failed')) throw error;
     // The CLI may lack a variable that is not approved yet, or a file that initializeCommand makes.
     const { variables } = await projectNeeds(project, 'start', {}, { engine: engine.name });
@@ -48,20 +47,21 @@ export async function approveDevcontainerStart(
     call.variables = await ask();
     if (project.config.initializeCommand) await initialize(call);
     else if (JSON.stringify(call.variables) === known) throw error;
-    return resolveAdditions(call);
+    return resolveAdditions(call, own);
   });
   for (;;) {
     const variables = await ask(additions);
     if (Object.keys(variables).every((name) => name in call.variables)) return variables;
     // A variable that has just been approved may name another image, or change a mount.
     Object.assign(call.variables, variables);
-    additions = await resolveAdditions(call);
+    additions = await resolveAdditions(call, own);
   }
 }
 
 /** Pulls the image and downloads the Features, but runs nothing of theirs or of the project's. */
-async function resolveAdditions(call: CliCall): Promise<Additions> {
-  const plain = await plainImageAdditions(call);
+async function resolveAdditions(call: CliCall, { keeps }: Additions): Promise<Additions> {
+  const mountsProject = keeps?.({ kind: 'mount', path: call.project.folder }) ?? true;
+  const plain = await plainImageAdditions(call, mountsProject);
   if (plain) return plain;
   const args = ['read-configuration', '--include-merged-configuration'];
   const { configuration, workspace, featuresConfiguration, mergedConfiguration } = await runCli<ReadResult>(call, args);
@@ -84,13 +84,16 @@ async function resolveAdditions(call: CliCall): Promise<Additions> {
 }
 
 /** With a local image and no Features, the image's label has all the additions, so the CLI need not run. */
-async function plainImageAdditions({ engine, project }: CliCall): Promise<Additions | undefined> {
+async function plainImageAdditions(
+  { engine, project }: CliCall,
+  mountsProject: boolean,
+): Promise<Additions | undefined> {
   const { image, features = {}, build, dockerFile, dockerComposeFile } = project.config;
   const isPlain = !(build ?? dockerFile ?? dockerComposeFile) && Object.keys(features ?? {}).length === 0;
   if (!isPlain || !image || image.includes('$') || !(await engine.imageId(image))) return undefined;
   const linked = findLinkedWorktree(project.folder);
   // The CLI asks git what to mount, and git's answer may not be the folder that has `.git`.
-  if (!linked || mayMoveWorkTree(linked.admin)) return undefined;
+  if (mountsProject && (!linked || mayMoveWorkTree(linked.admin))) return undefined;
   return { settings: parseMetadata((await engine.imageLabels(image))['devcontainer.metadata']) };
 }
 

@@ -83,7 +83,7 @@ async function bringUp(
     ...(checkout && mode ? gitPowers(checkout, mode) : []),
     ...(existing ? realMountPowers(await stackOf(engine, existing), project.folder, checkout) : []),
   ];
-  const variables = await approveDevcontainerStart(engine, project, existing, options, powers);
+  const variables = await approveDevcontainerStart(engine, project, existing, options, { powers });
   if (project.config.dockerComposeFile !== undefined) {
     const { composeProjectName } = await import('./compose-name.ts');
     const composeName = await composeProjectName(engine, project, existing ?? replaced, variables);
@@ -192,7 +192,7 @@ function containerName(project: Project): string {
 }
 
 /** Left alone, the CLI would write a lockfile into the project, or change the one that is there. */
-function lockfileOption(project: Project): string {
+export function lockfileOption(project: Project): string {
   return existsSync(lockfileOf(project)) ? '--frozen-lockfile' : '--no-lockfile';
 }
 

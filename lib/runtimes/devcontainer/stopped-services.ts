@@ -37,7 +37,7 @@ export async function startStoppedServices(
   try {
     const { approveDevcontainerStart } = await import('./start-approval.ts');
     const powers = realMountPowers([container, ...stopped], project.folder, findCheckout(project.folder));
-    await approveDevcontainerStart(engine, project, container, options, powers);
+    await approveDevcontainerStart(engine, project, container, options, { powers });
     note(`Starting the stopped service ${names} of ${name}`);
     for (const { id } of stopped) await engine.start(id);
   } catch (error) {

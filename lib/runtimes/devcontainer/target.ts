@@ -126,6 +126,7 @@ export function devcontainerTarget(
     key,
     name,
     mountedFolders: [folder],
+    projectFolder: folder,
     // The gate is remembered apart, so that `resume` does not bring back a network that was for one run.
     request: { ...request, container: undefined, workspace: folder, config: configFile, runtime: engine.name },
     async open(options) {

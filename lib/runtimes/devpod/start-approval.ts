@@ -48,7 +48,7 @@ async function approveCreation(start: Start, options: OpenOptions): Promise<Reco
   if (mayUseOurDocker && (await askDocker((engine) => engine.list('dev.containers.id')))) {
     const { approveDevcontainerStart } = await import('../devcontainer/start-approval.ts');
     try {
-      return await approveDevcontainerStart(dockerEngine(), project, undefined, options, []);
+      return await approveDevcontainerStart(dockerEngine(), project, undefined, options, {});
     } catch (error) {
       // DevPod may be able to reach an image that this engine cannot.
       if (!hasCode(error, 'start-failed')) throw error;
@@ -57,7 +57,10 @@ async function approveCreation(start: Start, options: OpenOptions): Promise<Reco
   return approveProject(project, options, 'start', { powers: uncheckedPowers(start) });
 }
 
-function uncheckedPowers({ project: { config }, otherImage }: Start): Approval[] {
+export function uncheckedPowers({
+  project: { config },
+  otherImage,
+}: Pick<Start, 'project' | 'otherImage'>): Approval[] {
   const image = otherImage ?? config.image;
   const features = Object.keys(config.features ?? {}).map((name): Approval => ({ kind: 'unchecked-feature', name }));
   return [image ? { kind: 'unchecked-image', name: image } : { kind: 'unchecked-build' }, ...features];

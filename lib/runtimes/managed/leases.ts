@@ -14,7 +14,7 @@ export interface LeasedContainer {
 }
 
 /** Keeps the project's container from being replaced until the result is called, or this process ends. */
-export function takeLease({ stateFolder }: ManagedProject): () => void {
+export function takeLease({ stateFolder }: Pick<ManagedProject, 'stateFolder'>): () => void {
   const { pid, birth } = thisProcess();
   const file = path.join(stateFolder, 'leases', `${pid}-${randomUUID()}`);
   saving(file, () => writeFileSync(file, birth));
@@ -36,7 +36,7 @@ export function howToEnd(holders: number[]): string {
 }
 
 /** The processes that use the project's container. The leases of dead ones are removed. */
-export function leaseHolders({ stateFolder }: ManagedProject): number[] {
+export function leaseHolders({ stateFolder }: Pick<ManagedProject, 'stateFolder'>): number[] {
   const holders = listFolder(path.join(stateFolder, 'leases')).flatMap((file) => {
     // The birth is empty while the lease is being written, and undefined if the lease has just been released.
     const [pid, birth] = [Number.parseInt(path.basename(file)), readText(file)];

@@ -44,12 +44,22 @@ export function containerSpec(
   labels: Record<string, string>,
   git: GitMode,
 ): ContainerSpec {
+  const user = containerUser(project.folder);
+  const spec = specWithoutMounts(project, settings, labels, user);
+  return { ...spec, mounts: [...userMounts(project, user), sharedCodexMount(), ...projectMounts(project, git)] };
+}
+
+export function specWithoutMounts(
+  project: ManagedProject,
+  settings: ContainerSettings,
+  labels: Record<string, string>,
+  user: ContainerSpec['user'],
+): ContainerSpec {
   const { seccomp, network, gpus, platform, rosetta = false } = settings;
   if (seccomp && isWithin(project.folder, realPath(seccomp))) {
     const fix = 'Keep it outside the project, or go back to ours with `--seccomp default`.';
     throw usageFailure(`The container could change its own seccomp profile, ${seccomp}.`, fix);
   }
-  const user = containerUser(project.folder);
   const limits = { ...DEFAULTS, ...settings };
   return {
     name: ['codex-devpod', ...nameWords(project.name, 30), digestOf(project.key, 8)].join('-'),
@@ -59,7 +69,7 @@ export function containerSpec(
     user,
     directory: project.directory,
     environment: { HOME, USER: USER_NAME },
-    mounts: [...userMounts(project, user), sharedCodexMount(), ...projectMounts(project, git)],
+    mounts: [],
     temporaryFolders: ['/tmp', '/var/tmp'],
     limits: {
       processes: Number(limits['pids-limit']),

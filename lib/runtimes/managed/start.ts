@@ -108,7 +108,7 @@ async function provideContainer(
   }
 }
 
-async function awaitStart(engine: Engine, id: string, name: string): Promise<void> {
+export async function awaitStart(engine: Engine, id: string, name: string): Promise<void> {
   const link = engine.link(id, undefined);
   const { status, stdout, stderr } = await runScript(link, { text: AWAIT_START }, START_LIMIT_MS).finally(() =>
     link.close(),

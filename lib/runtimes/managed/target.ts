@@ -60,6 +60,7 @@ export function managedTarget(
     key,
     name,
     mountedFolders: [folder],
+    projectFolder: folder,
     // The settings are remembered apart, so that `resume` does not bring back older ones.
     request: { ...request, workspace: folder, runtime: engine.name },
     async open(options) {

@@ -40,25 +40,26 @@ export async function openToContainer(paths: string[]): Promise<void> {
 }
 
 /** The mounts that give the container's user a name in any image, and a home that outlasts the container. */
-export function userMounts(project: ManagedProject, { uid, gid }: ContainerUser): Bind[] {
-  const { stateFolder } = project;
+export function userMounts(project: ManagedProject, user: ContainerUser): Bind[] {
   const home = homeOf(project);
+  saving(home, () => {
+    mkdirSync(home, { recursive: true, mode: 0o700 });
+    if (process.getuid?.() === 0) chownSync(home, user.uid, user.gid);
+  });
+  return [{ source: home, target: HOME }, ...accountMounts(project, user)];
+}
+
+export function accountMounts({ stateFolder }: ManagedProject, { uid, gid }: ContainerUser): Bind[] {
   const files = {
     passwd: `root:x:0:0::/root:/bin/sh\n${USER_NAME}:x:${uid}:${gid}::${HOME}:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n`,
     group: `root:x:0:\n${USER_NAME}:x:${gid}:\nnogroup:x:65534:\n`,
   };
-  saving(home, () => {
-    mkdirSync(home, { recursive: true, mode: 0o700 });
-    if (process.getuid?.() === 0) chownSync(home, uid, gid);
-    for (const [name, text] of Object.entries(files)) {
-      writeFileSync(path.join(stateFolder, name), text);
-      chmodSync(path.join(stateFolder, name), 0o644);
-    }
+  return Object.entries(files).map(([name, text]) => {
+    const source = path.join(stateFolder, name);
+    saving(source, () => {
+      writeFileSync(source, text);
+      chmodSync(source, 0o644);
+    });
+    return { source, target: `/etc/${name}`, isReadOnly: true };
   });
-  const accounts = Object.keys(files).map((name) => ({
-    source: path.join(stateFolder, name),
-    target: `/etc/${name}`,
-    isReadOnly: true,
-  }));
-  return [{ source: home, target: HOME }, ...accounts];
 }

@@ -1,0 +1,38 @@
+import { engineLink } from '../link/engine-link.ts';
+import type { Link } from '../link/link.ts';
+import { findOnPath, start, withCallerDefaults } from '../system/processes.ts';
+import { engineOutput } from './engine-command.ts';
+import { COMPOSE_PROJECT, COMPOSE_SERVICE, type Engine } from './engine.ts';
+import { type Volume, volumeOption } from './spec.ts';
+
+/** Runs each script in a container of its own, which has these volumes and no network, and ends with its stdin. */
+export function volumeLink(
+  { name }: Engine,
+  { image, user, volumes }: { image: string; user: string; volumes: Volume[] },
+): Link {
+  // A script may start later and for another caller, and must still reach this caller's engine.
+  const [program, options] = [findOnPath(name) ?? name, withCallerDefaults({ detached: true })];
+  const args = [
+    ...['run', '--rm', '--interactive', '--network=none', '--no-healthcheck', '--log-driver=none', '--workdir=/'],
+    // An image that Compose built would hand these labels on.
+    ...[`--user=${user}`, `--label=${COMPOSE_PROJECT}=`, `--label=${COMPOSE_SERVICE}=`],
+    ...volumes.map((volume) => `--volume=${volumeOption(volume)}`),
+  ];
+  return engineLink(
+    ([shell = '', ...words]) =>
+      Promise.resolve(start(program, [...args, `--entrypoint=${shell}`, image, ...words], options)),
+    () => Promise.reject(new Error('This link has no terminal.')),
+  );
+}
+
+/** Removes the volumes or networks whose names begin with `prefix`. */
+export async function removeNamed(
+  { name: engine }: Engine,
+  kind: 'volume' | 'network',
+  prefix: string,
+  isWanted: (name: string) => boolean = () => true,
+): Promise<void> {
+  const listing = await engineOutput(engine, [kind, 'ls', '--filter', `name=${prefix}`, '--format', '{{.Name}}']);
+  const names = listing.split('\n').filter((name) => name.startsWith(prefix) && isWanted(name));
+  if (names.length > 0) await engineOutput(engine, [kind, 'rm', ...names]);
+}

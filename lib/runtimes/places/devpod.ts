@@ -1,0 +1,171 @@
+import { cpSync, mkdirSync, rmSync } from 'node:fs';
+import path from 'node:path';
+import { extract } from 'tar';
+import { git } from '../../git/run.ts';
+import { type Link, runScript } from '../../link/link.ts';
+import { withProgress } from '../../system/dialog.ts';
+import { Failure, usageFailure } from '../../system/errors.ts';
+import { writeAtomically } from '../../system/files.ts';
+import { isWithin, workspacePath } from '../../system/paths.ts';
+import type { Place } from '../../workspace/copy.ts';
+import { workspaceStateFolder } from '../../workspace/memory.ts';
+import type { OpenOptions } from '../../workspace/workspace.ts';
+import { approveProject } from '../devcontainer/approval.ts';
+import { type DevcontainerConfig, dockerfileOf, STAGES } from '../devcontainer/config.ts';
+import { projectSources } from '../devcontainer/layout.ts';
+import { runLifecycleAt } from '../devcontainer/lifecycle.ts';
+import { loadProject, type Project } from '../devcontainer/project.ts';
+import { connectToDevpod, type Devpod, devpodFor, devpodUp, endDevpod, isDevpodRunning } from '../devpod/commands.ts';
+import { readPodRecord, readProvider, readUpResult } from '../devpod/records.ts';
+import { needsBuild, refuseUnhiddenLogins } from '../devpod/registry-logins.ts';
+import { type DevpodSettings, devpodSettings } from '../devpod/settings.ts';
+import { uncheckedPowers } from '../devpod/start-approval.ts';
+import { DEVPOD, podToolNamed } from '../devpod/tools.ts';
+import type { RuntimeWorkspace } from '../runtime.ts';
+import { isKeptByTasks, splitRunOptions } from './engine/run-options.ts';
+import {
+  completeCopy,
+  type CopyJob,
+  fillCopy,
+  type Machine,
+  machineName,
+  notRunning,
+  projectIn,
+  readyCopy,
+} from './machine.ts';
+import { TASK_CONTAINER } from './traits.ts';
+
+type DevpodPlace = Place & { kind: 'devpod' };
+
+const ARCHIVE_LIMIT_MS = 30 * 60_000;
+
+/** Has the user allow what the project asks of DevPod. Gives the host variables that it may have. */
+export function approveOnDevpod(project: Project, options: OpenOptions): Promise<Record<string, string>> {
+  if (project.config.dockerComposeFile !== undefined) {
+    throw usageFailure(
+      "A task cannot use Compose through DevPod, which would mount a folder of the host in the task's containers.",
+      'Name the engine itself, as with --on ssh://HOST.',
+    );
+  }
+  const powers = uncheckedPowers({ project, otherImage: undefined });
+  const keeps: typeof isKeptByTasks = (power) => isKeptByTasks(power) && !power.kind.startsWith('host-');
+  return approveProject(project, options, 'start', { powers, keeps });
+}
+
+/** A DevPod workspace of the task's own. DevPod gets a configuration that mounts nothing, and no repository. */
+export async function devpodMachine(job: CopyJob, place: DevpodPlace): Promise<Machine> {
+  const settings = await devpodSettings(podToolNamed(place.tool) ?? DEVPOD);
+  const provider = readProvider(settings, place.provider);
+  const devpod = devpodFor(settings, machineName(job), provider);
+  const exists = (): boolean => readPodRecord(settings, devpod.id) !== undefined;
+
+  async function start(options: OpenOptions): Promise<{ project: Project; approved: Record<string, string> }> {
+    const project = loadProject(job.folder, job.request.config ?? '');
+    const approved = await approveOnDevpod(project, options);
+    const offersLogins = provider.buildsInside && !settings.tool.canWithholdLogins && needsBuild(project);
+    if (offersLogins) refuseUnhiddenLogins(devpod.id);
+    if (exists() && !readyCopy(job)) await endDevpod(devpod, 'delete');
+    const creation = exists()
+      ? []
+      : ['--provider', place.provider, '--ide', 'none', ...(await writeSource(job, project))];
+    await withProgress(`Starting the ${settings.tool.title} workspace`, (progress) =>
+      devpodUp({ ...devpod, approved, offersLogins }, creation, progress),
+    );
+    return { project, approved };
+  }
+
+  return {
+    abilities: TASK_CONTAINER,
+    async open(options) {
+      if (!options.mayStart && !(readyCopy(job) && exists() && (await isDevpodRunning(devpod)))) throw notRunning(job);
+      return connect(job, { settings, devpod }, options.mayStart ? await start(options) : undefined);
+    },
+    stop: async () => (exists() && (await isDevpodRunning(devpod)) ? endDevpod(devpod, 'stop') : undefined),
+    remove: async () => (exists() ? endDevpod(devpod, 'delete') : undefined),
+  };
+}
+
+async function connect(
+  job: CopyJob,
+  { settings, devpod }: { settings: DevpodSettings; devpod: Devpod },
+  started: { project: Project; approved: Record<string, string> } | undefined,
+): Promise<RuntimeWorkspace> {
+  const result = readUpResult(settings, readPodRecord(settings, devpod.id) ?? devpod);
+  if (!result) {
+    const fix = `Check that ${settings.tool.title} is up to date.`;
+    throw new Failure('devpod-failed', `${settings.tool.title} did not record the user of ${devpod.id}.`, { fix });
+  }
+  const { user, environmentProbe } = result;
+  const top: string = result.directory;
+  const directory = workspacePath(projectIn(job, top));
+  const link = await connectToDevpod(devpod, job.request.user ?? user);
+  const workspace = { link, copy: { top }, environment: {}, environmentProbe };
+  try {
+    // Some providers keep nothing of a container that has stopped.
+    const isReady = !started || (readyCopy(job) && (await hasFiles(link, top)));
+    if (!isReady) await asRoot(devpod, user, top).then(() => fillCopy(job, { link, top }));
+    if (started && STAGES.some((stage) => started.project.config[stage])) {
+      const { project, approved: localEnv } = started;
+      const times = { Created: job.source.id, StartedAt: new Date().toISOString() };
+      const site = { ...job, runner: settings.tool.name, containerId: devpod.id, times, workTree: top };
+      const sources = { ...projectSources(project, localEnv), localEnv, containerFolder: directory };
+      const exec = { ...workspace, directory, remoteUser: user, sources };
+      const lent = { ...link, close: () => Promise.resolve() };
+      await (
+        await runLifecycleAt({ ...site, link: lent, written: [project.config] }, exec)
+      )?.();
+    }
+    if (!isReady) await completeCopy(job, { link, top }, { machineId: devpod.id, top, directory });
+  } catch (error) {
+    await link.close();
+    throw error;
+  }
+  return { ...workspace, directory: workspacePath(directory, job.request.workdir ?? '.') };
+}
+
+async function hasFiles(link: Link, top: string): Promise<boolean> {
+  return (await runScript(link, { text: '[ -n "$(ls -A "$top")" ]', variables: { top } })).status === 0;
+}
+
+async function asRoot(devpod: Devpod, user: string, top: string): Promise<void> {
+  const link = await connectToDevpod(devpod, 'root');
+  const text = 'mkdir -p "$top" && chown "$user:" "$top"';
+  await runScript(link, { text, variables: { top, user } }).finally(() => link.close());
+}
+
+/** Writes the folder that DevPod takes for the project. Gives the arguments that name it. */
+async function writeSource(job: CopyJob, project: Project): Promise<string[]> {
+  const { checkout, start } = job.source;
+  const root = path.join(workspaceStateFolder(job.key), 'source', path.basename(checkout.top));
+  const isInProject = isWithin(checkout.top, project.configFile);
+  const file = isInProject ? path.relative(checkout.top, project.configFile) : '.devcontainer/devcontainer.json';
+  rmSync(root, { recursive: true, force: true });
+  mkdirSync(root, { recursive: true, mode: 0o700 });
+  const hasLocalFeature = Object.keys(project.config.features ?? {}).some((name) => name.startsWith('.'));
+  if (dockerfileOf(project.config) ?? hasLocalFeature) {
+    const archive = `${root}.tar`;
+    await git(checkout.top, ['archive', `--output=${archive}`, start.work], { timeoutMs: ARCHIVE_LIMIT_MS });
+    await extract({ file: archive, cwd: root });
+    rmSync(archive);
+  }
+  const dockerfile = dockerfileOf(project.config);
+  if (dockerfile && isWithin(root, path.resolve(root, file, '..', dockerfile)))
+    cpSync(path.resolve(project.configFile, '..', dockerfile), path.resolve(root, file, '..', dockerfile));
+  writeAtomically(path.join(root, file), JSON.stringify(withoutHost(job, project)));
+  return [`--devcontainer-path=${file}`, root];
+}
+
+/** We run the life cycle commands ourselves, once the copy is there. */
+function withoutHost({ source, folder }: CopyJob, project: Project): DevcontainerConfig {
+  const { mounts, appPort, forwardPorts, initializeCommand, runArgs = [], ...config } = project.config;
+  const expected = projectSources(project, {}).containerFolder ?? '/';
+  const top =
+    folder === source.checkout.top ? expected : path.posix.join('/workspaces', path.basename(source.checkout.top));
+  const kept = Object.entries(config).filter(([name]) => !(STAGES as readonly string[]).includes(name));
+  return {
+    ...Object.fromEntries(kept),
+    runArgs: splitRunOptions(runArgs, folder).others,
+    workspaceMount: `type=tmpfs,target=${top}.empty`,
+    workspaceFolder: top,
+  };
+}

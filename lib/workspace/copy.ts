@@ -1,0 +1,23 @@
+import type { CopySource } from '../git/copy/source.ts';
+
+/** Where tasks run, as it was found when the user named it. It is stored as JSON, and holds no secret. */
+export type Place = { name: string } & (
+  | {
+      kind: 'engine';
+      engine: 'docker' | 'podman';
+      /** The variables that lead to it. */
+      variables: Record<string, string>;
+      /** The engine sees this machine's files. */
+      isLocal: boolean;
+    }
+  | { kind: 'account'; address: string; folder: string }
+  | { kind: 'devpod'; tool: string; provider: string }
+);
+
+/** A task's own copy of the project, in a place. Nothing of the host is mounted there, and only commits come back. */
+export interface CopyRequest {
+  name: string;
+  source: CopySource;
+  place: Place;
+  isGated: boolean;
+}
