@@ -7,9 +7,18 @@ import path from 'node:path';
 /** The first part has these modules, and all that they import statically. A module that is missing here still works. */
 const QUICK = [
   'bin/program.ts',
-  ...['parse', 'signals', 'help', 'exec', 'tui', 'client/start', 'conversations/sessions', 'containers/ps'].map(
-    (name) => `lib/cli/${name}.ts`,
-  ),
+  ...[
+    'parse',
+    'signals',
+    'help',
+    'exec',
+    'tui',
+    'client/start',
+    'conversations/sessions',
+    'containers/ps',
+    'task/commands',
+    'task/list',
+  ].map((name) => `lib/cli/${name}.ts`),
   ...[
     'lib/runtimes/devcontainer/stacks.ts',
     'lib/runtimes/devpod/installed.ts',

@@ -67,10 +67,14 @@ const ALWAYS_TAKEN: SettingName[] = ['update-check', 'update-source', 'yes'];
 /** The options and settings that a command takes, by name. */
 export function optionsOf({ options = [], settings = [], shortForms = {} }: Command): Map<string, Option> {
   return new Map<string, Option>([
-    ...options.map((name) => [name, COMMAND_OPTIONS[name]] as const),
+    ...options.map((name) => [typedName(name), COMMAND_OPTIONS[name]] as const),
     ...[...settings, ...ALWAYS_TAKEN].map((name) => [name, SETTING_OPTIONS[name]] as const),
     ...Object.entries(shortForms).map(([short, name]) => [short, SETTING_OPTIONS[name]] as const),
   ]);
+}
+
+export function typedName(name: keyof typeof COMMAND_OPTIONS): string {
+  return (COMMAND_OPTIONS[name] as Option).typedAs ?? name;
 }
 
 /** The words that name a command: its usage, less the operands. */

@@ -16,11 +16,12 @@ const listed = (usage: string, describe: string, load: ListedCommand['load']): L
 // prettier-ignore
 export const COMMAND_GROUPS = {
   'Work with Codex': [
-    listed('resume [ID]', 'Continue a conversation in its workspace', () => import('./conversations/resume.ts')),
+    listed('resume [ID]', 'Continue a conversation, or that of a task, in its workspace', () => import('./conversations/resume.ts')),
     listed('exec [PROMPT]', 'Run one turn and print the answer; - reads the prompt from stdin', () => import('./exec.ts')),
+    listed('task COMMAND', 'Hand over jobs that run in the background on a copy, then review and merge them', () => import('./task/commands.ts')),
     listed('sessions [SEARCH]', 'List conversations, latest first', () => import('./conversations/sessions.ts')),
     listed('agents', "Codex's Command Center, with the conversations of every workspace", () => import('./agents.ts')),
-    listed('worktree COMMAND', 'A branch, worktree and container for each task: open, list, close, restore, kill', () => import('./worktree/commands.ts')),
+    listed('worktree COMMAND', 'A branch, worktree and container for each piece of work: open, list, close, restore, kill', () => import('./worktree/commands.ts')),
     listed('shell [-- COMMAND]', 'Open a shell in the workspace, or run a command there', () => import('./shell.ts')),
     listed('ports [add|remove PORT]', "List or change a running session's forwarded ports", () => import('./ports.ts')),
     listed('network [COMMAND]', "The network gate's rules and decisions: list, allow, deny, remove, log", () => import('./network.ts')),
@@ -34,7 +35,7 @@ export const COMMAND_GROUPS = {
     listed('monitor [--dry-run FILE]', "Run Codex when a folder's files change; list and remove monitors", () => import('./monitor/commands.ts')),
     listed('serve [WORKSPACE...]', "Answer prompts over HTTP, also for OpenAI's clients", () => import('./serve.ts')),
     listed('service COMMAND', 'The background process for triggers and saved monitors', () => import('./service.ts')),
-    listed('runs [show|resume|retry|cancel ID]', 'List the runs of triggers, monitors and the gateway, latest first', () => import('./runs.ts')),
+    listed('runs [show|resume|retry|cancel ID]', 'List the runs of tasks, triggers, monitors and the gateway, latest first', () => import('./runs.ts')),
     listed('inbox [COMMAND]', "Read and answer agents' questions and reports", () => import('./inbox/inbox.ts')),
   ],
   'Tools and models': [

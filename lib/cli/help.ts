@@ -1,9 +1,9 @@
-import { styleText } from 'node:util';
 import type { Option } from '../settings/option.ts';
 import { GROUP_TITLES, settingsIn } from '../settings/table.ts';
 import { COMMAND_OPTIONS } from './command-options.ts';
-import { type Command, SETTING_OPTIONS, type Summary } from './command.ts';
 import { COMMAND_GROUPS, DEFAULT_COMMAND } from './commands.ts';
+import { type Command, SETTING_OPTIONS, type Summary, typedName } from './command.ts';
+import { emphasized } from './output.ts';
 
 type Row = [term: string, meaning: string];
 
@@ -24,7 +24,7 @@ export function helpText(command: Command, showsAll = false): string {
   const folded = groups.filter(({ title }) => isCrowded && SPECIALIST_GROUPS.includes(title));
   const sections: [string, Row[]][] = [
     ...commandSections(command),
-    ['Options', (command.options ?? []).map((name) => optionRow(name, COMMAND_OPTIONS[name]))],
+    ['Options', (command.options ?? []).map((name) => optionRow(typedName(name), COMMAND_OPTIONS[name]))],
     ...groups
       .filter((group) => !folded.includes(group))
       .map(({ title, names }): [string, Row[]] => [
@@ -71,8 +71,7 @@ function closingNote(command: Command): string {
 }
 
 function heading(title: string): string {
-  const { stdout, env } = process;
-  return stdout.isTTY && !env.NO_COLOR ? styleText('bold', `${title}:`) : `${title}:`;
+  return emphasized(`${title}:`);
 }
 
 function rowText([term, meaning]: Row, column: number): string {

@@ -47,7 +47,7 @@ function changing(usage: string, describe: string, list: RuleList | undefined): 
     const rules = invocation.operands.map((text) => ruleText(ruleIn(text)));
     if (rules.length === 0) throw usageFailure('This needs a host.', `Give ${RULE_EXAMPLE}.`);
     const target = await projectOf(invocation);
-    const file = rulesFile(target?.mountedFolders?.[0]);
+    const file = rulesFile(target?.projectFolder);
     const whose = target?.name ?? 'every project';
     const unknown = list ? undefined : rules.find((rule) => !Object.values(readRules(file)).flat().includes(rule));
     if (unknown) throw usageFailure(`There is no rule ${unknown} for ${whose}.`, 'See `codex-devpod network list`.');
@@ -78,7 +78,7 @@ async function list(invocation: Invocation): Promise<void> {
   const sources = {
     settings: { allow: options['allow-host'], deny: options['deny-host'], accepted: [] },
     'every project': readRules(rulesFile(undefined)),
-    ...(target && { 'this project': readRules(rulesFile(target.mountedFolders?.[0])) }),
+    ...(target && { 'this project': readRules(rulesFile(target.projectFolder)) }),
   };
   const rows = (['deny', 'allow', 'accepted'] as const).flatMap((name) =>
     Object.entries(sources).flatMap(([source, rules]) =>

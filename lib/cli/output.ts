@@ -1,3 +1,4 @@
+import { styleText } from 'node:util';
 import { caller } from '../system/caller.ts';
 import { printable, printableInColor } from '../system/printable.ts';
 
@@ -23,4 +24,10 @@ export function jsonText(value: unknown): string {
 /** One line for each fact that has a value, with the names padded to `width`. */
 export function factLines(facts: Record<string, string | number | false | null | undefined>, width: number): string[] {
   return Object.entries(facts).flatMap(([name, value]) => (value ? `${name.padEnd(width)} ${value}` : []));
+}
+
+/** The text in a style, if stdout is a terminal that takes colour. */
+export function emphasized(text: string, style: Parameters<typeof styleText>[0] = 'bold'): string {
+  const { stdio, env } = caller();
+  return stdio.stdout.isTTY && !env.NO_COLOR ? styleText(style, text) : text;
 }

@@ -1,12 +1,12 @@
 // yargs' parser alone: the rest of it takes 30 ms to load, which is a tenth of a whole turn.
+import parser from 'yargs-parser';
 import { configuredSettings, settingValue } from '../settings/configured.ts';
 import type { Option } from '../settings/option.ts';
 import { resolveSettings } from '../settings/resolve.ts';
 import type { SettingName } from '../settings/table.ts';
 import { type Failure, usageFailure } from '../system/errors.ts';
-import { type Command, type CommandLine, namesOf, optionsOf, SETTING_OPTIONS } from './command.ts';
-import { ALL_OPTIONS, type Split } from './split.ts';
-import parser from 'yargs-parser';
+import { type Command, type CommandLine, namesOf, optionsOf, SETTING_OPTIONS, typedName } from './command.ts';
+import { knownOptions, type Split } from './split.ts';
 
 /** Checks a command line against its command, and resolves the settings. Nothing reads their sources again. */
 export async function parseCommandLine({ command, workspace, own, operands, forwarded }: Split): Promise<CommandLine> {
@@ -37,18 +37,19 @@ export async function parseCommandLine({ command, workspace, own, operands, forw
 }
 
 function parseOptions(words: string[], command: Command): Record<string, unknown> {
-  const flags = [...ALL_OPTIONS].flatMap(([name, { type }]) => (type === 'boolean' ? name : []));
-  const others = [...ALL_OPTIONS.keys()].filter((name) => !flags.includes(name));
+  const known = knownOptions(command);
+  const flags = [...known].flatMap(([name, { type }]) => (type === 'boolean' ? name : []));
+  const others = [...known.keys()].filter((name) => !flags.includes(name));
   const { argv, error } = parser.detailed(words, {
     string: others,
     boolean: flags,
     narg: Object.fromEntries(others.map((name) => [name, 1])),
-    alias: Object.fromEntries([...ALL_OPTIONS].flatMap(([name, { alias }]) => (alias ? [[name, alias]] : []))),
+    alias: Object.fromEntries([...known].flatMap(([name, { alias }]) => (alias ? [[name, alias]] : []))),
     configuration: { 'camel-case-expansion': false, 'dot-notation': false, 'strip-aliased': true },
   });
   if (error) throw usageFailure(error.message);
   const { _: strays, ...given } = argv;
-  const unknown = strays[0] ?? Object.keys(given).find((name) => !ALL_OPTIONS.has(name));
+  const unknown = strays[0] ?? Object.keys(given).find((name) => !known.has(name));
   if (unknown === undefined) return given;
   throw usageFailure(
     `There is no option "${unknown}" here.`,
@@ -67,7 +68,8 @@ function typedValues(
     if (!option) throw notTaken(command, `--${name}`);
     // Of an option that takes one value, the last wins.
     const value = option.isList ? values : [values].flat().at(-1);
-    typed[command.shortForms?.[name as SettingName] ?? name] = settingValue(
+    const declared = command.options?.find((one) => typedName(one) === name);
+    typed[declared ?? command.shortForms?.[name as SettingName] ?? name] = settingValue(
       { value, source: `--${name}`, origin: 'option' },
       option,
     );

@@ -2,13 +2,12 @@ import { cancelRun, requireRun, retryRun } from '../runs/by-hand.ts';
 import { listRuns, runRecordOf } from '../runs/history.ts';
 import { openQueue } from '../runs/queue.ts';
 import type { Run } from '../runs/run.ts';
-import { layered, withRemembered } from '../settings/resolve.ts';
 import { SESSION_SETTINGS, without } from '../settings/uses.ts';
 import { note } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
 import { wholeNumber } from '../system/whole-number.ts';
 import { localTime } from '../system/wording.ts';
-import { type Definition, type Invocation, specOf } from './command.ts';
+import { type Definition, type Invocation } from './command.ts';
 import { factLines, print, printJson } from './output.ts';
 import { printTable } from './table.ts';
 
@@ -17,6 +16,7 @@ const SHOWN = 30;
 const EXECUTORS = {
   file: 'its monitor or the service',
   trigger: 'the service',
+  task: 'the service',
   gateway: '`codex-devpod serve` for its workspace',
 };
 
@@ -58,7 +58,8 @@ function list({ options, cleanup }: Invocation): void {
   const { limit = SHOWN, before, state, source } = options;
   const runs = listRuns(openQueue(cleanup).store, { limit, before, state, source });
   if (options.json) printJson(runs.map(runRecordOf));
-  else if (runs.length === 0) note('There are no such runs. `trigger add`, `monitor` and `serve` make them.');
+  else if (runs.length === 0)
+    note('There are no such runs. `task new`, `trigger add`, `monitor` and `serve` make them.');
   else printRuns(runs);
   if (runs.length === limit && !options.json) note(`For older ones, add --before ${runs.at(-1)?.id}.`);
 }
@@ -77,12 +78,8 @@ async function resume(invocation: Invocation): Promise<number> {
       fix: `See \`codex-devpod runs show ${id}\`.`,
     });
   }
-  const { runTui } = await import('./tui.ts');
-  const { withOpenWorktree } = await import('../session/worktrees.ts');
-  const { options, typed, rest } = invocation;
-  const remembered = withRemembered({ settings: options, typed }, layered({ oss: false }, launch.settings));
-  const spec = specOf({ options: remembered.settings, typed: remembered.typed, rest });
-  return runTui({ ...spec, request: await withOpenWorktree(launch), command: ['resume', conversationId] }, invocation);
+  const { resumeAt, specOfLaunch } = await import('./conversations/resume.ts');
+  return resumeAt({ id: conversationId, spec: await specOfLaunch(launch, invocation) }, [], invocation);
 }
 
 async function retry({ operands: [given = ''], options, cleanup }: Invocation): Promise<void> {

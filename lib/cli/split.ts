@@ -3,8 +3,8 @@ import { BRIDGED_COMMANDS, HOST_COMMANDS, UNBRIDGED_COMMANDS } from '../codex/co
 import { isAddress } from '../runtimes/registry.ts';
 import type { Option } from '../settings/option.ts';
 import { COMMAND_OPTIONS } from './command-options.ts';
-import { type Command, namesOf, SETTING_OPTIONS } from './command.ts';
 import { COMMANDS, DEFAULT_COMMAND, hostCommand, type ListedCommand, loadCommand } from './commands.ts';
+import { type Command, namesOf, optionsOf, SETTING_OPTIONS } from './command.ts';
 
 const CODEX_COMMANDS = [...HOST_COMMANDS, ...BRIDGED_COMMANDS, ...UNBRIDGED_COMMANDS];
 const ON_HOST = [...HOST_COMMANDS, '-h', '--help', '-V', '--version'];
@@ -14,7 +14,9 @@ const OPTION = /^--?\w[\w-]*(=|$)|^-\S+$/;
 const PROSE = /\S\s+\S|[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
 const PATH = /^(\.{0,2}|~)\//;
 
-export const ALL_OPTIONS = new Map<string, Option>(Object.entries({ ...SETTING_OPTIONS, ...COMMAND_OPTIONS }));
+const ALL_OPTIONS = Object.entries<Option>({ ...SETTING_OPTIONS, ...COMMAND_OPTIONS }).filter(
+  ([, { typedAs }]) => !typedAs,
+);
 
 export interface Split {
   command: Command;
@@ -35,7 +37,7 @@ export async function splitCommandLine(argv: string[]): Promise<Split> {
     if (word === '--') {
       // `-- resume` and `-- exec` are Codex's spelling of our own commands.
       if (!isOpen || !['resume', 'exec'].includes(words[0] ?? '')) split.forwarded = words.splice(0);
-    } else if (OPTION.test(word)) split.own.push(...withValue(word, words));
+    } else if (OPTION.test(word)) split.own.push(...withValue(word, words, split.command));
     else if (command) split.command = await loadCommand(command);
     else if (split.operands.length === 0 && split.command.codexSubcommands?.includes(word))
       [split.command, split.forwarded] = [DEFAULT_COMMAND, [...namesOf(split.command), word, ...words.splice(0)]];
@@ -62,15 +64,20 @@ export function nextCommands({ command, operands }: Split): (ListedCommand | Com
 }
 
 /** Joins an option to a value that looks like an option itself, as in `--codex-arg --oss`. */
-function withValue(option: string, following: string[]): string[] {
-  const value = valueOption(option) ? following.shift() : undefined;
+function withValue(option: string, following: string[], command: Command): string[] {
+  const value = valueOption(option, command) ? following.shift() : undefined;
   if (value === undefined) return [option];
   return value.startsWith('-') ? [`${option}=${value}`] : [option, value];
 }
 
+/** Every command's options, each with the meaning that it has for this command. */
+export function knownOptions(command: Command): Map<string, Option> {
+  return new Map([...ALL_OPTIONS, ...optionsOf(command)]);
+}
+
 /** The option that this word names, if it takes a value. */
-export function valueOption(word: string): Option | undefined {
-  return [...ALL_OPTIONS].find(
+export function valueOption(word: string, command: Command): Option | undefined {
+  return [...knownOptions(command)].find(
     ([name, { type, alias }]) => type !== 'boolean' && (word === `--${name}` || word === `-${alias}`),
   )?.[1];
 }

@@ -9,6 +9,8 @@ export interface WarmBridge {
   keyVariable: string | undefined;
   /** False if its configuration has changed since it opened, so that the next use gets another. */
   isCurrent: Promise<boolean>;
+  /** Aborts with the reason, as soon as its session begins to close. */
+  closing: AbortSignal;
 }
 
 export type BridgeWork<Result> = (warm: WarmBridge) => Promise<Result>;

@@ -12,11 +12,14 @@ const INVALID_REQUEST = -32600;
 /** Why a run was stopped: the reason of its abort signal. */
 export type StopReason = Pick<RunOutcome, 'state' | 'error'>;
 
-interface Execution {
+export interface Execution extends Pick<TurnRequest, 'onEvent' | 'onQuestion'> {
   queue: Queue;
   run: Run;
   control: AbortController;
-  onEvent: TurnRequest['onEvent'];
+  /** The run's prompt is about to be sent. */
+  onStart?: () => void;
+  /** Tells whoever follows the worker that the run waits for the user. */
+  onAsked?: () => void;
 }
 
 /**
@@ -25,7 +28,7 @@ interface Execution {
  */
 export async function executeRun(
   { bridge, client, keyVariable, isCurrent }: WarmBridge,
-  { queue, run, control, onEvent }: Execution,
+  { queue, run, control, onStart, onEvent, onQuestion }: Omit<Execution, 'onAsked'>,
 ): Promise<RunOutcome | undefined> {
   const { signal } = control;
   // A gateway's client is told at once by Codex. Any other run can wait for a scheduler that has the key.
@@ -61,7 +64,8 @@ export async function executeRun(
   const interrupt = (): void => control.abort(lost());
   loss.addEventListener('abort', interrupt);
   try {
-    const result = await client.run({ threadId, prompt: run.prompt, model: run.model, signal, onEvent });
+    onStart?.();
+    const result = await client.run({ threadId, prompt: run.prompt, model: run.model, signal, onEvent, onQuestion });
     // A turn can end before the loss is noticed. An answer from the workspace shows that it was not lost.
     if (result.status === 'completed' && !signal.aborted)
       await Promise.race([server.call('environment/status', {}).catch(() => undefined), once(signal, 'abort')]);

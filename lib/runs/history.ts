@@ -50,14 +50,15 @@ export function runRecordOf(run: Run): object {
   };
 }
 
-/** Drops one batch of the oldest finished runs that are past a limit. True if there may be more. */
+/** Drops one batch of the oldest finished runs that are past a limit. A task keeps its own. True if there may be more. */
 export function pruneHistory(store: Store, now = Date.now()): boolean {
   const { lastId, bytes } = store.one<{ lastId: number | null; bytes: number }>(
     `SELECT (SELECT max(id) FROM runs) AS lastId, (page_count - freelist_count) * page_size AS bytes
      FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
   );
   const { changes } = store.run(
-    `DELETE FROM runs WHERE id IN (SELECT id FROM runs WHERE endedAt IS NOT NULL ORDER BY id LIMIT ${PRUNED_AT_ONCE})
+    `DELETE FROM runs WHERE id IN (SELECT id FROM runs WHERE endedAt IS NOT NULL AND cause != 'task'
+       ORDER BY id LIMIT ${PRUNED_AT_ONCE})
      AND (endedAt < ? OR id <= ?)`,
     now - KEPT_MS,
     (lastId ?? 0) - (bytes > KEPT_BYTES ? 100 : KEPT_RUNS),

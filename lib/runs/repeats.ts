@@ -22,6 +22,8 @@ export function repeatOf(run: Run, { state, outage }: RunOutcome): Repeat | unde
     const waitMs = Math.max(backOffMs, Math.min(Math.ceil(outage.retryAfterMs), LONGEST_ASKED_WAIT_MS));
     return { retries, waitMs, outages: outages + 1 };
   }
-  if (retries === 0 || (state !== 'failed' && state !== 'interrupted')) return undefined;
+  // A task's own failure waits for the user.
+  const isRepeated = state === 'interrupted' || (state === 'failed' && run.cause !== 'task');
+  if (retries === 0 || !isRepeated) return undefined;
   return { retries: retries - 1, waitMs: state === 'failed' ? FIRST_WAIT_MS : 0, outages: 0 };
 }

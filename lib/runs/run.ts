@@ -1,5 +1,6 @@
 import type { ModelOutage, TokenUsage } from '../bridge/turn-client.ts';
 import type { Settings } from '../settings/table.ts';
+import type { Place } from '../workspace/copy.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
 
 /** How to open a run's bridge, from any folder and any process. Runs with equal launches share one. */
@@ -17,11 +18,28 @@ export interface Launch {
   variables?: Record<string, string | null>;
   /** The worktree that `--worktree` named, with its folder and the main checkout, so that it can be made again. */
   worktree?: { name: string; top: string; main: string };
+  /** Its runs do no work themselves, and each starts a task with its prompt. */
+  tasks?: TaskPlan;
+  /** A task's runs count against the others in its place. The default size is the worker's `parallel`. */
+  slots?: { place: string; size?: number | undefined };
+}
+
+/** How the tasks of a launch start. */
+export interface TaskPlan {
+  place: Place;
+  isGated: boolean;
+  /** It is looked up for each task. Default: the commit that is checked out. */
+  from?: string | undefined;
+  carriesUncommitted?: boolean | undefined;
+  attempts: number;
+  check?: { command: string; retries: number } | undefined;
+  timeoutMs?: number | undefined;
+  parallel?: number | undefined;
 }
 
 export interface NewRun {
-  cause: 'file' | 'trigger' | 'gateway';
-  /** Which trigger, monitor or gateway, such as `trigger:3f2a`. */
+  cause: 'file' | 'trigger' | 'gateway' | 'task';
+  /** Which trigger, monitor, gateway or task, such as `trigger:3f2a`. */
   source: string;
   /** One line for listings. */
   title: string;

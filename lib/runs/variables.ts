@@ -1,5 +1,5 @@
 import { ENGINE_VARIABLES, harmlessVariables, holdsSecret, LOGIN_VARIABLES } from '../link/route.ts';
-import { actFor, caller } from '../system/caller.ts';
+import { actFor, caller, type Caller } from '../system/caller.ts';
 import type { Launch } from './run.ts';
 
 /** The variables that work in the background is given, since nothing there reads the user's shell profile. */
@@ -37,6 +37,25 @@ export function withVariablesOf<Result>({ variables }: Launch, work: () => Resul
   if (!variables) return work();
   const own = [...LOGIN_VARIABLES, 'XDG_STATE_HOME'].map((name): Variable => [name, caller().env[name]]);
   return withVariables([...Object.entries(variables), ...own], work);
+}
+
+/** A task that is about to be queued must not lose what its command has just lent. */
+const LENT_FOR_AT_LEAST_MS = 60_000;
+const lent = new Map<string, { env: Caller['env']; at: number }>();
+
+/** Gives these workspaces the caller's whole environment. It holds secrets, so it lasts only as long as this process. */
+export function lendVariables(keys: string[]): void {
+  for (const key of keys) lent.set(key, { env: caller().env, at: performance.now() });
+}
+
+export function forgetLent(key: string): void {
+  if (performance.now() - (lent.get(key)?.at ?? 0) > LENT_FOR_AT_LEAST_MS) lent.delete(key);
+}
+
+/** Runs `work` with the variables that were lent to the launch's workspace. Undefined if there are none. */
+export function withLentVariables<Result>({ key }: Launch, work: () => Result): Result | undefined {
+  const env = lent.get(key)?.env;
+  return env && actFor({ ...caller(), env }, work);
 }
 
 type Variable = [name: string, value: string | null | undefined];

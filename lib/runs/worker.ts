@@ -14,17 +14,23 @@ import type { NewRun, Run, RunOutcome } from './run.ts';
 import type { WorkerEvents, WorkerOptions } from './worker-types.ts';
 
 const POLL_MS = 1000;
+const ORIGIN = 'id, cause, source, lane, owner, workspaceKey';
+const DUE_RUNS = `SELECT ${ORIGIN} FROM runs INDEXED BY nextRuns
+  WHERE isNext AND notBefore <= ? AND cause != 'task' ORDER BY place`;
+const DUE_TASKS = `SELECT ${ORIGIN}, launch ->> '$.slots.place' AS slots, launch ->> '$.slots.size' AS size
+  FROM runs INDEXED BY nextTaskRuns WHERE isNext AND cause = 'task' AND notBefore <= ? ORDER BY place`;
 const ORPHANED = { state: 'interrupted', error: 'codex-devpod ended during this run.' } as const;
 
 /** Executes queued runs. Any number of workers, in any number of processes, can share a store. */
 export class Worker extends EventEmitter<WorkerEvents> {
+  static readonly #started = new Set<Worker>();
   readonly queue: Queue;
   readonly bridges: Bridges;
   readonly own: OwnRuns;
   readonly #options: WorkerOptions;
   /** Runs are executed for the caller that made the worker, and not for whoever happens to wake it. */
   readonly #context = new AsyncResource('Worker');
-  readonly #active = new Map<number, { control: AbortController; done: Promise<void> }>();
+  readonly #active = new Map<number, { control: AbortController; done: Promise<void>; place?: string }>();
   /** Outcomes that the store has not taken yet, so that a full disk neither loses an answer nor repeats a run. */
   readonly #unwritten = new Map<number, RunOutcome>();
   #timer: NodeJS.Timeout | undefined;
@@ -44,8 +50,14 @@ export class Worker extends EventEmitter<WorkerEvents> {
     this.#options = options;
   }
 
+  /** Has this process's workers look at once for runs that were queued elsewhere. */
+  static wakeAll(): void {
+    for (const worker of Worker.#started) worker.#wake();
+  }
+
   start(): void {
     if (this.#closing) return;
+    Worker.#started.add(this);
     this.#timer = setInterval(() => this.#poll(), POLL_MS);
     this.#stopHousekeeping = scheduleHousekeeping(() => (this.#isPruning = true));
     this.#poll();
@@ -93,6 +105,7 @@ export class Worker extends EventEmitter<WorkerEvents> {
   }
 
   async #close(): Promise<void> {
+    Worker.#started.delete(this);
     clearInterval(this.#timer);
     this.#timer = undefined;
     this.#stopHousekeeping?.();
@@ -146,22 +159,26 @@ export class Worker extends EventEmitter<WorkerEvents> {
     for (const { id } of this.own.cancelling()) this.stop(id, CANCELLED);
   }
 
-  /** Starts due runs until `parallel` of them are active. */
+  /** Starts due runs until `parallel` of them are active, and as many tasks in each place. */
   #fill(): void {
     const { store } = this.queue;
     const { parallel } = this.#options;
     if (this.#isRetired) return this.own.list().forEach(({ id }) => this.#active.has(id) || this.own.offer(id));
-    if (this.#active.size >= parallel) return;
-    const sql = `SELECT id, cause, source, lane, owner, workspaceKey FROM runs INDEXED BY nextRuns
-      WHERE isNext AND notBefore <= ? ORDER BY place`;
-    for (const candidate of store.all<RunOrigin>(sql, Date.now())) {
-      const run = this.#claim(candidate);
-      if (!run) continue;
-      const control = new AbortController();
-      const done = this.#execute(run, control).catch((error: unknown) => void this.emit('trouble', adviceOf(error)));
-      this.#active.set(run.id, { control, done: done.finally(() => this.#active.delete(run.id)) });
-      if (this.#active.size >= parallel) return;
+    const activeIn = (place?: string): number => [...this.#active.values()].filter((one) => one.place === place).length;
+    for (const candidate of activeIn() < parallel ? store.all<RunOrigin>(DUE_RUNS, Date.now()) : []) {
+      this.#begin(candidate);
+      if (activeIn() >= parallel) break;
     }
+    for (const candidate of store.all<RunOrigin & { slots: string; size: number | null }>(DUE_TASKS, Date.now()))
+      if (activeIn(candidate.slots) < (candidate.size ?? parallel)) this.#begin(candidate, candidate.slots);
+  }
+
+  #begin(candidate: RunOrigin, place?: string): void {
+    const run = this.#claim(candidate);
+    if (!run) return;
+    const control = new AbortController();
+    const done = this.#execute(run, control).catch((error: unknown) => void this.emit('trouble', adviceOf(error)));
+    this.#active.set(run.id, { control, place, done: done.finally(() => this.#active.delete(run.id)) });
   }
 
   #claim(run: RunOrigin): Run | undefined {
@@ -174,13 +191,16 @@ export class Worker extends EventEmitter<WorkerEvents> {
     const { queue } = this;
     const onEvent = (method: string, params: Fields): void =>
       this.#context.runInAsyncScope(() => void this.emit('progress', run.id, method, params));
-    const outcome = await this.bridges
-      .use(run.launch, (warm) => executeRun(warm, { queue, run, control, onEvent }))
-      .catch((error: unknown) => {
+    const onAsked = (): void => this.#context.runInAsyncScope(() => void this.emit('asked', run));
+    const execution = { queue, run, control, onEvent, onAsked };
+    const asTask = (run.cause === 'task' || run.launch.tasks) && this.#options.executeTask?.(execution, this.bridges);
+    const outcome = await (asTask || this.bridges.use(run.launch, (warm) => executeRun(warm, execution))).catch(
+      (error: unknown) => {
         if (control.signal.aborted) return;
         queue.postpone(run, adviceOf(error));
         this.#announce(run.id, 'postponed');
-      });
+      },
+    );
     if (outcome) {
       this.#unwritten.set(run.id, outcome);
       this.#finish(run.id, outcome);

@@ -4,6 +4,7 @@ import type { SessionPool } from '../session/pool/pool.ts';
 import type { Settings } from '../settings/table.ts';
 import { type DesktopNotice, notifyDesktop } from '../system/desktop.ts';
 import { oneLine } from '../system/printable.ts';
+import { lastLineOf, type TaskState, type TaskStatus } from '../tasks/task.ts';
 
 const LONGEST_TITLE = 100;
 const WINDOW_MS = 60_000;
@@ -15,6 +16,12 @@ const HEADLINES: Partial<Record<UnattendedNews['state'], string>> = {
   'needs-you': 'Codex needs you',
   idle: 'Codex has finished',
   failed: 'Codex has failed',
+};
+
+const TASK_NEWS: Partial<Record<TaskState, string>> = {
+  'needs-you': 'needs you',
+  ready: 'is ready',
+  failed: 'has failed',
 };
 
 const limit = rateLimit();
@@ -43,14 +50,31 @@ export function notifyOfTurns(sessions: SessionPool, resumeCommand: ResumeComman
   });
 }
 
-/** Tells the desktop of a trigger's or saved monitor's run that has ended. A monitor's successes are too many to be news. */
-export async function notifyOfRun({ id, cause, state, title, launch }: Run): Promise<void> {
-  const hasFailed = state === 'failed' || state === 'timed-out';
-  if (!hasFailed && !(state === 'succeeded' && cause === 'trigger')) return;
-  const body = `${oneLine(title).slice(0, LONGEST_TITLE)}\ncodex-devpod runs show ${id}`;
-  const headline = HEADLINES[hasFailed ? 'failed' : 'idle'];
-  const notice = limit({ title: `${headline} in ${launch.name}`, body }, performance.now());
+export interface RunNews {
+  run: Run;
+  /** The task whose turn it is. */
+  task: TaskStatus | undefined;
+}
+
+/** Tells the desktop of a task that needs the user or has come to rest, or of another run that has ended. */
+export async function notifyOfRun({ run, task }: RunNews): Promise<void> {
+  const wanted = task ? noticeOfTask(task) : noticeOfRun(run);
+  const notice = wanted && limit(wanted, performance.now());
   if (notice) await notifyDesktop(notice);
+}
+
+function noticeOfTask(task: TaskStatus): DesktopNotice | undefined {
+  const news = TASK_NEWS[task.state];
+  const body = `${oneLine(lastLineOf(task)).slice(0, LONGEST_TITLE)}\ncodex-devpod task show ${task.name}`.trim();
+  return news ? { title: `The task ${task.name} ${news}`, body } : undefined;
+}
+
+/** A monitor's successes are too many to be news, and a run that starts a task leaves the news to that. */
+function noticeOfRun({ id, cause, state, title, launch }: Run): DesktopNotice | undefined {
+  const hasFailed = state === 'failed' || state === 'timed-out';
+  if (!hasFailed && !(state === 'succeeded' && cause === 'trigger' && !launch.tasks)) return undefined;
+  const body = `${oneLine(title).slice(0, LONGEST_TITLE)}\ncodex-devpod runs show ${id}`;
+  return { title: `${HEADLINES[hasFailed ? 'failed' : 'idle']} in ${launch.name}`, body };
 }
 
 /** Gives a function that says what to show for a notice: itself, one notice that stands for the rest, or nothing. */

@@ -5,8 +5,10 @@ import type { Run } from '../runs/run.ts';
 import type { Worker } from '../runs/worker.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { poll } from '../system/poll.ts';
+import { Tasks } from '../tasks/tasks.ts';
 import { liveService } from '../triggers/presence.ts';
 import { startScheduler } from '../triggers/scheduler.ts';
+import type { RunNews } from './desktop.ts';
 
 const STANDBY_POLL_MS = 1000;
 
@@ -15,9 +17,14 @@ export function serviceAdopts({ cause, lane }: Pick<RunOrigin, 'cause' | 'lane'>
   return cause !== 'gateway' || (lane !== null && !isConversationLane(lane));
 }
 
-/** Tells of each run of a trigger or saved monitor that has ended and will not be repeated. */
-export function reportEnds(worker: Worker, onEnded: (run: Run) => void): void {
-  worker.on('ended', (run) => run.cause !== 'gateway' && !worker.queue.retryOf(run) && onEnded(run));
+/** Tells of each run that has ended and will not be repeated, and of each task that asks. A gateway tells its client. */
+export function reportNews(worker: Worker, onNews: (news: RunNews) => void): void {
+  const newsOf = (run: Run): RunNews => {
+    const id = run.launch.request.copy?.source.id;
+    return { run, task: new Tasks(worker.queue.store).where('id = ?', id)[0] };
+  };
+  worker.on('ended', (run) => run.cause !== 'gateway' && !worker.queue.retryOf(run) && onNews(newsOf(run)));
+  worker.on('asked', (run) => onNews(newsOf(run)));
 }
 
 /**

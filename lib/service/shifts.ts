@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { runSavedMonitors, type SavedMonitors } from '../monitor/monitors.ts';
 import type { OwnRuns } from '../runs/ownership.ts';
-import type { Run } from '../runs/run.ts';
 import { withVariablesOf } from '../runs/variables.ts';
 import type { SessionHost } from '../session/run-bridges.ts';
 import { prepareWorker } from '../session/worker.ts';
@@ -13,8 +12,9 @@ import { liveOnDemand, liveService, ON_DEMAND } from '../triggers/presence.ts';
 import { startScheduler } from '../triggers/scheduler.ts';
 import { startServiceWith } from '../triggers/summon.ts';
 import { lastingCommand } from './definition.ts';
+import type { RunNews } from './desktop.ts';
 import { hasOnDemandWork, isLeftToOthers, onDemandAdopts } from './on-demand-work.ts';
-import { reportEnds } from './service.ts';
+import { reportNews } from './service.ts';
 
 /** A package manager may take a while to put the new program in place. */
 const SUCCESSOR = { tries: 60, everyMs: 3000 };
@@ -22,8 +22,7 @@ const SUCCESSOR = { tries: 60, everyMs: 3000 };
 export interface AutomationOptions {
   /** Read each time that there is work after there was none. */
   settings(): Promise<Settings>;
-  /** A run has ended, and no retry follows it. */
-  onRunEnded(run: Run): void;
+  onNews(news: RunNews): void;
 }
 
 /** One spell of being the scheduler. */
@@ -90,7 +89,7 @@ export class Shifts {
       await cleanup.run();
       throw error;
     }
-    reportEnds(worker, this.#options.onRunEnded);
+    reportNews(worker, this.#options.onNews);
     const monitors: SavedMonitors = runSavedMonitors(worker, cleanup);
     worker.start();
     const retire = (): Promise<void> => {

@@ -44,6 +44,7 @@ export function authorityOf(session: AgentSession, call: CallOrigin): Authority 
   const { settings, codexArgs, target } = session;
   const { approvalPolicy } = session.permissionsOf(call.conversationId);
   const [granted, sandbox] = [sandboxOf(session, { ...call, sandbox: undefined }), sandboxOf(session, call)];
+  if (target.request.copy) throw new Failure('agent-limit', 'A task cannot schedule runs.', { fix: ASK_THE_USER });
   if (!granted || !sandbox) {
     const message = 'This session has custom permissions, which a later run cannot be held to.';
     throw new Failure('agent-limit', message, { fix: ASK_THE_USER });
@@ -78,6 +79,7 @@ function takeOver(other: Launch, own: Launch, usual: () => SandboxMode): Launch 
   const sandbox = argumentsOf(other).sandbox ?? settings.sandbox ?? usual();
   const held = powersOf(own);
   const lacking = [
+    ...(other.tasks ? ['--task'] : []),
     ...(rankOf(sandbox) > rankOf(own.settings.sandbox) ? [`the ${sandbox} sandbox`] : []),
     ...[...powersOf(other)].filter(([power]) => !held.has(power)).map(([, option]) => `another ${option}`),
   ];

@@ -23,4 +23,6 @@ export const CLIENTS = {
   // The person comes later, with `resume`.
   detached: { ...EXEC, approver: 'person', outlivesClient: true },
   runs: { ...EXEC, approver: 'record', isBackground: true, outlivesClient: false },
+  // The person answers with `task approve`, or in a TUI that joins.
+  task: { ...EXEC, approver: 'person', isBackground: true, outlivesClient: false },
 } satisfies Record<string, ClientKind>;

@@ -11,6 +11,7 @@ import { CODEX_SETTINGS } from '../settings/uses.ts';
 import { caller } from '../system/caller.ts';
 import { usageFailure } from '../system/errors.ts';
 import { hostPath, realPath } from '../system/paths.ts';
+import type { TaskTemplate, TaskWishes } from '../tasks/plan.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import { findRepository } from '../worktree/repository.ts';
 import { wantsLocalModel } from './provider.ts';
@@ -27,8 +28,22 @@ export async function launchOf(spec: SessionSpec): Promise<Launch> {
   return launchIn({ ...target, request }, spec.settings);
 }
 
-/** The same, for a workspace that has been chosen. */
-export function launchIn({ key, name, request }: WorkspaceTarget, settings: Settings): Launch {
+/** A launch whose runs start tasks. This reaches their place, and asks all that their start would ask. */
+export async function taskLaunchOf(
+  { settings, typed, request }: SessionSpec,
+  wishes: TaskWishes,
+): Promise<TaskTemplate> {
+  refuseClientArguments(typed?.['codex-arg'] ?? []);
+  const planned = await (await import('../tasks/plan.ts')).planTasks(request ?? requestOf(settings), wishes);
+  const launch = launchIn(planned, settings);
+  return { ...launch, tasks: planned.tasks, variables: { ...launch.variables, ...planned.variables } };
+}
+
+/** The launch of a workspace that has been chosen. */
+export function launchIn(
+  { key, name, request }: Pick<WorkspaceTarget, 'key' | 'name' | 'request'>,
+  settings: Settings,
+): Launch {
   const codexArgs = sortCodexArguments(settings['codex-arg'] ?? []);
   const tools = packNames(settings.tools ?? []);
   // The service that runs it later has few of this caller's variables.
@@ -53,8 +68,9 @@ export function launchIn({ key, name, request }: WorkspaceTarget, settings: Sett
   };
 }
 
-/** Monitor and trigger runs may schedule themselves. */
+/** Monitor and trigger runs may schedule themselves. A task may not. */
 export function withScheduler(launch: Launch): Launch {
+  if (launch.tasks) return launch;
   const { tools = [] } = launch.settings;
   return { ...launch, settings: { ...launch.settings, tools: packNames([...tools, 'scheduler']) } };
 }

@@ -31,6 +31,7 @@ export function inOwnWorkspace(
   spec: SessionSpec,
 ): LocatedConversation {
   const stored = recall(workspace).request;
+  if (stored?.copy) return { id, provider, spec: { ...withRemembered(spec, settings), request: stored } };
   refuseClosedWorktree(id, stored?.workspace);
   // The stored request is that of the workspace's latest run, and its `--git shared` was for that run alone.
   const git = stored?.git === 'shared' ? spec.settings.git : stored?.git;

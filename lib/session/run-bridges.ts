@@ -50,7 +50,9 @@ export class RunBridges implements Bridges {
   async check(launch: Launch, work: BridgeWork<unknown>): Promise<void> {
     if (this.#resting.has(keyOf(launch))) return;
     const warm = this.#usable(launch)?.connected;
-    await (warm ? warm.pooled.run(() => work({ ...warm, isCurrent: Promise.resolve(true) })) : this.use(launch, work));
+    await (warm
+      ? warm.pooled.run(() => work({ ...warm, isCurrent: Promise.resolve(true), closing: warm.pooled.closing }))
+      : this.use(launch, work));
   }
 
   hold(launch: Launch): () => void {

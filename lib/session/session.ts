@@ -54,6 +54,9 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
     ...spec,
     request: { ...request, workdir: codexArgs.workdir ?? request.workdir },
   });
+  const saveWorkOf = request.copy && (await import('../tasks/work.ts')).attendTask(request.copy, cleanup);
+  // A task's container has nothing of the user's that Codex's sandbox could protect.
+  const usualSandbox = request.copy && target.abilities.isContainer ? 'danger-full-access' : undefined;
   const guard = guardWorkspace(target, cleanup);
   const forwarding = await prepareForwarding(guard.target, { ...settings, configArgs: codexArgs.configArgs }, cleanup);
   const gate = gateWorkspace(forwarding.target, settings, cleanup);
@@ -83,7 +86,7 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
         unloadDelaySeconds: client.approver === 'nobody' ? 1 : 3,
         isIndexed: !client.isBackground,
         remembered: { ...toRemember(typed), ...model.remembered },
-        sandbox: codexArgs.sandbox ?? settings.sandbox,
+        sandbox: codexArgs.sandbox ?? settings.sandbox ?? usualSandbox,
         approvalPolicy: client.approver === 'nobody' ? 'never' : codexArgs.approvalPolicy,
         addedDirectories: codexArgs.addedDirectories,
         forwardedVariables: forwarding.variables,
@@ -94,6 +97,7 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
     ),
   );
   opened = bridge;
+  saveWorkOf?.(bridge);
   const { remote, network } = bridge;
   gate.attend({
     ask: async (peer) => (client.approver === 'person' ? network.ask(peer) : 'unattended'),

@@ -61,7 +61,7 @@ export class Tenancy {
       const { pooled, bridge, client, keyVariable } = await this.opening;
       // The work begins while the guard and the check look. Only its turn waits for them.
       const isCurrent = warm ? this.#waking.then(() => this.#check(warm)) : Promise.resolve(true);
-      return await pooled.run(() => work({ bridge, client, keyVariable, isCurrent }));
+      return await pooled.run(() => work({ bridge, client, keyVariable, isCurrent, closing: pooled.closing }));
     } finally {
       this.runs--;
     }

@@ -2,7 +2,7 @@ import { dropVoidClaims } from '../conversations/claims.ts';
 import type { WarmBridge } from '../runs/bridges.ts';
 import { openQueue } from '../runs/queue.ts';
 import type { Launch, Run } from '../runs/run.ts';
-import { withEngineOf } from '../runs/variables.ts';
+import { withEngineOf, withLentVariables } from '../runs/variables.ts';
 import type { WorkerOptions } from '../runs/worker-types.ts';
 import { Worker } from '../runs/worker.ts';
 import type { Settings } from '../settings/table.ts';
@@ -38,10 +38,13 @@ export function prepareWorker(
 ): Automation {
   const attended = new Set<Launch>();
   const acquire: Acquire = (launch, lease) => {
-    const open = (): Promise<Lease> => withVariables(launch, () => acquireFor(launch, host, lease));
+    const borrow = (): Promise<Lease> => acquireFor(launch, host, lease);
+    const open = (): Promise<Lease> => withLentVariables(launch, borrow) ?? withVariables(launch, borrow);
     return attended.has(launch) ? open() : unattended(open);
   };
-  const worker = new Worker(openQueue(cleanup), new RunBridges(host, acquire), { parallel, ...role });
+  const executeTask: WorkerOptions['executeTask'] = async (...given) =>
+    (await import('../tasks/execute.ts')).executeTaskRun(...given);
+  const worker = new Worker(openQueue(cleanup), new RunBridges(host, acquire), { parallel, executeTask, ...role });
   cleanup.add(() => worker.close());
   // Each kill leaves stale claims, which nothing else would remove. They only take up room, so a failure is harmless.
   dropVoidClaims().catch(() => undefined);
@@ -73,7 +76,8 @@ export function prepareWorker(
 async function acquireFor(launch: Launch, { sessions }: SessionHost, lease: Cleanup): Promise<Lease> {
   // An agent that makes a trigger starts a service only if this run is in one.
   const settings = { ...launch.settings, service: sessions.outlivesCommands };
-  return sessions.acquire({ settings, request: await withOpenWorktree(launch) }, CLIENTS.runs, lease);
+  const client = launch.request.copy ? CLIENTS.task : CLIENTS.runs;
+  return sessions.acquire({ settings, request: await withOpenWorktree(launch) }, client, lease);
 }
 
 function summaryOf({ id, title, state, error, declined = [], startedAt, endedAt = 0 }: Run): string {

@@ -3,7 +3,15 @@ import { wholeNumber } from '../system/whole-number.ts';
 
 /** Where a shell gets the values of an option or operand: a source that `lib/cli/completion` knows, or the values. */
 export type Completer =
-  'files' | 'folders' | 'workspaces' | 'worktrees' | 'closed-worktrees' | 'conversations' | 'packs' | readonly string[];
+  | 'files'
+  | 'folders'
+  | 'workspaces'
+  | 'worktrees'
+  | 'closed-worktrees'
+  | 'conversations'
+  | 'packs'
+  | 'tasks'
+  | readonly string[];
 
 export interface Option extends Traits {
   type: 'string' | 'number' | 'boolean';
@@ -17,6 +25,8 @@ export interface Option extends Traits {
 
 interface Traits {
   alias?: string;
+  /** The name that is typed, where that name means something else to other commands. */
+  typedAs?: string;
   completes?: Completer;
   /** A test of the value, and the words for a value that passes. */
   form?: readonly [Pick<RegExp, 'test'>, example: string];

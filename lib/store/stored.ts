@@ -47,9 +47,14 @@ export function readRecord<Content>(file: string, format: RecordFormat<Content>)
   return text === undefined ? undefined : contentOf(file, parseObject(text), format);
 }
 
-/** Writes a file that changes often, and whose loss in a power cut costs only time. */
-export function writeRecord<Content>(file: string, format: RecordFormat<Content>, content: Content): void {
-  writeAtomically(file, JSON.stringify({ version: format.version, ...content }));
+/** Writes a file that only we read. Unless it `isDurable`, a power cut may lose it. */
+export function writeRecord<Content>(
+  file: string,
+  format: RecordFormat<Content>,
+  content: Content,
+  options?: { isDurable: boolean },
+): void {
+  writeAtomically(file, JSON.stringify({ version: format.version, ...content }), options);
 }
 
 function contentOf<Content>(file: string, parsed: unknown, format: RecordFormat<Content>): Content | 'damaged' {

@@ -22,13 +22,13 @@ import {
 
 const CHECKOUT = { timeoutMs: 30 * 60_000 };
 
-/** Makes the branch and the worktree, or finishes one that an earlier run left half made. */
-export function createWorktree(repository: Repository, typed: string): Promise<Worktree> {
+/** Makes the branch and the worktree, or finishes one that an earlier run left half made. A new branch starts at `commit`, if that is given. */
+export function createWorktree(repository: Repository, typed: string, commit?: string): Promise<Worktree> {
   const name = checkedName(typed);
   return exclusively(repository, async () => {
     const existing = findWorktree(listWorktrees(repository), name);
     if (existing?.origin) return existing;
-    const madeBranch = !existing && (await addWorktree(repository, name));
+    const madeBranch = !existing && (await addWorktree(repository, name, commit));
     const worktree = existing ?? requireWorktree(repository, folderFor(repository, name));
     requireConnected(worktree);
     if (!existsSync(path.join(worktree.admin, 'index'))) await checkOut(worktree.folder);
@@ -40,7 +40,7 @@ export function createWorktree(repository: Repository, typed: string): Promise<W
 }
 
 /** Gives whether the branch is new. The checkout comes later, as the new folder may have its own configuration. */
-async function addWorktree(repository: Repository, name: string): Promise<boolean> {
+async function addWorktree(repository: Repository, name: string, commit: string | undefined): Promise<boolean> {
   const { main } = repository;
   const folder = folderFor(repository, name);
   refuseTakenFolder(repository, name, folder);
@@ -52,7 +52,7 @@ async function addWorktree(repository: Repository, name: string): Promise<boolea
   const isNew = !refs.includes(`refs/heads/${name}`);
   const twin = isNew && refs.find((ref) => areAlike(ref, `refs/heads/${name}`));
   if (twin) throw taken(`Some disks cannot tell ${name} from the branch ${shortName(twin)}.`, 'Use that spelling');
-  const start = isNew ? await startingPoint(main, name, refs, /^\*/m.test(listing)) : undefined;
+  const start = isNew ? (commit ?? (await startingPoint(main, name, refs, /^\*/m.test(listing)))) : undefined;
   await holdLeftovers(repository, name, folder);
   // By default, a branch that starts at a remote's branch tracks it.
   const tracking = start === 'HEAD' ? ['--no-track'] : [];

@@ -1,12 +1,13 @@
 import type { Completer, Option } from '../../settings/option.ts';
-import { namesOf, optionsOf } from '../command.ts';
 import { DEFAULT_COMMAND } from '../commands.ts';
+import { namesOf, optionsOf } from '../command.ts';
 import { nextCommands, splitCommandLine, valueOption } from '../split.ts';
 import {
   type Candidate,
   closedCandidates,
   conversationCandidates,
   packCandidates,
+  taskCandidates,
   workspaceCandidates,
   worktreeCandidates,
 } from './sources.ts';
@@ -18,6 +19,7 @@ const SOURCES = {
   'closed-worktrees': closedCandidates,
   conversations: conversationCandidates,
   packs: packCandidates,
+  tasks: taskCandidates,
 };
 
 interface Offer {
@@ -44,14 +46,14 @@ export async function answer([line = '', part]: string[]): Promise<string> {
 async function offerFor(before: string[], word: string): Promise<Offer> {
   // A placeholder for the word shows whether the word would be passed on to Codex.
   if ((await splitCommandLine([...before, '\0'])).forwarded.length > 0) return { candidates: [], paths: 'files' };
-  const awaiting = valueOption(before.at(-1) ?? '');
+  const split = await splitCommandLine(before);
+  const awaiting = valueOption(before.at(-1) ?? '', split.command);
   if (awaiting) return offer(word, completerOf(awaiting));
   const [, name] = /^(--[\w-]+)=/.exec(word) ?? [];
   if (name) {
-    const { candidates, paths } = await offer(word, completerOf(valueOption(name)));
+    const { candidates, paths } = await offer(word, completerOf(valueOption(name, split.command)));
     return { candidates: candidates.map(([value, meaning]) => [`${name}=${value}`, meaning]), paths };
   }
-  const split = await splitCommandLine(before);
   if (word.startsWith('-')) {
     const options = [...optionsOf(split.command)].map(([name, { describe }]): Candidate => [`--${name}`, describe]);
     return { candidates: [...options, ['--help', 'Show the options']] };

@@ -25,6 +25,14 @@ export async function packCandidates(): Promise<Candidate[]> {
   return Object.entries(PACKS).map(([name, { describe }]) => [name, describe]);
 }
 
+export async function taskCandidates(): Promise<Candidate[]> {
+  const { storedTasks } = await import('../task/lookup.ts');
+  return storedTasks((tasks) => tasks.where('closedAt IS NULL')).map((task) => [
+    task.name,
+    oneLine(task.launch.request.copy.source.title),
+  ]);
+}
+
 /** The worktrees of the repository that the shell is in. */
 export function worktreeCandidates(): Candidate[] {
   if (topOf(process.cwd()) === undefined) return [];

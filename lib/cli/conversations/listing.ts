@@ -2,10 +2,10 @@ import { Catalog, titleOf } from '../../conversations/catalog.ts';
 import { type Activity, openConversations, holderProcess } from '../../conversations/claims.ts';
 import type { Conversation, Outcome } from '../../conversations/index-file.ts';
 import { oneLine } from '../../system/printable.ts';
+import { ageText } from '../../system/wording.ts';
 import { recallIfWhole, type WorkspaceMemory } from '../../workspace/memory.ts';
 import { type Column, tabulate } from '../table.ts';
 
-const AGE_UNITS = Object.entries({ y: 365 * 86_400, mo: 30 * 86_400, d: 86_400, h: 3600, min: 60 });
 const COLUMNS: Column[] = [{}, { shrinksTo: 12 }, { shrinksTo: 8, most: 30 }, {}, {}, {}];
 const HEADINGS = ['ID', 'TITLE', 'WORKSPACE', 'USED', 'STATE', ''];
 
@@ -73,7 +73,7 @@ export class Listing {
       this.catalog.shortId(conversation.id),
       oneLine(titleOf(conversation)),
       oneLine(this.workspaceOf(conversation).name ?? '?'),
-      ageOf(conversation),
+      ageText(conversation.usedAt),
       this.stateOf(conversation),
       this.isOpen(conversation) ? 'in use' : '',
     ]);
@@ -105,10 +105,4 @@ function fold(text: string): string {
     .normalize('NFKD')
     .replaceAll(/[\u0300-\u036f]/g, '')
     .toLowerCase();
-}
-
-function ageOf({ usedAt }: Conversation): string {
-  const seconds = (Date.now() - usedAt) / 1000;
-  const unit = AGE_UNITS.find(([, size]) => seconds >= size);
-  return unit ? `${Math.floor(seconds / unit[1])} ${unit[0]} ago` : 'just now';
 }

@@ -10,7 +10,7 @@ const WORK: Record<string, () => Promise<{ start: HostedWork }>> = {
   'trigger run': () => import('./trigger.ts'),
 };
 
-export type HostedMethods = Omit<AutomationMethods, 'lookForWork'>;
+export type HostedMethods = Omit<AutomationMethods, 'lookForWork' | 'lendVariables'>;
 
 /** Runs one command's work until `cleanup` runs. A command that does without the service calls these itself. */
 export function hostedMethods(

@@ -1,8 +1,10 @@
-import type { Run } from '../../runs/run.ts';
+import { lendVariables } from '../../runs/variables.ts';
+import { Worker } from '../../runs/worker.ts';
 import { AutomationDuty } from '../../service/automation-duty.ts';
 import type { AutomationMethods } from '../../service/automation-protocol.ts';
-import { notifyOfRun } from '../../service/desktop.ts';
+import { notifyOfRun, type RunNews } from '../../service/desktop.ts';
 import type { Resident } from '../../service/resident.ts';
+import { TaskDuty } from '../../service/task-duty.ts';
 import type { Settings } from '../../settings/table.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
 import { warn } from '../../system/dialog.ts';
@@ -13,17 +15,22 @@ import { hostedMethods } from '../hosted/methods.ts';
 export function addAutomation(resident: Resident, cleanup: Cleanup): (command: Cleanup) => AutomationMethods {
   // `service run` is the scheduler at all times, so it needs no duty.
   const duty = resident.isOnDemand
-    ? new AutomationDuty(resident, { settings: serviceSettings, onRunEnded }, cleanup)
+    ? new AutomationDuty(resident, { settings: serviceSettings, onNews }, cleanup)
     : undefined;
   if (duty) resident.duties.add(duty);
   let isEnding = false;
   cleanup.add(() => (isEnding = true));
-  return (command) => ({ ...hostedMethods(resident, command, () => isEnding), lookForWork: async () => duty?.look() });
+  resident.duties.add(new TaskDuty(cleanup));
+  const lookForWork = async (): Promise<void> => {
+    await duty?.look();
+    Worker.wakeAll();
+  };
+  return (command) => ({ ...hostedMethods(resident, command, () => isEnding), lookForWork, lendVariables });
 }
 
-/** The service calls this, as its own caller, when a run of a trigger or saved monitor has ended for good. */
-export function onRunEnded(run: Run): void {
-  void serviceSettings().then(({ notify }) => (notify === false ? undefined : notifyOfRun(run)));
+/** The service calls this, as its own caller, when one of its runs has news for the user. */
+export function onNews(news: RunNews): void {
+  void serviceSettings().then(({ notify }) => (notify === false ? undefined : notifyOfRun(news)));
 }
 
 /** A faulty config.toml must not keep the triggers from firing. */

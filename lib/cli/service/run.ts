@@ -1,5 +1,5 @@
 import { Resident } from '../../service/resident.ts';
-import { becomeService, reportEnds, serviceAdopts } from '../../service/service.ts';
+import { becomeService, reportNews, serviceAdopts } from '../../service/service.ts';
 import { prepareWorker } from '../../session/worker.ts';
 import type { Settings } from '../../settings/table.ts';
 import { actFor, caller, setProcessCaller } from '../../system/caller.ts';
@@ -7,7 +7,7 @@ import { Cleanup } from '../../system/cleanup.ts';
 import { note } from '../../system/dialog.ts';
 import type { Invocation } from '../command.ts';
 import { startResident } from '../resident.ts';
-import { onRunEnded } from './automation.ts';
+import { onNews } from './automation.ts';
 
 /** The service in the foreground. Its runs have its whole environment, and it never exits by itself. */
 export function run({ options, cleanup }: Invocation): Promise<void> {
@@ -20,7 +20,7 @@ export function run({ options, cleanup }: Invocation): Promise<void> {
 async function serve(settings: Settings, cleanup: Cleanup): Promise<void> {
   const resident = await startResident(cleanup);
   const { worker } = prepareWorker(resident, settings, cleanup, { adopts: serviceAdopts });
-  reportEnds(worker, onRunEnded);
+  reportNews(worker, onNews);
   const becoming = becomeService(worker, cleanup, (pid) =>
     note(`The service is running already, as process ${pid}. This one will take over if that one ends.`),
   ).then(() => {

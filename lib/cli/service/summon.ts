@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { Channel } from '../../control/channel.ts';
+import type { Calls, Channel } from '../../control/channel.ts';
 import type { Launch } from '../../runs/run.ts';
 import type { AllMethods } from '../../service/automation-protocol.ts';
 import { serviceManager } from '../../service/install.ts';
@@ -14,12 +14,17 @@ import { liveOnDemand, liveService } from '../../triggers/presence.ts';
 
 const LOOK_LIMIT_MS = 60_000;
 
-/** Starts the service if there is none, and has it take on what is stored. */
-export async function startService(): Promise<void> {
+/** Starts the service if there is none, and has it take on what is stored. `store` runs first, with the service's methods. */
+export async function startService(store?: (service: Calls<AllMethods>) => Promise<unknown> | void): Promise<void> {
   const service = (await reachService()) as Channel<AllMethods>;
   const late = (): Failure =>
     new Failure('service-silent', 'The service does not answer.', { fix: 'End it with `codex-devpod service stop`.' });
-  await withDeadline(service.peer.lookForWork(), LOOK_LIMIT_MS, late).finally(() => service.close());
+  try {
+    await store?.(service.peer);
+    await withDeadline(service.peer.lookForWork(), LOOK_LIMIT_MS, late);
+  } finally {
+    service.close();
+  }
 }
 
 /** Whether a service will do the work that was just stored. That stays stored, so a failure here is only a warning. */

@@ -1,0 +1,24 @@
+import { usageFailure } from '../../system/errors.ts';
+import type { TaskWishes } from '../../tasks/plan.ts';
+import type { CommandLine } from '../command.ts';
+import { durationOf } from '../trigger/duration.ts';
+
+const CHECK_RETRIES = 2;
+/** A timer can wait for no more than 24 days. */
+const LONGEST_TURN_DAYS = 21;
+
+/** The options that say how tasks start. */
+export const TASK_OPTIONS = ['from', 'on', 'uncommitted', 'attempts', 'check-command', 'check-retries'] as const;
+
+export function wishesOf(options: CommandLine['options']): TaskWishes {
+  const { on, from, uncommitted, attempts = 1, timeout, 'check-command': command, 'check-retries': retries } = options;
+  if (uncommitted && from !== undefined)
+    throw usageFailure('Uncommitted work belongs to what is checked out, and not to --from.', 'Leave one of them out.');
+  if (command?.trim() === '' || (command === undefined && retries !== undefined))
+    throw usageFailure('The check needs a command.', 'Give one, such as --check "npm test".');
+  const timeoutMs = timeout === undefined ? undefined : durationOf(timeout, '--timeout');
+  if ((timeoutMs ?? 0) > LONGEST_TURN_DAYS * 86_400_000)
+    throw usageFailure(`--timeout can be at most ${LONGEST_TURN_DAYS}d.`);
+  const check = command === undefined ? undefined : { command, retries: retries ?? CHECK_RETRIES };
+  return { on, from, carriesUncommitted: uncommitted, attempts, check, timeoutMs, parallel: options.parallel };
+}
