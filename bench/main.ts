@@ -1,3 +1,4 @@
+import { tasks } from './groups/tasks.ts';
 import { availableParallelism, cpus, loadavg, type } from 'node:os';
 import { Failure, messageOf } from '../lib/system/errors.ts';
 import { CODEX, type Host, makeHost } from '../tests/support/host.ts';
@@ -30,6 +31,7 @@ import { markdownTable, type Row } from './table.ts';
 const GROUPS: Record<string, Group> = {
   devcontainer,
   worktree,
+  tasks,
   git,
   gateway,
   'gateway-memory': gatewayMemory,

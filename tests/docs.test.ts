@@ -1,10 +1,10 @@
-import { format, resolveConfig } from 'prettier';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
+import { format, resolveConfig } from 'prettier';
 import { expect, it } from 'vitest';
 import { COMMAND_OPTIONS } from '../lib/cli/command-options.ts';
-import { namesOf, SETTING_OPTIONS } from '../lib/cli/command.ts';
 import { COMMANDS, loadCommand } from '../lib/cli/commands.ts';
+import { namesOf, SETTING_OPTIONS, typedName } from '../lib/cli/command.ts';
 import { optionRow } from '../lib/cli/help.ts';
 import { GROUP_TITLES, SETTINGS, settingsIn } from '../lib/settings/table.ts';
 import { ROOT } from './support/host.ts';
@@ -51,7 +51,7 @@ it('has every command in the reference, with its subcommands and options', async
     const words = own.join(' ').match(/[\w-]+/g) ?? [];
     const wanted = [command, ...(command.subcommands ?? [])].flatMap((one) => [
       ...namesOf(one),
-      ...(one.options ?? []).map((option) => `--${option}`),
+      ...(one.options ?? []).map((option) => `--${typedName(option)}`),
     ]);
     return wanted.filter((word) => !words.includes(word)).map((word) => `${name}: ${word}`);
   });
@@ -61,7 +61,9 @@ it('has every command in the reference, with its subcommands and options', async
 it('has every option in the reference, and none there that is gone', () => {
   const [ours] = read('docs/options.md').split("## Codex's own arguments");
   const documented = new Set(captures(ours, /--(?:no-)?([a-z][a-z-]*)/g));
-  expect([...documented].sort()).toEqual([...Object.keys({ ...SETTINGS, ...COMMAND_OPTIONS }), 'help'].sort());
+  expect(documented).toEqual(
+    new Set([...Object.keys(SETTINGS), ...Object.keys(COMMAND_OPTIONS).map(typedName), 'help']),
+  );
 });
 
 it('lists the settings as their table declares them', async () => {

@@ -1,9 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { IMAGES, removeContainersOf } from '../../tests/support/docker.ts';
 import type { Host } from '../../tests/support/host.ts';
 import { greetExecServer, roundTrip, type RunCommand } from '../exec-client.ts';
+import { writeFiles } from '../files-tree.ts';
 import type { Group } from '../group.ts';
 import { type Contender, interleave, inTime, notDone } from '../measure.ts';
 import { connectToOurRelay } from '../our-relay.ts';
@@ -14,7 +15,6 @@ const SIZES = [
   { name: '100 files', files: 100, refs: 10 },
   { name: '100,000 files and 10,000 refs', files: 100_000, refs: 10_000 },
 ];
-const FILES_IN_A_FOLDER = 25;
 /** A model takes longer than this between two commands. Meanwhile the exchange confirms its own writes. */
 const THINKING_MS = 1200;
 
@@ -48,12 +48,7 @@ async function open(host: Host, size: Size, mode: string): Promise<{ run: RunCom
   const folder = path.dirname(host.write({ [`${name}/.devcontainer.json`]: { image: IMAGES.debian } }));
   const sh = (script: string): string =>
     execFileSync('sh', ['-ec', script], { cwd: folder, env: host.env, encoding: 'utf8' }).trim();
-  for (let index = 0; index < size.files; index++) {
-    const number = Math.floor(index / FILES_IN_A_FOLDER);
-    const inner = path.join(folder, `package-${number % 50}`, `folder-${number}`);
-    mkdirSync(inner, { recursive: true });
-    writeFileSync(path.join(inner, `file-${index}`), `${index}\n`);
-  }
+  writeFiles(folder, size.files);
   // Each tag has a commit of its own, as in a repository with a long history.
   const history = String.raw`seq ${size.refs} | awk '{ print "commit refs/heads/main\nmark :" $1 "\ncommitter T <t@example.com> " $1 " +0000\ndata 0\nreset refs/tags/v" $1 "\nfrom :" $1 }' | git fast-import --quiet`;
   sh(`git init -qb main; ${history}; git add -A; git commit -qm First; git gc -q`);

@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import path from 'node:path';
 import { IMAGES, removeContainersOf } from '../../tests/support/docker.ts';
-import { CLI } from '../../tests/support/host.ts';
+import { CLI, type Host } from '../../tests/support/host.ts';
 import type { Group } from '../group.ts';
 import { interleave, timeProgram } from '../measure.ts';
-import { FULL_ACCESS, MOUNT_CODEX, MOUNTED_CODEX, PLAIN_EXEC, serveModel } from '../turn.ts';
+import { FULL_ACCESS, type Model, MOUNT_CODEX, MOUNTED_CODEX, PLAIN_EXEC, serveModel } from '../turn.ts';
 import { DEVCONTAINER_CLI, networkWithModel } from './devcontainer.ts';
 
 const ANSWER = 'ran on ';
@@ -26,15 +26,7 @@ export const worktree: Group = {
     git('add', '--all');
     git('commit', '--quiet', '--message', 'First');
 
-    // The baseline is given Codex and its settings at no cost: one is mounted, and the other is on its command line.
-    const settings = model.config.split('\n').flatMap((line) => (line ? ['-c', line] : []));
-    const variables = Object.entries(model.env).flatMap(([name, value]) => ['--remote-env', `${name}=${value}`]);
-    const upAndExec = async (folder: string): Promise<number> => {
-      const cli = (command: string, args: string[], expected: string): Promise<number> =>
-        timeProgram(host, [...DEVCONTAINER_CLI, command, '--workspace-folder', folder, ...args], expected);
-      const up = await cli('up', [], '"outcome":"success"');
-      return up + (await cli('exec', [...variables, MOUNTED_CODEX, ...settings, ...PLAIN_EXEC], ANSWER));
-    };
+    const upAndExec = (folder: string): Promise<number> => plainDevcontainerTurn(host, model, folder);
     const open = (name: string): Promise<number> => {
       const options = ['--yes', ...FULL_ACCESS, '--runtime', 'docker', '--worktree', name];
       return timeProgram(host, [process.execPath, CLI, ...options, 'exec', 'go'], ANSWER, { cwd: main });
@@ -73,3 +65,18 @@ export const worktree: Group = {
     ];
   },
 };
+
+/** The baseline is given Codex and its settings at no cost: one is mounted, and the other is on its command line. */
+export async function plainDevcontainerTurn(
+  host: Host,
+  model: Model,
+  folder: string,
+  options: string[] = [],
+): Promise<number> {
+  const settings = model.config.split('\n').flatMap((line) => (line ? ['-c', line] : []));
+  const variables = Object.entries(model.env).flatMap(([name, value]) => ['--remote-env', `${name}=${value}`]);
+  const cli = (command: string, args: string[], expected: string): Promise<number> =>
+    timeProgram(host, [...DEVCONTAINER_CLI, command, '--workspace-folder', folder, ...options, ...args], expected);
+  const up = await cli('up', [], '"outcome":"success"');
+  return up + (await cli('exec', [...variables, MOUNTED_CODEX, ...settings, ...PLAIN_EXEC], ANSWER));
+}

@@ -1,4 +1,4 @@
-import type { ThreadItem } from '../codex/protocol.ts';
+import type { ThreadItem, Turn } from '../codex/protocol.ts';
 import type { Fields } from '../system/fields.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import { oneLine } from '../system/printable.ts';
@@ -60,6 +60,18 @@ export class Recorder {
     if (method === 'warning') this.log({ type: 'note', text: String(params.message) });
     if (method === 'item/started') this.#began(params.item as ThreadItem);
     if (method === 'item/completed') this.#ended(params.item as ThreadItem);
+  }
+
+  /** Records a turn after its end. */
+  replay({ items }: Turn): void {
+    for (const item of items) {
+      const typed =
+        item.type === 'userMessage' ? item.content.flatMap((part) => (part.type === 'text' ? part.text : [])) : [];
+      if (typed.length > 0) this.log({ type: 'prompt', text: typed.join('\n') });
+      this.#began(item);
+      this.#ended(item);
+    }
+    this.flush();
   }
 
   #began(item: ThreadItem): void {

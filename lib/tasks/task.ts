@@ -53,6 +53,8 @@ export interface TaskProgress {
   saved?: SavedWork;
   /** A turn has begun since the work was saved. */
   isUnsaved?: boolean;
+  /** A turn that was typed in the TUI has succeeded since this run ended. */
+  mendedRun?: number;
   checked?: CheckResult;
   /** How often the check has failed since the user's last message. */
   failedChecks?: number;
@@ -115,12 +117,12 @@ function stateOf({ progress }: Task, run: TaskStatus['run'], activity: Activity 
   if (run.state === 'running') return 'working';
   if (run.state === 'queued') return progress.activeRun === run.id ? 'working' : 'waiting';
   if (activity) return activity;
-  if (run.state === 'cancelled') return 'stopped';
-  return hasSucceeded({ run, progress }) ? 'ready' : 'failed';
+  if (hasSucceeded({ run, progress })) return 'ready';
+  return run.state === 'cancelled' ? 'stopped' : 'failed';
 }
 
 export function hasSucceeded({ run, progress }: Pick<TaskStatus, 'run' | 'progress'>): boolean {
-  return run.state === 'succeeded' && !failedCheck(progress);
+  return (run.state === 'succeeded' || progress.mendedRun === run.id) && !failedCheck(progress);
 }
 
 /** The check's result, if it failed on the work as it is now. */

@@ -10,8 +10,9 @@ import { adviceOf } from '../system/errors.ts';
 import type { CopyRequest } from '../workspace/copy.ts';
 import { workspaceStateFolder } from '../workspace/memory.ts';
 import { gitOf } from './finish/repository.ts';
+import { Recorder } from './recorder.ts';
 import { refuseClosed, Tasks } from './tasks.ts';
-import type { SavedWork, Task } from './task.ts';
+import type { SavedWork, Task, TaskStatus } from './task.ts';
 
 /** The task's copy, over the link that its session has now. */
 export function siteOf({ remote: { workspace } }: Bridge): CopySite {
@@ -50,7 +51,7 @@ export function attendTask({ source: { id } }: CopyRequest, cleanup: Cleanup): (
     let saving: Promise<unknown> | undefined;
     const save = (): void => {
       hasTurn = false;
-      saving = saveTask(tasks, task, bridge).catch((error: unknown) =>
+      saving = recordTypedTurn(tasks, tasks.get(id), bridge).catch((error: unknown) =>
         warn(`The task's work is not saved. ${adviceOf(error)}`),
       );
     };
@@ -68,4 +69,11 @@ export function attendTask({ source: { id } }: CopyRequest, cleanup: Cleanup): (
       return saving;
     });
   };
+}
+
+async function recordTypedTurn(tasks: Tasks, task: TaskStatus, bridge: Bridge): Promise<void> {
+  const turn = await bridge.turns.lastTurnOf(task.conversationId ?? '', 'full');
+  if (turn) new Recorder(tasks, task.id).replay(turn);
+  await saveTask(tasks, task, bridge);
+  if (turn?.status === 'completed') tasks.note(task.id, { mendedRun: task.run.id });
 }

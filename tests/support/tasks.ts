@@ -1,85 +1,29 @@
-import { execFileSync, spawnSync } from 'node:child_process';
-import { expect, onTestFinished, vi } from 'vitest';
-import { docker, IMAGES } from './docker.ts';
-import { endServices } from './service.ts';
+import { expect, vi } from 'vitest';
+import { projectForTasks } from './task-project.ts';
+import { PATIENCE } from './terminal.ts';
 import { fixture } from './turns.ts';
 
-const AUTHOR = '[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n';
+export { machineOf } from './task-project.ts';
 
-/** A repository with one commit, and the commands that work with its tasks. With `config: null`, it has no devcontainer. */
-export function taskProject(host, { config = {} as object | null, files = {}, name = 'my app' } = {}) {
-  // Keeps `--runtime auto` away from this machine's own Podman.
-  host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
-  host.write({ 'home/.gitconfig': AUTHOR });
-  const folder = `${host.root}/${name}`;
-  const write = (own, mode?) =>
-    host.write(Object.fromEntries(Object.entries(own).map(([file, text]) => [`${name}/${file}`, text])), mode);
-  const git = (...args) =>
-    execFileSync('git', args, { cwd: folder, env: host.env, encoding: 'utf8', stdio: 'pipe' }).trim();
-  const commit = (own, message = 'Change') => {
-    write(own);
-    git('add', '--all');
-    git('commit', '--quiet', '--message', message);
-    return git('rev-parse', 'HEAD');
-  };
-  const image = config && 'dockerComposeFile' in config ? {} : { image: IMAGES.debian };
-  write({ 'README.md': 'Hello\n' });
-  git('init', '--quiet');
-  const devcontainer = config && { '.devcontainer/devcontainer.json': { ...image, remoteUser: 'dev', ...config } };
-  commit({ ...devcontainer, ...files }, 'Begin');
-
-  const task = (args, options = {}) => host.cli(['task', ...args], { cwd: folder, ...options });
-  /** Runs a command that must succeed. */
-  const must = async (...args) => {
-    const result = await task(args);
-    expect(result.status, result.stderr).toBe(0);
-    return result;
-  };
-  const show = async (wanted) => JSON.parse((await must('show', wanted, '--json')).stdout);
-  onTestFinished(async () => {
-    const { stdout } = await task(['list', '--all', '--json'], { cwd: host.root });
-    await endServices(host.root);
-    for (const { id } of JSON.parse(stdout || '[]')) removeMachine(id);
-  });
-
+/** A project whose tasks have a scripted model. */
+export function taskProject(host, options?) {
+  const project = projectForTasks(host, options);
   return {
-    ...{ folder, write, git, commit, task, must, show },
+    ...project,
     /** Starts a task whose model replays these steps, and gives its name. */
-    start: async (taskName, steps, ...options) =>
-      (
-        await must('new', '--name', taskName, ...fixture(host, steps, { repeat: true }), ...options, `Do ${taskName}`)
-      ).stdout.trim(),
+    async start(name, steps, ...more) {
+      const model = fixture(host, steps, { repeat: true });
+      return (await project.must('new', '--name', name, ...model, ...more, `Do ${name}`)).stdout.trim();
+    },
     /** Gives the task's record once it fits. */
-    until: (wanted, fits) =>
+    until: (name, fits) =>
       vi.waitFor(
         async () => {
-          const record = await show(wanted);
-          expect(record).toMatchObject(fits);
+          const record = await project.show(name);
+          expect(record, record.lastLine).toMatchObject(fits);
           return record;
         },
-        { timeout: 60_000, interval: 250 },
+        { ...PATIENCE, interval: 250 },
       ),
   };
-}
-
-/** All that the engine holds for the task with this id. */
-export function machineOf(id) {
-  const list = (...words) =>
-    docker(...words)
-      .split('\n')
-      .filter(Boolean);
-  const label = ['--filter', `label=codex-devpod.task=${id}`];
-  return {
-    running: list('ps', '--quiet', ...label),
-    containers: list('ps', '--all', '--quiet', ...label),
-    volumes: list('volume', 'ls', '--quiet', '--filter', `name=codex-devpod-task-${id}`),
-    networks: list('network', 'ls', '--quiet', '--filter', `name=codex-devpod-task-${id}`),
-  };
-}
-
-function removeMachine(id) {
-  const { containers, volumes, networks } = machineOf(id);
-  if (containers.length > 0) spawnSync('docker', ['rm', '--force', '--volumes', ...containers]);
-  if (volumes.length > 0) spawnSync('docker', ['volume', 'rm', ...volumes]);
-  if (networks.length > 0) spawnSync('docker', ['network', 'rm', ...networks]);
 }

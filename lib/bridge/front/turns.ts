@@ -111,6 +111,12 @@ export class Turns extends EventEmitter<TurnEvents> {
     return (await poll(isQuiet, { limitMs: STOP_LIMIT_MS, everyMs: 1 })) ?? false;
   }
 
+  /** The turn as Codex has stored it. */
+  async lastTurnOf(threadId: string, itemsView: 'summary' | 'full'): Promise<Turn | undefined> {
+    const latest = { threadId, limit: 1, sortDirection: 'desc', itemsView } as const;
+    return (await this.#call('thread/turns/list', latest).catch(() => undefined))?.data[0];
+  }
+
   #familyOf(root: ConversationState): ConversationState[] {
     return [...this.#loaded.values()].filter((conversation) => conversation.root === root);
   }
@@ -126,10 +132,9 @@ export class Turns extends EventEmitter<TurnEvents> {
 
   async #recordEnd(root: ConversationState): Promise<void> {
     if (this.#tracker.titleOf(root.id) === undefined) return;
-    const latest = { threadId: root.id, limit: 1, sortDirection: 'desc', itemsView: 'summary' } as const;
     let turn: Turn | undefined;
     const isStored = async (): Promise<boolean> => {
-      [turn] = (await this.#call('thread/turns/list', latest).catch(() => undefined))?.data ?? [];
+      turn = await this.lastTurnOf(root.id, 'summary');
       return !this.#failing.has(root) || turn?.status === 'failed';
     };
     await poll(isStored, { limitMs: 1000, everyMs: 20 }).catch(() => undefined);

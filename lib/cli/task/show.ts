@@ -87,7 +87,7 @@ function details(task: TaskStatus, log: LogEntry[]): string {
       lines.join('\n'),
     [isAtWork(task) ? 'Latest' : 'Answer']: isAtWork(task) ? task.progress.lastLine : answerIn(log),
     'Output of the check': checked?.status !== 0 && checked?.output,
-    [task.state === 'waiting' ? 'Waits for' : 'Problem']: task.run.error,
+    [task.state === 'waiting' ? 'Waits for' : 'Problem']: task.state !== 'ready' && task.run.error,
     'It asks': task.question && questionText(task.question.text),
   };
   const sections = Object.entries(texts).flatMap(([name, text]) =>
