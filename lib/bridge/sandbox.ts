@@ -28,7 +28,7 @@ export async function findSandboxProblem(server: ExecServer): Promise<string | u
 
 interface SandboxProblem {
   target: WorkspaceTarget;
-  workspace?: Pick<Workspace, 'gate' | 'offerGate' | 'copy'>;
+  workspace?: Pick<Workspace, 'gate' | 'offerGate'>;
   problem: string;
   /** The user named workspace-write for this run. */
   isRequired: boolean;
@@ -45,8 +45,7 @@ export async function chooseFallback({ target, workspace, problem, isRequired }:
 
   const boundary = isContainer ? 'the container' : 'the remote account';
   const { sandboxFallback: remembered, acceptsGate } = recall(answersKey(target.key));
-  // The user has agreed to a task's place, knowing what its boundary is.
-  if (remembered ?? workspace?.gate ?? workspace?.copy) return remembered ?? 'danger-full-access';
+  if (remembered ?? workspace?.gate) return remembered ?? 'danger-full-access';
   const turnGateOn = await workspace?.offerGate?.();
   // The workspace's programs need the gate from their start, so the session is opened again.
   const withGate = (): Failure => {

@@ -70,7 +70,7 @@ function details(task: TaskStatus, log: LogEntry[]): string {
     Project: task.launch.request.workspace,
     Started: `${ageText(task.createdAt)}, from ${source.baseBranch ?? 'the commit'} ${source.start.head.slice(0, 7)}`,
     Place: `${place.name}, ${isGated ? 'behind' : 'without'} the network gate`,
-    Changes: `${saved?.files ? files : 'none'}${isUnsaved ? ', before the last turn' : ''}`,
+    Changes: `${saved?.files ? files : 'none'}${isUnsaved ? ' saved so far' : ''}`,
     Check: task.check && `${checkResult(task)}: ${task.check.command}`,
     Pushed: pushed && (pushed.pullRequest ?? `${pushed.remote}/${pushed.branch}`),
   };
