@@ -5,9 +5,12 @@ import { RUN_SETTINGS } from '../settings/uses.ts';
 import type { Definition, Invocation } from './command.ts';
 import type { GatewayState } from './hosted/gateway.ts';
 import { runHosted } from './hosted/run.ts';
+import { requireService, wantsTasks } from './hosted/tasks.ts';
+import { TASK_OPTIONS } from './task/wishes.ts';
 
 export const command: Definition = {
   settings: [...RUN_SETTINGS, ...settingsIn('Gateway'), 'parallel'],
+  options: ['task', ...TASK_OPTIONS],
   mostOperands: Infinity,
   completes: ['workspaces'],
   run,
@@ -16,6 +19,7 @@ export const command: Definition = {
 async function run(invocation: Invocation): Promise<number> {
   // A faulty setting is refused before a service starts.
   gatewaySettings(invocation.options);
+  if (wantsTasks(invocation.options)) requireService(invocation.options);
   const token = await readGatewayToken();
   // The service takes this process's variables for its sessions, so Codex and its commands would inherit the token.
   Reflect.deleteProperty(process.env, GATEWAY_TOKEN_VARIABLE);

@@ -1,4 +1,5 @@
 import type { ClientErrorStatusCode, ServerErrorStatusCode } from 'hono/utils/http-status';
+import { PROMPT_LIMIT_CHARACTERS } from '../runs/queue.ts';
 import { messageOf } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
 
@@ -49,6 +50,16 @@ export class ApiError extends Error {
       this.status >= 500 ? 'server_error' : this.status === 429 ? 'rate_limit_error' : 'invalid_request_error';
     return { error: { message: this.message, type, param: this.details.param ?? null, code: this.code } };
   }
+}
+
+export function promptTooLong(): ApiError {
+  const problem = `The prompt is over Codex's limit of ${PROMPT_LIMIT_CHARACTERS} characters.`;
+  return new ApiError(413, 'request_too_large', `${problem} Put long text in a file in the workspace.`);
+}
+
+export function tooManyRequests(most: number): ApiError {
+  const problem = `As many requests are running or waiting as CODEX_GATEWAY_MAX_REQUESTS allows (${most}).`;
+  return new ApiError(429, 'too_many_requests', `${problem} Try again shortly.`, { mayRetry: true });
 }
 
 export function invalidRequest(message: string, param?: string): ApiError {

@@ -14,6 +14,7 @@ import { readinessOf } from './readiness.ts';
 import type { NodeEnvironment, RequestContext } from './request-context.ts';
 import { pageOfRuns, showRun } from './runs.ts';
 import type { GatewaySettings } from './settings.ts';
+import { TaskRequests } from './tasks.ts';
 import { DEFAULT_MODEL, type Turns } from './turns.ts';
 import { chooseWorkspace, type ServedWorkspace } from './workspaces.ts';
 
@@ -22,22 +23,27 @@ const ENDPOINTS = [
   'POST /completion',
   'POST /v1/chat/completions',
   'GET /v1/models',
+  'POST /tasks',
+  'GET /tasks/NAME',
   'GET /runs',
   'GET /runs/ID',
   'GET /health',
 ];
-const OUR_HEADERS = ['x-should-retry', 'retry-after', 'x-codex-run-id', 'x-codex-ignored'];
+const OUR_HEADERS = ['x-should-retry', 'retry-after', 'x-codex-run-id', 'x-codex-ignored', 'location'];
 
 export interface Gateway {
   worker: Worker;
   served: ServedWorkspace[];
   settings: GatewaySettings;
   token: string;
+  /** Tells the service that there is a new task. */
+  onTask?: () => void;
 }
 
-export function routesOf({ worker, served, settings, token }: Gateway, turns: Turns): Hono<NodeEnvironment> {
+export function routesOf({ worker, served, settings, token, onTask }: Gateway, turns: Turns): Hono<NodeEnvironment> {
   const app = new Hono<NodeEnvironment>({ strict: false });
   const isReady = readinessOf(worker, served);
+  const tasks = new TaskRequests(worker.queue, served, settings.mostRequests);
   const models = (): ReturnType<typeof listCodexModels> =>
     listCodexModels(worker.bridges, chooseWorkspace(served, undefined).launch);
 
@@ -59,6 +65,12 @@ export function routesOf({ worker, served, settings, token }: Gateway, turns: Tu
     if (model) return c.json(model);
     throw new ApiError(404, 'model_not_found', 'Codex has no such model. GET /v1/models lists them.');
   });
+  app.post('/tasks', async (c) => {
+    const accepted = await tasks.start(c);
+    onTask?.();
+    return accepted;
+  });
+  app.get('/tasks/:name', (c) => c.json(tasks.show(c.req.param('name'))));
   app.get('/runs', (c) => c.json(pageOfRuns(worker.queue, served, c.req.query())));
   app.get('/runs/:id', (c) => c.json(showRun(worker.queue, served, c.req.param('id'))));
 

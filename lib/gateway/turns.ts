@@ -7,7 +7,7 @@ import { withDeadline } from '../system/deadline.ts';
 import { adviceOf, hasCode, messageOf } from '../system/errors.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
 import type { TurnAnswer } from './answer.ts';
-import { ApiError, invalidRequest } from './api-error.ts';
+import { ApiError, invalidRequest, promptTooLong, tooManyRequests } from './api-error.ts';
 import { apiErrorOf } from './outcome.ts';
 import { type ChatMessage, chatPromptOf } from './prompt.ts';
 import type { GatewaySettings } from './settings.ts';
@@ -107,15 +107,9 @@ export class Turns {
       const problem = `timeout_ms is at most ${longestTimeoutMs}. CODEX_GATEWAY_MAX_TIMEOUT_MS sets that.`;
       throw invalidRequest(problem, 'timeout_ms');
     }
-    if (prompt.length > PROMPT_LIMIT_CHARACTERS) {
-      const problem = `The prompt is over Codex's limit of ${PROMPT_LIMIT_CHARACTERS} characters.`;
-      throw new ApiError(413, 'request_too_large', `${problem} Put long text in a file in the workspace.`);
-    }
+    if (prompt.length > PROMPT_LIMIT_CHARACTERS) throw promptTooLong();
     if (this.#isClosed) throw new ApiError(503, 'interrupted', 'The gateway is stopping.', { mayRetry: true });
-    if (this.#open.size >= mostRequests) {
-      const problem = `As many requests are running or waiting as CODEX_GATEWAY_MAX_REQUESTS allows (${mostRequests}).`;
-      throw new ApiError(429, 'too_many_requests', `${problem} Try again shortly.`, { mayRetry: true });
-    }
+    if (this.#open.size >= mostRequests) throw tooManyRequests(mostRequests);
   }
 
   async #follow(id: number, timeoutMs: number, { answer, onEvent, signal }: TurnInput): Promise<Run> {

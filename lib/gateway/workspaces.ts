@@ -1,6 +1,7 @@
 import path from 'node:path';
 import type { Launch } from '../runs/run.ts';
 import { hexDigest } from '../system/digest.ts';
+import type { TaskTemplate } from '../tasks/plan.ts';
 import { invalidRequest } from './api-error.ts';
 
 /** A workspace that the gateway was started with. */
@@ -10,6 +11,8 @@ export interface ServedWorkspace {
   aliases: string[];
   /** The directory in which the workspace's commands run. */
   directory: string;
+  /** How its tasks start, if the gateway takes tasks. */
+  taskTemplate?: TaskTemplate | undefined;
 }
 
 /** The `source` of a workspace's gateway runs. Every gateway has the same, so the next finds the runs left over. */

@@ -10,6 +10,7 @@ import { Authorship, type WriteWindow } from './authorship.ts';
 import { baselineOf } from './baseline.ts';
 import { PendingChanges } from './changes.ts';
 import { Dispatcher } from './dispatcher.ts';
+import { ignoredAmong } from './ignored.ts';
 import type { MonitorPlan } from './plan.ts';
 import { findMonitor, type MonitorRow, monitorSourceOf } from './registry.ts';
 import { FolderScanner } from './scanner.ts';
@@ -124,9 +125,23 @@ export class Monitor {
       if (isOnce) this.#only = this.#dueFiles();
       this.#markReady();
     } else await this.#scanner.refresh();
+    if (this.#plan.launch.tasks && this.#plan.contentBytes === 0) await this.#dropIgnored();
     this.#closing.signal.throwIfAborted();
     const waiting = this.#changes.waiting.values();
     return this.#dispatcher.dispatch(this.#only ? [...waiting].filter(({ file }) => this.#only?.has(file)) : waiting);
+  }
+
+  /** A task would have neither an ignored file nor its text. */
+  async #dropIgnored(): Promise<void> {
+    const { folder } = this.#plan;
+    const waiting = [...this.#changes.waiting.values()];
+    const ignored = await ignoredAmong(
+      folder,
+      waiting.map(({ file }) => file),
+    );
+    if (ignored.size === 0) return;
+    this.#changes.consume(waiting.filter(({ file }) => ignored.has(file)));
+    this.#warnOnce(`Files in ${folder} that git ignores start no task, unless you add --watch-include-content.`);
   }
 
   #dueFiles(): Set<string> {

@@ -1,5 +1,4 @@
 import type { Launch } from '../runs/run.ts';
-import type { WorkspacePath } from '../system/paths.ts';
 
 export interface Globs {
   patterns: string[];
@@ -30,6 +29,6 @@ export interface MonitorSettings {
 /** All that it takes to run a monitor in any process. */
 export interface MonitorPlan extends MonitorSettings {
   launch: Launch;
-  /** The folder as the workspace sees it. */
-  directory: WorkspacePath;
+  /** The folder as the workspace sees it. For tasks it is relative, since each has a copy of the project. */
+  directory: string;
 }

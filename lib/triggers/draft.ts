@@ -71,6 +71,8 @@ function checked(trigger: Trigger, now: number): Trigger {
   const { title, description, prompt, tags, createdBy, timeoutMs, retries } = trigger;
   if (!prompt.trim()) throw usageFailure('The prompt is empty.', 'Say what Codex is to do.');
   if (!title.trim()) throw usageFailure('The title is empty.', 'Give the trigger a title.');
+  if (trigger.launch.tasks && trigger.conversation === 'shared')
+    throw usageFailure('Each task has a conversation of its own, so none can be shared.', 'Give --conversation new.');
   const texts = { title, description, prompt, tags: tags.join(), creator: createdBy.id + createdBy.name };
   for (const [name, most] of Object.entries(MOST_CHARACTERS) as [keyof typeof texts, number][])
     if (texts[name].length > most) throw usageFailure(`The ${name} is over ${most} characters.`, 'Shorten it.');

@@ -1,4 +1,4 @@
-import type { Launch } from '../runs/run.ts';
+import type { Launch, TaskPlan } from '../runs/run.ts';
 import type { Schedule, WrittenSchedule } from './schedule.ts';
 import { isoUtc } from './times.ts';
 
@@ -89,7 +89,24 @@ export function fileRecordOf(trigger: Trigger): Record<string, unknown> {
 export function triggerRecordOf(trigger: Trigger): Record<string, unknown> {
   const { nextDueAt, launch, creator } = trigger;
   const next = nextDueAt === undefined ? null : isoUtc(nextDueAt);
-  return { ...fileRecordOf(trigger), next_fire: next, workspace: launch.name, creator };
+  const task = launch.tasks && { task: taskPlanRecordOf(launch.tasks) };
+  return { ...fileRecordOf(trigger), next_fire: next, workspace: launch.name, creator, ...task };
+}
+
+function taskPlanRecordOf({ from, carriesUncommitted, place, isGated, attempts, check }: TaskPlan): object {
+  const start = { from: from ?? null, uncommitted: carriesUncommitted ?? false };
+  return { ...start, place: place.name, gate: isGated, attempts, check: check ?? null };
+}
+
+/** How a trigger's tasks start, in words. */
+export function describeTasks({ from = 'HEAD', carriesUncommitted, place, attempts }: TaskPlan): string {
+  return [
+    `${attempts > 1 ? `${attempts} attempts` : 'a task'} from ${from.replace(/^refs\/heads\//, '')}`,
+    carriesUncommitted && 'with uncommitted work',
+    place.name !== 'local' && `on ${place.name}`,
+  ]
+    .filter(Boolean)
+    .join(', ');
 }
 
 /** Python before 3.11 cannot read a final Z. */

@@ -126,7 +126,9 @@ export class Triggers {
 
   /** What the queue needs to run a trigger. `label` tells this run from the trigger's others in listings. */
   runOf(trigger: Trigger, now: number, label: string): NewRun {
-    const { title, launch, timeoutMs, retries } = trigger;
+    const { title, timeoutMs, retries } = trigger;
+    const { tasks } = trigger.launch;
+    const launch = { ...trigger.launch, ...(tasks && { tasks: { ...tasks, timeoutMs } }) };
     const lane = triggerSourceOf(trigger);
     const startsAfresh = trigger.conversation === 'new';
     const prompt = triggerPromptOf(trigger, now, startsAfresh ? '' : this.queue.conversationOf({ lane }));

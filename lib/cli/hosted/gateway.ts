@@ -3,17 +3,22 @@ import { serveGateway } from '../../gateway/server.ts';
 import { gatewaySettings } from '../../gateway/settings.ts';
 import type { GatewayToken } from '../../gateway/token.ts';
 import { gatewaySourceOf, type ServedWorkspace } from '../../gateway/workspaces.ts';
-import type { Launch } from '../../runs/run.ts';
-import { launchOf } from '../../session/launch.ts';
+import { launchOf, taskLaunchOf } from '../../session/launch.ts';
 import { type Automation, prepareWorker } from '../../session/worker.ts';
 import { caller } from '../../system/caller.ts';
 import { note, warn } from '../../system/dialog.ts';
+import { findStart } from '../../tasks/create.ts';
+import { requireCheckout } from '../../tasks/plan.ts';
 import { type CommandLine, specOf } from '../command.ts';
 import { printAsIs } from '../output.ts';
+import { wishesOf } from '../task/wishes.ts';
+import { wakeService, wantsTasks } from './tasks.ts';
 import type { HostedInvocation, Started } from './work.ts';
 
 /** What clients of gateways that serve one mounted folder call it. */
 const ONLY_WORKSPACE = '/workspace';
+
+type Launches = Map<string, Pick<ServedWorkspace, 'launch' | 'taskTemplate'>>;
 
 export interface GatewayState {
   token: GatewayToken;
@@ -32,7 +37,7 @@ export async function start(invocation: HostedInvocation, state: GatewayState): 
   const sources: string[] = served.map(({ launch }) => gatewaySourceOf(launch));
   for (const { launch } of served) worker.bridges.hold(launch);
   const { url, port, isLoopback } = await serveGateway(
-    { worker, served, settings, token: token.value },
+    { worker, served, settings, token: token.value, onTask: wakeService },
     cleanup,
     wasKilled,
   );
@@ -43,8 +48,8 @@ export async function start(invocation: HostedInvocation, state: GatewayState): 
   return { state: { token, earlier: { served, port } }, ended: new Promise(() => undefined) };
 }
 
-/** The launch of each workspace, by the word that named it. */
-async function launchesOf({ options, typed, operands, rest }: CommandLine): Promise<Map<string, Launch>> {
+/** The launches of each workspace, by the word that named it. */
+async function launchesOf({ options, typed, operands, rest }: CommandLine): Promise<Launches> {
   const extra = options['gateway-extra-args']?.match(/\S+/g) ?? [];
   const { settings, typed: given } = specOf({ options, typed, rest: [...extra, ...rest] });
   const model =
@@ -53,24 +58,27 @@ async function launchesOf({ options, typed, operands, rest }: CommandLine): Prom
     options['gateway-default-model'] ??
     options.model;
   const isOwnNamed = operands.length === 0 || typed.workspace !== undefined || options.worktree !== undefined;
-  const launches = new Map<string, Launch>();
-  for (const workspace of [...(isOwnNamed ? [options.workspace] : []), ...operands])
-    launches.set(
-      workspace ?? caller().cwd(),
-      await launchOf({ settings: { ...settings, workspace, model }, typed: given }),
-    );
+  const wishes = wantsTasks(options) ? wishesOf(options) : undefined;
+  const launches: Launches = new Map();
+  for (const workspace of [...(isOwnNamed ? [options.workspace] : []), ...operands]) {
+    const spec = { settings: { ...settings, workspace, model }, typed: given };
+    const taskTemplate = wishes && (await taskLaunchOf(spec, wishes));
+    if (taskTemplate) await findStart(requireCheckout(taskTemplate.request.workspace ?? ''), wishes.from);
+    launches.set(workspace ?? caller().cwd(), { launch: await launchOf(spec), taskTemplate });
+  }
   return launches;
 }
 
 /** Opens one workspace at a time, since each may have questions. */
-async function openAll(launches: Map<string, Launch>, automation: Automation): Promise<ServedWorkspace[]> {
+async function openAll(launches: Launches, automation: Automation): Promise<ServedWorkspace[]> {
   const served = new Map<string, ServedWorkspace>();
-  for (const [word, launch] of launches) {
+  for (const [word, { launch, taskTemplate }] of launches) {
     served.get(launch.key)?.aliases.push(word);
     if (served.has(launch.key)) continue;
     const { directory, workspace } = (await automation.warmUp(launch)).bridge.remote;
     served.set(launch.key, {
       launch,
+      taskTemplate,
       directory,
       aliases: [word, workspace.hostFolder ?? word, ...(launches.size === 1 ? [ONLY_WORKSPACE] : [])],
     });

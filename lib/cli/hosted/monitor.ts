@@ -7,6 +7,7 @@ import { note } from '../../system/dialog.ts';
 import { checkedPlanOf } from '../monitor/plan.ts';
 import { monitorSettingsOf } from '../monitor/settings.ts';
 import { print } from '../output.ts';
+import { handOverTasks } from './tasks.ts';
 import type { HostedInvocation, Started } from './work.ts';
 
 export interface MonitorState {
@@ -34,6 +35,7 @@ export async function start(invocation: HostedInvocation, state: MonitorState): 
 
   const monitor = new Monitor(worker, plan, row, { isOnce });
   cleanup.add(() => monitor.close());
+  handOverTasks(worker, options);
   let status = 0;
   worker.on('ended', (run) => {
     if (run.source !== source) return;
@@ -49,7 +51,8 @@ export async function start(invocation: HostedInvocation, state: MonitorState): 
   worker.start();
   if (!isOnce) {
     (await import('../../triggers/scheduler.ts')).startScheduler(worker, cleanup, { workspaceKey: launch.key });
-    void monitor.ready.then(() => note(`Watching ${folder}, which is ${directory} in ${launch.name}.`));
+    const where = launch.tasks ? `each task's copy of ${launch.name}` : launch.name;
+    void monitor.ready.then(() => note(`Watching ${folder}, which is ${directory} in ${where}.`));
   }
   return { state: { ...state, plan }, ended };
 }

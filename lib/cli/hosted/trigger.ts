@@ -9,6 +9,7 @@ import { submitNow, waitsBehind } from '../../triggers/run-now.ts';
 import { Triggers } from '../../triggers/triggers.ts';
 import { print, printJson } from '../output.ts';
 import { namedTrigger } from '../trigger/lookup.ts';
+import { handOverTasks, requireService } from './tasks.ts';
 import type { HostedInvocation, Started } from './work.ts';
 
 const POLL_MS = 50;
@@ -20,7 +21,9 @@ export async function start(invocation: HostedInvocation): Promise<Started<undef
   const automation = prepareWorker(host, options, cleanup, { adopts });
   const { worker } = automation;
   const trigger = namedTrigger(new Triggers(worker.queue), invocation);
-  await automation.warmUp(trigger.launch);
+  if (trigger.launch.tasks) requireService(options);
+  else await automation.warmUp(trigger.launch);
+  handOverTasks(worker, options);
   const id = submitNow(worker, trigger, cleanup);
   worker.start();
   return { state: undefined, ended: report(worker.queue, id, options.json) };

@@ -1,5 +1,6 @@
 import { RUN_SETTINGS } from '../../settings/uses.ts';
 import { type Definition, lazily } from '../command.ts';
+import { TASK_OPTIONS } from '../task/wishes.ts';
 
 export const command: Definition = {
   settings: [...RUN_SETTINGS, 'parallel'],
@@ -7,7 +8,8 @@ export const command: Definition = {
     ...(['watch-path', 'watch-pattern', 'watch-ignore', 'monitor-prompt', 'watch-template'] as const),
     ...(['watch-include-content', 'watch-content-bytes', 'watch-debounce', 'watch-interval', 'watch-batch'] as const),
     ...(['watch-max-runs', 'timeout', 'retries', 'watch-existing', 'watch-once'] as const),
-    ...(['watch-state-file', 'new-session', 'save', 'dry-run'] as const),
+    ...(['watch-state-file', 'new-session', 'save', 'dry-run', 'task'] as const),
+    ...TASK_OPTIONS,
   ],
   mostOperands: 1,
   completes: ['files'],

@@ -10,9 +10,11 @@ import { inspect } from '../../system/no-links.ts';
 import { isWithin } from '../../system/paths.ts';
 import { printable } from '../../system/printable.ts';
 import { type Invocation, specOf } from '../command.ts';
+import { wantsTasks } from '../hosted/tasks.ts';
 import { printAsIs } from '../output.ts';
 import { planOf } from './plan.ts';
 import { inRealFolder } from './settings.ts';
+import { taskPlanOf } from './task-plan.ts';
 
 export async function printPrompt(invocation: Invocation, settings: MonitorSettings): Promise<void> {
   const { folder } = settings;
@@ -24,7 +26,9 @@ export async function printPrompt(invocation: Invocation, settings: MonitorSetti
   const file = path.relative(folder, whole);
   if (!new WatchScope(settings.globs).includes(file))
     warn(`${file} is left out by the globs, so it would start no run.`);
-  const plan = await planOf(invocation.options, await launchOf(specOf(invocation)));
+  const plan = wantsTasks(invocation.options)
+    ? await taskPlanOf(invocation)
+    : await planOf(invocation.options, await launchOf(specOf(invocation)));
   const prompt = promptFor(plan, [{ action: 'created', file, at: stats.ctimeMs }]);
   printAsIs(process.stdout.isTTY ? printable(prompt) : prompt);
 }

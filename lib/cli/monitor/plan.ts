@@ -10,13 +10,20 @@ import { Cleanup } from '../../system/cleanup.ts';
 import { note } from '../../system/dialog.ts';
 import { quote } from '../../system/quote.ts';
 import { type CommandLine, specOf } from '../command.ts';
+import { wantsTasks } from '../hosted/tasks.ts';
 import { warnOfMissingVariables } from '../service/summon.ts';
 import { monitorSettingsOf } from './settings.ts';
+import { taskPlanOf } from './task-plan.ts';
 
 const TRIGGER_FILE = '.codex-monitor-triggers.json';
 
 /** Opens the workspace as a run will, while the user is there to answer its questions. */
 export async function checkedPlanOf(line: CommandLine, automation: Automation): Promise<MonitorPlan> {
+  if (wantsTasks(line.options)) {
+    const plan = await taskPlanOf(line);
+    if (line.options.save) warnOfMissingVariables(plan.launch, undefined);
+    return plan;
+  }
   const launch = withScheduler(await launchOf(specOf(line)));
   const { keyVariable } = await automation.warmUp(launch);
   if (line.options.save) warnOfMissingVariables(launch, keyVariable);

@@ -7,12 +7,15 @@ import { Failure, usageFailure } from '../../system/errors.ts';
 import { hostPath, isWithin } from '../../system/paths.ts';
 import { confinedPath } from '../../workspace/host-paths.ts';
 import type { Invocation } from '../command.ts';
+import { wantsTasks } from '../hosted/tasks.ts';
 import { durationOf } from '../trigger/duration.ts';
 
 type Options = Invocation['options'];
 
 const DAY_SECONDS = 86_400;
 const CONTENT_BYTES = 65_536;
+/** Each task keeps a container's disk until the user has dealt with it. */
+const RUNS_PER_HOUR = { turns: 120, tasks: 20 };
 
 /** Checks all that can be checked before a workspace is started. */
 export function monitorSettingsOf(options: Options): MonitorSettings {
@@ -26,7 +29,7 @@ export function monitorSettingsOf(options: Options): MonitorSettings {
     intervalMs: millisecondsOf(options, 'watch-interval'),
     contentBytes: options['watch-content-bytes'] ?? (options['watch-include-content'] ? CONTENT_BYTES : 0),
     batchFiles: options['watch-batch'] ?? 50,
-    runsPerHour: options['watch-max-runs'] ?? 120,
+    runsPerHour: options['watch-max-runs'] ?? RUNS_PER_HOUR[wantsTasks(options) ? 'tasks' : 'turns'],
     timeoutMs: timeoutOf(options),
     retries: options.retries ?? 2,
     reportsExisting: options['watch-existing'] ?? options['watch-once'] ?? false,

@@ -8,8 +8,10 @@ import { usageFailure } from '../../system/errors.ts';
 import type { Schedule, WrittenSchedule } from '../../triggers/schedule.ts';
 import { FIRE_ON_RELOAD, type Trigger, type TriggerChanges } from '../../triggers/trigger.ts';
 import { type Invocation, specOf } from '../command.ts';
+import { wantsTasks } from '../hosted/tasks.ts';
 import { readPipedText } from '../piped-input.ts';
 import { durationOf } from './duration.ts';
+import { editedTaskOptions, placeSettingsOf, triggerTaskLaunchOf } from './task-launch.ts';
 
 type Options = Invocation['options'];
 
@@ -34,18 +36,29 @@ export async function changesOf(
   };
 }
 
-/** A stored launch with the typed settings laid over it. Undefined if none is typed. */
+export async function newLaunch(invocation: Invocation): Promise<Launch> {
+  const [spec, { options }] = [specOf(invocation), invocation];
+  return wantsTasks(options) ? triggerTaskLaunchOf(spec, options) : withScheduler(await launchOf(spec));
+}
+
+/** A stored launch with the typed settings and task options laid over it. Undefined if none is typed. */
 export async function editedLaunch({ options, typed, rest }: Invocation, before: Launch): Promise<Launch | undefined> {
-  if (rest.length === 0 && !RUN_SETTINGS.some((name) => name in typed && name !== 'yes' && name !== 'service'))
-    return undefined;
+  const hasSettings = RUN_SETTINGS.some((name) => name in typed && name !== 'yes' && name !== 'service');
+  if (rest.length === 0 && !hasSettings && wantsTasks(options) === undefined) return undefined;
+  const startsTasks = wantsTasks(options) ?? before.tasks !== undefined;
   const isMoved = typed.workspace !== undefined;
   const kept = { ...before.settings, ...(rest.length > 0 && { 'codex-arg': [] }) };
-  const launchFrom = async (base: Settings): Promise<Launch> =>
-    withScheduler(await launchOf(specOf({ options: { ...base, ...kept, ...typed }, typed, rest })));
+  if (startsTasks) kept.tools = kept.tools?.filter((pack) => pack !== 'scheduler');
+  const launchFrom = async (base: Settings): Promise<Launch> => {
+    const spec = specOf({ options: { ...base, ...kept, ...typed }, typed, rest });
+    if (startsTasks) return triggerTaskLaunchOf(spec, editedTaskOptions(before, options, isMoved));
+    return withScheduler(await launchOf(spec));
+  };
   if (isMoved) return launchFrom(options);
   return withEngineOf(before, async () => {
     const { container, ...place } = await withOpenWorktree(before);
-    return launchFrom({ ...container, ...place, worktree: before.worktree?.name } as Settings);
+    const ofTasks = startsTasks && { git: undefined, ...placeSettingsOf(before, options) };
+    return launchFrom({ ...container, ...place, ...ofTasks, worktree: before.worktree?.name } as Settings);
   });
 }
 

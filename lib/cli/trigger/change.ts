@@ -1,15 +1,15 @@
 import { userInfo } from 'node:os';
-import { launchOf, withScheduler } from '../../session/launch.ts';
+import type { Launch } from '../../runs/run.ts';
 import { prepareWorker } from '../../session/worker.ts';
 import { note } from '../../system/dialog.ts';
 import { usageFailure } from '../../system/errors.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { draftTrigger, reviseTrigger } from '../../triggers/draft.ts';
-import type { NewTrigger, Trigger, TriggerChanges } from '../../triggers/trigger.ts';
 import { Triggers } from '../../triggers/triggers.ts';
-import { type Invocation, specOf } from '../command.ts';
+import type { NewTrigger, Trigger, TriggerChanges } from '../../triggers/trigger.ts';
+import type { Invocation } from '../command.ts';
 import { ownHost } from '../hosted/run.ts';
-import { changesOf, editedLaunch } from './arguments.ts';
+import { changesOf, editedLaunch, newLaunch } from './arguments.ts';
 import { checkLaunch } from './check.ts';
 import { namedTrigger, openTriggers, shortId } from './lookup.ts';
 import { haveScheduled, report } from './report.ts';
@@ -30,7 +30,7 @@ export async function add(invocation: Invocation): Promise<void> {
     creator: 'user',
     createdBy: name === undefined ? undefined : { id: name, name },
     enabled: !options.disabled,
-    launch: withScheduler(await launchOf(specOf(invocation))),
+    launch: await newLaunch(invocation),
   };
   const askedAt = Date.now();
   draftTrigger(given, askedAt);
@@ -49,7 +49,8 @@ export function edit(invocation: Invocation): Promise<void> {
     const launch = await editedLaunch(invocation, before.launch);
     if (!launch && Object.values(changes).every((value) => value === undefined))
       throw usageFailure('There is nothing to change.', 'Run `codex-devpod trigger edit --help` for the options.');
-    const isMoved = launch && JSON.stringify(launch.request) !== JSON.stringify(before.launch.request);
+    const placeOf = ({ request, tasks }: Launch): string => JSON.stringify([request, tasks !== undefined]);
+    const isMoved = launch && placeOf(launch) !== placeOf(before.launch);
     return { ...changes, launch, folder: isMoved ? '.' : undefined };
   });
 }

@@ -1,5 +1,6 @@
 import { FILTER_SETTINGS, RUN_SETTINGS } from '../../settings/uses.ts';
 import { type Command, type Definition, lazily } from '../command.ts';
+import { TASK_OPTIONS } from '../task/wishes.ts';
 
 const DETAILS: Command['options'] = [
   'at',
@@ -14,6 +15,8 @@ const DETAILS: Command['options'] = [
   'timeout',
   'retries',
   'fire-on-reload',
+  'task',
+  ...TASK_OPTIONS,
   'json',
 ];
 

@@ -6,7 +6,7 @@ import type { Store } from '../../store/database.ts';
 import { note } from '../../system/dialog.ts';
 import { localTime } from '../../system/wording.ts';
 import { describeSchedule } from '../../triggers/schedule.ts';
-import { type Trigger, triggerRecordOf, triggerSourceOf } from '../../triggers/trigger.ts';
+import { describeTasks, type Trigger, triggerRecordOf, triggerSourceOf } from '../../triggers/trigger.ts';
 import type { Invocation } from '../command.ts';
 import { factLines, print, printJson } from '../output.ts';
 import { printTable } from '../table.ts';
@@ -59,6 +59,8 @@ function details(trigger: Trigger, last: Run | undefined): string {
     Description: trigger.description,
     Schedule: describeSchedule(trigger.schedule),
     Workspace: launch.name,
+    Starts: launch.tasks && describeTasks(launch.tasks),
+    Check: launch.tasks?.check?.command,
     Settings: settings.join(' '),
     'Catch-up': trigger.catchUp,
     Conversation: trigger.conversation,

@@ -5,7 +5,7 @@ import { localTime } from '../../system/wording.ts';
 import { isScheduled } from '../../triggers/presence.ts';
 import { describeSchedule, slotsAfter } from '../../triggers/schedule.ts';
 import { zoned } from '../../triggers/times.ts';
-import { type Trigger, triggerRecordOf } from '../../triggers/trigger.ts';
+import { describeTasks, type Trigger, triggerRecordOf } from '../../triggers/trigger.ts';
 import { print, printJson } from '../output.ts';
 import { mentionInstall, summonService } from '../service/summon.ts';
 import { shortId } from './lookup.ts';
@@ -15,8 +15,10 @@ const SHOWN_RUNS = 3;
 /** Prints the trigger that `add`, `edit`, `enable` or `disable` has stored. */
 export function report(trigger: Trigger, asJson = false): void {
   const heading = `${shortId(trigger)}  ${trigger.title}: ${describeSchedule(trigger.schedule)}, in ${trigger.launch.name}`;
+  const { tasks } = trigger.launch;
   if (asJson) printJson(triggerRecordOf(trigger));
-  else print([heading, ...nextRuns(trigger)].join('\n'));
+  else
+    print([heading, ...(tasks ? [`Each run starts ${describeTasks(tasks)}.`] : []), ...nextRuns(trigger)].join('\n'));
 }
 
 /** Lines with the next slots: each in the trigger's zone, in the user's zone if that differs, and in UTC. */

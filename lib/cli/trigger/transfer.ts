@@ -4,7 +4,7 @@ import type { Launch } from '../../runs/run.ts';
 import { selectWorkspace } from '../../runtimes/select.ts';
 import { launchOf, withScheduler } from '../../session/launch.ts';
 import { prepareWorker } from '../../session/worker.ts';
-import { note } from '../../system/dialog.ts';
+import { note, warn } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { localTime } from '../../system/wording.ts';
 import { importTrigger, readTriggerFile, TRIGGER_FILE, triggerFileText } from '../../triggers/trigger-file.ts';
@@ -46,11 +46,13 @@ export async function importFile(invocation: Invocation): Promise<number> {
   return bad.length > 0 ? 1 : 0;
 }
 
-export async function exportFile(invocation: Invocation): Promise<void> {
+export async function exportFile(invocation: Invocation): Promise<number> {
   const [target = '-'] = invocation.operands;
   const launch = await launchOf(specOf(invocation));
   const { key, name } = launch;
-  const triggers = openTriggers(invocation.cleanup).list(key);
+  const all = openTriggers(invocation.cleanup).list(key);
+  // Whatever reads the file would run the prompt of a task in the checkout itself.
+  const triggers = all.filter((trigger) => !trigger.launch.tasks);
   const text = triggerFileText(triggers, Date.now());
   const file = target === '-' ? undefined : fileAt(target);
   if (file && existsSync(file) && !invocation.options.overwrite)
@@ -58,6 +60,9 @@ export async function exportFile(invocation: Invocation): Promise<void> {
   if (file) writeConfined(file, text, await reachOf(launch));
   else printAsIs(text);
   note(`Exported ${triggers.length} from ${name}${file ? ` to ${file}` : ''}.`);
+  for (const trigger of all.filter((one) => one.launch.tasks))
+    warn(`Left out ${shortId(trigger)} (${trigger.title}): the file cannot say that it starts tasks.`);
+  return triggers.length < all.length ? 1 : 0;
 }
 
 async function reachOf({ request }: Launch): Promise<Reach> {
