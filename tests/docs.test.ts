@@ -47,7 +47,7 @@ it('has every command in the reference, with its subcommands and options', async
   const rows = read('docs/options.md').split('\n');
   const missing = (await Promise.all(COMMANDS.map(loadCommand))).flatMap((command) => {
     const [name] = namesOf(command);
-    const own = rows.filter((row) => new RegExp(`^\\| \`${name}[ \`]`).test(row));
+    const own = rows.filter((row) => new RegExp(`^\\| ([^ ]+( [^ ]+)?, )*\`${name}[ \`]`).test(row));
     const words = own.join(' ').match(/[\w-]+/g) ?? [];
     const wanted = [command, ...(command.subcommands ?? [])].flatMap((one) => [
       ...namesOf(one),

@@ -1,4 +1,5 @@
 import { choice, count, flag, list, type Option, text } from '../settings/option.ts';
+import { MOST_ATTEMPTS } from '../tasks/task.ts';
 
 /** Options of single commands. Unlike settings, they can only be typed. */
 export const COMMAND_OPTIONS = {
@@ -51,7 +52,7 @@ export const COMMAND_OPTIONS = {
   from: text('REF', 'The branch, tag or commit to take; default: what is checked out'),
   on: text('PLACE', 'Where it runs: local, ssh://HOST, tcp://HOST:PORT, context:NAME or devpod:PROVIDER'),
   uncommitted: flag('Take along the work that is not committed'),
-  attempts: count('Run this many copies, to compare them', [1, 16]),
+  attempts: count('Run this many copies, to compare them', [1, MOST_ATTEMPTS]),
   'check-command': text('CMD', 'A command that must succeed after each turn', { typedAs: 'check' }),
   'check-retries': count('How often its failure goes back to the agent; default 2', [0, 20]),
   watch: flag('Go on showing what changes'),

@@ -70,7 +70,7 @@ export function routesOf({ worker, served, settings, token, onTask }: Gateway, t
     onTask?.();
     return accepted;
   });
-  app.get('/tasks/:name', (c) => c.json(tasks.show(c.req.param('name'))));
+  app.get('/tasks/:name', async (c) => c.json(await tasks.show(c.req.param('name'))));
   app.get('/runs', (c) => c.json(pageOfRuns(worker.queue, served, c.req.query())));
   app.get('/runs/:id', (c) => c.json(showRun(worker.queue, served, c.req.param('id'))));
 

@@ -4,16 +4,17 @@ import { lendVariables } from '../runs/variables.ts';
 import { hexDigest } from '../system/digest.ts';
 import { adviceOf, hasCode, messageOf } from '../system/errors.ts';
 import { createTasks } from '../tasks/create.ts';
+import { answerIn, readLog } from '../tasks/log.ts';
 import { titleOf } from '../tasks/names.ts';
 import type { TaskTemplate } from '../tasks/plan.ts';
+import { outcomeOfStart } from '../tasks/started.ts';
 import { Tasks } from '../tasks/tasks.ts';
-import { isAtWork, taskRecordOf, type TaskStatus } from '../tasks/task.ts';
+import { isAtWork, MOST_ATTEMPTS, taskRecordOf, type TaskStatus } from '../tasks/task.ts';
 import { ApiError, invalidRequest, promptTooLong, tooManyRequests } from './api-error.ts';
 import { readBody, validated } from './body.ts';
 import type { RequestContext } from './request-context.ts';
 import { chooseWorkspace, gatewaySourceOf, type ServedWorkspace } from './workspaces.ts';
 
-const MOST_ATTEMPTS = 16;
 const DIGEST_CHARACTERS = 32;
 
 // Strict, since a client that sends `on` or `check` must not believe that it was obeyed.
@@ -63,7 +64,7 @@ export class TaskRequests {
           if (earlier) return earlier;
           throw refusalOf(error);
         }));
-      const record = this.#recordOf(made);
+      const record = await this.#recordOf(made);
       return context.json(record, 202, { location: `/tasks/${encodeURIComponent(record.name)}` });
     } finally {
       this.#open--;
@@ -71,7 +72,7 @@ export class TaskRequests {
   }
 
   /** `GET /tasks/NAME` */
-  show(name: string): object {
+  show(name: string): Promise<object> {
     const projects = this.#served.map((workspace) => templateOf(workspace).request.workspace);
     return this.#recordOf(this.#tasks.named(name).filter(({ launch }) => projects.includes(launch.request.workspace)));
   }
@@ -91,7 +92,7 @@ export class TaskRequests {
       const uniqueKey = receipt && [receipt.key, receipt.digest, ...ids].join(' ');
       const origin = { cause: 'gateway', source: gatewaySourceOf(launch), title: titleOf(prompt) } as const;
       const id = Number(queue.add({ ...origin, prompt, launch, timeoutMs: 0, uniqueKey }));
-      queue.finish(id, { state: 'succeeded', answer: `Started the task ${names.join(', ')}.` });
+      queue.finish(id, outcomeOfStart(names));
     };
     return createTasks(queue, launch, [{ prompt, name }], { onPlanned: lendVariables, onStored });
   }
@@ -107,16 +108,19 @@ export class TaskRequests {
     throw new ApiError(422, 'idempotency_key_reused', 'That Idempotency-Key came with another body. Use a new one.');
   }
 
-  #recordOf(found: TaskStatus[]): { name: string } {
+  async #recordOf(found: TaskStatus[]): Promise<{ name: string }> {
     const [first] = found;
     if (!first) throw new ApiError(404, 'task_not_found', "This gateway's workspaces have no such task.");
-    const recordOf = (task: TaskStatus): { name: string; answer: string | null } => ({
+    const recordOf = async (task: TaskStatus): Promise<{ name: string; answer: string | null }> => ({
       ...taskRecordOf(task),
       name: task.name,
-      answer: isAtWork(task) ? null : (this.#queue.get(task.run.id)?.answer ?? null),
+      answer: isAtWork(task) ? null : (answerIn((await readLog(task.id)).entries) ?? null),
     });
-    const batch = { name: first.batch ?? '', attempts: found.map(recordOf) };
-    return found.length > 1 ? batch : recordOf(first);
+    const batchOf = async (): Promise<{ name: string; attempts: object[] }> => ({
+      name: first.batch ?? '',
+      attempts: await Promise.all(found.map(recordOf)),
+    });
+    return found.length > 1 ? batchOf() : recordOf(first);
   }
 }
 

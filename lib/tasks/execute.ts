@@ -11,6 +11,7 @@ import { promptAfter, runCheck } from './check.ts';
 import { createTasks } from './create.ts';
 import { Questions } from './questions.ts';
 import { Recorder } from './recorder.ts';
+import { outcomeOfStart } from './started.ts';
 import { Tasks } from './tasks.ts';
 import type { Task } from './task.ts';
 import { queueTurn } from './turns.ts';
@@ -32,18 +33,14 @@ export async function executeTaskRun(execution: Execution, bridges: Bridges): Pr
   const { tasks: plan, request } = run.launch;
   if (plan) {
     // The run ends with the tasks that it stores, so a crash neither loses nor doubles them.
-    const outcomeOf = (names: string[]): RunOutcome => ({
-      state: 'succeeded',
-      answer: `Started the task ${names.join(', ')}.`,
-    });
     const onStored = (names: string[]): void => {
       control.signal.throwIfAborted();
-      queue.finish(run.id, outcomeOf(names));
+      queue.finish(run.id, outcomeOfStart(names));
     };
     return withVariablesOf(run.launch, () =>
       createTasks(queue, { ...run.launch, tasks: plan }, [run], { onStored }),
     ).then(
-      (made) => outcomeOf(made.map(({ name }) => name)),
+      (made) => outcomeOfStart(made.map(({ name }) => name)),
       (error: unknown) => ({ state: 'failed', error: adviceOf(error) }),
     );
   }

@@ -45,6 +45,12 @@ export async function readLog(id: string, from = 0): Promise<{ entries: LogEntry
   return { entries: lines.flatMap((line) => parseObject<LogEntry>(line) ?? []), end: from + length };
 }
 
+/** What the agent said last in the latest turn that it has finished. */
+export function answerIn(log: LogEntry[]): string | undefined {
+  const last = log.findLast(({ type }) => type === 'message' || type === 'prompt');
+  return last?.type === 'message' ? last.text : undefined;
+}
+
 function logFile(id: string): string {
   return path.join(workspaceStateFolder(taskKey(id)), 'task-log-v1.jsonl');
 }

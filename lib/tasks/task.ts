@@ -4,6 +4,7 @@ import type { CopyRequest } from '../workspace/copy.ts';
 
 /** For how long a task that was merged, applied or discarded can be restored. */
 export const KEPT_DAYS = 14;
+export const MOST_ATTEMPTS = 16;
 
 export interface TaskDefinition {
   launch: Launch & { request: { copy: CopyRequest } };

@@ -4,6 +4,7 @@ import type { Settings } from '../../settings/table.ts';
 import { usesService } from '../../settings/uses-service.ts';
 import { warn } from '../../system/dialog.ts';
 import { adviceOf, usageFailure } from '../../system/errors.ts';
+import { startedBy } from '../../tasks/started.ts';
 import { Tasks } from '../../tasks/tasks.ts';
 import { taskKey } from '../../workspace/keys.ts';
 import { type CommandLine, typedName } from '../command.ts';
@@ -30,9 +31,9 @@ export function requireService(settings: Settings): void {
 
 /** Has the service take up the tasks that this worker's runs start, with the command's variables as its runs have. */
 export function handOverTasks(worker: Worker, settings: Settings): void {
-  worker.on('ended', ({ launch, answer = '' }) => {
-    const names = launch.tasks && /^Started the task (.+)\.$/.exec(answer)?.[1]?.split(', ');
-    if (!names) return;
+  worker.on('ended', (run) => {
+    const names = startedBy(run);
+    if (names.length === 0) return;
     const tasks = new Tasks(worker.queue.store);
     lendVariables(names.flatMap((name) => tasks.named(name)).map(({ id }) => taskKey(id)));
     if (usesService(settings)) wakeService();

@@ -2,13 +2,13 @@ import { tryGit } from '../../git/run.ts';
 import { openQueue } from '../../runs/queue.ts';
 import { reachService } from '../../service/reach.ts';
 import { taskLaunchOf } from '../../session/launch.ts';
-import { usesService } from '../../settings/uses-service.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { adviceOf, usageFailure } from '../../system/errors.ts';
 import { createTasks } from '../../tasks/create.ts';
 import { checkedName } from '../../tasks/names.ts';
 import { taskRecordOf, type TaskStatus } from '../../tasks/task.ts';
 import { type Invocation, specOf } from '../command.ts';
+import { requireService } from '../hosted/tasks.ts';
 import { print, printJson } from '../output.ts';
 import { readPipedText } from '../piped-input.ts';
 import { startService } from '../service/summon.ts';
@@ -19,11 +19,7 @@ export async function run(invocation: Invocation): Promise<void> {
   const prompt = operands[0] === '-' ? await readPipedText() : (operands[0] ?? '');
   if (!prompt.trim()) throw usageFailure('A task needs a prompt.', 'Give it in quotes, or give - and pipe it in.');
   const [name, wishes] = [options.name === undefined ? undefined : checkedName(options.name), wishesOf(options)];
-  if (!usesService(options))
-    throw usageFailure(
-      'A task runs in the service, which is turned off here.',
-      'Add --service, which also holds where CI is set.',
-    );
+  requireService(options);
 
   // The service starts while the place is looked at.
   reachService().catch(() => undefined);

@@ -1,7 +1,7 @@
 import { note } from '../../system/dialog.ts';
 import { oneLine, shown } from '../../system/printable.ts';
 import { ageText } from '../../system/wording.ts';
-import { type LogEntry, readLog } from '../../tasks/log.ts';
+import { answerIn, type LogEntry, readLog } from '../../tasks/log.ts';
 import { isAtWork, lastLineOf, taskRecordOf, type TaskState, type TaskStatus } from '../../tasks/task.ts';
 import type { Invocation } from '../command.ts';
 import { factLines, print, printJson } from '../output.ts';
@@ -34,12 +34,6 @@ export async function show(invocation: Invocation): Promise<void> {
   print(details(task, log));
   const steps = task.question ? (task.question.kind === 'input' ? 'reply' : 'approve or deny') : NEXT_STEPS[task.state];
   if (steps) note(`Next, with \`codex-devpod task COMMAND ${task.name}\`: ${steps}.`);
-}
-
-/** What the agent said last in the latest turn that it has finished. */
-export function answerIn(log: LogEntry[]): string | undefined {
-  const last = log.findLast(({ type }) => type === 'message' || type === 'prompt');
-  return last?.type === 'message' ? last.text : undefined;
 }
 
 /** Text that the user decides by, with nothing hidden. */

@@ -3,13 +3,12 @@ import { Failure } from '../../system/errors.ts';
 import { poll } from '../../system/poll.ts';
 import { oneLine } from '../../system/printable.ts';
 import { firstFew } from '../../system/wording.ts';
-import { readLog } from '../../tasks/log.ts';
+import { answerIn, readLog } from '../../tasks/log.ts';
 import { hasSucceeded, isAtWork, lastLineOf, taskRecordOf, type TaskStatus } from '../../tasks/task.ts';
 import type { Invocation } from '../command.ts';
 import { print, printJson } from '../output.ts';
 import { durationOf } from '../trigger/duration.ts';
 import { allNamed, openTasks, reviveTasks } from './lookup.ts';
-import { answerIn } from './show.ts';
 
 const LOOK_EVERY_MS = 50;
 const MOST_NAMED = 5;
