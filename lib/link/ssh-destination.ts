@@ -10,6 +10,21 @@ export interface SshDestination {
   port?: number;
 }
 
+/** Our connections forward nothing, and notice a dead link. These options beat the user's config, which decides the rest. */
+export const CONNECTION_OPTIONS = [
+  'ForkAfterAuthentication=no',
+  'ClearAllForwardings=yes',
+  'ForwardAgent=no',
+  'ForwardX11=no',
+  'GSSAPIDelegateCredentials=no',
+  'Tunnel=no',
+  'RemoteCommand=none',
+  // The list cannot be emptied, only replaced.
+  'SetEnv=CODEX_DEVPOD=1',
+  'ServerAliveInterval=10',
+  'ServerAliveCountMax=3',
+];
+
 export function sshArguments({ host, user, port }: SshDestination): string[] {
   return [...(user ? ['-l', user] : []), ...(port ? ['-p', String(port)] : []), '--', host];
 }

@@ -12,7 +12,13 @@ import { quoteCommand } from '../system/quote.ts';
 import { startInForeground, startTethered } from '../system/tether.ts';
 import { type Link, LOADER } from './link.ts';
 import { serveAskpass } from './ssh-askpass.ts';
-import { explainSshFailure, hasHostKeyChanged, type SshDestination, sshArguments } from './ssh-destination.ts';
+import {
+  CONNECTION_OPTIONS,
+  explainSshFailure,
+  hasHostKeyChanged,
+  type SshDestination,
+  sshArguments,
+} from './ssh-destination.ts';
 
 const CONNECTED = 'codex-devpod-connected';
 const UNATTENDED_LIMIT_MS = 60_000;
@@ -21,21 +27,10 @@ const SHOW_MESSAGES_AFTER_MS = 2000;
 /** A socket's path holds 104 bytes on macOS, and OpenSSH adds a suffix while it binds. */
 const LONGEST_TEMPORARY_FOLDER = 56;
 
-/** An option on the command line beats the user's config, which decides everything else. */
 const MASTER_OPTIONS = [
+  ...CONNECTION_OPTIONS,
   'ControlMaster=yes',
   'ControlPersist=no',
-  'ForkAfterAuthentication=no',
-  'ClearAllForwardings=yes',
-  'ForwardAgent=no',
-  'ForwardX11=no',
-  'GSSAPIDelegateCredentials=no',
-  'Tunnel=no',
-  'RemoteCommand=none',
-  // The list cannot be emptied, only replaced.
-  'SetEnv=CODEX_DEVPOD=1',
-  'ServerAliveInterval=10',
-  'ServerAliveCountMax=3',
   // Runs once we are signed in and the socket is ready.
   'PermitLocalCommand=yes',
   `LocalCommand=echo ${CONNECTED}`,
