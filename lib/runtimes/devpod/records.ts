@@ -32,6 +32,8 @@ export interface UpResult {
   forwardPorts: (number | string)[];
   /** What the project, the image and the Features together asked for. */
   privileges: DevcontainerSettings;
+  /** All that they mount, the sources apart. */
+  mounts: NonNullable<DevcontainerSettings['mounts']>;
   /** The sources, if they are on this machine. */
   contentFolder: string | undefined;
   /** The container's id, if the provider runs it with this machine's `docker` command. */
@@ -83,6 +85,7 @@ export function readUpResult(settings: DevpodSettings, record: DevpodRecord): Up
   return {
     user: remoteUser || result.ContainerDetails?.Config?.Labels?.[`${tool.name}.user`] || containerUser || 'root',
     privileges: { privileged, capAdd, securityOpt, mounts: mounts?.filter((mount) => !isOfSources(mount)) },
+    mounts: mounts ?? [],
     directory: workspacePath(folder, `./${record.source?.gitSubDir ?? ''}`),
     environmentProbe: PROBES.find((probe) => probe === result.MergedConfig?.userEnvProbe) ?? 'loginInteractiveShell',
     forwardPorts: [result.MergedConfig?.forwardPorts].flat().filter(isPort),

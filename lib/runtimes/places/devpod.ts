@@ -7,16 +7,18 @@ import { withProgress } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
 import { isWithin, workspacePath } from '../../system/paths.ts';
+import { shown } from '../../system/printable.ts';
 import type { Place } from '../../workspace/copy.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
+import { parseMount } from '../devcontainer/added-mounts.ts';
 import { approveProject } from '../devcontainer/approval.ts';
 import { type DevcontainerConfig, dockerfileOf, STAGES } from '../devcontainer/config.ts';
 import { projectSources } from '../devcontainer/layout.ts';
 import { runLifecycleAt } from '../devcontainer/lifecycle.ts';
 import { loadProject, type Project } from '../devcontainer/project.ts';
 import { connectToDevpod, type Devpod, devpodFor, devpodUp, endDevpod, isDevpodRunning } from '../devpod/commands.ts';
-import { readPodRecord, readProvider, readUpResult } from '../devpod/records.ts';
+import { readPodRecord, readProvider, readUpResult, type UpResult } from '../devpod/records.ts';
 import { needsBuild, refuseUnhiddenLogins } from '../devpod/registry-logins.ts';
 import { type DevpodSettings, devpodSettings } from '../devpod/settings.ts';
 import { uncheckedPowers } from '../devpod/start-approval.ts';
@@ -38,6 +40,8 @@ import { TASK_CONTAINER } from './traits.ts';
 type DevpodPlace = Place & { kind: 'devpod' };
 
 const ARCHIVE_LIMIT_MS = 30 * 60_000;
+/** DevPod always mounts something for the sources, so it gets an empty file system that nothing uses. */
+const IN_PLACE_OF_SOURCES = '/codex-devpod-empty';
 
 /** Has the user allow what the project asks of DevPod. Gives the host variables that it may have. */
 export function approveOnDevpod(project: Project, options: OpenOptions): Promise<Record<string, string>> {
@@ -95,6 +99,7 @@ async function connect(
     const fix = `Check that ${settings.tool.title} is up to date.`;
     throw new Failure('devpod-failed', `${settings.tool.title} did not record the user of ${devpod.id}.`, { fix });
   }
+  refuseAddedMounts(result);
   const { user, environmentProbe } = result;
   const top: string = result.directory;
   const directory = workspacePath(projectIn(job, top));
@@ -121,6 +126,16 @@ async function connect(
     throw error;
   }
   return { ...workspace, directory: workspacePath(directory, job.request.workdir ?? '.') };
+}
+
+/** DevPod mounts what the image and the Features ask for, whatever the configuration that we give it. */
+function refuseAddedMounts({ mounts }: UpResult): void {
+  const sources = mounts.map((mount) => (typeof mount === 'string' ? parseMount(mount, '/').source : mount.source));
+  const source = sources.find((one) => one?.startsWith('/'));
+  if (source === undefined) return;
+  throw new Failure('wrong-files', `The image or a Feature mounts ${shown(source)}, and a task may mount nothing.`, {
+    fix: 'Name the engine itself, as with --on ssh://HOST, where a task goes without that mount.',
+  });
 }
 
 async function hasFiles(link: Link, top: string): Promise<boolean> {
@@ -156,16 +171,22 @@ async function writeSource(job: CopyJob, project: Project): Promise<string[]> {
 }
 
 /** We run the life cycle commands ourselves, once the copy is there. */
-function withoutHost({ source, folder }: CopyJob, project: Project): DevcontainerConfig {
+function withoutHost(job: CopyJob, project: Project): DevcontainerConfig {
+  const { source, folder } = job;
   const { mounts, appPort, forwardPorts, initializeCommand, runArgs = [], ...config } = project.config;
   const expected = projectSources(project, {}).containerFolder ?? '/';
   const top =
     folder === source.checkout.top ? expected : path.posix.join('/workspaces', path.basename(source.checkout.top));
   const kept = Object.entries(config).filter(([name]) => !(STAGES as readonly string[]).includes(name));
+  const written = JSON.stringify({ ...Object.fromEntries(kept), runArgs: splitRunOptions(runArgs, folder).others });
+  // DevPod would take the target of `workspaceMount` for this variable.
+  const directory = projectIn(job, top);
+  const text = written.replaceAll(/\$\{containerWorkspaceFolder(Basename)?\}/g, (_, isName?: string) =>
+    JSON.stringify(isName ? path.posix.basename(directory) : directory).slice(1, -1),
+  );
   return {
-    ...Object.fromEntries(kept),
-    runArgs: splitRunOptions(runArgs, folder).others,
-    workspaceMount: `type=tmpfs,target=${top}.empty`,
+    ...(JSON.parse(text) as DevcontainerConfig),
+    workspaceMount: `type=tmpfs,target=${IN_PLACE_OF_SOURCES}`,
     workspaceFolder: top,
   };
 }
