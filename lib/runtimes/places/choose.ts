@@ -6,6 +6,7 @@ import { runReporting } from '../../link/reports.ts';
 import { ENGINE_VARIABLES, harmlessVariables } from '../../link/route.ts';
 import { unattended } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
+import { shown } from '../../system/printable.ts';
 import { findOnPath } from '../../system/processes.ts';
 import type { Place } from '../../workspace/copy.ts';
 import { podToolNamed } from '../devpod/tools.ts';
@@ -15,8 +16,13 @@ import { TASK_LABEL } from './traits.ts';
 const FORMS = 'ssh://HOST, tcp://HOST:PORT, unix:///SOCKET, context:NAME or devpod:PROVIDER';
 const PROBE = `command -v git >/dev/null && report git
 docker version >/dev/null 2>&1 && report docker
-report state "\${XDG_STATE_HOME:-$HOME/.local/state}"
-report home "$HOME"`;
+case $folder in
+  '') folder=\${XDG_STATE_HOME:-$HOME/.local/state}/codex-devpod/tasks-v1 ;;
+  '~'*) folder=$HOME\${folder#?} ;;
+esac
+report folder "$folder"
+until [ -e "$folder" ]; do folder=$(dirname "$folder"); done
+if [ -d "$folder" ] && [ -w "$folder" ]; then report writable; fi`;
 
 /** Finds the place that `--on` names, by default this machine's engine. It fails if the place cannot be reached. */
 export async function findPlace(written: string | undefined, runtime: string): Promise<Place> {
@@ -72,9 +78,13 @@ function engineVariables(): Record<string, string> {
 /** The service signs in later, when nobody can type a password. So this signs in without one too. */
 async function sshPlace(address: string): Promise<Place> {
   const parts = parseSshAddress(address);
-  const { user, host, port, directory } = parts;
+  const { user, host, port } = parts;
+  // A slash after the host names no folder.
+  const directory = parts.directory === '/' ? undefined : parts.directory;
   const link = await unattended(async () => (await import('../../link/ssh-link.ts')).sshLink(parts));
-  const { reports } = await runReporting(link, { text: PROBE }).finally(() => link.close());
+  const { reports } = await runReporting(link, { text: PROBE, variables: { folder: directory ?? '' } }).finally(() =>
+    link.close(),
+  );
   const name = `ssh://${user ? `${user}@` : ''}${host.includes(':') ? `[${host}]` : host}${port ? `:${port}` : ''}`;
   if ('docker' in reports && directory === undefined) {
     if (findOnPath('docker')) return remoteEngine(name, { DOCKER_HOST: name });
@@ -83,11 +93,15 @@ async function sshPlace(address: string): Promise<Place> {
     });
   }
   if (!('git' in reports))
-    throw new Failure('no-git', `${host} has neither Docker nor git.`, { fix: 'Install one there.' });
-  const folder = directory
-    ? path.posix.resolve(reports.home ?? '/', directory.replace(/^~/, '.'))
-    : path.posix.join(reports.state ?? '', 'codex-devpod/tasks-v1');
-  return { name, kind: 'account', address: name, folder };
+    throw new Failure('no-git', `${host} has no git, which a task needs outside a container.`, {
+      fix: `Install git there, or ${directory ? 'leave out the folder to use' : 'let your account use'} Docker there.`,
+    });
+  const folder = path.posix.resolve('/', reports.folder ?? '');
+  if (!('writable' in reports))
+    throw new Failure('no-place', `Your account on ${host} cannot make folders in ${shown(folder)}.`, {
+      fix: 'Name another folder, as in ssh://HOST/~/tasks.',
+    });
+  return { name: directory ? name + folder : name, kind: 'account', address: name, folder };
 }
 
 async function devpodPlace(toolName: string, named: string): Promise<Place> {
