@@ -11,7 +11,7 @@ import { parse as parseYaml } from 'yaml';
 const [tool, ...args] = process.argv.slice(2);
 const isDevsy = tool === 'devsy';
 const OWN_FLAGS = isDevsy ? ['result-format', 'ide-launch'] : ['output', 'open-ide'];
-const VALUE_FLAGS = ['id', 'ide', 'devcontainer-path', 'user', 'workdir', 'log-output', ...OWN_FLAGS];
+const VALUE_FLAGS = ['id', 'ide', 'devcontainer-path', 'user', 'workdir', 'log-output', 'provider', ...OWN_FLAGS];
 // These take a value only after `=`.
 const SWITCHES = ['configure-ssh', 'start-services', 'agent-forwarding', 'gpg-agent-forwarding'];
 
@@ -56,7 +56,10 @@ function create() {
   mkdirSync(folder, { recursive: true });
   const source = { localFolder: path.resolve(subject) };
   const devContainerPath = flags['devcontainer-path'];
-  const provider = { name: contexts[defaultContext].defaultProvider, options: { DOCKER_PATH: { value: 'docker' } } };
+  const provider = {
+    name: flags.provider ?? contexts[defaultContext].defaultProvider,
+    options: { DOCKER_PATH: { value: 'docker' } },
+  };
   save('workspace.json', { id, uid, provider, source, devContainerPath, context: defaultContext });
 }
 
@@ -99,14 +102,21 @@ function readConfig() {
   const candidates = devContainerPath ? [devContainerPath] : ['.devcontainer/devcontainer.json', '.devcontainer.json'];
   const file = candidates.map((relative) => path.join(source.localFolder, relative)).find(existsSync);
   const text = readFileSync(file, 'utf8').replaceAll(/\$\{localEnv:(\w+)\}/g, (_, name) => process.env[name] ?? '');
-  return { localFolder: source.localFolder, config: parseJsonc(text) };
+  // DevPod takes this variable from `workspaceMount`, even where `workspaceFolder` is set.
+  const target = /target=([^,]*)/.exec(parseJsonc(text).workspaceMount ?? '')?.[1];
+  const config = parseJsonc(target ? text.replaceAll('${containerWorkspaceFolder}', target) : text);
+  return { localFolder: source.localFolder, config };
 }
 
 function startContainer() {
   const { localFolder, config } = readConfig();
   const directory = config.workspaceFolder ?? `/workspaces/${id}`;
   if (config.initializeCommand) execFileSync('sh', ['-c', config.initializeCommand], { cwd: localFolder });
-  const options = [...labels.flatMap((label) => ['--label', label]), '--volume', `${localFolder}:${directory}`];
+  const options = [
+    ...labels.flatMap((label) => ['--label', label]),
+    ...(config.workspaceMount ? ['--mount', config.workspaceMount] : ['--volume', `${localFolder}:${directory}`]),
+    ...Object.entries(config.containerEnv ?? {}).flatMap(([name, value]) => ['--env', `${name}=${value}`]),
+  ];
   const container =
     findContainer().container ||
     docker(['create', '--init', ...options, ...(config.runArgs ?? []), config.image, 'sleep', '3600']);
@@ -117,7 +127,7 @@ function startContainer() {
     SubstitutionContext: { LocalWorkspaceFolder: localFolder, ContainerWorkspaceFolder: directory, Env: process.env },
     ContainerDetails: { ID: container },
   };
-  const setUp = `mkdir -p /var/run/${tool} && cat >/var/run/${tool}/result.json && chown -R "$1" "$2"`;
+  const setUp = `mkdir -p /var/run/${tool} && cat >/var/run/${tool}/result.json && { [ ! -e "$2" ] || chown -R "$1" "$2"; }`;
   const owner = config.remoteUser ?? 'root';
   docker(['exec', '-i', container, 'sh', '-c', setUp, 'sh', owner, directory], JSON.stringify(result));
   save('remote-env.json', config.remoteEnv ?? {});

@@ -10,11 +10,18 @@ const SSH = findOnPath('ssh')!;
 
 /**
  * A real OpenSSH server in a container, known to this host as `box`, with a key and a trusted host key.
- * `config` lines go first in the host's SSH config. The image needs sshd.
+ * `config` lines go first in the host's SSH config. The image needs sshd. `dialler` is the `docker` that leads there.
  */
 export function sshWorkspace(
   host: Host,
-  { image = IMAGES.debian, config = '', sshdOptions = [] as string[], passphrase = '', runArgs = [] as string[] } = {},
+  {
+    image = IMAGES.debian,
+    config = '',
+    sshdOptions = [] as string[],
+    passphrase = '',
+    runArgs = [] as string[],
+    dialler = 'docker',
+  } = {},
 ) {
   // With a network but no route out, each sign-in waits seconds for a name server.
   const container = startContainer(image, '--network', 'none', ...runArgs);
@@ -30,7 +37,7 @@ export function sshWorkspace(
   const configFile = host.write({
     'home/.ssh/config': `${config}
 Host box
-  ProxyCommand docker exec -i ${container} ${sshd}
+  ProxyCommand ${dialler} exec -i ${container} ${sshd}
 Host *
   User dev
   IdentityFile ${key}
