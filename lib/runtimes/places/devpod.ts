@@ -1,4 +1,4 @@
-import { cpSync, mkdirSync, rmSync } from 'node:fs';
+import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { extract } from 'tar';
 import { git } from '../../git/run.ts';
@@ -6,7 +6,7 @@ import { type Link, runScript } from '../../link/link.ts';
 import { withProgress } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
-import { isWithin, workspacePath } from '../../system/paths.ts';
+import { hostPath, isWithin, realPath, workspacePath } from '../../system/paths.ts';
 import { shown } from '../../system/printable.ts';
 import type { Place } from '../../workspace/copy.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
@@ -163,11 +163,26 @@ async function writeSource(job: CopyJob, project: Project): Promise<string[]> {
     await extract({ file: archive, cwd: root });
     rmSync(archive);
   }
+  // The files that the user has approved take the place of the commit's.
   const dockerfile = dockerfileOf(project.config);
-  if (dockerfile && isWithin(root, path.resolve(root, file, '..', dockerfile)))
-    cpSync(path.resolve(project.configFile, '..', dockerfile), path.resolve(root, file, '..', dockerfile));
-  writeAtomically(path.join(root, file), JSON.stringify(withoutHost(job, project)));
+  if (dockerfile && isWithin(root, hostPath(root, file, '..', dockerfile)))
+    replaceIn(
+      root,
+      hostPath(root, file, '..', dockerfile),
+      readFileSync(hostPath(project.configFile, '..', dockerfile), 'utf8'),
+    );
+  replaceIn(root, path.join(root, file), JSON.stringify(withoutHost(job, project)));
   return [`--devcontainer-path=${file}`, root];
+}
+
+/** The commit may have a symbolic link on the way to the file, which could lead anywhere on the host. */
+function replaceIn(root: string, file: string, text: string): void {
+  if (!isWithin(realPath(root), realPath(path.dirname(file)))) {
+    const problem = `In the task's commit, ${shown(path.relative(root, file))} lies behind a link out of the repository.`;
+    throw new Failure('wrong-files', problem, { fix: 'Start from a commit that has a real folder there.' });
+  }
+  rmSync(file, { force: true });
+  writeAtomically(file, text);
 }
 
 /** We run the life cycle commands ourselves, once the copy is there. */
