@@ -3,13 +3,13 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { installDevpod } from '../support/devpod.ts';
-import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
+import { describeWithDocker, docker, IMAGES, startContainer } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
 import { imageWithCodex } from '../support/provision.ts';
 import { sshPlace } from '../support/ssh-place.ts';
 import { machineOf, taskProject } from '../support/tasks.ts';
 import { openTerminal } from '../support/terminal.ts';
-import { fixture } from '../support/turns.ts';
+import { fixture, FULL_ACCESS } from '../support/turns.ts';
 
 const SECRET = 'not-for-that-machine';
 const GENEROUS_CONFIG = `ForwardAgent yes\nSendEnv DEPLOY_*\nSetEnv FIXED_TOKEN=${SECRET}`;
@@ -96,7 +96,7 @@ describeWithDocker('a task in another place', () => {
     expect(git('for-each-ref', '--format=%(refname)')).toBe('refs/heads/main');
 
     const steps = [{ run: 'echo turn >>turns; pwd; env' }];
-    const place = ['--on', 'ssh://box/~/my project'];
+    const place = ['--on', 'ssh://box/~/my project', ...FULL_ACCESS];
     const terminal = openTerminal(host, { cwd: project.folder });
     terminal.start('task', 'new', '--name', 'first', ...fixture(host, steps, { repeat: true }), ...place, 'Go');
     await terminal.waitFor('all the same');
@@ -148,6 +148,21 @@ describeWithDocker('a task in another place', () => {
     await vi.waitFor(() => expect(readdirSync(`${devpod.home}/contexts/default/workspaces`)).toEqual([]), SOON);
     expect(devpod.containers()).toEqual([]);
     expectNoSecret(said + JSON.stringify(devpod.calls()));
+  });
+
+  test('does not run on DevPod in an image that mounts a folder of the host', async () => {
+    const host = makeHost();
+    installDevpod(host);
+    const image = `codex-devpod-test:mounts-${randomBytes(4).toString('hex')}`;
+    const metadata = JSON.stringify([{ mounts: [`type=bind,source=${host.home},target=/host`] }]);
+    const label = `LABEL devcontainer.metadata=${JSON.stringify(metadata)}`;
+    docker('commit', '--change', label, startContainer(IMAGES.debian, '--network', 'none'), image);
+    onTestFinished(() => void docker('rmi', '--force', image));
+    const { start, until } = taskProject(host, { config: { image } });
+
+    await start('pod', [{ say: 'Hello' }], '--on', 'devpod:docker', '--network', 'default', '--yes');
+    const { error } = await until('pod', { state: 'failed' });
+    expect(error).toContain(`The image or a Feature mounts ${host.home}`);
   });
 
   test('names a place that it cannot reach, and leaves no task and no ref', async () => {
