@@ -152,12 +152,13 @@ describeWithDocker('a task in another place', () => {
 
   test('does not run on DevPod in an image that mounts a folder of the host', async () => {
     const host = makeHost();
-    installDevpod(host);
     const image = `codex-devpod-test:mounts-${randomBytes(4).toString('hex')}`;
+    // Clean-up runs in reverse, so the image goes after its container.
+    onTestFinished(() => void docker('rmi', image));
+    installDevpod(host);
     const metadata = JSON.stringify([{ mounts: [`type=bind,source=${host.home},target=/host`] }]);
     const label = `LABEL devcontainer.metadata=${JSON.stringify(metadata)}`;
     docker('commit', '--change', label, startContainer(IMAGES.debian, '--network', 'none'), image);
-    onTestFinished(() => void docker('rmi', '--force', image));
     const { start, until } = taskProject(host, { config: { image } });
 
     await start('pod', [{ say: 'Hello' }], '--on', 'devpod:docker', '--network', 'default', '--yes');
