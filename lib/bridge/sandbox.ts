@@ -45,7 +45,9 @@ export async function chooseFallback({ target, workspace, problem, isRequired }:
 
   const boundary = isContainer ? 'the container' : 'the remote account';
   const { sandboxFallback: remembered, acceptsGate } = recall(answersKey(target.key));
-  if (remembered ?? workspace?.gate) return remembered ?? 'danger-full-access';
+  const { place } = target.request.copy ?? {};
+  const isAgreed = workspace?.gate ?? (workspace && place?.kind === 'account' && place.mayLackSandbox);
+  if (remembered ?? isAgreed) return remembered ?? 'danger-full-access';
   const turnGateOn = await workspace?.offerGate?.();
   // The workspace's programs need the gate from their start, so the session is opened again.
   const withGate = (): Failure => {

@@ -45,11 +45,13 @@ export async function planTasks(
 
   const given = request.container;
   const settings = project ? {} : mergeSettings(rememberedSettings(key), given);
-  const place = await findPlace(on, request.runtime);
-  const isManaged = !project && place.kind === 'engine';
+  const named = await findPlace(on, request.runtime);
+  if (named.kind === 'account' && request.user)
+    throw usageFailure('--user names a user in a container.', 'Write ssh://USER@HOST.');
+  const isManaged = !project && named.kind === 'engine';
   if (!isManaged && !['default', 'gate'].includes(given?.network ?? 'default')) throw notManaged('network', name);
   const network = given?.network ?? (isManaged && settings.network !== 'gate' ? settings.network : undefined);
-  const isGated = await agreeOnPlace(place, { folder, project, network });
+  const { place, isGated } = await agreeOnPlace(named, { folder, project, network });
   const container = isManaged
     ? { ...settings, network: isGated || network === 'default' ? undefined : network }
     : undefined;

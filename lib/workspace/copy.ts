@@ -10,7 +10,13 @@ export type Place = { name: string } & (
       /** The engine sees this machine's files. */
       isLocal: boolean;
     }
-  | { kind: 'account'; address: string; folder: string }
+  | {
+      kind: 'account';
+      address: string;
+      folder: string;
+      /** The user has agreed that commands may reach the account's files, as they do if Codex's sandbox cannot start. */
+      mayLackSandbox?: boolean;
+    }
   | { kind: 'devpod'; tool: string; provider: string }
 );
 

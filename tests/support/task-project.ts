@@ -1,5 +1,6 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { onTestFinished } from 'vitest';
+import { hexDigest } from '../../lib/system/digest.ts';
 import { docker, IMAGES } from './docker.ts';
 import type { Host, RunOptions } from './host.ts';
 import { endServices } from './service.ts';
@@ -46,6 +47,7 @@ export function projectForTasks(
     const { stdout } = await task(['list', '--all', '--json'], { cwd: host.root });
     await endServices(host.root);
     for (const { id } of JSON.parse(stdout || '[]')) removeMachine(id);
+    spawnSync('docker', ['volume', 'rm', `codex-devpod-git-${hexDigest(`${folder}/.git`, 12)}`]);
   });
   return { folder, write, git, commit, task, must, show };
 }

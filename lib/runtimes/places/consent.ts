@@ -17,19 +17,23 @@ interface Wish {
   network: string | undefined;
 }
 
-/** Asks now all that the start of a task would ask, since nobody is there then. Gives whether it has the gate. */
-export async function agreeOnPlace(place: Place, { folder, project, network }: Wish): Promise<boolean> {
+/** Asks now all that the start of a task would ask, since nobody is there then. */
+export async function agreeOnPlace(
+  place: Place,
+  { folder, project, network }: Wish,
+): Promise<{ place: Place; isGated: boolean }> {
   const obstacle = await approveAndFindObstacle(place, project);
-  if (network !== undefined && network !== 'gate') return false;
-  if (obstacle === undefined) return true;
+  if (network !== undefined && network !== 'gate') return { place, isGated: false };
+  if (obstacle === undefined) return { place, isGated: true };
 
   const problem = `The network gate cannot hold a task on ${place.name}: ${obstacle}.`;
   if (network === 'gate')
     throw new Failure('unsupported', problem, {
       fix: 'Choose another place, or leave out --network gate, --allow-host and --credential.',
     });
+  const agreed = { place: place.kind === 'account' ? { ...place, mayLackSandbox: true } : place, isGated: false };
   const { openPlaces = [] } = recall(folderKey(folder));
-  if (openPlaces.includes(problem)) return false;
+  if (openPlaces.includes(problem)) return agreed;
   if (canAsk())
     note(
       `${problem}\nIts commands could reach ${place.kind === 'account' ? 'the files and ' : ''}the whole network of that machine.`,
@@ -37,7 +41,7 @@ export async function agreeOnPlace(place: Place, { folder, project, network }: W
   if (!canAsk() || !(await confirm('Run tasks of this project there all the same, now and from now on?')))
     throw new Failure('not-approved', problem, { fix: 'To run it there without the gate, add --network default.' });
   remember(folderKey(folder), { openPlaces: [...openPlaces, problem] });
-  return false;
+  return agreed;
 }
 
 async function approveAndFindObstacle(place: Place, project: Project | undefined): Promise<string | undefined> {
