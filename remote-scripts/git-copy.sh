@@ -3,6 +3,7 @@
 
 # Replaces whatever is at the git directory's place with a repository that has the hash function $1.
 create_copy() {
+  [ -n "$git_program" ] || { echo no-git && exit; }
   { [ -d "$GIT_DIR" ] && [ ! -L "$GIT_DIR" ]; } || rm -f "$GIT_DIR"
   create "$1" && borrow_seed || exit
   if [ "$GIT_DIR" != "$GIT_WORK_TREE/.git" ]; then
@@ -22,7 +23,7 @@ list_stored() {
 }
 
 mark_stored() {
-  mkdir -p "$GIT_DIR/tips" && true >"$GIT_DIR/tips/$1" && chmod -R a+rX "$GIT_DIR"
+  mkdir -p "$GIT_DIR/tips" && chmod -R a+rX "$GIT_DIR" && true >"$GIT_DIR/tips/$1"
 }
 
 # Puts HEAD on the branch $1, or on none if that is empty, at the commit $2. The index gets the commit $3, and with the
@@ -37,43 +38,71 @@ set_position() {
   [ "$2" = "$3" ] || git reset --quiet --intent-to-add
 }
 
-# Prints HEAD, and the commit that is being merged into it. It fails if the repository is damaged after the commit $1.
+# Prints HEAD, and on the same line the commit that is being merged into it.
 print_position() {
-  git rev-parse --verify 'HEAD^{commit}' && git ls-files --unmerged >/dev/null || exit
-  with_index none rev-list --objects --quiet --missing=allow-promisor HEAD "^$1" || exit
-  git rev-parse --quiet --verify 'MERGE_HEAD^{commit}' || :
+  head=$(git rev-parse --verify 'HEAD^{commit}') || exit
+  echo "$head $(git rev-parse --quiet --verify 'MERGE_HEAD^{commit}')"
 }
 
-# Prints the tree of all files that are not ignored, and leaves the index alone. $1 is the most bytes that may be new.
-# The input has index entries that count in place of what is there.
+# Prints the tree of all files that are not ignored, and then git's word on any that it cannot take. The index is left
+# alone. $1 and $2 are the most bytes and files that may be new, and each `.gitmodules` comes from the commit $3, if
+# that is given. The input has index entries that count in place of what is there.
 print_files() {
   cat >"$scratch/entries" && rm -f "$scratch/files" || exit
   [ ! -e "$GIT_DIR/index" ] || cp -p "$GIT_DIR/index" "$scratch/files" || exit
-  open_nested_repositories || exit
-  with_index files ls-files -z --others --modified --exclude-standard | xargs -0 ls -dn -- . 2>/dev/null |
-    awk -v most="$1" '{ bytes += $5 } END { exit bytes > most }' || { echo too-large && return; }
-  with_index files add --all && with_index files update-index -z --index-info <"$scratch/entries" &&
-    with_index files write-tree --missing-ok
+  drop_links_to_nested_repositories && list_changed || exit
+  if tr '\0\n' '\n?' <"$scratch/changed" | grep -q '/$'; then open_nested_repositories && list_changed || exit; fi
+  xargs -0 ls -dnq -- <"$scratch/changed" 2>/dev/null |
+    awk -v bytes="$1" -v files="$2" '{ sum += $5 } END { exit sum > bytes ? 1 : NR > files ? 2 : 0 }'
+  case $? in 1) echo too-large && return ;; 2) echo too-many && return ;; esac
+  with_index files -c core.safecrlf=false add --all --ignore-errors 2>"$scratch/refused"
+  case $? in 0) true >"$scratch/refused" ;; 1) ;; *) fail "$(cat "$scratch/refused")" ;; esac
+  ! grep -q -e 'No space left' -e 'quota' -e 'insert into database' "$scratch/refused" || fail "$(cat "$scratch/refused")"
+  [ -z "$3" ] || with_index files reset --quiet "$3" -- ':(glob,icase)**/.gitmodules' || exit
+  [ ! -s "$scratch/entries" ] || with_index files update-index -z --index-info <"$scratch/entries" || exit
+  with_index files write-tree --missing-ok && head -n 10 "$scratch/refused"
 }
 
-# Git takes a folder with a repository in it for a link to a commit, and the files would be lost. It takes the folder
-# for a plain one once the index has an entry in it.
-open_nested_repositories() {
+list_changed() {
+  with_index files ls-files -z --others --modified --exclude-standard >"$scratch/changed"
+}
+
+# Git takes a folder with a repository in it for a link to a commit, and the files would be lost.
+drop_links_to_nested_repositories() {
   git config --file .gitmodules --null --get-regexp '\.path$' 2>/dev/null | tr '\0' '\n' >"$scratch/submodules"
-  with_index files -c core.quotePath=false ls-files --stage | sed -n 's/^160000 [0-9a-f]* [0-3].//p' |
-    while IFS= read -r folder; do
-      [ ! -e "$folder/.git" ] || grep -qxF -e "$folder" "$scratch/submodules" || printf '%s\n' "$folder"
+  with_index files ls-files -z --stage | tr '\0\n' '\n\001' | grep -a '^160000 ' | cut -f 2- |
+    while IFS= read -r line; do
+      folder=$(printf '%s/' "$line" | tr '\001' '\n')
+      [ ! -e "$folder.git" ] || grep -qxF -e "$line" "$scratch/submodules" || printf '%s\0' "${folder%/}"
     done >"$scratch/links"
-  with_index files update-index --force-remove --stdin <"$scratch/links" || exit
+  [ ! -s "$scratch/links" ] || with_index files update-index -z --force-remove --stdin <"$scratch/links"
+}
+
+# Git takes a folder with a repository in it for a plain one once the index has an entry in it.
+open_nested_repositories() {
   empty=$(git hash-object --stdin </dev/null) || exit
   while
-    with_index files ls-files --others --exclude-standard |
+    with_index files -c core.quotePath=true ls-files --others --exclude-standard |
       sed -n "s,^\\(.*\\)/\\(\"*\\)\$,100644 $empty	\\1/$scratch_id\\2,p" >"$scratch/nested"
     [ -s "$scratch/nested" ] && ! cmp -s "$scratch/nested" "$scratch/opened"
   do
     with_index files update-index --index-info <"$scratch/nested" && mv "$scratch/nested" "$scratch/opened" || exit
   done
   rm -f "$scratch/opened"
+}
+
+# Counts the files and folders that differ between $1 and $2. A few small objects can stand for a tree of any size, so
+# the count stops at $3.
+count_changes() {
+  with_index none diff-tree -r -t --name-only --no-renames "$1" "$2" | head -n "$3" | wc -l
+}
+
+# Prints the size of all objects, and then the id and the size that each Git LFS pointer among them names.
+weigh_objects() {
+  git cat-file --batch-all-objects --unordered --batch-check >"$scratch/objects" || exit
+  awk '{ sum += $3 } END { printf "%.0f\n", sum }' "$scratch/objects"
+  awk '$2 == "blob" && $3 > 120 && $3 < 1024 { print $1 }' "$scratch/objects" | git cat-file --batch |
+    grep -a -A 1 '^oid sha256:' || :
 }
 
 # Makes a commit by the name $1 and the address $2. The message is the input, and the rest is for `commit-tree`.

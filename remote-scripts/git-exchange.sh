@@ -28,11 +28,13 @@ fail() {
   exit 1
 }
 
-# Arguments: the git directory, the one that its worktrees share, the work tree and the seed. The last two may be empty.
+# Arguments: the git directory, the one that its worktrees share, the work tree, the seed and another folder for
+# objects. The last three may be empty.
 enter() {
   export GIT_DIR="$1"
   common=$2 seed=$4
   [ -z "$3" ] || export GIT_WORK_TREE="$3"
+  [ -z "${5-}" ] || export GIT_OBJECT_DIRECTORY="$5"
   cd "${3:-/}" || exit
 }
 
@@ -223,7 +225,13 @@ set_sparse() {
 }
 
 write_file() {
-  mkdir -p "${1%/*}" && rm -f "$1.$$" && (set -C && cat >"$1.$$") && mv -f "$1.$$" "$1"
+  mkdir -p "${1%/*}" && rm -f "$1.$$" && (set -C && cat >"$1.$$") && mv -f "$1.$$" "$1" && return
+  rm -f "$1.$$"
+  return 1
+}
+
+write_text() {
+  printf %s "$2" | write_file "$1"
 }
 
 # The arguments are pairs of a folder and its branch. With these records, git refuses to check such a branch out twice.

@@ -1,8 +1,9 @@
+import { buffer } from 'node:stream/consumers';
 import type { Link } from '../link/link.ts';
 import { localLink } from '../link/local-link.ts';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
-import { findOnPath, type Outcome, type Process, run, start } from '../system/processes.ts';
+import { findOnPath, keepTail, type Outcome, type Process, run, start } from '../system/processes.ts';
 
 // A workspace may have written a repository's configuration and hooks. The user's own configuration is trusted.
 
@@ -69,8 +70,8 @@ export async function startGit(folder: string, args: string[]): Promise<Process>
 }
 
 /** The host as a Link, on which git runs no program that this repository names. */
-export async function hostLink(gitDir: string): Promise<Link> {
-  return localLink((await guardedEnvironment([`--git-dir=${gitDir}`])).env);
+export async function hostLink(gitDir: string, { keepsFilters }: GitOptions = {}): Promise<Link> {
+  return localLink((await guardedEnvironment([`--git-dir=${gitDir}`], keepsFilters)).env);
 }
 
 /** `where` has the options that select the repository. If `listing` has failed, so would any other command. */
@@ -109,8 +110,20 @@ function requireGit(): string {
 export async function git(folder: string, args: string[], options?: GitOptions): Promise<string> {
   const { status, stdout, stderr } = await tryGit(folder, args, options);
   if (status === 0) return stdout;
-  const said = (stderr || stdout).trim().slice(-2000) || `status ${status}`;
-  throw new Failure('git-failed', `\`git ${args[0]}\` failed in ${folder}: ${said}`, {
+  throw gitFailure(folder, args, stderr || stdout || `status ${status}`);
+}
+
+/** Like `git`, for output of any size, with one character for each byte. */
+export async function rawGit(folder: string, args: string[]): Promise<string> {
+  const running = await startGit(folder, args);
+  const said = keepTail(running.stderr);
+  const [output, status] = await Promise.all([buffer(running.stdout), running.exited]);
+  if (status === 0) return output.toString('latin1');
+  throw gitFailure(folder, args, said() || `status ${status}`);
+}
+
+function gitFailure(folder: string, [command]: string[], said: string): Failure {
+  return new Failure('git-failed', `\`git ${command}\` failed in ${folder}: ${said.trim().slice(-2000)}`, {
     fix: 'Correct the cause, then try again.',
   });
 }

@@ -15,27 +15,34 @@ const RETRY_MS = 5 * 60_000;
  */
 export async function tidyTask(tasks: Tasks, { id, launch }: Task): Promise<boolean> {
   const { request } = launch;
-  let isExpired = false;
-  const tidying = withVariablesOf(launch, () =>
+  const tidyMachine = (): Promise<boolean> =>
     withIdleMachine(request, request.copy, async (machine) => {
       const task = tasks.get(id);
       if (isAtWork(task)) return;
-      isExpired = Date.now() - (task.closedAt ?? Infinity) > KEPT_DAYS * 86_400_000;
       if (!task.closedAs) await machine.stop();
       else if (task.machine !== 'none') await machine.remove({ withStore: false });
       tasks.setMachine(id, task.closedAs ? 'none' : 'stopped');
+      if (isExpired(task) && !sharesStore(tasks, task)) await machine.remove({ withStore: true });
+    });
+  try {
+    const isDone = await withVariablesOf(launch, tidyMachine).catch((error: unknown) => {
       // The place may be gone for good, and that must not keep the task for ever.
-      if (isExpired && !sharesStore(tasks, task)) await machine.remove({ withStore: true }).catch(() => undefined);
-      if (isExpired) await forget(tasks, task);
-    }),
-  );
-  const isDone = await tidying.catch((error: unknown) => {
+      if (isExpired(tasks.get(id))) return true;
+      throw error;
+    });
+    if (!isDone) return false;
+    forgetLent(launch.key);
+    const task = tasks.get(id);
+    if (isExpired(task)) await forget(tasks, task);
+    return true;
+  } catch (error) {
     tasks.store.run('UPDATE tasks SET tidyAt = ? WHERE id = ?', Date.now() + RETRY_MS, id);
     throw error;
-  });
-  if (isDone) forgetLent(launch.key);
-  if (isExpired) rmSync(workspaceStateFolder(launch.key), { recursive: true, force: true });
-  return isDone;
+  }
+}
+
+function isExpired({ closedAt = Infinity }: Task): boolean {
+  return Date.now() - closedAt > KEPT_DAYS * 86_400_000;
 }
 
 function sharesStore(tasks: Tasks, { id, launch }: Task): boolean {
@@ -61,4 +68,5 @@ async function forget(tasks: Tasks, task: Task): Promise<void> {
     tasks.store.run('DELETE FROM lanes WHERE name = ?', taskSourceOf(task));
     tasks.store.run('DELETE FROM tasks WHERE id = ?', task.id);
   });
+  rmSync(workspaceStateFolder(task.launch.key), { recursive: true, force: true });
 }

@@ -1,6 +1,6 @@
 import { createWriteStream, mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
-import type { Readable } from 'node:stream';
+import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import { startGit, tryGit } from '../../git/run.ts';
 import { note, warn } from '../../system/dialog.ts';
@@ -11,7 +11,7 @@ import { keepTail } from '../../system/processes.ts';
 import { startInForeground } from '../../system/tether.ts';
 import { runsOnHostText } from '../../tasks/finish/changes.ts';
 import { repositoryFolder } from '../../tasks/finish/repository.ts';
-import { commitsOf } from '../../tasks/task.ts';
+import { commitsOf, type Task } from '../../tasks/task.ts';
 import type { Invocation } from '../command.ts';
 import { emphasized } from '../output.ts';
 import { nameIn, openTasks } from './lookup.ts';
@@ -22,6 +22,12 @@ const STYLES = [
   [/^\+/, 'green'],
   [/^-/, 'red'],
 ] as const;
+const MEDIA = 'png jpg jpeg gif webp avif ico pdf mp3 mp4 wav webm ttf otf woff woff2 zip gz'.split(' ');
+
+interface Form {
+  options: string[];
+  paths: string[];
+}
 
 /** A pipe gets a patch that `git apply` takes. A terminal gets one in which no character can hide text. */
 export async function diff(invocation: Invocation): Promise<void> {
@@ -31,10 +37,27 @@ export async function diff(invocation: Invocation): Promise<void> {
   if (task.progress.isUnsaved) warn('The last turn is not in this, since its work is not saved yet.');
   if (base === work) return note(`${task.name} has changed nothing.`);
 
-  const form = invocation.options.stat
-    ? [`--stat=${stdout.columns || 80}`]
-    : ['--patch', ...(stdout.isTTY ? [] : ['--binary'])];
-  const args = [
+  const patch = Readable.from(patchOf(task, formsFor(invocation)), { objectMode: false });
+  await (stdout.isTTY ? page(patch, invocation) : pipeline(patch, stdout, { end: false })).catch((error: unknown) => {
+    if (!hasCode(error, 'EPIPE')) throw error;
+  });
+  const caution = await runsOnHostText(task);
+  if (caution) warn(caution);
+}
+
+/** One NUL byte makes git take a program for binary and leave it out, so a terminal gets all but media as text. */
+function formsFor({ options }: Invocation): Form[] {
+  if (options.stat) return [{ options: [`--stat=${process.stdout.columns || 80}`], paths: [] }];
+  if (!process.stdout.isTTY) return [{ options: ['--binary'], paths: [] }];
+  return [
+    { options: ['--patch', '--text'], paths: MEDIA.map((ending) => `:(exclude,icase)*.${ending}`) },
+    { options: ['--patch'], paths: MEDIA.map((ending) => `:(icase)*.${ending}`) },
+  ];
+}
+
+async function* patchOf(task: Task, forms: Form[]): AsyncGenerator<Buffer> {
+  const { base, work } = commitsOf(task);
+  const command = [
     '-c',
     'core.quotePath=false',
     'diff-tree',
@@ -42,26 +65,16 @@ export async function diff(invocation: Invocation): Promise<void> {
     '-M',
     '--submodule=diff',
     '--ignore-submodules=none',
-    ...form,
-    base,
-    work,
   ];
-  const git = await startGit(repositoryFolder(task), args);
-  const said = keepTail(git.stderr);
-  const isWhole = await (
-    stdout.isTTY ? page(git.stdout, invocation) : pipeline(git.stdout, stdout, { end: false })
-  ).then(
-    () => true,
-    (error: unknown) => {
-      if (!hasCode(error, 'EPIPE')) throw error;
-    },
-  );
-  if (isWhole && (await git.exited) !== 0)
-    throw new Failure('git-failed', `Cannot show ${task.name}: ${said()}`, {
-      fix: 'Check the repository with `git fsck`.',
-    });
-  const caution = await runsOnHostText(task);
-  if (caution) warn(caution);
+  for (const { options, paths } of forms) {
+    const git = await startGit(repositoryFolder(task), [...command, ...options, base, work, '--', ...paths]);
+    const said = keepTail(git.stderr);
+    yield* git.stdout;
+    if ((await git.exited) !== 0)
+      throw new Failure('git-failed', `Cannot show ${task.name}: ${said()}`, {
+        fix: 'Check the repository with `git fsck`.',
+      });
+  }
 }
 
 async function page(patch: Readable, { cleanup, runInForeground }: Invocation): Promise<void> {
@@ -81,7 +94,7 @@ async function* readable(patch: Readable): AsyncGenerator<string> {
     const lines = (chunk as string).split('\n');
     lines[0] = unfinished + lines[0];
     unfinished = lines.pop() ?? '';
-    yield lines.map((line) => `${styled(line.replace(/\r$/, '').split('\t').map(shown).join('\t'))}\n`).join('');
+    yield lines.map((line) => `${styled(line.replace(/\r$/, '␍').split('\t').map(shown).join('\t'))}\n`).join('');
   }
 }
 

@@ -11,7 +11,7 @@ import type { SideState } from '../exchange/objects.ts';
 import { GitShell } from '../exchange/shell.ts';
 import { type Location, Side } from '../exchange/side.ts';
 import { hostLocation } from '../own-git.ts';
-import { hostLink } from '../run.ts';
+import { type GitOptions, hostLink } from '../run.ts';
 import { type CopySite, copyRef, type Position } from './source.ts';
 
 /** One of the host's repositories: the project's, or a submodule's. */
@@ -24,11 +24,12 @@ export interface HostRepository extends SideState {
 export async function withRepository<Result>(
   checkout: Checkout,
   work: (host: HostRepository, shellAt: (name: string, link: Link) => GitShell) => Promise<Result>,
+  options?: GitOptions,
 ): Promise<Result> {
   const { gitDir, common } = checkout;
   // A worktree may have been closed since, and its refs are all in the common directory.
   const location = existsSync(gitDir) ? hostLocation(checkout) : { gitDir: common, common };
-  const shells = [new GitShell('the host', () => hostLink(location.gitDir), { functions: copyScript })];
+  const shells = [new GitShell('the host', () => hostLink(location.gitDir, options), { functions: copyScript })];
   const shellAt = (name: string, link: Link): GitShell => {
     const shell = new GitShell(name, () => link, { functions: copyScript });
     shells.push(shell);

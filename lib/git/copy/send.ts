@@ -6,7 +6,7 @@ import { cachePath } from '../../system/paths.ts';
 import { quote, quoteCommand } from '../../system/quote.ts';
 import { toRaw } from '../../system/raw-path.ts';
 import { sendLfsObjects, sendReachable, type SideState } from '../exchange/objects.ts';
-import { sendSettings, settingsToSend } from '../exchange/settings.ts';
+import { type GitSettings, settingCommands, settingsToSend } from '../exchange/settings.ts';
 import type { GitShell } from '../exchange/shell.ts';
 import { Side } from '../exchange/side.ts';
 import { hashFunctionOf } from '../exchange/snapshot.ts';
@@ -15,8 +15,9 @@ import type { CopySite, CopySource, Position } from './source.ts';
 
 /** Less than this goes straight to a copy, since writing to the store takes a container of its own. */
 const WORTH_STORING_BYTES = 2 ** 20;
-/** These describe the host's disk or its checkouts, and not the project. */
-const OF_THE_HOST = /^(worktrees|symbolic .*|config core\.(filemode|ignorecase|symlinks|precomposeunicode))$/;
+/** These describe the host's disk, its checkouts or its Git LFS, and not the project. */
+const OF_THE_HOST =
+  /^(worktrees|symbolic .*|config core\.(filemode|ignorecase|symlinks|precomposeunicode)|config filter\.lfs\..*)$/;
 
 /** Makes a copy at the user's own commit, with its history, tags, submodules and large files. */
 export function makeCopy(source: CopySource, site: CopySite): Promise<void> {
@@ -67,10 +68,10 @@ export class Sender {
 
   async place(host: HostRepository, position: Position, { isNew }: { isNew: boolean }): Promise<void> {
     const copy = this.#copyOf(host);
-    if (isNew) await this.#create(host, copy);
-    await this.#send(host, copy, position.work);
-    if (isNew && host.way.length === 0) await this.#sendRefs(host, copy, position.head);
-    await copy.side.run([['set_position', this.#branchOf(host), position.head, position.work, '-u']]);
+    await this.#send(host, copy, position.work, isNew ? await this.#create(host, copy) : undefined);
+    const input = isNew && host.way.length === 0 ? await this.#sendTags(host, copy, position.head) : '';
+    const placing = ['set_position', this.#branchOf(host), position.head, position.work, '-u'];
+    await copy.side.run([...(input ? [['update_refs']] : []), placing], { input });
     for (const submodule of await submodulesOf(host)) {
       const commit = await linkedCommit(host, position.work, submodule);
       if (!commit) continue;
@@ -82,8 +83,7 @@ export class Sender {
   /** Makes one repository of a copy anew, and leaves its files as they are. */
   async repair(host: HostRepository, { head, work }: Position): Promise<void> {
     const copy = this.#copyOf(host);
-    await this.#create(host, copy);
-    await this.#send(host, copy, work);
+    await this.#send(host, copy, work, await this.#create(host, copy));
     await copy.side.run([['set_position', this.#branchOf(host), head, work]]);
   }
 
@@ -108,26 +108,32 @@ export class Sender {
     return way.length === 0 ? toRaw(`refs/heads/${this.#source.branch}`) : '';
   }
 
-  async #create(host: HostRepository, copy: SideState): Promise<void> {
+  /** Gives the commits that the store has. */
+  async #create(host: HostRepository, copy: SideState): Promise<string[]> {
     const { name, email } = this.#source.author;
-    const made = `[ -n "$git_program" ] || echo no-git; ${quoteCommand(['mkdir', '-p', toRaw(copy.side.location.workTree ?? '')])}`;
-    if (await this.#shell.run(made)) {
+    const said = await copy.side.run(
+      [
+        ['create_copy', hashFunctionOf(host)],
+        ['git', 'config', 'user.name', toRaw(name)],
+        ['git', 'config', 'user.email', toRaw(email)],
+        ...(host.hasLfs ? [['use_lfs']] : []),
+        ...settingCommands(copy.side, {}, settingsOf(host)),
+        ['list_stored'],
+      ],
+      { makesWorkTree: true },
+    );
+    if (said.includes('no-git')) {
       throw new Failure('no-git', 'A task needs git in its workspace, which has none.', {
         fix: "Add git to the project's image.",
       });
     }
-    const said = await copy.side.run([
-      ['create_copy', hashFunctionOf(host)],
-      ['git', 'config', 'user.name', toRaw(name)],
-      ['git', 'config', 'user.email', toRaw(email)],
-      ...(host.hasLfs ? [['use_lfs']] : []),
-    ]);
     if (said.includes('no-lfs')) warn('The workspace has no Git LFS, so the large files are only pointers there.');
-    await configure(host, copy.side);
+    return idsIn(said);
   }
 
-  async #send(host: HostRepository, copy: SideState, commit: string): Promise<void> {
-    const stored = await this.#store(host, copy, commit);
+  async #send(host: HostRepository, copy: SideState, commit: string, known?: string[]): Promise<void> {
+    if (known?.includes(commit)) return;
+    const stored = await this.#store(host, copy, commit, known);
     await copy.side.run([['borrow_seed']]);
     if (stored.includes(commit)) return;
     await sendReachable({ from: host, to: copy, isChecked: false }, [commit], stored);
@@ -135,21 +141,21 @@ export class Sender {
   }
 
   /** Adds to the store what is worth sharing. Gives the commits that it then has. */
-  async #store(host: HostRepository, copy: SideState, commit: string): Promise<string[]> {
+  async #store(host: HostRepository, copy: SideState, commit: string, known?: string[]): Promise<string[]> {
     const [shell, gitDir] = [this.#storeShell, copy.side.location.seed];
-    const list = async (): Promise<string[]> =>
-      (await copy.side.run([['list_stored']])).match(/^[\da-f]{40,64}$/gm) ?? [];
-    let stored = await list();
+    const list = async (): Promise<string[]> => idsIn(await copy.side.run([['list_stored']]));
+    let stored = known ?? (await list());
     if (stored.includes(commit)) return stored;
     const bytes = await bytesBeyond(host, commit, stored);
     const isSmall = stored.length > 0 && bytes < WORTH_STORING_BYTES && !host.hasLfs;
     if (!shell || !gitDir || isSmall) return stored;
 
-    const add = async (hasWaited: boolean): Promise<string[]> => {
-      if (hasWaited && (stored = await list()).includes(commit)) return stored;
+    const add = async (): Promise<string[]> => {
+      // Another task may have filled the store since, and making it anew would take the objects from that one.
+      if ((stored = await list()).includes(commit)) return stored;
       const store = { ...copy, side: new Side(shell, { gitDir, common: gitDir }) };
-      if (stored.length === 0) await store.side.run([['create', hashFunctionOf(host)]]);
-      if (stored.length === 0) await configure(host, store.side);
+      if (stored.length === 0)
+        await store.side.run([['create', hashFunctionOf(host)], ...settingCommands(store.side, {}, settingsOf(host))]);
       await sendReachable({ from: host, to: store, isChecked: false }, [commit], stored);
       await sendLargeFiles(host, store, commit);
       await store.side.run([['mark_stored', commit]]);
@@ -159,24 +165,31 @@ export class Sender {
     return withLock(lock, add, { activity: 'sending the repository' });
   }
 
-  /** Tools that work out a version need the tags. */
-  async #sendRefs(host: HostRepository, copy: SideState, commit: string): Promise<void> {
+  /** Tools that work out a version need the tags. Gives the input for `update_refs`. */
+  async #sendTags(host: HostRepository, copy: SideState, commit: string): Promise<string> {
     const { baseBranch, branch } = this.#source;
     const hasTags = [...host.items.keys()].some((ref) => ref.startsWith('refs/tags/'));
     const format = '--format=create %(refname) %(objectname)';
     const tags = hasTags ? await host.side.git(['for-each-ref', format, `--merged=${commit}`, 'refs/tags']) : '';
-    const objects = tags.match(/\w+$/gm) ?? [];
+    const annotated =
+      tags && (await host.side.git(['cat-file', '--batch-check'], `${tags.match(/\w+$/gm)?.join('\n')}\n`));
+    const objects = annotated.match(/^\w+(?= tag )/gm) ?? [];
     if (objects.length > 0) await sendReachable({ from: host, to: copy, isChecked: false }, objects, [commit]);
-    const isFree = baseBranch !== undefined && !`${branch}/`.startsWith(`${baseBranch}/`);
+    const isFree =
+      baseBranch !== undefined && !`${branch}/`.startsWith(`${baseBranch}/`) && !baseBranch.startsWith(`${branch}/`);
     const lines = [tags, isFree ? `create refs/heads/${toRaw(baseBranch)} ${commit}` : ''].filter(Boolean);
-    await copy.side.run([['update_refs']], { input: lines.map((line) => `${line}\n`).join('') });
+    return lines.map((line) => `${line}\n`).join('');
   }
 }
 
-async function configure(host: HostRepository, side: Side): Promise<void> {
+function idsIn(listing: string): string[] {
+  return listing.match(/^[\da-f]{40,64}$/gm) ?? [];
+}
+
+function settingsOf(host: HostRepository): GitSettings {
   const settings = Object.fromEntries(Object.entries(settingsToSend(host)).filter(([key]) => !OF_THE_HOST.test(key)));
   if (host.shallow.length > 0) settings['file shallow'] = [`${host.shallow.join('\n')}\n`];
-  await sendSettings(side, {}, settings);
+  return settings;
 }
 
 async function bytesBeyond(host: HostRepository, commit: string, stored: string[]): Promise<number> {

@@ -69,7 +69,9 @@ export async function sendObjects(transfer: Transfer): Promise<void> {
 
 /** Sends every object that `wants` reach and `haves` do not, and verifies that none is missing. */
 export function sendReachable(route: Route, wants: string[], haves: string[]): Promise<void> {
-  return sendThoroughly(route, { wants, haves, likely: [] }, haves);
+  const request = { wants, haves, likely: [] };
+  // A second try could build on the objects that the check has refused.
+  return route.isChecked ? sendPack(route, request) : sendThoroughly(route, request, haves);
 }
 
 /** If the quick way fails, this tries again with all that is `present` at the receiver. */

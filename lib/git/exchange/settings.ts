@@ -49,6 +49,11 @@ export function settingsToSend({ config, symbolicRefs, elsewhere, side }: SideSt
 
 /** Updates the workspace's settings from `given` to `wanted`. Its own changes to other settings stay. */
 export async function sendSettings(workspace: Side, given: GitSettings, wanted: GitSettings): Promise<void> {
+  const commands = settingCommands(workspace, given, wanted);
+  if (commands.length > 0) await workspace.run(commands);
+}
+
+export function settingCommands({ location }: Side, given: GitSettings, wanted: GitSettings): string[][] {
   const commands: string[][] = [];
   for (const key of Object.keys({ ...given, ...wanted })) {
     const values = wanted[key] ?? [];
@@ -60,9 +65,9 @@ export async function sendSettings(workspace: Side, given: GitSettings, wanted: 
       commands.push(
         values[0] ? ['git', 'symbolic-ref', name, values[0]] : ['git', 'update-ref', '--no-deref', '-d', name],
       );
-    else await workspace.run([['write_file', `${toRaw(workspace.location.common)}/${name}`]], { input: values[0] });
+    else commands.push(['write_text', `${toRaw(location.common)}/${name}`, values[0]?.replaceAll('\0', '') ?? '']);
   }
-  if (commands.length > 0) await workspace.run(commands);
+  return commands;
 }
 
 /** A remote's URL without user, password or query. SSH keeps its user. Undefined for an `ext::` command line. */

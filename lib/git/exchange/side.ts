@@ -14,6 +14,8 @@ export interface Location {
   workTree?: string;
   /** A read-only folder with the objects that the repository started with. */
   seed?: string;
+  /** A folder that takes the place of `objects`. */
+  objects?: string;
 }
 
 /** One repository, as the host and the workspace each have it. */
@@ -36,10 +38,11 @@ export class Side {
   }
 
   /** Runs commands of `git-exchange.sh` in the repository, until one fails. */
-  run(commands: string[][], streams?: Streams): Promise<string> {
-    const { gitDir, common, workTree = '', seed = '' } = this.location;
-    const enter = ['enter', ...[gitDir, common, workTree, seed].map(toRaw)];
-    return this.shell.run([enter, ...commands].map(quoteCommand).join(' &&\n'), streams);
+  run(commands: string[][], streams?: Streams & { makesWorkTree?: boolean }): Promise<string> {
+    const { gitDir, common, workTree = '', seed = '', objects = '' } = this.location;
+    const enter = ['enter', ...[gitDir, common, workTree, seed, objects].map(toRaw)];
+    const making = streams?.makesWorkTree ? [['mkdir', '-p', toRaw(workTree)]] : [];
+    return this.shell.run([...making, enter, ...commands].map(quoteCommand).join(' &&\n'), streams);
   }
 
   async git(args: string[], input?: string): Promise<string> {

@@ -5,12 +5,13 @@ import { OPERATIONS } from '../../git/paths.ts';
 import { git, type GitOptions, tryGit } from '../../git/run.ts';
 import { assumesYes, canAsk, confirm, warn } from '../../system/dialog.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
-import { statsOf } from '../../system/files.ts';
-import { ancestors, realPath } from '../../system/paths.ts';
+import { realPath } from '../../system/paths.ts';
 import { shown } from '../../system/printable.ts';
+import { fromRaw } from '../../system/raw-path.ts';
 import { firstFew } from '../../system/wording.ts';
 import { commitsOf, type Task } from '../task.ts';
-import { type Change, changesBetween, NO_FILE, SUBMODULE } from './changes.ts';
+import { type Change, changesBetween, SUBMODULE } from './changes.ts';
+import { inTheWay } from './obstacles.ts';
 
 /** The user asked for these files, and so for their repository's filters, such as git-crypt's. Hooks stay off. */
 const CHECKOUT: GitOptions = { timeoutMs: 30 * 60_000, keepsFilters: true };
@@ -40,7 +41,7 @@ export async function takeWork(task: Task, checkout: Checkout, way: 'merge' | 'a
   }
 
   const changes = await changesBetween(top, head, result);
-  await refuseToOverwrite(task, top, changes);
+  refuseToOverwrite(task, top, changes);
   if (way === 'merge') await git(top, ['merge', '--quiet', '--ff-only', '--no-autostash', result], CHECKOUT);
   else await git(top, ['read-tree', '-m', '-u', head, result], CHECKOUT);
   await moveSubmodules(top, changes);
@@ -114,48 +115,18 @@ async function commitTree({ name, launch }: Task, top: string, tree: string, par
   return (await git(top, args, { input: `Merge the task ${name}\n\n${title}\n` })).trim();
 }
 
-/** Git would overwrite an ignored file, such as `.env`, without a word. */
-async function refuseToOverwrite({ name }: Task, top: string, changes: Change[]): Promise<void> {
-  const removed = new Set(changes.flatMap(({ file, after }) => (after === NO_FILE ? file : [])));
-  const inTheWay = new Set<string>();
-  for (const { file, before } of changes) {
-    const stats = statsOf(path.join(top, file));
-    const above = before === NO_FILE ? ancestors(path.dirname(file)).slice(0, -1) : [];
-    const blocker = above.find((folder) => statsOf(path.join(top, folder))?.isDirectory() === false);
-    if (blocker !== undefined) {
-      if (!removed.has(blocker)) inTheWay.add(blocker);
-    } else if (before === NO_FILE && stats && !stats.isDirectory()) {
-      // On a disk that ignores letter case, a renamed file is in its own way.
-      if (![...removed].some((other) => other.toLowerCase() === file.toLowerCase())) inTheWay.add(file);
-    } else if (before === NO_FILE && stats) {
-      if (
-        await git(top, [
-          '--literal-pathspecs',
-          'ls-files',
-          '--others',
-          '--directory',
-          '--no-empty-directory',
-          '--',
-          file,
-        ])
-      )
-        inTheWay.add(file);
-    }
-  }
-  if (inTheWay.size === 0) return;
-  throw new Failure(
-    'file-exists',
-    `${name} would overwrite files that git does not track here: ${listed([...inTheWay])}`,
-    {
-      fix: 'Move them away, or have the agent leave them out.',
-    },
-  );
+function refuseToOverwrite({ name }: Task, top: string, changes: Change[]): void {
+  const files = inTheWay(top, changes).map(fromRaw);
+  if (files.length === 0) return;
+  throw new Failure('file-exists', `${name} would overwrite files that git does not track here: ${listed(files)}`, {
+    fix: 'Move them away, or have the agent leave them out.',
+  });
 }
 
 /** Only a submodule that is checked out here moves. Git keeps what is uncommitted in it, or refuses. */
 async function moveSubmodules(top: string, changes: Change[]): Promise<void> {
   for (const { file, before, after, id } of changes) {
-    const folder = path.join(top, file);
+    const folder = path.join(top, fromRaw(file));
     if (before !== SUBMODULE || after !== SUBMODULE || realPath(folder) !== folder || !existsSync(`${folder}/.git`))
       continue;
     try {
@@ -163,7 +134,9 @@ async function moveSubmodules(top: string, changes: Change[]): Promise<void> {
       await git(folder, ['checkout', '--quiet', '--detach', '--no-overwrite-ignore', id], CHECKOUT);
       await moveSubmodules(folder, inner);
     } catch (error) {
-      warn(`The submodule ${shown(file)} is left as it was. Run \`git submodule update\` for it. ${messageOf(error)}`);
+      warn(
+        `The submodule ${shown(fromRaw(file))} is left as it was. Run \`git submodule update\` for it. ${messageOf(error)}`,
+      );
     }
   }
 }

@@ -17,7 +17,7 @@ export async function pushWork(task: Task, top: string, wanted: Partial<Pushed>)
   const earlier = task.progress.pushed;
   const remote = wanted.remote ?? earlier?.remote ?? (await usualRemote(top, source.baseBranch));
   const branch = wanted.branch ?? earlier?.branch ?? source.branch;
-  if (!(await git(top, ['remote'])).split('\n').includes(remote))
+  if (!(await remotesOf(top)).includes(remote))
     throw new Failure('no-source', `${top} has no remote "${shown(remote)}".`, {
       fix: 'Add it, or name another with --remote.',
     });
@@ -28,7 +28,9 @@ export async function pushWork(task: Task, top: string, wanted: Partial<Pushed>)
   const { work: commit } = commitsOf(task);
   const isAgain = earlier?.remote === remote && earlier.branch === branch;
   // The commit of what was uncommitted is made anew after each turn, so it replaces our own earlier push, and no other.
-  const lease = isAgain ? [`--force-with-lease=${ref}:${earlier.commit}`] : [];
+  const isRewritten =
+    isAgain && (await tryGit(top, ['merge-base', '--is-ancestor', earlier.commit, commit])).status !== 0;
+  const lease = isRewritten ? [`--force-with-lease=${ref}:${earlier.commit}`] : [];
   const args = ['push', '--no-follow-tags', '--recurse-submodules=check', ...lease, '--', remote, `${commit}:${ref}`];
   const pushing = startAttended({ command: findOnPath('git') ?? 'git', args, cwd: top, env: caller().env });
   const { status, stderr } = await finish(pushing, '`git push`', LIMIT_MS);
@@ -47,22 +49,38 @@ export function requireGh(): string {
 }
 
 /** Gives the pull request's address. */
-export async function openPullRequest(task: Task, top: string, { branch }: Pushed, body: string): Promise<string> {
+export async function openPullRequest(task: Task, top: string, pushed: Pushed, body: string): Promise<string> {
   const { baseBranch, title } = task.launch.request.copy.source;
   const base = baseBranch === undefined ? [] : [`--base=${baseBranch}`];
   const args = [
     'pr',
     'create',
-    `--head=${branch}`,
+    `--head=${await headOf(top, pushed)}`,
     ...base,
     `--title=${title}`,
     `--body=${printable(body).slice(0, LONGEST_BODY)}`,
   ];
   const { status, stdout, stderr } = await run(requireGh(), args, { cwd: top, timeoutMs: 120_000 });
   if (status === 0) return stdout.trim().split('\n').at(-1) ?? '';
-  throw new Failure('program-failed', `The work is pushed, but gh opened no pull request: ${stderr.trim()}`, {
-    fix: 'Correct the cause, and run this again.',
-  });
+  throw new Failure(
+    'program-failed',
+    `The work is pushed, but gh opened no pull request: ${printable(stderr.trim())}`,
+    {
+      fix: 'Correct the cause, and run this again.',
+    },
+  );
+}
+
+/** With several remotes, the branch may be in a fork, which gh knows by its owner. */
+async function headOf(top: string, { remote, branch }: Pushed): Promise<string> {
+  if ((await remotesOf(top)).length === 1) return branch;
+  const url = (await tryGit(top, ['config', `remote.${remote}.url`])).stdout.trim();
+  const owner = /^[^/].*[:/]([\w-]+)\/[^/]+\/?$/.exec(url)?.[1];
+  return owner ? `${owner}:${branch}` : branch;
+}
+
+async function remotesOf(top: string): Promise<string[]> {
+  return (await git(top, ['remote'])).split('\n').filter(Boolean);
 }
 
 async function usualRemote(top: string, branch = ''): Promise<string> {
@@ -70,6 +88,6 @@ async function usualRemote(top: string, branch = ''): Promise<string> {
     const remote = (await tryGit(top, ['config', key])).stdout.trim();
     if (remote && remote !== '.') return remote;
   }
-  const remotes = (await git(top, ['remote'])).split('\n').filter(Boolean);
+  const remotes = await remotesOf(top);
   return remotes.length === 1 ? (remotes[0] ?? '') : 'origin';
 }
