@@ -13,10 +13,10 @@ describeWithDocker('finishing a task', () => {
     git('init', '--quiet', '--bare', '../forge');
     git('remote', 'add', 'origin', '../forge');
     const work = String.raw`echo Task > README.md; printf 'a\0b\033[8m hidden\r\n' > .envrc; printf '\0' > a.png`;
-    const merge = 'git add -A; git commit -qm Own; git merge $(git cat-file --batch-all-objects --batch-check | ';
-    const later = `${merge} awk '$2 == "commit" { print $1 }' | git log --no-walk --stdin --grep=Later --format=%H)`;
-    const resolve = `${later}; echo Both > README.md; git commit -qam Resolved`;
-    await start('job', [{ run: work }, { say: 'Done' }, { run: resolve }, { say: 'Merged' }]);
+    const commits = `git cat-file --batch-all-objects --batch-check | awk '$2 == "commit" { print $1 }'`;
+    const later = `$(${commits} | git log --no-walk --stdin --grep=Later --format=%H)`;
+    const resolve = `git add -A; git commit -qm Own; git merge ${later}; echo Both > README.md; git commit -qam Both`;
+    await start('job', [{ run: `if [ -e .envrc ]; then ${resolve}; else ${work}; fi` }]);
     await must('wait', 'job');
 
     const { stdout, stderr } = await must('diff', 'job');
@@ -52,8 +52,7 @@ describeWithDocker('finishing a task', () => {
     const host = makeHost();
     const { git, write, task, must, start, show } = taskProject(host);
     write({ 'draft.txt': 'draft\n' });
-    const steps = [{ run: 'echo one >> draft.txt; rm -rf .git' }, { say: 'One' }, { run: 'echo two >> draft.txt' }];
-    await start('job', steps, '--uncommitted');
+    await start('job', [{ run: 'echo turn >> draft.txt; rm -r .git </dev/null' }], '--uncommitted');
     await must('wait', 'job');
     const { id } = await show('job');
     const discard = async () => {
@@ -65,7 +64,7 @@ describeWithDocker('finishing a task', () => {
     await must('restore', 'job');
     await must('reply', 'job', 'More');
     await must('wait', 'job');
-    expect(git('show', `${(await show('job')).work}:draft.txt`)).toMatch(/^draft\none\n(one|two)$/);
+    expect(git('show', `${(await show('job')).work}:draft.txt`)).toBe('draft\nturn\nturn');
     await discard();
 
     host.enter();
