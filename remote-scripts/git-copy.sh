@@ -44,7 +44,7 @@ print_position() {
   echo "$head $(git rev-parse --quiet --verify 'MERGE_HEAD^{commit}')"
 }
 
-# Prints the tree of all files that are not ignored, and then git's word on any that it cannot take. The index is left
+# Prints the tree of all files that are not ignored, and then a line on each one that is left out. The index is left
 # alone. $1 and $2 are the most bytes and files that may be new, and each `.gitmodules` comes from the commit $3, if
 # that is given. The input has index entries that count in place of what is there.
 print_files() {
@@ -60,7 +60,8 @@ print_files() {
   ! grep -q -e 'No space left' -e 'quota' -e 'insert into database' "$scratch/refused" || fail "$(cat "$scratch/refused")"
   [ -z "$3" ] || with_index files reset --quiet "$3" -- ':(glob,icase)**/.gitmodules' || exit
   [ ! -s "$scratch/entries" ] || with_index files update-index -z --index-info <"$scratch/entries" || exit
-  with_index files write-tree --missing-ok && head -n 10 "$scratch/refused"
+  [ ! -d "$GIT_DIR/rebase-merge" ] || echo 'what the rebase that is under way has yet to replay' >>"$scratch/unread"
+  with_index files write-tree --missing-ok && cat "$scratch/unread" "$scratch/refused" | head -n 10
 }
 
 list_changed() {
@@ -73,8 +74,12 @@ drop_links_to_nested_repositories() {
   with_index files ls-files -z --stage | tr '\0\n' '\n\001' | grep -a '^160000 ' | cut -f 2- |
     while IFS= read -r line; do
       folder=$(printf '%s/' "$line" | tr '\001' '\n')
-      [ ! -e "$folder.git" ] || grep -qxF -e "$line" "$scratch/submodules" || printf '%s\0' "${folder%/}"
-    done >"$scratch/links"
+      if [ -e "$folder.git" ] && ! grep -qxF -e "$line" "$scratch/submodules"; then
+        printf '%s\0' "${folder%/}"
+      elif [ -n "$(ls -A -- "$folder")" ] && ! tr '\0' '\n' <"$scratch/entries" | cut -f 2- | grep -qxF -e "$line"; then
+        printf '%s is a submodule of which only the id of its commit is taken\n' "$line" >&3
+      fi
+    done >"$scratch/links" 3>"$scratch/unread"
   [ ! -s "$scratch/links" ] || with_index files update-index -z --force-remove --stdin <"$scratch/links"
 }
 

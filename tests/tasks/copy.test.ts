@@ -92,6 +92,7 @@ describe('saved work', () => {
     const later = await copy.turn('echo more > mine.txt');
     expect(sh(`git show ${later.work}:mine.txt`)).toBe('more');
     expect(warnings().includes('made anew')).toBe(isDamaged);
+    expect(warnings().includes('yet to replay')).toBe(script.includes('git rebase'));
     expect(state()).toBe(before);
     expectSound();
   });
@@ -152,7 +153,10 @@ test('submodules go in at any depth, and their changes come back', async () => {
   const second = await copy.anew();
   expect(second.sh(`cat 'lib dir/l.txt' 'lib dir/deep/d.txt'`)).toBe('own\nchanged');
   expect(await second.turn()).toEqual(saved);
-  await second.turn(`rm -rf .git; echo last > 'lib dir/deep/d.txt'`);
+  expect(warnings()).toBe('');
+  await second.turn('git submodule -q add "$HOME/../deep" added; echo x > added/x');
+  expect(warnings()).toContain('added is a submodule');
+  await second.turn(`git rm -qf added; rm -rf .git; echo last > 'lib dir/deep/d.txt'`);
   await takeWork(copy.task, copy.source.checkout, 'merge');
   expect(sh(`cat 'lib dir/l.txt' 'lib dir/deep/d.txt'; git status -s`)).toBe('own\nlast');
 });

@@ -22,8 +22,7 @@ export async function readFiles({ side }: SideState, entries: string, modulesFro
   const [position = '', tree = '', ...refused] = said.trimEnd().split('\n');
   if (tree === 'too-large') throw tooLarge();
   if (tree === 'too-many') throw tooMany();
-  if (refused.length > 0)
-    warn(`Some files are left out, since git refuses them:\n${printable(fromRaw(refused.join('\n')))}`);
+  if (refused.length > 0) warn(`Some files are left out:\n${printable(fromRaw(refused.join('\n')))}`);
   return { parents: parentsIn(position), tree: checkedId(tree) };
 }
 

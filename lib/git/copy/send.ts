@@ -3,7 +3,7 @@ import { warn } from '../../system/dialog.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { Failure } from '../../system/errors.ts';
 import { cachePath } from '../../system/paths.ts';
-import { quote, quoteCommand } from '../../system/quote.ts';
+import { quote } from '../../system/quote.ts';
 import { toRaw } from '../../system/raw-path.ts';
 import { sendLfsObjects, sendReachable, type SideState } from '../exchange/objects.ts';
 import { type GitSettings, settingCommands, settingsToSend } from '../exchange/settings.ts';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { rawGit, tryGit } from '../../git/run.ts';
-import { isWithin } from '../../system/paths.ts';
+import { hostPath, isWithin } from '../../system/paths.ts';
 import { type RawPath, shownRaw, toRaw } from '../../system/raw-path.ts';
 import { firstFew } from '../../system/wording.ts';
 import { commitsOf, type Task } from '../task.ts';
@@ -55,7 +55,7 @@ export async function runsOnHostText(task: Task): Promise<string | undefined> {
   ]);
   // The last value is our own, which turns the hooks off.
   const hooks = setting.stdout.trim().split('\n').at(-2);
-  const hooksFolder = hooks ? toRaw(path.resolve(folder, hooks)) : '';
+  const hooksFolder = hooks ? toRaw(hostPath(folder, hooks)) : '';
   const lines = changes.flatMap(({ file, before, after }) => {
     if (after === NO_FILE) return [];
     const isHook = hooksFolder !== '' && isWithin(hooksFolder, path.join(toRaw(folder), file));
