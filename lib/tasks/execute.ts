@@ -9,7 +9,7 @@ import { adviceOf, hasCode, messageOf } from '../system/errors.ts';
 import type { FailureCode } from '../system/failure-codes.ts';
 import { promptAfter, runCheck } from './check.ts';
 import { createTasks } from './create.ts';
-import { Questions } from './questions.ts';
+import { isNeedless, Questions } from './questions.ts';
 import { Recorder } from './recorder.ts';
 import { outcomeOfStart } from './started.ts';
 import { Tasks } from './tasks.ts';
@@ -86,6 +86,8 @@ class TaskTurn {
     if (progress.next) await sendCommit(launch.request.copy.source, siteOf(warm.bridge), progress.next);
     const wasCutShort = run.retryOf !== undefined && queue.get(run.retryOf)?.state === 'interrupted';
     const prompt = wasCutShort ? `${AFTER_INTERRUPTION}\n\n${run.prompt}` : run.prompt;
+    const { bridge } = warm;
+    const questions = new Questions(this.#tasks, id, this.#recorder, () => onAsked?.());
     const outcome = await executeRun(warm, {
       ...{ queue, control, run: { ...run, prompt } },
       onStart: () => {
@@ -94,7 +96,11 @@ class TaskTurn {
         this.#recorder.show('Thinking');
       },
       onEvent: (method, params) => this.#recorder.observe(method, params),
-      onQuestion: new Questions(this.#tasks, id, this.#recorder, () => onAsked?.()).ask,
+      onQuestion: async (request, withdrawn) =>
+        bridge.remote.workspace.abilities.isContainer &&
+        isNeedless(request, bridge.permissionsOf(queue.conversationOf(run)))
+          ? { decision: 'accept' }
+          : questions.ask(request, withdrawn),
     });
     if (!outcome) return undefined;
     const ended = await this.#finish(warm, outcome).catch((error: unknown): RunOutcome => {

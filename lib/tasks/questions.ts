@@ -66,6 +66,17 @@ export class Questions {
   }
 }
 
+/**
+ * Even with no sandbox, Codex asks before a command that looks destructive, such as `rm -rf`, and gives no reason. A
+ * rule of the user's has one. In a task's container such a command can harm nothing of the user's.
+ */
+export function isNeedless({ method, params }: ServerRequest, { sandbox, approvalPolicy }: Fields): boolean {
+  const isOpen = sandbox === 'danger-full-access' && approvalPolicy === 'on-request';
+  return (
+    isOpen && method === 'item/commandExecution/requestApproval' && !params.reason && !params.networkApprovalContext
+  );
+}
+
 function askedBy({ method, params }: ServerRequest, recorder: Recorder): Asked | undefined {
   const lines = (...parts: (string | null | undefined)[]): string => parts.filter(Boolean).join('\n');
   const decide = ({ isYes }: Answer): Fields => ({ decision: isYes ? 'accept' : 'decline' });

@@ -16,7 +16,10 @@ describeWithDocker("a task's questions", () => {
     host.write({ 'bin/notify-send': `#!/bin/sh\necho "$*" >>${host.root}/notices\n` }, 0o755);
     const internet = await enterInternet(host);
     const { start, must, task, until } = taskProject(host);
+    host.write({ 'home/.codex/rules/own.rules': 'prefix_rule(pattern = ["uname"], decision = "prompt")\n' });
     await start('fetch', [
+      { run: 'rm -rf /tmp/scratch' },
+      { run: 'uname', expect: 'Linux' },
       { run: get('yes.test'), arguments: WAITS, expect: 'hello from yes.test' },
       { run: get('no.test'), arguments: WAITS, reject: 'hello from' },
       { run: get('late.test', 1), arguments: WAITS },
@@ -25,12 +28,16 @@ describeWithDocker("a task's questions", () => {
     const asks = (name) =>
       until('fetch', { state: 'needs-you', question: { kind: 'host', text: expect.stringContaining(name) } });
 
+    await until('fetch', { question: { kind: 'approval', text: expect.stringMatching(/^Run uname/) } });
+    await must('approve', 'fetch');
     await asks('yes.test');
     expect(internet.lookups()).toEqual([]);
     await must('approve', 'fetch');
     await asks('no.test');
     await must('deny', 'fetch');
     expect((await must('wait', 'fetch')).stderr).toMatch(/fetch needs you: Reach late.test/);
+    await must('approve', 'fetch');
+    await until('fetch', { question: { kind: 'approval' } });
     await must('approve', 'fetch');
     expect((await must('wait', 'fetch')).stdout).toContain('hello from late.test');
     expect((await task(['approve', 'fetch'])).stderr).toContain('has no question');

@@ -5,7 +5,7 @@ import { runsOnHostText } from '../../tasks/finish/changes.ts';
 import { takeWork } from '../../tasks/finish/merge.ts';
 import { openPullRequest, pushWork, requireGh } from '../../tasks/finish/push.ts';
 import { checkoutFor } from '../../tasks/finish/repository.ts';
-import { readLog } from '../../tasks/log.ts';
+import { answerIn, readLog } from '../../tasks/log.ts';
 import { requireCheckout } from '../../tasks/plan.ts';
 import { refuseClosed, type Tasks } from '../../tasks/tasks.ts';
 import { commitsOf, failedCheck, isAtWork, type TaskStatus } from '../../tasks/task.ts';
@@ -16,7 +16,6 @@ import { print } from '../output.ts';
 import { haveTidied } from './discard.ts';
 import { changedLines } from './list.ts';
 import { nameIn, openTasks } from './lookup.ts';
-import { answerIn } from './show.ts';
 
 export const merge = (invocation: Invocation): Promise<void> => take(invocation, 'merge');
 export const apply = (invocation: Invocation): Promise<void> => take(invocation, 'apply');
