@@ -1,4 +1,3 @@
-import { tasks } from './groups/tasks.ts';
 import { availableParallelism, cpus, loadavg, type } from 'node:os';
 import { Failure, messageOf } from '../lib/system/errors.ts';
 import { CODEX, type Host, makeHost } from '../tests/support/host.ts';
@@ -21,6 +20,7 @@ import { search } from './groups/search.ts';
 import { service } from './groups/service.ts';
 import { ssh } from './groups/ssh.ts';
 import { start } from './groups/start.ts';
+import { tasks } from './groups/tasks.ts';
 import { tools } from './groups/tools.ts';
 import { transcription } from './groups/transcription.ts';
 import { worktree } from './groups/worktree.ts';

@@ -25,6 +25,7 @@ const TASK_NEWS: Partial<Record<TaskState, string>> = {
 };
 
 const limit = rateLimit();
+const limitOfTasks = rateLimit({ title: 'More tasks have news', body: 'codex-devpod task list' });
 
 /** Gives a command line, so `lib/cli` supplies it. */
 type ResumeCommand = (typed: Settings | undefined, id: string) => string;
@@ -59,7 +60,7 @@ export interface RunNews {
 /** Tells the desktop of a task that needs the user or has come to rest, or of another run that has ended. */
 export async function notifyOfRun({ run, task }: RunNews): Promise<void> {
   const wanted = task ? noticeOfTask(task) : noticeOfRun(run);
-  const notice = wanted && limit(wanted, performance.now());
+  const notice = wanted && (task ? limitOfTasks : limit)(wanted, performance.now());
   if (notice) await notifyDesktop(notice);
 }
 
@@ -78,7 +79,7 @@ function noticeOfRun({ id, cause, state, title, launch }: Run): DesktopNotice | 
 }
 
 /** Gives a function that says what to show for a notice: itself, one notice that stands for the rest, or nothing. */
-export function rateLimit(): (notice: DesktopNotice, now: number) => DesktopNotice | undefined {
+export function rateLimit(overflow = OVERFLOW): (notice: DesktopNotice, now: number) => DesktopNotice | undefined {
   let shownAt: number[] = [];
   let overflowedAt = -Infinity;
   return (notice, now) => {
@@ -89,6 +90,6 @@ export function rateLimit(): (notice: DesktopNotice, now: number) => DesktopNoti
     }
     if (now - overflowedAt < WINDOW_MS) return undefined;
     overflowedAt = now;
-    return OVERFLOW;
+    return overflow;
   };
 }

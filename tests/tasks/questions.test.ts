@@ -42,6 +42,8 @@ describeWithDocker("a task's questions", () => {
     expect((await must('wait', 'fetch')).stdout).toContain('hello from late.test');
     expect((await task(['approve', 'fetch'])).stderr).toContain('has no question');
     expect(JSON.stringify(internet.lookups())).not.toContain('no.test');
-    await expect.poll(() => readText(`${host.root}/notices`), PATIENCE).toMatch(/fetch needs you[^]*fetch is ready/);
+    await expect
+      .poll(() => readText(`${host.root}/notices`), PATIENCE)
+      .toMatch(/fetch needs you Allow\? Run uname[^]*More tasks have news/);
   });
 });
