@@ -12,6 +12,7 @@ const QUICK = [
     'signals',
     'help',
     'exec',
+    'app-server',
     'tui',
     'client/start',
     'conversations/sessions',

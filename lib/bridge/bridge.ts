@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { appServerHome, loginStoreArgs } from '../codex/home.ts';
 import { ConversationTracker } from '../conversations/tracker.ts';
 import { withDirectLoopback } from '../http/loopback.ts';
@@ -10,7 +10,7 @@ import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { warn } from '../system/dialog.ts';
 import type { Failure } from '../system/errors.ts';
-import type { Fields } from '../system/fields.ts';
+import { type Fields, fieldsOf } from '../system/fields.ts';
 import { workspacePath } from '../system/paths.ts';
 import { remember } from '../workspace/memory.ts';
 import { generatedImages } from './extensions/generated-images.ts';
@@ -29,8 +29,8 @@ import { addEnvironment, type CodexSettings, inspectHost } from './host/checks.t
 import { MEMORIES_NOTICE, memoryFeatures, SKILL_INSTALLS } from './host/features.ts';
 import { hookShellVariables } from './host/hook-shell.ts';
 import { choosePermissions, type PermissionRequest } from './permissions.ts';
-import { RelayFilter } from './remote/relay-filter.ts';
 import { serveRelay } from './remote/relay.ts';
+import { RelayFilter } from './remote/relay-filter.ts';
 import { Remote, type RemoteOptions } from './remote/remote.ts';
 
 export type { Admission, ClientOptions };
@@ -204,6 +204,12 @@ async function choosePins(options: BridgeOptions, running: Servers, cleanup: Cle
     },
     projectConfig: project.then(({ config }) => config),
     disabledFeatures: [SKILL_INSTALLS, 'memories', ...memories],
+    allowsNetwork: Boolean(
+      settings.sandbox_workspace_write
+        ? fieldsOf(settings.sandbox_workspace_write).network_access
+        : remote.workspace.gate,
+    ),
+    onHost: (added) => fieldsOf(mcpSettings({ added }, mcp, launch.anchor).mcp_servers),
     modelProvider: provider?.id ?? settings.model_provider ?? 'openai',
   };
 }

@@ -8,10 +8,11 @@ import { chooseFallback, findSandboxProblem } from './sandbox.ts';
 
 /** Codex's built-in permission profiles, in the order of `SANDBOX_MODES`. */
 const PROFILES = [':read-only', ':workspace', ':danger-full-access'];
-const POLICY_MODES: Partial<Record<SandboxPolicy['type'], SandboxMode>> = {
+const POLICY_MODES: Record<SandboxPolicy['type'], SandboxMode> = {
   readOnly: 'read-only',
   workspaceWrite: 'workspace-write',
   dangerFullAccess: 'danger-full-access',
+  externalSandbox: 'danger-full-access',
 };
 
 /** What the user asked for in this run. */
@@ -55,7 +56,10 @@ export function changedPermissions(before: Fields, change: Omit<ThreadSettingsUp
 
 /** The permissions with the narrowest sandbox. A custom profile counts as narrowest, since its reach is unknown. */
 export function narrowest(first: Fields, ...others: Fields[]): Fields {
-  const rankOf = ({ permissions, sandbox }: Fields): number =>
-    SANDBOX_MODES.findIndex((mode, rank) => (permissions ? permissions === PROFILES[rank] : sandbox === mode));
   return others.reduce((least, other) => (rankOf(other) < rankOf(least) ? other : least), first);
+}
+
+/** The place of a sandbox among `SANDBOX_MODES`, or -1 for a custom profile. */
+export function rankOf({ permissions, sandbox }: Fields): number {
+  return SANDBOX_MODES.findIndex((mode, rank) => (permissions ? permissions === PROFILES[rank] : sandbox === mode));
 }

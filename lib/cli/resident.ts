@@ -4,6 +4,7 @@ import { gateMethods } from '../gate/hosting.ts';
 import { clientMethods } from '../service/client-methods.ts';
 import { conversationMethods } from '../service/conversation-methods.ts';
 import { notifyOfTurns } from '../service/desktop.ts';
+import { editorMethods } from '../service/editor-methods.ts';
 import { GitDuty } from '../service/git/duty.ts';
 import { logUser } from '../service/log.ts';
 import { Resident, type ResidentOptions } from '../service/resident.ts';
@@ -40,6 +41,7 @@ export async function startResident(cleanup: Cleanup, starter?: ResidentOptions[
     starter,
     methodsFor: (context) => ({
       ...clientMethods(context, localCommandsOf),
+      ...editorMethods(context),
       ...conversationMethods(context.sessions),
       ...PORT_METHODS,
       ...gateMethods(context.cleanup),

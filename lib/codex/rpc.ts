@@ -1,4 +1,4 @@
-import { messageOf } from '../system/errors.ts';
+import { adviceOf } from '../system/errors.ts';
 import { type Fields, isFields, parseObject } from '../system/fields.ts';
 
 /** JSON-RPC as both of Codex's servers speak it. */
@@ -7,15 +7,17 @@ export interface Message {
   method?: string;
   params?: Fields;
   result?: Fields;
-  error?: { code: number; message: string };
+  error?: { code: number; message: string; data?: unknown };
 }
 
 export class RpcError extends Error {
   readonly rpcCode: number;
+  readonly data: unknown;
 
-  constructor(message: string, rpcCode = -32600) {
+  constructor(message: string, rpcCode = -32600, data?: unknown) {
     super(message);
     this.rpcCode = rpcCode;
+    this.data = data;
   }
 }
 
@@ -43,8 +45,8 @@ function isError(error: unknown): boolean {
 }
 
 export function errorReply(id: Message['id'], error: unknown): Message {
-  const code = error instanceof RpcError ? error.rpcCode : -32603;
-  return { id, error: { code, message: messageOf(error) } };
+  if (!(error instanceof RpcError)) return { id, error: { code: -32603, message: adviceOf(error) } };
+  return { id, error: { code: error.rpcCode, message: error.message, data: error.data } };
 }
 
 /** Our own requests on a connection that may carry someone else's too. The tag keeps the ids apart. */
@@ -79,7 +81,7 @@ export class Requests {
     const waiter = method === undefined ? this.#waiting.get(id) : undefined;
     if (!waiter) return false;
     this.#waiting.delete(id);
-    if (error) waiter.reject(new RpcError(error.message, error.code));
+    if (error) waiter.reject(new RpcError(error.message, error.code, error.data));
     else waiter.resolve(result);
     return true;
   }

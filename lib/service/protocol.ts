@@ -2,6 +2,7 @@ import type { ControlMethods, SessionFilter } from '../control/protocol.ts';
 import type { Activity } from '../conversations/claims.ts';
 import type { ClientLaunch, CodexClientSpec } from '../session/client-launch.ts';
 import type { ClientSummary } from '../session/codex-client.ts';
+import type { SessionSpec } from '../session/spec.ts';
 import type { ConversationMethods } from './conversation-methods.ts';
 
 /** One open session, as listings show it. */
@@ -33,6 +34,14 @@ export interface ClientMethods {
   leave(keepsTurns: boolean | undefined): Promise<void>;
 }
 
+/** The stdio of one `app-server`. */
+export interface EditorMethods {
+  attachEditor(spec: SessionSpec): Promise<void>;
+  fromEditor(text: string): Promise<void>;
+  /** Waits for the next piece of output. */
+  toEditor(): Promise<string>;
+}
+
 export interface SessionMethods {
   listSessions(filter: SessionFilter): SessionReport[];
   /** Ends sessions with their turns. `reason` is a sentence for their clients. */
@@ -40,4 +49,4 @@ export interface SessionMethods {
 }
 
 /** All that a command may ask of the service. */
-export type ServiceMethods = ControlMethods & ClientMethods & SessionMethods & ConversationMethods;
+export type ServiceMethods = ControlMethods & ClientMethods & EditorMethods & SessionMethods & ConversationMethods;

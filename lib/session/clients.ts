@@ -22,6 +22,7 @@ export const CLIENTS = {
   exec: { ...EXEC, approver: 'nobody', outlivesClient: false },
   // The person comes later, with `resume`.
   detached: { ...EXEC, approver: 'person', outlivesClient: true },
+  editor: { ...EXEC, approver: 'person', patienceMs: Infinity, outlivesClient: true },
   runs: { ...EXEC, approver: 'record', isBackground: true, outlivesClient: false },
   // The person answers with `task approve`, or in a TUI that joins.
   task: { ...EXEC, approver: 'person', isBackground: true, outlivesClient: false },

@@ -7,8 +7,8 @@ import { Failure } from '../system/errors.ts';
 import { fieldsOf, isFields } from '../system/fields.ts';
 import { listFolder } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
-import { approvalsInSentence } from './approvals-v1.ts';
 import { type Approval, approvalId, distinctApprovals, type StoredApproval } from './approvals.ts';
+import { approvalsInSentence } from './approvals-v1.ts';
 import { withFolderReplaced } from './keys.ts';
 import type { WorkspaceRequest } from './workspace.ts';
 
@@ -73,7 +73,12 @@ export function recall(key: string): WorkspaceMemory {
 
 /** For listings, where one workspace's damaged record must not hide the others. Such a record counts as empty. */
 export function recallIfWhole(key: string): WorkspaceMemory {
-  const memory = tryToRead(memoryFile(key));
+  return recallIn(workspaceStateFolder(key));
+}
+
+/** `recallIfWhole` for the workspace that has this state folder. */
+export function recallIn(stateFolder: string): WorkspaceMemory {
+  const memory = tryToRead(path.join(stateFolder, FILE_NAME));
   return memory instanceof Failure ? {} : memory;
 }
 

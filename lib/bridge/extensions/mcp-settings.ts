@@ -5,12 +5,12 @@ import type { McpProcesses } from './mcp-processes.ts';
 /** Where MCP servers come from. Each source is a table like `mcp_servers`. */
 export interface McpSources {
   /** As the app-server sees it, with all of its layers applied. */
-  configured: unknown;
+  configured?: unknown;
   /** Plugins' servers, and ours. */
   added: Fields;
-  profile: unknown;
+  profile?: unknown;
   /** From `-c`. A conversation's own table replaces this one, and is merged over the files. */
-  options: unknown;
+  options?: unknown;
 }
 
 /** The conversation setting that adds the profile's servers, and runs every stdio server on the host. */

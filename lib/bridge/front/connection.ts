@@ -5,10 +5,13 @@ import type { Attendant } from '../../conversations/tracker.ts';
 import { MESSAGE_LIMIT_BYTES } from '../../http/web-sockets.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { ifPossible } from '../../system/if-possible.ts';
+import { limitRequest } from './client-limits.ts';
 import { Delivery } from './delivery.ts';
 import type { FrontClient, FrontContext } from './handler.ts';
 import type { ClientSocket } from './head-start.ts';
+import { HostView } from './host-view.ts';
 import { localCallIn, type LocalCommand, startLocalCall } from './local-command.ts';
+import type { PathMaps } from './path-map.ts';
 import { pinFolders, unpin } from './pins.ts';
 import { ruleFor } from './policy.ts';
 import { QUESTION_ID_PREFIX } from './questions.ts';
@@ -24,6 +27,8 @@ export interface ClientState {
   guestThreads: Set<string>;
   localCommands: Map<string, LocalCommand>;
   amendments: Map<string, Amendment>;
+  paths: PathMaps | undefined;
+  isEditor: boolean;
   tui: TuiView;
   events: EventTarget;
 }
@@ -41,6 +46,8 @@ export class ClientConnection implements FrontClient {
   readonly #socket: ClientSocket;
   readonly #upstream: WebSocket;
   readonly #state: ClientState;
+  readonly #view: HostView | undefined;
+  readonly #warnedOf = new Set<string>();
   #isTui = false;
 
   constructor(socket: ClientSocket, upstream: WebSocket, state: ClientState, context: FrontContext) {
@@ -49,6 +56,7 @@ export class ClientConnection implements FrontClient {
     this.defaults = state.defaults;
     this.#state = state;
     this.#socket = socket;
+    this.#view = state.paths && new HostView(state.paths);
     socket.on('message', (data: Buffer) => this.#fromClient(parseMessage(data)));
     this.#upstream = upstream.on('message', (data: Buffer) => this.#fromAppServer(parseMessage(data)));
     socket.once('close', () => this.#leave());
@@ -60,12 +68,16 @@ export class ClientConnection implements FrontClient {
 
   send(message: Message): void {
     unpin(message, this.context.pins);
-    this.#socket.send(JSON.stringify(message));
+    for (const shown of this.#view?.toClient(message) ?? [message]) this.#socket.send(JSON.stringify(shown));
     // A client that has stopped reading, such as a suspended TUI, must not fill the memory that all sessions share.
     if (this.#socket.bufferedAmount > MESSAGE_LIMIT_BYTES) this.#socket.terminate();
     if (this.#isTui) this.#state.tui.notified(message);
     if (message.method) this.#state.events.dispatchEvent(new Event(message.method));
     if (message.method === 'warning' || message.method === 'turn/started') this.#showOutage();
+  }
+
+  permissionsFor({ sandbox, permissions, approvalPolicy }: Fields): Fields {
+    return this.#state.isEditor ? { sandbox, permissions, approvalPolicy } : this.defaults.permissions;
   }
 
   #sendUpstream(message: Message): void {
@@ -81,20 +93,21 @@ export class ClientConnection implements FrontClient {
       for (const { questions } of this.context.conversations.values()) questions.settle(message, this);
     } else if (id !== undefined || method) {
       // An answer to one of the app-server's questions, or a notification. One nested too deeply to write is dropped.
-      ifPossible(() => this.#sendUpstream(message));
+      ifPossible(() => this.#sendUpstream(this.#view?.fromClient(message) ?? message));
     }
   }
 
   async #serve(request: Message): Promise<void> {
     const { pins, conversations, tracker } = this.context;
-    const { guestThreads, localCommands, tui } = this.#state;
-    const message = this.#amend(request);
+    const { guestThreads, localCommands, tui, isEditor } = this.#state;
+    const message = this.#amend(this.#view?.fromClient(request) ?? request);
     const { id, method = '', params = {} } = message;
     const rule = ruleFor(method);
     if (rule.kind === 'refuse') throw new RpcError(rule.reason, rule.code);
     const threadId = params.threadId ?? '';
     if (typeof threadId !== 'string') throw new RpcError('The threadId must be a string.');
-    if (threadId && !conversations.has(threadId) && !guestThreads.has(threadId)) await this.#requireOwn(threadId);
+    if (isEditor) await this.#limit(method, params);
+    else if (threadId && !conversations.has(threadId) && !guestThreads.has(threadId)) await this.#requireOwn(threadId);
     if (method === 'initialize') this.#isTui = fieldsOf(params.clientInfo).name === 'codex-tui';
     const local = this.#isTui && localCallIn(method, params, localCommands);
     if (local) {
@@ -119,6 +132,14 @@ export class ClientConnection implements FrontClient {
     const amend = this.#state.amendments.get(method);
     this.#state.amendments.delete(method);
     return { ...request, ...amend?.(params) };
+  }
+
+  async #limit(method: string, params: Fields): Promise<void> {
+    for (const message of await limitRequest(method, params, this.context)) {
+      if (!this.#warnedOf.has(message))
+        this.send({ method: 'warning', params: { threadId: params.threadId ?? null, message } });
+      this.#warnedOf.add(message);
+    }
   }
 
   /** The TUI gives the model tools that read and drive any conversation by its id. Other projects' are kept out. */
@@ -161,7 +182,7 @@ export class ClientConnection implements FrontClient {
 }
 
 /** Codex warns when the host has no bubblewrap, though it is the workspace's sandbox that counts. */
-function isAboutHostSandbox({ method, params }: Message): boolean {
+export function isAboutHostSandbox({ method, params }: Message): boolean {
   return (
     (method === 'configWarning' || method === 'warning') &&
     String(params?.summary ?? params?.message).includes('bubblewrap')

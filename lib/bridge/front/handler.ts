@@ -23,6 +23,8 @@ export interface FrontClient extends Follower {
   attendant: Attendant;
   /** The permissions of the conversations that this client opens next. */
   defaults: { permissions: Fields };
+  /** The permissions of the conversation that this request opens. */
+  permissionsFor(params: Fields): Fields;
   /** Asks the app-server on this client's behalf. */
   call: Call;
 }

@@ -5,6 +5,8 @@ import { hostPath, isWithin, type WorkspacePath, workspacePath } from '../../sys
 import { withoutFeatures } from '../host/features.ts';
 
 export const ENVIRONMENT_ID = 'remote';
+/** The methods that open a conversation. */
+export const OPENINGS = ['thread/start', 'thread/resume', 'thread/fork'];
 
 /** What the front proxy holds every client to. */
 export interface Pins {
@@ -21,10 +23,14 @@ export interface Pins {
   projectConfig: Promise<Fields>;
   /** Features that no conversation may have. */
   disabledFeatures: string[];
+  /** Commands in a sandbox that lets them write may also use the network. */
+  allowsNetwork: boolean;
+  /** Changes a table of MCP servers so that those with a command run on the host. */
+  onHost(servers: Fields): Fields;
 }
 
 /** Points every host-side folder in a request at the anchor. */
-export function pinFolders(params: Fields, { anchor }: Pins): void {
+export function pinFolders(params: Fields, { anchor }: Pick<Pins, 'anchor'>): void {
   if (params.cwd) params.cwd = anchor;
   if (params.cwds) params.cwds = [anchor];
 }

@@ -8,6 +8,7 @@ import { type ClientSocket, HeadStart, recordOpening } from './head-start.ts';
 import { LoadedConversations } from './loaded-conversations.ts';
 import type { LocalCommand } from './local-command.ts';
 import { NetworkQuestions } from './network-questions.ts';
+import type { PathMaps } from './path-map.ts';
 import { TuiView } from './tui-view.ts';
 import type { Turns } from './turns.ts';
 
@@ -25,6 +26,10 @@ export interface ClientOptions {
   guestThreads?: string[];
   /** Clients with the same value begin with the same messages, so that the next one can get a head start. */
   openingKey?: string;
+  /** The client is shown the host's paths, and may give them. */
+  paths?: PathMaps;
+  /** An editor chooses its permissions and settings within the session's, and may open any conversation. */
+  isEditor?: boolean;
 }
 
 /** One client's own address and token. */
@@ -69,6 +74,8 @@ export class FrontProxy {
       guestThreads: new Set(options.guestThreads?.map((id) => id.toLowerCase())),
       localCommands: new Map(Object.entries(options.localCommands ?? {})),
       amendments: new Map(Object.entries(options.amendments ?? {})),
+      paths: options.paths,
+      isEditor: options.isEditor ?? false,
       tui: new TuiView(),
       events: new EventTarget(),
     };

@@ -1,5 +1,5 @@
 import { RpcError } from '../../codex/rpc.ts';
-import { fieldsOf, listOf, objectsOf } from '../../system/fields.ts';
+import { type Fields, fieldsOf, listOf, objectsOf } from '../../system/fields.ts';
 import { workspacePath } from '../../system/paths.ts';
 import type { Handler } from './handler.ts';
 import { pinFolders } from './pins.ts';
@@ -31,8 +31,12 @@ export const readConfig: Handler<'config/read'> = async (params, client, method)
 };
 
 export const writeConfig: Handler<'config/value/write' | 'config/batchWrite'> = async (params, client, method) => {
-  if (objectsOf([params, fieldsOf(params).edits].flat()).some(({ keyPath }) => /^"?projects\b/.test(String(keyPath)))) {
-    throw new RpcError("A project's settings are not saved: Codex would apply them to that path on the host.");
-  }
+  refuseProjectSettings(params);
   return client.call(method, params);
 };
+
+export function refuseProjectSettings(params: Fields): void {
+  if (objectsOf([params, params.edits].flat()).some(({ keyPath }) => /^"?projects\b/.test(String(keyPath)))) {
+    throw new RpcError("A project's settings are not saved: Codex would apply them to that path on the host.");
+  }
+}

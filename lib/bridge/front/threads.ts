@@ -16,7 +16,7 @@ const FIXTURE_REFUSALS = [
 ];
 
 export const startThread: Handler<'thread/start'> = async (params, client, method) => {
-  await pinSettings(params, client.context.pins, client.defaults.permissions);
+  await pinSettings(params, client.context.pins, client.permissionsFor(params));
   pinEnvironment(params, client.context.pins);
   const result = await client.call(method, params);
   follow(result, client).isDetached = hasNoEnvironment(params);
@@ -43,7 +43,7 @@ export async function reopenThread<Method extends 'thread/resume' | 'thread/fork
   ...[params, client, method]: Parameters<Handler<Method>>
 ): Promise<ResultOf<Method>> {
   const { pins, conversations } = client.context;
-  await pinSettings(params, pins, client.defaults.permissions);
+  await pinSettings(params, pins, client.permissionsFor(params));
   delete params.runtimeWorkspaceRoots;
   // Codex prefers a transcript's path to the id, and only the id is known to be this workspace's.
   delete params.path;

@@ -3,9 +3,8 @@ import type { HookRunSummary } from '../../codex/protocol.ts';
 import type { Message } from '../../codex/rpc.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { printable } from '../../system/printable.ts';
+import { OPENINGS } from './pins.ts';
 import type { Follower } from './questions.ts';
-
-const OPENINGS = ['thread/start', 'thread/resume', 'thread/fork'];
 
 /** The conversation that the TUI shows, as far as its messages tell, and a way to put a notice in its transcript. */
 export class TuiView {

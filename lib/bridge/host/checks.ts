@@ -19,9 +19,9 @@ export interface CodexSettings extends Partial<Pick<Config, 'sandbox_mode' | 'ap
 
 /** Makes sure that the app-server is signed in and cannot run anything on the host, and reads its settings. */
 export async function inspectHost(appServer: AppServer, anchor: string): Promise<CodexSettings> {
-  const [login, local, { config, layers }] = await Promise.all([
+  const [login, , { config, layers }] = await Promise.all([
     appServer.call('account/read', {}).catch(loginUnchecked),
-    appServer.call('environment/status', { environmentId: 'local' }).catch(tooOld),
+    refuseLocalEnvironment(appServer),
     appServer.call('config/read', { cwd: anchor, includeLayers: true }).catch((cause: unknown) => {
       throw new Failure('codex-config', `Codex cannot load its configuration: ${messageOf(cause)}`, {
         fix: 'Correct it, then try again.',
@@ -29,11 +29,6 @@ export async function inspectHost(appServer: AppServer, anchor: string): Promise
       });
     }),
   ]);
-  if (local.status !== 'unknown') {
-    throw new Failure('local-environment', 'This Codex would be able to run commands on the host, so it was stopped.', {
-      fix: 'Remove what adds a local environment: an environments.toml, or a wrapper around `codex`.',
-    });
-  }
   if (login.requiresOpenaiAuth && !login.account) {
     throw new Failure('signed-out', 'Codex is not signed in on this machine.', {
       fix: 'Run `codex-devpod login` (or `codex login`) here. The login never enters the workspace.',
@@ -41,6 +36,15 @@ export async function inspectHost(appServer: AppServer, anchor: string): Promise
   }
   const fromOptions = layers?.find(({ name }) => name.type === 'sessionFlags')?.config;
   return { ...config, fromOptions } as CodexSettings;
+}
+
+export async function refuseLocalEnvironment(appServer: AppServer): Promise<void> {
+  const local = await appServer.call('environment/status', { environmentId: 'local' }).catch(tooOld);
+  if (local.status !== 'unknown') {
+    throw new Failure('local-environment', 'This Codex would be able to run commands on the host, so it was stopped.', {
+      fix: 'Remove what adds a local environment: an environments.toml, or a wrapper around `codex`.',
+    });
+  }
 }
 
 /** Gives the app-server its one environment. The token goes in a header: Codex quotes the URL to the model. */
