@@ -41,6 +41,8 @@ export interface Definition {
   completes?: Completer[];
   /** The words after `--` are the command's own. Otherwise they count as `--codex-arg`. */
   readsRest?: boolean;
+  /** Codex's options may also stand before or after the command's name. They count as if they came after `--`. */
+  takesCodexOptions?: boolean;
   /** One of these runs instead when its name is the next word. */
   subcommands?: Command[];
   /** When the next word is one of these, Codex's own command of the same name runs on the host. */

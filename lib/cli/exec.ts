@@ -9,6 +9,7 @@ export const command: Definition = {
   settings: without(SESSION_SETTINGS, 'training-gpus', 'train-python'),
   options: ['json', 'session-id', 'detach'],
   mostOperands: 1,
+  takesCodexOptions: true,
   run,
 };
 

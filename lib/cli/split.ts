@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { BRIDGED_COMMANDS, HOST_COMMANDS, UNBRIDGED_COMMANDS } from '../codex/commands.ts';
 import { isAddress } from '../runtimes/registry.ts';
 import type { Option } from '../settings/option.ts';
+import { forCodex, SDK_OPTION, takesCodexValue, type TypedOption } from './codex-options.ts';
 import { COMMAND_OPTIONS } from './command-options.ts';
 import { COMMANDS, DEFAULT_COMMAND, hostCommand, type ListedCommand, loadCommand } from './commands.ts';
 import { type Command, namesOf, optionsOf, SETTING_OPTIONS } from './command.ts';
@@ -31,13 +32,14 @@ export interface Split {
 export async function splitCommandLine(argv: string[]): Promise<Split> {
   const split: Split = { command: DEFAULT_COMMAND, workspace: undefined, own: [], operands: [], forwarded: [] };
   const words = [...argv];
+  const options: TypedOption[] = [];
   for (let word = words.shift(); word !== undefined; word = words.shift()) {
     const isOpen = split.command === DEFAULT_COMMAND;
     const command = nextCommands(split).find((next) => namesOf(next).at(-1) === word);
     if (word === '--') {
       // `-- resume` and `-- exec` are Codex's spelling of our own commands.
       if (!isOpen || !['resume', 'exec'].includes(words[0] ?? '')) split.forwarded = words.splice(0);
-    } else if (OPTION.test(word)) split.own.push(...withValue(word, words, split.command));
+    } else if (OPTION.test(word)) options.push(withValue(word, words, split.command));
     else if (command) split.command = await loadCommand(command);
     else if (split.operands.length === 0 && split.command.codexSubcommands?.includes(word))
       [split.command, split.forwarded] = [DEFAULT_COMMAND, [...namesOf(split.command), word, ...words.splice(0)]];
@@ -45,6 +47,7 @@ export async function splitCommandLine(argv: string[]): Promise<Split> {
     else if (isOpen && split.workspace === undefined) split.workspace = word;
     else split.operands.push(word);
   }
+  sortOptions(options, split);
   const [first = ''] = split.forwarded;
   if (split.command === DEFAULT_COMMAND && ON_HOST.includes(first)) return { ...split, command: hostCommand(first) };
   return startsWithPrompt(split) ? { ...split, workspace: undefined, operands: [split.workspace] } : split;
@@ -63,11 +66,25 @@ export function nextCommands({ command, operands }: Split): (ListedCommand | Com
   return (operands.length === 0 && command.subcommands) || [];
 }
 
-/** Joins an option to a value that looks like an option itself, as in `--codex-arg --oss`. */
-function withValue(option: string, following: string[], command: Command): string[] {
-  const value = valueOption(option, command) ? following.shift() : undefined;
-  if (value === undefined) return [option];
-  return value.startsWith('-') ? [`${option}=${value}`] : [option, value];
+/** Before a command's name, it is not yet known whether Codex's options are welcome. */
+function withValue(option: string, following: string[], command: Command): TypedOption {
+  const mayBeCodex = command === DEFAULT_COMMAND || command.takesCodexOptions;
+  const hasValue = valueOption(option, command) ?? (mayBeCodex && takesCodexValue(option));
+  return [option, hasValue ? following.shift() : undefined];
+}
+
+/** Gives each option to us or to Codex, now that the command is known. */
+function sortOptions(options: TypedOption[], split: Split): void {
+  const { command, own } = split;
+  const codexWords: string[] = [];
+  for (const [word, value] of options) {
+    const codexWord = command.takesCodexOptions && forCodex([word, value], command, codexWords.includes(SDK_OPTION));
+    if (codexWord) codexWords.push(codexWord);
+    else if (value === undefined || (takesCodexValue(word) && !valueOption(word, command))) own.push(word);
+    // A value may look like an option itself, as in `--codex-arg --oss`.
+    else own.push(...(value.startsWith('-') ? [`${word}=${value}`] : [word, value]));
+  }
+  split.forwarded.unshift(...codexWords);
 }
 
 /** Every command's options, each with the meaning that it has for this command. */

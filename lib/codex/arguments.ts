@@ -4,7 +4,8 @@ import { hostPath } from '../system/paths.ts';
 import { confinedPath } from '../workspace/host-paths.ts';
 import { SANDBOX_MODES, type SandboxMode } from './sandbox-modes.ts';
 
-const KNOWN = {
+/** Codex's options that take a value, and that we act on. */
+export const VALUE_OPTIONS = {
   config: { type: 'string', short: 'c' },
   enable: { type: 'string' },
   disable: { type: 'string' },
@@ -43,7 +44,7 @@ export interface CodexArguments {
 
 export function sortCodexArguments(args: string[]): CodexArguments {
   const sorted: CodexArguments = { configArgs: [], clientArgs: [], addedDirectories: [] };
-  const { tokens } = parseArgs({ args, options: KNOWN, strict: false, tokens: true });
+  const { tokens } = parseArgs({ args, options: VALUE_OPTIONS, strict: false, tokens: true });
   for (const token of tokens) {
     if (token.kind !== 'option') {
       sorted.clientArgs.push(token.kind === 'positional' ? token.value : '--');
@@ -52,14 +53,14 @@ export function sortCodexArguments(args: string[]): CodexArguments {
     const { name, rawName, value } = token;
     if (ELSEWHERE.includes(name))
       throw usageFailure(`Codex's ${rawName} would take it out of the workspace.`, 'Leave it out.');
-    if (!Object.hasOwn(KNOWN, name)) sortOther(sorted, rawName, value);
+    if (!Object.hasOwn(VALUE_OPTIONS, name)) sortOther(sorted, rawName, value);
     else if (value === undefined) throw usageFailure(`Codex's ${rawName} needs a value.`);
-    else sortKnown(sorted, name as keyof typeof KNOWN, value);
+    else sortKnown(sorted, name as keyof typeof VALUE_OPTIONS, value);
   }
   return sorted;
 }
 
-function sortKnown(sorted: CodexArguments, name: keyof typeof KNOWN, value: string): void {
+function sortKnown(sorted: CodexArguments, name: keyof typeof VALUE_OPTIONS, value: string): void {
   switch (name) {
     case 'config':
     case 'enable':

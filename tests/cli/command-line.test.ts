@@ -29,6 +29,18 @@ describe('the command line', () => {
     ],
     ['--forward env:A --forward env:B pod', { options: { forward: ['env:A', 'env:B'], workspace: 'pod' } }],
     ['--codex-arg --oss exec -', { options: { 'codex-arg': ['--oss'] }, operands: ['-'] }],
+    ['-c a.b=true exec --ephemeral go -- -s x', { operands: ['go'], rest: ['-ca.b=true', '--ephemeral', '-s', 'x'] }],
+    [
+      'exec --config /a=b/devcontainer.json --image node:22 -p 3000 --config a=/b.json --image=a.png -p work',
+      {
+        options: { config: '/a=b/devcontainer.json', image: 'node:22', port: ['3000'] },
+        rest: ['--config=a=/b.json', '--image=a.png', '-pwork'],
+      },
+    ],
+    [
+      '--image desktop exec --experimental-json --image uploads/1',
+      { options: { image: 'desktop' }, rest: ['--experimental-json', '--image=uploads/1'] },
+    ],
   ])('reads %s', async (line, expected) => {
     makeHost().enter();
     expect(await parse(...line.split(' '))).toMatchObject(expected);
