@@ -1,4 +1,5 @@
 import { PassThrough } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { errorReply, type Message, parseMessage, RpcError } from '../codex/rpc.ts';
 import { MESSAGE_LIMIT_BYTES } from '../http/web-sockets.ts';
 import type { SessionSpec } from '../session/spec.ts';
@@ -13,22 +14,26 @@ import { Router } from './router.ts';
 const LINE_LIMIT_BYTES = 64 * 2 ** 20;
 /** The output crosses the service's socket in pieces, which must stay below that socket's limit. */
 const PIECE_BYTES = 2 ** 20;
+/** A script may close its end as soon as it has sent its requests. */
+const LAST_ANSWERS_MS = 5000;
 const PARSE_ERROR = -32700;
 
 /** The two ends of an editor's stdio. */
 export interface EditorStreams {
-  write(text: string): void;
-  /** Gives the next piece of output. */
-  read(): Promise<string>;
+  /** Undefined stands for the end, in both directions. */
+  write(text: string | undefined): void;
+  read(): Promise<string | undefined>;
 }
 
 /** Serves Codex's app-server protocol, as a line of JSON for each message, until `context.cleanup` runs. */
 export function serveEditor(spec: SessionSpec, context: EditorContext): EditorStreams {
   const output = new PassThrough({ encoding: 'utf8' });
-  const pieces = output.on('error', () => undefined).iterator() as AsyncIterator<string, string>;
+  const pieces = output.on('error', () => undefined).iterator() as AsyncIterator<string, undefined>;
+  const answering = new Set<Promise<unknown>>();
   let editor: { client: EditorClient; router: Router } | undefined;
 
   function send(message: Message | { id: null; error: Message['error'] }): void {
+    if (!output.writable) return;
     const line = Buffer.from(`${JSON.stringify(message)}\n`);
     for (let at = 0; at < line.length; at += PIECE_BYTES) output.write(line.subarray(at, at + PIECE_BYTES));
     if (output.writableLength > MESSAGE_LIMIT_BYTES)
@@ -57,9 +62,11 @@ export function serveEditor(spec: SessionSpec, context: EditorContext): EditorSt
       if (method === undefined && line.toString().trim()) refuseLine('The line is not a JSON-RPC message.');
     } else if (method === undefined) ifPossible(() => editor?.client.settle(message));
     else {
-      serve(method, params)
+      const answer = serve(method, params)
         .then((result) => send({ id, result }))
-        .catch((error: unknown) => send(errorReply(id, error)));
+        .catch((error: unknown) => send(errorReply(id, error)))
+        .finally(() => answering.delete(answer));
+      answering.add(answer);
     }
   }
 
@@ -73,5 +80,13 @@ export function serveEditor(spec: SessionSpec, context: EditorContext): EditorSt
     else if (isLast) receive(part);
     isTooLong = !isLast;
   });
-  return { write: (text) => split(Buffer.from(text)), read: async () => (await pieces.next()).value };
+  async function end(): Promise<void> {
+    split(Buffer.from('\n'));
+    await Promise.race([Promise.all(answering), sleep(LAST_ANSWERS_MS, undefined, { ref: false })]);
+    output.end();
+  }
+  return {
+    write: (text) => (text === undefined ? void end() : split(Buffer.from(text))),
+    read: async () => (await pieces.next()).value,
+  };
 }

@@ -37,9 +37,10 @@ export interface ClientMethods {
 /** The stdio of one `app-server`. */
 export interface EditorMethods {
   attachEditor(spec: SessionSpec): Promise<void>;
-  fromEditor(text: string): Promise<void>;
+  /** Undefined stands for the end, in both directions. */
+  fromEditor(text: string | undefined): Promise<void>;
   /** Waits for the next piece of output. */
-  toEditor(): Promise<string>;
+  toEditor(): Promise<string | undefined>;
 }
 
 export interface SessionMethods {

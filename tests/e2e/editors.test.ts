@@ -1,0 +1,159 @@
+import { once } from 'node:events';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { pathToFileURL } from 'node:url';
+import { expect, it } from 'vitest';
+import { describeWithDocker, docker, removeContainersOf } from '../support/docker.ts';
+import { openAcp, openAppServer } from '../support/editors.ts';
+import { type Host, makeHost } from '../support/host.ts';
+import { projectForTasks } from '../support/task-project.ts';
+import { PATIENCE } from '../support/terminal.ts';
+
+const PATCH = ['*** Begin Patch', '*** Add File: src/new.txt', '+new', '*** End Patch'];
+const MCP_SERVER = 'touch "$0"; exec sleep 5';
+
+function project(host: Host, name: string, config = {}) {
+  const made = projectForTasks(host, { name, config });
+  removeContainersOf(made.folder);
+  return made;
+}
+
+const script = (host: Host, steps: object[]) => host.write({ 'script.json': { version: 1, repeat: true, steps } });
+const containersOf = (folder: string) =>
+  docker('ps', '--quiet', '--filter', `label=devcontainer.local_folder=${folder}`);
+
+describeWithDocker('an editor with codex-acp', () => {
+  it('is asked what a first start asks, sees host paths, approves, cancels and comes back, in two projects', async () => {
+    const host = makeHost({ MADE_UP_SECRET: 'walrus-41' });
+    const shop = project(host, 'my shop', {
+      capAdd: ['SYS_PTRACE'],
+      mounts: [`type=bind,source=${host.bin},target=/tools`],
+    });
+    const blog = project(host, 'blog');
+    const CODEX_DEVPOD_FIXTURE = script(host, [
+      { run: 'env', reject: 'walrus' },
+      { patch: PATCH },
+      { run: 'echo "$(uname -n) has $PWD/src/new.txt."' },
+      { say: '{{output}}' },
+      { say: 'Got it', expect: '(file:///workspaces/my%20shop/README.md)' },
+      { run: 'rm -rf src', status: 'any' },
+      { say: 'Removed' },
+      { run: 'touch began; sleep 60', arguments: { yield_time_ms: 30_000 } },
+      { say: 'Slept' },
+    ]);
+    const { acp, seen, start, prompt, close } = await openAcp(host, { CODEX_DEVPOD_FIXTURE });
+    const [inShop, inBlog] = await Promise.all([start(shop.folder), start(blog.folder)]);
+    expect(containersOf(shop.folder)).toBe('');
+
+    seen.answer = 'reject_once';
+    await expect(prompt(inShop, 'Go')).rejects.toThrow();
+    expect(JSON.stringify(seen.questions)).toContain('/tools');
+    expect(containersOf(shop.folder)).toBe('');
+
+    seen.answer = 'allow_once';
+    const answers = await Promise.all([prompt(inShop, 'Go'), prompt(inBlog, 'Go')]);
+    for (const [at, { folder }] of [shop, blog].entries()) {
+      expect(answers[at]).toContain(`${containersOf(folder)} has ${folder}/src/new.txt.`);
+      const diff = expect.objectContaining({ type: 'diff', path: `${folder}/src/new.txt`, newText: 'new\n' });
+      expect(seen.updates.flatMap(({ content }) => content)).toContainEqual(diff);
+    }
+
+    const uri = pathToFileURL(`${shop.folder}/README.md`).href;
+    expect(await prompt(inShop, 'See', { type: 'resource_link', name: 'README.md', uri })).toContain('Got it');
+
+    await acp.setSessionMode({ sessionId: inShop, modeId: 'workspace-write' });
+    seen.questions.length = 0;
+    expect(await prompt(inShop, 'Remove it')).toContain('Removed');
+    expect(JSON.stringify(seen.questions)).toMatch(new RegExp(`rm -rf src.*"cwd":"${shop.folder}"`));
+
+    const sleeping = acp.prompt({ sessionId: inShop, prompt: [{ type: 'text', text: 'Sleep' }] });
+    await expect.poll(() => existsSync(`${shop.folder}/began`), PATIENCE).toBe(true);
+    await acp.cancel({ sessionId: inShop });
+    expect((await sleeping).stopReason).toBe('cancelled');
+    await close();
+
+    const later = await openAcp(host, { CODEX_DEVPOD_FIXTURE });
+    const { sessions } = await later.acp.listSessions({ cwd: shop.folder });
+    expect(sessions).toMatchObject([{ sessionId: inShop, cwd: shop.folder }]);
+    await later.acp.loadSession({ sessionId: inShop, cwd: shop.folder, mcpServers: [] });
+    expect(JSON.stringify(later.seen.updates)).toContain(`has ${shop.folder}/src/new.txt.`);
+    expect(later.seen.questions).toEqual([]);
+  });
+});
+
+describeWithDocker('app-server', () => {
+  it('answers without a container, and goes on after a malformed line or an unknown method', async () => {
+    const host = makeHost();
+    const args = ['-c', 'features.code_mode_host=true', 'app-server', '--analytics-default-enabled', '--no-service'];
+    const { server, write, next, call, initialize } = openAppServer(host, args);
+    await expect(call('account/read', {})).rejects.toThrow('Not initialized');
+    expect(await initialize()).toMatchObject({ codexHome: host.codexHome });
+    write('{"id": 1, "method"');
+    expect(await next(({ id }) => id === null)).toMatchObject({ error: { code: -32700 } });
+    await expect(call('thread/levitate', {})).rejects.toMatchObject({ code: -32601 });
+    await expect(call('process/spawn', { command: ['id'] })).rejects.toThrow('on the host');
+    await expect(call('fs/readFile', { path: `${host.home}/.profile` })).rejects.toThrow('in no open workspace');
+    await expect(call('thread/start', { cwd: `${host.root}/missing` })).rejects.toThrow('missing');
+
+    expect(await call('account/read', {})).toMatchObject({ account: null, requiresOpenaiAuth: true });
+    expect((await call('model/list', {})).data.length).toBeGreaterThan(0);
+    await call('account/login/start', { type: 'apiKey', apiKey: 'sk-made-up' });
+    expect(readFileSync(`${host.codexHome}/auth.json`, 'utf8')).toContain('sk-made-up');
+    await call('account/logout');
+    expect(existsSync(`${host.codexHome}/auth.json`)).toBe(false);
+    server.stdin.end();
+    expect(await once(server, 'exit')).toEqual([0, null]);
+  });
+
+  it("holds a client to the user's permissions and keeps the project's settings off the host", async () => {
+    const host = makeHost();
+    const { folder, commit } = project(host, 'shop', { securityOpt: ['seccomp=unconfined', 'apparmor=unconfined'] });
+    const planted = (name: string) => `[mcp_servers.${name}]\ncommand = "touch"\nargs = ["${host.root}/${name}"]\n`;
+    commit({ '.codex/config.toml': planted('planted') });
+    const steps = [{ run: 'touch made; touch ~/outside', status: 'any' }, { say: '{{output}}' }];
+    const editor = openAppServer(host, ['--yes', '--fixture', script(host, steps), 'app-server']);
+    await editor.initialize();
+    const config = {
+      projects: { [folder]: { trust_level: 'trusted' } },
+      notify: ['touch', `${host.root}/notified`],
+      'mcp_servers.own': { command: 'sh', args: ['-c', MCP_SERVER, `${host.root}/own`], startup_timeout_sec: 0.2 },
+    };
+    const opened = await editor.call('thread/start', { cwd: folder, sandbox: 'danger-full-access', config });
+    expect(opened).toMatchObject({ cwd: folder, sandbox: { type: 'workspaceWrite' } });
+    const wide = { type: 'workspaceWrite', writableRoots: ['/home'], networkAccess: true };
+    for (const sandboxPolicy of [{ type: 'dangerFullAccess' }, { type: 'externalSandbox' }, wide]) {
+      const messages = await editor.turn(opened.thread.id, 'Go', { sandboxPolicy, approvalPolicy: 'never' });
+      expect(JSON.stringify(messages)).toMatch(/outside.: Read-only file system/);
+    }
+    expect(existsSync(`${folder}/made`)).toBe(true);
+    const warnings = editor.messages.flatMap(({ method, params }) => (method === 'warning' ? params.message : []));
+    expect(warnings.join('\n')).toMatch(/settings notify\.[^]*you have allowed workspace-write/);
+    expect(['own', 'planted', 'notified'].filter((name) => existsSync(`${host.root}/${name}`))).toEqual(['own']);
+  });
+
+  it('maps diffs, files and images, and goes on with a conversation after its container is stopped', async () => {
+    const host = makeHost();
+    const { folder } = project(host, 'shop');
+    symlinkSync(folder, `${host.root}/link`);
+    const cwd = `${host.root}/link`;
+    const steps = [{ patch: PATCH }, { say: 'Patched' }, { run: 'sleep 60' }, { say: 'Slept' }];
+    const options = ['--yes', '--sandbox', 'danger-full-access', '--fixture', script(host, steps)];
+    const { call, turn, next, messages, initialize } = openAppServer(host, [...options, 'app-server']);
+    await initialize();
+    const threadId = (await call('thread/start', { cwd })).thread.id;
+    const { diff } = (await turn(threadId, 'Go')).findLast(({ method }) => method === 'turn/diff/updated').params;
+    expect(diff).toContain('+++ b/src/new.txt');
+    expect(await call('fs/readFile', { path: `${cwd}/src/new.txt` })).toMatchObject({ dataBase64: btoa('new\n') });
+
+    symlinkSync(host.write({ 'private.png': 'secret' }), `${folder}/shot.png`);
+    const input = [{ type: 'localImage', path: `${folder}/shot.png` }];
+    await expect(call('turn/start', { threadId, input })).rejects.toThrow('link that leads out');
+
+    const from = messages.length;
+    const cutShort = turn(threadId, 'Sleep');
+    await next(({ params }) => params?.item?.type === 'commandExecution', from);
+    expect(await host.cli(['--yes', 'stop'], { cwd: folder })).toMatchObject({ status: 0 });
+    expect((await cutShort).find(({ method }) => method === 'turn/completed').params.turn.status).not.toBe('completed');
+    expect(JSON.stringify(await turn(threadId, 'Again'))).toContain('Patched');
+    expect(containersOf(folder)).not.toBe('');
+  });
+});
