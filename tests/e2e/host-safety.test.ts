@@ -125,7 +125,8 @@ describeWithDocker('nothing in the workspace runs on the host', () => {
     git('remote', 'add', 'origin', directory);
     git('config', 'remote.origin.uploadpack', `touch ${host.root}/ran-on-host; git-upload-pack`);
     const bridge = await startBridge(host, [...args, ...fixture(host, WHERE)]);
-    await expect(bridge.call('gitDiffToRemote', { cwd: directory })).rejects.toThrow('on the host');
+    // The workspace's git runs that command, where the host's folder is not.
+    await expect(bridge.call('gitDiffToRemote', { cwd: directory })).rejects.toThrow('failed to compute git diff');
     expect(existsSync(`${host.root}/ran-on-host`)).toBe(false);
   });
 
