@@ -5,8 +5,10 @@ import { type Message, RpcError } from '../codex/rpc.ts';
 import { locateConversation } from '../session/resume.ts';
 import type { SessionSpec } from '../session/spec.ts';
 import { selectTarget } from '../session/workspace.ts';
+import { messageOf } from '../system/errors.ts';
 import { type Fields, fieldsOf, listOf } from '../system/fields.ts';
 import { hostPath } from '../system/paths.ts';
+import { poll } from '../system/poll.ts';
 import type { EditorClient } from './client.ts';
 import { Lobby } from './lobby.ts';
 import { type EditorContext, Project } from './project.ts';
@@ -21,6 +23,7 @@ const FOR_ALL = ['account/logout', 'config/mcpServer/reload', 'experimentalFeatu
 /** Each app-server says these when a client connects, and once is enough. */
 const GREETINGS = ['configWarning', 'remoteControl/status/changed'];
 const MOST_PROJECTS = 100;
+const LET_GO_MS = 5000;
 
 /** A conversation that the editor has open. */
 interface Thread {
@@ -137,7 +140,15 @@ export class Router {
     const { project, opening, changes } = thread;
     const upstream = await project.connect(this.#client.askIn(threadId));
     if (thread.loadedAt !== upstream) {
-      await upstream.call('thread/resume', { ...opening, threadId, history: null, excludeTurns: true });
+      const resume = (): Promise<Fields> =>
+        upstream.call('thread/resume', { ...opening, threadId, history: null, excludeTurns: true });
+      // The app-server that had it may still be ending.
+      const isFree = (): Promise<boolean> =>
+        resume().then(
+          () => true,
+          (error: unknown) => !/active writer/.test(messageOf(error)) && Promise.reject(error as Error),
+        );
+      if (!(await poll(isFree, { limitMs: LET_GO_MS, everyMs: 50 }))) await resume();
       if (changes.threadId) await upstream.call('thread/settings/update', changes);
       this.#holders.set(threadId, (thread.loadedAt = upstream));
     }

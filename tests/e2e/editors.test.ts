@@ -2,9 +2,16 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, it } from 'vitest';
-import { describeWithDocker, docker, removeContainersOf } from '../support/docker.ts';
-import { openAcp, openAppServer } from '../support/editors.ts';
-import { type Host, makeHost } from '../support/host.ts';
+import {
+  describeUnlessMissing,
+  describeWithDocker,
+  docker,
+  hasImages,
+  IMAGES,
+  removeContainersOf,
+} from '../support/docker.ts';
+import { ACP_NODE, openAcp, openAppServer } from '../support/editors.ts';
+import { CODEX_PACKAGE, type Host, makeHost } from '../support/host.ts';
 import { projectForTasks } from '../support/task-project.ts';
 import { PATIENCE } from '../support/terminal.ts';
 
@@ -12,7 +19,10 @@ const PATCH = ['*** Begin Patch', '*** Add File: src/new.txt', '+new', '*** End 
 const MCP_SERVER = 'touch "$0"; exec sleep 5';
 
 function project(host: Host, name: string, config = {}) {
-  const made = projectForTasks(host, { name, config });
+  // Mounting Codex is quicker than installing it.
+  const runArgs = ['--volume', `${CODEX_PACKAGE}:/opt/codex:ro`];
+  Object.assign(host.env, { CODEX_DEVPOD_REMOTE_CODEX: '/opt/codex/bin/codex' });
+  const made = projectForTasks(host, { name, config: { remoteUser: 'root', runArgs, ...config } });
   removeContainersOf(made.folder);
   return made;
 }
@@ -21,64 +31,67 @@ const script = (host: Host, steps: object[]) => host.write({ 'script.json': { ve
 const containersOf = (folder: string) =>
   docker('ps', '--quiet', '--filter', `label=devcontainer.local_folder=${folder}`);
 
-describeWithDocker('an editor with codex-acp', () => {
-  it('is asked what a first start asks, sees host paths, approves, cancels and comes back, in two projects', async () => {
-    const host = makeHost({ MADE_UP_SECRET: 'walrus-41' });
-    const shop = project(host, 'my shop', {
-      capAdd: ['SYS_PTRACE'],
-      mounts: [`type=bind,source=${host.bin},target=/tools`],
+const canRunAcp = existsSync(ACP_NODE) && hasImages(IMAGES.debian);
+
+describeUnlessMissing(
+  canRunAcp ? undefined : 'Docker, the test images and Node.js 22.15',
+  'an editor with codex-acp',
+  () => {
+    it('is asked what a first start asks, sees host paths, approves, cancels and comes back, in two projects', async () => {
+      const host = makeHost({ MADE_UP_SECRET: 'walrus-41' });
+      const shop = project(host, 'my shop');
+      const blog = project(host, 'blog');
+      const CODEX_DEVPOD_FIXTURE = script(host, [
+        { run: 'env', reject: 'walrus' },
+        { patch: PATCH },
+        { run: 'echo "$(uname -n) has $PWD/src/new.txt."' },
+        { say: '{{output}}' },
+        { say: 'Got it', expect: '(file:///workspaces/my%20shop/README.md)' },
+        { run: 'rm -rf src', status: 'any' },
+        { say: 'Removed' },
+        { run: 'touch began; sleep 60', arguments: { yield_time_ms: 30_000 } },
+        { say: 'Slept' },
+      ]);
+      const { acp, seen, start, prompt, close } = await openAcp(host, { CODEX_DEVPOD_FIXTURE });
+      const [inShop, inBlog] = await Promise.all([start(shop.folder), start(blog.folder)]);
+      expect(containersOf(shop.folder)).toBe('');
+
+      seen.answer = 'reject_once';
+      await expect(prompt(inShop, 'Go')).rejects.toThrow();
+      expect(JSON.stringify(seen.questions)).toContain(`mount ${CODEX_PACKAGE}`);
+      expect(containersOf(shop.folder)).toBe('');
+
+      seen.answer = 'allow_once';
+      const answers = await Promise.all([prompt(inShop, 'Go'), prompt(inBlog, 'Go')]);
+      for (const [at, { folder }] of [shop, blog].entries()) {
+        expect(answers[at]).toContain(`${containersOf(folder)} has ${folder}/src/new.txt.`);
+        const diff = expect.objectContaining({ type: 'diff', path: `${folder}/src/new.txt`, newText: 'new\n' });
+        expect(seen.updates.flatMap(({ content }) => content)).toContainEqual(diff);
+      }
+
+      const uri = pathToFileURL(`${shop.folder}/README.md`).href;
+      expect(await prompt(inShop, 'See', { type: 'resource_link', name: 'README.md', uri })).toContain('Got it');
+
+      await acp.request('session/set_mode', { sessionId: inShop, modeId: 'workspace-write' });
+      seen.questions.length = 0;
+      expect(await prompt(inShop, 'Remove it')).toContain('Removed');
+      expect(JSON.stringify(seen.questions)).toMatch(new RegExp(`rm -rf src.*"cwd":"${shop.folder}"`));
+
+      const sleeping = acp.request('session/prompt', { sessionId: inShop, prompt: [{ type: 'text', text: 'Sleep' }] });
+      await expect.poll(() => existsSync(`${shop.folder}/began`), PATIENCE).toBe(true);
+      await acp.notify('session/cancel', { sessionId: inShop });
+      expect((await sleeping).stopReason).toBe('cancelled');
+      await close();
+
+      const later = await openAcp(host, { CODEX_DEVPOD_FIXTURE });
+      const { sessions } = await later.acp.request('session/list', { cwd: shop.folder });
+      expect(sessions).toMatchObject([{ sessionId: inShop, cwd: shop.folder }]);
+      await later.acp.request('session/load', { sessionId: inShop, cwd: shop.folder, mcpServers: [] });
+      expect(JSON.stringify(later.seen.updates)).toContain(`has ${shop.folder}/src/new.txt.`);
+      expect(later.seen.questions).toEqual([]);
     });
-    const blog = project(host, 'blog');
-    const CODEX_DEVPOD_FIXTURE = script(host, [
-      { run: 'env', reject: 'walrus' },
-      { patch: PATCH },
-      { run: 'echo "$(uname -n) has $PWD/src/new.txt."' },
-      { say: '{{output}}' },
-      { say: 'Got it', expect: '(file:///workspaces/my%20shop/README.md)' },
-      { run: 'rm -rf src', status: 'any' },
-      { say: 'Removed' },
-      { run: 'touch began; sleep 60', arguments: { yield_time_ms: 30_000 } },
-      { say: 'Slept' },
-    ]);
-    const { acp, seen, start, prompt, close } = await openAcp(host, { CODEX_DEVPOD_FIXTURE });
-    const [inShop, inBlog] = await Promise.all([start(shop.folder), start(blog.folder)]);
-    expect(containersOf(shop.folder)).toBe('');
-
-    seen.answer = 'reject_once';
-    await expect(prompt(inShop, 'Go')).rejects.toThrow();
-    expect(JSON.stringify(seen.questions)).toContain('/tools');
-    expect(containersOf(shop.folder)).toBe('');
-
-    seen.answer = 'allow_once';
-    const answers = await Promise.all([prompt(inShop, 'Go'), prompt(inBlog, 'Go')]);
-    for (const [at, { folder }] of [shop, blog].entries()) {
-      expect(answers[at]).toContain(`${containersOf(folder)} has ${folder}/src/new.txt.`);
-      const diff = expect.objectContaining({ type: 'diff', path: `${folder}/src/new.txt`, newText: 'new\n' });
-      expect(seen.updates.flatMap(({ content }) => content)).toContainEqual(diff);
-    }
-
-    const uri = pathToFileURL(`${shop.folder}/README.md`).href;
-    expect(await prompt(inShop, 'See', { type: 'resource_link', name: 'README.md', uri })).toContain('Got it');
-
-    await acp.setSessionMode({ sessionId: inShop, modeId: 'workspace-write' });
-    seen.questions.length = 0;
-    expect(await prompt(inShop, 'Remove it')).toContain('Removed');
-    expect(JSON.stringify(seen.questions)).toMatch(new RegExp(`rm -rf src.*"cwd":"${shop.folder}"`));
-
-    const sleeping = acp.prompt({ sessionId: inShop, prompt: [{ type: 'text', text: 'Sleep' }] });
-    await expect.poll(() => existsSync(`${shop.folder}/began`), PATIENCE).toBe(true);
-    await acp.cancel({ sessionId: inShop });
-    expect((await sleeping).stopReason).toBe('cancelled');
-    await close();
-
-    const later = await openAcp(host, { CODEX_DEVPOD_FIXTURE });
-    const { sessions } = await later.acp.listSessions({ cwd: shop.folder });
-    expect(sessions).toMatchObject([{ sessionId: inShop, cwd: shop.folder }]);
-    await later.acp.loadSession({ sessionId: inShop, cwd: shop.folder, mcpServers: [] });
-    expect(JSON.stringify(later.seen.updates)).toContain(`has ${shop.folder}/src/new.txt.`);
-    expect(later.seen.questions).toEqual([]);
-  });
-});
+  },
+);
 
 describeWithDocker('app-server', () => {
   it('answers without a container, and goes on after a malformed line or an unknown method', async () => {

@@ -3,36 +3,40 @@ import { once } from 'node:events';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { Readable, Writable } from 'node:stream';
-import { ClientSideConnection, ndJsonStream, PROTOCOL_VERSION } from '@agentclientprotocol/sdk';
+import zlib from 'node:zlib';
+import { client, ndJsonStream, PROTOCOL_VERSION } from '@agentclientprotocol/sdk';
 import { onTestFinished } from 'vitest';
 import { CLI, type Host, ROOT } from './host.ts';
 
 const CODEX_ACP = path.join(ROOT, 'node_modules/@agentclientprotocol/codex-acp/dist/index.js');
+/** codex-acp needs Node.js 22.15 or later, which `.ci/tools` installs. */
+export const ACP_NODE = 'createZstdDecompress' in zlib ? process.execPath : '/usr/local/lib/newer-node/bin/node';
 
 /** The real codex-acp, with `codex` as its Codex, under an ACP client that notes what an editor would show. */
 export async function openAcp(host: Host, env: NodeJS.ProcessEnv = {}, codex = CLI) {
   const options = { cwd: host.root, env: { ...host.env, CODEX_PATH: codex, ...env } };
-  const agent = spawn(process.execPath, [CODEX_ACP], { ...options, stdio: ['pipe', 'pipe', 'ignore'] });
+  const agent = spawn(ACP_NODE, [CODEX_ACP], { ...options, stdio: ['pipe', 'pipe', 'ignore'] });
   const exited = once(agent, 'exit');
   onTestFinished(() => void agent.kill('SIGKILL'));
   const seen = { updates: [], questions: [], answer: 'allow_once' };
-  const editor = {
-    sessionUpdate: async ({ sessionId, update }) => void seen.updates.push({ sessionId, ...update }),
-    async requestPermission(question) {
-      seen.questions.push(question);
-      const { optionId } = question.options.find(({ kind }) => kind === seen.answer);
+  const { agent: peer } = client({ name: 'test' })
+    .onNotification(
+      'session/update',
+      ({ params }) => void seen.updates.push({ sessionId: params.sessionId, ...params.update }),
+    )
+    .onRequest('session/request_permission', ({ params }) => {
+      seen.questions.push(params);
+      const { optionId } = params.options.find(({ kind }) => kind === seen.answer);
       return { outcome: { outcome: 'selected', optionId } };
-    },
-  };
-  const stream = ndJsonStream(Writable.toWeb(agent.stdin), Readable.toWeb(agent.stdout));
-  const acp = new ClientSideConnection(() => editor, stream);
-  await acp.initialize({ protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
+    })
+    .connect(ndJsonStream(Writable.toWeb(agent.stdin), Readable.toWeb(agent.stdout)));
+  await peer.request('initialize', { protocolVersion: PROTOCOL_VERSION, clientCapabilities: {} });
 
-  const start = async (cwd: string, mcpServers = []) => (await acp.newSession({ cwd, mcpServers })).sessionId;
+  const start = async (cwd: string) => (await peer.request('session/new', { cwd, mcpServers: [] })).sessionId;
   /** Gives the turn's text. */
   async function prompt(sessionId: string, text: string, ...more: object[]) {
     const from = seen.updates.length;
-    await acp.prompt({ sessionId, prompt: [{ type: 'text', text }, ...more] });
+    await peer.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }, ...more] });
     return seen.updates
       .slice(from)
       .filter((update) => update.sessionId === sessionId && update.sessionUpdate === 'agent_message_chunk')
@@ -40,7 +44,7 @@ export async function openAcp(host: Host, env: NodeJS.ProcessEnv = {}, codex = C
       .join('');
   }
   const close = () => (agent.stdin.end(), exited);
-  return { acp, seen, start, prompt, close };
+  return { acp: peer, seen, start, prompt, close };
 }
 
 /** `codex-devpod ARGS` as an editor runs it, with every line of its stdout parsed. */
