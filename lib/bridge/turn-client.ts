@@ -16,6 +16,7 @@ import { withDeadline } from '../system/deadline.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
 import { REFUSED } from '../workspace/gate-site.ts';
 import { limitResetOf, ModelOutageWatch } from './model-outage.ts';
+import { NO_TOOLS_MODEL, threadWithNoTools } from './no-tools.ts';
 
 const STOP_LIMIT_MS = 5000;
 
@@ -111,6 +112,8 @@ export class TurnClient {
 
   /** Opens a new conversation, or a stored one, for one `run`. Gives its id. */
   async open(threadId: string | undefined, model: string | undefined): Promise<string> {
+    if (model === NO_TOOLS_MODEL)
+      return (await this.call('thread/start', await threadWithNoTools(this.call))).thread.id;
     const { thread } = await (threadId === undefined
       ? this.call('thread/start', { model })
       : this.call('thread/resume', { model, threadId, excludeTurns: true }));
@@ -145,7 +148,7 @@ export class TurnClient {
     try {
       if (signal.aborted) return result;
       const input = [{ type: 'text' as const, text: prompt, text_elements: [] }];
-      const started = this.call('turn/start', { threadId, model, input });
+      const started = this.call('turn/start', { threadId, model: model === NO_TOOLS_MODEL ? undefined : model, input });
       await Promise.race([started.then(() => completed), stopped]);
       const waitMs = outage.retryAfterMs();
       if (waitMs !== undefined)

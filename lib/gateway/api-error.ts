@@ -31,7 +31,7 @@ export class ApiError extends Error {
     return error instanceof ApiError ? error : new ApiError(500, 'internal_error', messageOf(error));
   }
 
-  /** OpenAI's clients repeat a 429 or 5xx by themselves unless told not to, and a turn may have changed files. */
+  /** OpenAI's own clients go by `x-should-retry`. Others go by the status alone. */
   get headers(): Record<string, string> {
     const { mayRetry = false } = this.details;
     return {

@@ -5,7 +5,8 @@ import { readBody, validated } from './body.ts';
 import { BoundedList } from './bounded-list.ts';
 import { factsOf } from './outcome.ts';
 import { type ChatMessage, messagesSchema } from './prompt.ts';
-import { disconnectSignalOf, type RequestContext } from './request-context.ts';
+import type { RequestContext } from './request-context.ts';
+import { Requester } from './requester.ts';
 import { type Turns, turnSchema } from './turns.ts';
 
 const REPORTED_EVENTS = /^(turn\/(started|completed|plan\/updated)|item\/completed|error|warning)$/;
@@ -35,8 +36,8 @@ export async function complete(context: RequestContext, turns: Turns): Promise<R
     if (REPORTED_EVENTS.test(method)) events.add({ method, params });
     if (method === 'item/completed' && TOOL_ITEMS.test(String(fieldsOf(params.item).type))) toolCalls.add(params.item);
   };
-  const signal = disconnectSignalOf(context);
-  const run = await turns.start({ ...request, messages, answer, onEvent, signal }).answered;
+  const requester = new Requester(context);
+  const run = await turns.start({ ...request, messages, answer, onEvent, requester }).answered;
   return context.json({
     content: answer.text,
     ...factsOf(run),

@@ -2,23 +2,55 @@ import { z } from 'zod';
 import { hexDigest } from '../system/digest.ts';
 import { invalidRequest } from './api-error.ts';
 
-const textPart = z.object({ type: z.literal('text'), text: z.string() });
+export interface ChatMessage {
+  role: 'system' | 'developer' | 'user' | 'assistant' | 'tool';
+  content: string;
+}
 
+const textPart = z.object({ type: z.enum(['text', 'input_text', 'output_text']), text: z.string() });
+const functionCall = z.object({ name: z.string(), arguments: z.string() });
+const customCall = z.object({ name: z.string(), input: z.string() });
+
+export const textSchema = z
+  .union([z.string(), z.array(textPart)], 'only text is supported: a string, or parts of type "text"')
+  .transform((content) => (typeof content === 'string' ? content : content.map(({ text }) => text).join('\n')));
+
+const toolCallSchema = z.union([
+  z
+    .object({ id: z.string(), function: functionCall })
+    .transform(({ id, function: call }) => callText(id, call.name, call.arguments)),
+  z
+    .object({ id: z.string(), custom: customCall })
+    .transform(({ id, custom }) => callText(id, custom.name, custom.input)),
+]);
+
+/** The messages of Chat Completions. Calls of the client's own tools, and their results, become text. */
 export const messagesSchema = z.array(
-  z.object({
-    role: z.enum(['system', 'developer', 'user', 'assistant']),
-    content: z
-      .union([z.string(), z.array(textPart)], 'only text is supported: a string, or parts of type "text"')
-      .transform((content) => (typeof content === 'string' ? content : content.map(({ text }) => text).join('\n'))),
-  }),
+  z
+    .object({
+      role: z.enum(['system', 'developer', 'user', 'assistant', 'tool']),
+      content: textSchema.nullish(),
+      tool_calls: z.array(toolCallSchema).nullish(),
+      tool_call_id: z.string().nullish(),
+    })
+    .transform(({ role, content, tool_calls: calls, tool_call_id: callId }): ChatMessage => {
+      const text = [content, ...(calls ?? [])].filter(Boolean).join('\n');
+      return { role, content: callId ? resultText(callId, text) : text };
+    }),
 );
 
-export type ChatMessage = z.infer<typeof messagesSchema>[number];
+export function callText(callId: string, name: string, input: string): string {
+  return `Call ${callId} of the chat client's tool ${name}: ${input}`;
+}
+
+export function resultText(callId: string, output: string): string {
+  return `Result of call ${callId}: ${output}`;
+}
 
 /** One prompt for a list of messages. Each text is kept as it is, and none can pass for another role's message. */
 export function chatPromptOf(all: ChatMessage[], isContinued: boolean): string {
   const unanswered = all.slice(all.findLastIndex(({ role }) => role === 'assistant') + 1);
-  if (!unanswered.some(({ role, content }) => role === 'user' && content.trim() !== '')) {
+  if (!unanswered.some(({ role, content }) => ['user', 'tool'].includes(role) && content.trim() !== '')) {
     throw invalidRequest(
       'There is nothing to answer: give a prompt, or end the messages with text from the user.',
       'messages',

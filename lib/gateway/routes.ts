@@ -1,5 +1,6 @@
 import { Hono } from 'hono';
 import { cors } from 'hono/cors';
+import { NO_TOOLS_MODEL } from '../bridge/no-tools.ts';
 import type { Bridges } from '../runs/bridges.ts';
 import type { Launch } from '../runs/run.ts';
 import type { Worker } from '../runs/worker.ts';
@@ -9,9 +10,11 @@ import type { Fields } from '../system/fields.ts';
 import { ApiError } from './api-error.ts';
 import { chat } from './chat.ts';
 import { complete } from './completion.ts';
+import { EarlierResponses } from './earlier-responses.ts';
 import { refuseWebPages, requireToken } from './guards.ts';
 import { readinessOf } from './readiness.ts';
 import type { NodeEnvironment, RequestContext } from './request-context.ts';
+import { respond } from './responses.ts';
 import { pageOfRuns, showRun } from './runs.ts';
 import type { GatewaySettings } from './settings.ts';
 import { TaskRequests } from './tasks.ts';
@@ -22,6 +25,7 @@ const LIST_LIMIT_MS = 60_000;
 const ENDPOINTS = [
   'POST /completion',
   'POST /v1/chat/completions',
+  'POST /v1/responses',
   'GET /v1/models',
   'POST /tasks',
   'GET /tasks/NAME',
@@ -44,6 +48,7 @@ export function routesOf({ worker, served, settings, token, onTask }: Gateway, t
   const app = new Hono<NodeEnvironment>({ strict: false });
   const isReady = readinessOf(worker, served);
   const tasks = new TaskRequests(worker.queue, served, settings.mostRequests);
+  const earlier = new EarlierResponses(worker.queue, served);
   const models = (): ReturnType<typeof listCodexModels> =>
     listCodexModels(worker.bridges, chooseWorkspace(served, undefined).launch);
 
@@ -59,6 +64,7 @@ export function routesOf({ worker, served, settings, token, onTask }: Gateway, t
   );
   app.post('/completion', (c) => complete(c, turns));
   app.post('/v1/chat/completions', (c) => chat(c, turns));
+  app.post('/v1/responses', (c) => respond(c, turns, earlier));
   app.get('/v1/models', async (c) => c.json({ object: 'list', data: await models() }));
   app.get('/v1/models/:id{.+}', async (c) => {
     const model = (await models()).find(({ id }) => id === c.req.param('id'));
@@ -90,6 +96,6 @@ async function listCodexModels(bridges: Bridges, launch: Launch): Promise<Fields
   const listing = bridges.use(launch, ({ client }) => client.call('model/list', { limit: 1000 }));
   const late = (): ApiError => new ApiError(504, 'timed_out', 'Codex has not listed its models.', { mayRetry: true });
   const { data } = await withDeadline(listing, LIST_LIMIT_MS, late);
-  const names = [DEFAULT_MODEL, ...data.map(({ model }) => model)];
+  const names = [DEFAULT_MODEL, ...data.map(({ model }) => model), NO_TOOLS_MODEL];
   return names.map((id) => ({ id, object: 'model', created: 0, owned_by: 'codex' }));
 }

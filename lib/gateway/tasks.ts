@@ -13,6 +13,7 @@ import { isAtWork, MOST_ATTEMPTS, taskRecordOf, type TaskStatus } from '../tasks
 import { ApiError, invalidRequest, promptTooLong, tooManyRequests } from './api-error.ts';
 import { readBody, validated } from './body.ts';
 import type { RequestContext } from './request-context.ts';
+import { idempotencyKeyOf } from './requester.ts';
 import { chooseWorkspace, gatewaySourceOf, type ServedWorkspace } from './workspaces.ts';
 
 const DIGEST_CHARACTERS = 32;
@@ -52,7 +53,7 @@ export class TaskRequests {
     const { workspace, ...order } = validated(orderSchema, await readBody(context.env.incoming));
     const template = templateOf(chooseWorkspace(this.#served, workspace));
     if (order.prompt.length > PROMPT_LIMIT_CHARACTERS) throw promptTooLong();
-    const receipt = receiptOf(context.req.header('idempotency-key'), template, order);
+    const receipt = receiptOf(idempotencyKeyOf(context), template, order);
     if (this.#open >= this.#mostRequests) throw tooManyRequests(this.#mostRequests);
     this.#open++;
     try {
@@ -131,7 +132,6 @@ function templateOf({ taskTemplate }: ServedWorkspace): TaskTemplate {
 
 function receiptOf(key: string | undefined, template: TaskTemplate, order: object): Receipt | undefined {
   if (key === undefined) return undefined;
-  if (!/^[ -~]{1,255}$/.test(key)) throw invalidRequest('Idempotency-Key must be 1 to 255 characters of ASCII.');
   return {
     key: `${gatewaySourceOf(template)}@${hexDigest(key, DIGEST_CHARACTERS)}`,
     digest: hexDigest(JSON.stringify(order), DIGEST_CHARACTERS),

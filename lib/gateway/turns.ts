@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { NO_TOOLS_MODEL } from '../bridge/no-tools.ts';
+import { requireRun } from '../runs/by-hand.ts';
 import type { StopReason } from '../runs/execute.ts';
 import { PROMPT_LIMIT_CHARACTERS } from '../runs/queue.ts';
 import type { NewRun, Run } from '../runs/run.ts';
@@ -8,8 +10,10 @@ import { adviceOf, hasCode, messageOf } from '../system/errors.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
 import type { TurnAnswer } from './answer.ts';
 import { ApiError, invalidRequest, promptTooLong, tooManyRequests } from './api-error.ts';
-import { apiErrorOf } from './outcome.ts';
+import { apiErrorOf, STARTED_STATUS } from './outcome.ts';
 import { type ChatMessage, chatPromptOf } from './prompt.ts';
+import type { Requester } from './requester.ts';
+import { RetryGuard } from './retries.ts';
 import type { GatewaySettings } from './settings.ts';
 import { chooseWorkspace, gatewaySourceOf, requireOwnDirectory, type ServedWorkspace } from './workspaces.ts';
 
@@ -30,12 +34,16 @@ export const turnSchema = z.object({
   cwd: z.string().optional(),
 });
 
-interface TurnInput extends z.infer<typeof turnSchema> {
+export interface TurnOrder extends z.infer<typeof turnSchema> {
   messages: ChatMessage[];
+  /** The workspace, if it is known other than by its name. */
+  servedBy?: ServedWorkspace;
+}
+
+interface TurnInput extends TurnOrder {
   answer: TurnAnswer;
   onEvent?: (method: string, params: Fields) => void;
-  /** Aborts when the client has left. */
-  signal: AbortSignal;
+  requester: Requester;
 }
 
 interface Turn {
@@ -55,6 +63,7 @@ export class Turns {
   readonly #worker: Worker;
   readonly #served: ServedWorkspace[];
   readonly #settings: GatewaySettings;
+  readonly #retries: RetryGuard;
   readonly #open = new Map<number, OpenRequest>();
   #isClosed = false;
 
@@ -62,20 +71,27 @@ export class Turns {
     this.#worker = worker;
     this.#served = served;
     this.#settings = settings;
+    this.#retries = new RetryGuard(worker);
     worker.on('progress', (id, method, params) => this.#open.get(id)?.absorb(method, params));
   }
 
   start(input: TurnInput): Turn {
     const { messages, conversation_id: conversationId, timeout_ms: timeoutMs = this.#settings.timeoutMs } = input;
-    const workspace = chooseWorkspace(this.#served, input.workspace);
+    const workspace = input.servedBy ?? chooseWorkspace(this.#served, input.workspace);
     requireOwnDirectory(workspace, input.cwd);
+    if (input.model === NO_TOOLS_MODEL && conversationId !== undefined)
+      throw invalidRequest(`The model ${NO_TOOLS_MODEL} has no conversations. Send the history instead.`, 'model');
     const prompt = chatPromptOf(messages, conversationId !== undefined).toWellFormed();
     this.#admit(prompt, timeoutMs);
     const { launch } = workspace;
     const model = input.model && input.model !== DEFAULT_MODEL ? input.model : undefined;
     const origin = { cause: 'gateway', source: gatewaySourceOf(launch), title: titleOf(messages) } as const;
-    const id = this.#submit({ ...origin, launch, prompt, model, conversationId, timeoutMs });
+    const id = this.#submit({ ...origin, launch, prompt, model, conversationId, timeoutMs }, input.requester);
     return { id, answered: this.#follow(id, timeoutMs, input) };
+  }
+
+  runOf(id: number): Run {
+    return requireRun(this.#worker.queue, id);
   }
 
   /** Ends every open run and tells its client, so that no run is left for the next gateway. */
@@ -91,9 +107,9 @@ export class Turns {
     this.#open.clear();
   }
 
-  #submit(run: NewRun): number {
+  #submit(run: NewRun, requester: Requester): number {
     try {
-      return Number(this.#worker.submit(run));
+      return this.#retries.submit(run, requester);
     } catch (error) {
       if (!hasCode(error, 'store')) throw error;
       this.#worker.emit('trouble', adviceOf(error));
@@ -112,7 +128,8 @@ export class Turns {
     if (this.#open.size >= mostRequests) throw tooManyRequests(mostRequests);
   }
 
-  async #follow(id: number, timeoutMs: number, { answer, onEvent, signal }: TurnInput): Promise<Run> {
+  async #follow(id: number, timeoutMs: number, { answer, onEvent, requester }: TurnInput): Promise<Run> {
+    const signal = requester.left;
     let codexError: unknown;
     const absorb: OpenRequest['absorb'] = (method, params) => {
       answer.absorb(method, params);
@@ -130,7 +147,7 @@ export class Turns {
     try {
       if (signal.aborted) cancel();
       const unstopped = (): ApiError =>
-        new ApiError(504, 'timed_out', `Run ${id} is out of time, and has not ended yet.`);
+        new ApiError(STARTED_STATUS, 'timed_out', `Run ${id} is out of time, and has not ended yet.`);
       const run = await withDeadline(ending, timeoutMs + STOP_LIMIT_MS, unstopped);
       if (run.state !== 'succeeded' || answer.text.trim() === '') throw apiErrorOf(run, codexError);
       return run;

@@ -69,14 +69,8 @@ export class ResponseWriter {
     this.#done(item);
   }
 
-  complete({ promptTokens, cachedTokens, outputTokens }: TokenCounts): void {
-    const usage = {
-      input_tokens: promptTokens,
-      input_tokens_details: { cached_tokens: cachedTokens },
-      output_tokens: outputTokens,
-      total_tokens: promptTokens + outputTokens,
-    };
-    this.#sendState('completed', { status: 'completed', output: this.output, usage });
+  complete(counts: TokenCounts): void {
+    this.#sendState('completed', { status: 'completed', output: this.output, usage: responsesUsageOf(counts) });
   }
 
   fail(code: ResponsesErrorCode, message: string): void {
@@ -112,6 +106,15 @@ export class ResponseWriter {
   #write(name: string, details: Fields): void {
     this.#emit({ type: `response.${name}`, sequence_number: this.#sequence++, ...details });
   }
+}
+
+export function responsesUsageOf({ promptTokens, cachedTokens, outputTokens }: TokenCounts): Fields {
+  return {
+    input_tokens: promptTokens,
+    input_tokens_details: { cached_tokens: cachedTokens },
+    output_tokens: outputTokens,
+    total_tokens: promptTokens + outputTokens,
+  };
 }
 
 function newId(type: unknown): string {

@@ -57,7 +57,7 @@ describeWithDocker('the gateway, with a container', () => {
     await expect.poll(sleepers, PATIENTLY).toBe(3);
     leaving.abort();
     await left;
-    expect(await late).toMatchObject({ status: 504, code: 'timed_out' });
+    expect(await late).toMatchObject({ status: 400, code: 'timed_out' });
     expect(await (await waiting).text()).toMatch(/^: working\n\ndata: {"error":.*"timed_out"}}\n\n$/);
     await expect.poll(sleepers, PATIENTLY).toBe(0);
     // The client did not repeat the turn that ran out of time.
@@ -104,9 +104,9 @@ it('goes on with a conversation by its id, declines approvals, and fails on no a
   const remembered = { content: 'Plum.', conversation_id: body.conversation_id, usage: { input_tokens: 100 } };
   expect((await gateway.complete(next)).body).toMatchObject(remembered);
 
-  expect(await gateway.complete(next)).toMatchObject({ status: 502, body: { code: 'no_answer' } });
+  expect(await gateway.complete(next)).toMatchObject({ status: 400, body: { code: 'no_answer' } });
   const failed = await gateway.complete(next);
-  expect(failed).toMatchObject({ status: 502, body: { error: expect.stringContaining('The model is down.') } });
+  expect(failed).toMatchObject({ status: 400, body: { error: expect.stringContaining('The model is down.') } });
   expect(failed.headers.get('x-should-retry')).toBe('false');
 });
 
@@ -131,7 +131,7 @@ it("finishes a dead gateway's queued run, and keeps its token from commands", as
   const cut = second.complete({ prompt: 'three' });
   await expect.poll(() => existsSync(`${cwd}/slow`), PATIENTLY).toBe(false);
   second.child.kill('SIGINT');
-  expect(await cut).toMatchObject({ status: 503, body: { code: 'interrupted' } });
+  expect(await cut).toMatchObject({ status: 400, body: { code: 'interrupted' } });
   await second.done;
   expect((await runsOf(host)).map(({ state }) => state)).toEqual(['interrupted', 'succeeded', 'interrupted']);
   expect(existsSync(second.tokenFile)).toBe(false);

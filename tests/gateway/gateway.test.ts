@@ -1,6 +1,8 @@
+import { once } from 'node:events';
 import { get } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, it, onTestFinished } from 'vitest';
+import { ChatOpenAI } from '@langchain/openai';
 import fc from 'fast-check';
 import OpenAI from 'openai';
 import { serveGateway } from '../../lib/gateway/server.ts';
@@ -38,8 +40,16 @@ async function serve(env = {}, workerOptions = {}) {
   const cleanup = new Cleanup();
   onTestFinished(() => cleanup.run());
   const settings = gatewaySettings({ ...(await configuredSettings()), 'gateway-port': 0 });
-  const { url } = await serveGateway({ worker, served: SERVED, settings, token: TOKEN }, cleanup);
-  return { ...gatewayAt(url, TOKEN), worker, settings, client: new OpenAI({ baseURL: `${url}/v1`, apiKey: TOKEN }) };
+  let wasKilled = false;
+  const crash = () => ((wasKilled = true), cleanup.run());
+  const { url } = await serveGateway({ worker, served: SERVED, settings, token: TOKEN }, cleanup, () => wasKilled);
+  return {
+    ...gatewayAt(url, TOKEN),
+    crash,
+    worker,
+    settings,
+    client: new OpenAI({ baseURL: `${url}/v1`, apiKey: TOKEN }),
+  };
 }
 
 it('listens on loopback, and lets in neither strangers nor web pages', async () => {
@@ -86,14 +96,75 @@ it('names the fault in a bad request, and queues nothing', async () => {
   expect((await complete(undefined, { body: '{"prompt":' })).status).toBe(400);
 
   const image = [{ role: 'user', content: [{ type: 'image_url', image_url: { url: 'data:,' } }] }];
-  const unsupported = { n: 2, tools: [{}], response_format: { type: 'json_object' }, stop: ['.'], messages: image };
+  const unsupported = {
+    n: 2,
+    tool_choice: 'required',
+    response_format: { type: 'json_object' },
+    stop: ['.'],
+    messages: image,
+  };
   for (const [param, value] of Object.entries(unsupported)) {
     const refusal = { status: 400, type: 'invalid_request_error', param: expect.stringMatching(`^${param}`) };
     await expect(client.chat.completions.create({ ...CHAT, stream: true, [param]: value })).rejects.toMatchObject(
       refusal,
     );
   }
+  const unanswerable = [
+    { text: { format: { type: 'json_schema' } } },
+    { tool_choice: { type: 'function', name: 'mine' } },
+    { background: true },
+    { previous_response_id: 'resp_1_1' },
+    { input: [{ type: 'item_reference', id: 'msg_1_1' }] },
+    { input: [{ role: 'user', content: [{ type: 'input_image' }] }] },
+    { model: 'no-tools', conversation_id: crypto.randomUUID() },
+  ];
+  for (const fields of unanswerable) {
+    const refusal = { status: 400, param: expect.stringMatching(`^${Object.keys(fields)[0]}`) };
+    await expect(client.responses.create({ input: 'hi', ...fields })).rejects.toMatchObject(refusal);
+  }
   expect(worker.queue.get(1)).toBeUndefined();
+});
+
+it("refuses LangChain's retry after its own time limit, and then takes the request anew", async () => {
+  let turns = 0;
+  const answer = (request) => (++turns === 1 ? once(request.signal, 'abort').then(() => '') : echo(request));
+  const { url } = await serve({}, { answer });
+  const configuration = { baseURL: `${url}/v1` };
+  const model = new ChatOpenAI({ model: 'default', apiKey: TOKEN, timeout: 1500, configuration });
+  await expect(model.invoke('hi')).rejects.toMatchObject({ status: 400, code: 'already_run' });
+  expect(turns).toBe(1);
+  expect([(await model.invoke('hi')).text, (await model.invoke('hi')).text, turns]).toEqual(['hi', 'hi', 3]);
+});
+
+it('knows a retry after a crash, after an error event, and by its Idempotency-Key', async () => {
+  const answer = (request) => {
+    echo(request);
+    if (request.prompt === 'break') throw new Error('It broke.');
+    return request.prompt === 'hang' ? once(request.signal, 'abort').then(() => '') : request.prompt;
+  };
+  const { complete, client, worker, settings, url, crash } = await serve({}, { answer });
+  const repeated = { status: 400, body: { code: 'already_run' } };
+  const keyed = (key) => complete({ prompt: 'hi' }, { headers: { 'idempotency-key': key } });
+  expect([await keyed('a'), await keyed('a'), await keyed('a'), await keyed('b')]).toMatchObject([
+    { status: 200 },
+    repeated,
+    repeated,
+    { status: 200 },
+  ]);
+
+  await expect(client.responses.stream({ input: 'break' }).finalResponse()).rejects.toThrow('It broke.');
+  expect(await complete({ prompt: 'break' })).toMatchObject(repeated);
+
+  const lost = complete({ prompt: 'hang' }).catch(() => {});
+  await expect.poll(() => worker.queue.get(4)?.state, PATIENCE).toBe('running');
+  await Promise.all([crash(), lost]);
+  const cleanup = new Cleanup();
+  onTestFinished(() => cleanup.run());
+  const port = Number(new URL(url).port);
+  await serveGateway({ worker, served: SERVED, settings: { ...settings, port }, token: TOKEN }, cleanup);
+  const retry = client.responses.create({ input: 'hang' });
+  await expect(retry).rejects.toMatchObject({ code: 'already_run' });
+  expect(worker.queue.get(5)).toBeUndefined();
 });
 
 it('takes what clients usually add, and says what it ignores', async () => {
@@ -180,6 +251,11 @@ it("streams any text to OpenAI's client unchanged", async () => {
     const content = `x${pieces.join('')}`;
     const stream = client.chat.completions.stream({ ...CHAT, messages: [{ role: 'user', content }] });
     expect(await stream.finalContent()).toBe(content);
+    let streamed = '';
+    const events = client.responses
+      .stream({ input: content })
+      .on('response.output_text.delta', ({ delta }) => (streamed += delta));
+    expect([(await events.finalResponse()).output_text, streamed]).toEqual([content, content]);
   });
   await fc.assert(property, { seed: 5, numRuns: 40 });
 });

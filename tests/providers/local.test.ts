@@ -147,6 +147,10 @@ describeWithDocker('a local model, with a container and no login', () => {
     const { url } = await serveOllama({ respond });
     const gateway = await startGateway(makeHost({ OLLAMA_HOST: url }), [...args, '--oss']);
     expect(JSON.stringify((await gateway.complete({ prompt: 'Where?' })).body)).toContain(directory);
-    expect((await gateway.get('/v1/models')).body.data.map(({ id }) => id)).toEqual(['default', 'coder:latest']);
+    expect((await gateway.get('/v1/models')).body.data.map(({ id }) => id)).toEqual([
+      'default',
+      'coder:latest',
+      'no-tools',
+    ]);
   });
 });

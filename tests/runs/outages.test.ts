@@ -110,7 +110,7 @@ it("tells a gateway's client of the provider's 429, and leaves no run behind", a
     headers: { authorization: `Bearer ${host.env.CODEX_GATEWAY_TOKEN}`, 'content-type': 'application/json' },
     body: JSON.stringify({ messages: [{ role: 'user', content: 'go' }] }),
   });
-  expect([response.status, (await response.json()).error.code]).toEqual([429, 'rate_limit_exceeded']);
+  expect([response.status, (await response.json()).error.code]).toEqual([400, 'rate_limit_exceeded']);
   expect(listRuns(openQueue(host).store, { limit: 9 })).toMatchObject([{ state: 'failed' }]);
 });
 

@@ -122,7 +122,7 @@ test('a gateway and a monitor go on when the service is killed, and end when it 
   await app.begun();
   expect(await app.cli(['service', 'stop'])).toMatchObject({ status: 1, stderr: expect.stringContaining('--yes') });
   expect((await app.cli(['service', 'stop', '--yes'])).status).toBe(0);
-  expect((await cut).status).toBe(503);
+  expect(await cut).toMatchObject({ status: 400, body: { code: 'interrupted' } });
   for (const { done } of [gateway, monitor])
     expect(await done).toMatchObject({ status: 1, stderr: expect.stringContaining('The service was stopped.') });
   expect(servicesOf(host.root)).toEqual([]);
