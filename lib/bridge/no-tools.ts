@@ -13,7 +13,10 @@ const FEATURES = [
   'tool_suggest', 'unified_exec', 'view_image',
 ];
 
-/** How to start a conversation in which the model can only answer. */
+/**
+ * How to start a conversation in which the model can only answer. Codex still lists `apply_patch` and the tools for MCP
+ * resources to some models, but with no environment and no server they fail.
+ */
 export async function threadWithNoTools(call: Call): Promise<ParamsOf<'thread/start'>> {
   const { config } = await call('config/read', {});
   // This table takes the place of the bridge's own. Codex wants an address or a command even of a disabled server.
@@ -29,6 +32,8 @@ export async function threadWithNoTools(call: Call): Promise<ParamsOf<'thread/st
       ...Object.fromEntries(FEATURES.map((name) => [`features.${name}`, false])),
       mcp_servers: Object.fromEntries(servers),
       web_search: 'disabled',
+      // A model's entry in the catalog can turn sub-agents on, whatever the features say.
+      'agents.enabled': false,
       'cloud.skills.enabled': false,
       'skills.include_instructions': false,
       'tools.experimental_request_user_input.enabled': false,

@@ -27,10 +27,10 @@ const MOST_NAMED = 30;
 export const openAiSchema = turnSchema.extend({ stream: z.boolean().optional() });
 
 /** Reads a request, and names in a header what has no effect: offered tools, and tuning such as `temperature`. */
-export async function readOpenAiRequest<Schema extends z.ZodObject>(
+export async function readOpenAiRequest<Request>(
   context: RequestContext,
-  schema: Schema,
-): Promise<z.infer<Schema>> {
+  schema: z.ZodType<Request> & { shape: object },
+): Promise<Request> {
   // Most clients can add a header where they cannot add a field.
   const body: Fields = {
     workspace: context.req.header('x-codex-workspace'),
@@ -41,7 +41,7 @@ export async function readOpenAiRequest<Schema extends z.ZodObject>(
     /^\w{1,40}$/.test(name) && !(name in schema.shape || name in UNSUPPORTED || isDeepStrictEqual(body[name], []));
   const ignored = Object.keys(body).filter(isIgnored).slice(0, MOST_NAMED);
   if (ignored.length > 0) context.header('x-codex-ignored', ignored.join(', '));
-  return validated(schema as z.ZodType<z.infer<Schema>>, body);
+  return validated(schema, body);
 }
 
 function refuseUnsupported(body: Fields): void {

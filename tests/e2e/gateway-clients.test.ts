@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { createOpenAI } from '@ai-sdk/openai';
@@ -16,6 +16,15 @@ import { fixture, FULL_ACCESS } from '../support/turns.ts';
 
 const LOCAL = ['--runtime', 'local', ...FULL_ACCESS];
 const MCP_SERVER = `${import.meta.dirname}/../support/mcp-server.js`;
+const WHICH_TOOLS = 'Which tools have you?';
+/** The default model reaches its tools from a JavaScript sandbox, where some are not described to it. */
+const TRY_TOOLS = {
+  type: 'custom_tool_call',
+  name: 'exec',
+  input: `text(Object.keys(tools).sort().join());
+    text(await tools.apply_patch('*** Begin Patch\\n*** Add File: patched\\n+x\\n*** End Patch').catch(String));
+    for (const server of ['probe', 'codex_devpod']) text(await tools.list_mcp_resources({ server }).catch(String));`,
+};
 
 /** The three real clients, each with its own default retries. */
 function clientsOf({ url, token: apiKey }, fetch = globalThis.fetch) {
@@ -64,13 +73,14 @@ it("runs a command once, whether the gateway's time runs out or the client's con
   expect([commands(), (await gateway.get('/runs')).body.runs.length]).toEqual([6, 6]);
 });
 
-it('answers each client through both APIs, and offers no-tools no tool', async () => {
+it('answers each client through both APIs, and lets no-tools reach nothing', async () => {
   const host = makeHost();
   const requests = [];
   const model = createServer((request, response) => {
     void json(request).then((body) => {
       requests.push(body);
-      const events = eventsOf([assistantMessage(`Answer ${requests.length}.`)]);
+      const isAsked = JSON.stringify(body.input.at(-1)).includes(WHICH_TOOLS);
+      const events = eventsOf([isAsked ? TRY_TOOLS : assistantMessage(`Answer ${requests.length}.`)]);
       response.writeHead(200, { 'content-type': 'text/event-stream' });
       response.end(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(''));
     });
@@ -88,13 +98,11 @@ it('answers each client through both APIs, and offers no-tools no tool', async (
   const gateway = await startGateway(host, [...LOCAL, '--tools', 'notes'], { cwd: `${host.root}/app` });
   const { openai, vercel, langChain } = clientsOf(gateway);
   const seen = () => JSON.stringify(requests.at(-1).input);
-  const offered = () => [requests.at(-1), ...requests.at(-1).input].flatMap(({ tools = [] }) => tools);
 
   const tools = { weather: tool({ inputSchema: z.object({ city: z.string() }) }) };
   const first = await generateText({ model: vercel('default'), system: 'Be brief.', prompt: 'Hello', tools });
   expect([first.text, first.finishReason, first.usage.inputTokens]).toEqual(['Answer 1.', 'stop', 100]);
   expect(seen()).toContain('Be brief.');
-  expect(offered()).not.toEqual([]);
 
   const call = { toolCallId: 'c1', toolName: 'weather' };
   const messages = [
@@ -109,9 +117,14 @@ it('answers each client through both APIs, and offers no-tools no tool', async (
     expect(seen()).toMatch(/Hello.*Answer 1\..*weather.*Oslo.*Sleet/);
   }
 
-  for (const useResponsesApi of [false, true])
-    for (const streaming of [false, true])
-      expect((await langChain({ useResponsesApi, streaming }).invoke('Hi')).text).toBe(`Answer ${requests.length}.`);
+  for (const useResponsesApi of [false, true]) {
+    const chat = langChain({ useResponsesApi });
+    expect((await chat.invoke('Hi')).text).toBe(`Answer ${requests.length}.`);
+    // With the option `streaming` in place of this call, LangChain would download a tokenizer.
+    let text = '';
+    for await (const chunk of await chat.stream('Hi')) text += chunk.text;
+    expect(text).toBe(`Answer ${requests.length}.`);
+  }
 
   const earlier = await openai.responses.stream({ model: 'default', input: 'The word is plum.' }).finalResponse();
   const next = { model: 'default', input: 'Which word?', previous_response_id: earlier.id };
@@ -121,7 +134,19 @@ it('answers each client through both APIs, and offers no-tools no tool', async (
   await expect(openai.responses.create(next)).rejects.toThrow('cannot branch');
 
   expect((await openai.models.retrieve('no-tools')).id).toBe('no-tools');
-  const title = await openai.chat.completions.create({ model: 'no-tools', messages: [messages[0]] });
-  expect(title).toMatchObject({ choices: [{ message: { content: 'Answer 10.' } }], conversation_id: null });
-  expect([requests.at(-1).model, offered()]).toEqual([requests[0].model, []]);
+  const tryTools = async (model) => {
+    const answer = await openai.chat.completions.create({ model, messages: [{ role: 'user', content: WHICH_TOOLS }] });
+    const { input, model: asked } = requests.at(-1);
+    const isPatched = existsSync(`${host.root}/app/patched`);
+    return { output: JSON.stringify(input.at(-1).output), asked, isPatched, conversation: answer.conversation_id };
+  };
+  const [bare, usual] = [await tryTools('no-tools'), await tryTools('default')];
+  expect(usual).toMatchObject({
+    output: expect.stringMatching(/exec_command.*mcp__codex_devpod.*mcp__probe/),
+    isPatched: true,
+  });
+  expect(bare).toMatchObject({ asked: usual.asked, isPatched: false, conversation: null });
+  expect(bare.output).not.toMatch(/exec_command|mcp__/);
+  expect(bare.output).toMatch(/No execution environment.*unknown MCP server.*unknown MCP server/);
+  expect(JSON.stringify(requests.at(-3).input.flatMap(({ tools = [] }) => tools))).not.toContain('spawn_agent');
 });
