@@ -16,6 +16,7 @@ import { memory } from './groups/memory.ts';
 import { monitor } from './groups/monitor.ts';
 import { relay } from './groups/relay.ts';
 import { remory } from './groups/remory.ts';
+import { sdk } from './groups/sdk.ts';
 import { search } from './groups/search.ts';
 import { service } from './groups/service.ts';
 import { ssh } from './groups/ssh.ts';
@@ -30,6 +31,7 @@ import { markdownTable, type Row } from './table.ts';
 
 const GROUPS: Record<string, Group> = {
   devcontainer,
+  sdk,
   worktree,
   tasks,
   git,

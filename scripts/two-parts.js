@@ -11,7 +11,7 @@ const QUICK = [
     'parse',
     'signals',
     'help',
-    'exec',
+    'exec/exec',
     'app-server',
     'tui',
     'client/start',

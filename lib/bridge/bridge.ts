@@ -13,6 +13,7 @@ import type { Failure } from '../system/errors.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
 import { workspacePath } from '../system/paths.ts';
 import { remember } from '../workspace/memory.ts';
+import { mountedPath } from '../workspace/mounted-path.ts';
 import { generatedImages } from './extensions/generated-images.ts';
 import { routeHooks } from './extensions/hooks.ts';
 import { hostFileDetour } from './extensions/host-files.ts';
@@ -24,6 +25,7 @@ import { userSkills } from './extensions/skills.ts';
 import type { Pins } from './front/pins.ts';
 import { type Admission, type ClientOptions, FrontProxy } from './front/proxy.ts';
 import { prepareAnchor } from './host/anchor.ts';
+import { LOGIN_IN_MEMORY, signInWithKey } from './host/api-key.ts';
 import { type AppServer, type AppServerLaunch, startAppServer } from './host/app-server.ts';
 import { addEnvironment, type CodexSettings, inspectHost } from './host/checks.ts';
 import { MEMORIES_NOTICE, memoryFeatures, SKILL_INSTALLS } from './host/features.ts';
@@ -52,6 +54,8 @@ export interface BridgeOptions extends PermissionRequest, RemoteOptions {
   /** The settings of the user's `--profile`, which the app-server cannot load by itself. */
   profile: Fields;
   provider: Provider | undefined;
+  /** A key to sign in with, for this bridge alone. */
+  apiKey?: string;
   /** The client that Codex credits the conversations to. */
   clientName: 'codex-tui' | 'codex_exec';
   /** Whether the conversations are listed by `sessions` and `resume`. */
@@ -114,18 +118,22 @@ export async function openBridge(options: BridgeOptions, cleanup: Cleanup): Prom
 }
 
 async function startServers(options: BridgeOptions, cleanup: Cleanup): Promise<Servers> {
-  const { target, codexHome, provider } = options;
+  const { target, codexHome, provider, apiKey } = options;
   const openRemote = (): Promise<Remote> => Remote.open(options).then((remote) => keep(remote, cleanup));
   // The two sides start together, unless the host may be signed out: that is told before a container is touched.
-  const isSignedIn = provider !== undefined || existsSync(path.join(codexHome, 'auth.json'));
+  const isSignedIn = (provider ?? apiKey) !== undefined || existsSync(path.join(codexHome, 'auth.json'));
   const early = isSignedIn ? openRemote() : undefined;
   if (early) await Promise.race([early, sleep(HEAD_START_MS)]);
 
   const { launch, clientEnv } = await prepareLaunch(prepareAnchor(target.key), options, cleanup);
   const { anchor, env } = launch;
   const hookShell = target.abilities.isHost ? {} : hookShellVariables(anchor, caller().env.SHELL);
-  const starting = startAppServer({ ...launch, env: { ...env, ...hookShell } }, cleanup);
-  const inspecting = starting.then((appServer) => inspectHost(appServer, anchor));
+  const configArgs = [...launch.configArgs, ...(apiKey ? LOGIN_IN_MEMORY : [])];
+  const starting = startAppServer({ ...launch, configArgs, env: { ...env, ...hookShell } }, cleanup);
+  const inspecting = starting.then(async (appServer) => {
+    if (apiKey) await signInWithKey(appServer, apiKey);
+    return inspectHost(appServer, anchor);
+  });
   const opening = early ?? inspecting.then(openRemote);
   const mcp = new McpProcesses(launch);
   const files = { appServer: starting, remote: opening, anchor, codexHome, appServerHome: env.CODEX_HOME ?? codexHome };
@@ -189,7 +197,9 @@ async function choosePins(options: BridgeOptions, running: Servers, cleanup: Cle
   return {
     anchor: launch.anchor,
     directory,
-    addedDirectories: options.addedDirectories.map((folder) => workspacePath(directory, folder)),
+    addedDirectories: options.addedDirectories.map(
+      (folder) => mountedPath(remote.workspace, folder) ?? workspacePath(directory, folder),
+    ),
     permissions,
     config: {
       thread_unload_delay_secs: userSettings.thread_unload_delay_secs ?? options.unloadDelaySeconds,

@@ -19,12 +19,14 @@ const POLICY_MODES: Record<SandboxPolicy['type'], SandboxMode> = {
 export interface PermissionRequest {
   target: WorkspaceTarget;
   sandbox: SandboxMode | undefined;
+  /** If `sandbox` cannot start, the run goes on as one that named none would. */
+  acceptsFallback?: boolean;
   approvalPolicy: string | undefined;
 }
 
 /** The sandbox and approval fields that each client of a bridge starts with. */
 export async function choosePermissions(
-  { target, sandbox, approvalPolicy }: PermissionRequest,
+  { target, sandbox, acceptsFallback, approvalPolicy }: PermissionRequest,
   settings: CodexSettings,
   remote: Remote,
 ): Promise<Fields> {
@@ -37,7 +39,8 @@ export async function choosePermissions(
   if (problem === undefined) return { ...approvals, ...(profile ? { permissions: profile } : { sandbox: mode }) };
   // The gate takes the place of a sandbox that lets commands write, and not of a narrower one that the user chose.
   const workspace = (profile ? profile === ':workspace' : mode === 'workspace-write') ? remote.workspace : undefined;
-  const fallback = await chooseFallback({ target, workspace, problem, isRequired: sandbox !== undefined });
+  const isRequired = sandbox !== undefined && !acceptsFallback;
+  const fallback = await chooseFallback({ target, workspace, problem, isRequired });
   return {
     ...(fallback === 'read-only' ? { approvalPolicy: approvalPolicy ?? 'on-request' } : approvals),
     sandbox: fallback,

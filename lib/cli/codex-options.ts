@@ -1,9 +1,6 @@
-import { VALUE_OPTIONS } from '../codex/arguments.ts';
+import { SDK_OPTION, VALUE_OPTIONS } from '../codex/arguments.ts';
 import { CONTAINER_IMAGE } from '../settings/forms.ts';
 import { type Command, optionsOf } from './command.ts';
-
-/** Codex's SDK begins with this option, and knows none of ours. */
-export const SDK_OPTION = '--experimental-json';
 
 const WITH_VALUE = [
   ...Object.entries(VALUE_OPTIONS).flatMap(([name, option]) => [
@@ -45,14 +42,24 @@ export function takesCodexValue(word: string): boolean {
   return WITH_VALUE.includes(word);
 }
 
-/** The option as one word for Codex, or undefined if it is ours or nobody's. */
-export function forCodex([word, next]: TypedOption, command: Command, isFromSdk: boolean): string | undefined {
+/** The place of the first word that is neither an option of Codex's nor its value. */
+export function firstOperandIn(words: string[]): number {
+  return words.findIndex(
+    (word, at) => word === '--' || !(word.startsWith('-') || takesCodexValue(words[at - 1] ?? '')),
+  );
+}
+
+/**
+ * The option as one word for Codex, or undefined if it is ours or nobody's. `isMeantForCodex` settles a shared name
+ * whatever its value.
+ */
+export function forCodex([word, next]: TypedOption, command: Command, isMeantForCodex: boolean): string | undefined {
   const [, name = word, value = next] = /^(--[\w-]+|-\w)(?:=?(.+))?$/s.exec(word) ?? [];
   if (FLAGS.includes(word)) return word;
   if (!takesCodexValue(name)) return undefined;
   const isOursToo = [...optionsOf(command)].some(([own, { alias }]) => name === `--${own}` || name === `-${alias}`);
   const isCodexValue = SHARED_NAMES.get(name);
-  if (isOursToo && !(value !== undefined && isCodexValue && (isFromSdk || isCodexValue(value)))) return undefined;
+  if (isOursToo && !(value !== undefined && isCodexValue && (isMeantForCodex || isCodexValue(value)))) return undefined;
   if (value === undefined) return name;
   return name.startsWith('--') ? `${name}=${value}` : name + value;
 }

@@ -6,6 +6,13 @@ export const COMMAND_OPTIONS = {
   json: flag('Print JSON'),
   'session-id': text('ID', 'Continue this conversation', { completes: 'conversations' }),
   detach: flag("Print the conversation's id, and leave the turn running"),
+  cd: text('DIR', 'Work in this folder of the host, which chooses the workspace, or in this one of the workspace', {
+    alias: 'C',
+    completes: 'folders',
+  }),
+  'review-uncommitted': flag('Review the staged, unstaged and untracked changes', { typedAs: 'uncommitted' }),
+  base: text('BRANCH', 'Review the changes against this branch'),
+  commit: text('SHA', 'Review this commit'),
   answer: flag('Print the last answer of the latest conversation that fits'),
   last: flag("This workspace's latest conversation"),
   all: flag('Every one, not only the latest, the open or the current one'),

@@ -17,7 +17,8 @@ const listed = (usage: string, describe: string, load: ListedCommand['load']): L
 export const COMMAND_GROUPS = {
   'Work with Codex': [
     listed('resume [ID]', 'Continue a conversation, or that of a task, in its workspace', () => import('./conversations/resume.ts')),
-    listed('exec [PROMPT]', 'Run one turn and print the answer; - reads the prompt from stdin', () => import('./exec.ts')),
+    listed('exec [PROMPT]', 'Run one turn and print the answer; - reads the prompt from stdin', () => import('./exec/exec.ts')),
+    listed('review [PROMPT]', 'Review the uncommitted changes, a branch or a commit', () => import('./exec/review.ts')),
     listed('app-server', "Serve Codex's protocol on stdio, for an editor", () => import('./app-server.ts')),
     listed('task COMMAND', 'Hand over jobs that run in the background on a copy, then review and merge them', () => import('./task/commands.ts')),
     listed('sessions [SEARCH]', 'List conversations, latest first', () => import('./conversations/sessions.ts')),

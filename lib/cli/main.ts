@@ -38,7 +38,8 @@ async function dispatch(argv: string[]): Promise<number> {
 }
 
 function printsEvents({ command, own, forwarded }: Split): boolean {
-  return namesOf(command)[0] === 'exec' && [...own, ...forwarded].some((word) => /(^|=)--json(=true)?$/.test(word));
+  const asksForEvents = (word: string): boolean => /(^|=)--(experimental-)?json(=true)?$/.test(word);
+  return ['exec', 'review'].includes(namesOf(command)[0] ?? '') && [...own, ...forwarded].some(asksForEvents);
 }
 
 async function perform(split: Split): Promise<number> {

@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
+import { SDK_OPTION } from '../codex/arguments.ts';
 import { BRIDGED_COMMANDS, HOST_COMMANDS, UNBRIDGED_COMMANDS } from '../codex/commands.ts';
 import { isAddress } from '../runtimes/registry.ts';
 import type { Option } from '../settings/option.ts';
-import { forCodex, SDK_OPTION, takesCodexValue, type TypedOption } from './codex-options.ts';
+import { firstOperandIn, forCodex, takesCodexValue, type TypedOption } from './codex-options.ts';
 import { COMMAND_OPTIONS } from './command-options.ts';
 import { COMMANDS, DEFAULT_COMMAND, hostCommand, type ListedCommand, loadCommand } from './commands.ts';
 import { type Command, namesOf, optionsOf, SETTING_OPTIONS } from './command.ts';
@@ -37,8 +38,9 @@ export async function splitCommandLine(argv: string[]): Promise<Split> {
     const isOpen = split.command === DEFAULT_COMMAND;
     const command = nextCommands(split).find((next) => namesOf(next).at(-1) === word);
     if (word === '--') {
-      // `-- resume` and `-- exec` are Codex's spelling of our own commands.
-      if (!isOpen || !['resume', 'exec'].includes(words[0] ?? '')) split.forwarded = words.splice(0);
+      const count = countForwarded(words, split);
+      split.forwarded.push(...words.splice(0, count));
+      if (!isOpen) options.push(['--']);
     } else if (OPTION.test(word)) options.push(withValue(word, words, split.command));
     else if (command) split.command = await loadCommand(command);
     else if (split.operands.length === 0 && split.command.codexSubcommands?.includes(word))
@@ -51,6 +53,14 @@ export async function splitCommandLine(argv: string[]): Promise<Split> {
   const [first = ''] = split.forwarded;
   if (split.command === DEFAULT_COMMAND && ON_HOST.includes(first)) return { ...split, command: hostCommand(first) };
   return startsWithPrompt(split) ? { ...split, workspace: undefined, operands: [split.workspace] } : split;
+}
+
+/** How many of the words after `--` are Codex's. `-- exec` and `exec -- resume` are its spelling of our own commands. */
+function countForwarded(words: string[], split: Split): number {
+  if (split.command === DEFAULT_COMMAND)
+    return ['resume', 'exec', 'review'].includes(words[0] ?? '') ? 0 : words.length;
+  const at = split.command.takesCodexOptions ? firstOperandIn(words) : -1;
+  return at >= 0 && nextCommands(split).some((next) => namesOf(next).at(-1) === words[at]) ? at : words.length;
 }
 
 /** Whether the TUI's one word is a prompt. A single word stays a workspace, so that a typing mistake starts no turn. */
@@ -77,8 +87,11 @@ function withValue(option: string, following: string[], command: Command): Typed
 function sortOptions(options: TypedOption[], split: Split): void {
   const { command, own } = split;
   const codexWords: string[] = [];
+  let isMeantForCodex = false;
   for (const [word, value] of options) {
-    const codexWord = command.takesCodexOptions && forCodex([word, value], command, codexWords.includes(SDK_OPTION));
+    isMeantForCodex ||= word === '--' || word === SDK_OPTION;
+    if (word === '--') continue;
+    const codexWord = command.takesCodexOptions && forCodex([word, value], command, isMeantForCodex);
     if (codexWord) codexWords.push(codexWord);
     else if (value === undefined || (takesCodexValue(word) && !valueOption(word, command))) own.push(word);
     // A value may look like an option itself, as in `--codex-arg --oss`.

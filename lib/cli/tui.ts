@@ -9,10 +9,7 @@ import type { Scope } from './signals.ts';
 export function run(invocation: Invocation): Promise<number> {
   const [first = ''] = invocation.rest;
   if (UNBRIDGED_COMMANDS.includes(first)) {
-    const fix =
-      first === 'review'
-        ? 'Use /review in the TUI, or /review BRANCH.'
-        : `Run plain \`codex ${first}\` if that is what you want.`;
+    const fix = `Run plain \`codex ${first}\` if that is what you want.`;
     throw usageFailure(`\`codex ${first}\` would work on the host, not in the workspace.`, fix);
   }
   return runTui({ ...specOf(invocation), prompt: invocation.operands }, invocation);

@@ -22,6 +22,9 @@ export const VALUE_OPTIONS = {
   'thread-source': { type: 'string' },
 } as const;
 
+/** Codex's SDK begins with this older name of `--json`, and knows none of our options. */
+export const SDK_OPTION = '--experimental-json';
+
 const ELSEWHERE = ['remote', 'remote-auth-token-env', 'cloud', 'worktree'];
 
 /** The user's arguments for Codex, sorted by who has to act on them now that Codex is split in two. */
@@ -40,6 +43,7 @@ export interface CodexArguments {
   /** Codex's own `--oss`, which means the same as ours. */
   isOss?: boolean;
   localProvider?: string;
+  isFromSdk?: boolean;
 }
 
 export function sortCodexArguments(args: string[]): CodexArguments {
@@ -108,6 +112,9 @@ function sortOther(sorted: CodexArguments, rawName: string, value: string | unde
     Object.assign(sorted, { sandbox: 'danger-full-access', approvalPolicy: 'never' });
   } else if (rawName === '--oss') {
     sorted.isOss = true;
+  } else if (rawName === SDK_OPTION) {
+    sorted.isFromSdk = true;
+    sorted.clientArgs.push('--json');
   } else if (rawName === '--search') {
     sorted.configArgs.push('--config=web_search="live"');
   } else if (rawName !== '--skip-git-repo-check') {

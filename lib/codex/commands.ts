@@ -5,13 +5,4 @@ export const HOST_COMMANDS = ['login', 'logout', 'mcp', 'plugin', 'features', 'h
 export const BRIDGED_COMMANDS = ['fork', 'queue', 'archive', 'unarchive', 'delete'];
 
 /** Codex's commands that would work on the host's files. */
-export const UNBRIDGED_COMMANDS = [
-  'review',
-  'sandbox',
-  'apply',
-  'cloud',
-  'debug',
-  'app-server',
-  'exec-server',
-  'remote-control',
-];
+export const UNBRIDGED_COMMANDS = ['sandbox', 'apply', 'cloud', 'debug', 'app-server', 'exec-server', 'remote-control'];

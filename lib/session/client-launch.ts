@@ -1,5 +1,6 @@
 import path from 'node:path';
 import type { Admission } from '../bridge/bridge.ts';
+import type { Review } from '../bridge/front/review.ts';
 import { sortCodexArguments } from '../codex/arguments.ts';
 import { withDirectLoopback } from '../http/loopback.ts';
 import type { HostCodex } from '../provision/host-codex.ts';
@@ -17,6 +18,8 @@ export interface CodexClientSpec extends SessionSpec {
   /** Words that go before the user's own arguments, such as `resume ID`. */
   command?: string[];
   prompt?: string[];
+  /** The turn is this review, whatever the prompt says. */
+  review?: Review;
   /** A conversation that is running. The client joins its session, whatever the spec says. */
   joins?: string;
 }
@@ -38,6 +41,7 @@ export async function clientArguments({
   kind,
   command = [],
   prompt = [],
+  review,
 }: CodexClientSpec): Promise<ClientArguments> {
   const { clientArgs, approvalPolicy = 'never' } = sortCodexArguments(settings['codex-arg'] ?? []);
   if (kind === 'exec' && approvalPolicy !== 'never')
@@ -45,11 +49,12 @@ export async function clientArguments({
   const { args: passed, amendments } =
     kind === 'tui'
       ? { args: clientArgs, amendments: {} }
-      : await sortExecArguments(clientArgs, kind === 'detached' && approvalPolicy);
+      : await sortExecArguments(clientArgs, kind === 'detached' && approvalPolicy, review);
   const args = [
     ...command,
     ...(settings.model ? [`--model=${settings.model}`] : []),
-    ...passed,
+    // Codex refuses a flag that it is given twice.
+    ...passed.filter((word) => word !== '--json' || !command.includes(word)),
     // A prompt may begin with a dash.
     ...(prompt.length > 0 ? ['--', ...prompt] : []),
   ];

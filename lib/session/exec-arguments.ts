@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Amendment } from '../bridge/front/proxy.ts';
+import type { Review } from '../bridge/front/review.ts';
 import { usageFailure } from '../system/errors.ts';
 import { type Fields, listOf } from '../system/fields.ts';
 
@@ -17,6 +18,7 @@ const UNSUPPORTED = new Map([
 
 /** With these, only a client that stays would get the answer. */
 const NEEDS_CLIENT = ['--ephemeral', '--output-last-message'];
+const NOT_FOR_REVIEWS = ['--image', '--output-schema'];
 
 export interface ClientArguments {
   args: string[];
@@ -26,11 +28,13 @@ export interface ClientArguments {
 
 /**
  * Takes out the options that `codex exec --remote` refuses, for the front proxy to put in the client's requests.
- * `detachedPolicy` is the approval policy of a turn that the client will not stay for.
+ * `detachedPolicy` is the approval policy of a turn that the client will not stay for. It refuses `review` too, so
+ * a review takes the place of its turn.
  */
 export async function sortExecArguments(
   clientArgs: string[],
   detachedPolicy: string | false = false,
+  review?: Review,
 ): Promise<ClientArguments> {
   const args: string[] = [];
   const thread: Fields = {};
@@ -45,6 +49,8 @@ export async function sortExecArguments(
         `Codex's ${name} does not work with --detach.`,
         'Read the answer with `codex-devpod sessions --answer ID`.',
       );
+    if (review && NOT_FOR_REVIEWS.includes(name))
+      throw usageFailure(`Codex's ${name} does not work with a review.`, LEAVE_OUT);
     if (name === '--ephemeral') thread.ephemeral = true;
     else if (name === '--thread-source') thread.threadSource = value;
     else if (name === '--output-schema') turn.outputSchema = await readSchema(value);
@@ -57,6 +63,8 @@ export async function sortExecArguments(
     'thread/resume': (params) => (thread.ephemeral ? { method: 'thread/fork', params: { ...params, ...thread } } : {}),
     'turn/start': (params) => ({ params: { ...params, ...turn, input: [...images, ...listOf(params.input)] } }),
   };
+  if (review)
+    amendments['turn/start'] = ({ threadId }) => ({ method: 'review/start', params: { threadId, ...review } });
   return { args, amendments };
 }
 

@@ -19,7 +19,7 @@ import { gateWorkspace, type Gating } from './gate.ts';
 import { type Model, startModel } from './provider.ts';
 import { requestOf, type SessionSpec } from './spec.ts';
 import { outsideServers } from './user-servers.ts';
-import { selectTarget } from './workspace.ts';
+import { selectTargetAt } from './workspace.ts';
 
 /** A workspace with Codex working in it, and with all that the promises need: the guard, git exchange, gate and forwarding. */
 export interface Session {
@@ -50,10 +50,7 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
   const toClients = { warn: (message: string) => void (opened?.warnClients(message) || user.warn(message)) };
 
   const model = await withUser(toClients, () => startModel(spec, codexArgs, findCodex, cleanup));
-  const target = await selectTarget({
-    ...spec,
-    request: { ...request, workdir: codexArgs.workdir ?? request.workdir },
-  });
+  const target = await selectTargetAt(spec, codexArgs.workdir);
   const saveWorkOf = request.copy && (await import('../tasks/work.ts')).attendTask(request.copy, cleanup);
   // A task's container has nothing of the user's that Codex's sandbox could protect.
   const usualSandbox = request.copy && target.abilities.isContainer ? 'danger-full-access' : undefined;
@@ -70,6 +67,8 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
     (await (await import('./tool-packs.ts')).serveTools(packHost, cleanup));
   // Codex's own clients name the model on their command line. A run has none.
   const modelName = client.isBackground && (codexArgs.model ?? settings.model);
+  // As in plain Codex, only `exec` signs in with the variable.
+  const takesKey = client.name === 'codex_exec' && !client.isBackground && !model.provider;
 
   const bridge: Bridge = await withUser(toClients, () =>
     openBridge(
@@ -82,11 +81,14 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
         configArgs: [...codexArgs.configArgs, ...(modelName ? [`--config=model=${JSON.stringify(modelName)}`] : [])],
         profile,
         provider: model.provider,
+        apiKey: (takesKey && caller().env.CODEX_API_KEY?.trim()) || undefined,
         clientName: client.name,
         unloadDelaySeconds: client.approver === 'nobody' ? 1 : 3,
         isIndexed: !client.isBackground,
         remembered: { ...toRemember(typed), ...model.remembered },
         sandbox: codexArgs.sandbox ?? settings.sandbox ?? usualSandbox,
+        // A script names its sandbox for any machine, and cannot know of this container.
+        acceptsFallback: codexArgs.isFromSdk,
         approvalPolicy: client.approver === 'nobody' ? 'never' : codexArgs.approvalPolicy,
         addedDirectories: codexArgs.addedDirectories,
         forwardedVariables: forwarding.variables,

@@ -41,6 +41,12 @@ describe('the command line', () => {
       '--image desktop exec --experimental-json --image uploads/1',
       { options: { image: 'desktop' }, rest: ['--experimental-json', '--image=uploads/1'] },
     ],
+    [
+      'exec -- -c resume resume --last --image x go',
+      { options: { last: true }, operands: ['go'], rest: ['--image=x', '-c', 'resume'] },
+    ],
+    ['exec go -- review', { operands: ['go'], rest: ['review'] }],
+    ['-- review --base main', { command: 'review', options: { base: 'main' } }],
   ])('reads %s', async (line, expected) => {
     makeHost().enter();
     expect(await parse(...line.split(' '))).toMatchObject(expected);
@@ -78,6 +84,16 @@ describe('the command line', () => {
     );
   });
 
+  it("gives Codex each of the SDK's values as it was typed", async () => {
+    makeHost().enter();
+    const keepsValue = async (value) => {
+      const { rest } = await parse('exec', '--experimental-json', '--config', value, '--add-dir', value);
+      expect(sortCodexArguments(rest)).toMatchObject({ configArgs: [`--config=${value}`], addedDirectories: [value] });
+    };
+    const examples = [['--yolo'], ['--'], ['resume'], ['a="b\nc"']];
+    await fc.assert(fc.asyncProperty(fc.string({ unit: 'grapheme' }), keepsValue), { seed: 1, examples });
+  });
+
   it('takes an option over a variable over config.toml, however that was saved', async () => {
     const host = makeHost({
       CODEX_DEVPOD_USER: 'variable',
@@ -112,7 +128,10 @@ describe('the command line', () => {
     [['a', '-w', 'b'], {}, 'Both a and --workspace'],
     [['--version=1.x'], {}, 'Use host, latest'],
     [['--runtime=local', '--forward', 'everything'], {}, 'env:NAME'],
-    [['review'], {}, 'Use /review'],
+    [['apply'], {}, 'would work on the host'],
+    [['review', '--uncommitted', '--base', 'main'], {}, 'takes one of'],
+    [['exec', 'resume'], {}, 'either an id or --last'],
+    [['exec', '--timeout', '5', 'go'], {}, 'with its unit'],
     [['--', '--cloud'], {}, 'out of the workspace'],
     [[], { CODEX_DEVPOD_RUNTIME: 'dokcer' }, 'CODEX_DEVPOD_RUNTIME must be one of'],
   ])('exits 2 for %j %j', async (args, env, message) => {

@@ -3,12 +3,28 @@ import { RpcError } from '../../codex/rpc.ts';
 import { execCommand } from './commands.ts';
 import type { FrontClient, Handler } from './handler.ts';
 
+/** What to review. `focus` is ours: Codex takes either a target or the user's words, and not both. */
+export interface Review {
+  target: ReviewTarget;
+  focus?: string;
+}
+
 /**
  * Codex would look for the merge base on the host. The TUI's lists of branches and commits come from the host too, and
  * are empty, so `/review NAME` stands in for them.
  */
-export const startReview: Handler<'review/start'> = async (params, client, method) =>
-  client.call(method, { ...params, target: await resolveTarget(params.target, client) });
+export const startReview: Handler<'review/start'> = async (given, client, method) => {
+  const { focus, ...params } = given as typeof given & Review;
+  const target = await resolveTarget(params.target, client);
+  if (!focus) return client.call(method, { ...params, target });
+  return client.call(method, { ...params, target: { type: 'custom', instructions: `${inWords(target)}\n\n${focus}` } });
+};
+
+function inWords(target: ReviewTarget): string {
+  if (target.type === 'custom') return target.instructions;
+  const subject = target.type === 'commit' ? `commit ${target.sha}` : 'the staged, unstaged and untracked changes';
+  return `Review ${subject}. List the findings by priority.`;
+}
 
 async function resolveTarget(target: ReviewTarget, client: FrontClient): Promise<ReviewTarget> {
   const git = async (...words: string[]): Promise<string | undefined> => {
@@ -28,6 +44,11 @@ async function resolveTarget(target: ReviewTarget, client: FrontClient): Promise
   }
 
   if (target.type === 'baseBranch') return against(String(target.branch));
+  if (target.type === 'commit') {
+    const sha = await commitOf(String(target.sha));
+    if (!sha) throw new RpcError(`The workspace has no commit ${target.sha}.`);
+    return { ...target, sha };
+  }
   const name = target.type === 'custom' ? String(target.instructions).trim() : '';
   const sha = /^[^\s-]\S*$/.test(name) && (await commitOf(name));
   if (!sha) return target;

@@ -40,7 +40,7 @@ export async function runClient(spec: CodexClientSpec, scope: Scope, holder?: Se
   // What starts the client is loaded while the service is at work.
   const [launch, { startClient }] = await Promise.all([service.attach(spec), import('./start.ts')]);
   notices?.showIn((notice) => void service.show(notice).catch(() => undefined));
-  const status = await untilBroken(scope.runInForeground(startClient(launch, isTui)), service);
+  const status = await untilBroken(scope.runInForeground(startClient(launch, spec)), service);
   summary = await service.summarize(status);
   if (status !== 0) return status;
   if (isTui) eraseReconnectAdvice(summary.tui, launch.connection);

@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import type { ClientLaunch } from '../../session/client-launch.ts';
+import type { ClientLaunch, CodexClientSpec } from '../../session/client-launch.ts';
 import { printable, printableInColor } from '../../system/printable.ts';
 import type { StartOptions } from '../../system/processes.ts';
 import { type ForegroundProcess, startInForeground } from '../../system/tether.ts';
@@ -9,8 +9,11 @@ const LONGEST_LINE = 2 ** 16;
 const RESET = '\x1b[0m';
 const COMPARED_CHARACTERS = 1000;
 
-export function startClient({ executable, args, cwd, env }: ClientLaunch, isTui: boolean): ForegroundProcess {
-  return (isTui ? startInForeground : startExecClient)(executable, args, { cwd, env });
+export function startClient({ executable, args, cwd, env }: ClientLaunch, spec: CodexClientSpec): ForegroundProcess {
+  if (spec.kind === 'tui') return startInForeground(executable, args, { cwd, env });
+  if (!spec.review || process.stdin.isTTY) return startExecClient(executable, args, { cwd, env });
+  // `codex exec` would wait for the end of a piped stdin, which a review does not use.
+  return startExecClient('/bin/sh', ['-c', 'exec "$@" </dev/null', 'sh', executable, ...args], { cwd, env });
 }
 
 /** Starts `codex exec` with filtered output, since Codex prints the workspace's and the model's text unchanged. */

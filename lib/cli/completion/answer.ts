@@ -45,7 +45,7 @@ export async function answer([line = '', part]: string[]): Promise<string> {
 
 async function offerFor(before: string[], word: string): Promise<Offer> {
   // A placeholder for the word shows whether the word would be passed on to Codex.
-  if ((await splitCommandLine([...before, '\0'])).forwarded.length > 0) return { candidates: [], paths: 'files' };
+  if ((await splitCommandLine([...before, '\0'])).forwarded.includes('\0')) return { candidates: [], paths: 'files' };
   const split = await splitCommandLine(before);
   const awaiting = valueOption(before.at(-1) ?? '', split.command);
   if (awaiting) return offer(word, completerOf(awaiting));

@@ -5,7 +5,6 @@ import type { Launch } from '../../runs/run.ts';
 import { reachServiceAt } from '../../service/reach.ts';
 import { inOwnWorkspace, locateConversation, type LocatedConversation } from '../../session/resume.ts';
 import type { SessionSpec } from '../../session/spec.ts';
-import { selectTarget } from '../../session/workspace.ts';
 import { layered, withRemembered } from '../../settings/resolve.ts';
 import { SESSION_SETTINGS } from '../../settings/uses.ts';
 import { note, warn } from '../../system/dialog.ts';
@@ -14,6 +13,7 @@ import { refuseClosed } from '../../tasks/tasks.ts';
 import { type Definition, type Invocation, specOf } from '../command.ts';
 import { storedTasks } from '../task/lookup.ts';
 import { runTui } from '../tui.ts';
+import { latestConversation } from './latest.ts';
 
 export const command: Definition = {
   settings: SESSION_SETTINGS,
@@ -77,10 +77,6 @@ async function choose(invocation: Invocation): Promise<LocatedConversation> {
   // Here a typed workspace only narrows the choice.
   const { workspace, config, ...typed } = invocation.typed;
   const spec = specOf({ ...invocation, typed });
-  const { noConversations, pickConversation } = await import('./picker.ts');
-  if (!invocation.options.last) return inOwnWorkspace(await pickConversation(invocation), spec);
-  const { key, name } = await selectTarget({ settings: spec.settings });
-  const [latest] = new Catalog().list((conversation) => conversation.workspace === key);
-  if (!latest) throw noConversations(name);
-  return inOwnWorkspace(latest, spec);
+  if (invocation.options.last) return latestConversation(spec);
+  return inOwnWorkspace(await (await import('./picker.ts')).pickConversation(invocation), spec);
 }
