@@ -2,6 +2,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { once } from 'node:events';
 import type { Admission } from '../bridge/bridge.ts';
 import type { LocalCommand } from '../bridge/front/local-command.ts';
+import { pathMapsOf } from '../bridge/front/path-map.ts';
 import type { TuiView } from '../bridge/front/tui-view.ts';
 import { tmuxSocket } from '../conversations/claims.ts';
 import type { Cleanup } from '../system/cleanup.ts';
@@ -57,7 +58,13 @@ export class CodexClient {
       amendments,
       guestThreads,
     };
-    const admit = ({ pooled, bridge }: Lease): Promise<Admission> => pooled.run(() => bridge.admit(options));
+    const admit = ({ pooled, bridge }: Lease): Promise<Admission> => {
+      const { workspace, directory } = bridge.remote;
+      // A script opens the files that the events name.
+      const needsHostPaths = spec.kind === 'exec' && words.includes('--json') && !workspace.abilities.isHost;
+      const paths = needsHostPaths ? pathMapsOf(workspace, directory, workspace.hostFolder ?? '/') : undefined;
+      return pooled.run(() => bridge.admit({ ...options, paths }));
+    };
     const early = new Map<PooledSession, Promise<Admission>>();
     // An admission to a session that was not lent after all is closed with the command, if not with that session.
     const admitEarly = (likely: Lease): void => {

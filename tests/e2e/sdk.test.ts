@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { chmodSync, readFileSync } from 'node:fs';
 import { Codex } from '@openai/codex-sdk';
 import { expect, it } from 'vitest';
 import { describeWithDocker, docker } from '../support/docker.ts';
@@ -6,7 +6,7 @@ import { CLI, makeHost } from '../support/host.ts';
 import { call, say } from '../support/ollama.ts';
 import { eventsOf } from '../support/response-events.ts';
 import { serveStandIn } from '../support/stand-in.ts';
-import { containerWorkspace, devcontainerProject, fixture, turn } from '../support/turns.ts';
+import { addFile, containerWorkspace, devcontainerProject, fixture, turn } from '../support/turns.ts';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==';
 const KEY = 'made-up-key-of-the-script';
@@ -29,8 +29,15 @@ describeWithDocker("OpenAI's SDK", () => {
     const { folder, directory, container } = await devcontainerProject(host);
     const image = host.write({ 'dot.png': Buffer.from(PIXEL, 'base64'), 'my app/src/a': '', 'my app/docs/a': '' });
     const login = host.write({ 'home/.codex/auth.json': { OPENAI_API_KEY: 'made-up-stored-login' } });
+    chmodSync(`${folder}/src`, 0o777);
     const where = call('exec_command', { cmd: 'echo "$(id -un) in $PWD"' });
-    const api = await serveOpenAi([where, say('the walrus'), say('{"a":1}'), say('again')]);
+    const api = await serveOpenAi([
+      where,
+      say('the walrus'),
+      say('{"a":1}'),
+      call('exec_command', { cmd: `apply_patch <<'END'\n${addFile('new.txt', 'made').patch.join('\n')}\nEND` }),
+      say('again'),
+    ]);
     const config = { features: { plugins: false }, model_reasoning_summary: 'none' };
     const codex = new Codex({ codexPathOverride: CLI, env: host.env, baseUrl: api.url, apiKey: KEY, config });
     const options = {
@@ -64,7 +71,9 @@ describeWithDocker("OpenAI's SDK", () => {
     expect(JSON.stringify(api.latest().json.input)).toMatch(/the walrus.*data:image\/png;base64,/);
 
     const before = execServers();
-    expect((await thread.run('More', { outputSchema: SCHEMA })).finalResponse).toBe('again');
+    const { items } = await thread.run('More', { outputSchema: SCHEMA });
+    const [change] = items.find(({ type }) => type === 'file_change').changes;
+    expect([change.path, readFileSync(change.path, 'utf8')]).toEqual([`${folder}/src/new.txt`, 'made\n']);
     expect(execServers()).toBe(before);
     expect(inContainer('cat /proc/[0-9]*/environ /proc/[0-9]*/cmdline 2>/dev/null; true')).not.toContain(KEY);
     expect(readFileSync(login, 'utf8')).toContain('made-up-stored-login');
