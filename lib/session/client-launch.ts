@@ -1,6 +1,8 @@
+import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Admission } from '../bridge/bridge.ts';
 import type { Review } from '../bridge/front/review.ts';
+import { serveReviewLists } from '../bridge/front/review-lists.ts';
 import { sortCodexArguments } from '../codex/arguments.ts';
 import { withDirectLoopback } from '../http/loopback.ts';
 import type { HostCodex } from '../provision/host-codex.ts';
@@ -76,20 +78,25 @@ export async function clientLaunch(
   // With `--remote` first, the TUI itself refuses any command that would not go through the bridge.
   const args = isTui ? [...connection, ...bridge.configArgs, ...cd, ...words] : ['exec', ...connection, ...words];
   const cwd = isTui ? await pooled.run(() => bridge.serveMentions(admission)) : bridge.anchor;
+  const { isHost } = bridge.remote.workspace.abilities;
+  const needsLists = isTui && !isHost && existsSync(bridge.remote.directory);
+  const gitFolder = needsLists
+    ? pooled.run(() => serveReviewLists(bridge.anchor, bridge.remote, admission.closed))
+    : '';
   const env = withDirectLoopback({
     ...caller().env,
     ...bridge.clientEnv,
-    // For /review's lists the TUI runs git at the workspace's path on the host, which would obey that project's config.
-    ...(!bridge.remote.workspace.abilities.isHost && { GIT_DIR: path.join(bridge.anchor, '.git') }),
+    // A git that the TUI starts at the workspace's path on the host must not obey that project's config.
+    ...(!isHost && { GIT_DIR: path.join(bridge.anchor, '.git') }),
     PWD: cwd,
-    PATH: clientPath(hostCodex),
+    PATH: clientPath(hostCodex, gitFolder),
     [TOKEN_VARIABLE]: admission.token,
   });
   return { executable: hostCodex.executable, args, cwd, env, connection };
 }
 
 /** Shows the TUI its own bubblewrap. Otherwise it asks the user to install one, though nothing runs on the host. */
-function clientPath(codex: HostCodex): string {
+function clientPath(codex: HostCodex, first: string): string {
   const resources = codex.package && path.join(codex.package.folder, 'codex-resources');
-  return [caller().env.PATH, resources].filter(Boolean).join(path.delimiter);
+  return [first, caller().env.PATH, resources].filter(Boolean).join(path.delimiter);
 }

@@ -176,10 +176,16 @@ describeWithDocker('the real TUI, on a project that is not on the host', () => {
     await terminal.waitFor(`resumed: dev in ${directory}`);
     await terminal.say('!touch typed; echo "typed in $PWD"');
     await terminal.waitFor(`typed in ${directory}`);
+    sh('git init -qb there && git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m "Made there"');
     await terminal.say('/review');
     await terminal.waitFor('Select a review preset');
+    terminal.press('Enter');
+    await terminal.waitFor(/Current branch: there[^]*there/);
+    terminal.press('Escape');
+    await terminal.waitFor('Select a review preset');
     terminal.press('Down', 'Down', 'Enter');
-    await terminal.waitFor(/Select a commit[^]*no matches/);
+    await terminal.waitFor(/Select a commit[^]*Made there/);
+    expect(terminal.screen()).not.toContain('Only on the host');
     expect([sh('ls'), readdirSync(directory)]).toEqual(['new\nresumed\ntyped', ['.git']]);
   });
 });
