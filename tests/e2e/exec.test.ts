@@ -24,10 +24,10 @@ describe('exec', () => {
     expect(cachedBytes()).toBeGreaterThan(before);
   });
 
-  it('takes the prompt from stdin, and any word as a prompt', async () => {
+  it("takes the prompt from stdin, and one of Codex's other commands as a prompt", async () => {
     const host = makeHost();
     await turn(host, LOCAL, [{ expect: 'caf\u00e9 $HOME', say: 'ok' }], { prompt: '-', input: 'caf\u00e9 $HOME' });
-    await turn(host, LOCAL, [{ expect: '\nreview', say: 'ok' }], { prompt: 'review' });
+    await turn(host, LOCAL, [{ expect: '\nfork', say: 'ok' }], { prompt: 'fork' });
   });
 
   it("gives Codex's event stream with --json", async () => {
