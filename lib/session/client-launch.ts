@@ -1,4 +1,3 @@
-import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Admission } from '../bridge/bridge.ts';
 import type { Review } from '../bridge/front/review.ts';
@@ -79,7 +78,7 @@ export async function clientLaunch(
   const args = isTui ? [...connection, ...bridge.configArgs, ...cd, ...words] : ['exec', ...connection, ...words];
   const cwd = isTui ? await pooled.run(() => bridge.serveMentions(admission)) : bridge.anchor;
   const { isHost } = bridge.remote.workspace.abilities;
-  const needsLists = isTui && !isHost && existsSync(bridge.remote.directory);
+  const needsLists = isTui && !isHost;
   const gitFolder = needsLists
     ? pooled.run(() => serveReviewLists(bridge.anchor, bridge.remote, admission.closed))
     : '';

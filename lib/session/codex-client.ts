@@ -60,8 +60,8 @@ export class CodexClient {
     };
     const admit = ({ pooled, bridge }: Lease): Promise<Admission> => {
       const { workspace, directory } = bridge.remote;
-      // A script opens the files that the events name.
-      const needsHostPaths = spec.kind === 'exec' && words.includes('--json') && !workspace.abilities.isHost;
+      // A script opens the files that the events name, and the TUI starts git only in a folder that the host has.
+      const needsHostPaths = (spec.kind === 'tui' || words.includes('--json')) && !workspace.abilities.isHost;
       const paths = needsHostPaths ? pathMapsOf(workspace, directory, workspace.hostFolder ?? '/') : undefined;
       return pooled.run(() => bridge.admit({ ...options, paths }));
     };
