@@ -3,6 +3,7 @@ import { Failure, messageOf } from '../lib/system/errors.ts';
 import { CODEX, type Host, makeHost } from '../tests/support/host.ts';
 import './caller.ts';
 import type { Group } from './group.ts';
+import { acp } from './groups/acp.ts';
 import { commands } from './groups/commands.ts';
 import { devcontainer } from './groups/devcontainer.ts';
 import { devpod } from './groups/devpod.ts';
@@ -32,6 +33,7 @@ import { markdownTable, type Row } from './table.ts';
 const GROUPS: Record<string, Group> = {
   devcontainer,
   sdk,
+  acp,
   worktree,
   tasks,
   git,

@@ -1,25 +1,18 @@
-import { prepareLaunch } from '../bridge/bridge.ts';
 import { sortClientConfig } from '../bridge/front/client-config.ts';
 import { isAboutHostSandbox } from '../bridge/front/connection.ts';
 import { pinFolders } from '../bridge/front/pins.ts';
 import { refuseProjectSettings } from '../bridge/front/settings.ts';
 import { prepareAnchor } from '../bridge/host/anchor.ts';
-import { startAppServer } from '../bridge/host/app-server.ts';
-import { refuseLocalEnvironment } from '../bridge/host/checks.ts';
-import { sortCodexArguments } from '../codex/arguments.ts';
-import { userCodexHome } from '../codex/home.ts';
 import type { Message } from '../codex/rpc.ts';
 import { ConversationTracker } from '../conversations/tracker.ts';
-import { findHostCodex } from '../provision/host-codex.ts';
-import { CLIENTS } from '../session/clients.ts';
-import { startModel } from '../session/provider.ts';
 import type { SessionSpec } from '../session/spec.ts';
 import { Cleanup } from '../system/cleanup.ts';
 import { withDeadline } from '../system/deadline.ts';
-import { unattended } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
 import { type Fields, fieldsOf, listOf, objectsOf } from '../system/fields.ts';
 import { anchorsOf, showFolders } from './anchors.ts';
+import { borrowServer } from './lobby-server.ts';
+import type { EditorContext } from './project.ts';
 import { Upstream, type UpstreamListener } from './upstream.ts';
 
 const LOBBY_KEY = 'editors';
@@ -41,16 +34,16 @@ export class Lobby {
   readonly residents = new Set<unknown>();
   readonly #spec: SessionSpec;
   readonly #listener: UpstreamListener;
-  readonly #cleanup: Cleanup;
+  readonly #context: EditorContext;
   readonly #anchor = prepareAnchor(LOBBY_KEY);
   readonly #tracker = new ConversationTracker(LOBBY_KEY);
   readonly #unloading = new Map<unknown, () => void>();
   #connecting: Promise<Upstream> | undefined;
 
-  constructor(spec: SessionSpec, listener: UpstreamListener, cleanup: Cleanup) {
+  constructor(spec: SessionSpec, listener: UpstreamListener, context: EditorContext) {
     this.#spec = spec;
     this.#listener = listener;
-    this.#cleanup = cleanup;
+    this.#context = context;
   }
 
   /** Starts the app-server, also again after it has ended. */
@@ -107,7 +100,7 @@ export class Lobby {
 
   async #start(): Promise<Upstream> {
     const cleanup = new Cleanup();
-    this.#cleanup.add(() => cleanup.run());
+    this.#context.cleanup.add(() => cleanup.run());
     const end = (): void => {
       this.#connecting = undefined;
       this.residents.clear();
@@ -123,8 +116,10 @@ export class Lobby {
     };
     const reason = (): Failure => new Failure('app-server', "Codex's app-server has ended.", { fix: 'Try again.' });
     try {
-      const server = await unattended(() => startLobbyServer(this.#spec, this.#anchor, cleanup));
-      return await Upstream.connect(server, listener, reason);
+      const server = await borrowServer(this.#spec, this.#anchor, cleanup, this.#context.sessions.outlivesCommands);
+      const upstream = await Upstream.connect(server, listener, reason);
+      cleanup.add(() => upstream.close());
+      return upstream;
     } catch (error) {
       end();
       throw error;
@@ -141,25 +136,4 @@ export class Lobby {
     }
     return !isAboutHostSandbox(message) && (!PASSING_NEWS.test(method) || this.residents.has(threadId));
   }
-}
-
-/** It has the sessions' provider, since that decides whether a login is needed and which models there are. */
-async function startLobbyServer(
-  { settings }: SessionSpec,
-  anchor: string,
-  cleanup: Cleanup,
-): ReturnType<typeof startAppServer> {
-  const codexArgs = sortCodexArguments(settings['codex-arg'] ?? []);
-  const hostCodex = await findHostCodex(settings.codex);
-  const untrained = { settings: { ...settings, 'online-training': false } };
-  const { provider } = await startModel(untrained, codexArgs, () => Promise.resolve(hostCodex), cleanup);
-  const options = { hostCodex, provider, configArgs: codexArgs.configArgs, clientName: CLIENTS.editor.name };
-  const { launch } = await prepareLaunch(
-    anchor,
-    { ...options, codexHome: userCodexHome(settings['codex-home']) },
-    cleanup,
-  );
-  const server = await startAppServer(launch, cleanup);
-  await refuseLocalEnvironment(server);
-  return server;
 }

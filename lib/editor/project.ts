@@ -77,7 +77,7 @@ export class Project {
     try {
       const lease = await this.#lease(ask, cleanup);
       const { pooled, bridge } = lease;
-      const paths = pathMapsOf(bridge.remote.workspace, bridge.remote.directory, this.origin.folder);
+      const paths = pathMapsOf(bridge.remote, lease.target, this.origin.folder);
       const admission = await pooled.run(() => bridge.admit({ attendant: { pid }, paths, isEditor: true }));
       cleanup.add(() => pooled.run(() => leaveSession(lease, admission, sessions.outlivesCommands)));
       const listener: UpstreamListener = {

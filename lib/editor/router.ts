@@ -55,7 +55,7 @@ export class Router {
     const { handshake } = client;
     const onEnd = client.abandon.bind(client);
     this.#listener = { handshake, onEnd, onMessage: (message, from) => this.#fromWorkspace(message, from) };
-    this.lobby = new Lobby(spec, { handshake, onEnd, onMessage: client.pass.bind(client) }, context.cleanup);
+    this.lobby = new Lobby(spec, { handshake, onEnd, onMessage: client.pass.bind(client) }, context);
   }
 
   async serve(method: string, params: Fields): Promise<Fields> {

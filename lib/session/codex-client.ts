@@ -9,6 +9,7 @@ import type { Cleanup } from '../system/cleanup.ts';
 import type { Failure } from '../system/errors.ts';
 import { clientArguments, type ClientLaunch, clientLaunch, type CodexClientSpec } from './client-launch.ts';
 import { CLIENTS } from './clients.ts';
+import { leaveSession } from './leave.ts';
 import type { Lease, SessionPool } from './pool/pool.ts';
 import type { PooledSession } from './pool/pooled-session.ts';
 
@@ -58,11 +59,10 @@ export class CodexClient {
       amendments,
       guestThreads,
     };
-    const admit = ({ pooled, bridge }: Lease): Promise<Admission> => {
-      const { workspace, directory } = bridge.remote;
+    const admit = ({ pooled, bridge, target }: Lease): Promise<Admission> => {
       // A script opens the files that the events name, and the TUI starts git only in a folder that the host has.
-      const needsHostPaths = (spec.kind === 'tui' || words.includes('--json')) && !workspace.abilities.isHost;
-      const paths = needsHostPaths ? pathMapsOf(workspace, directory, workspace.hostFolder ?? '/') : undefined;
+      const needsHostPaths = (spec.kind === 'tui' || words.includes('--json')) && !target.abilities.isHost;
+      const paths = needsHostPaths ? pathMapsOf(bridge.remote, target) : undefined;
       return pooled.run(() => bridge.admit({ ...options, paths }));
     };
     const early = new Map<PooledSession, Promise<Admission>>();
@@ -79,7 +79,7 @@ export class CodexClient {
     const launch = await clientLaunch(spec, words, lease, admission);
     const client = new CodexClient(spec, launch, lease, admission);
     client.keepsTurns = sessions.outlivesCommands && CLIENTS[spec.kind].outlivesClient;
-    cleanup.add(() => lease.pooled.run(() => client.#leave()));
+    cleanup.add(() => lease.pooled.run(() => leaveSession(lease, admission, client.keepsTurns)));
     if (spec.kind === 'exec') client.#leaveOnceDone(cleanup);
     return client;
   }
@@ -150,15 +150,5 @@ export class CodexClient {
       void cleanup.run();
     });
     events.addEventListener('turn/completed', () => events.addEventListener('disconnected', leave, { once: true }));
-  }
-
-  async #leave(): Promise<void> {
-    const { pooled, bridge } = this.#lease;
-    const { turns } = bridge;
-    const atWork = turns.atWork();
-    const own = turns.onlyOpenIn(this.#admission.attendant);
-    const stopping = turns.abandon(this.keepsTurns ? own.filter((one) => !atWork.includes(one)) : own);
-    this.#admission.close();
-    if (pooled.closing.aborted || !(await stopping)) pooled.isReusable = false;
   }
 }

@@ -1,7 +1,8 @@
 import path from 'node:path';
 import { cachePath, isWithin, realPath, statePath } from '../../system/paths.ts';
 import { viewsOf } from '../../workspace/binds.ts';
-import type { Workspace } from '../../workspace/workspace.ts';
+import type { WorkspaceTarget } from '../../workspace/workspace.ts';
+import type { Remote } from '../remote/remote.ts';
 
 /** A path begins after a URL's scheme, or where no word or other path runs up to it. */
 const START = String.raw`(?<=^|file://|[^\p{L}\p{N}_./~-])`;
@@ -100,12 +101,18 @@ export interface PathMaps {
 }
 
 /** `folder` is the client's own spelling of its folder, which may lead through a link. */
-export function pathMapsOf({ binds, hostFolder }: Workspace, directory: string, folder: string): PathMaps {
+export function pathMapsOf(
+  { workspace: { binds, hostFolder }, directory }: Remote,
+  { request }: WorkspaceTarget,
+  folder = hostFolder ?? '/',
+): PathMaps {
+  // A runtime that reports no mounts has put the project's folder in the directory in which it starts.
+  const uploaded = hostFolder && !request.copy && !request.workdir ? [{ source: hostFolder, target: directory }] : [];
   const isOurs = (source: string): boolean =>
     [statePath(), cachePath()].some(
       (own) => isWithin(realPath(own), source) && !isWithin(realPath(own), realPath(folder)),
     );
-  const mounts = (binds ?? (hostFolder ? [{ source: hostFolder, target: directory }] : []))
+  const mounts = (binds ?? uploaded)
     .filter(({ source }) => source)
     .map((mount) => ({ ...mount, source: realPath(mount.source) }))
     .filter(({ source }) => !isOurs(source));

@@ -10,8 +10,8 @@ export interface Review {
 }
 
 /**
- * Codex would look for the merge base on the host. The TUI's lists of branches and commits are empty if the host lacks the
- * workspace's path, so `/review NAME` stands in for them.
+ * Codex would look for the merge base on the host. The TUI's lists of branches and commits are empty unless the
+ * workspace mounts the project, so `/review NAME` stands in for them.
  */
 export const startReview: Handler<'review/start'> = async (given, client, method) => {
   const { focus, ...params } = given as typeof given & Review;
