@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import path from 'node:path';
+import { openAcp } from '../../tests/support/acp.ts';
 import { docker, IMAGES, removeContainersOf } from '../../tests/support/docker.ts';
-import { openAcp } from '../../tests/support/editors.ts';
 import { CLI, CODEX } from '../../tests/support/host.ts';
 import type { Group } from '../group.ts';
 import { interleave, timed } from '../measure.ts';

@@ -93,7 +93,12 @@ export class Lobby {
   async #open(method: string, { path, ...params }: Fields, cwd: string): Promise<Fields> {
     const { mcp_servers, ...config } = sortClientConfig(params.config).kept;
     return (await this.connect()).call(method, {
-      ...{ ...params, cwd, environments: [], runtimeWorkspaceRoots: null, sandbox: 'read-only', permissions: null },
+      ...params,
+      cwd,
+      environments: [],
+      runtimeWorkspaceRoots: null,
+      sandbox: 'read-only',
+      permissions: null,
       config: { ...config, thread_unload_delay_secs: 0 },
     });
   }

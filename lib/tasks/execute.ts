@@ -12,8 +12,8 @@ import { createTasks } from './create.ts';
 import { isNeedless, Questions } from './questions.ts';
 import { Recorder } from './recorder.ts';
 import { outcomeOfStart } from './started.ts';
-import { Tasks } from './tasks.ts';
 import type { Task } from './task.ts';
+import { Tasks } from './tasks.ts';
 import { queueTurn } from './turns.ts';
 import { saveTask, siteOf } from './work.ts';
 
@@ -89,7 +89,9 @@ class TaskTurn {
     const { bridge } = warm;
     const questions = new Questions(this.#tasks, id, this.#recorder, () => onAsked?.());
     const outcome = await executeRun(warm, {
-      ...{ queue, control, run: { ...run, prompt } },
+      queue,
+      control,
+      run: { ...run, prompt },
       onStart: () => {
         this.#tasks.note(id, { isUnsaved: true });
         this.#recorder.log({ type: 'prompt', text: prompt });

@@ -57,7 +57,9 @@ export async function planTasks(
     : undefined;
   const { user, workdir } = request;
   return {
-    ...{ key, name, tasks: { ...wishes, place, isGated } },
+    key,
+    name,
+    tasks: { ...wishes, place, isGated },
     request: { runtime: 'auto', workspace: folder, config: project?.configFile, user, workdir, container },
     // The service may have to sign in to the place after this terminal has gone.
     variables: harmlessVariables(['SSH_AUTH_SOCK']),

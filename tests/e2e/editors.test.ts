@@ -2,6 +2,8 @@ import { once } from 'node:events';
 import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, it } from 'vitest';
+import { ACP_NODE, openAcp } from '../support/acp.ts';
+import { openAppServer } from '../support/app-server.ts';
 import {
   describeUnlessMissing,
   describeWithDocker,
@@ -10,7 +12,6 @@ import {
   IMAGES,
   removeContainersOf,
 } from '../support/docker.ts';
-import { ACP_NODE, openAcp, openAppServer } from '../support/editors.ts';
 import { CODEX_PACKAGE, type Host, makeHost } from '../support/host.ts';
 import { projectForTasks } from '../support/task-project.ts';
 import { PATIENCE } from '../support/terminal.ts';

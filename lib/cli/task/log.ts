@@ -9,8 +9,15 @@ import { nameIn, openTasks, reviveTasks } from './lookup.ts';
 
 const LOOK_EVERY_MS = 250;
 const LABELS: Record<LogEntry['type'], string> = {
-  ...{ prompt: 'You', message: 'Codex', command: 'Ran', edit: 'Edited', tool: 'Used' },
-  ...{ question: 'Asked', answer: 'You', check: 'Checked', note: 'Note' },
+  prompt: 'You',
+  message: 'Codex',
+  command: 'Ran',
+  edit: 'Edited',
+  tool: 'Used',
+  question: 'Asked',
+  answer: 'You',
+  check: 'Checked',
+  note: 'Note',
 };
 const INDENT = ' '.repeat(17);
 

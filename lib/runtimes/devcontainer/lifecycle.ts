@@ -56,7 +56,11 @@ export async function runLifecycle(
   const written = lifecycleEntries(container, project.config);
   const top = findCheckout(project.folder)?.top;
   const site = {
-    ...{ key: project.key, name: projectName(project), runner: engine.name, containerId: container.id, written },
+    key: project.key,
+    name: projectName(project),
+    runner: engine.name,
+    containerId: container.id,
+    written,
     times: { Created, StartedAt: State.StartedAt },
     link: engine.link(container.id, settings.remoteUser),
     waitFor: project.config.waitFor ?? written.findLast((entry) => entry.waitFor)?.waitFor,

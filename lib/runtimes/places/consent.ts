@@ -63,8 +63,11 @@ function onEngine(place: EnginePlace, project: Project | undefined): Promise<str
     const values = (name: string): string[] =>
       options.flatMap((option) => (option.startsWith(`${name}=`) ? option.slice(name.length + 1) : []));
     const HostConfig = {
-      ...{ Privileged: options.includes('--privileged'), CapAdd: values('--cap-add'), CapDrop: [] },
-      ...{ NetworkMode: values('--network')[0] ?? '', PidMode: values('--pid')[0] ?? '' },
+      Privileged: options.includes('--privileged'),
+      CapAdd: values('--cap-add'),
+      CapDrop: [],
+      NetworkMode: values('--network')[0] ?? '',
+      PidMode: values('--pid')[0] ?? '',
     };
     return ofEngine ?? wayOutOf({ name: 'its container', binds: [] }, { HostConfig }, []);
   });

@@ -26,8 +26,8 @@ import {
   storeName,
 } from '../machine.ts';
 import { TASK_CONTAINER, TASK_LABEL } from '../traits.ts';
-import type { EngineSite } from './created.ts';
 import { createContainers, fillVolumes, refuseHostMounts, storeOf } from './create.ts';
+import type { EngineSite } from './created.ts';
 import { atPlace, type EnginePlace } from './reach.ts';
 
 /** A task's container, with its Compose services, on an engine anywhere. */
@@ -167,7 +167,10 @@ class TaskContainers {
     if (!settings.sources || !hasLifecycle(attached)) return undefined;
     const { Created, State } = await engine.report(container.id);
     const site = {
-      ...{ key: this.#job.key, name: `the task ${this.#job.name}`, runner: engine.name, containerId: container.id },
+      key: this.#job.key,
+      name: `the task ${this.#job.name}`,
+      runner: engine.name,
+      containerId: container.id,
       times: { Created, StartedAt: State.StartedAt },
       link: engine.link(container.id, settings.remoteUser),
       written: parseMetadata(container.labels['devcontainer.metadata']),
@@ -197,7 +200,11 @@ class TaskContainers {
     const link = this.#site.engine.link(container.id, user);
     const store = storeOf(this.#site, this.#job, container.imageId ?? '');
     return {
-      ...{ environment, environmentProbe, forwardPorts, portAttributes, gate },
+      environment,
+      environmentProbe,
+      forwardPorts,
+      portAttributes,
+      gate,
       link: { ...link, close: () => link.close().finally(stopFollowing) },
       containerId: container.id,
       directory: workspacePath(ready.directory, workdir),

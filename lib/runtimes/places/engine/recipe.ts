@@ -13,9 +13,9 @@ import { runCli } from '../../devcontainer/cli.ts';
 import { dockerfileOf } from '../../devcontainer/config.ts';
 import { currentOrigin } from '../../devcontainer/origin.ts';
 import { type Project, projectName } from '../../devcontainer/project.ts';
+import { lockfileOption } from '../../devcontainer/start.ts';
 import { approveDevcontainerStart } from '../../devcontainer/start-approval.ts';
 import { withStartLock } from '../../devcontainer/start-lock.ts';
-import { lockfileOption } from '../../devcontainer/start.ts';
 import { isKeptByTasks } from './run-options.ts';
 
 /** The command with which the Dev Containers CLI would make a project's containers, once it has built their images. */
@@ -93,7 +93,9 @@ async function record(
   const recordTo = path.join(workspaceStateFolder(project.key), 'recorded');
   const name = [...nameWords(projectName(project), 40), 'tasks', hexDigest(project.key, 6)].join('-');
   const call = {
-    ...{ engine, project, title: `Preparing the devcontainer of ${projectName(project)}` },
+    engine,
+    project,
+    title: `Preparing the devcontainer of ${projectName(project)}`,
     variables: { ...variables, COMPOSE_PROJECT_NAME: name },
     additions: { recordTo },
   };

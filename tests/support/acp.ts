@@ -1,10 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import path from 'node:path';
-import { createInterface } from 'node:readline';
 import { Readable, Writable } from 'node:stream';
 import zlib from 'node:zlib';
-import { client, ndJsonStream, PROTOCOL_VERSION } from '@agentclientprotocol/sdk';
+import {
+  client,
+  ndJsonStream,
+  PROTOCOL_VERSION,
+  type RequestPermissionRequest,
+  type SessionUpdate,
+} from '@agentclientprotocol/sdk';
 import { onTestFinished } from 'vitest';
 import { CLI, type Host, ROOT } from './host.ts';
 
@@ -18,7 +23,11 @@ export async function openAcp(host: Host, env: NodeJS.ProcessEnv = {}, codex = C
   const agent = spawn(ACP_NODE, [CODEX_ACP], { ...options, stdio: ['pipe', 'pipe', 'ignore'] });
   const exited = once(agent, 'exit');
   onTestFinished(() => void agent.kill('SIGKILL'));
-  const seen = { updates: [], questions: [], answer: 'allow_once' };
+  const seen = {
+    updates: [] as (SessionUpdate & { sessionId: string })[],
+    questions: [] as RequestPermissionRequest[],
+    answer: 'allow_once',
+  };
   const { agent: peer } = client({ name: 'test' })
     .onNotification(
       'session/update',
@@ -26,7 +35,7 @@ export async function openAcp(host: Host, env: NodeJS.ProcessEnv = {}, codex = C
     )
     .onRequest('session/request_permission', ({ params }) => {
       seen.questions.push(params);
-      const { optionId } = params.options.find(({ kind }) => kind === seen.answer);
+      const { optionId } = params.options.find(({ kind }) => kind === seen.answer)!;
       return { outcome: { outcome: 'selected', optionId } };
     })
     .connect(ndJsonStream(Writable.toWeb(agent.stdin), Readable.toWeb(agent.stdout)));
@@ -39,41 +48,12 @@ export async function openAcp(host: Host, env: NodeJS.ProcessEnv = {}, codex = C
     await peer.request('session/prompt', { sessionId, prompt: [{ type: 'text', text }, ...more] });
     return seen.updates
       .slice(from)
-      .filter((update) => update.sessionId === sessionId && update.sessionUpdate === 'agent_message_chunk')
-      .map(({ content }) => content.text)
+      .filter((update) => update.sessionId === sessionId)
+      .map((update) =>
+        update.sessionUpdate === 'agent_message_chunk' && update.content.type === 'text' ? update.content.text : '',
+      )
       .join('');
   }
   const close = () => (agent.stdin.end(), exited);
   return { acp: peer, seen, start, prompt, close };
-}
-
-/** `codex-devpod ARGS` as an editor runs it, with every line of its stdout parsed. */
-export function openAppServer(host: Host, args: string[]) {
-  const server = spawn(process.execPath, [CLI, ...args], { cwd: host.root, env: host.env });
-  onTestFinished(() => void server.kill('SIGKILL'));
-  server.stderr.resume();
-  const messages = [];
-  const lines = createInterface(server.stdout).on('line', (line) => messages.push(JSON.parse(line)));
-  let count = 0;
-  const write = (line: string) => server.stdin.write(`${line}\n`);
-  async function next(fits: (message) => boolean, from = 0) {
-    while (!messages.slice(from).some(fits)) await once(lines, 'line');
-    return messages.slice(from).find(fits);
-  }
-  async function call(method: string, params?: object) {
-    const id = ++count;
-    write(JSON.stringify({ id, method, params }));
-    const { result, error } = await next((message) => message.id === id && !message.method);
-    if (error) throw Object.assign(new Error(error.message), error);
-    return result;
-  }
-  /** Gives the messages up to the turn's end. */
-  async function turn(threadId: string, text: string, more: object = {}) {
-    const from = messages.length;
-    await call('turn/start', { threadId, input: [{ type: 'text', text, text_elements: [] }], ...more });
-    await next(({ method, params }) => method === 'turn/completed' && params.threadId === threadId, from);
-    return messages.slice(from);
-  }
-  const initialize = () => call('initialize', { clientInfo: { name: 'codex_vscode', title: null, version: '1.0.0' } });
-  return { server, messages, write, next, call, turn, initialize };
 }
