@@ -12,6 +12,8 @@ export interface ClientKind {
   isBackground: boolean;
   /** A turn goes on when its client has gone, unless the client says otherwise. */
   outlivesClient: boolean;
+  /** As in plain Codex, only `exec` signs in with `CODEX_API_KEY`. */
+  takesApiKey?: boolean;
 }
 
 const EXEC = { name: 'codex_exec', patienceMs: UNATTENDED_PATIENCE_MS, isBackground: false } as const;
@@ -19,9 +21,9 @@ const EXEC = { name: 'codex_exec', patienceMs: UNATTENDED_PATIENCE_MS, isBackgro
 export const CLIENTS = {
   // Someone at the TUI can decide for themselves when to give up.
   tui: { name: 'codex-tui', approver: 'person', patienceMs: Infinity, isBackground: false, outlivesClient: true },
-  exec: { ...EXEC, approver: 'nobody', outlivesClient: false },
+  exec: { ...EXEC, approver: 'nobody', outlivesClient: false, takesApiKey: true },
   // The person comes later, with `resume`.
-  detached: { ...EXEC, approver: 'person', outlivesClient: true },
+  detached: { ...EXEC, approver: 'person', outlivesClient: true, takesApiKey: true },
   editor: { ...EXEC, approver: 'person', patienceMs: Infinity, outlivesClient: true },
   runs: { ...EXEC, approver: 'record', isBackground: true, outlivesClient: false },
   // The person answers with `task approve`, or in a TUI that joins.

@@ -59,11 +59,16 @@ export class CodexClient {
       amendments,
       guestThreads,
     };
-    const admit = ({ pooled, bridge, target }: Lease): Promise<Admission> => {
+    const admit = async ({ pooled, bridge, target }: Lease): Promise<Admission> => {
       // A script opens the files that the events name, and the TUI starts git only in a folder that the host has.
       const needsHostPaths = (spec.kind === 'tui' || words.includes('--json')) && !target.abilities.isHost;
       const paths = needsHostPaths ? pathMapsOf(bridge.remote, target) : undefined;
-      return pooled.run(() => bridge.admit({ ...options, paths }));
+      const admission = await pooled.run(() => bridge.admit({ ...options, paths }));
+      const { directory } = bridge.remote;
+      // With the host's path in its footer, the TUI would look like plain Codex.
+      if (spec.kind === 'tui' && paths && paths.toHost.path(directory) !== directory)
+        admission.tui.show(`Commands run in the container, in ${directory}`);
+      return admission;
     };
     const early = new Map<PooledSession, Promise<Admission>>();
     // An admission to a session that was not lent after all is closed with the command, if not with that session.

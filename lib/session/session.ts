@@ -67,8 +67,7 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
     (await (await import('./tool-packs.ts')).serveTools(packHost, cleanup));
   // Codex's own clients name the model on their command line. A run has none.
   const modelName = client.isBackground && (codexArgs.model ?? settings.model);
-  // As in plain Codex, only `exec` signs in with the variable.
-  const takesKey = client.name === 'codex_exec' && !client.isBackground && !model.provider;
+  const takesKey = client.takesApiKey && !model.provider;
 
   const bridge: Bridge = await withUser(toClients, () =>
     openBridge(

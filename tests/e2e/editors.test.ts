@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { expect, it } from 'vitest';
 import { ACP_NODE, openAcp } from '../support/acp.ts';
@@ -122,6 +122,8 @@ describeWithDocker('app-server', () => {
     const host = makeHost();
     const { folder, commit } = project(host, 'shop', { securityOpt: ['seccomp=unconfined', 'apparmor=unconfined'] });
     const planted = (name: string) => `[mcp_servers.${name}]\ncommand = "touch"\nargs = ["${host.root}/${name}"]\n`;
+    // In Codex's sandbox, the container's root may write only what any user may.
+    chmodSync(folder, 0o777);
     commit({ '.codex/config.toml': planted('planted') });
     const steps = [{ run: 'touch made; touch ~/outside', status: 'any' }, { say: '{{output}}' }];
     const editor = openAppServer(host, ['--yes', '--fixture', script(host, steps), 'app-server']);

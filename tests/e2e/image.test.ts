@@ -38,7 +38,7 @@ describeWithDocker('our images', () => {
     await terminal.waitFor('Work on my app in that container?');
     expect(terminal.screen()).toMatch(/built first.*no network.*the container alone is the boundary/s);
     terminal.press('Enter');
-    await expect.poll(terminal.screen, { ...PATIENCE, timeout: 100_000 }).toContain(`· ${directory}`);
+    await expect.poll(terminal.screen, { ...PATIENCE, timeout: 100_000 }).toContain(`container, in ${directory}`);
     await terminal.say('go');
     await terminal.waitFor('All done');
     expect(readFileSync(`${folder}/tools`, 'utf8')).toBe('cc 7\nnode 42\npython 32\ngit npm\nsandboxed\n');

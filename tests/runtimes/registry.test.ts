@@ -1,6 +1,6 @@
-import { buildSync } from 'esbuild';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
+import { buildSync } from 'esbuild';
 import { expect, test } from 'vitest';
 import {
   ADDRESS_FORMS,
@@ -76,6 +76,7 @@ test('the registry loads only declarations, since every command loads it', () =>
   }
   expect([...loaded].filter((file) => !file.endsWith('/runtime.ts')).sort()).toEqual([
     'lib/runtimes/devpod/tools.ts',
+    'lib/runtimes/places/traits.ts',
     entry,
     'lib/system/errors.ts',
     'lib/workspace/abilities.ts',

@@ -34,8 +34,9 @@ export function openTerminal(host, { cwd = host.root, env = {} } = {}) {
     start(...args) {
       this.enter(quoteCommand(['codex-devpod', ...args]));
     },
-    /** Waits until the TUI has a conversation, which is when its footer names the directory. */
-    ready: (directory = '/') => waitFor(`· ${directory}`),
+    /** Waits until the TUI has a conversation, which is when its footer or our first notice names the directory. */
+    ready: (directory = '/') =>
+      expect.poll(() => screen().replace('container, in', '·'), PATIENCE).toContain(`· ${directory}`),
     /** Sends a message in the TUI. The pause keeps it from taking the text and Enter for one paste. */
     async say(text, key = 'Enter') {
       type(text);

@@ -25,10 +25,10 @@ export class PathMap {
   readonly #pattern: RegExp;
 
   /** Of two pairs for one folder, the first counts. */
-  constructor(pairs: Pair[]) {
+  constructor(pairs: Pair[], { leavesText = false } = {}) {
     this.#pairs = pairs.filter(([from]) => from !== '/').sort(([a], [b]) => b.length - a.length);
     const spellings = this.#pairs
-      .filter(([, to]) => !NEEDS_ESCAPE.test(to) && to !== '/')
+      .filter(([, to]) => !leavesText && !NEEDS_ESCAPE.test(to) && to !== '/')
       .flatMap(([from, to]): Pair[] => [
         [from, to],
         [encodePath(from), to],
@@ -100,12 +100,17 @@ export interface PathMaps {
   toWorkspace: PathMap;
 }
 
-/** `folder` is the client's own spelling of its folder, which may lead through a link. */
+/**
+ * An editor gives its own spelling of its folder, which may lead through a link. Only an editor has the paths in text
+ * rewritten too, since it makes links of them.
+ */
 export function pathMapsOf(
   { workspace: { binds, hostFolder }, directory }: Remote,
   { request }: WorkspaceTarget,
-  folder = hostFolder ?? '/',
+  editorFolder?: string,
 ): PathMaps {
+  const folder = editorFolder ?? hostFolder ?? '/';
+  const options = { leavesText: editorFolder === undefined };
   // A runtime that reports no mounts has put the project's folder in the directory in which it starts.
   const uploaded = hostFolder && !request.copy && !request.workdir ? [{ source: hostFolder, target: directory }] : [];
   const isOurs = (source: string): boolean =>
@@ -121,8 +126,11 @@ export function pathMapsOf(
     .map(({ target }) => ({ source: folder, target }));
   const pairs = [...own, ...mounts].map(({ source, target }): Pair => [source, path.posix.resolve('/', target)]);
   return {
-    toWorkspace: new PathMap(pairs),
-    toHost: new PathMap(pairs.map(([source, target]) => [target, source])),
+    toWorkspace: new PathMap(pairs, options),
+    toHost: new PathMap(
+      pairs.map(([source, target]) => [target, source]),
+      options,
+    ),
   };
 }
 

@@ -27,7 +27,7 @@ export async function selectCopy(request: WorkspaceRequest, copy: CopyRequest): 
     }
   };
   return [
-    { name: 'task', abilities: machine.abilities },
+    { name: 'places', abilities: machine.abilities },
     { key, name: `the task ${name}`, request, projectFolder: folder, isGated: () => copy.isGated, open },
   ];
 }
