@@ -37,9 +37,9 @@ sub bound {
   bind($socket, pack_sockaddr_in(0, INADDR_LOOPBACK)) or die "bind: $!\n";
   ($socket, (unpack_sockaddr_in(getsockname $socket))[0]);
 }
-($listener, my $stream_port) = bound(SOCK_STREAM);
+($inlets[0], my $stream_port) = bound(SOCK_STREAM);
 ($resolver, my $query_port) = bound(SOCK_DGRAM);
-listen($listener, 1024) or die "listen: $!\n";
+listen($inlets[0], 1024) or die "listen: $!\n";
 # This option of the socket tells where the connection was going.
 $describe = sub { substr(getsockopt($_[0], 0, 80) // "", 2, 6) };
 

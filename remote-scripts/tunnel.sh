@@ -12,7 +12,7 @@ use strict;
 use Socket qw(:DEFAULT getaddrinfo IPPROTO_TCP TCP_NODELAY);
 use Fcntl;
 my ($tag, $window, $silence, $agent_socket, $listeners) = @ARGV;
-my ($input, $last_id, $heard, $listener, $resolver, $describe, %streams) = ("", 0, time);
+my ($input, $last_id, $heard, $resolver, $describe, @inlets, %streams) = ("", 0, time);
 $SIG{PIPE} = "IGNORE";
 $| = 1;
 binmode STDIN;
@@ -83,7 +83,7 @@ if ($agent_socket) {
   umask 077;
   unlink $agent_socket;
   length $agent_socket < 104 or die "the path $agent_socket is too long for a socket\n";
-  socket($listener, AF_UNIX, SOCK_STREAM, 0) && bind($listener, pack_sockaddr_un($agent_socket)) && listen($listener, 64)
+  socket($inlets[0], AF_UNIX, SOCK_STREAM, 0) && bind($inlets[0], pack_sockaddr_un($agent_socket)) && listen($inlets[0], 64)
     or die "$agent_socket: $!\n";
 }
 eval "$listeners; 1" or die $@;
@@ -91,7 +91,7 @@ print "\n$tag\tready\n";
 
 while (time - $heard < $silence) {
   my ($readable, $writable) = ("", "");
-  vec($readable, fileno $_, 1) = 1 for \*STDIN, $listener // (), $resolver // ();
+  vec($readable, fileno $_, 1) = 1 for \*STDIN, @inlets, $resolver // ();
   for my $stream (values %streams) {
     my $number = fileno $stream->{socket};
     vec($readable, $number, 1) = 1 if !$stream->{untried} && !$stream->{ended} && $stream->{room} > 0;
@@ -106,7 +106,8 @@ while (time - $heard < $silence) {
     read_from($id, $stream) if vec($readable, $number, 1);
     delete $streams{$id} if $stream->{ended} && $stream->{is_shut};
   }
-  if ($listener && vec($readable, fileno $listener, 1) && accept(my $socket, $listener)) {
+  for my $inlet (grep { vec($readable, fileno $_, 1) } @inlets) {
+    accept(my $socket, $inlet) or next;
     fcntl($socket, F_SETFL, O_NONBLOCK);
     setsockopt($socket, IPPROTO_TCP, TCP_NODELAY, 1);
     add_stream($last_id += 2, socket => $socket);

@@ -57,7 +57,11 @@ export const COMMAND_OPTIONS = {
   task: flag('Have each run start a task, on a fresh copy of the branch'),
   name: text('NAME', "The task's name; default: the prompt's first words"),
   from: text('REF', 'The branch, tag or commit to take; default: what is checked out'),
-  on: text('PLACE', 'Where it runs: local, ssh://HOST, tcp://HOST:PORT, context:NAME or devpod:PROVIDER'),
+  on: text(
+    'PLACE',
+    'Where it runs: local, ssh://HOST, tcp://HOST:PORT, context:NAME, k8s://[CONTEXT]/NAMESPACE or devpod:PROVIDER',
+  ),
+  each: text('FILE', 'Start a task for each line of this file; - reads the lines from stdin', { completes: 'files' }),
   uncommitted: flag('Take along the work that is not committed'),
   attempts: count('Run this many copies, to compare them', [1, MOST_ATTEMPTS]),
   'check-command': text('CMD', 'A command that must succeed after each turn', { typedAs: 'check' }),

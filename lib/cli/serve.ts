@@ -6,10 +6,10 @@ import type { Definition, Invocation } from './command.ts';
 import type { GatewayState } from './hosted/gateway.ts';
 import { runHosted } from './hosted/run.ts';
 import { requireService, wantsTasks } from './hosted/tasks.ts';
-import { TASK_OPTIONS } from './task/wishes.ts';
+import { POD_SETTINGS, TASK_OPTIONS } from './task/wishes.ts';
 
 export const command: Definition = {
-  settings: [...RUN_SETTINGS, ...settingsIn('Gateway'), 'parallel'],
+  settings: [...RUN_SETTINGS, ...settingsIn('Gateway'), 'parallel', ...POD_SETTINGS],
   options: ['task', ...TASK_OPTIONS],
   mostOperands: Infinity,
   completes: ['workspaces'],

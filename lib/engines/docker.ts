@@ -5,8 +5,8 @@ import { startExec, startExecOnTerminal } from '../link/engine-exec.ts';
 import { engineLink } from '../link/engine-link.ts';
 import { fallbackOn } from '../system/errors.ts';
 import { dockerNetworks } from './docker-networks.ts';
-import { engineOutput } from './engine-command.ts';
 import type { ContainerReport, Engine, EngineInfo } from './engine.ts';
+import { engineOutput } from './engine-command.ts';
 import { besidesIdleSessions } from './in-use.ts';
 import { createOnPodman } from './podman.ts';
 import { fromInspectReport, fromListReport, type ImageReport, type InspectReport, type ListReport } from './reports.ts';
@@ -47,6 +47,7 @@ export function dockerEngine(): Engine {
       return report && fromInspectReport(report, isLocal);
     },
     imageLabels: async (image) => (await lookUp<ImageReport>('images', image))?.Config?.Labels ?? {},
+    imageUser: async (image) => (await lookUp<ImageReport>('images', image))?.Config?.User,
     imageId: async (image) => (await lookUp<ImageReport>('images', image))?.Id,
     imageCommands: IMAGE_COMMANDS,
     async create(spec) {

@@ -17,6 +17,8 @@ export interface Engine {
   inspect(container: string): Promise<ContainerDetails | undefined>;
   /** Empty if the image has not been pulled. */
   imageLabels(image: string): Promise<Labels>;
+  /** The user that the image's commands run as, if it names one. */
+  imageUser?(image: string): Promise<string | undefined>;
   /** Changes when the image is rebuilt. Undefined if it has not been built or pulled. */
   imageId(image: string): Promise<string | undefined>;
   /** Arguments for the engine's command. Work on images takes long, so the caller runs it and shows progress. */

@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { caller } from '../system/caller.ts';
 import { Failure } from '../system/errors.ts';
 import { findOnPath, run } from '../system/processes.ts';
-import { commandLink, engineCommand, engineOutput } from './engine-command.ts';
 import type { ContainerDetails, ContainerReport, Engine, EngineInfo } from './engine.ts';
+import { commandLink, engineCommand, engineOutput } from './engine-command.ts';
 import { besidesIdleSessions } from './in-use.ts';
 import { isUnusedPodman } from './podman-unused.ts';
 import { fromInspectReport, type ImageReport, type InspectReport } from './reports.ts';
@@ -39,6 +39,7 @@ export function podmanEngine(): Engine {
       return (await inspect<InspectReport>('container', [container])).map(detailsOf)[0];
     },
     imageLabels: async (image) => (await inspect<ImageReport>('image', [image]))[0]?.Config?.Labels ?? {},
+    imageUser: async (image) => (await inspect<ImageReport>('image', [image]))[0]?.Config?.User,
     imageId: async (image) => (await inspect<ImageReport>('image', [image]))[0]?.Id,
     imageCommands: IMAGE_COMMANDS,
     create: async (spec) => createOnPodman(spec, await info()),

@@ -23,7 +23,7 @@ export interface InspectReport extends Pick<ListReport, 'Id' | 'Mounts'> {
 
 export interface ImageReport {
   Id: string;
-  Config?: { Labels?: Labels | null } | null;
+  Config?: { Labels?: Labels | null; User?: string } | null;
 }
 
 /** A remote engine's mounts never count as unresolved, since their sources are not on this machine. */

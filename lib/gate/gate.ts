@@ -1,5 +1,6 @@
 import type { Duplex } from 'node:stream';
 import systemTrustScript from '../../remote-scripts/gate-trust-system.sh';
+import unprivilegedScript from '../../remote-scripts/gate-unprivileged.sh';
 import gateScript from '../../remote-scripts/gate.sh';
 import { Tunnel } from '../access/tunnel.ts';
 import { runScript } from '../link/link.ts';
@@ -21,6 +22,8 @@ export interface GatePlan {
   site: GateSite;
   /** The sidecar's image. */
   image: string;
+  /** The ports that a rule names, with the web's first. */
+  ports: number[];
   authority: Authority;
   policy: Policy;
 }
@@ -43,7 +46,9 @@ export class Gate {
     const trusting = { text: systemTrustScript, variables: { gate_authority: authority.certificate } };
     [gate.#tunnel] = await Promise.all([
       Tunnel.open(site.sidecar(image), {
-        script: { text: gateScript, variables: { subnets: site.subnets.join(' ') } },
+        script: site.isUnprivileged
+          ? { text: unprivilegedScript, variables: { ports: plan.ports.join(' ') } }
+          : { text: gateScript, variables: { subnets: site.subnets.join(' ') } },
         accept: (destination) => gate.#accept(destination),
         resolve: (query) => gate.#resolve(query),
       }).catch((cause: unknown) => {
@@ -51,7 +56,7 @@ export class Gate {
         throw cannotStart(messageOf(cause).replace(/^[^.]*\.\s*/, ''), cause);
       }),
       // Commands of a session have the authority through their variables too.
-      runScript(site.asRoot, trusting).catch(() => undefined),
+      site.asRoot && runScript(site.asRoot, trusting).catch(() => undefined),
     ]);
     if (!gate.#tunnel) throw cannotStart(`The image ${image} has no Perl.`);
     return gate;
@@ -80,7 +85,7 @@ export class Gate {
     const problem =
       (this.#connections.size >= MOST_CONNECTIONS && `${MOST_CONNECTIONS} connections are open already`) ||
       (host === undefined && 'the gate no longer knows which name that address stands for') ||
-      (address.startsWith('127.') && "it is the gate's own port");
+      (host === address && address.startsWith('127.') && "it is the gate's own port");
     if (problem) return void this.policy.noteRefused(peer, new Refusal(problem));
     return (client) => {
       const connection = { peer, isByRule: ifPossible(() => this.policy.current(peer)) !== undefined };

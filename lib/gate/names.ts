@@ -10,20 +10,25 @@ const NO_SUCH_NAME = 3;
 const RECURSION_DESIRED = 256;
 /** Stand-in addresses come from 198.18.0.0/15, which is set aside for tests and leads nowhere. */
 const SLOTS = 2 ** 17;
+const ROUTED = ['198.18', '198.19'];
+/** Where no route can be added, they come from loopback. */
+const ON_LOOPBACK = ['127.198', '127.199'];
 
 /** The workspace's DNS server. It looks nothing up: each name gets a stand-in address, which later tells the name. */
 export class Names {
-  readonly #site: Pick<GateSite, 'hostname' | 'addressesOf'>;
+  readonly #site: Pick<GateSite, 'hostname' | 'addressesOf' | 'isUnprivileged'>;
+  readonly #networks: string[];
   /** By address. The one that was asked for last comes last. */
   readonly #names = new Map<string, string>();
 
-  constructor(site: Pick<GateSite, 'hostname' | 'addressesOf'>) {
+  constructor(site: Pick<GateSite, 'hostname' | 'addressesOf' | 'isUnprivileged'>) {
     this.#site = site;
+    this.#networks = site.isUnprivileged ? ON_LOOPBACK : ROUTED;
   }
 
   /** An address that is no stand-in is its own name. Undefined for a stand-in that no name has. */
   nameOf(address: string): string | undefined {
-    return /^198\.1[89]\./.test(address) ? this.#names.get(address) : address;
+    return this.#networks.some((network) => address.startsWith(`${network}.`)) ? this.#names.get(address) : address;
   }
 
   /** Undefined if the bytes are no query. */
@@ -49,7 +54,7 @@ export class Names {
   /** The address follows from the name, so one that a program has kept means no other name after a restart of the gate. */
   #standInFor(name: string): string {
     for (let slot = sha256(name).readUInt32BE() % SLOTS; ; slot = (slot + 1) % SLOTS) {
-      const address = `198.${18 + (slot >> 16)}.${(slot >> 8) & 255}.${slot & 255}`;
+      const address = `${this.#networks[slot >> 16]}.${(slot >> 8) & 255}.${slot & 255}`;
       // The gate's own address is among the first.
       if (slot < 256 || (this.#names.get(address) ?? name) !== name) continue;
       this.#names.delete(address);

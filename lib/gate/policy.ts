@@ -1,12 +1,14 @@
 import { isIPv4 } from 'node:net';
 import { isPublic } from '../http/public-address.ts';
-import { type HostRule, matches, parseRule, type Peer, ruleFor } from '../settings/host-rules.ts';
+import { type HostRule, matches, parseRule, type Peer, ruleFor, WEB_PORTS } from '../settings/host-rules.ts';
 import { adviceOf } from '../system/errors.ts';
 import { refusalText } from '../workspace/gate-site.ts';
-import { type Credential, type Member, Refusal, type Standing } from './grant.ts';
+import { type Credential, type Grant, type Member, Refusal, type Standing } from './grant.ts';
 import { decisionLog } from './log.ts';
 import type { Registries } from './registries.ts';
 import { followRules, rulesFile, type StoredRules, storeRules } from './stored-rules.ts';
+
+const SSH_PORT = 22;
 
 /** Why a connection may be made. With no `rule`, the gate reads each request, and lets only some pass. */
 export interface Access {
@@ -56,6 +58,13 @@ export class Policy {
     if (!rule && !credential && !isRegistry) return undefined;
     const mayBePrivate = credential !== undefined || typed.some((one) => !one.startsWith('*'));
     return { rule, credential, isRegistry, mayBePrivate };
+  }
+
+  /** The ports of the web and of SSH, and those that this grant or a stored rule names. */
+  portsWith({ allow, credentials }: Grant): number[] {
+    const rules = [...allow, ...this.#rules('allow'), ...this.#rules('accepted')].map(parseRule);
+    const named = [...rules, ...credentials.flatMap(({ peers }) => peers)].map((one) => one?.port);
+    return [...new Set([...WEB_PORTS, SSH_PORT, ...named.filter((port) => typeof port === 'number')])];
   }
 
   refuseIfDenied(peer: Peer): void {

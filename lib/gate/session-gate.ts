@@ -74,7 +74,7 @@ export class SessionGate {
       const image = this.#settings['gate-image'] ?? (facts.hasPerl ? site.imageId : DEFAULT_IMAGE);
       if (image !== site.imageId) await site.provideImage(image);
       const policy = this.#newPolicy(new Registries(facts, (more) => storeFacts(site, more)));
-      this.#plan = { site, image, authority: this.#authority, policy };
+      this.#plan = { site, image, ports: policy.portsWith(this.#member.grant), authority: this.#authority, policy };
       this.rest();
     }
     await this.wake();

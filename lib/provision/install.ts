@@ -7,7 +7,7 @@ import { hexDigest } from '../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { cachePath } from '../system/paths.ts';
 import { SHARED_CODEX_TARGET } from '../workspace/shared-codex.ts';
-import type { Workspace } from '../workspace/workspace.ts';
+import type { SharedCodex } from '../workspace/workspace.ts';
 import type { Bundle } from './bundle.ts';
 import { type HostCodex, versionDifference } from './host-codex.ts';
 import type { CodexPolicy } from './policy.ts';
@@ -49,14 +49,14 @@ export async function provisionCodex(
 
 /** Installs Codex once for all the workspaces of another machine that mount the same folder. */
 export async function installShared(
-  { writer, id }: NonNullable<Workspace['sharedCodex']>,
+  { writer, id, folder = SHARED_CODEX_TARGET }: SharedCodex,
   host: HostCodex,
   policy: CodexPolicy,
   options: Pick<Job, 'mayStart'>,
 ): Promise<void> {
   if (policy.remoteCodex !== undefined || policy.remoteDir !== undefined || policy.sync === 'never') return;
   const install = async (): Promise<void> => {
-    const { codex, place } = await provisionCodex(writer, host, { ...policy, remoteDir: SHARED_CODEX_TARGET }, options);
+    const { codex, place } = await provisionCodex(writer, host, { ...policy, remoteDir: folder }, options);
     // The image may have a Codex of its own.
     if (!codex.startsWith(`${place}/`)) return;
     const text = 'chmod -R a+rX "$place" && ln -sfn "$folder" "$shared/${folder##*/}"';

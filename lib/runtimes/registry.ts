@@ -2,6 +2,7 @@ import { usageFailure } from '../system/errors.ts';
 import { containerRuntime } from './container/runtime.ts';
 import { devcontainerRuntime } from './devcontainer/runtime.ts';
 import { devpodRuntime } from './devpod/runtime.ts';
+import { kubernetesRuntime } from './kubernetes/runtime.ts';
 import { localRuntime } from './local/runtime.ts';
 import { managedRuntime } from './managed/runtime.ts';
 import { taskRuntime } from './places/runtime.ts';
@@ -15,6 +16,7 @@ export const RUNTIMES = [
   managedRuntime,
   containerRuntime,
   sshRuntime,
+  kubernetesRuntime,
   localRuntime,
   taskRuntime,
 ];

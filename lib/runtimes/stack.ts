@@ -8,6 +8,8 @@ export interface Stack {
   runtime: string;
   /** The project's folder on the host. */
   folder: string | undefined;
+  /** Where it is, if that is on another machine. */
+  address?: string;
   /** codex-devpod made it, for this user. */
   isOurs: boolean;
   /** The engine's word for the container that Codex works in, `removed`, or `unknown` if it is on another machine. */
@@ -32,7 +34,7 @@ export interface Teardown {
 
 /** Whether `stop` has anything to do. */
 export function mayBeUp({ state, containers }: Stack): boolean {
-  return state === 'unknown' || !containers.every(isStopped);
+  return ['unknown', 'running', 'pending'].includes(state) || !containers.every(isStopped);
 }
 
 export async function writtenBytesOf(engine: Engine, containers: Container[]): Promise<number> {

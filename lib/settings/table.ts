@@ -179,7 +179,17 @@ const GENERAL = {
   notify: flag('Tell the desktop of a turn that ends or needs you unattended; on unless set to false', {
     run: 'refuses',
   }),
-  parallel: count('How many runs at once; default 4', [1, 256]),
+  parallel: count('How many runs at once; default 4, or 50 tasks on a cluster', [1, 256]),
+  'pod-registry': text('REPOSITORY', "Where a task's image is pushed for Kubernetes, if it has to be built", {
+    form: [
+      /^[a-z\d][a-z\d.-]*(:\d+)?(\/[a-z\d][a-z\d._-]*)+$/,
+      'a repository with no tag, such as registry.example.com/team/agents',
+    ],
+  }),
+  'pod-template': text('FILE', "A Pod in YAML or JSON, which is merged into each task's", {
+    path: 'trusted',
+    completes: 'files',
+  }),
   'harness-source': text('SOURCE', 'The template that `harness` imports by default', SOURCE),
   'update-source': text('SOURCE', 'Where updates come from: checkout, git URL, feed or github:OWNER/REPO', {
     path: 'trusted',

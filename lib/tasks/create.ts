@@ -9,8 +9,8 @@ import { shown } from '../system/printable.ts';
 import { taskKey } from '../workspace/keys.ts';
 import { checkedName, nameFor, titleOf } from './names.ts';
 import { requireCheckout, type TaskTemplate } from './plan.ts';
-import { Tasks } from './tasks.ts';
 import type { TaskDefinition, TaskStatus } from './task.ts';
+import { Tasks } from './tasks.ts';
 import { queueTurn } from './turns.ts';
 
 const MOST_OPEN_TASKS = 2000;
@@ -22,6 +22,8 @@ export interface TaskOrder {
   prompt: string;
   /** Default: one that is made from the prompt. */
   name?: string | undefined;
+  /** What tells it from others with the same prompt, and so makes a better name. */
+  subject?: string | undefined;
 }
 
 interface Hooks {
@@ -48,6 +50,7 @@ export async function createTasks(
   const { tasks: plan, ...launch } = template;
   if (orders.some(({ prompt }) => !prompt.trim()))
     throw usageFailure('The prompt is empty.', 'Say what Codex is to do.');
+  if (orders.length * plan.attempts > MOST_OPEN_TASKS) throw tooMany();
   const checkout = requireCheckout(launch.request.workspace ?? '');
   const [{ commit, branch: baseBranch }, identity] = await Promise.all([
     findStart(checkout, plan.from),
@@ -62,10 +65,7 @@ export async function createTasks(
 
   const store = (): void => {
     const open = queue.store.one<{ count: number }>('SELECT count(*) AS count FROM tasks WHERE closedAt IS NULL').count;
-    if (open + all.length > MOST_OPEN_TASKS)
-      throw new Failure('queue-full', `At most ${MOST_OPEN_TASKS} tasks can be open.`, {
-        fix: 'Merge or discard some.',
-      });
+    if (open + all.length > MOST_OPEN_TASKS) throw tooMany();
     const stored = orders.flatMap((order, index) => {
       const batch = freeName(tasks, order, plan.attempts);
       return attemptNames(batch, plan.attempts).map((name, attempt) => {
@@ -100,6 +100,12 @@ export async function createTasks(
     throw error;
   }
   return all.map((id) => tasks.get(id));
+}
+
+function tooMany(): Failure {
+  return new Failure('queue-full', `At most ${MOST_OPEN_TASKS} tasks can be open.`, {
+    fix: 'Merge or discard some, or start fewer.',
+  });
 }
 
 /** The commit that `from` names, by default the one that is checked out. */
@@ -141,11 +147,11 @@ function definitionOf(
 }
 
 /** A name that we make up avoids those of closed tasks too, so that `restore` finds the one that was meant. */
-function freeName(tasks: Tasks, { name: typed, prompt }: TaskOrder, attempts: number): string {
+function freeName(tasks: Tasks, { name: typed, prompt, subject = prompt }: TaskOrder, attempts: number): string {
   const sql = `SELECT 1 FROM tasks WHERE (name = $name OR batch = $name) ${typed === undefined ? '' : 'AND closedAt IS NULL'}`;
   const isFree = (batch: string): boolean =>
     [batch, ...attemptNames(batch, attempts)].every((name) => !tasks.store.get(sql, { name }));
-  const wanted = typed === undefined ? nameFor(prompt) : checkedName(typed);
+  const wanted = typed === undefined ? nameFor(subject) : checkedName(typed);
   if (isFree(wanted)) return wanted;
   if (typed !== undefined)
     throw new Failure('duplicate', `There is a task named ${wanted} already.`, {

@@ -21,6 +21,7 @@ import { saveTask, siteOf } from './work.ts';
 const MAY_PASS: FailureCode[] = [
   ...(['engine-down', 'ssh-failed', 'link-lost', 'link-closed', 'git-cut-off', 'not-running'] as const),
   ...(['upload-interrupted', 'bridge-closed', 'session-lost', 'exec-server', 'app-server', 'store'] as const),
+  ...(['cluster-full', 'cluster-login'] as const),
 ];
 /** With the queue's back-off, this is about an hour. */
 const MOST_POSTPONEMENTS = 20;

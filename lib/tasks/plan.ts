@@ -11,12 +11,16 @@ import { isAddress } from '../runtimes/registry.ts';
 import { startFolderOf } from '../runtimes/select.ts';
 import { Failure, hasCode, usageFailure } from '../system/errors.ts';
 import { isWithin } from '../system/paths.ts';
+import type { ClusterWishes } from '../workspace/copy.ts';
 import { managedKey } from '../workspace/keys.ts';
 import type { WorkspaceRequest } from '../workspace/workspace.ts';
+
+const PARALLEL_ON_A_CLUSTER = 50;
 
 /** What the user has said about tasks, apart from their prompts. */
 export interface TaskWishes extends Omit<TaskPlan, 'place' | 'isGated'> {
   on?: string | undefined;
+  forPods?: ClusterWishes;
 }
 
 export type TaskTemplate = Launch & { tasks: TaskPlan };
@@ -24,7 +28,7 @@ export type TaskTemplate = Launch & { tasks: TaskPlan };
 /** The part of a launch that starts tasks. It reaches their place, and asks all that their start would ask. */
 export async function planTasks(
   request: WorkspaceRequest,
-  { on, ...wishes }: TaskWishes,
+  { on, forPods = {}, ...wishes }: TaskWishes,
 ): Promise<Pick<TaskTemplate, 'key' | 'name' | 'request' | 'tasks' | 'variables'>> {
   if (isAddress(request.workspace ?? ''))
     throw usageFailure(
@@ -45,9 +49,14 @@ export async function planTasks(
 
   const given = request.container;
   const settings = project ? {} : mergeSettings(rememberedSettings(key), given);
-  const named = await findPlace(on, request.runtime);
+  const named = await findPlace(on, request.runtime, forPods);
   if (named.kind === 'account' && request.user)
     throw usageFailure('--user names a user in a container.', 'Write ssh://USER@HOST.');
+  if (named.kind === 'cluster' && request.user)
+    throw usageFailure(
+      'A pod has one user for all commands.',
+      'Set "remoteUser" in devcontainer.json in place of --user.',
+    );
   const isManaged = !project && named.kind === 'engine';
   if (!isManaged && !['default', 'gate'].includes(given?.network ?? 'default')) throw notManaged('network', name);
   const network = given?.network ?? (isManaged && settings.network !== 'gate' ? settings.network : undefined);
@@ -56,10 +65,11 @@ export async function planTasks(
     ? { ...settings, network: isGated || network === 'default' ? undefined : network }
     : undefined;
   const { user, workdir } = request;
+  const parallel = wishes.parallel ?? (place.kind === 'cluster' ? PARALLEL_ON_A_CLUSTER : undefined);
   return {
     key,
     name,
-    tasks: { ...wishes, place, isGated },
+    tasks: { ...wishes, parallel, place, isGated },
     request: { runtime: 'auto', workspace: folder, config: project?.configFile, user, workdir, container },
     // The service may have to sign in to the place after this terminal has gone.
     variables: harmlessVariables(['SSH_AUTH_SOCK']),

@@ -4,8 +4,8 @@ import { copyRef } from '../git/copy/source.ts';
 import { forgetLent, withVariablesOf } from '../runs/variables.ts';
 import { withIdleMachine } from '../runtimes/places/target.ts';
 import { workspaceStateFolder } from '../workspace/memory.ts';
-import type { Tasks } from './tasks.ts';
 import { isAtWork, KEPT_DAYS, type Task, taskSourceOf } from './task.ts';
+import type { Tasks } from './tasks.ts';
 
 const RETRY_MS = 5 * 60_000;
 
@@ -19,7 +19,7 @@ export async function tidyTask(tasks: Tasks, { id, launch }: Task): Promise<bool
     withIdleMachine(request, request.copy, async (machine) => {
       const task = tasks.get(id);
       if (isAtWork(task)) return;
-      if (!task.closedAs) await machine.stop();
+      if (!task.closedAs) await machine.stop({ hasUnsavedWork: task.progress.isUnsaved === true });
       else if (task.machine !== 'none') await machine.remove({ withStore: false });
       tasks.setMachine(id, task.closedAs ? 'none' : 'stopped');
       if (isExpired(task) && !sharesStore(tasks, task)) await machine.remove({ withStore: true });

@@ -18,7 +18,28 @@ export type Place = { name: string } & (
       mayLackSandbox?: boolean;
     }
   | { kind: 'devpod'; tool: string; provider: string }
+  | ClusterPlace
 );
+
+/** A namespace of a Kubernetes cluster. */
+export interface Cluster {
+  context: string;
+  namespace: string;
+  /** The variables that lead kubectl to it. */
+  variables: Record<string, string>;
+}
+
+export interface ClusterPlace extends Cluster {
+  kind: 'cluster';
+  name: string;
+  /** The repository to which an image that has to be built is pushed. */
+  registry?: string;
+  /** The user's part of each pod, as its file was when they named it. */
+  template?: Record<string, unknown>;
+  templateFile?: string;
+}
+
+export type ClusterWishes = Pick<ClusterPlace, 'registry' | 'templateFile'>;
 
 /** A task's own copy of the project, in a place. Nothing of the host is mounted there, and only commits come back. */
 export interface CopyRequest {

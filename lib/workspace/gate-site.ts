@@ -6,14 +6,16 @@ export interface GateSite {
   id: string;
   hostname: string;
   imageId: string;
+  /** The sidecar is a plain process of the workspace. It can change no route, and so listens on some ports only. */
+  isUnprivileged?: boolean;
   /** The networks that it shares with its Compose services, such as `172.20.0.0/16`. */
   subnets: string[];
   /** The addresses of the Compose service with this name, if it shares a network with one. */
   addressesOf(name: string): Promise<string[]>;
   /** Runs each script in a new container of the workspace's image, with no network and nothing that the agent wrote. */
   pristine: Link;
-  /** Runs scripts in the container as its root. */
-  asRoot: Link;
+  /** Runs scripts in the container as its root, if that can be done. */
+  asRoot?: Link;
   /**
    * Runs a script in a container of `image` that shares the workspace's network namespace and may configure it. Only
    * one can run at a time, and a second fails with the code `in-use`.

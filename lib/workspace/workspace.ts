@@ -90,6 +90,16 @@ export interface OpenOptions {
   mayBeGated?: boolean;
   /** Serves the gate of a container that has restarted behind it, before its life cycle commands run. */
   onGate?(site: GateSite): Promise<void>;
+  /** For a workspace that must have Codex before it is open. `id` is the same for as long as that Codex would be. */
+  codex?: { id: string; installIn(shared: SharedCodex): Promise<void> };
+}
+
+/** A place for a Codex that several workspaces share. */
+export interface SharedCodex {
+  writer: Link;
+  id: string;
+  /** A folder of the writer's own in the shared one, if others may write to that. */
+  folder?: string;
 }
 
 /** The shell's options for each value of `userEnvProbe`. */
@@ -132,7 +142,7 @@ export interface Workspace {
   /** Set if the workspace has a task's copy of the repository. */
   copy?: Omit<CopySite, 'link'>;
   /** Set if it shares its Codex with other workspaces on another machine. Only `writer` can install one there. */
-  sharedCodex?: { writer: Link; id: string };
+  sharedCodex?: SharedCodex;
   /** The workspace can reach the host's git directory although it has its own. */
   gitLeaks?: boolean;
   /** The devcontainer's `forwardPorts`, as written. */

@@ -20,7 +20,7 @@ import {
   shouldGiveUp,
 } from './outage.ts';
 import { RunningCommands } from './running-commands.ts';
-import { type CodexChoice, startExecServer } from './start.ts';
+import { type CodexChoice, codexOffer, startExecServer } from './start.ts';
 import { endStrays } from './strays.ts';
 
 const NEW_SERVER_LIMIT_MS = 6000;
@@ -62,7 +62,7 @@ export class Remote {
   #endingStrays: Promise<unknown> | undefined;
 
   static async open(options: RemoteOptions): Promise<Remote> {
-    const workspace = await options.target.open({ mayStart: true });
+    const workspace = await options.target.open({ mayStart: true, codex: codexOffer(options) });
     try {
       return new Remote(options, workspace, await startExecServer(workspace, options, { mayStart: true }));
     } catch (error) {

@@ -43,6 +43,14 @@ export async function startExecServer(
   return start(codexAt(codex, place));
 }
 
+export function codexOffer({ hostCodex, codexPolicy }: CodexChoice): OpenOptions['codex'] {
+  return {
+    id: JSON.stringify([hostCodex.version, codexPolicy]),
+    installIn: async (shared) =>
+      (await import('../../provision/install.ts')).installShared(shared, hostCodex, codexPolicy, { mayStart: true }),
+  };
+}
+
 function codexAt(codex: string, place: string): Script {
   return { text: '', variables: { codex, codex_place: place } };
 }

@@ -64,7 +64,7 @@ function rowOf(workspace: WorkspaceOverview): Row {
   const request = stack?.folder ? undefined : recallIfWhole(key).request;
   return {
     name,
-    location: stack?.folder ?? request?.workspace ?? null,
+    location: stack?.folder ?? stack?.address ?? request?.workspace ?? null,
     runtime: stack?.runtime ?? null,
     ours: stack?.isOurs ?? false,
     state: stack && stack.state !== 'unknown' ? stack.state : sessions.length > 0 || isOpen ? 'connected' : 'unknown',

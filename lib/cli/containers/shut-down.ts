@@ -66,7 +66,9 @@ async function theOne(
   });
   if (target instanceof Failure) return asListed(word, workspaces.filter(concernsUs), target);
   const { key, name, runtime } = target;
-  const own = workspaces.filter((one) => one.key === key && (one.stack?.runtime ?? runtime.name) === runtime.name);
+  const own = workspaces.filter(
+    (one) => (one.key === key || one.stack?.address === key) && (one.stack?.runtime ?? runtime.name) === runtime.name,
+  );
   if (own.length > 0) return own;
   // A container that is named directly may be part of another workspace.
   const isItsOwn = ({ workspace }: { workspace: string }): boolean => workspace === key;

@@ -1,9 +1,9 @@
 import { RUN_SETTINGS } from '../../settings/uses.ts';
 import { type Definition, lazily } from '../command.ts';
-import { TASK_OPTIONS } from '../task/wishes.ts';
+import { POD_SETTINGS, TASK_OPTIONS } from '../task/wishes.ts';
 
 export const command: Definition = {
-  settings: [...RUN_SETTINGS, 'parallel'],
+  settings: [...RUN_SETTINGS, 'parallel', ...POD_SETTINGS],
   options: [
     ...(['watch-path', 'watch-pattern', 'watch-ignore', 'monitor-prompt', 'watch-template'] as const),
     ...(['watch-include-content', 'watch-content-bytes', 'watch-debounce', 'watch-interval', 'watch-batch'] as const),

@@ -1,6 +1,6 @@
 import { RUN_SETTINGS, without } from '../../settings/uses.ts';
 import { type Command, type Definition, lazily } from '../command.ts';
-import { TASK_OPTIONS } from './wishes.ts';
+import { POD_SETTINGS, TASK_OPTIONS } from './wishes.ts';
 
 const NAMED = { mostOperands: 1, completes: ['tasks'] } satisfies Partial<Command>;
 const SEVERAL = { mostOperands: Infinity, completes: Array<'tasks'>(20).fill('tasks') };
@@ -19,8 +19,8 @@ export const command: Definition = {
     {
       usage: 'task new PROMPT',
       describe: 'Start a task and print its name; - reads the prompt from stdin',
-      settings: [...without(RUN_SETTINGS, 'git', 'remember'), 'parallel'],
-      options: ['name', ...TASK_OPTIONS, 'timeout', 'json'],
+      settings: [...without(RUN_SETTINGS, 'git', 'remember'), 'parallel', ...POD_SETTINGS],
+      options: ['name', 'each', ...TASK_OPTIONS, 'timeout', 'json'],
       mostOperands: 1,
       onlyFindsWorktree: true,
       run: lazily(() => import('./new.ts'), 'run'),

@@ -3,22 +3,19 @@ import { openQueue } from '../../runs/queue.ts';
 import { reachService } from '../../service/reach.ts';
 import { taskLaunchOf } from '../../session/launch.ts';
 import { note, warn } from '../../system/dialog.ts';
-import { adviceOf, usageFailure } from '../../system/errors.ts';
+import { adviceOf } from '../../system/errors.ts';
 import { createTasks } from '../../tasks/create.ts';
-import { checkedName } from '../../tasks/names.ts';
 import { taskRecordOf, type TaskStatus } from '../../tasks/task.ts';
 import { type Invocation, specOf } from '../command.ts';
 import { requireService } from '../hosted/tasks.ts';
 import { print, printJson } from '../output.ts';
-import { readPipedText } from '../piped-input.ts';
 import { startService } from '../service/summon.ts';
+import { ordersOf } from './orders.ts';
 import { wishesOf } from './wishes.ts';
 
 export async function run(invocation: Invocation): Promise<void> {
-  const { options, operands, cleanup } = invocation;
-  const prompt = operands[0] === '-' ? await readPipedText() : (operands[0] ?? '');
-  if (!prompt.trim()) throw usageFailure('A task needs a prompt.', 'Give it in quotes, or give - and pipe it in.');
-  const [name, wishes] = [options.name === undefined ? undefined : checkedName(options.name), wishesOf(options)];
+  const { options, cleanup } = invocation;
+  const [orders, wishes] = [await ordersOf(invocation), wishesOf(options)];
   requireService(options);
 
   // The service starts while the place is looked at.
@@ -26,18 +23,18 @@ export async function run(invocation: Invocation): Promise<void> {
   const template = await taskLaunchOf(specOf(invocation), wishes);
   let made: TaskStatus[] = [];
   await startService(async (service) => {
-    made = await createTasks(openQueue(cleanup), template, [{ prompt, name }], { onPlanned: service.lendVariables });
+    made = await createTasks(openQueue(cleanup), template, orders, { onPlanned: service.lendVariables });
   }).catch((error: unknown) => {
     if (made.length === 0) throw error;
     warn(`The task is stored, and starts with the next service. ${adviceOf(error)}`);
   });
 
   if (options.json) printJson(made.map(taskRecordOf));
-  else print(made[0]?.batch ?? made[0]?.name ?? '');
+  else print([...new Set(made.map(({ batch, name }) => batch ?? name))].join('\n'));
   const [first] = made as [TaskStatus];
   const { source, place } = first.launch.request.copy;
   const start = `${source.baseBranch ?? 'the commit'} ${source.start.head.slice(0, 7)}`;
-  const what = made.length > 1 ? `${made.length} attempts start` : 'It starts';
+  const what = made.length > 1 ? `${made.length} ${orders.length > 1 ? 'tasks' : 'attempts'} start` : 'It starts';
   note(
     `${what} from ${start}${place.name === 'local' ? '' : `, on ${place.name}`}. Follow it with \`codex-devpod task list\`.`,
   );

@@ -10,6 +10,8 @@ const LONGEST_TURN_DAYS = 21;
 /** The options that say how tasks start. */
 export const TASK_OPTIONS = ['from', 'on', 'uncommitted', 'attempts', 'check-command', 'check-retries'] as const;
 
+export const POD_SETTINGS = ['pod-registry', 'pod-template'] as const;
+
 export function wishesOf(options: CommandLine['options']): TaskWishes {
   const { on, from, uncommitted, attempts = 1, timeout, 'check-command': command, 'check-retries': retries } = options;
   if (uncommitted && from !== undefined)
@@ -20,5 +22,6 @@ export function wishesOf(options: CommandLine['options']): TaskWishes {
   if ((timeoutMs ?? 0) > LONGEST_TURN_DAYS * 86_400_000)
     throw usageFailure(`--timeout can be at most ${LONGEST_TURN_DAYS}d.`);
   const check = command === undefined ? undefined : { command, retries: retries ?? CHECK_RETRIES };
-  return { on, from, carriesUncommitted: uncommitted, attempts, check, timeoutMs, parallel: options.parallel };
+  const forPods = { registry: options['pod-registry'], templateFile: options['pod-template'] };
+  return { on, forPods, from, carriesUncommitted: uncommitted, attempts, check, timeoutMs, parallel: options.parallel };
 }

@@ -1,6 +1,6 @@
 import { FILTER_SETTINGS, RUN_SETTINGS } from '../../settings/uses.ts';
 import { type Command, type Definition, lazily } from '../command.ts';
-import { TASK_OPTIONS } from '../task/wishes.ts';
+import { POD_SETTINGS, TASK_OPTIONS } from '../task/wishes.ts';
 
 const DETAILS: Command['options'] = [
   'at',
@@ -35,7 +35,7 @@ export const command: Definition = {
     {
       usage: 'trigger add PROMPT',
       describe: 'Schedule a prompt in this workspace; - reads it from stdin',
-      settings: RUN_SETTINGS,
+      settings: [...RUN_SETTINGS, ...POD_SETTINGS],
       options: [...DETAILS, 'disabled'],
       mostOperands: 1,
       run: lazily(() => import('./change.ts'), 'add'),
@@ -51,7 +51,7 @@ export const command: Definition = {
     {
       usage: 'trigger edit NAME [PROMPT]',
       describe: 'Change what is given, and keep the rest',
-      settings: RUN_SETTINGS,
+      settings: [...RUN_SETTINGS, ...POD_SETTINGS],
       options: DETAILS,
       mostOperands: 2,
       run: lazily(() => import('./change.ts'), 'edit'),

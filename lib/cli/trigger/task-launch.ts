@@ -44,6 +44,7 @@ export function placeSettingsOf({ tasks, request }: Launch, { on }: Options): Se
   const { place, isGated } = tasks;
   return {
     ...(place.kind === 'engine' && { runtime: place.engine }),
+    ...(place.kind === 'cluster' && { 'pod-registry': place.registry, 'pod-template': place.templateFile }),
     ...(!isGated && request.container?.network === undefined && { network: 'default' }),
   };
 }

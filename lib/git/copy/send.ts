@@ -147,7 +147,7 @@ export class Sender {
     let stored = known ?? (await list());
     if (stored.includes(commit)) return stored;
     const bytes = await bytesBeyond(host, commit, stored);
-    const isSmall = stored.length > 0 && bytes < WORTH_STORING_BYTES && !host.hasLfs;
+    const isSmall = stored.length > 0 && bytes < WORTH_STORING_BYTES && !host.hasLfs && !this.#site.store?.keepsAll;
     if (!shell || !gitDir || isSmall) return stored;
 
     const add = async (): Promise<string[]> => {

@@ -36,6 +36,8 @@ export interface ObjectStore {
   writer: Link;
   /** The same for all copies that share it. */
   id: string;
+  /** It gets even a small commit, since other copies are made from it. */
+  keepsAll?: boolean;
 }
 
 /**

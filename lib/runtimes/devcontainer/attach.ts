@@ -56,7 +56,7 @@ export async function attachWith(
 }
 
 export async function resolveExecSettings(
-  { engine, container, owner }: Attachment,
+  { engine, container, owner }: Pick<Attachment, 'container' | 'owner'> & Partial<Attachment>,
   options: OpenOptions,
 ): Promise<ExecSettings> {
   const project = 'config' in owner ? owner : undefined;
@@ -70,7 +70,7 @@ export async function resolveExecSettings(
   const sources = project ? projectSources(project, localEnv, container) : labelSources(container, localEnv);
   if (project) sources.containerFolder = provenFolder(project, container, sources.containerFolder ?? '/');
   if (namesRead(entries, 'containerEnv').length > 0) {
-    sources.containerEnv = ('environment' in container ? container : await engine.inspect(container.id))?.environment;
+    sources.containerEnv = ('environment' in container ? container : await engine?.inspect(container.id))?.environment;
   }
   const { remoteUser, remoteEnv = {}, userEnvProbe, forwardPorts } = substitute(settings, sources);
   // The value may be a secret, which must leave the workspace with the command that brought it.

@@ -20,6 +20,9 @@ export type LifecycleCommand = string | string[] | Record<string, string | strin
 export interface DevcontainerSettings extends Partial<Record<Stage, LifecycleCommand>>, PortAttributes {
   waitFor?: 'initializeCommand' | Stage;
   remoteUser?: string;
+  containerUser?: string;
+  containerEnv?: Record<string, string>;
+  hostRequirements?: { gpu?: unknown };
   remoteEnv?: Record<string, string | null>;
   userEnvProbe?: EnvironmentProbe;
   forwardPorts?: (number | string)[];
@@ -42,7 +45,6 @@ export interface DevcontainerConfig extends DevcontainerSettings {
   workspaceFolder?: string;
   workspaceMount?: string;
   initializeCommand?: LifecycleCommand;
-  hostRequirements?: { gpu?: unknown };
   features?: Record<string, unknown>;
   /** Editors' settings, in which `${env:…}` is the editor's own syntax. */
   customizations?: unknown;

@@ -1,19 +1,19 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { DEVCONTAINER_ENGINES, survey } from '../../engines/engines.ts';
 import type { Engine } from '../../engines/engine.ts';
+import { DEVCONTAINER_ENGINES, survey } from '../../engines/engines.ts';
 import { runReporting } from '../../link/reports.ts';
 import { ENGINE_VARIABLES, harmlessVariables } from '../../link/route.ts';
 import { unattended } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { shown } from '../../system/printable.ts';
 import { findOnPath } from '../../system/processes.ts';
-import type { Place } from '../../workspace/copy.ts';
+import type { ClusterWishes, Place } from '../../workspace/copy.ts';
 import { podToolNamed } from '../devpod/tools.ts';
 import { parseSshAddress } from '../ssh/address.ts';
 import { TASK_LABEL } from './traits.ts';
 
-const FORMS = 'ssh://HOST, tcp://HOST:PORT, unix:///SOCKET, context:NAME or devpod:PROVIDER';
+const FORMS = 'ssh://HOST, tcp://HOST:PORT, unix:///SOCKET, context:NAME, k8s://[CONTEXT]/NAMESPACE or devpod:PROVIDER';
 const PROBE = `command -v git >/dev/null && report git
 docker version >/dev/null 2>&1 && report docker
 case $folder in
@@ -25,12 +25,14 @@ until [ -e "$folder" ]; do folder=$(dirname "$folder"); done
 if [ -d "$folder" ] && [ -w "$folder" ]; then report writable; fi`;
 
 /** Finds the place that `--on` names, by default this machine's engine. It fails if the place cannot be reached. */
-export async function findPlace(written: string | undefined, runtime: string): Promise<Place> {
+export async function findPlace(written: string | undefined, runtime: string, forPods: ClusterWishes): Promise<Place> {
   const name = written?.trim() ?? 'local';
   const [, scheme = '', rest = ''] = /^(\w+):(.*)$/s.exec(name) ?? [];
   const kind = scheme.toLowerCase();
   if (name.toLowerCase() === 'local') return ownEngine(runtime);
   if (kind === 'ssh') return sshPlace(name);
+  if (kind === 'k8s' && rest.startsWith('//'))
+    return (await import('../kubernetes/place.ts')).clusterPlace(rest.slice(2), forPods);
   if (kind === 'tcp' || kind === 'unix') return remoteEngine(name, { DOCKER_HOST: `${kind}:${rest}` });
   if (kind === 'context' && rest) return remoteEngine(name, { DOCKER_CONTEXT: rest });
   if (podToolNamed(kind)) return devpodPlace(kind, rest);

@@ -22,8 +22,9 @@ export async function agreeOnPlace(
   place: Place,
   { folder, project, network }: Wish,
 ): Promise<{ place: Place; isGated: boolean }> {
-  const obstacle = await approveAndFindObstacle(place, project);
-  if (network !== undefined && network !== 'gate') return { place, isGated: false };
+  const wantsGate = (network ?? 'gate') === 'gate';
+  const obstacle = await approveAndFindObstacle(place, project, wantsGate);
+  if (!wantsGate) return { place, isGated: false };
   if (obstacle === undefined) return { place, isGated: true };
 
   const problem = `The network gate cannot hold a task on ${place.name}: ${obstacle}.`;
@@ -44,7 +45,12 @@ export async function agreeOnPlace(
   return agreed;
 }
 
-async function approveAndFindObstacle(place: Place, project: Project | undefined): Promise<string | undefined> {
+async function approveAndFindObstacle(
+  place: Place,
+  project: Project | undefined,
+  wantsGate: boolean,
+): Promise<string | undefined> {
+  if (place.kind === 'cluster') return (await import('../kubernetes/place.ts')).examinePlace(place, project, wantsGate);
   if (place.kind === 'engine') return onEngine(place, project);
   if (place.kind === 'account') return 'it would run in your account there, and in no container';
   if (!project)

@@ -34,6 +34,7 @@ import {
   notRunning,
   projectIn,
   readyCopy,
+  topFor,
 } from './machine.ts';
 import { TASK_CONTAINER } from './traits.ts';
 
@@ -187,11 +188,9 @@ function replaceIn(root: string, file: string, text: string): void {
 
 /** We run the life cycle commands ourselves, once the copy is there. */
 function withoutHost(job: CopyJob, project: Project): DevcontainerConfig {
-  const { source, folder } = job;
+  const { folder } = job;
   const { mounts, appPort, forwardPorts, initializeCommand, runArgs = [], ...config } = project.config;
-  const expected = projectSources(project, {}).containerFolder ?? '/';
-  const top =
-    folder === source.checkout.top ? expected : path.posix.join('/workspaces', path.basename(source.checkout.top));
+  const top = topFor(job, projectSources(project, {}).containerFolder ?? '/');
   const kept = Object.entries(config).filter(([name]) => !(STAGES as readonly string[]).includes(name));
   const written = JSON.stringify({ ...Object.fromEntries(kept), runArgs: splitRunOptions(runArgs, folder).others });
   // DevPod would take the target of `workspaceMount` for this variable.

@@ -17,8 +17,8 @@ export interface Machine {
   abilities: Abilities;
   /** Makes the machine and its copy if they are missing. */
   open(options: OpenOptions): Promise<RuntimeWorkspace>;
-  /** Keeps its files. */
-  stop(): Promise<void>;
+  /** A machine that cannot keep its files while it is stopped goes on running if it has unsaved work. */
+  stop(options: { hasUnsavedWork: boolean }): Promise<void>;
   /** `withStore` also removes the objects that the repository's tasks share there. */
   remove(options: { withStore: boolean }): Promise<void>;
 }
@@ -67,6 +67,12 @@ export async function completeCopy(job: CopyJob, site: CopySite, ready: ReadyCop
 /** The project's folder in a copy whose top is `top`. */
 export function projectIn({ folder, source }: CopyJob, top: string): string {
   return path.posix.join(top, path.relative(source.checkout.top, folder));
+}
+
+/** Where a machine that mounts nothing has the copy. `expected` is the configuration's folder for the project. */
+export function topFor({ folder, source }: CopyJob, expected: string): string {
+  const { top } = source.checkout;
+  return expected === '/' || folder !== top ? path.posix.join('/workspaces', path.basename(top)) : expected;
 }
 
 /** Names what the tasks of one repository share in a place. */

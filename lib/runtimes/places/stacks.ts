@@ -23,7 +23,7 @@ export function taskStacks(found: FoundContainer[]): Stack[] {
       losses: async () => (action === 'remove' ? ['Files that git ignores'] : []),
       async run() {
         const { withIdleMachine } = await import('./target.ts');
-        await withIdleMachine(request, copy, (machine) => machine[action]({ withStore: false }));
+        await withIdleMachine(request, copy, (machine) => machine[action]({ withStore: false, hasUnsavedWork: true }));
       },
     });
     const { engine } = own[0];

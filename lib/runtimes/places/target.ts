@@ -51,6 +51,7 @@ export async function withIdleMachine(
 async function machineOf(job: CopyJob): Promise<Machine> {
   const { place } = job;
   if (place.kind === 'account') return (await import('./account.ts')).accountMachine(job, place);
+  if (place.kind === 'cluster') return (await import('../kubernetes/machine.ts')).podMachine(job, place);
   if (place.kind === 'devpod') return (await import('./devpod.ts')).devpodMachine(job, place);
   return (await import('./engine/machine.ts')).engineMachine(job, place);
 }

@@ -4,7 +4,7 @@ import { SEED_TARGET } from '../../../git/own-git.ts';
 import { isWithin, realPath } from '../../../system/paths.ts';
 import type { Bind } from '../../../workspace/binds.ts';
 import { SHARED_CODEX_TARGET, sharedCodexMount } from '../../../workspace/shared-codex.ts';
-import { type CopyJob, machineName, projectIn, storeName } from '../machine.ts';
+import { type CopyJob, machineName, projectIn, storeName, topFor } from '../machine.ts';
 
 /** Where a container has the whole copy if its configuration mounts only parts of the repository. */
 const WHOLE_COPY = '/codex-devpod-copy';
@@ -54,9 +54,7 @@ export function mountWorkspace(
   if (mounts.links.some(({ at }) => isWithin(at, expected))) return { ...mounts, top: WHOLE_COPY, directory: expected };
   if (writable[0]) return { ...mounts, top: writable[0], directory: projectIn(job, writable[0]) };
 
-  const { top: onHost } = job.source.checkout;
-  const top =
-    expected === '/' || job.folder !== onHost ? path.posix.join('/workspaces', path.basename(onHost)) : expected;
+  const top = topFor(job, expected);
   const volumes = [...mounts.volumes.filter(({ target }) => target !== top), copyVolume(job, top)];
   return { ...mounts, volumes, top, directory: projectIn(job, top) };
 }
