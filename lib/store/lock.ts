@@ -18,7 +18,10 @@ const REFRESH_MS = 1000;
 const RETRY_MS = 50;
 const MENTION_AFTER_MS = 2000;
 
-/** Runs `work` while no other process holds `file`. `hasWaited` means that another may have done the job. */
+/** A process that is too busy to refresh a lock would otherwise find it stale, and take it from itself. */
+const heldHere = new Set<string>();
+
+/** Runs `work` while no other work holds `file`, in any process. `hasWaited` means that another may have done the job. */
 export async function withLock<Result>(
   file: string,
   work: (hasWaited: boolean) => Result | Promise<Result>,
@@ -28,14 +31,21 @@ export async function withLock<Result>(
   const onCompromised = (): void => {
     if (!isQuiet) warn(`Lost the lock ${file} during a long pause.`);
   };
-  const tryToLock = (): Promise<(() => Promise<void>) | undefined> =>
-    saving(file, () => lock(file, { realpath: false, stale: STALE_MS, update: REFRESH_MS, onCompromised })).catch(
-      (cause: unknown) => {
-        if (hasCode(cause, 'ELOCKED')) return undefined;
-        const fix = 'Check that you may write to its folder and that the disk has room.';
-        throw new Failure('unwritable-file', `Cannot lock ${file}: ${messageOf(cause)}`, { fix, cause });
-      },
-    );
+  const tryToLock = async (): Promise<(() => Promise<void>) | undefined> => {
+    if (heldHere.has(file)) return undefined;
+    heldHere.add(file);
+    try {
+      return await saving(file, () =>
+        lock(file, { realpath: false, stale: STALE_MS, update: REFRESH_MS, onCompromised }),
+      );
+    } catch (cause) {
+      heldHere.delete(file);
+      if (hasCode(cause, 'ELOCKED')) return undefined;
+      if (cause instanceof Failure) throw cause;
+      const fix = 'Check that you may write to its folder and that the disk has room.';
+      throw new Failure('unwritable-file', `Cannot lock ${file}: ${messageOf(cause)}`, { fix, cause });
+    }
+  };
 
   const startedAt = Date.now();
   let shouldMention = !isQuiet;
@@ -60,5 +70,6 @@ export async function withLock<Result>(
   } finally {
     // A lock that cannot be removed goes stale by itself.
     await release().catch(() => undefined);
+    heldHere.delete(file);
   }
 }

@@ -1,3 +1,4 @@
+import { utimesSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { withLock } from '../../lib/store/lock.ts';
@@ -15,6 +16,14 @@ test('lets one in at a time, and lets go after a failure', async () => {
   await Promise.allSettled([withLock(file, work), withLock(file, work)]);
   expect(events.filter((_event, index) => index % 2)).toEqual(['out', 'out']);
   expect(await withLock(file, async (hasWaited) => hasWaited)).toBe(false);
+});
+
+test('is not taken from other work of the same process, however stale it looks', async () => {
+  const file = `${makeHost().root}/job`;
+  await withLock(file, async () => {
+    utimesSync(`${file}.lock`, 0, 0);
+    await expect(withLock(file, () => {}, { timeoutMs: 100 })).rejects.toMatchObject({ code: 'timeout' });
+  });
 });
 
 test("says that it waits, gives up in time, and outlives a holder's SIGKILL", async () => {
