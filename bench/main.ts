@@ -12,6 +12,7 @@ import { gate } from './groups/gate.ts';
 import { gateway, gatewayMemory } from './groups/gateway.ts';
 import { git } from './groups/git.ts';
 import { install } from './groups/install.ts';
+import { kubernetes } from './groups/kubernetes.ts';
 import { latency } from './groups/latency.ts';
 import { memory } from './groups/memory.ts';
 import { monitor } from './groups/monitor.ts';
@@ -36,6 +37,7 @@ const GROUPS: Record<string, Group> = {
   acp,
   worktree,
   tasks,
+  kubernetes,
   git,
   gateway,
   'gateway-memory': gatewayMemory,

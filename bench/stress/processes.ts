@@ -21,6 +21,17 @@ export function usageOf(pid: number | undefined): Usage {
   return { megabytes, handles: about(pid, 'fd', (folder) => readdirSync(folder).length) ?? NaN };
 }
 
+/** A process with its descendants. Pages that they share count once, and children that have ended count for CPU time. */
+export function usageOfTree(pid: number): { megabytes: number; cpuMs: number } {
+  const total = { megabytes: 0, cpuMs: 0 };
+  for (const one of [pid, ...childrenOf(pid)]) {
+    total.megabytes += Number(/^Pss:\s+(\d+)/m.exec(about(one, 'smaps_rollup', readText) ?? '')?.[1] ?? 0) / 1024;
+    for (const ticks of about(one, 'stat', readText)?.split(') ')[1]?.split(' ').slice(11, 15) ?? [])
+      total.cpuMs += Number(ticks) * 10;
+  }
+  return total;
+}
+
 export function variablesOf(pid: number): string[] {
   return about(pid, 'environ', readText)?.split('\0') ?? [];
 }
