@@ -4,6 +4,8 @@
 
 trap 'exit 0' TERM
 cd /opt || exit
+# Large blocks halve the work of GNU's tar. BusyBox's has no such option, and ignores the variable.
+export TAR_OPTIONS=-b512
 # A commit is marked as stored after its objects, so the marks are listed first. The last file tells that all has come.
 export send='marks=$(find codex-devpod-git/* -path "*/tips/*" 2>/dev/null)
 {

@@ -3,6 +3,8 @@
 # In: depot (its address), token.
 
 cd /opt || exit
+# The depot sends blocks of this size.
+export TAR_OPTIONS='-b512 -B'
 printf %s "$token" | perl -e 'use Socket qw(:DEFAULT getaddrinfo);
 my (undef, $address) = getaddrinfo($ARGV[0], 7417, { socktype => SOCK_STREAM });
 alarm 5;

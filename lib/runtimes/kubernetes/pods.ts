@@ -109,7 +109,10 @@ async function awaitStart(
   const log = keepTail(watch.stderr);
   let reason: string | undefined;
   let isLate = false;
-  const limit = setTimeout(() => (isLate = true) && watch.stop(), START_LIMIT_MS);
+  const limit = setTimeout(() => {
+    isLate = true;
+    watch.stop();
+  }, START_LIMIT_MS);
   try {
     for await (const line of createInterface({ input: watch.stdout })) {
       const pod = parseObject<Pod>(line);
