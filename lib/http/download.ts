@@ -1,10 +1,11 @@
 import { createHash } from 'node:crypto';
-import { createWriteStream } from 'node:fs';
+import { createReadStream, createWriteStream, renameSync, rmSync } from 'node:fs';
 import { STATUS_CODES } from 'node:http';
 import type { Readable } from 'node:stream';
 import { json, text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
+import { saving, statsOf } from '../system/files.ts';
 import { withoutLogins } from '../system/redact.ts';
 import type { Progress } from '../system/user.ts';
 import { sizeText } from '../system/wording.ts';
@@ -21,6 +22,8 @@ export interface Checksum {
 const DOWNLOAD_LIMITS = { timeoutMs: 2 * 3600_000, limitBytes: 2 * 2 ** 30 };
 /** Checksums are fetched this way too, so a redirect may not leave HTTPS. */
 const RULES = { staysSecure: true, silenceMs: 30_000, limitBytes: 64 * 2 ** 20 };
+const PARTIAL = 206;
+const MOST_RESUMPTIONS = 20;
 const NETWORK_FIX = 'Check your connection and proxy settings, then try again.';
 
 export function fetchJson(resource: Resource, timeoutMs: number): Promise<unknown> {
@@ -34,24 +37,65 @@ export function fetchText(resource: Resource, timeoutMs: number): Promise<string
 /** Saves a resource as `file`, and fails unless it has this checksum. The caller removes the file either way. */
 export async function downloadVerified(
   resource: Resource,
-  { algorithm, hex }: Checksum,
+  checksum: Checksum,
   file: string,
   progress: Progress,
 ): Promise<void> {
-  const hash = createHash(algorithm);
-  await get({ ...DOWNLOAD_LIMITS, ...resource }, ({ body, headers }) => {
-    const totalBytes = Number(headers['content-length']);
-    async function* measure(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
-      let bytes = 0;
-      for await (const chunk of chunks) {
-        hash.update(chunk);
-        progress.update(sizeText((bytes += chunk.length)) + (totalBytes ? ` of ${sizeText(totalBytes)}` : ''));
-        yield chunk;
-      }
+  await download(resource, file, 0, progress);
+  await verify(resource, checksum, file);
+}
+
+/** Like `downloadVerified`, but goes on from what an earlier attempt left, in this process or another. */
+export async function downloadResumably(
+  resource: Resource,
+  checksum: Checksum,
+  file: string,
+  progress: Progress,
+): Promise<void> {
+  const draft = `${file}.part`;
+  const sizeOfDraft = (): number => statsOf(draft)?.size ?? 0;
+  saving(draft, () => undefined);
+  for (let failures = 0, reached = sizeOfDraft(); ;) {
+    try {
+      // The last byte is asked for again, since a range that begins at a whole file's end is refused.
+      await download(resource, draft, Math.max(sizeOfDraft() - 1, 0), progress);
+      break;
+    } catch (cause) {
+      if (hasCode(cause, 'ENOSPC', 'EDQUOT'))
+        throw new Failure('unwritable-file', `There is no room for ${file}.`, { fix: 'Free some disk space.', cause });
+      if (!hasCode(cause, 'network') || sizeOfDraft() <= reached || ++failures > MOST_RESUMPTIONS) throw cause;
+      reached = sizeOfDraft();
     }
-    return pipeline(body, measure, createWriteStream(file, { mode: 0o600 }));
-  });
+  }
+  await verify(resource, checksum, draft);
+  renameSync(draft, file);
+}
+
+/** A server that ignores the range sends all of it. */
+function download(resource: Resource, file: string, offset: number, progress: Progress): Promise<void> {
+  const range = offset > 0 ? `bytes=${offset}-` : undefined;
+  return get(
+    { ...DOWNLOAD_LIMITS, ...resource, headers: { ...resource.headers, range } },
+    ({ status, body, headers }) => {
+      const start = status === PARTIAL ? offset : 0;
+      const totalBytes = start + Number(headers['content-length']);
+      async function* measure(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+        let bytes = start;
+        for await (const chunk of chunks) {
+          progress.update(sizeText((bytes += chunk.length)) + (totalBytes ? ` of ${sizeText(totalBytes)}` : ''));
+          yield chunk;
+        }
+      }
+      return pipeline(body, measure, createWriteStream(file, { mode: 0o600, flags: start > 0 ? 'r+' : 'w', start }));
+    },
+  );
+}
+
+async function verify(resource: Resource, { algorithm, hex }: Checksum, file: string): Promise<void> {
+  const hash = createHash(algorithm);
+  await pipeline(createReadStream(file), hash);
   if (hash.digest('hex') === hex) return;
+  rmSync(file);
   const message = `${withoutLogins(resource.url)} does not have its published ${algorithm} checksum.`;
   throw new Failure('wrong-checksum', message, {
     fix: 'It was discarded. Try again; if it happens again, a proxy or mirror is changing the file.',
@@ -64,7 +108,7 @@ async function get<Result>(
 ): Promise<Result> {
   try {
     return await attempt({ ...RULES, ...resource }, (response) => {
-      if (response.status === 200) return read(response);
+      if (response.status === 200 || response.status === PARTIAL) return read(response);
       throw refusal(resource, response);
     });
   } catch (cause) {

@@ -1,10 +1,11 @@
 import { execFileSync } from 'node:child_process';
+import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import http from 'node:http';
 import https from 'node:https';
 import { expect, it, onTestFinished } from 'vitest';
-import { fetchJson } from '../../lib/http/download.ts';
+import { downloadResumably, fetchJson } from '../../lib/http/download.ts';
 import { makeHost } from '../support/host.ts';
 
 async function listen(server) {
@@ -32,3 +33,29 @@ it('follows a redirect within HTTPS, and not one to plain HTTP', async () => {
   expect(await fetchPath('/within')).toBe('secure');
   await expect(fetchPath('/out')).rejects.toThrow('not HTTPS');
 });
+
+it.for([true, false])(
+  'goes on with a download that broke off, whether the server takes ranges: %s',
+  async (takesRanges) => {
+    const content = randomBytes(300_000);
+    const offsets = [];
+    // The first two answers break off, and the third is an error.
+    const server = http.createServer(({ headers }, response) => {
+      const from = takesRanges ? Number(/\d+/.exec(headers.range ?? '0')[0]) : 0;
+      const count = offsets.push(from);
+      if (count === 3) return response.writeHead(503).end();
+      response.writeHead(from > 0 ? 206 : 200, { 'content-length': content.length - from });
+      if (count > 3) return response.end(content.subarray(from));
+      response.write(content.subarray(from, count * 100_000), () => setTimeout(() => response.destroy(), 200));
+    });
+    const resource = { url: `http://${await listen(server)}/model`, noProxy: '*' };
+    const folder = `${makeHost().root}/models`;
+    const checksum = { algorithm: 'sha256', hex: createHash('sha256').update(content).digest('hex') };
+    const download = () => downloadResumably(resource, checksum, `${folder}/model`, { update() {} });
+    await expect(download()).rejects.toThrow('503');
+    expect(readdirSync(folder)).toEqual(['model.part']);
+    await download();
+    expect(readFileSync(`${folder}/model`).equals(content)).toBe(true);
+    expect(offsets).toEqual(takesRanges ? [0, 99_999, 199_999, 199_999] : [0, 0, 0, 0]);
+  },
+);
