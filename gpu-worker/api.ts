@@ -10,6 +10,8 @@ export const DEFAULT_PORT = 8765;
 export const LIMITS = {
   uploadBytes: 2 * 2 ** 30,
   audioSeconds: 12 * 3600,
+  /** Of a recording's other audio tracks, only the default one is heard. */
+  audioTracks: 8,
   unfinishedJobs: 1000,
   promptCharacters: 1000,
   /** A longer `wait` is cut to this. */
@@ -67,6 +69,8 @@ export interface Health {
   /** False while the model loads. */
   model_loaded: boolean;
   model_name: string;
+  /** Null until the model has loaded. */
+  engine: 'ONNX Runtime' | 'whisper.cpp' | null;
   /** Whether the engine reports that it computes on a GPU. */
   gpu_available: boolean;
   /** `CPU`, or the engine's name for the GPU, such as `CUDA0 (NVIDIA H100)`. Null until the model has loaded. */

@@ -7,7 +7,7 @@ import { wholeNumber } from '../lib/system/whole-number.ts';
 import { DEFAULT_PORT } from './api.ts';
 import type { EngineSettings } from './recognition.ts';
 
-interface Arguments extends Omit<EngineSettings, 'program' | 'workingFolder'> {
+interface Arguments extends Omit<EngineSettings, 'workingFolder'> {
   data: string;
   modelName: string;
   token: string;
@@ -16,13 +16,14 @@ interface Arguments extends Omit<EngineSettings, 'program' | 'workingFolder'> {
 }
 
 const USAGE = `Usage: node transcriber.cjs --data DIR --model FILE --model-name NAME --token-file FILE
-         [--vad-model FILE] [--host 127.0.0.1] [--port ${DEFAULT_PORT}] [--no-gpu] [--resident]`;
+         [--onnx-runtime DIR] [--vad-model FILE] [--host 127.0.0.1] [--port ${DEFAULT_PORT}] [--no-gpu] [--resident]`;
 
 const TEXT = { type: 'string' } as const;
 const OPTIONS = {
   data: TEXT,
   model: TEXT,
   'model-name': TEXT,
+  'onnx-runtime': TEXT,
   'vad-model': TEXT,
   'token-file': TEXT,
   host: { ...TEXT, default: '127.0.0.1' },
@@ -37,7 +38,7 @@ export function readArguments(args: string[]): Arguments {
     if (values[name]) return values[name];
     throw usageFailure(`--${name} needs a value.`, USAGE);
   };
-  const existing = (name: 'model' | 'vad-model' | 'token-file'): string => {
+  const existing = (name: 'model' | 'onnx-runtime' | 'vad-model' | 'token-file'): string => {
     if (existsSync(required(name))) return path.resolve(required(name));
     throw usageFailure(`There is no ${required(name)}.`, `Check the path after --${name}.`);
   };
@@ -46,6 +47,7 @@ export function readArguments(args: string[]): Arguments {
     data: path.resolve(required('data')),
     model: existing('model'),
     modelName: required('model-name'),
+    onnxRuntime: values['onnx-runtime'] === undefined ? undefined : existing('onnx-runtime'),
     vadModel: values['vad-model'] === undefined ? undefined : existing('vad-model'),
     token: readToken(existing('token-file')),
     host: required('host'),

@@ -1,11 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Failure, messageOf } from '../lib/system/errors.ts';
-import { decodingFields } from './decoding.ts';
-import { EnginePerPiece } from './engine-per-piece.ts';
-import { EngineProcess } from './engine-process.ts';
 import { log } from './log.ts';
+import { OnnxEngine } from './onnx/engine.ts';
+import { findWhisperCpp } from './programs.ts';
 import type { EngineSettings, RunningEngine } from './recognition.ts';
-import { SAMPLE_RATE } from './wav.ts';
+import { WhisperCpp } from './whisper-cpp/engine.ts';
 
 const START_ATTEMPTS = 3;
 const RETRY_MS = 500;
@@ -32,11 +31,11 @@ export class EngineSupervisor {
       const running = await this.#start();
       this.running = running;
       this.#announce(running);
-      log(`The model is loaded, on ${running.gpu ?? 'the CPU'}.`);
+      log(`The model is loaded in ${running.name}, on ${running.gpu ?? 'the CPU'}.`);
       const status = await running.exited;
       this.running = undefined;
       this.#loaded = this.#nextLoad();
-      log(`whisper-server ended with status ${status}. Starting it again.`);
+      log(`${running.name} ended with status ${status}. Starting it again.`);
     }
   }
 
@@ -47,7 +46,7 @@ export class EngineSupervisor {
   async #start(): Promise<RunningEngine> {
     for (let attempt = 1; ; attempt++) {
       try {
-        return await startWarm(this.settings);
+        return await startEngine(this.settings);
       } catch (cause) {
         if (attempt === START_ATTEMPTS) {
           throw new Failure('engine-start', `Cannot load ${this.settings.model}: ${messageOf(cause)}`, {
@@ -61,11 +60,11 @@ export class EngineSupervisor {
   }
 }
 
-/** Runs the model once. That exposes a GPU that cannot run it, and spares the first job the setting up. */
-async function startWarm(settings: EngineSettings): Promise<RunningEngine> {
-  const engine = settings.isResident ? await EngineProcess.start(settings) : new EnginePerPiece(settings);
-  const fields = decodingFields({ isOnGpu: engine.gpu !== undefined, seconds: 1, language: 'en' });
-  const quick = { vad: 'false', beam_size: '1', best_of: '1', temperature_inc: '0' };
-  await engine.recognize({ samples: new Int16Array(SAMPLE_RATE), fields: { ...fields, ...quick } });
-  return engine;
+function startEngine(settings: EngineSettings): Promise<RunningEngine> {
+  if (!settings.onnxRuntime) return WhisperCpp.start(settings);
+  return OnnxEngine.start(settings).catch((error: unknown) => {
+    if (!findWhisperCpp(settings)) throw error;
+    log(`${messageOf(error)}. Trying whisper.cpp, which is slower.`);
+    return WhisperCpp.start(settings);
+  });
 }

@@ -33,7 +33,7 @@ export function render(format: Format, job: StoredJob, result: JobResult): strin
 }
 
 export function transcriptOf({ segments, language, seconds, model }: JobResult): Transcript {
-  const tidied = segments.map((segment) => ({ ...segment, text: oneLine(segment.text) }));
+  const tidied = segments.map(({ start, end, text }) => ({ start, end, text: oneLine(text) }));
   return { text: spokenText(segments), language, duration: seconds, model, segments: tidied };
 }
 

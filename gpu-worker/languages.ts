@@ -1,6 +1,7 @@
-const CODES = `af am ar as az ba be bg bn bo br bs ca cs cy da de el en es et eu fa fi fo fr gl gu ha haw he hi hr ht hu
-  hy id is it ja jw ka kk km kn ko la lb ln lo lt lv mg mi mk ml mn mr ms mt my ne nl nn no oc pa pl ps pt ro ru sa sd si
-  sk sl sn so sq sr su sv sw ta te tg th tk tl tr tt uk ur uz vi yi yo yue zh`.split(/\s+/);
+/** In the order of Whisper's tokens. */
+export const LANGUAGE_CODES = `en zh de es ru ko fr ja pt tr pl ca nl ar sv it id hi fi vi he uk el ms cs ro da hu ta no
+  th ur hr bg lt la mi ml cy sk te fa lv bn sr az sl kn et mk br eu is hy ne mn bs kk sq sw gl mr pa si km sn yo so af oc
+  ka be tg sd gu am yi lo uz fo ht ps tk nn mt sa lb my bo tl mg as tt haw ln ha ba jw su yue`.split(/\s+/);
 
 const WHISPERS_OWN_NAMES: Record<string, string> = {
   bn: 'bengali',
@@ -20,5 +21,5 @@ export function languageName(code: string): string {
 /** Whisper's code for `en`, `en-US` or `English`. Undefined for a language that it does not know. */
 export function languageCode(text: string): string | undefined {
   const wanted = text.toLowerCase().replace(/[-_].*/, '');
-  return CODES.find((code) => code === wanted) ?? CODES.find((code) => languageName(code) === wanted);
+  return LANGUAGE_CODES.find((code) => code === wanted) ?? LANGUAGE_CODES.find((code) => languageName(code) === wanted);
 }

@@ -9,8 +9,10 @@ import type { ListeningEvent } from './api.ts';
 import { readArguments } from './arguments.ts';
 import { EngineSupervisor } from './engine.ts';
 import { log } from './log.ts';
+import { ENGINE_ARGUMENT, serveEngine } from './onnx/serve.ts';
 import { requireProgram } from './programs.ts';
 import { JobQueue } from './queue.ts';
+import type { EngineSettings } from './recognition.ts';
 import { workerRefusalOf } from './refusals.ts';
 import { routes } from './routes.ts';
 import { JobStore } from './store.ts';
@@ -19,6 +21,7 @@ import { runJobs } from './worker.ts';
 const HOUR_MS = 3600_000;
 
 async function main(): Promise<void> {
+  if (process.argv[2] === ENGINE_ARGUMENT) return serveEngine(JSON.parse(process.argv[3]!) as EngineSettings);
   setProcessCaller({
     env: process.env,
     cwd: () => process.cwd(),
@@ -27,12 +30,12 @@ async function main(): Promise<void> {
     user: NOBODY,
   });
   const { data, modelName, token, host, port, ...settings } = readArguments(process.argv.slice(2));
-  const program = requireProgram(settings.isResident ? 'whisper-server' : 'whisper-cli');
+  if (!settings.onnxRuntime) requireProgram(settings.isResident ? 'whisper-server' : 'whisper-cli');
   requireProgram('ffmpeg');
 
   const store = new JobStore(data);
   const queue = new JobQueue(store);
-  const engine = new EngineSupervisor({ ...settings, program, workingFolder: store.scratch });
+  const engine = new EngineSupervisor({ ...settings, workingFolder: store.scratch });
   const worker = { modelName, engine, queue, store };
   process.on('exit', (status) => status === 0 && queue.putBack());
   for (const signal of ['SIGTERM', 'SIGINT']) process.on(signal, () => process.exit(0));

@@ -43,7 +43,11 @@ export async function transcribeForOpenAi(
     const { text, language, duration, segments } = transcriptOf(result);
     const usage = { type: 'duration', seconds: Math.ceil(duration) };
     if (format === 'json') return context.json({ text, usage });
-    const numbered = segments.map((segment, id) => ({ id, ...segment }));
+    const numbered = segments.map((segment, id) => ({
+      id,
+      ...segment,
+      ...result.segments[id]?.details,
+    }));
     const spoken = language ? languageName(language) : '';
     return context.json({ task: 'transcribe', language: spoken, duration, text, segments: numbered, usage });
   } finally {

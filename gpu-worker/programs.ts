@@ -9,6 +9,10 @@ export function requireProgram(name: 'ffmpeg' | 'whisper-cli' | 'whisper-server'
   throw new Failure('cannot-start', `${name} is not on PATH.`, { fix: 'Install it, then try again.' });
 }
 
+export function findWhisperCpp({ isResident }: { isResident: boolean }): string | undefined {
+  return isResident ? findOnPath('whisper-server') : findWhisperCli();
+}
+
 /** `whisper-cli` on PATH, or else beside a `whisper-server` that was linked there alone. */
 export function findWhisperCli(): string | undefined {
   const server = findOnPath('whisper-server');

@@ -102,6 +102,7 @@ function healthOf({ engine: { running, settings }, queue, modelName }: WorkerPar
     status: 'ok',
     model_loaded: running !== undefined,
     model_name: modelName,
+    engine: running?.name ?? null,
     gpu_available: running?.gpu !== undefined,
     device: running ? (running.gpu ?? 'CPU') : null,
     voice_detection: settings.vadModel ? 'silero' : 'built-in',

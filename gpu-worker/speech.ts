@@ -1,5 +1,8 @@
 import { SAMPLE_RATE } from './wav.ts';
 
+/** `speechTimes` finds only the liveliest parts of a phrase, so this much around them counts as speech too. */
+export const BUILT_IN_MARGIN_SECONDS = 1.5;
+
 const BANDS_HERTZ = [300, 500, 750, 1100, 1600, 2300, 3200];
 const BLOCK_SAMPLES = 1024;
 /** Chance moves the spectrum of noise by about half of this. */
@@ -26,17 +29,21 @@ export function speechTimes(samples: Int16Array): number[] {
     .map((block) => (block * BLOCK_SAMPLES) / SAMPLE_RATE);
 }
 
-/** The middle of the quietest half second in the last eighth, as an index: where a cut splits no word. */
-export function lastPause(samples: Int16Array): number {
+/** The middle of the quietest half second in the last `seconds`, as an index: where a cut splits no word. */
+export function lastPause(samples: Int16Array | Float32Array, seconds: number): number {
   let [quietest, least] = [samples.length, Infinity];
-  for (let end = samples.length; end - PAUSE_SAMPLES > samples.length * 0.875; end -= PAUSE_SAMPLES / 5) {
+  for (
+    let end = samples.length;
+    end - PAUSE_SAMPLES > samples.length - seconds * SAMPLE_RATE;
+    end -= PAUSE_SAMPLES / 5
+  ) {
     const energy = energyOf(samples.subarray(end - PAUSE_SAMPLES, end));
     if (energy < least) [quietest, least] = [end - PAUSE_SAMPLES / 2, energy];
   }
   return quietest;
 }
 
-export function energyOf(samples: Int16Array): number {
+export function energyOf(samples: Int16Array | Float32Array): number {
   let energy = 0;
   for (let at = 0; at < samples.length; at++) energy += samples[at]! ** 2;
   return energy;

@@ -5,8 +5,9 @@ import { hexDigest } from '../lib/system/digest.ts';
 import { Failure, messageOf } from '../lib/system/errors.ts';
 import { listFolder, readText, saving, writeAtomically } from '../lib/system/files.ts';
 import { closing } from '../lib/system/no-links.ts';
-import type { Segment, State, WorkerRefusal } from './api.ts';
+import type { State, WorkerRefusal } from './api.ts';
 import { log } from './log.ts';
+import type { HeardSegment } from './recognition.ts';
 
 export interface JobOptions {
   /** A code, or `auto`. */
@@ -42,7 +43,7 @@ export interface JobResult {
   seconds: number;
   language: string | null;
   /** The texts keep the engine's own spacing, since some languages put none between words. */
-  segments: Segment[];
+  segments: HeardSegment[];
   /** The sound's energy in each equal slice. */
   waveform: number[];
 }

@@ -1,12 +1,13 @@
 import path from 'node:path';
 import { hasCode, messageOf } from '../lib/system/errors.ts';
-import { openAudio } from './audio.ts';
+import { withTracks } from './audio.ts';
 import type { EngineSupervisor } from './engine.ts';
 import { spokenText } from './formats.ts';
 import type { JobQueue } from './queue.ts';
 import type { RunningEngine } from './recognition.ts';
 import { workerRefusalOf } from './refusals.ts';
 import type { JobStore, StoredJob } from './store.ts';
+import { speechOfTracks } from './tracks.ts';
 import { emptyResult, transcribePiece } from './transcribe.ts';
 
 export interface WorkerParts {
@@ -38,13 +39,12 @@ export async function runJobs(worker: WorkerParts): Promise<never> {
 
 async function runJob(worker: WorkerParts, engine: RunningEngine, job: StoredJob, signal: AbortSignal): Promise<void> {
   const { queue, store } = worker;
-  const audio = await openAudio(store.audioOf(job), path.join(store.scratch, 'samples'), signal);
-  try {
+  await withTracks(store.audioOf(job), path.join(store.scratch, 'samples'), signal, async (tracks) => {
+    const audio = await speechOfTracks(tracks, engine, signal);
     const onProgress = (share: number): void => {
       job.percent = Math.max(job.percent ?? 0, Math.min(Math.floor(share * 100), 99));
     };
-    const hasVad = worker.engine.settings.vadModel !== undefined;
-    const transcription = { audio, options: job.options, engine, hasVad, signal, onProgress };
+    const transcription = { audio, options: job.options, engine, signal, onProgress };
     let result = store.resultSoFar(job) ?? emptyResult(transcription, worker.modelName);
     job.seconds = result.seconds;
     onProgress(0);
@@ -57,9 +57,7 @@ async function runJob(worker: WorkerParts, engine: RunningEngine, job: StoredJob
       queue.update(job, { crashes: 0 });
     }
     queue.end(job, { state: 'completed', percent: 100, preview: previewOf(spokenText(result.segments)) });
-  } finally {
-    await audio.close();
-  }
+  });
 }
 
 function previewOf(text: string): string {

@@ -10,8 +10,9 @@ import { readUserText } from '../system/text.ts';
 type Settings = Record<string, unknown>;
 
 export interface NpmSettings {
-  /** Ends with a slash. */
+  /** The registry for Codex, and that for a package with no scope. Each ends with a slash. */
   registry: string;
+  defaultRegistry: string;
   /** A URL, with the login that npm would send to it. */
   resource(url: string): Resource;
 }
@@ -44,6 +45,7 @@ export async function readNpmSettings(): Promise<NpmSettings> {
   };
   return {
     registry: (text('@openai:registry') ?? text('registry') ?? '').replace(/\/*$/, '/'),
+    defaultRegistry: (text('registry') ?? '').replace(/\/*$/, '/'),
     resource: (url) => ({ ...connection, url, headers: loginFor(url, text) }),
   };
 }

@@ -1,12 +1,15 @@
 import type { WhisperModel } from './model-files.ts';
 import type { WorkerRecord } from './record.ts';
 
+/** `gpu-recompiled` is the GPU, with whisper.cpp's part for the CPU compiled anew for this machine. */
+export type Device = 'cpu' | 'gpu' | 'gpu-recompiled';
+
 /** What runs a worker: a container engine, or this machine. */
 export interface Backend {
   identity: Pick<WorkerRecord, 'runtime' | 'address'>;
   /** Why no GPU can be used, as far as that can be told before anything large is fetched. */
   whyNoGpu(): Promise<string | undefined>;
-  prepare(usesGpu: boolean): Promise<PreparedBackend>;
+  prepare(device: Device): Promise<PreparedBackend>;
 }
 
 /** The models that a backend's worker can load. */
@@ -44,7 +47,7 @@ export interface WorkerHandle {
 
 export function workerArguments(
   { modelFile, modelName, voiceFile, port }: WorkerLaunch,
-  where: { data: string; token: string; host: string; usesGpu: boolean },
+  where: { data: string; token: string; host: string; usesGpu: boolean; onnxRuntime: string | undefined },
 ): string[] {
   return [
     `--data=${where.data}`,
@@ -54,6 +57,7 @@ export function workerArguments(
     `--model=${modelFile}`,
     `--model-name=${modelName}`,
     ...(voiceFile ? [`--vad-model=${voiceFile}`] : []),
+    ...(where.onnxRuntime ? [`--onnx-runtime=${where.onnxRuntime}`] : []),
     ...(where.usesGpu ? [] : ['--no-gpu']),
   ];
 }

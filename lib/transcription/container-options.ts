@@ -5,6 +5,7 @@ import type { TranscriberRuntime } from './settings.ts';
 
 /** The folders of the image, as gpu-worker/Dockerfile makes them. */
 export const INSIDE = {
+  program: '/opt/transcriber',
   bakedModels: '/opt/transcriber/models',
   models: '/models',
   data: '/data',

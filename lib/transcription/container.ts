@@ -8,7 +8,7 @@ import { type Backend, workerArguments } from './backend.ts';
 import { CONFINED, gpuOptions, INSIDE, workerRunOptions } from './container-options.ts';
 import { askEngine, containerHandle, type EngineAddress, resourceNames, tryEngine } from './engine-command.ts';
 import { lastLine, whyNoNvidia } from './gpu.ts';
-import { officialBase, provideWorkerImage } from './image.ts';
+import { provideWorkerImage } from './image.ts';
 import type { TranscriberOptions } from './settings.ts';
 import { openVolume, TOKEN_INSIDE } from './volumes.ts';
 
@@ -30,8 +30,9 @@ export async function containerBackend({ runtime, gpus, baseImage }: Transcriber
       if (status === 0) return undefined;
       return `${at.runtime} cannot pass it in, which takes the NVIDIA Container Toolkit (${lastLine(stderr)})`;
     },
-    async prepare(usesGpu) {
-      const image = await provideWorkerImage(engine, at, baseImage ?? officialBase(usesGpu));
+    async prepare(device) {
+      const { image, hasOnnxRuntime } = await provideWorkerImage(engine, at, device, baseImage);
+      const [usesGpu, onnxRuntime] = [device !== 'cpu', hasOnnxRuntime ? INSIDE.program : undefined];
       const volume = await openVolume(at, image);
       return {
         ...volume,
@@ -40,7 +41,7 @@ export async function containerBackend({ runtime, gpus, baseImage }: Transcriber
           if (at.runtime === 'docker') await provideNetwork(at);
           const limited = workerRunOptions(at.runtime, launch.port, (await engine.info?.())?.memoryBytes);
           const options = [...limited, ...(usesGpu ? gpuOptions(at.runtime, gpus) : [])];
-          const where = { data: INSIDE.data, token: TOKEN_INSIDE, host: '0.0.0.0', usesGpu };
+          const where = { data: INSIDE.data, token: TOKEN_INSIDE, host: '0.0.0.0', usesGpu, onnxRuntime };
           await askEngine(at, ['run', ...options, image, ...workerArguments({ ...launch, port: DEFAULT_PORT }, where)]);
           return undefined;
         },
@@ -63,7 +64,7 @@ async function chooseEngine(runtime: TranscriberOptions['runtime']): Promise<Eng
     () => true,
   );
   const engine = ready[0]?.engine;
-  const local = 'With whisper-cli and ffmpeg on PATH, `transcriber start --runtime local` needs no container.';
+  const local = 'With ffmpeg on PATH, `transcriber start --runtime local` needs no container.';
   if (!engine) {
     const [cause] = problems;
     throw new Failure('no-runtime', cause ? messageOf(cause) : 'The transcriber needs Docker or Podman.', {

@@ -9,7 +9,7 @@ import { freePort } from '../system/free-port.ts';
 import { birthOf } from '../system/liveness.ts';
 import { startAndLeave } from '../system/processes.ts';
 import { newToken } from '../system/secrets.ts';
-import type { Backend, PreparedBackend } from './backend.ts';
+import type { Backend, Device, PreparedBackend } from './backend.ts';
 import { checksumOf, modelOf, voiceModelFor, type WhisperModel } from './model-files.ts';
 import { DEFAULT_MODELS } from './models.ts';
 import { healthOf, markUse, packageFile, readWorkerRecord, tokenFile, transcriberPath } from './record.ts';
@@ -24,6 +24,8 @@ const LOCK_LIMIT_MS = 3 * 60 * 60_000;
 const LOAD_LIMIT_MS = 10 * 60_000;
 const POLL_MS = 100;
 const LINES_SHOWN = 12;
+/** How the log tells of an engine that has died of an illegal instruction. */
+const ILLEGAL_INSTRUCTION = 'status 132';
 
 export const lockFile = (): string => transcriberPath('start');
 
@@ -58,26 +60,28 @@ export async function launchWorker(request: StartRequest): Promise<WorkerRecord>
     });
   const [large, small] = [modelOf(DEFAULT_MODELS.gpu), modelOf(DEFAULT_MODELS.cpu)];
 
-  let started: Started | undefined;
-  const isDeclined = request.wishes.gpus === 'none';
-  let whyNoGpu = isDeclined ? 'you turned it off' : await backend.whyNoGpu();
-  if (!whyNoGpu) {
-    const prepared = await backend.prepare(true);
+  const runOnGpu = async (device: Device): Promise<Started | string> => {
+    const prepared = await backend.prepare(device);
     try {
       // The small model shows whether the large one is worth its download.
       const first = named ?? (prepared.hasModel(large) ? large : small);
-      started = await run(prepared, first);
-      if (!started.health.gpu_available) whyNoGpu = 'whisper.cpp found none that it can use';
-      if (whyNoGpu && first === large) started = await run(prepared, small);
-      else if (!whyNoGpu && first === small) started = await run(prepared, large);
+      const trial = await run(prepared, first);
+      if (!trial.health.gpu_available) return 'whisper.cpp found none that it can use';
+      return first === small ? await run(prepared, large) : trial;
     } catch (error) {
       if (!hasCode(error, 'transcriber-failed')) throw error;
+      const isOfImage = device === 'gpu' && backend.identity.runtime !== 'local';
+      if (isOfImage && messageOf(error).includes(ILLEGAL_INSTRUCTION)) return runOnGpu('gpu-recompiled');
       warn(messageOf(error));
-      [started, whyNoGpu] = [undefined, 'the transcriber did not start on it'];
+      return 'the transcriber did not start on it';
     }
-  }
+  };
+
+  const isDeclined = request.wishes.gpus === 'none';
+  const onGpu = isDeclined ? 'you turned it off' : ((await backend.whyNoGpu()) ?? (await runOnGpu('gpu')));
+  const whyNoGpu = typeof onGpu === 'string' ? onGpu : undefined;
   if (whyNoGpu && !isDeclined) note(`Using the CPU, with ${(named ?? small).name}. No GPU: ${whyNoGpu}.`);
-  started ??= await run(await backend.prepare(false), named ?? small);
+  const started = typeof onGpu === 'string' ? await run(await backend.prepare('cpu'), named ?? small) : onGpu;
 
   const record = { ...started.record, idleMs: request.idleMs, whyNoGpu, isReady: true };
   markUse();

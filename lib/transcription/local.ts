@@ -18,26 +18,36 @@ const processFile = (): string => transcriberPath('process-v1');
 
 /** The worker as a process of this machine, which the keeper runs. */
 export function localBackend(): Backend {
-  const missing = [...(findWhisperCli() ? [] : ['whisper-cli']), ...(findOnPath('ffmpeg') ? [] : ['ffmpeg'])];
-  if (missing.length > 0) {
-    throw new Failure('missing-program', `The local transcriber needs ${missing.join(' and ')} on PATH.`, {
-      fix: 'Install whisper.cpp and ffmpeg, or use Docker or Podman with --runtime.',
+  if (!findOnPath('ffmpeg')) {
+    throw new Failure('missing-program', 'The local transcriber needs ffmpeg on PATH.', {
+      fix: 'Install it, or use Docker or Podman with --runtime.',
     });
   }
+  const hasWhisperCpp = findWhisperCli() !== undefined;
   const hasMetal = process.platform === 'darwin' && process.arch === 'arm64';
   return {
     identity: { runtime: 'local' },
-    whyNoGpu: async () => (hasMetal ? undefined : whyNoNvidia(false)),
-    prepare: async (usesGpu) => ({
-      hasModel: (model) => existsSync(hostFileOf(model)),
-      provideModel: fetchModel,
-      discardIfDamaged: discardFromHost,
-      async launch(launch) {
-        if (existsSync(logFile())) renameSync(logFile(), `${logFile()}.old`);
-        const where = { data: transcriberPath('jobs'), token: tokenFile(), host: '127.0.0.1', usesGpu };
-        return workerArguments(launch, where);
-      },
-    }),
+    async whyNoGpu() {
+      const problem = hasMetal ? undefined : await whyNoNvidia(false);
+      return problem ?? (hasWhisperCpp ? undefined : "that takes whisper.cpp's whisper-cli on PATH");
+    },
+    async prepare(device) {
+      const usesGpu = device !== 'cpu';
+      const { provideOnnxRuntime } = await import('./onnx-runtime.ts');
+      const onnxRuntime = usesGpu
+        ? undefined
+        : await provideOnnxRuntime(`${process.platform}/${process.arch}`, hasWhisperCpp);
+      return {
+        hasModel: (model) => existsSync(hostFileOf(model)),
+        provideModel: fetchModel,
+        discardIfDamaged: discardFromHost,
+        async launch(launch) {
+          if (existsSync(logFile())) renameSync(logFile(), `${logFile()}.old`);
+          const where = { data: transcriberPath('jobs'), token: tokenFile(), host: '127.0.0.1', usesGpu, onnxRuntime };
+          return workerArguments(launch, where);
+        },
+      };
+    },
   };
 }
 

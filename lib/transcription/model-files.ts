@@ -1,11 +1,11 @@
-import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
-import { downloadVerified, fetchJson } from '../http/download.ts';
+import { existsSync, rmSync, statSync } from 'node:fs';
+import { downloadResumably, fetchJson } from '../http/download.ts';
 import { onHub } from '../http/hub.ts';
 import { withProgress } from '../system/dialog.ts';
 import { digestOf, digestOfFile } from '../system/digest.ts';
 import { Failure, hasCode, messageOf, usageFailure } from '../system/errors.ts';
 import { fieldsOf, objectsOf } from '../system/fields.ts';
-import { listFolder, readUpTo, saving } from '../system/files.ts';
+import { listFolder, readUpTo } from '../system/files.ts';
 import { cachePath } from '../system/paths.ts';
 import { MODELS, PINNED, VOICE_MODEL } from './models.ts';
 import path from 'node:path';
@@ -48,25 +48,17 @@ export function hostFileOf({ file, filename }: WhisperModel): string {
 export async function fetchModel(model: WhisperModel): Promise<string> {
   const file = hostFileOf(model);
   if (existsSync(file)) return file;
-  const draft = `${file}.part`;
-  saving(draft, () => undefined);
   try {
     await withProgress(`Downloading the model ${model.name}`, async (progress) => {
       const hex = await checksumOf(model);
       const resource = { ...onHub(`${repositoryOf(model)}/resolve/main/${model.filename}`), limitBytes: LIMIT_BYTES };
-      await downloadVerified(resource, { algorithm: 'sha256', hex }, draft, progress);
+      await downloadResumably(resource, { algorithm: 'sha256', hex }, file, progress);
     });
-    renameSync(draft, file);
     return file;
   } catch (cause) {
-    if (hasCode(cause, 'ENOSPC', 'EDQUOT')) {
-      throw new Failure('unwritable-file', `There is no room for ${file}.`, { fix: 'Free some disk space.', cause });
-    }
     if (!hasCode(cause, 'network', 'not-found')) throw cause;
     const fix = 'Check your connection and proxy, name a mirror in HF_ENDPOINT, or give --model a ggml file.';
     throw new Failure('network', messageOf(cause), { fix, cause });
-  } finally {
-    rmSync(draft, { force: true });
   }
 }
 

@@ -6,10 +6,11 @@ import { describeWithDocker } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
 import { PATIENCE } from '../support/terminal.ts';
 import { containerWorkspace, fixture } from '../support/turns.ts';
-import { speechClips, whisperModel, wordErrorRate } from '../support/whisper.ts';
+import { lendOnnxRuntime, speechClips, whisperModel, wordErrorRate } from '../support/whisper.ts';
 
 async function localWorker(host) {
   onTestFinished(() => host.cli(['transcriber', 'stop']));
+  await lendOnnxRuntime(host);
   return ['--transcription-runtime=local', `--transcription-model=${await whisperModel()}`, '--transcription-port=0'];
 }
 

@@ -2,10 +2,10 @@ import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import { LIMITS } from '../../gpu-worker/api.ts';
-import { openAudio } from '../../gpu-worker/audio.ts';
+import { withTracks } from '../../gpu-worker/audio.ts';
 import { lastPause, speechTimes } from '../../gpu-worker/speech.ts';
-import { hasRepeat } from '../../gpu-worker/transcribe.ts';
 import { wavHeader } from '../../gpu-worker/wav.ts';
+import { hasRepeat } from '../../gpu-worker/window-length.ts';
 import { actFor, caller } from '../../lib/system/caller.ts';
 import { speechClips } from '../support/whisper.ts';
 import { useWorkers } from './running-worker.ts';
@@ -14,13 +14,13 @@ const { root, encode } = useWorkers();
 const clips = speechClips();
 const [clip] = clips;
 const upload = path.join(root, 'upload');
-const open = () => openAudio(upload, path.join(root, 'samples'), new AbortController().signal);
+const open = () =>
+  withTracks(upload, path.join(root, 'samples'), new AbortController().signal, ([audio]) => audio.read(0, Infinity));
 const generate = (graph) => samplesOf(encode('made.wav', '-filter_complex', graph, '-ar', '16000', '-bitexact'));
 
 async function samplesOf(bytes) {
   writeFileSync(upload, bytes);
-  const audio = await open();
-  return audio.read(0, Infinity).finally(audio.close);
+  return open();
 }
 
 test('runs no ffmpeg from the current folder', async () => {
@@ -91,7 +91,7 @@ test('long audio is cut in a pause', async () => {
   const speech = await samplesOf(readFileSync(clips.at(-1).file));
   const samples = Int16Array.from({ length: 60 * 16_000 }, (_, at) => speech[8000 + (at % 96_000)]);
   samples.fill(0, 55 * 16_000, 55.6 * 16_000);
-  expect(lastPause(samples) / 16_000).toBeCloseTo(55.3, 0.5);
+  expect(lastPause(samples, 8) / 16_000).toBeCloseTo(55.3, 0.5);
 });
 
 test('a phrase said twice is noticed, within a segment or across two', () => {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { gpuIn } from '../../gpu-worker/engine-log.ts';
+import { gpuIn } from '../../gpu-worker/whisper-cpp/log.ts';
 import { render, spokenText } from '../../gpu-worker/formats.ts';
 import { languageCode } from '../../gpu-worker/languages.ts';
 

@@ -6,13 +6,13 @@ import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { afterAll } from 'vitest';
 import { childrenOf } from '../support/processes.ts';
-import { whisperModel } from '../support/whisper.ts';
+import { onnxRuntime, whisperModel } from '../support/whisper.ts';
 
 export const BUNDLE = path.join(import.meta.dirname, '../../dist/transcriber.cjs');
 export const TOKEN = 'a-token-for-tests';
 
 /** A folder for one test file, and workers that end with it. */
-export function useWorkers(engine = ['--resident']) {
+export function useWorkers({ hasOnnxRuntime = true } = {}) {
   const root = mkdtempSync(path.join(tmpdir(), 'codex-devpod-worker-'));
   const tokenFile = path.join(root, 'token');
   writeFileSync(tokenFile, `\ufeff${TOKEN}\r\n`);
@@ -26,6 +26,7 @@ export function useWorkers(engine = ['--resident']) {
   async function launch(name, ...more) {
     const data = path.join(root, name);
     const model = ['--model', await whisperModel(), '--model-name', 'tiny'];
+    const engine = hasOnnxRuntime ? ['--onnx-runtime', await onnxRuntime()] : [];
     const args = [BUNDLE, '--data', data, ...model, '--token-file', tokenFile, '--port', '0', ...engine, ...more];
     // On a busy machine, threads that spin while they wait for each other cost more than the work.
     const child = spawn(process.execPath, args, { env: { ...process.env, OMP_WAIT_POLICY: 'passive' } });
@@ -79,5 +80,7 @@ function clientOf(url) {
 
 function engineOf(pid) {
   const list = ['-o', 'pid=,comm=', '-p', [pid, ...childrenOf(pid)].join(',')];
-  return Number(/(\d+) whisper-(server|cli)/.exec(execFileSync('ps', list, { encoding: 'utf8' }))?.[1]) || undefined;
+  return (
+    Number(/(\d+) whisper-(server|cli|onnx)/.exec(execFileSync('ps', list, { encoding: 'utf8' }))?.[1]) || undefined
+  );
 }

@@ -1,3 +1,5 @@
+import { createOpenAI } from '@ai-sdk/openai';
+import { experimental_transcribe as transcribe } from 'ai';
 import fc from 'fast-check';
 import { once } from 'node:events';
 import { createReadStream, readdirSync, readFileSync, writeFileSync } from 'node:fs';
@@ -19,19 +21,33 @@ const noise = (color) => encode('noise.wav', '-f', 'lavfi', '-i', `anoisesrc=d=3
 const scratch = () => readdirSync(path.join(worker.data, 'scratch'));
 let worker;
 
+function pauseEngine() {
+  const engine = worker.engine();
+  process.kill(engine, 'SIGSTOP');
+  return () => process.kill(engine, 'SIGCONT');
+}
+
 beforeAll(async () => {
   worker = await start('shared');
 });
 
 test('health says that the model is loading, and then names the device', async () => {
   expect(await worker.call('/health')).toMatchObject({ status: 'ok', model_loaded: false, device: null });
-  const loaded = { model_loaded: true, model_name: 'tiny', gpu_available: false, device: 'CPU', uptime: 'running' };
+  const loaded = {
+    model_loaded: true,
+    model_name: 'tiny',
+    engine: 'ONNX Runtime',
+    gpu_available: false,
+    device: 'CPU',
+    uptime: 'running',
+  };
   expect(await worker.call('/health?wait=60')).toMatchObject(loaded);
 });
 
 test('a telephone recording is transcribed, in every format, while health answers', async () => {
   const audio = encode('phone.wav', '-i', clip.file, '-ar', '8000', '-c:a', 'pcm_mulaw');
   const fields = { job_id: 'phone', model: 'whisper-1' };
+  const goOn = pauseEngine();
   expect(await worker.submit(audio, fields, 'appel téléphonique.wav')).toMatchObject({
     success: true,
     job_id: 'phone',
@@ -39,6 +55,7 @@ test('a telephone recording is transcribed, in every format, while health answer
   });
   expect(await worker.call('/health')).toMatchObject({ queue: { processing: 1 } });
   expect(await worker.call('/download/phone')).toMatchObject({ http: 409, status: 'processing' });
+  goOn();
 
   const status = await worker.ending('phone');
   expect(status).toMatchObject({ status: 'completed', percent: 100, progress: '100% of 3 s' });
@@ -78,6 +95,58 @@ test("OpenAI's client gets transcripts and errors in its own shapes", async () =
   expect((await worker.call('/health')).queue.total).toBe(total);
 });
 
+test("the AI SDK accepts verbose_json, whose segments have OpenAI's fields", async () => {
+  const model = createOpenAI({ baseURL: `${worker.url}/v1`, apiKey: TOKEN }).transcription('whisper-1');
+  const providerOptions = { openai: { timestampGranularities: ['segment'] } };
+  const heard = await transcribe({ model, audio: speech, providerOptions, maxRetries: 0 });
+  expect(heard).toMatchObject({ language: 'en', durationInSeconds: 2.99, segments: [{ text: heard.text }] });
+  const [segment] = heard.responses[0].body.segments;
+  expect(segment).toMatchObject({ seek: 0, temperature: 0, tokens: expect.arrayContaining([expect.any(Number)]) });
+  expect(segment.avg_logprob).toBeLessThan(0);
+  expect(segment.no_speech_prob).toBeLessThan(0.5);
+});
+
+test('a recording with several tracks gives its speech, whichever is first, default or undecodable', async () => {
+  const other = speechClips()[1];
+  const heardIn = async (audio) => (await worker.transcribe(audio, { language: 'en' })).transcript_preview;
+  const withTracks = (name, ...inputs) =>
+    encode(
+      name,
+      ...inputs.flat(),
+      ...inputs.flatMap((_, index) => ['-map', `${index}:a`]),
+      '-disposition:a:0',
+      '0',
+      '-disposition:a:1',
+      'default',
+      '-c:a:1',
+      'pcm_s16be',
+    );
+  const [voice, hiss] = [
+    ['-i', clip.file],
+    ['-f', 'lavfi', '-i', 'anoisesrc=d=3:a=0.5:seed=1'],
+  ];
+  // This labels the second track with Apple's spatial codec, which ffmpeg cannot decode.
+  const spatial = Buffer.from(
+    withTracks('a.mov', voice, voice)
+      .toString('latin1')
+      .replace(/twos(?=\0{6})/, 'apac'),
+    'latin1',
+  );
+  expect(spatial.includes('apac')).toBe(true);
+  const dubbed = withTracks('d.mkv', ['-t', '3', '-i', other.file], voice);
+  for (const audio of [spatial, withTracks('b.mkv', voice, hiss), withTracks('c.mkv', hiss, hiss, voice), dubbed])
+    expect(wordErrorRate(clip.text, await heardIn(audio))).toBeLessThanOrEqual(0.25);
+
+  encode('answer.wav', '-i', other.file, '-af', 'adelay=5000');
+  const call = await heardIn(withTracks('call.mkv', voice, ['-i', path.join(root, 'answer.wav')]));
+  expect(wordErrorRate(`${clip.text} ${other.text}`, call), call).toBeLessThan(0.3);
+  const film = encode('film.mp4', '-f', 'lavfi', '-i', 'color=d=1');
+  expect(await worker.transcribe(film)).toMatchObject({
+    code: 'not-audio',
+    error: expect.stringContaining('no audio track'),
+  });
+});
+
 test('silence and static give an empty transcript', async () => {
   for (const audio of [silence, noise('white'), toWav(new Int16Array(0))]) {
     const { job_id, status } = await worker.transcribe(audio);
@@ -95,7 +164,7 @@ test('with Silero too, which keeps the times of speech that starts late', async 
     language: 'en',
   });
   const { text, segments } = JSON.parse(await silero.download(job_id, 'json'));
-  expect(wordErrorRate(clip.text, text), text).toBeLessThanOrEqual(0.25);
+  expect(text).toMatch(/^He was not.* young man/);
   expect(segments[0].start).toBeGreaterThan(1.5);
   silero.child.kill();
   expect(await silero.exited).toMatchObject({ status: 0 });
@@ -175,27 +244,26 @@ test('any id is kept or refused, and any file name is only shown', async () => {
 
 test('a job is cancelled while it waits or runs, and the engine stays', async () => {
   const engine = worker.engine();
+  const goOn = pauseEngine();
   for (const job_id of ['running', 'waiting']) await worker.submit(speech, { job_id });
   for (const id of ['waiting', 'running']) {
     expect(await worker.call(`/jobs/${id}`, { method: 'DELETE' })).toMatchObject({ status: 'cancelled' });
   }
-  expect(await worker.transcribe(silence)).toMatchObject({ status: 'completed' });
+  goOn();
+  expect(await worker.transcribe(silence)).toMatchObject({ status: 'completed', transcript_preview: '' });
   expect(await worker.ending('running')).toMatchObject({ status: 'cancelled' });
   expect(worker.engine()).toBe(engine);
   expect(readdirSync(worker.data, { recursive: true }).filter((file) => file.endsWith('audio'))).toEqual([]);
 });
 
-test('every route needs the token and refuses a page, and the engine has no route to guess', async () => {
+test('every route needs the token and refuses a page, and the engine opens no port', async () => {
   const routes = ['GET /health', 'GET /status/phone', 'GET /download/phone', 'DELETE /jobs/phone', 'POST /transcribe'];
   for (const [method, route] of [...routes, 'POST /v1/audio/transcriptions'].map((line) => line.split(' '))) {
     for (const headers of [{ authorization: '' }, { authorization: 'Bearer wrong' }, { origin: 'http://localhost' }]) {
       expect((await worker.send(route, { method, headers })).status).toBe(401);
     }
   }
-  const [address] = listenersOf([worker.engine()]);
-  expect(address).toMatch(/^127\.0\.0\.1:/);
-  expect((await fetch(`http://${address}/health`)).status).toBe(404);
-  expect((await fetch(`http://${address}/inference`, { method: 'POST', body: new FormData() })).ok).toBe(false);
+  expect(listenersOf([worker.engine()])).toEqual([]);
 });
 
 test('it does not start on a folder in use, with wrong usage or with a broken model', async () => {

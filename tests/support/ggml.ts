@@ -46,7 +46,7 @@ export async function convertToGgml(repository: string): Promise<Buffer> {
 }
 
 /** With curl, which follows the machine's proxy and certificates. */
-async function fetchFile(repository: string, name: string): Promise<Buffer> {
+export async function fetchFile(repository: string, name: string): Promise<Buffer> {
   const url = `${process.env.HF_ENDPOINT ?? 'https://huggingface.co'}/${repository}/resolve/main/${name}`;
   const options = { encoding: 'buffer', maxBuffer: 2 ** 31, timeout: 600_000 } as const;
   return (await promisify(execFile)('curl', ['-fsSL', url], options)).stdout;

@@ -1,12 +1,15 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { withLock } from '../../lib/store/lock.ts';
+import { actFor, caller } from '../../lib/system/caller.ts';
 import { writeAtomically } from '../../lib/system/files.ts';
+import { provideOnnxRuntime } from '../../lib/transcription/onnx-runtime.ts';
 import { convertSilero, convertToGgml } from './ggml.ts';
 
 const CACHE = path.join(tmpdir(), `codex-devpod-whisper-${process.getuid?.()}`);
+const REAL_VARIABLES = { ...process.env };
 const LIBRIVOX = '/usr/share/pocketsphinx/test/data/librivox';
 
 /** The path of a ggml model, converted on first use from OpenAI's `tiny`, `base` or `small`. */
@@ -24,6 +27,21 @@ export function sileroModel(): Promise<string> {
   });
 }
 
+/** ONNX Runtime's folder, which the product fetches from the real registry on first use. */
+export function onnxRuntime(): Promise<string> {
+  const provide = () => provideOnnxRuntime(`${process.platform}/${process.arch}`, false) as Promise<string>;
+  const fetcher = { ...caller(), env: { ...REAL_VARIABLES, XDG_CACHE_HOME: CACHE } };
+  return withLock(path.join(CACHE, 'onnx'), () => actFor(fetcher, provide), { isQuiet: true });
+}
+
+/** Puts ONNX Runtime in a test's home, as an earlier start would have. */
+export async function lendOnnxRuntime({ home }: { home: string }) {
+  const folder = await onnxRuntime();
+  const link = path.join(home, '.cache', path.relative(CACHE, folder));
+  mkdirSync(path.dirname(link), { recursive: true });
+  symlinkSync(folder, link);
+}
+
 async function cached(name: string, make: () => Promise<Buffer>): Promise<string> {
   const file = path.join(CACHE, name);
   const makeOnce = async () => existsSync(file) || writeAtomically(file, await make());
@@ -38,6 +56,10 @@ export function speechClips(): { file: string; text: string; seconds: number }[]
     .map(([, text = '', name]) => ({ file: path.join(LIBRIVOX, `${name}.wav`), text }))
     .map((clip) => ({ ...clip, seconds: (readFileSync(clip.file).length - 44) / 32_000 }))
     .sort((a, b) => a.seconds - b.seconds);
+}
+
+export function samplesOfClip({ file }: { file: string }): Int16Array {
+  return new Int16Array(new Uint8Array(readFileSync(file).subarray(44)).buffer);
 }
 
 /** Words changed, added or dropped, as a share of the reference's. Letter case and punctuation do not count. */

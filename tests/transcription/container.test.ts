@@ -4,7 +4,8 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { resourceNames } from '../../lib/transcription/engine-command.ts';
 import { describeWithDocker, docker } from '../support/docker.ts';
 import { CLI, makeHost } from '../support/host.ts';
-import { speechClips, whisperModel, wordErrorRate } from '../support/whisper.ts';
+import { childrenOf } from '../support/processes.ts';
+import { lendOnnxRuntime, speechClips, whisperModel, wordErrorRate } from '../support/whisper.ts';
 import { besideEngine, makeWhisperImage, NVIDIA_SMI, PATIENCE, startHub, WHISPER_IMAGE } from './support.ts';
 
 const MOST_WORD_ERRORS = 0.3;
@@ -28,6 +29,7 @@ describeWithDocker('the transcriber in a container', () => {
       for (const args of removals) spawnSync('docker', args);
     });
     makeWhisperImage(host);
+    await lendOnnxRuntime(host);
     host.write(NVIDIA_SMI, 0o755);
     host.write({
       'home/.docker/config.json': { proxies: { default: { httpsProxy: 'http://me:proxy-password@127.0.0.1:9' } } },
@@ -50,13 +52,13 @@ describeWithDocker('the transcriber in a container', () => {
     expect(said.match(/Building the transcriber's image/g)).toHaveLength(1);
     expect(said).toMatch(/Using the CPU, with tiny\. No GPU: docker cannot pass it in.*could not select device driver/);
     expect(hub.requests().match(/ggml-tiny\.bin/g)).toHaveLength(1);
-    expect(readdirSync(`${host.home}/.cache/codex-devpod/whisper`)).toEqual([]);
+    expect(readdirSync(`${host.home}/.cache/codex-devpod/whisper`)).toEqual([expect.stringMatching(/^onnxruntime-/)]);
 
     const status = JSON.parse((await cli('transcriber', 'status', '--json')).stdout);
     expect(status).toMatchObject({
       state: 'running',
       runtime: 'docker',
-      health: { model_name: 'tiny', device: 'CPU' },
+      health: { model_name: 'tiny', engine: 'ONNX Runtime', device: 'CPU' },
     });
     const report = inspect();
     expect(report).toMatchObject({
@@ -70,6 +72,11 @@ describeWithDocker('the transcriber in a container', () => {
     expect(JSON.stringify(report)).not.toContain('proxy-password');
 
     const [clip] = speechClips();
+    const engine = childrenOf(report.State.Pid).find((pid) =>
+      readFileSync(`/proc/${pid}/comm`, 'utf8').includes('onnx'),
+    );
+    expect(readFileSync(`/proc/${engine}/cgroup`, 'utf8')).toContain(report.Id);
+    process.kill(engine, 'SIGSTOP');
     const transcribing = cli('transcribe', '--language', 'en', clip.file);
     // Its folder appears before the job is accepted, and a crash then rightly fails the upload.
     await vi.waitFor(() => expect(docker('cp', `${container}:/data/jobs`, '-')).toContain('"startedAt"'), PATIENCE);

@@ -1,14 +1,19 @@
-import { existsSync, readdirSync, readFileSync, utimesSync } from 'node:fs';
+import { once } from 'node:events';
+import { cpSync, existsSync, readdirSync, readFileSync, truncateSync, utimesSync } from 'node:fs';
+import { createServer } from 'node:http';
+import path from 'node:path';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { wavHeader } from '../../gpu-worker/wav.ts';
 import { birthOf } from '../../lib/system/liveness.ts';
 import { makeHost } from '../support/host.ts';
 import { childrenOf, listenersOf, stillRunning } from '../support/processes.ts';
-import { speechClips, whisperModel } from '../support/whisper.ts';
+import { lendOnnxRuntime, onnxRuntime, speechClips, whisperModel } from '../support/whisper.ts';
 import { NVIDIA_SMI, PATIENCE, startHub } from './support.ts';
 
-function localHost() {
+async function localHost() {
   const host = makeHost({ CODEX_DEVPOD_TRANSCRIPTION_RUNTIME: 'local', CODEX_DEVPOD_TRANSCRIPTION_PORT: '0' });
   onTestFinished(() => host.cli(['transcriber', 'stop']));
+  await lendOnnxRuntime(host);
   // So that this machine's own GPU, if it has one, plays no part.
   host.write({ 'bin/nvidia-smi': '#!/bin/sh\necho "No devices were found"; exit 6\n' }, 0o755);
   const record = () =>
@@ -25,7 +30,7 @@ function silence() {
 }
 
 it('starts on demand, outlasts a crash and a bad file, cancels on Ctrl-C, and stops when idle', async () => {
-  const host = localHost();
+  const host = await localHost();
   host.write(NVIDIA_SMI, 0o755);
   host.write({ 'é "1".wav': silence(), 'notes.mp3': 'Not audio at all.' });
   const model = await whisperModel();
@@ -59,7 +64,13 @@ it('starts on demand, outlasts a crash and a bad file, cancels on Ctrl-C, and st
   const health = async () => (await fetch(`${url}/health`, { headers })).json();
   expect((await health()).queue.total).toBe(0);
 
-  const slow = host.startCli(['transcribe', speechClips().at(-1).file]);
+  expect(await health()).toMatchObject({ engine: 'ONNX Runtime' });
+
+  const speech = Buffer.concat(Array(200).fill(readFileSync(speechClips().at(-1).file).subarray(44)));
+  const slow = host.startCli([
+    'transcribe',
+    host.write({ 'long.wav': Buffer.concat([wavHeader(speech.length), speech]) }),
+  ]);
   await vi.waitFor(async () => expect((await health()).queue.processing).toBe(1), { ...PATIENCE, interval: 10 });
   slow.child.kill('SIGINT');
   expect(await slow.done).toMatchObject({ status: 130, stdout: '' });
@@ -108,7 +119,7 @@ it("runs no engine from the project's folder", async () => {
 });
 
 it('keeps no download that lacks its checksum, and trusts a pinned one over the hub', async () => {
-  const host = localHost();
+  const host = await localHost();
   const hub = await startHub(host, host.write({ 'model.bin': 'lmgg, and then no model' }));
   const start = (...args) => host.cli(['transcriber', 'start', ...args], { env: { HF_ENDPOINT: `${hub.url}/` } });
 
@@ -118,7 +129,7 @@ it('keeps no download that lacks its checksum, and trusts a pinned one over the 
   expect((await start('--model', 'Base')).stderr).toContain('ggml-base.bin does not have its published sha256');
   expect((await start('--model', 'medium')).stderr).toContain('lists no checksum for ggml-medium.bin');
   expect(hub.requests()).not.toMatch(/large|ggml-medium/);
-  expect(readdirSync(`${host.home}/.cache/codex-devpod/whisper`)).toEqual([]);
+  expect(readdirSync(`${host.home}/.cache/codex-devpod/whisper`)).toEqual([expect.stringMatching(/^onnxruntime-/)]);
 
   const stored = host.write({ 'home/.cache/codex-devpod/whisper/ggml-tiny.bin': 'damaged' });
   const broken = await start('--model', 'tiny');
@@ -126,6 +137,23 @@ it('keeps no download that lacks its checksum, and trusts a pinned one over the 
   expect(readFileSync(stored, 'utf8')).toBe('lmgg, and then no model');
   expect(broken).toMatchObject({ status: 1, stderr: expect.stringContaining('The transcriber ended as it started') });
   expect((await host.cli(['transcriber', 'status'])).stdout).toContain('stopped');
+});
+
+it('fetches a damaged ONNX Runtime again, refuses an archive that is not the pinned one, and uses whisper.cpp meanwhile', async () => {
+  const host = makeHost({ CODEX_DEVPOD_TRANSCRIPTION_RUNTIME: 'local', CODEX_DEVPOD_TRANSCRIPTION_PORT: '0' });
+  onTestFinished(() => host.cli(['transcriber', 'stop']));
+  const copy = `${host.home}/.cache/codex-devpod/whisper/${path.basename(await onnxRuntime())}`;
+  cpSync(await onnxRuntime(), copy, { recursive: true });
+  truncateSync(`${copy}/node_modules/onnxruntime-node/dist/index.js`);
+  let status = 200;
+  const registry = createServer((_, response) => response.writeHead(status).end('other')).listen(0, '127.0.0.1');
+  onTestFinished(() => void registry.close());
+  await once(registry, 'listening');
+  host.write({ 'home/.npmrc': `registry=http://127.0.0.1:${registry.address().port}` });
+  const start = async () => host.cli(['transcriber', 'start', '--gpus=none', '--model', await whisperModel()]);
+  expect(await start()).toMatchObject({ status: 1, stderr: expect.stringContaining('published sha512 checksum') });
+  status = 404;
+  expect(await start()).toMatchObject({ status: 0, stderr: expect.stringMatching(/404[^]*uses whisper\.cpp/) });
 });
 
 it.for([

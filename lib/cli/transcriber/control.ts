@@ -42,6 +42,7 @@ function details({ state, runtime, url, tokenFile, idleMinutes, whyNoGpu, health
     Transcriber: url ? `${state} at ${url} (${runtime})` : state,
     Model: health?.model_name,
     Device: health?.device && `${health.device}${whyNoGpu ? `; no GPU: ${whyNoGpu}` : ''}`,
+    Engine: health?.engine,
     Jobs: health && `${health.queue.processing} running, ${health.queue.queued} queued`,
     Stops: idleMinutes && `after ${idleMinutes} idle minutes`,
     Token: tokenFile,

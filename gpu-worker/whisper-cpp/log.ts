@@ -1,5 +1,3 @@
-import { Failure } from '../lib/system/errors.ts';
-
 /** The GPU that the engine's log names. `no GPU found` proves nothing: the voice detector says so on any machine. */
 export function gpuIn(log: string): string | undefined {
   const backend = /whisper_backend_init_gpu: using (\S+) backend/.exec(log)?.[1];
@@ -12,11 +10,4 @@ export function gpuIn(log: string): string | undefined {
 export function progressIn(line: string): number | undefined {
   const percent = /progress = +(\d+)%/.exec(line)?.[1];
   return percent ? Math.min(Number(percent) / 100, 1) : undefined;
-}
-
-export function engineCrash(name: string, problem: string, status: number, log: string): Failure {
-  const lastLines = log.trimEnd().split('\n').slice(-3).join('; ');
-  return new Failure('engine-crashed', `${name} failed (${problem}; status ${status}). It last said: ${lastLines}`, {
-    fix: "See the worker's log. If memory ran out, use a smaller model.",
-  });
 }

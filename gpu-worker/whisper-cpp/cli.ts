@@ -2,13 +2,14 @@ import { readFile, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { finished } from 'node:stream/promises';
-import { withDeadline } from '../lib/system/deadline.ts';
-import { messageOf } from '../lib/system/errors.ts';
-import { startTethered } from '../lib/system/tether.ts';
-import { engineOptions, timeLimitMs } from './decoding.ts';
-import { engineCrash, gpuIn, progressIn } from './engine-log.ts';
-import type { EngineAnswer, EngineRequest, EngineSettings, RunningEngine } from './recognition.ts';
-import { toWav } from './wav.ts';
+import { withDeadline } from '../../lib/system/deadline.ts';
+import { messageOf } from '../../lib/system/errors.ts';
+import { startTethered } from '../../lib/system/tether.ts';
+import { requireProgram } from '../programs.ts';
+import { engineCrash, type EngineSettings, timeLimitMs } from '../recognition.ts';
+import { toWav } from '../wav.ts';
+import { engineOptions, type Program, type ProgramAnswer, type ProgramRequest } from './program.ts';
+import { gpuIn, progressIn } from './log.ts';
 
 interface Result {
   result: { language: string };
@@ -22,7 +23,7 @@ const FILES = { audio: 'piece.wav', args: 'piece.args', result: 'piece.wav.json'
  * Runs `whisper-cli` for each piece of audio. That loads the model each time, but opens no port: `whisper-server` has
  * no authentication, and its secret path shows in the process list.
  */
-export class EnginePerPiece implements RunningEngine {
+export class WhisperCli implements Program {
   gpu: string | undefined;
   /** This engine keeps no process, so it never exits. */
   readonly exited = new Promise<number>(() => undefined);
@@ -32,7 +33,7 @@ export class EnginePerPiece implements RunningEngine {
     this.#settings = settings;
   }
 
-  async recognize(request: EngineRequest): Promise<EngineAnswer> {
+  async recognize(request: ProgramRequest): Promise<ProgramAnswer> {
     const inFolder = (name: string): string => path.join(this.#settings.workingFolder, name);
     try {
       await writeFile(inFolder(FILES.audio), toWav(request.samples));
@@ -45,7 +46,7 @@ export class EnginePerPiece implements RunningEngine {
     }
   }
 
-  #argumentsFor({ vad, ...fields }: EngineRequest['fields']): string[] {
+  #argumentsFor({ vad, ...fields }: ProgramRequest['fields']): string[] {
     const { vadModel } = this.#settings;
     return [
       ...engineOptions(this.#settings).args,
@@ -55,9 +56,9 @@ export class EnginePerPiece implements RunningEngine {
     ];
   }
 
-  async #run({ samples, signal, onProgress }: EngineRequest, resultFile: string): Promise<EngineAnswer> {
+  async #run({ samples, signal, onProgress }: ProgramRequest, resultFile: string): Promise<ProgramAnswer> {
     signal?.throwIfAborted();
-    const { program, workingFolder: cwd } = this.#settings;
+    const [program, cwd] = [requireProgram('whisper-cli'), this.#settings.workingFolder];
     const running = startTethered(program, [`@${FILES.args}`], { cwd, env: engineOptions(this.#settings).env });
     running.stdout.resume();
     let log = '';
@@ -81,7 +82,7 @@ export class EnginePerPiece implements RunningEngine {
   }
 }
 
-function parseResult(json: string): EngineAnswer {
+function parseResult(json: string): ProgramAnswer {
   // whisper-cli does not escape control characters.
   const { result, transcription } = JSON.parse(json.replaceAll(/[^ -\uffff]/g, ' ')) as Result;
   const segments = transcription.map(({ offsets, text }) => ({

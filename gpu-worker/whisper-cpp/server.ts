@@ -2,16 +2,17 @@ import { type IncomingMessage, request } from 'node:http';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Failure, messageOf } from '../lib/system/errors.ts';
-import { freePort } from '../lib/system/free-port.ts';
-import { parseObject } from '../lib/system/fields.ts';
-import { keepTail, type Process } from '../lib/system/processes.ts';
-import { newToken } from '../lib/system/secrets.ts';
-import { startTethered } from '../lib/system/tether.ts';
-import { engineOptions, timeLimitMs } from './decoding.ts';
-import { engineCrash, gpuIn, progressIn } from './engine-log.ts';
-import type { EngineAnswer, EngineRequest, EngineSettings, RunningEngine } from './recognition.ts';
-import { toWav } from './wav.ts';
+import { type Failure, messageOf } from '../../lib/system/errors.ts';
+import { freePort } from '../../lib/system/free-port.ts';
+import { parseObject } from '../../lib/system/fields.ts';
+import { keepTail, type Process } from '../../lib/system/processes.ts';
+import { newToken } from '../../lib/system/secrets.ts';
+import { startTethered } from '../../lib/system/tether.ts';
+import { requireProgram } from '../programs.ts';
+import { engineCrash, type EngineSettings, timeLimitMs } from '../recognition.ts';
+import { toWav } from '../wav.ts';
+import { engineOptions, type Program, type ProgramAnswer, type ProgramRequest } from './program.ts';
+import { gpuIn, progressIn } from './log.ts';
 
 const LOAD_LIMIT_MS = 15 * 60_000;
 const POLL_MS = 20;
@@ -29,25 +30,25 @@ const FIXED_FIELDS = {
 };
 
 /** One `whisper-server` process, which cannot outlive the worker. */
-export class EngineProcess implements RunningEngine {
+export class WhisperServer implements Program {
   gpu: string | undefined;
   readonly exited: Promise<number>;
   readonly #process: Process;
   readonly #url: string;
   readonly #hasVad: boolean;
   readonly #lastWords: () => string;
-  #onProgress: EngineRequest['onProgress'];
+  #onProgress: ProgramRequest['onProgress'];
   #hasExited = false;
 
   /** Resolves once the model has loaded. If it does not, the process has ended. */
-  static async start(settings: EngineSettings): Promise<EngineProcess> {
-    const engine = new EngineProcess(settings, await freePort());
+  static async start(settings: EngineSettings): Promise<WhisperServer> {
+    const engine = new WhisperServer(settings, await freePort());
     await engine.#awaitListening();
     return engine;
   }
 
   private constructor(settings: EngineSettings, port: number) {
-    const { program, vadModel, workingFolder } = settings;
+    const { vadModel, workingFolder } = settings;
     // The server has no authentication and accepts any origin, so a web page must not be able to guess its routes.
     const prefix = `/${newToken()}`;
     const common = engineOptions(settings);
@@ -58,7 +59,7 @@ export class EngineProcess implements RunningEngine {
     ];
     this.#url = `http://127.0.0.1:${port}${prefix}`;
     this.#hasVad = vadModel !== undefined;
-    this.#process = startTethered(program, args, { cwd: workingFolder, env: common.env });
+    this.#process = startTethered(requireProgram('whisper-server'), args, { cwd: workingFolder, env: common.env });
     this.#process.stdout.resume();
     this.#lastWords = keepTail(this.#process.stderr);
     this.exited = this.#process.exited.finally(() => (this.#hasExited = true));
@@ -75,7 +76,7 @@ export class EngineProcess implements RunningEngine {
   }
 
   /** Fails with `engine-crashed` if the server dies or hangs. Its process has ended by then. */
-  async recognize({ samples, fields, signal, onProgress }: EngineRequest): Promise<EngineAnswer> {
+  async recognize({ samples, fields, signal, onProgress }: ProgramRequest): Promise<ProgramAnswer> {
     const form = new FormData();
     const all = { ...FIXED_FIELDS, vad: String(this.#hasVad), ...fields };
     for (const [name, value] of Object.entries(all)) form.set(name, value);
@@ -86,7 +87,7 @@ export class EngineProcess implements RunningEngine {
       signal?.throwIfAborted();
       throw await this.#crash(messageOf(cause));
     });
-    const answer = status === 200 ? parseObject<EngineAnswer & { error?: string }>(body) : undefined;
+    const answer = status === 200 ? parseObject<ProgramAnswer & { error?: string }>(body) : undefined;
     // An engine that could not compute, as after a GPU fault, is only mended by a new start.
     if (!answer || answer.error) throw await this.#crash(answer?.error ?? body);
     return answer;
