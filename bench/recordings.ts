@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, statSync } from 'node:fs';
+import path from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { SAMPLE_RATE, wavHeader } from '../gpu-worker/wav.ts';
 import { Failure } from '../lib/system/errors.ts';
@@ -13,6 +14,15 @@ export interface Recording {
   seconds: number;
 }
 
+export const CONDITIONS = ['clean', 'noisy', 'telephone'] as const;
+export type Condition = (typeof CONDITIONS)[number];
+
+/** What ffmpeg does to clean speech: it adds pink noise, or keeps a telephone's band and codec. */
+const DEGRADATIONS: Record<Condition, string> = {
+  clean: '-f wav',
+  noisy: '-filter_complex anoisesrc=r=16000:c=pink:a=0.1:seed=1[noise];[0][noise]amix=duration=first -f wav',
+  telephone: '-af highpass=300,lowpass=3400 -ar 8000 -c:a pcm_mulaw -f wav',
+};
 const PROMPTS = '/usr/share/asterisk/sounds/en_US_f_Allison';
 const PROMPT_TEXTS = '/usr/share/doc/asterisk-core-sounds-en/core-sounds-en.txt.gz';
 const G722_BYTES_PER_SECOND = 8000;
@@ -21,8 +31,8 @@ const LONG_SECONDS = 600;
 const PAUSE_SECONDS = 0.5;
 const DIGITS = 'zero one two three four five six seven eight nine'.split(' ');
 
-/** Sixteen clips of 3 to 10 s, and ten minutes of telephone prompts, none twice. All are 16 kHz WAV. */
-export function makeRecordings(host: Host): { short: Recording[]; long: Recording } {
+/** Sixteen clips of 3 to 10 s, and ten minutes of telephone prompts, none twice. */
+export function makeRecordings(host: Host, condition: Condition): { short: Recording[]; long: Recording } {
   const all = prompts();
   const join = (name: string, parts: Recording[]): Recording => {
     const pause = Buffer.alloc(PAUSE_SECONDS * SAMPLE_RATE * 2);
@@ -35,9 +45,14 @@ export function makeRecordings(host: Host): { short: Recording[]; long: Recordin
   for (let seconds = 0; seconds < LONG_SECONDS && all.length > 0; seconds += long.at(-1)!.seconds + PAUSE_SECONDS) {
     long.push(all.shift()!);
   }
+  const degrade = (clean: Recording): Recording => {
+    const file = path.join(host.root, `${condition}-${path.basename(clean.file)}`);
+    execFileSync('ffmpeg', ['-v', 'error', '-y', '-i', clean.file, ...DEGRADATIONS[condition].split(' '), file]);
+    return { ...clean, file };
+  };
   return {
-    short: [...speechClips(), ...short.map((prompt, index) => join(`short-${index}`, [prompt]))],
-    long: join('long', long),
+    short: [...speechClips(), ...short.map((prompt, index) => join(`short-${index}`, [prompt]))].map(degrade),
+    long: degrade(join('long', long)),
   };
 }
 

@@ -4,7 +4,7 @@ export type Target = { atMost: number } | { atLeast: number } | { plus: number }
 export interface Row {
   path: string;
   baseline: string;
-  unit: 'ms' | 's' | 'MB' | 'MB/s';
+  unit: 'ms' | 's' | 'MB' | 'MB/s' | '%';
   ours: number[];
   theirs: number[];
   target?: Target;
@@ -45,7 +45,7 @@ function cellsOf(row: Row): string[] {
   return judged(`${ratio} (${difference})`, `≤ +${target.plus} ${row.unit}`, ours <= theirs + target.plus);
 }
 
-function median(samples: number[]): number {
+export function median(samples: number[]): number {
   const sorted = samples.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;
   return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;

@@ -9,7 +9,7 @@ import json
 import sys
 
 BATCH_SIZE = 8
-# The worker's decoding on a CPU: greedy, with two candidates at each higher temperature when a window fails.
+# Like the worker's decoding on a CPU: greedy, with two candidates at each higher temperature when a window fails.
 DECODING = {"best_of": 2, "condition_on_previous_text": False}
 
 OPENAI_NAMES = {
@@ -64,13 +64,13 @@ def openai_whisper(source, threads):
     return lambda job: model.transcribe(job["file"], language=job.get("language"), fp16=False, **DECODING)["text"]
 
 
-def faster_whisper(source, threads, folder, compute_type):
+def faster_whisper(source, threads, folder):
     from ctranslate2.converters import TransformersConverter
     from faster_whisper import BatchedInferencePipeline, WhisperModel
 
     converter = TransformersConverter(source, copy_files=["tokenizer.json", "preprocessor_config.json"])
     converter.convert(folder, quantization="float16", force=True)
-    model = WhisperModel(folder, device="cpu", compute_type=compute_type, cpu_threads=threads)
+    model = WhisperModel(folder, device="cpu", compute_type="int8", cpu_threads=threads)
     batched = BatchedInferencePipeline(model)
 
     def transcribe(job):
@@ -89,7 +89,7 @@ def main(engine, size, threads, folder):
     if engine == "openai-whisper":
         transcribe = openai_whisper(source, int(threads))
     else:
-        transcribe = faster_whisper(source, int(threads), folder, compute_type=engine)
+        transcribe = faster_whisper(source, int(threads), folder)
     for line in sys.stdin:
         print(json.dumps({"text": transcribe(json.loads(line))}), flush=True)
 
