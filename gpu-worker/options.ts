@@ -1,7 +1,7 @@
 import { JOB_ID, LIMITS } from './api.ts';
 import { languageCode } from './languages.ts';
+import type { JobOptions } from './recognition.ts';
 import { badRequest } from './refusals.ts';
-import type { JobOptions } from './store.ts';
 
 const COMMON_FIELDS = ['model', 'language', 'prompt', 'temperature'];
 

@@ -3,7 +3,8 @@ import { digestOf } from '../lib/system/digest.ts';
 import { Failure } from '../lib/system/errors.ts';
 import { hasEnded, LIMITS } from './api.ts';
 import { log } from './log.ts';
-import type { JobOptions, JobStore, StoredJob } from './store.ts';
+import type { JobOptions } from './recognition.ts';
+import type { JobStore, StoredJob } from './store.ts';
 import type { Upload } from './upload.ts';
 
 const CRASH_LIMIT = 3;

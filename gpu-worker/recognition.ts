@@ -1,6 +1,5 @@
 import { Failure } from '../lib/system/errors.ts';
 import type { Health, Segment } from './api.ts';
-import type { JobOptions } from './store.ts';
 import { SAMPLE_RATE } from './wav.ts';
 
 export interface EngineSettings {
@@ -13,6 +12,13 @@ export interface EngineSettings {
   mayUseGpu: boolean;
   /** A private folder, since `whisper-server` serves the files below it. */
   workingFolder: string;
+}
+
+export interface JobOptions {
+  /** A code, or `auto`. */
+  language: string;
+  prompt: string;
+  temperature: number;
 }
 
 export interface EngineRequest {

@@ -7,14 +7,7 @@ import { listFolder, readText, saving, writeAtomically } from '../lib/system/fil
 import { closing } from '../lib/system/no-links.ts';
 import type { State, WorkerRefusal } from './api.ts';
 import { log } from './log.ts';
-import type { HeardSegment } from './recognition.ts';
-
-export interface JobOptions {
-  /** A code, or `auto`. */
-  language: string;
-  prompt: string;
-  temperature: number;
-}
+import type { HeardSegment, JobOptions } from './recognition.ts';
 
 export interface StoredJob {
   id: string;

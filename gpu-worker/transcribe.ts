@@ -1,9 +1,9 @@
 import type { Audio } from './audio.ts';
 import { WAVEFORM_CELLS } from './formats.ts';
 import { languageCode } from './languages.ts';
-import { type RunningEngine, shifted } from './recognition.ts';
+import { type JobOptions, type RunningEngine, shifted } from './recognition.ts';
 import { energyOf, lastPause } from './speech.ts';
-import type { JobOptions, JobResult } from './store.ts';
+import type { JobResult } from './store.ts';
 import { SAMPLE_RATE } from './wav.ts';
 
 export interface Transcription {

@@ -25,15 +25,12 @@ const MOST_PROMPT_TOKENS = 223;
 /** A loop is a phrase that has been repeated for this many tokens. */
 export const LOOP_TOKENS = 48;
 
-/** The most likely language over the rows of the batch. */
+/** The most likely language of the batch's first row. */
 export async function detectLanguage({ batch, vocabulary }: Decoding, rows: number): Promise<string> {
   const { languages, startOfTranscript } = vocabulary;
-  const scores = await batch.append(Array.from({ length: rows }, () => [startOfTranscript]));
+  const [scores] = await batch.append(Array.from({ length: rows }, () => [startOfTranscript]));
   batch.rewind();
-  const votes = Float32Array.from(languages, (_, index) =>
-    scores.reduce((sum, row) => sum + Math.exp(row[startOfTranscript + 1 + index]!), 0),
-  );
-  return languages[pick(votes)] ?? 'en';
+  return languages[pick(scores!.subarray(startOfTranscript + 1).subarray(0, languages.length))] ?? 'en';
 }
 
 /** Decodes each row of the batch, and leaves the batch empty. */

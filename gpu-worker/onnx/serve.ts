@@ -1,8 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { createInterface } from 'node:readline';
 import { messageOf } from '../../lib/system/errors.ts';
-import type { EngineSettings } from '../recognition.ts';
-import type { JobOptions } from '../store.ts';
+import type { EngineSettings, JobOptions } from '../recognition.ts';
 import { Transcriber } from './transcriber.ts';
 
 /** With this first argument, the worker's bundle runs as the engine. Each message is a line of JSON. */
