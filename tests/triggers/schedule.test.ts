@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { durationOf } from '../../lib/cli/trigger/duration.ts';
+import { durationOf } from '../../lib/cli/duration.ts';
 import { actFor, caller } from '../../lib/system/caller.ts';
 import { GRACE_MS, MOST_RECORDED, planSlots } from '../../lib/triggers/plan.ts';
 import { scheduleOf, slotAfter, slotsAfter } from '../../lib/triggers/schedule.ts';

@@ -5,7 +5,7 @@ import { withDeadline } from '../../system/deadline.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { runClient } from '../client/client.ts';
 import { type Definition, type Invocation, specOf } from '../command.ts';
-import { durationOf } from '../trigger/duration.ts';
+import { durationOf } from '../duration.ts';
 import { withFolder } from './folder.ts';
 
 /** A timer cannot wait for much longer. */
@@ -30,9 +30,7 @@ export async function runTurn(spec: Omit<CodexClientSpec, 'kind'>, invocation: I
     throw usageFailure('--timeout does not work with --detach.', 'Use `codex-devpod task new --timeout`.');
   if (detach) return (await import('../client/detach.ts')).runDetached(turn, invocation, json);
   if (timeout === undefined) return runClient({ ...turn, kind: 'exec' }, invocation);
-  const limitMs = durationOf(timeout, '--timeout');
-  if (limitMs > LONGEST_DAYS * 86_400_000)
-    throw usageFailure(`--timeout cannot be more than ${LONGEST_DAYS} days.`, 'Leave it out for no limit.');
+  const limitMs = durationOf(timeout, '--timeout', LONGEST_DAYS);
   const fix = 'Give a longer --timeout, or go on with `codex-devpod exec resume --last`.';
   const late = (): Failure =>
     new Failure('timeout', `The turn did not end within ${timeout}, so it was stopped.`, { fix });

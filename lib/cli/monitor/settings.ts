@@ -8,7 +8,7 @@ import { hostPath, isWithin } from '../../system/paths.ts';
 import { confinedPath } from '../../workspace/host-paths.ts';
 import type { Invocation } from '../command.ts';
 import { wantsTasks } from '../hosted/tasks.ts';
-import { durationOf } from '../trigger/duration.ts';
+import { durationOf } from '../duration.ts';
 
 type Options = Invocation['options'];
 
@@ -30,7 +30,7 @@ export function monitorSettingsOf(options: Options): MonitorSettings {
     contentBytes: options['watch-content-bytes'] ?? (options['watch-include-content'] ? CONTENT_BYTES : 0),
     batchFiles: options['watch-batch'] ?? 50,
     runsPerHour: options['watch-max-runs'] ?? RUNS_PER_HOUR[wantsTasks(options) ? 'tasks' : 'turns'],
-    timeoutMs: timeoutOf(options),
+    timeoutMs: durationOf(options.timeout ?? '30m', '--timeout', 1),
     retries: options.retries ?? 2,
     reportsExisting: options['watch-existing'] ?? options['watch-once'] ?? false,
     stateFile: stateFile === undefined ? undefined : inRealFolder(stateFile),
@@ -50,12 +50,6 @@ function millisecondsOf(options: Options, name: 'watch-debounce' | 'watch-interv
   if (text === undefined) return undefined;
   if (/^\d*\.?\d+$/.test(text.trim()) && +text >= 0.01 && +text <= DAY_SECONDS) return Math.round(+text * 1000);
   throw usageFailure(`--${name} must be seconds from 0.01 to ${DAY_SECONDS}, not "${text}".`);
-}
-
-function timeoutOf({ timeout = '30m' }: Options): number {
-  const timeoutMs = durationOf(timeout, '--timeout');
-  if (timeoutMs > DAY_SECONDS * 1000) throw usageFailure('--timeout can be at most 1d.');
-  return timeoutMs;
 }
 
 function watchedFolder({ 'watch-path': given, workspace }: Options): string {

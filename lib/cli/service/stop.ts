@@ -4,6 +4,7 @@ import { stopServices } from '../../service/stop.ts';
 import { type SurveyedService, surveyServices } from '../../service/survey.ts';
 import { assumesYes, canAsk, confirm, note } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
+import { firstFew } from '../../system/wording.ts';
 
 const MOST_NAMED = 10;
 
@@ -34,8 +35,7 @@ export function turnsIn(services: SurveyedService[]): string[] {
 
 export async function agreeToEnd(turns: string[]): Promise<void> {
   if (turns.length === 0 || assumesYes()) return;
-  const more = turns.length > MOST_NAMED ? [`and ${turns.length - MOST_NAMED} more`] : [];
-  const notice = ['Stopping the service would interrupt:', ...turns.slice(0, MOST_NAMED), ...more].join('\n  ');
+  const notice = ['Stopping the service would interrupt:', ...firstFew(turns, MOST_NAMED)].join('\n  ');
   if (!canAsk()) throw new Failure('not-confirmed', notice, { fix: 'Let that end, or accept it with --yes.' });
   note(notice);
   if (!(await confirm('Stop it all the same?')))

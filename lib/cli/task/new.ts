@@ -36,7 +36,7 @@ export async function run(invocation: Invocation): Promise<void> {
   const start = `${source.baseBranch ?? 'the commit'} ${source.start.head.slice(0, 7)}`;
   const what = made.length > 1 ? `${made.length} ${orders.length > 1 ? 'tasks' : 'attempts'} start` : 'It starts';
   note(
-    `${what} from ${start}${place.name === 'local' ? '' : `, on ${place.name}`}. Follow it with \`codex-devpod task list\`.`,
+    `${what} from ${start}${place.name === 'local' ? '' : `, on ${place.name}`}. Follow ${made.length > 1 ? 'them' : 'it'} with \`codex-devpod task list\`.`,
   );
   if (wishes.from === undefined && !wishes.carriesUncommitted && (await hasUncommittedWork(source.checkout.top)))
     warn('Your uncommitted work stays behind. To give it to a task, add --uncommitted.');

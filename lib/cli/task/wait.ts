@@ -7,7 +7,7 @@ import { answerIn, readLog } from '../../tasks/log.ts';
 import { hasSucceeded, isAtWork, lastLineOf, taskRecordOf, type TaskStatus } from '../../tasks/task.ts';
 import type { Invocation } from '../command.ts';
 import { print, printJson } from '../output.ts';
-import { durationOf } from '../trigger/duration.ts';
+import { durationOf } from '../duration.ts';
 import { allNamed, openTasks, reviveTasks } from './lookup.ts';
 
 const LOOK_EVERY_MS = 50;

@@ -1,7 +1,7 @@
 import { usageFailure } from '../../system/errors.ts';
 import type { TaskWishes } from '../../tasks/plan.ts';
 import type { CommandLine } from '../command.ts';
-import { durationOf } from '../trigger/duration.ts';
+import { durationOf } from '../duration.ts';
 
 const CHECK_RETRIES = 2;
 /** A timer can wait for no more than 24 days. */
@@ -18,9 +18,7 @@ export function wishesOf(options: CommandLine['options']): TaskWishes {
     throw usageFailure('Uncommitted work belongs to what is checked out, and not to --from.', 'Leave one of them out.');
   if (command?.trim() === '' || (command === undefined && retries !== undefined))
     throw usageFailure('The check needs a command.', 'Give one, such as --check "npm test".');
-  const timeoutMs = timeout === undefined ? undefined : durationOf(timeout, '--timeout');
-  if ((timeoutMs ?? 0) > LONGEST_TURN_DAYS * 86_400_000)
-    throw usageFailure(`--timeout can be at most ${LONGEST_TURN_DAYS}d.`);
+  const timeoutMs = timeout === undefined ? undefined : durationOf(timeout, '--timeout', LONGEST_TURN_DAYS);
   const check = command === undefined ? undefined : { command, retries: retries ?? CHECK_RETRIES };
   const forPods = { registry: options['pod-registry'], templateFile: options['pod-template'] };
   return { on, forPods, from, carriesUncommitted: uncommitted, attempts, check, timeoutMs, parallel: options.parallel };

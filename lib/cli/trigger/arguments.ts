@@ -10,7 +10,7 @@ import { FIRE_ON_RELOAD, type Trigger, type TriggerChanges } from '../../trigger
 import { type Invocation, specOf } from '../command.ts';
 import { wantsTasks } from '../hosted/tasks.ts';
 import { readPipedText } from '../piped-input.ts';
-import { durationOf } from './duration.ts';
+import { durationOf } from '../duration.ts';
 import { editedTaskOptions, placeSettingsOf, triggerTaskLaunchOf } from './task-launch.ts';
 
 type Options = Invocation['options'];

@@ -1,4 +1,4 @@
-import { usageFailure } from '../../system/errors.ts';
+import { usageFailure } from '../system/errors.ts';
 
 const UNITS: [pattern: RegExp, ms: number][] = [
   [/^s(ec(ond)?s?)?$/, 1000],
@@ -9,13 +9,14 @@ const UNITS: [pattern: RegExp, ms: number][] = [
 ];
 
 /** Milliseconds from text such as `90m` or `1h 30m`. A bare number could mean anything, and is refused. */
-export function durationOf(written: string, option: string): number {
+export function durationOf(written: string, option: string, mostDays = Infinity): number {
   const text = written.trim().toLowerCase();
   const parts = [...text.matchAll(/(\d+(?:\.\d+)?) *([a-z]+) */gy)];
   const lengths = parts.map(
     ([, count, unit = '']) => Number(count) * (UNITS.find(([is]) => is.test(unit))?.[1] ?? NaN),
   );
   const total = lengths.reduce((sum, length) => sum + length, 0);
+  if (total > mostDays * 86_400_000) throw usageFailure(`${option} can be at most ${mostDays}d.`);
   if (total > 0 && parts.map(([part]) => part).join('') === text) return Math.round(total);
   throw usageFailure(
     `${option} cannot be "${written}".`,
