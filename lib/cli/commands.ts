@@ -16,14 +16,16 @@ const listed = (usage: string, describe: string, load: ListedCommand['load']): L
 // prettier-ignore
 export const COMMAND_GROUPS = {
   'Work with Codex': [
-    listed('resume [ID]', 'Continue a conversation, or that of a task, in its workspace', () => import('./conversations/resume.ts')),
+    listed('task COMMAND', 'Hand over jobs that run in the background on a copy, then review and merge them', () => import('./task/commands.ts')),
     listed('exec [PROMPT]', 'Run one turn and print the answer; - reads the prompt from stdin', () => import('./exec/exec.ts')),
     listed('review [PROMPT]', 'Review the uncommitted changes, a branch or a commit', () => import('./exec/review.ts')),
-    listed('app-server', "Serve Codex's protocol on stdio, for an editor", () => import('./app-server.ts')),
-    listed('task COMMAND', 'Hand over jobs that run in the background on a copy, then review and merge them', () => import('./task/commands.ts')),
+    listed('resume [ID]', 'Continue a conversation, or that of a task, in its workspace', () => import('./conversations/resume.ts')),
     listed('sessions [SEARCH]', 'List conversations, latest first', () => import('./conversations/sessions.ts')),
     listed('agents', "Codex's Command Center, with the conversations of every workspace", () => import('./agents.ts')),
     listed('worktree COMMAND', 'A branch, worktree and container for each piece of work: open, list, close, restore, kill', () => import('./worktree/commands.ts')),
+    listed('app-server', "Serve Codex's protocol on stdio, for an editor", () => import('./app-server.ts')),
+  ],
+  'Manage the workspace': [
     listed('shell [-- COMMAND]', 'Open a shell in the workspace, or run a command there', () => import('./shell.ts')),
     listed('ports [add|remove PORT]', "List or change a running session's forwarded ports", () => import('./ports.ts')),
     listed('network [COMMAND]', "The network gate's rules and decisions: list, allow, deny, remove, log", () => import('./network.ts')),
@@ -36,7 +38,7 @@ export const COMMAND_GROUPS = {
     listed('trigger COMMAND', 'Run prompts on a schedule', () => import('./trigger/commands.ts')),
     listed('monitor [--dry-run FILE]', "Run Codex when a folder's files change; list and remove monitors", () => import('./monitor/commands.ts')),
     listed('serve [WORKSPACE...]', "Answer prompts over HTTP, also for OpenAI's clients", () => import('./serve.ts')),
-    listed('service COMMAND', 'The background process for triggers and saved monitors', () => import('./service.ts')),
+    listed('service COMMAND', 'The background process that runs sessions, tasks, triggers and monitors', () => import('./service.ts')),
     listed('runs [show|resume|retry|cancel ID]', 'List the runs of tasks, triggers, monitors and the gateway, latest first', () => import('./runs.ts')),
     listed('inbox [COMMAND]', "Read and answer agents' questions and reports", () => import('./inbox/inbox.ts')),
   ],
@@ -60,11 +62,19 @@ export const COMMAND_GROUPS = {
   ],
 };
 
+/** What the help shows first. */
+export const FIRST_STEPS: Summary[] = [
+  { usage: 'codex-devpod', describe: "Open Codex's TUI, working in the container" },
+  { usage: 'codex-devpod task new PROMPT', describe: 'Hand over a job, and walk away' },
+  { usage: 'codex-devpod task list', describe: 'See which tasks need you, and which are ready' },
+  { usage: 'codex-devpod task merge NAME', describe: "Take a task's work into your branch" },
+];
+
 export const COMMANDS = Object.values(COMMAND_GROUPS).flat();
 
 export const DEFAULT_COMMAND: Command = {
   usage: '[WORKSPACE] [-- CODEX_ARGS]',
-  describe: "Codex's TUI, working in the project's devcontainer",
+  describe: "Run Codex in your project's devcontainer, while your login stays on this machine",
   settings: SESSION_SETTINGS,
   mostOperands: Infinity,
   run: lazily(() => import('./tui.ts'), 'run'),

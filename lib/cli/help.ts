@@ -1,7 +1,7 @@
 import type { Option } from '../settings/option.ts';
 import { GROUP_TITLES, settingsIn } from '../settings/table.ts';
 import { COMMAND_OPTIONS } from './command-options.ts';
-import { COMMAND_GROUPS, DEFAULT_COMMAND } from './commands.ts';
+import { COMMAND_GROUPS, DEFAULT_COMMAND, FIRST_STEPS } from './commands.ts';
 import { type Command, SETTING_OPTIONS, type Summary, typedName } from './command.ts';
 import { emphasized } from './output.ts';
 
@@ -51,7 +51,9 @@ export function helpText(command: Command, showsAll = false): string {
 
 function commandSections(command: Command): [string, Row[]][] {
   const groups: Record<string, Summary[]> =
-    command === DEFAULT_COMMAND ? COMMAND_GROUPS : { Commands: command.subcommands ?? [] };
+    command === DEFAULT_COMMAND
+      ? { 'In a project': FIRST_STEPS, ...COMMAND_GROUPS }
+      : { Commands: command.subcommands ?? [] };
   return Object.entries(groups).map(([title, listed]) => [
     title,
     listed.map(({ usage, describe }) => [usage, describe]),
