@@ -13,6 +13,10 @@ const VARIABLES = {
   CODEX_DEVPOD_SANDBOX: 'danger-full-access',
 };
 
+/**
+ * Ours: a turn through the real `@openai/codex-sdk` or `codex-acp`, with `codex-devpod` as its Codex.
+ * Baseline: the same with the native Codex, on the host.
+ */
 export const acp: Group = {
   needsDocker: true,
   async measure(host) {

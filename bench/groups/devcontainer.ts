@@ -24,6 +24,11 @@ export const DEVCONTAINER_CLI = [process.execPath, path.join(ROOT, 'node_modules
 const SETTLE_MS = 200;
 const NPM_CODEX = path.join(ROOT, 'node_modules/.bin/codex');
 
+/**
+ * Ours: `codex-devpod exec` in the project.
+ * Baseline: `devcontainer up`, then `devcontainer exec codex exec`. Also the floor: `codex exec` on the host, through
+ * npm's Node launcher and as the native executable.
+ */
 export const devcontainer: Group = {
   needsDocker: true,
   async measure(host) {

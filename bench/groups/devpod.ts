@@ -26,6 +26,10 @@ const SSH_ARGS = [
   `dev@${NAME}.devpod`,
 ];
 
+/**
+ * Ours: `codex-devpod -w devpod:NAME exec`.
+ * Baseline: `codex exec` with an `environments.toml` that starts exec-server over a new `devpod ssh --stdio`.
+ */
 export const devpod: Group = {
   needsDocker: true,
   async measure(host) {

@@ -29,6 +29,10 @@ const SEARCHES: [string, string, object, string, string][] = [
   ['recursive list', 'file_list', { recursive: true }, '--files | LC_ALL=C sort | head -n 200', FIRST],
 ];
 
+/**
+ * Ours: the `files` pack's searches, from the call to its result.
+ * Baseline: ripgrep for the same files, unformatted. For the first 50, it stops at the 50th file.
+ */
 export const files: Group = {
   needsDocker: true,
   async measure() {

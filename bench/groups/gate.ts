@@ -19,6 +19,11 @@ for _ in range(${BATCH_CONNECTIONS}):
     with socket.create_connection(("site.test", 7000)) as one: assert one.recv(8)
 print("done")`;
 
+/**
+ * Ours: `npm ci` with an empty cache, `curl`, and 10,000 short connections, in a container behind the gate. The
+ * servers are on the same machine. It needs root and `.ci/images --clients`.
+ * Baseline: the same in a container that is wired straight to the servers.
+ */
 export const gate: Group = {
   needsDocker: true,
   async measure(host) {

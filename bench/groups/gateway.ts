@@ -14,6 +14,10 @@ const CLIENTS = 50;
 /** Longer than Codex keeps a conversation loaded after its turn. */
 const UNLOAD_MS = 4000;
 
+/**
+ * Ours: `POST /completion` to a running `serve`, a new conversation each time; then 50 at once.
+ * Baseline: `docker run --rm … codex exec`, with Codex mounted; then 50 at once.
+ */
 export const gateway: Group = {
   needsDocker: true,
   async measure(host) {

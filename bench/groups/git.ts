@@ -20,6 +20,11 @@ const THINKING_MS = 1200;
 
 type Size = (typeof SIZES)[number];
 
+/**
+ * Ours: `echo`, and a commit of one file, through the built CLI's relay, until the relay reports its end. Commits are
+ * 1.2 s apart, and each must be on the host by then.
+ * Baseline: the same in a container that has the host's `.git`.
+ */
 export const git: Group = {
   needsDocker: true,
   async measure(host) {

@@ -10,6 +10,10 @@ import { ourTurn, serveModel } from '../turn.ts';
 const MEGABITS = 50;
 const THROTTLE = [process.execPath, path.join(ROOT, 'bench/throttle.js'), String((MEGABITS * 1e6) / 8)];
 
+/**
+ * Ours: a first turn over `ssh://` with an empty cache: compressing, sending, verifying and the turn.
+ * Baseline: `cat` of the uncompressed executable over the same link.
+ */
 export const install: Group = {
   needsDocker: true,
   async measure(host) {

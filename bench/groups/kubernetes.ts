@@ -36,6 +36,12 @@ while (accept(C, S)) {
   exit;
 }`;
 
+/**
+ * Ours: `task new --each` and `task wait`, with no depot yet. Then the proportional memory and the CPU time of the
+ * service and its children, while `BENCH_HELD_TASKS` tasks each run a command every 20 s. It needs `.ci/cluster`,
+ * whose pods share the same two cores.
+ * Baseline: twenty pods that each get Codex and the repository with `kubectl cp`.
+ */
 export const kubernetes: Group = {
   needsDocker: true,
   async measure(host) {

@@ -42,6 +42,17 @@ interface Setting {
 
 type Comparison = Omit<Row, 'unit'>;
 
+/**
+ * Ours: over SSH with 80 ms of round trip: `exec`, a gateway request, `echo`, `shell -- true`, `file_read` through
+ * `mcp files`, and `exec` with `DOCKER_HOST=ssh://…`.
+ * Baseline: over the same link: `codex exec` and a running app-server, each with exec-server over bare `ssh`; `ssh
+ * HOST true`; `cat` on an open connection; `docker exec -i`.
+ *
+ * On such a link, the time is mostly the number of waits for the far side. `exec` in a new session has 15: SSH's
+ * handshake and channel 9, our script 1, Codex's reads 3, the command 1, and the workspace's clean-up 1. The last
+ * stays, since the workspace could otherwise take our exit for an outage. A warm turn keeps Codex's reads and the
+ * command, and adds one to check the session.
+ */
 export const latency: Group = {
   needsDocker: true,
   async measure(host) {

@@ -16,6 +16,10 @@ const UNLOAD_MS = 1500;
 /** V8 gives memory back once a process has been quiet for a while. */
 const QUIET_MS = 30_000;
 
+/**
+ * Ours: resident memory of an idle service, what five warm sessions add, and both processes late in 2,000 `exec`s.
+ * Baseline: the limits; the same, early in them.
+ */
 export const memory: Group = {
   needsDocker: true,
   async measure(host) {

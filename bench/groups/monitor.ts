@@ -25,6 +25,10 @@ interface Running {
   stop(): Promise<unknown>;
 }
 
+/**
+ * Ours: from a file's write to the answer, less 50 ms of `--watch-debounce`; also with 100,000 files in 1,000 folders.
+ * Baseline: `docker run --rm … codex exec`; a monitor of an empty folder.
+ */
 export const monitor: Group = {
   needsDocker: true,
   async measure(host) {

@@ -11,6 +11,10 @@ import { ourTurn, serveModel } from '../turn.ts';
 const MEGABYTES = 100;
 const BARE_CODEX = '/opt/codex';
 
+/**
+ * Ours: `echo`, and 100 MB from `head`, through the built CLI's relay. The benchmark takes the app-server's place.
+ * Baseline: the same requests to exec-server on the stdio of `docker exec -i` or `ssh`.
+ */
 export const relay: Group = {
   needsDocker: true,
   async measure(host) {

@@ -21,6 +21,10 @@ const TOOLS = [
   { type: 'function', name: 'run', parameters: { type: 'object', properties: { cmd: { type: 'string' } } } },
 ];
 
+/**
+ * Ours: one request through the provider, to a service that answers at once; then the same with one more step.
+ * Baseline: the same with 1,000 tokens of history.
+ */
 export const remory: Group = {
   needsDocker: false,
   async measure(host) {

@@ -7,6 +7,10 @@ import type { Group } from '../group.ts';
 import { interleave, timed } from '../measure.ts';
 import { answerFrom, serveModel } from '../turn.ts';
 
+/**
+ * Ours: a turn through the real `@openai/codex-sdk` or `codex-acp`, with `codex-devpod` as its Codex.
+ * Baseline: the same with the native Codex, on the host.
+ */
 export const sdk: Group = {
   needsDocker: true,
   async measure(host) {

@@ -15,6 +15,10 @@ done; done`;
 const QUERY = 'file99-9-99';
 const FOUND = /file99-9-99\.ts +package99/;
 
+/**
+ * Ours: from typing `@` and a name in the real TUI to seeing the file.
+ * Baseline: plain Codex on the same files.
+ */
 export const search: Group = {
   needsDocker: true,
   async measure(host) {

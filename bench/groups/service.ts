@@ -14,6 +14,10 @@ const RUNS = 1_000_000;
 const IDLE_MS = 20_000;
 const LAUNCH: Launch = { key: 'bench', name: 'bench', request: { runtime: 'auto' }, settings: {} };
 
+/**
+ * Ours: commands and the service's start with a history of 1,000,000 runs; an idle service.
+ * Baseline: the same after one run.
+ */
 export const service: Group = {
   needsDocker: false,
   async measure() {

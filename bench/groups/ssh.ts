@@ -3,6 +3,10 @@ import type { Group } from '../group.ts';
 import { interleave } from '../measure.ts';
 import { hostTurn, ourTurn, serveModel } from '../turn.ts';
 
+/**
+ * Ours: `codex-devpod -w ssh://… exec`.
+ * Baseline: `codex exec` on the host.
+ */
 export const ssh: Group = {
   needsDocker: true,
   async measure(host) {

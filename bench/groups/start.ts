@@ -7,6 +7,10 @@ import type { Group } from '../group.ts';
 import { type Contender, interleave, timeProgram } from '../measure.ts';
 import { withStateHome } from '../state-home.ts';
 
+/**
+ * Ours: `--help`, `--version`, `sessions`, `ps`.
+ * Baseline: `node -e 0`.
+ */
 export const start: Group = {
   needsDocker: true,
   async measure(host) {

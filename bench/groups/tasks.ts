@@ -21,6 +21,10 @@ const SIZES = [
 const LISTED = 100;
 const WAIT = { limitMs: 300_000, everyMs: 5 };
 
+/**
+ * Ours: `task new`, with the service running and the image built, until the task's log has its first command.
+ * Baseline: `git worktree add`, `devcontainer up`, then `devcontainer exec codex exec`, with Codex mounted.
+ */
 export const tasks: Group = {
   needsDocker: true,
   async measure(host) {

@@ -13,6 +13,10 @@ import { answerFrom, ourTurn, serveModel } from '../turn.ts';
 
 const ALL = Object.keys(PACKS);
 
+/**
+ * Ours: a turn with every tool pack on.
+ * Baseline: the same with none.
+ */
 export const tools: Group = {
   needsDocker: true,
   async measure(host) {

@@ -9,6 +9,11 @@ import { DEVCONTAINER_CLI, networkWithModel } from './devcontainer.ts';
 
 const ANSWER = 'ran on ';
 
+/**
+ * Ours: `codex-devpod --worktree NAME exec`, with a new name and container each time, then with the same.
+ * Baseline: `git worktree add` for a new one, `devcontainer up`, then `devcontainer exec codex exec`, with Codex
+ * mounted.
+ */
 export const worktree: Group = {
   needsDocker: true,
   async measure(host) {
