@@ -172,12 +172,13 @@ install_libraries() {
   npm_here install --omit=optional
 }
 
-# The one library with a native part. Only automation needs it, and says how to get it.
+# The one library with a native part. Only tasks and automation need it, and they say how to get it.
 install_sqlite() {
   say 'Fetching SQLite, or else compiling it, which takes a few minutes...'
-  (cd "$package" && npm --global=false rebuild better-sqlite3) </dev/null >"$staging/log" 2>&1 ||
-    say 'That failed, so triggers, monitors and the gateway will not work. The rest will.' \
-      'To add them, install python3, make and a C++ compiler, then run this again.'
+  (cd "$package" && npm --global=false rebuild better-sqlite3) </dev/null >"$staging/log" 2>&1 && return
+  grep -E 'ERR! stack|[Ee]rror:' "$staging/log" | head -n 3 >&2 || true
+  say 'That failed, so tasks, triggers, monitors and the gateway will not work. The rest will.' \
+    'To add them, correct the cause and run this again. Compiling needs python3, make and a C++ compiler.'
 }
 
 check_start() {
