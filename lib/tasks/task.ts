@@ -145,10 +145,15 @@ export function commitsOf({ launch, progress }: Task): { base: string; work: str
 /** The one line that says most about where a task stands. */
 export function lastLineOf({ state, question, run, progress }: TaskStatus): string {
   const failed = failedCheck(progress);
-  if (question) return question.kind === 'input' ? question.text : `Allow? ${question.text}`;
+  if (question) return `${question.kind === 'input' ? '' : 'Allow? '}${questionLine(question)}`;
   if (state === 'failed' && run.state === 'succeeded') return `The check failed with status ${failed?.status}.`;
   if (state === 'waiting') return run.error ?? 'Waits for its turn.';
   return (['failed', 'stopped'].includes(state) ? run.error : undefined) ?? progress.lastLine ?? '';
+}
+
+/** A request's reason is on a line of its own, and would otherwise run on from it. */
+export function questionLine({ kind, text }: Question): string {
+  return kind === 'input' ? text : text.replaceAll('\n', '; ');
 }
 
 /** A task as it is shown to programs. */

@@ -4,7 +4,7 @@ import { poll } from '../../system/poll.ts';
 import { oneLine } from '../../system/printable.ts';
 import { firstFew } from '../../system/wording.ts';
 import { answerIn, readLog } from '../../tasks/log.ts';
-import { hasSucceeded, isAtWork, lastLineOf, taskRecordOf, type TaskStatus } from '../../tasks/task.ts';
+import { hasSucceeded, isAtWork, lastLineOf, questionLine, taskRecordOf, type TaskStatus } from '../../tasks/task.ts';
 import type { Invocation } from '../command.ts';
 import { print, printJson } from '../output.ts';
 import { durationOf } from '../duration.ts';
@@ -53,7 +53,7 @@ export async function wait(invocation: Invocation): Promise<number> {
 
 function newsOf(task: TaskStatus): string | undefined {
   const { name, state, question, run } = task;
-  if (question) return `${name} needs you: ${oneLine(question.text)}\nSee \`codex-devpod task show ${name}\`.`;
+  if (question) return `${name} needs you: ${oneLine(questionLine(question))}\nSee \`codex-devpod task show ${name}\`.`;
   if (state === 'failed') return `${name} has failed. ${lastLineOf(task)}`;
   if (run.state === 'queued' && run.error) return `${name} waits: ${run.error}`;
   return isAtWork(task) ? undefined : `${name} is ${state}.`;
