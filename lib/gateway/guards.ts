@@ -1,7 +1,6 @@
 import type { MiddlewareHandler } from 'hono';
-import { timingSafeEqual } from 'node:crypto';
 import { isIP } from 'node:net';
-import { sha256 } from '../system/digest.ts';
+import { isToken } from '../system/secrets.ts';
 import { ApiError } from './api-error.ts';
 import type { GatewaySettings } from './settings.ts';
 
@@ -22,10 +21,9 @@ export function refuseWebPages({ hostNames, origins }: GatewaySettings): Middlew
 }
 
 export function requireToken(token: string): MiddlewareHandler {
-  const wanted = sha256(token);
   return ({ req }, next) => {
     const given = /^Bearer +(\S+)$/i.exec(req.header('authorization') ?? '')?.[1] ?? '';
-    if (timingSafeEqual(sha256(given), wanted)) return next();
+    if (isToken(given, token)) return next();
     throw new ApiError(
       401,
       'invalid_api_key',
