@@ -3,7 +3,7 @@ import type { Queue } from '../runs/queue.ts';
 import type { Run } from '../runs/run.ts';
 import { ApiError, invalidRequest } from './api-error.ts';
 import type { TurnOrder } from './turns.ts';
-import { chooseWorkspace, type ServedWorkspace } from './workspaces.ts';
+import { chooseWorkspace, type ServedWorkspace, workspaceOfRun } from './workspaces.ts';
 
 type Kind = 'resp' | 'msg';
 
@@ -41,7 +41,7 @@ export class EarlierResponses {
       throw refuse('previous_response_not_found', 'This gateway has no conversation with that response.');
     const later = this.#queue.store.get<{ id: number }>(LATER_TURN, run.source, run.id, run.conversationId);
     if (later) throw refuse('invalid_request', `That conversation has gone on in run ${later.id}, and cannot branch.`);
-    const own = this.#served.find(({ launch }) => launch.key === run.launch.key);
+    const own = workspaceOfRun(this.#served, run);
     if (workspace !== undefined && chooseWorkspace(this.#served, workspace) !== own)
       throw refuse('invalid_request', 'That response is from another workspace.');
     return { conversation_id: run.conversationId, servedBy: own };
@@ -51,6 +51,6 @@ export class EarlierResponses {
     const [, number] = /^[a-z]+_(\d{1,15})_/.exec(publicId) ?? [];
     const run = number === undefined ? undefined : this.#queue.get(Number(number));
     if (run?.state !== 'succeeded' || run.cause !== 'gateway' || publicIdOf(kind, run) !== publicId) return undefined;
-    return this.#served.some(({ launch }) => launch.key === run.launch.key) ? run : undefined;
+    return workspaceOfRun(this.#served, run) ? run : undefined;
   }
 }

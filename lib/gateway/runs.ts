@@ -3,7 +3,7 @@ import { listRuns, runRecordOf } from '../runs/history.ts';
 import type { Queue } from '../runs/queue.ts';
 import { ApiError } from './api-error.ts';
 import { validated } from './body.ts';
-import { chooseWorkspace, type ServedWorkspace } from './workspaces.ts';
+import { chooseWorkspace, type ServedWorkspace, workspaceOfRun } from './workspaces.ts';
 
 const querySchema = z.strictObject({
   limit: z.coerce.number().int().min(1).max(100).default(30),
@@ -30,6 +30,6 @@ export function pageOfRuns({ store }: Queue, served: ServedWorkspace[], query: u
 /** `GET /runs/ID` */
 export function showRun(queue: Queue, served: ServedWorkspace[], id: string): object {
   const run = /^\d{1,15}$/.test(id) ? queue.get(Number(id)) : undefined;
-  if (run && served.some(({ launch }) => launch.key === run.launch.key)) return runRecordOf(run);
+  if (run && workspaceOfRun(served, run)) return runRecordOf(run);
   throw new ApiError(404, 'run_not_found', "This gateway's workspaces have no such run. GET /runs lists them.");
 }

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Launch } from '../runs/run.ts';
+import type { Launch, Run } from '../runs/run.ts';
 import { hexDigest } from '../system/digest.ts';
 import type { TaskTemplate } from '../tasks/plan.ts';
 import { invalidRequest } from './api-error.ts';
@@ -29,6 +29,11 @@ export function chooseWorkspace(served: ServedWorkspace[], wanted: string | unde
   const names = served.map(({ launch, aliases }) => JSON.stringify(second ? aliases[0] : launch.name)).join(', ');
   const problem = second ? 'That names more than one workspace' : 'This gateway does not serve that workspace';
   throw invalidRequest(`${problem}. Use one of: ${names}.`, 'workspace');
+}
+
+/** The served workspace that a run belongs to. The store also holds the runs of other workspaces. */
+export function workspaceOfRun(served: ServedWorkspace[], run: Run): ServedWorkspace | undefined {
+  return served.find(({ launch }) => launch.key === run.launch.key);
 }
 
 export function requireOwnDirectory({ directory }: ServedWorkspace, cwd: string | undefined): void {
