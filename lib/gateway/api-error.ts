@@ -1,6 +1,6 @@
 import type { ClientErrorStatusCode, ServerErrorStatusCode } from 'hono/utils/http-status';
 import { PROMPT_LIMIT_CHARACTERS } from '../runs/queue.ts';
-import { messageOf } from '../system/errors.ts';
+import { adviceOf, messageOf } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
 
 type Status = ClientErrorStatusCode | ServerErrorStatusCode;
@@ -60,6 +60,11 @@ export function promptTooLong(): ApiError {
 export function tooManyRequests(most: number): ApiError {
   const problem = `As many requests are running or waiting as CODEX_GATEWAY_MAX_REQUESTS allows (${most}).`;
   return new ApiError(429, 'too_many_requests', `${problem} Try again shortly.`, { mayRetry: true });
+}
+
+/** The store has refused a write, as on a full disk. */
+export function notStored(error: unknown): ApiError {
+  return new ApiError(507, 'not_stored', adviceOf(error), { mayRetry: true });
 }
 
 export function invalidRequest(message: string, param?: string): ApiError {

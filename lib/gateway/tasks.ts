@@ -10,7 +10,7 @@ import type { TaskTemplate } from '../tasks/plan.ts';
 import { outcomeOfStart } from '../tasks/started.ts';
 import { Tasks } from '../tasks/tasks.ts';
 import { isAtWork, MOST_ATTEMPTS, taskRecordOf, type TaskStatus } from '../tasks/task.ts';
-import { ApiError, invalidRequest, promptTooLong, tooManyRequests } from './api-error.ts';
+import { ApiError, invalidRequest, notStored, promptTooLong, tooManyRequests } from './api-error.ts';
 import { readBody, validated } from './body.ts';
 import type { RequestContext } from './request-context.ts';
 import { idempotencyKeyOf } from './requester.ts';
@@ -143,6 +143,6 @@ function refusalOf(error: unknown): unknown {
   if (hasCode(error, 'no-such-ref')) return invalidRequest(`from: ${messageOf(error)}`, 'from');
   if (hasCode(error, 'duplicate')) return new ApiError(409, 'name_taken', adviceOf(error));
   if (hasCode(error, 'queue-full')) return new ApiError(429, 'too_many_tasks', adviceOf(error));
-  if (hasCode(error, 'store')) return new ApiError(507, 'not_stored', adviceOf(error), { mayRetry: true });
+  if (hasCode(error, 'store')) return notStored(error);
   return error;
 }

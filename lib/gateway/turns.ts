@@ -9,7 +9,7 @@ import { withDeadline } from '../system/deadline.ts';
 import { adviceOf, hasCode, messageOf } from '../system/errors.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
 import type { TurnAnswer } from './answer.ts';
-import { ApiError, invalidRequest, promptTooLong, tooManyRequests } from './api-error.ts';
+import { ApiError, invalidRequest, notStored, promptTooLong, tooManyRequests } from './api-error.ts';
 import { apiErrorOf, STARTED_STATUS } from './outcome.ts';
 import { type ChatMessage, chatPromptOf } from './prompt.ts';
 import type { Requester } from './requester.ts';
@@ -113,7 +113,7 @@ export class Turns {
     } catch (error) {
       if (!hasCode(error, 'store')) throw error;
       this.#worker.emit('trouble', adviceOf(error));
-      throw new ApiError(507, 'not_stored', adviceOf(error), { mayRetry: true });
+      throw notStored(error);
     }
   }
 
