@@ -1,10 +1,6 @@
 import { Hono } from 'hono';
 import { cors } from 'hono/cors';
-import { NO_TOOLS_MODEL } from '../bridge/no-tools.ts';
-import type { Bridges } from '../runs/bridges.ts';
-import type { Launch } from '../runs/run.ts';
 import type { Worker } from '../runs/worker.ts';
-import { withDeadline } from '../system/deadline.ts';
 import { warn } from '../system/dialog.ts';
 import type { Fields } from '../system/fields.ts';
 import { ApiError } from './api-error.ts';
@@ -12,16 +8,16 @@ import { chat } from './chat.ts';
 import { complete } from './completion.ts';
 import { EarlierResponses } from './earlier-responses.ts';
 import { refuseWebPages, requireToken } from './guards.ts';
+import { listCodexModels } from './models.ts';
 import { readinessOf } from './readiness.ts';
 import type { NodeEnvironment, RequestContext } from './request-context.ts';
 import { respond } from './responses.ts';
 import { pageOfRuns, showRun } from './runs.ts';
 import type { GatewaySettings } from './settings.ts';
 import { TaskRequests } from './tasks.ts';
-import { DEFAULT_MODEL, type Turns } from './turns.ts';
+import type { Turns } from './turns.ts';
 import { chooseWorkspace, type ServedWorkspace } from './workspaces.ts';
 
-const LIST_LIMIT_MS = 60_000;
 const ENDPOINTS = [
   'POST /completion',
   'POST /v1/chat/completions',
@@ -49,8 +45,7 @@ export function routesOf({ worker, served, settings, token, onTask }: Gateway, t
   const isReady = readinessOf(worker, served);
   const tasks = new TaskRequests(worker.queue, served, settings.mostRequests);
   const earlier = new EarlierResponses(worker.queue, served);
-  const models = (): ReturnType<typeof listCodexModels> =>
-    listCodexModels(worker.bridges, chooseWorkspace(served, undefined).launch);
+  const models = (): Promise<Fields[]> => listCodexModels(worker.bridges, chooseWorkspace(served, undefined).launch);
 
   app.use(refuseWebPages(settings));
   if (settings.origins.length > 0) app.use(cors({ origin: settings.origins, exposeHeaders: OUR_HEADERS }));
@@ -89,13 +84,4 @@ function refuse(error: unknown, context: RequestContext): Response {
   if (apiError !== error) warn(`A request failed: ${apiError.message}`);
   const body = context.req.path.startsWith('/v1/') ? apiError.openAiBody : apiError.plainBody;
   return context.json(body, apiError.status, apiError.headers);
-}
-
-/** The models that Codex offers, as OpenAI's API describes them. */
-async function listCodexModels(bridges: Bridges, launch: Launch): Promise<Fields[]> {
-  const listing = bridges.use(launch, ({ client }) => client.call('model/list', { limit: 1000 }));
-  const late = (): ApiError => new ApiError(504, 'timed_out', 'Codex has not listed its models.', { mayRetry: true });
-  const { data } = await withDeadline(listing, LIST_LIMIT_MS, late);
-  const names = [DEFAULT_MODEL, ...data.map(({ model }) => model), NO_TOOLS_MODEL];
-  return names.map((id) => ({ id, object: 'model', created: 0, owned_by: 'codex' }));
 }
