@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { listRuns, runRecordOf } from '../runs/history.ts';
 import type { Queue } from '../runs/queue.ts';
+import { RUN_STATES } from '../runs/run.ts';
 import { ApiError } from './api-error.ts';
 import { validated } from './body.ts';
 import { chooseWorkspace, type ServedWorkspace, workspaceOfRun } from './workspaces.ts';
@@ -8,9 +9,7 @@ import { chooseWorkspace, type ServedWorkspace, workspaceOfRun } from './workspa
 const querySchema = z.strictObject({
   limit: z.coerce.number().int().min(1).max(100).default(30),
   before: z.coerce.number().int().positive().optional(),
-  state: z
-    .enum(['queued', 'running', 'succeeded', 'failed', 'timed-out', 'cancelled', 'interrupted', 'skipped'])
-    .optional(),
+  state: z.enum(RUN_STATES).optional(),
   workspace: z.string().optional(),
 });
 

@@ -71,10 +71,21 @@ export interface RunOutcome extends Partial<TokenUsage> {
   outage?: ModelOutage;
 }
 
+export const RUN_STATES = [
+  'queued',
+  'running',
+  'succeeded',
+  'failed',
+  'timed-out',
+  'cancelled',
+  'interrupted',
+  'skipped',
+] as const;
+
 /** Times are in milliseconds since 1970. */
 export interface Run extends NewRun, Omit<RunOutcome, 'state' | 'outage'> {
   id: number;
-  state: 'queued' | 'running' | 'succeeded' | 'failed' | 'timed-out' | 'cancelled' | 'interrupted' | 'skipped';
+  state: (typeof RUN_STATES)[number];
   retries: number;
   retryOf?: number;
   postponements: number;
