@@ -10,6 +10,12 @@ export function isInstruction({ role }: Fields): boolean {
   return role === 'system' || role === 'developer';
 }
 
+/** The system and developer messages that come before any other item. */
+export function leadingInstructions(items: Fields[]): Fields[] {
+  const firstOther = items.findIndex((item) => !isInstruction(item));
+  return firstOther < 0 ? items : items.slice(0, firstOther);
+}
+
 /** The text of an item's `content` or `output`, which is a string or a list of parts. */
 export function contentText(content: unknown, separator = '\n'): string {
   if (typeof content === 'string') return content;

@@ -1,4 +1,4 @@
-import { isInstruction } from '../providers/items.ts';
+import { isInstruction, leadingInstructions } from '../providers/items.ts';
 import { Failure, messageOf } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
 import type { Preamble } from './chat-format.ts';
@@ -71,8 +71,7 @@ async function contextOf(model: RemoryModel, conversation: ModelInput, signal: A
 }
 
 function arrange(model: RemoryModel, { instructions, tools, input }: ModelInput): Omit<Context, 'hasImages'> {
-  const start = input.findIndex((item) => !isInstruction(item));
-  const leading = start === -1 ? input : input.slice(0, start);
+  const leading = leadingInstructions(input);
   const preamble = { instructions, tools, leading };
   const { index, marker } = lastCompaction(input);
   if (!marker) return { preamble, items: input.slice(leading.length) };

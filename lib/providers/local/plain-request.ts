@@ -1,5 +1,5 @@
 import { type Fields, fieldsOf, objectsOf } from '../../system/fields.ts';
-import { contentText, isInstruction } from '../items.ts';
+import { contentText, isInstruction, leadingInstructions } from '../items.ts';
 import type { LocalChoice } from './choose.ts';
 
 const LABEL = '[developer message]\n';
@@ -10,8 +10,7 @@ const LABEL = '[developer message]\n';
  */
 export function withOneInstruction(request: Fields): Fields {
   const items = objectsOf(request.input);
-  const firstOther = items.findIndex((item) => !isInstruction(item));
-  const leading = items.splice(0, firstOther < 0 ? items.length : firstOther);
+  const leading = leadingInstructions(items);
   const textOf = ({ content }: Fields): string => contentText(content, '\n\n');
   const asUser = (item: Fields): Fields => ({
     ...item,
@@ -21,7 +20,7 @@ export function withOneInstruction(request: Fields): Fields {
   return {
     ...request,
     instructions: [request.instructions, ...leading.map(textOf)].filter(Boolean).join('\n\n'),
-    input: items.map((item) => (isInstruction(item) ? asUser(item) : item)),
+    input: items.slice(leading.length).map((item) => (isInstruction(item) ? asUser(item) : item)),
   };
 }
 
