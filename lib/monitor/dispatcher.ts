@@ -45,9 +45,10 @@ export class Dispatcher {
       lastSettlingMs = Math.max(lastSettlingMs, settlesInMs);
       firstDueMs = Math.min(firstDueMs, Math.max(settlesInMs, authorship.heldUntil(change) - today));
     }
-    // The rest of a burst is worth waiting for, but not for ever.
+    if (firstDueMs > 0) return firstDueMs;
+    // A batch that is not full waits for the files that are still settling, for at most one more `settleMs`.
     const gatheringMs = settled.length < plan.batchFiles ? Math.min(lastSettlingMs, firstDueMs + plan.settleMs) : 0;
-    if (firstDueMs > 0 || gatheringMs > 0) return firstDueMs > 0 ? firstDueMs : gatheringMs;
+    if (gatheringMs > 0) return gatheringMs;
     this.#checkRate();
     this.#submit(settled.sort((a, b) => a.lastAt - b.lastAt));
     return 0;
