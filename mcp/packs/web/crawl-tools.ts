@@ -2,8 +2,9 @@ import { z } from 'zod';
 import type { Fields } from '../../../lib/system/fields.ts';
 import { namedTextPage, pageOffset as offset } from '../../frame/results.ts';
 import { type Tool, tool } from '../../frame/tool.ts';
-import { type Crawler, type PageResult, pageStarts, startOf } from './crawler.ts';
+import type { Crawler, PageResult } from './crawler.ts';
 import { LONGEST_SECONDS, type Page } from './fetch.ts';
+import { pageStarts, startOf } from './page-starts.ts';
 
 /** How much of a batch's result the addresses and the texts may take. */
 const [URL_CHARACTERS, TEXT_CHARACTERS] = [8000, 19_000];

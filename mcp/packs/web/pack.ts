@@ -5,7 +5,8 @@ import type { Fields } from '../../../lib/system/fields.ts';
 import { type PackSetup, type Tool, tool } from '../../frame/tool.ts';
 import { ALLOWED_HOSTS } from './addresses.ts';
 import { crawlTools } from './crawl-tools.ts';
-import { Crawler, pageStarts } from './crawler.ts';
+import { Crawler } from './crawler.ts';
+import { pageStarts } from './page-starts.ts';
 import { asMarkdown, engine, searchInput, searchWeb, SERPAPI_ENGINE, SERPAPI_KEY, SERPAPI_URL } from './serpapi.ts';
 import { WRAITH_TOKEN, WRAITH_URL, wraithUrl } from './wraith.ts';
 
