@@ -5,8 +5,8 @@ import { pageOf, pageOffset as offset, textPage } from '../../frame/results.ts';
 import { type Tool, tool } from '../../frame/tool.ts';
 import { SKIPPED } from './parameters.ts';
 import { literalExpression, namePattern } from './patterns.ts';
+import { hoursSince, isoOf } from './times.ts';
 import { drawTree } from './tree.ts';
-import { hoursSince, isoOf } from './versions.ts';
 import { newestFirst, Walk, type WalkScope } from './walk.ts';
 
 const MOST_LISTED = 200;

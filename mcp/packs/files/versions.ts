@@ -3,6 +3,7 @@ import type { Fields } from '../../../lib/system/fields.ts';
 import { workspacePath, type WorkspacePath } from '../../../lib/system/paths.ts';
 import type { WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { afterFirstLine, runOnContent } from './content.ts';
+import { hoursSince, isoOf } from './times.ts';
 import path from 'node:path';
 
 const STAMP = /^_(?:pre_patch_|pre_restore_)?(\d{8}_\d{6}(?:_\d{3})?)(?:-(\d+))?$/;
@@ -81,12 +82,4 @@ export class Versions {
     const [, stamp, attempt = ''] = STAMP.exec(version.slice(name.length, version.length - ext.length)) ?? [];
     return stamp ? stamp + attempt.padStart(6, '0') : '';
   }
-}
-
-export function isoOf(seconds: number): string {
-  return new Date(seconds * 1000).toISOString();
-}
-
-export function hoursSince(seconds: number): number {
-  return Math.round((Date.now() / 1000 - seconds) / 36) / 100;
 }

@@ -6,7 +6,7 @@ import { type PackHost, type Tool, tool } from '../../frame/tool.ts';
 import type { FileEntry, WorkspaceFiles } from '../../frame/workspace-files.ts';
 import { pathname, SKIPPED } from '../files/parameters.ts';
 import { namePattern } from '../files/patterns.ts';
-import { isoOf } from '../files/versions.ts';
+import { isoOf } from '../files/times.ts';
 import { newestFirst, Walk } from '../files/walk.ts';
 import { levelOf } from './lines.ts';
 import { type LogBatch, type LogEntry, runEntries } from './runs.ts';
