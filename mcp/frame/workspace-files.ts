@@ -142,6 +142,8 @@ export class WorkspaceFiles {
     };
     this.#signal.addEventListener('abort', stop);
     try {
+      // The listener misses a cancellation that came while the script was starting.
+      this.#signal.throwIfAborted();
       const stderr = keepTail(running.stderr);
       const stderrEnded = new Promise((resolve) => running.stderr.once('end', resolve).once('close', resolve));
       // A script that refuses its input explains why. One whose input breaks off notices that by the size.

@@ -93,3 +93,11 @@ it('says what is wrong with a path', async () => {
   await failsWith(files.read('a.txt', 3), 'too-large');
   expect([await files.stat('none/none'), await files.stat('.')]).toMatchObject([undefined, { type: 'directory' }]);
 });
+
+it('stops a call that is cancelled while its script starts', async () => {
+  const host = makeHost();
+  const place = { link: localLink(host.env), directory: host.root, sandbox: 'workspace-write' };
+  const cancel = new AbortController();
+  const files = new WorkspaceFiles(() => (queueMicrotask(() => cancel.abort()), place), cancel.signal);
+  await expect(files.run({ text: 'echo went on' }).toArray()).rejects.toMatchObject({ name: 'AbortError' });
+});
