@@ -4,8 +4,8 @@ const ANSWER_PHASES: unknown[] = ['partial_answer', 'final_answer'];
 const BETWEEN_MESSAGES = '\n\n';
 
 /**
- * A turn's answer, without the model's remarks along the way. What is streamed cannot be taken back, so it is only the
- * messages marked as the answer. A model that marks none answers with its last, which is known at the end.
+ * A turn's answer, without the model's commentary. Streamed text cannot be taken back, so only messages that are marked
+ * as the answer are streamed. If the model marks none, its last message is the answer, and is sent when the turn ends.
  */
 export class TurnAnswer {
   readonly #send: (text: string) => void;

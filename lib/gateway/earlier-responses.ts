@@ -32,7 +32,7 @@ export class EarlierResponses {
     throw invalidRequest(`${problem} Send the text itself, as the AI SDK does with store: false.`, 'input');
   }
 
-  /** Where a request goes on. A conversation of Codex's is a line, so only its latest answer can be followed. */
+  /** The conversation that a request continues. Conversations cannot branch, so it must name the latest response. */
   continuation(responseId: string, { workspace }: Pick<TurnOrder, 'workspace'>): Partial<TurnOrder> {
     const refuse = (code: string, problem: string): ApiError =>
       new ApiError(400, code, `${problem} Send the history as input instead.`, { param: 'previous_response_id' });

@@ -20,7 +20,7 @@ export class Requester {
     this.port = incoming.socket.localPort;
     this.idempotencyKey = idempotencyKeyOf(context);
     this.hasFinalReply = new Promise((resolve) => {
-      // Node gives an accepted socket no context, so the signal's listeners would not know the caller.
+      // An accepted socket has no async context, so without this the listeners of `left` would have no caller.
       const onClose = AsyncResource.bind(() => {
         if (!outgoing.writableFinished) this.#left.abort();
         resolve(outgoing.writableFinished && FINAL_STATUSES.includes(outgoing.statusCode) && !this.#hasStreamFailed);

@@ -16,11 +16,11 @@ const MARKED_RUNS = `SELECT id FROM runs WHERE uniqueKey > $fingerprint AND uniq
 
 /**
  * Keeps a client's retry from running a turn twice. Nothing in a request says that it is a retry, so each run is stored
- * with its request's fingerprint, which stays until a client has had a final reply. That also outlasts a crash.
+ * with its request's fingerprint, which stays until a client has had a final reply, even across a crash.
  */
 export class RetryGuard {
   readonly #worker: Worker;
-  /** The runs whose clients still wait. An equal request meanwhile is another client's. */
+  /** The runs whose clients are still waiting. An equal request meanwhile is not a retry: it is another client's. */
   readonly #awaited = new Set<number>();
 
   constructor(worker: Worker) {

@@ -11,7 +11,7 @@ import { Turns } from './turns.ts';
 
 const DRAIN_LIMIT_MS = 6000;
 const IDLE_SWEEP_MS = 50;
-/** A client has this long to send its request. An idle connection outlasts a proxy's, which is usually a minute. */
+/** How long a client has to send its request. The keep-alive is longer than a proxy's, which is usually a minute. */
 const LIMITS = { headersTimeout: 20_000, requestTimeout: 60_000, keepAliveTimeout: 75_000 };
 
 interface Listening {
@@ -30,7 +30,7 @@ export async function serveGateway(
   const turns = new Turns(worker, served, settings);
   // The rest of the program keeps Node's own Request and Response.
   const answer = getRequestListener(routesOf(gateway, turns).fetch, { overrideGlobalObjects: false });
-  // Node gives an accepted socket no context, so a request would not know the caller.
+  // An accepted socket has no async context, so without this a request would have no caller.
   const answerAsCaller = AsyncResource.bind(answer);
   const server = createServer(LIMITS, (request, response) => void answerAsCaller(request, response));
   await once(server.listen(settings.port, settings.host), 'listening').catch((cause: unknown) => {

@@ -27,7 +27,7 @@ const orderSchema = z.strictObject({
   workspace: z.string().optional(),
 });
 
-/** What a request with an `Idempotency-Key` is known by. Its run's unique key has both, and then the tasks' ids. */
+/** Identifies a request that has an `Idempotency-Key`. Its run's `uniqueKey` is `KEY DIGEST TASK_ID...`. */
 interface Receipt {
   key: string;
   digest: string;

@@ -15,7 +15,7 @@ export interface ServedWorkspace {
   taskTemplate?: TaskTemplate | undefined;
 }
 
-/** The `source` of a workspace's gateway runs. Every gateway has the same, so the next finds the runs left over. */
+/** The `source` of a workspace's gateway runs. All gateways use the same one, so a new one finds leftover runs. */
 export function gatewaySourceOf({ key }: Launch): string {
   return `gateway:${hexDigest(key, 12)}`;
 }
