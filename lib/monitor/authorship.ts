@@ -3,12 +3,12 @@ import { type Fields, fieldsOf, objectsOf } from '../system/fields.ts';
 import { workspacePath } from '../system/paths.ts';
 import type { FileChange } from './changes.ts';
 
-/** File times come from a coarser clock. */
+/** The file system's clock is coarser than ours, so a file's time may be off by this much. */
 const CLOCK_SLACK_MS = 20;
 /** Codex may announce a command this long after it began. */
 const COMMAND_SLACK_MS = 250;
 const BRIEF_COMMAND_MS = 1000;
-/** This many runs in a row may be about doubtful changes alone. Later ones are held, longer each time. */
+/** This many runs in a row may have only doubtful changes. Later ones are delayed, in case the agent is in a loop. */
 const UNHELD_FOLLOW_UPS = 2;
 const FIRST_HOLD_MS = 60_000;
 const KEPT_WINDOWS = 100;

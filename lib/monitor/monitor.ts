@@ -131,7 +131,7 @@ export class Monitor {
     return this.#dispatcher.dispatch(this.#only ? [...waiting].filter(({ file }) => this.#only?.has(file)) : waiting);
   }
 
-  /** A task would have neither an ignored file nor its text. */
+  /** Drops changes to files that git ignores: a task's copy lacks them, and its prompt does not have their text. */
   async #dropIgnored(): Promise<void> {
     const { folder } = this.#plan;
     const waiting = [...this.#changes.waiting.values()];

@@ -53,11 +53,11 @@ export function describeMonitors(store: Store): MonitorStatus[] {
 export interface SavedMonitors {
   /** Whether the monitor that a run came from is running here. */
   has(source: string): boolean;
-  /** Each monitor goes on only until its run is over, since it must see which files that run writes. */
+  /** Stops each monitor once its current run is over. Until then it must see which files that run writes. */
   retire(): void;
 }
 
-/** Runs the saved monitors as they are added, changed and removed. A folder that someone else watches is left. */
+/** Runs the saved monitors as they are added, changed and removed. Skips a folder that is watched already. */
 export function runSavedMonitors(worker: Worker, cleanup: Cleanup): SavedMonitors {
   const { store } = worker.queue;
   const running = new Map<number, { savedPlan: string | null; monitor: Monitor }>();

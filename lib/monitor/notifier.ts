@@ -11,10 +11,10 @@ const SUSPICIOUS_BURST = 1000;
 const notifiers = new Set<Notifier>();
 let burst = 0;
 
-/** macOS watches a tree at the cost of one folder, and pays dearly for many. */
+/** On macOS one recursive watch is cheap, and many separate watches are slow. */
 const IS_RECURSIVE = process.platform === 'darwin';
 
-/** Hints at where to look, from one watch for each folder and none for files. `.` means everywhere. */
+/** Watches folders, not files, and reports each path that may have changed. `.` means that anything may have. */
 export class Notifier {
   /** Whether the system has refused a watch since the flag was last cleared. */
   isShort = false;

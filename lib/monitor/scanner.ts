@@ -11,7 +11,7 @@ import { isBelow, type SeenFiles } from './seen-files.ts';
 const ENTRIES_PER_TURN = 500;
 const RECORDS_PER_TRANSACTION = 10_000;
 const SCAN_EVERY_MS = 5000;
-/** The pause after a scan, as a multiple of the CPU time that it took: as a safety net, and when watches are short. */
+/** The pause after a scan, as a multiple of its CPU time: if every folder has a watch, and if some have none. */
 const REST = { watched: 300, polled: 20 };
 
 interface ScannerParts {
@@ -28,7 +28,7 @@ interface ScannerParts {
 /** Whether a file that has no record yet is only to be recorded, and not reported. */
 export type Baseline = (file: string, stats: Stats) => boolean;
 
-/** Finds changes by comparing the folder with the store, so that no file is kept in memory. Watches only hint. */
+/** Finds changes by comparing the folder with the store, so no list of files is in memory. Watches say where to look. */
 export class FolderScanner {
   /** When the next whole scan is due, by `performance.now()`. */
   nextScanAt = 0;

@@ -31,7 +31,7 @@ export async function executeRun(
   { queue, run, control, onStart, onEvent, onQuestion }: Omit<Execution, 'onAsked'>,
 ): Promise<RunOutcome | undefined> {
   const { signal } = control;
-  // A gateway's client is told at once by Codex. Any other run can wait for a scheduler that has the key.
+  // Without the key, a gateway's run fails at once with Codex's error. Other runs wait for a process that has it.
   if (run.cause !== 'gateway' && keyVariable && !caller().env[keyVariable] && (await isCurrent))
     throw missingKey(keyVariable);
   const server = await bridge.remote.liveServer();

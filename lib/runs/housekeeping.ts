@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 const EACH_NIGHT = '17 4 * * *';
 /** node-cron takes some 40 ms to load and plan, which a short command and a first request should not wait for. */
 const LOAD_AFTER_MS = 60_000;
-/** A machine that slept through the night catches up. */
+/** If the machine was asleep at that time, the housekeeping runs when it wakes. */
 const OPTIONS = { missedExecutionTolerance: 24 * 3_600_000, suppressMissedWarning: true };
 
 /** Calls `onDue` once a day, until the function that it gives is called. */

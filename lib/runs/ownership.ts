@@ -37,7 +37,7 @@ export class OwnRuns {
     return this.#holder.has(itemOf(id), owner);
   }
 
-  /** For a run that was stored with this process as its owner. */
+  /** Takes a run that was stored with this process as its owner. */
   add(id: number | undefined): void {
     if (id !== undefined) this.#holder.take(itemOf(id));
   }
@@ -54,13 +54,13 @@ export class OwnRuns {
     return true;
   }
 
-  /** Those that have not ended. */
+  /** This worker's runs that have not ended. */
   list(): (OwnedRun & Pick<Run, 'source'>)[] {
     const sql = "SELECT id, owner, source FROM runs WHERE state IN ('queued', 'running') AND owner = ?";
     return this.#store.all<OwnedRun & Pick<Run, 'source'>>(sql, thisOwner()).filter((run) => this.has(run));
   }
 
-  /** Those that `runs cancel` has marked. */
+  /** This worker's runs that `runs cancel` has marked. */
   cancelling(): OwnedRun[] {
     const sql =
       'SELECT id, owner FROM runs INDEXED BY cancellingRuns WHERE owner = ? AND isCancelling AND endedAt IS NULL';
@@ -72,7 +72,7 @@ export class OwnRuns {
     this.forget(id);
   }
 
-  /** Other processes see only that this one lives, so its name must come off the runs. */
+  /** Gives up the unfinished runs. This process may live on, and other processes would then leave its runs alone. */
   end(): void {
     try {
       const ids = JSON.stringify(this.list().map(({ id }) => id));

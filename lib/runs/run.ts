@@ -18,9 +18,9 @@ export interface Launch {
   variables?: Record<string, string | null>;
   /** The worktree that `--worktree` named, with its folder and the main checkout, so that it can be made again. */
   worktree?: { name: string; top: string; main: string };
-  /** Its runs do no work themselves, and each starts a task with its prompt. */
+  /** If set, a run does no work itself, and starts a task with its prompt. */
   tasks?: TaskPlan;
-  /** A task's runs count against the others in its place. The default size is the worker's `parallel`. */
+  /** At most `size` tasks run at once in one place. The default is the worker's `parallel`. */
   slots?: { place: string; size?: number | undefined };
 }
 
@@ -28,7 +28,7 @@ export interface Launch {
 export interface TaskPlan {
   place: Place;
   isGated: boolean;
-  /** It is looked up for each task. Default: the commit that is checked out. */
+  /** The git revision to start from, resolved anew for each task. Default: the commit that is checked out. */
   from?: string | undefined;
   carriesUncommitted?: boolean | undefined;
   attempts: number;

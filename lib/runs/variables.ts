@@ -39,7 +39,7 @@ export function withVariablesOf<Result>({ variables }: Launch, work: () => Resul
   return withVariables([...Object.entries(variables), ...own], work);
 }
 
-/** A task that is about to be queued must not lose what its command has just lent. */
+/** Lent variables are kept at least this long, since their task may not be in the queue yet. */
 const LENT_FOR_AT_LEAST_MS = 60_000;
 const lent = new Map<string, { env: Caller['env']; at: number }>();
 

@@ -4,7 +4,7 @@ import type { Trigger } from './trigger.ts';
 
 /** A slot that is seen later than this was missed. */
 export const GRACE_MS = 2 * 60_000;
-/** After one gap, this many missed slots get a record each. The last of them stands for all that follow. */
+/** At most this many missed slots in a row get a record. The last record covers the later ones too. */
 export const MOST_RECORDED = 100;
 
 interface TriggerState extends Pick<Trigger, 'schedule' | 'catchUp' | 'nextDueAt' | 'plannedAt'> {

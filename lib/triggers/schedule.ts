@@ -67,7 +67,7 @@ export function slotAfter(schedule: Schedule, after: number): number | undefined
     }
     case 'daily': {
       const time = Temporal.PlainTime.from(schedule.time);
-      // From yesterday, whose time a change of clocks may have moved past midnight.
+      // The search starts yesterday, since a change of clocks may have moved that day's slot past midnight.
       const yesterday = zoned(after, schedule.timezone).toPlainDate().subtract({ days: 1 });
       for (let day = yesterday; ; day = day.add({ days: 1 })) {
         const slot = day.toPlainDateTime(time).toZonedDateTime(schedule.timezone).epochMilliseconds;
