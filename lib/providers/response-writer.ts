@@ -16,7 +16,7 @@ export interface TokenCounts {
 
 export type ResponsesEvent = Fields & { type: string };
 
-/** Codex compacts before the next turn on the first code, tries again on the second, and gives up on the third. */
+/** Codex compacts after `context_length_exceeded`, retries after `server_error`, and gives up on `invalid_prompt`. */
 export type ResponsesErrorCode = 'context_length_exceeded' | 'server_error' | 'invalid_prompt';
 
 const ID_PREFIXES: Record<string, string> = {

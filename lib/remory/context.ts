@@ -76,7 +76,8 @@ function arrange(model: RemoryModel, { instructions, tools, input }: ModelInput)
   const { index, marker } = lastCompaction(input);
   if (!marker) return { preamble, items: input.slice(leading.length) };
 
-  // Before the marker Codex repeats the user's messages, which the memory has, and today's rules, which it may not.
+  // Before the marker, Codex repeats the user's messages and the current rules. The memory has the messages already,
+  // but its rules may be out of date, so only the rules are kept.
   const rules = input.slice(leading.length, index).filter((item) => isInstruction(item) || isCodexContext(item));
   const recent = input.slice(index + 1);
   const memory = usableMemory(model, marker, preamble);

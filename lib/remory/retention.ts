@@ -3,7 +3,7 @@ import type { RemoryModel } from './model.ts';
 import { deleteMemory } from './service.ts';
 import { conversationRecords, finishedSubAgents, keyOf, memoryRecords } from './store.ts';
 
-/** The memory before the latest stays too, for going back past a compaction and for a fork that has not begun yet. */
+/** The previous memory is kept too: the user may go back past a compaction, and a new fork may still need it. */
 const KEPT_MEMORIES = 2;
 
 /** Records a conversation's request. A new `handle` in it proves that Codex has accepted that compaction. */

@@ -5,7 +5,7 @@ import type { Vocabulary } from './vocabulary.ts';
 
 const MEMO_TOKENS = 4_000_000;
 
-/** Templates insist on a question, so parts are rendered around this one, which is then cut out. */
+/** Chat templates require a user's message. Parts of a prompt are rendered with this one, which is then cut out. */
 export const QUESTION = { role: 'user', content: '?' };
 const LEAD = [{ role: 'system', content: '.' }, QUESTION];
 

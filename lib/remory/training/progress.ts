@@ -39,7 +39,7 @@ export function readProgress({ root }: Pool): TrainerProgress {
   };
 }
 
-/** Remory's own launcher looks at `start`, so recording it keeps that from starting a second worker too. */
+/** `start` is for Remory's own launcher, which would otherwise start a second worker. */
 export function recordWorker({ root }: Pool, pid: number): void {
   const birth = birthOf(pid);
   writeTrainingFile(root, 'worker.json', { pid, start: startOf(birth), birth, host: hostname() });

@@ -58,7 +58,7 @@ export function liveModels(signal: AbortSignal): Promise<Anthropic.ModelInfo[]> 
   });
 }
 
-/** The newest Sonnet. A fixed id would be retired one day, and the newest of all could be a dearer line. */
+/** The newest Sonnet. A fixed id would be retired one day, and the newest of all could be a more expensive model. */
 export function defaultAmong(models: Anthropic.ModelInfo[]): string | undefined {
   const active = models.filter(({ lifecycle }) => lifecycle !== 'deprecated' && lifecycle !== 'retired');
   return (active.find(({ line }) => line === 'sonnet') ?? active[0])?.id;

@@ -58,6 +58,5 @@ function entryOf({ id, state, title, source, error, answer, declined, queuedAt, 
   const msg = [`Run ${id} ${state}: ${title}`, ...details].join('\n');
   const level = state === 'succeeded' && declined?.length ? 'warning' : LEVEL_OF[state];
   const shown = ellipsized(msg, MOST_CHARACTERS);
-  // Only the source's kind is shown, since a monitor's source holds a host path.
   return { at, ts: new Date(at).toISOString(), level, msg: shown, source: `run:${source.split(':')[0]}` };
 }

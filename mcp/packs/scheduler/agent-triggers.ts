@@ -12,7 +12,7 @@ import { checkChange, MOST_CHANGES_AN_HOUR } from './limits.ts';
 interface Attempt {
   /** The trigger to change. Absent when one is created. */
   id?: string;
-  /** Whether the change removes work. That is allowed past the hourly limit, since it cannot go on by itself. */
+  /** Whether the change disables or removes a trigger. That is allowed past the hourly limit, as it adds no work. */
   stops?(before: Trigger): boolean;
   /** Makes the change. A trigger that is returned is checked against the limits. */
   apply(authority: Authority, now: number): Trigger | undefined;

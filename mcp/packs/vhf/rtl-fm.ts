@@ -9,8 +9,8 @@ export const MISSING = {
   fix: 'Install it: `apt install rtl-sdr`, or `brew install librtlsdr`.',
 };
 /**
- * A closed squelch gives zeros for this many buffers, then nothing. With zeros for good, the samples keep the time,
- * and the end of one transmission does not wait in rtl_fm's output buffer for the next.
+ * While the squelch is closed, rtl_fm writes zeros for this many buffers, and then nothing. Endless zeros let us measure
+ * pauses by counting samples, and flush the end of each transmission out of rtl_fm's buffer.
  */
 const SQUELCH_DELAY = 2_000_000_000;
 const STALL_MS = 15_000;
