@@ -8,7 +8,7 @@ import type { ServedWorkspace } from './workspaces.ts';
 const ANSWER_LIMIT_MS = 3000;
 const KEPT_MS = { ready: 1000, unready: 5000 };
 
-/** Whether a request could start now. `/health` needs no token, so its clients share one check and are told no reason. */
+/** Whether a request could start now. `/health` needs no token, so its clients share one check and get no reason. */
 export function readinessOf({ queue, bridges }: Worker, served: ServedWorkspace[]): () => Promise<boolean> {
   let latest: Promise<boolean> | undefined;
   let problem: string | undefined;

@@ -28,7 +28,7 @@ interface ScannerParts {
 /** Whether a file that has no record yet is only to be recorded, and not reported. */
 export type Baseline = (file: string, stats: Stats) => boolean;
 
-/** Finds changes by comparing the folder with the store, so no list of files is in memory. Watches say where to look. */
+/** Finds changes by comparing the folder with the store, to keep no list of files in memory. Watches are only hints. */
 export class FolderScanner {
   /** When the next whole scan is due, by `performance.now()`. */
   nextScanAt = 0;

@@ -16,7 +16,7 @@ export interface TrainerInstallation {
   source: string;
 }
 
-/** Only the user may name the Python to run. The training folder's is ignored, since the service chooses that folder. */
+/** Only the user may name the Python to run. The training folder's is ignored, as the service chooses that folder. */
 export async function findInstallation(given: string | undefined): Promise<TrainerInstallation> {
   if (!given) {
     throw usageFailure(

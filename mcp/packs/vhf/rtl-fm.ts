@@ -9,7 +9,7 @@ export const MISSING = {
   fix: 'Install it: `apt install rtl-sdr`, or `brew install librtlsdr`.',
 };
 /**
- * While the squelch is closed, rtl_fm writes zeros for this many buffers, and then nothing. Endless zeros let us measure
+ * While the squelch is closed, rtl_fm writes zeros for this many buffers, then nothing. Endless zeros let us measure
  * pauses by counting samples, and flush the end of each transmission out of rtl_fm's buffer.
  */
 const SQUELCH_DELAY = 2_000_000_000;
