@@ -23,6 +23,7 @@ const QUICK = [
   ...[
     'lib/runtimes/devcontainer/stacks.ts',
     'lib/runtimes/devpod/installed.ts',
+    'lib/runtimes/kubernetes/recent.ts',
     'lib/runtimes/managed/stacks.ts',
     'lib/service/start.ts',
     'lib/update/notice.ts',
