@@ -1,9 +1,8 @@
 import { Catalog, titleOf } from '../conversations/catalog.ts';
 import type { FoundContainer } from '../engines/engines.ts';
-import { tryGit } from '../git/run.ts';
 import { Failure } from '../system/errors.ts';
 import { conversationsIn } from './activity.ts';
-import { headOf } from './commits.ts';
+import { commitsAhead } from './commits.ts';
 import { containersByFolder } from './containers.ts';
 import { looseFiles } from './files.ts';
 import { listWorktrees, OUR_LOCK, type Repository, requireConnected, type Worktree } from './repository.ts';
@@ -26,27 +25,28 @@ export interface WorktreeStatus {
 
 export async function worktreeStatuses(repository: Repository): Promise<WorktreeStatus[]> {
   const worktrees = listWorktrees(repository);
-  const containersOf = await containersByFolder();
+  const [containersOf, ahead, dirty] = await Promise.all([
+    containersByFolder(),
+    commitsAhead(repository, worktrees),
+    areDirty(repository, worktrees),
+  ]);
   const catalog = new Catalog();
-  const rows: WorktreeStatus[] = [];
-  while (worktrees.length > 0) {
-    const batch = worktrees.splice(0, AT_ONCE);
-    rows.push(...(await Promise.all(batch.map((one) => describe(repository, one, containersOf(one.folder), catalog)))));
-  }
-  return rows;
+  return worktrees.map((worktree, index) =>
+    describe(
+      worktree,
+      { dirty: dirty[index] ?? null, ahead: ahead[index] ?? null },
+      containersOf(worktree.folder),
+      catalog,
+    ),
+  );
 }
 
-async function describe(
-  repository: Repository,
-  worktree: Worktree,
+function describe(
+  { name, folder, branch, lock, isMissing }: Worktree,
+  { dirty, ahead }: Pick<WorktreeStatus, 'dirty' | 'ahead'>,
   found: FoundContainer[],
   catalog: Catalog,
-): Promise<WorktreeStatus> {
-  const { name, folder, branch, lock, isMissing } = worktree;
-  const [dirty, ahead] = await Promise.all([
-    isDirty(repository, worktree),
-    tryGit(repository.main, ['rev-list', '--count', `HEAD..${headOf(worktree)}`, '--']),
-  ]);
+): WorktreeStatus {
   // In a Compose project, prefer the container that Codex works in.
   const own = found.filter(({ container }) => container.labels['devcontainer.local_folder']);
   const candidates = own.length > 0 ? own : found;
@@ -58,7 +58,7 @@ async function describe(
     branch: branch ?? null,
     container: chosen ? { id: chosen.container.id, state: chosen.container.state, runtime: chosen.engine.name } : null,
     dirty,
-    ahead: ahead.status === 0 ? Number(ahead.stdout) : null,
+    ahead,
     locked: lock !== undefined && lock !== OUR_LOCK,
     prunable: isMissing,
     lastConversation: last
@@ -70,6 +70,13 @@ async function describe(
         }
       : null,
   };
+}
+
+async function areDirty(repository: Repository, worktrees: Worktree[]): Promise<(boolean | null)[]> {
+  const verdicts = [];
+  for (let at = 0; at < worktrees.length; at += AT_ONCE)
+    verdicts.push(...(await Promise.all(worktrees.slice(at, at + AT_ONCE).map((one) => isDirty(repository, one)))));
+  return verdicts;
 }
 
 async function isDirty({ main }: Repository, worktree: Worktree): Promise<boolean | null> {

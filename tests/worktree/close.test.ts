@@ -185,6 +185,19 @@ it('leaves an empty folder beside the worktrees until the last one goes', async 
   expect(existsSync(`${main}-worktrees`)).toBe(false);
 });
 
+it('counts the commits ahead for worktrees that share some, have merged, or have none', async () => {
+  const { main, sh, list } = makeRepository();
+  const commit = (name) => `git commit -q --allow-empty -m ${name}`;
+  const add = (name, from) => `git worktree add -q -b ${name} ../${name} ${from}; cd ../${name}`;
+  sh(main, `${add('a', 'main')}; ${commit('a1')}; ${commit('a2')}; ${add('b', 'a~')}; ${commit('b1')}`);
+  sh(main, `${add('c', 'b')}; git merge -q --no-edit a; ${add('d', 'main')}; git switch -q --orphan unborn`);
+  sh(main, `${add('e', 'main')}; cd "${main}"; ${commit('later')}`);
+  const ahead = async () => (await list()).map((one) => one.ahead);
+  expect(await ahead()).toEqual([2, 2, 4, null, 0]);
+  sh(main, 'git switch -q --orphan empty');
+  expect(await ahead()).toEqual([null, null, null, null, null]);
+});
+
 it('lists what is dirty, ahead, locked and prunable', async () => {
   const { sh, ok, make, list } = makeRepository();
   sh(await make('a'), `${COMMIT}; echo >new`);
