@@ -1,7 +1,8 @@
 import { Catalog, titleOf } from '../conversations/catalog.ts';
+import type { Conversation } from '../conversations/index-file.ts';
 import type { FoundContainer } from '../engines/engines.ts';
 import { Failure } from '../system/errors.ts';
-import { conversationsIn } from './activity.ts';
+import { lastConversationByFolder } from './activity.ts';
 import { commitsAhead } from './commits.ts';
 import { containersByFolder } from './containers.ts';
 import { looseFiles } from './files.ts';
@@ -31,45 +32,32 @@ export async function worktreeStatuses(repository: Repository): Promise<Worktree
     areDirty(repository, worktrees),
   ]);
   const catalog = new Catalog();
-  return worktrees.map((worktree, index) =>
-    describe(
-      worktree,
-      { dirty: dirty[index] ?? null, ahead: ahead[index] ?? null },
-      containersOf(worktree.folder),
-      catalog,
-    ),
-  );
-}
-
-function describe(
-  { name, folder, branch, lock, isMissing }: Worktree,
-  { dirty, ahead }: Pick<WorktreeStatus, 'dirty' | 'ahead'>,
-  found: FoundContainer[],
-  catalog: Catalog,
-): WorktreeStatus {
-  // In a Compose project, prefer the container that Codex works in.
-  const own = found.filter(({ container }) => container.labels['devcontainer.local_folder']);
-  const candidates = own.length > 0 ? own : found;
-  const chosen = candidates.find(({ container }) => container.state === 'running') ?? candidates[0];
-  const [last] = conversationsIn(folder, catalog);
-  return {
+  const lastIn = lastConversationByFolder(catalog);
+  return worktrees.map(({ name, folder, branch, lock, isMissing }, index) => ({
     name,
     path: folder,
     branch: branch ?? null,
-    container: chosen ? { id: chosen.container.id, state: chosen.container.state, runtime: chosen.engine.name } : null,
-    dirty,
-    ahead,
+    container: describeContainer(containersOf(folder)),
+    dirty: dirty[index] ?? null,
+    ahead: ahead[index] ?? null,
     locked: lock !== undefined && lock !== OUR_LOCK,
     prunable: isMissing,
-    lastConversation: last
-      ? {
-          id: last.id,
-          shortId: catalog.shortId(last.id),
-          title: titleOf(last),
-          usedAt: new Date(last.usedAt).toISOString(),
-        }
-      : null,
-  };
+    lastConversation: describeConversation(lastIn(folder), catalog),
+  }));
+}
+
+/** In a Compose project, this prefers the container that Codex works in. */
+function describeContainer(found: FoundContainer[]): WorktreeStatus['container'] {
+  const own = found.filter(({ container }) => container.labels['devcontainer.local_folder']);
+  const candidates = own.length > 0 ? own : found;
+  const chosen = candidates.find(({ container }) => container.state === 'running') ?? candidates[0];
+  return chosen ? { id: chosen.container.id, state: chosen.container.state, runtime: chosen.engine.name } : null;
+}
+
+function describeConversation(last: Conversation | undefined, catalog: Catalog): WorktreeStatus['lastConversation'] {
+  if (!last) return null;
+  const { id, usedAt } = last;
+  return { id, shortId: catalog.shortId(id), title: titleOf(last), usedAt: new Date(usedAt).toISOString() };
 }
 
 async function areDirty(repository: Repository, worktrees: Worktree[]): Promise<(boolean | null)[]> {
