@@ -4,6 +4,7 @@ import { engineOutput } from '../../engines/engine-command.ts';
 import type { Engine } from '../../engines/engine.ts';
 import { DEVCONTAINER_ENGINES, survey } from '../../engines/engines.ts';
 import { bareImageId, type Image, isBuiltOn, listImages } from '../../engines/images.ts';
+import { isAnyInUse } from '../../engines/in-use.ts';
 import { messageOf } from '../../system/errors.ts';
 import { listFolder } from '../../system/files.ts';
 import { statePath } from '../../system/paths.ts';
@@ -28,7 +29,7 @@ export function abandonedDevcontainers(stacks: Stack[]): (Removal & { ids: strin
     const { name, folder, engine, containers, remove } = stack;
     if (stack.runtime !== 'devcontainer' || !remove || !engine || !folder || existsSync(folder)) return [];
     const run: Removal['run'] = async ({ isDryRun, count }) => {
-      if ((await Promise.all(containers.map(({ id }) => engine.isInUse(id)))).includes(true)) return false;
+      if (await isAnyInUse(engine, containers)) return false;
       const bytes = await stack.measure();
       if (!isDryRun) await remove.run();
       count(bytes);

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Container, Engine } from '../../engines/engine.ts';
+import { isAnyInUse } from '../../engines/in-use.ts';
 import { forbidReuse } from '../../system/caller.ts';
 import { assumesYes, canAsk, confirm, note } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
@@ -57,7 +58,7 @@ export async function sealedSite({ engine, container }: Devcontainer): Promise<G
 export async function openNetwork({ engine, project, container }: Devcontainer): Promise<void> {
   const name = projectName(project);
   const devcontainers = (await stackOf(engine, container)).filter(isDevcontainer);
-  if ((await Promise.all(devcontainers.map(({ id }) => engine.isInUse(id)))).includes(true)) {
+  if (await isAnyInUse(engine, devcontainers)) {
     throw new Failure('in-use', `${name} is in use behind the network gate, so it cannot have the whole network now.`, {
       fix: 'Let that work end, or use --network gate.',
     });

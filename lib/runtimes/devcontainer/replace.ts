@@ -1,5 +1,6 @@
 import { engineOutput } from '../../engines/engine-command.ts';
 import type { Container, Engine } from '../../engines/engine.ts';
+import { isAnyInUse } from '../../engines/in-use.ts';
 import { assumesYes, canAsk, confirm, note, warn, withProgress } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { poll } from '../../system/poll.ts';
@@ -64,8 +65,7 @@ export async function removeUnsaved(engine: Engine, containers: Container[], nam
 }
 
 export async function refuseIfInUse(engine: Engine, containers: Container[], name: string): Promise<void> {
-  const areIdle = async (): Promise<boolean> =>
-    !(await Promise.all(containers.map(({ id }) => engine.isInUse(id)))).includes(true);
+  const areIdle = async (): Promise<boolean> => !(await isAnyInUse(engine, containers));
   // A shell or an editor that has just been closed gets a moment to end too.
   if (await poll(areIdle, { limitMs: 2000 })) return;
   throw new Failure('in-use', `The container of ${name} is in use by a session, a shell or an editor.`, {
