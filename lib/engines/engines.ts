@@ -44,6 +44,17 @@ export async function gather(
   };
 }
 
+/** The first engine for which `probe` succeeds. Throws the first engine's failure, or `none()` if none is installed. */
+export async function firstReady(
+  engines: (() => Engine)[],
+  probe: (engine: Engine) => Promise<unknown>,
+  none: () => Failure,
+): Promise<Engine> {
+  const { ready, problems } = await survey(engines, probe, () => true);
+  if (ready[0]) return ready[0].engine;
+  throw problems[0] ?? none();
+}
+
 /** Looks in one engine after another, until `isFinal` accepts what was found. Missing engines are no problem. */
 export async function survey<Found>(
   engines: (() => Engine)[],

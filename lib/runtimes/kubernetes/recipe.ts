@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { Engine, Labels } from '../../engines/engine.ts';
-import { DEVCONTAINER_ENGINES, survey } from '../../engines/engines.ts';
+import { DEVCONTAINER_ENGINES, firstReady } from '../../engines/engines.ts';
 import { readRecord, writeRecord } from '../../store/stored.ts';
 import { note } from '../../system/dialog.ts';
 import { digestOf } from '../../system/digest.ts';
@@ -152,15 +152,10 @@ async function build(
   return { image, report };
 }
 
-async function hostEngine(): Promise<Engine> {
-  const { ready, problems } = await survey(
-    Object.values(DEVCONTAINER_ENGINES),
-    (engine) => engine.imageId('none'),
-    () => true,
-  );
-  if (ready[0]) return ready[0].engine;
+function hostEngine(): Promise<Engine> {
   const fix = 'Install one of them, or name a finished image in devcontainer.json.';
-  throw problems[0] ?? new Failure('no-runtime', 'Found no Docker or Podman to build the image with.', { fix });
+  const none = (): Failure => new Failure('no-runtime', 'Found no Docker or Podman to build the image with.', { fix });
+  return firstReady(Object.values(DEVCONTAINER_ENGINES), (engine) => engine.imageId('none'), none);
 }
 
 async function inspect(engine: Engine, image: string): Promise<ImageReport> {

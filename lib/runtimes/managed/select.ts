@@ -1,5 +1,5 @@
 import type { Container, Engine } from '../../engines/engine.ts';
-import { ENGINES, possibleEngines, survey } from '../../engines/engines.ts';
+import { ENGINES, firstReady, possibleEngines, survey } from '../../engines/engines.ts';
 import { LABELS } from '../../engines/labels.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import type { WorkspaceRequest } from '../../workspace/workspace.ts';
@@ -35,13 +35,8 @@ export function refuseToReconnect(start: string, { container: given }: Workspace
 }
 
 export async function chooseEngine(runtime: string): Promise<Engine> {
-  const { ready, problems } = await survey(
-    enginesFor(runtime),
-    (engine) => engine.list(LABELS.folder),
-    () => true,
-  );
-  if (ready[0]) return ready[0].engine;
-  throw problems[0] ?? noEngine('There is no');
+  const none = (): Failure => noEngine('There is no');
+  return firstReady(enginesFor(runtime), (engine) => engine.list(LABELS.folder), none);
 }
 
 function enginesFor(runtime: string): (() => Engine)[] {

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import type { Engine } from '../../engines/engine.ts';
-import { DEVCONTAINER_ENGINES, survey } from '../../engines/engines.ts';
+import { DEVCONTAINER_ENGINES, firstReady } from '../../engines/engines.ts';
 import { runReporting } from '../../link/reports.ts';
 import { ENGINE_VARIABLES, harmlessVariables } from '../../link/route.ts';
 import { unattended } from '../../system/dialog.ts';
@@ -47,17 +46,10 @@ async function ownEngine(runtime: string): Promise<Place> {
       `A task cannot use --runtime ${runtime}.`,
       'Choose docker or podman, or name a place with --on.',
     );
-  const look = (engine: Engine): Promise<unknown> => engine.list(`${TASK_LABEL}=none`);
-  const { ready, problems } = await survey(
-    engines.map(([, make]) => make),
-    look,
-    () => true,
-  );
-  const engine = ready[0]?.engine;
-  if (!engine) {
-    const fix = `Install one of them, or name a place with --on: ${FORMS}.`;
-    throw problems[0] ?? new Failure('no-runtime', 'Found no Docker or Podman to run the task with.', { fix });
-  }
+  const makers = engines.map(([, make]) => make);
+  const fix = `Install one of them, or name a place with --on: ${FORMS}.`;
+  const none = (): Failure => new Failure('no-runtime', 'Found no Docker or Podman to run the task with.', { fix });
+  const engine = await firstReady(makers, (one) => one.list(`${TASK_LABEL}=none`), none);
   const isLocal = engine.address === '' || engine.address.startsWith('unix:');
   // A later `docker context use` must not lead to another engine.
   const pinned = engine.name === 'docker' &&
