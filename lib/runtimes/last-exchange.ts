@@ -4,7 +4,7 @@ import { unexchangedWork } from '../git/unexchanged.ts';
 import { ownGitOf } from '../workspace/git-access.ts';
 import { isOwnGitMount } from '../workspace/git-mounts.ts';
 import { startGitSync } from '../workspace/git-sync.ts';
-import { parseMetadata } from './devcontainer/config.ts';
+import { labelledUser } from './devcontainer/config.ts';
 
 /** Exchanges git with a checkout's running container, with no session. Gives the work that the host may still lack. */
 export async function exchangeGit(top: string, containers: FoundContainer[]): Promise<string[]> {
@@ -15,9 +15,8 @@ export async function exchangeGit(top: string, containers: FoundContainer[]): Pr
   // In a Compose project, the container that Codex works in has git and the right user.
   const found = running.find(({ container }) => container.labels['devcontainer.metadata']) ?? running[0];
   if (found) {
-    const { id, labels, binds } = found.container;
-    const user = parseMetadata(labels['devcontainer.metadata']).findLast(({ remoteUser }) => remoteUser)?.remoteUser;
-    const link = found.engine.link(id, user);
+    const { id, binds } = found.container;
+    const link = found.engine.link(id, labelledUser(found.container));
     await startGitSync(() => ({ link, ownGit: ownGitOf(binds) }))?.close();
     await link.close();
   }

@@ -6,7 +6,7 @@ import { gitAccessOf } from '../../workspace/git-access.ts';
 import type { OpenOptions, Workspace, WorkspaceRequest } from '../../workspace/workspace.ts';
 import type { RuntimeWorkspace } from '../runtime.ts';
 import { approve, approveProject, type Owner } from './approval.ts';
-import { parseMetadata, type DevcontainerSettings } from './config.ts';
+import { type DevcontainerSettings, metadataIn } from './config.ts';
 import { mountedAt, projectSources } from './layout.ts';
 import type { Project } from './project.ts';
 import { namesRead, substitute, type VariableSources } from './variables.ts';
@@ -60,7 +60,7 @@ export async function resolveExecSettings(
   options: OpenOptions,
 ): Promise<ExecSettings> {
   const project = 'config' in owner ? owner : undefined;
-  const metadata = parseMetadata(container.labels['devcontainer.metadata']);
+  const metadata = metadataIn(container.labels);
   const entries = [...metadata, project?.config ?? {}];
   const settings = mergeSettings(entries);
   const localEnv =

@@ -1,5 +1,5 @@
 import { parse } from 'jsonc-parser';
-import type { Container } from '../../engines/engine.ts';
+import type { Container, Labels } from '../../engines/engine.ts';
 import { Failure } from '../../system/errors.ts';
 import { fieldsOf, isFields } from '../../system/fields.ts';
 import { readJsonc } from '../../system/jsonc.ts';
@@ -103,9 +103,9 @@ export function readDevcontainerConfig(file: string): DevcontainerConfig {
   throw source.invalid(misfit.split('.'), `"${misfit}" must be ${SHAPES[misfit]?.[0]}`);
 }
 
-/** The entries of a `devcontainer.metadata` label: the base image's, then each Feature's, then the configuration's. */
-export function parseMetadata(label: string | undefined): DevcontainerSettings[] {
-  const entries = [parse(label ?? '[]') as unknown].flat().filter(isFields);
+/** The entries of the label `devcontainer.metadata`: the base image's, then each Feature's, then the configuration's. */
+export function metadataIn(labels: Labels | undefined): DevcontainerSettings[] {
+  const entries = [parse(labels?.['devcontainer.metadata'] ?? '[]') as unknown].flat().filter(isFields);
   const misfit = entries.map(findMisfit).find(Boolean);
   if (misfit === undefined) return entries;
   const problem = `In the label devcontainer.metadata, "${misfit}" must be ${SHAPES[misfit]?.[0]}.`;
@@ -114,12 +114,26 @@ export function parseMetadata(label: string | undefined): DevcontainerSettings[]
 
 /** The settings that hold a container's life cycle commands. The CLI and VS Code put the project's in its label. */
 export function lifecycleEntries({ labels }: Container, config: DevcontainerConfig): DevcontainerSettings[] {
-  const metadata = parseMetadata(labels['devcontainer.metadata']);
+  const metadata = metadataIn(labels);
   return labels['devcontainer.local_folder'] && metadata.length > 0 ? metadata : [...metadata, config];
 }
 
 export function hasLifecycle(container: Container, config: DevcontainerConfig): boolean {
-  return lifecycleEntries(container, config).some((entry) => STAGES.some((stage) => entry[stage]));
+  return hasCommands(lifecycleEntries(container, config));
+}
+
+/** Whether any of these settings has a life cycle command that runs in the container. */
+export function hasCommands(entries: DevcontainerSettings[]): boolean {
+  return entries.some((entry) => STAGES.some((stage) => entry[stage]));
+}
+
+export function hasFeatures({ features }: DevcontainerConfig): boolean {
+  return Object.keys(features ?? {}).length > 0;
+}
+
+/** The `remoteUser` that a container's label names. */
+export function labelledUser({ labels }: Container): string | undefined {
+  return metadataIn(labels).findLast(({ remoteUser }) => remoteUser)?.remoteUser;
 }
 
 /** `dockerFile` is the older spelling. */

@@ -5,7 +5,7 @@ import { hasCode } from '../../system/errors.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { approvedVariables, approveProject } from './approval.ts';
 import { type CliCall, runCli } from './cli.ts';
-import { type DevcontainerConfig, parseMetadata, type DevcontainerSettings } from './config.ts';
+import { type DevcontainerConfig, type DevcontainerSettings, hasFeatures, metadataIn } from './config.ts';
 import { type Additions, projectNeeds } from './needs.ts';
 import { type Project, projectName } from './project.ts';
 import { variablesWithPasswords } from './tool-environment.ts';
@@ -33,7 +33,7 @@ export async function approveDevcontainerStart(
     const variables = [...(additions.variables ?? []), ...copied.map(([name]) => name)];
     return approveProject(project, options, 'start', { ...additions, ...own, variables, engine: engine.name });
   };
-  if (existing) return ask({ settings: parseMetadata(existing.labels['devcontainer.metadata']) });
+  if (existing) return ask({ settings: metadataIn(existing.labels) });
 
   const title = `Reading the image and Features of ${projectName(project)}`;
   const call: CliCall = { engine, project, title, variables: approvedVariables(project.key) };
@@ -67,7 +67,7 @@ async function resolveAdditions(call: CliCall, { keeps }: Additions): Promise<Ad
   const { configuration, workspace, featuresConfiguration, mergedConfiguration } = await runCli<ReadResult>(call, args);
   const labels = configuration.image ? await call.engine.imageLabels(configuration.image) : {};
   const features = featuresConfiguration?.featureSets.flatMap((set) => set.features) ?? [];
-  const written = [...parseMetadata(labels['devcontainer.metadata']), ...features];
+  const written = [...metadataIn(labels), ...features];
   // The label of a Dockerfile's base image is seen only after substitution.
   const merged = JSON.stringify(mergedConfiguration);
   const leaked = variablesWithPasswords().filter(([, value]) => merged.includes(value));
@@ -88,13 +88,13 @@ async function plainImageAdditions(
   { engine, project }: CliCall,
   mountsProject: boolean,
 ): Promise<Additions | undefined> {
-  const { image, features = {}, build, dockerFile, dockerComposeFile } = project.config;
-  const isPlain = !(build ?? dockerFile ?? dockerComposeFile) && Object.keys(features ?? {}).length === 0;
+  const { image, build, dockerFile, dockerComposeFile } = project.config;
+  const isPlain = !(build ?? dockerFile ?? dockerComposeFile) && !hasFeatures(project.config);
   if (!isPlain || !image || image.includes('$') || !(await engine.imageId(image))) return undefined;
   const linked = findLinkedWorktree(project.folder);
   // The CLI asks git what to mount, and git's answer may not be the folder that has `.git`.
   if (mountsProject && (!linked || mayMoveWorkTree(linked.admin))) return undefined;
-  return { settings: parseMetadata((await engine.imageLabels(image))['devcontainer.metadata']) };
+  return { settings: metadataIn(await engine.imageLabels(image)) };
 }
 
 /** `up` runs initializeCommand first, then fails for want of a container. The specification lets it run twice. */

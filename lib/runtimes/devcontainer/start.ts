@@ -15,7 +15,7 @@ import { planMounts } from './added-mounts.ts';
 import { approve } from './approval.ts';
 import { attachWith, type ExecSettings, resolveExecSettings } from './attach.ts';
 import { type CliCall, runCli, startLogFile } from './cli.ts';
-import { dockerfileOf, hasLifecycle } from './config.ts';
+import { dockerfileOf, hasFeatures, hasLifecycle } from './config.ts';
 import { findContainer } from './find-container.ts';
 import { mayGetGate } from './gate-choice.ts';
 import { approveOpenSetUp, composeFileForGate, openForSetUp, sealedSite } from './gate.ts';
@@ -178,8 +178,8 @@ async function buildFirst(call: CliCall, stack: Container[]): Promise<void> {
 }
 
 async function isBuilt(project: Project): Promise<boolean> {
-  const { dockerComposeFile, features, service = '' } = project.config;
-  if (Object.keys(features ?? {}).length > 0) return true;
+  const { dockerComposeFile, service = '' } = project.config;
+  if (hasFeatures(project.config)) return true;
   if (dockerComposeFile === undefined) return !!dockerfileOf(project.config);
   const { readComposeSources, treeOf } = await import('./compose-files.ts');
   const { documents } = readComposeSources(composeFiles(project));

@@ -3,7 +3,7 @@ import { runReporting } from '../../link/reports.ts';
 import { warn } from '../../system/dialog.ts';
 import { quote } from '../../system/quote.ts';
 import type { RuntimeWorkspace } from '../runtime.ts';
-import { parseMetadata } from './config.ts';
+import { labelledUser } from './config.ts';
 import { mountedAt } from './layout.ts';
 
 const PROBE = '[ ! -d "$directory" ] || [ -w "$directory" ] || report uid "$(id -u)"';
@@ -14,7 +14,7 @@ export async function warnIfUnwritable(
   container: Container,
   folder: string,
 ): Promise<void> {
-  const user = parseMetadata(container.labels['devcontainer.metadata']).findLast((one) => one.remoteUser)?.remoteUser;
+  const user = labelledUser(container);
   const directory = mountedAt(container, folder);
   if (!user || user === 'root' || !directory) return;
   const { uid = '' } = (await runReporting(link, { text: PROBE, variables: { directory } })).reports;

@@ -4,6 +4,7 @@ import { caller } from '../../system/caller.ts';
 import { Failure } from '../../system/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
 import { homeFolder, hostPath, statePath } from '../../system/paths.ts';
+import { hasFeatures } from '../devcontainer/config.ts';
 import type { Project } from '../devcontainer/project.ts';
 
 // A provider without Docker builds the image inside the container. DevPod offers that build every registry login that
@@ -11,8 +12,8 @@ import type { Project } from '../devcontainer/project.ts';
 
 /** Without the project's files, we must assume that the workspace needs a build. */
 export function needsBuild(project: Project | undefined): boolean {
-  const { image, build, dockerFile, features } = project?.config ?? {};
-  return !image || Boolean(build ?? dockerFile) || Object.keys(features ?? {}).length > 0;
+  const config = project?.config ?? {};
+  return !config.image || Boolean(config.build ?? config.dockerFile) || hasFeatures(config);
 }
 
 /** Variables that lead DevPod to no login of Docker's or Podman's. */

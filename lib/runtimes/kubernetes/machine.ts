@@ -10,7 +10,7 @@ import { projectKey } from '../../workspace/keys.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { type ExecSettings, resolveExecSettings } from '../devcontainer/attach.ts';
-import { STAGES } from '../devcontainer/config.ts';
+import { hasCommands } from '../devcontainer/config.ts';
 import { projectSources } from '../devcontainer/layout.ts';
 import { runLifecycleAt } from '../devcontainer/lifecycle.ts';
 import { loadProject } from '../devcontainer/project.ts';
@@ -143,7 +143,7 @@ class TaskPod {
           'Change that, or start it with --network default.',
         );
     };
-    if (made.settings.some((entry) => STAGES.some((stage) => entry[stage]))) {
+    if (hasCommands(made.settings)) {
       await fillCopy(job, site);
       const { uid, creationTimestamp: at } = pod.metadata;
       const start = { runner: 'pod', containerId: uid, times: { Created: at, StartedAt: at }, workTree: ready.top };

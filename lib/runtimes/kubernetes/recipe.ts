@@ -10,7 +10,7 @@ import { run } from '../../system/processes.ts';
 import type { ClusterPlace } from '../../workspace/copy.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { approveProject } from '../devcontainer/approval.ts';
-import { type DevcontainerSettings, dockerfileOf, parseMetadata } from '../devcontainer/config.ts';
+import { type DevcontainerSettings, dockerfileOf, hasFeatures, metadataIn } from '../devcontainer/config.ts';
 import { projectSources } from '../devcontainer/layout.ts';
 import { type Project, projectName } from '../devcontainer/project.ts';
 import { withStartLock } from '../devcontainer/start-lock.ts';
@@ -61,13 +61,13 @@ export async function podRecipeOf(
       'A pod cannot be made from Compose.',
       'Name a devcontainer.json with an image in --config, and add the services with --pod-template.',
     );
-  const isBuilt = dockerfileOf(config) !== undefined || Object.keys(config.features ?? {}).length > 0;
+  const isBuilt = dockerfileOf(config) !== undefined || hasFeatures(config);
   const variables = await approveProject(project, options, 'attach', { keeps: () => false });
   const sources = projectSources(project, variables);
   const { image, report } = isBuilt
     ? await build(place, project, commit, options)
     : await examine(place, substitute(config.image, sources));
-  const labelled = parseMetadata(report?.labels['devcontainer.metadata']);
+  const labelled = metadataIn(report?.labels);
   // The label of an image that was built has the project's settings too.
   const settings = isBuilt ? labelled : [...labelled, config];
   const last = <Name extends keyof DevcontainerSettings>(name: Name): DevcontainerSettings[Name] =>

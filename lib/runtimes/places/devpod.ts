@@ -13,7 +13,7 @@ import { workspaceStateFolder } from '../../workspace/memory.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { parseMount } from '../devcontainer/added-mounts.ts';
 import { approveProject } from '../devcontainer/approval.ts';
-import { type DevcontainerConfig, dockerfileOf, STAGES } from '../devcontainer/config.ts';
+import { type DevcontainerConfig, dockerfileOf, hasCommands, STAGES } from '../devcontainer/config.ts';
 import { projectSources } from '../devcontainer/layout.ts';
 import { runLifecycleAt } from '../devcontainer/lifecycle.ts';
 import { loadProject, type Project } from '../devcontainer/project.ts';
@@ -110,7 +110,7 @@ async function connect(
     // Some providers keep nothing of a container that has stopped.
     const isReady = !started || (readyCopy(job) && (await hasFiles(link, top)));
     if (!isReady) await asRoot(devpod, user, top).then(() => fillCopy(job, { link, top }));
-    if (started && STAGES.some((stage) => started.project.config[stage])) {
+    if (started && hasCommands([started.project.config])) {
       const { project, approved: localEnv } = started;
       const times = { Created: job.source.id, StartedAt: new Date().toISOString() };
       const site = { ...job, runner: settings.tool.name, containerId: devpod.id, times, workTree: top };

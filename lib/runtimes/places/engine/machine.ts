@@ -9,7 +9,7 @@ import { projectKey } from '../../../workspace/keys.ts';
 import type { OpenOptions } from '../../../workspace/workspace.ts';
 import { requireContainer } from '../../container/target.ts';
 import { type ExecSettings, resolveExecSettings } from '../../devcontainer/attach.ts';
-import { parseMetadata, STAGES } from '../../devcontainer/config.ts';
+import { hasCommands, metadataIn } from '../../devcontainer/config.ts';
 import { sealFile } from '../../devcontainer/gate-choice.ts';
 import { runLifecycleAt, type StopFollowing } from '../../devcontainer/lifecycle.ts';
 import { findObstacle, seal } from '../../devcontainer/seal.ts';
@@ -173,7 +173,7 @@ class TaskContainers {
       containerId: container.id,
       times: { Created, StartedAt: State.StartedAt },
       link: engine.link(container.id, settings.remoteUser),
-      written: parseMetadata(container.labels['devcontainer.metadata']),
+      written: metadataIn(container.labels),
       workTree: ready.top,
     };
     return runLifecycleAt(site, { ...settings, sources: settings.sources });
@@ -215,6 +215,5 @@ class TaskContainers {
 }
 
 function hasLifecycle({ container, settings }: Attached): boolean {
-  const entries = settings.sources ? parseMetadata(container.labels['devcontainer.metadata']) : [];
-  return entries.some((entry) => STAGES.some((stage) => entry[stage]));
+  return settings.sources !== undefined && hasCommands(metadataIn(container.labels));
 }
