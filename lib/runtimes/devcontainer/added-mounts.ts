@@ -3,7 +3,6 @@ import type { Engine } from '../../engines/engine.ts';
 import { mountOption } from '../../engines/spec.ts';
 import type { Checkout } from '../../git/checkout.ts';
 import { writeAtomically } from '../../system/files.ts';
-import { hostPath } from '../../system/paths.ts';
 import type { Bind } from '../../workspace/binds.ts';
 import { type GitMode, gitMounts, isOwnGitMount, refuseExposure } from '../../workspace/git-mounts.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
@@ -11,7 +10,7 @@ import { sharedCodexMount } from '../../workspace/shared-codex.ts';
 import type { EngineAdditions } from './engine-wrapper.ts';
 import { SHARED_GIT_LABEL } from './git-mode.ts';
 import { composeFiles, defaultMountSource, projectSources } from './layout.ts';
-import { mountValues } from './powers.ts';
+import { bindOf, parseMount, parseVolume } from './mount-syntax.ts';
 import type { Project } from './project.ts';
 import { runOptions } from './run-arguments.ts';
 import { substitute } from './variables.ts';
@@ -131,21 +130,4 @@ async function writeComposeOverride(
   const composeFile = path.join(workspaceStateFolder(project.key), 'git-mounts.compose.json');
   writeAtomically(composeFile, JSON.stringify({ version: models[0]?.version, services }));
   return { composeFiles: [composeFile], needsOwnGit: added.some(({ mounts }) => mounts.some(isOwnGitMount)) };
-}
-
-export function parseMount(mount: string, base: string): Bind {
-  const valueOf = (...keys: string[]): string | undefined => mountValues(mount, ...keys).at(-1);
-  const isReadOnly = ['', 'true', '1'].includes(valueOf('readonly', 'ro') ?? 'false');
-  return bindOf(valueOf('source', 'src'), valueOf('target', 'destination', 'dst'), isReadOnly, base);
-}
-
-export function parseVolume(volume: string, base: string): Bind {
-  const [source, target, options = ''] = volume.split(':');
-  if (target === undefined) return bindOf('', source, false, base);
-  return bindOf(source, target, options.split(',').includes('ro'), base);
-}
-
-/** A named volume has no source on the host, but its target is taken all the same. */
-function bindOf(source = '', target = '', isReadOnly: boolean, base: string): Bind {
-  return { source: /^[./]/.test(source) ? hostPath(base, source) : '', target, isReadOnly };
 }

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { homeFolder, hostPath, isWithin, realPath, withHome } from '../../system/paths.ts';
 import type { Approval } from '../../workspace/approvals.ts';
+import { mountValues } from './mount-syntax.ts';
 import type { HostScript } from './script-changes.ts';
 
 // A power is a command, privilege or path that needs approval. It has one record, whether devcontainer.json,
@@ -50,14 +51,6 @@ export function hostPathPowers(kind: 'mount' | 'read', file: string, project: st
   return [...new Set([realPath(written), realPath(hostPath(written))])]
     .filter((real) => !isWithin(project, real) || isWithin(real, realPath(homeFolder())))
     .map((real) => ({ kind, path: real }));
-}
-
-/** The values that a `--mount` gives to these keys. It is comma-separated `key=value` fields, quoted as in CSV. */
-export function mountValues(mount: string, ...keys: string[]): string[] {
-  return [...mount.matchAll(/"((?:[^"]|"")*)"|[^,]+/g)].flatMap(([all, quoted]) => {
-    const [key = '', ...value] = (quoted?.replaceAll('""', '"') ?? all).split('=');
-    return keys.includes(key.trim().toLowerCase()) ? value.join('=') : [];
-  });
 }
 
 export function mountPowers(mount: string, projectFolder: string): Approval[] {

@@ -1,7 +1,6 @@
 import type { Approval } from '../../../workspace/approvals.ts';
 import type { Bind } from '../../../workspace/binds.ts';
-import { parseMount, parseVolume } from '../../devcontainer/added-mounts.ts';
-import { mountValues } from '../../devcontainer/powers.ts';
+import { mountValues, parseMount, parseVolume } from '../../devcontainer/mount-syntax.ts';
 import { parseOptions } from '../../devcontainer/run-arguments.ts';
 
 /** The options that only one container can have, that tie it to the host, or that decide when it ends. */
