@@ -95,16 +95,14 @@ async function writeComposeOverride(
   localEnv: Record<string, string>,
 ): Promise<MountPlan> {
   const { project, mode } = request;
-  const { asList, servicesOf, texts, treeOf } = await import('./compose-files.ts');
+  const { asList, escaped, servicesOf, treeOf, unescaped } = await import('./compose-files.ts');
   const models = await composeModels(engine, project, localEnv);
   const base = path.dirname(composeFiles(project)[0] ?? '');
-  const literal = (text: string): string => text.replaceAll('$', '$$$$');
   const bindsOf = (service: unknown): Bind[] =>
     asList(treeOf(service).volumes).map((volume) => {
       const { source, target, read_only } = treeOf(volume);
       if (typeof volume === 'string') return parseVolume(volume, base);
-      const [from, to] = [source, target].map((text) => texts(text)[0]?.replaceAll('$$', '$'));
-      return bindOf(from, to, read_only === true, base);
+      return bindOf(unescaped(source), unescaped(target), read_only === true, base);
     });
   const declared = new Map<string, Bind[]>([[project.config.service ?? '', declaredBinds(project, base)]]);
   for (const [name, service] of models.flatMap(servicesOf))
@@ -116,8 +114,8 @@ async function writeComposeOverride(
     const mounts = addedMounts(request, binds, name === project.config.service);
     const volumes = mounts.map(({ source, target, isReadOnly }) => ({
       type: 'bind',
-      source: literal(source),
-      target: literal(target),
+      source: escaped(source),
+      target: escaped(target),
       read_only: isReadOnly,
     }));
     const labels = mode === 'shared' && name === project.config.service ? { [SHARED_GIT_LABEL]: 'true' } : undefined;

@@ -92,6 +92,15 @@ export function texts(value: unknown): string[] {
   return asList(value).filter((item) => typeof item === 'string');
 }
 
+/** A string of a Compose file as it is meant: Compose reads and writes a dollar sign as two. */
+export function unescaped(value: unknown): string {
+  return texts(value)[0]?.replaceAll('$$', '$') ?? '';
+}
+
+export function escaped(text: string): string {
+  return text.replaceAll('$', '$$$$');
+}
+
 /** `$NAME` and `${NAME…}`; `$$` is a plain dollar sign. */
 function interpolated(value: unknown): string[] {
   return stringsIn(value).flatMap((text) =>

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { COMPOSE_PROJECT, type Container, type Engine } from '../../engines/engine.ts';
+import { COMPOSE_PROJECT, COMPOSE_SERVICE, type Container, type Engine } from '../../engines/engine.ts';
 import { findLinkedWorktree, generationOf } from '../../git/linked-worktree.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
@@ -33,7 +33,7 @@ export async function composeProjectName(
   if (linked) return ownName;
   // After `down`, the project must find its volumes again.
   if (readMade(madeFile(engine, workspaceStateFolder(project.key))).composeProject === ownName) return ownName;
-  const others = await engine.list(`com.docker.compose.service=${project.config.service}`);
+  const others = await engine.list(`${COMPOSE_SERVICE}=${project.config.service}`);
   if (others.length === 0) return undefined;
   const config = substitute(project.config, projectSources(project, localEnv));
   const model = await mergedModel({ ...project, config }, localEnv, engine.name);

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Container, Engine } from '../../engines/engine.ts';
+import { COMPOSE_SERVICE, type Container, type Engine } from '../../engines/engine.ts';
 import { realPath } from '../../system/paths.ts';
 import { composeFiles } from './layout.ts';
 import type { Project } from './project.ts';
@@ -7,7 +7,7 @@ import type { Project } from './project.ts';
 /** The project's container, whether we, VS Code, the Dev Containers CLI or Compose made it. Prefers a running one. */
 export async function findContainer(engine: Engine, project: Project): Promise<Container | undefined> {
   const { dockerComposeFile, service } = project.config;
-  const label = dockerComposeFile && service ? `com.docker.compose.service=${service}` : 'devcontainer.local_folder';
+  const label = dockerComposeFile && service ? `${COMPOSE_SERVICE}=${service}` : 'devcontainer.local_folder';
   const matches = (await engine.list(label)).filter(
     (container) => container.state !== 'removing' && !isDevpods(container) && belongsTo(container, project),
   );

@@ -97,12 +97,12 @@ export async function composeFileForGate(
   localEnv: Record<string, string>,
 ): Promise<string[]> {
   if (project.config.dockerComposeFile === undefined || !engine.networks) return [];
-  const { servicesOf, texts, treeOf } = await import('./compose-files.ts');
+  const { servicesOf, texts } = await import('./compose-files.ts');
   const models = await composeModels(engine, project, localEnv);
   const all = models.flatMap(servicesOf);
   // Compose refuses a list that has an item twice.
   const decided = all.filter(([, service]) =>
-    [treeOf(service).cap_drop, treeOf(service).cap_add].flatMap(texts).some((name) => RAW_SOCKETS.test(name)),
+    [service.cap_drop, service.cap_add].flatMap(texts).some((name) => RAW_SOCKETS.test(name)),
   );
   const names = [...new Set(all.map(([name]) => name))];
   if (names.length < 2) return [];

@@ -5,7 +5,16 @@ import { Failure } from '../../../system/errors.ts';
 import { workspacePath } from '../../../system/paths.ts';
 import { findOnPath, run } from '../../../system/processes.ts';
 import type { Bind } from '../../../workspace/binds.ts';
-import { asList, type ComposeTree, parseYaml, servicesOf, texts, treeOf } from '../../devcontainer/compose-files.ts';
+import {
+  asList,
+  type ComposeTree,
+  escaped,
+  parseYaml,
+  servicesOf,
+  texts,
+  treeOf,
+  unescaped,
+} from '../../devcontainer/compose-files.ts';
 import { projectSources } from '../../devcontainer/layout.ts';
 import type { Project } from '../../devcontainer/project.ts';
 import { RAW_SOCKETS } from '../../devcontainer/seal.ts';
@@ -84,7 +93,7 @@ function modelOf(
     const added = [...(mounts.get(name)?.volumes ?? []), ...(name === main ? shared.volumes : [])];
     const isKept = (volume: ComposeTree): boolean =>
       ['volume', 'tmpfs'].includes(String(volume.type)) &&
-      !added.some(({ target }) => target === literal(volume.target));
+      !added.some(({ target }) => target === unescaped(volume.target));
     const binds = (name === main ? shared.binds : []).map(bindEntry);
     const decidesRaw = [service.cap_drop, service.cap_add].flatMap(texts).some((one) => RAW_SOCKETS.test(one));
     const isInline = (kind: string) => (entry: unknown) => !treeOf(treeOf(merged[kind])[sourceOf(entry)]).file;
@@ -116,8 +125,10 @@ function modelOf(
 function bindsOf(service: ComposeTree, merged: ComposeTree): Bind[] {
   const files = Object.entries({ secrets: '/run/secrets', configs: '/' }).flatMap(([kind, folder]) =>
     asList(service[kind]).flatMap((entry) => {
-      const source = literal(treeOf(treeOf(merged[kind])[sourceOf(entry)]).file);
-      return source ? { source, target: workspacePath(folder, literal(treeOf(entry).target) || sourceOf(entry)) } : [];
+      const source = unescaped(treeOf(treeOf(merged[kind])[sourceOf(entry)]).file);
+      return source
+        ? { source, target: workspacePath(folder, unescaped(treeOf(entry).target) || sourceOf(entry)) }
+        : [];
     }),
   );
   const binds = asList(service.volumes)
@@ -125,8 +136,8 @@ function bindsOf(service: ComposeTree, merged: ComposeTree): Bind[] {
     .filter(({ type }) => type === 'bind');
   return [
     ...binds.map((bind) => ({
-      source: literal(bind.source),
-      target: literal(bind.target),
+      source: unescaped(bind.source),
+      target: unescaped(bind.target),
       isReadOnly: bind.read_only === true,
     })),
     ...files,
@@ -147,13 +158,4 @@ function bindEntry({ source, target, isReadOnly }: Bind): ComposeTree {
 
 function mapValues(mapping: unknown, change: (value: unknown) => unknown): ComposeTree {
   return Object.fromEntries(Object.entries(treeOf(mapping)).map(([name, value]) => [name, change(value)]));
-}
-
-/** Compose writes and reads a dollar sign as two. */
-function literal(text: unknown): string {
-  return texts(text)[0]?.replaceAll('$$', '$') ?? '';
-}
-
-function escaped(text: string): string {
-  return text.replaceAll('$', '$$$$');
 }
