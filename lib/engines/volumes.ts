@@ -36,3 +36,14 @@ export async function removeNamed(
   const names = listing.split('\n').filter((name) => name.startsWith(prefix) && isWanted(name));
   if (names.length > 0) await engineOutput(engine, [kind, 'rm', ...names]);
 }
+
+/** A Compose project's networks or volumes, but not those with a `name` of their own, which other projects may share. */
+export async function listOfProject(
+  { name: engine }: Engine,
+  kind: 'volume' | 'network',
+  project: string,
+  options?: { fix: string },
+): Promise<string[]> {
+  const args = [kind, 'ls', '--filter', `label=${COMPOSE_PROJECT}=${project}`, '--format', '{{.Name}}'];
+  return (await engineOutput(engine, args, options)).split('\n').filter((name) => name.startsWith(`${project}_`));
+}

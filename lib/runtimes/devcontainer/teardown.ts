@@ -1,5 +1,6 @@
 import { engineOutput } from '../../engines/engine-command.ts';
 import { COMPOSE_PROJECT, COMPOSE_SERVICE, type Container, type Engine, isStopped } from '../../engines/engine.ts';
+import { listOfProject } from '../../engines/volumes.ts';
 import { note } from '../../system/dialog.ts';
 import { shown } from '../../system/printable.ts';
 import { heldIn } from './losses.ts';
@@ -71,19 +72,10 @@ async function lossesIn(engine: Engine, containers: Container[]): Promise<string
   return (await Promise.all(containers.map(linesOf))).flat();
 }
 
-/** An engine has addresses for only about 30 networks. One with a `name` of its own may be shared, and stays. */
+/** An engine has addresses for only about 30 networks, so a project's must not outlast it. */
 async function removeNetworks(engine: Engine, project: string | undefined): Promise<void> {
-  const label = `${COMPOSE_PROJECT}=${project}`;
-  if (project === undefined || (await engine.list(label)).length > 0) return;
-  const names = await engineOutput(engine.name, [
-    'network',
-    'ls',
-    '--filter',
-    `label=${label}`,
-    '--format',
-    '{{.Name}}',
-  ]);
-  for (const name of names.split('\n').filter((one) => one.startsWith(`${project}_`))) {
+  if (project === undefined || (await engine.list(`${COMPOSE_PROJECT}=${project}`)).length > 0) return;
+  for (const name of await listOfProject(engine, 'network', project)) {
     // The engine refuses a network that some other container has joined.
     await engineOutput(engine.name, ['network', 'rm', name]).catch(() => undefined);
   }

@@ -2,6 +2,7 @@ import { engineOutput } from '../../engines/engine-command.ts';
 import { COMPOSE_PROJECT, type ContainerReport, type Engine, isAnonymous } from '../../engines/engine.ts';
 import { DEVCONTAINER_ENGINES } from '../../engines/engines.ts';
 import { mountOption } from '../../engines/spec.ts';
+import { listOfProject } from '../../engines/volumes.ts';
 import { generationOf } from '../../git/linked-worktree.ts';
 import { Failure } from '../../system/errors.ts';
 import { findOnPath, run } from '../../system/processes.ts';
@@ -14,6 +15,7 @@ import { type Closed, type HeldVolume, listClosed, save } from './record.ts';
 /** Matches the Compose project names that we give. Only those are sure to belong to one worktree alone. */
 const OUR_PROJECT = /_[\da-f]{8}$/;
 const LIMIT_MS = 10 * 60_000;
+const FIX = 'Correct the cause, then run `codex-devpod clean`.';
 
 /** Removes a closed worktree's containers and networks, and records its volumes, which stay. Gives the failures. */
 export function removeContainers(closed: Closed): Promise<Failure[]> {
@@ -94,12 +96,8 @@ async function removeNetworks(engine: Engine, project: string): Promise<void> {
   if (names.length > 0) await ask(engine.name, ['network', 'rm', ...names]);
 }
 
-/** A project's networks or volumes, but not those with a `name` of their own, which other checkouts share. */
 async function ownNames(engine: Engine, kind: 'network' | 'volume', project: string): Promise<string[]> {
-  if (!OUR_PROJECT.test(project)) return [];
-  const filter = ['--filter', `label=${COMPOSE_PROJECT}=${project}`];
-  const names = linesOf(await ask(engine.name, [kind, 'ls', ...filter, '--format', '{{.Name}}']));
-  return names.filter((name) => name.startsWith(`${project}_`));
+  return OUR_PROJECT.test(project) ? listOfProject(engine, kind, project, { fix: FIX }) : [];
 }
 
 /** Apple's runtime has no Compose, and other commands. */
@@ -108,5 +106,5 @@ function programOf(engine: string): string | undefined {
 }
 
 function ask(engine: string, args: string[]): Promise<string> {
-  return engineOutput(engine, args, { fix: 'Correct the cause, then run `codex-devpod clean`.' });
+  return engineOutput(engine, args, { fix: FIX });
 }
