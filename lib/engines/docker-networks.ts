@@ -1,7 +1,6 @@
 import type { EngineApi } from '../link/engine-api.ts';
 import { startAttached, startExec } from '../link/engine-exec.ts';
 import { engineLink } from '../link/engine-link.ts';
-import type { Link } from '../link/link.ts';
 import { Failure, fallbackOn, messageOf } from '../system/errors.ts';
 import { peek } from '../system/files.ts';
 import type { Process } from '../system/processes.ts';
@@ -13,8 +12,6 @@ const FIRST_TIGHT_RESOLVER = 26;
 const NO_HOST_ADDRESS = 'com.docker.network.bridge.inhibit_ipv4';
 
 export function dockerNetworks(api: EngineApi, isLocal: boolean): EngineNetworks {
-  const linkOver = (start: (command: readonly string[]) => Promise<Process>): Link =>
-    engineLink(start, () => Promise.reject(new Error('This link has no terminal.')));
   const at = (network: string): string => `/networks/${encodeURIComponent(network)}`;
   return {
     report: (container) => api.call('GET', `/containers/${container}/json`),
@@ -44,9 +41,9 @@ export function dockerNetworks(api: EngineApi, isLocal: boolean): EngineNetworks
     connect: (Container, network, { Aliases, IPAMConfig }) =>
       api.call('POST', `${at(network)}/connect`, { Container, EndpointConfig: { Aliases, IPAMConfig } }),
     disconnect: (Container, network) => api.call('POST', `${at(network)}/disconnect`, { Container, Force: true }),
-    helperLink: (helper) => linkOver((command) => startHelper(api, helper, command)),
+    helperLink: (helper) => engineLink((command) => startHelper(api, helper, command)),
     // The container's user may be able to write a folder on its PATH.
-    rootLink: (container) => linkOver(([, ...args]) => startExec(api, container, ['/bin/sh', ...args], '0')),
+    rootLink: (container) => engineLink(([, ...args]) => startExec(api, container, ['/bin/sh', ...args], '0')),
   };
 }
 

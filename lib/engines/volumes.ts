@@ -18,10 +18,8 @@ export function volumeLink(
     ...[`--user=${user}`, `--label=${COMPOSE_PROJECT}=`, `--label=${COMPOSE_SERVICE}=`],
     ...volumes.map((volume) => `--volume=${volumeOption(volume)}`),
   ];
-  return engineLink(
-    ([shell = '', ...words]) =>
-      Promise.resolve(start(program, [...args, `--entrypoint=${shell}`, image, ...words], options)),
-    () => Promise.reject(new Error('This link has no terminal.')),
+  return engineLink(([shell = '', ...words]) =>
+    Promise.resolve(start(program, [...args, `--entrypoint=${shell}`, image, ...words], options)),
   );
 }
 

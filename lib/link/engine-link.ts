@@ -5,7 +5,7 @@ import { type Link, LOADER } from './link.ts';
 /** A Link over any engine's way to start a command in a container. Closing it closes every command's streams. */
 export function engineLink(
   exec: (command: readonly string[]) => Promise<Process>,
-  startOnTerminal: Link['startOnTerminal'],
+  startOnTerminal: Link['startOnTerminal'] = () => Promise.reject(new Error('This link has no terminal.')),
   release?: () => void,
 ): Link {
   const running = new Set<Process>();

@@ -47,6 +47,21 @@ export async function runScript(link: Link, script: Script, timeoutMs = 30_000):
   return finish(running, 'A command in the workspace', timeoutMs);
 }
 
+/** The same link, which also runs `step` when it closes. */
+export function withCloseStep(link: Link, step: (() => unknown) | undefined): Link {
+  return { ...link, close: () => link.close().finally(step) };
+}
+
+/** For set-up work on a link that the caller has yet to hand on: if `work` fails, the link is closed. */
+export async function closingOnFailure<Result>(link: Link, work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    await link.close();
+    throw error;
+  }
+}
+
 /** A line for `printf %b`, from a character for each byte. Shells mishandle some bytes, so most travel as octal. */
 export function escapedLine(bytes: string): string {
   const octal = (byte: string): string => `\\0${byte.charCodeAt(0).toString(8).padStart(3, '0')}`;

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { COMPOSE_PROJECT, type Container, type Engine } from '../../engines/engine.ts';
+import { closingOnFailure, withCloseStep } from '../../link/link.ts';
 import { Failure } from '../../system/errors.ts';
 import { fieldsOf, listOf } from '../../system/fields.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
@@ -72,9 +73,7 @@ export function devcontainerTarget(
       const workspace = await attachWith(attachment, settings);
       if (!stopFollowing && hasLifecycle(container, project.config))
         stopFollowing = await (await import('./lifecycle.ts')).runLifecycle(engine, project, container, settings);
-      const { link } = workspace;
-      if (!stopFollowing) return workspace;
-      return { ...workspace, link: { ...link, close: () => link.close().finally(stopFollowing) } };
+      return stopFollowing ? { ...workspace, link: withCloseStep(workspace.link, stopFollowing) } : workspace;
     } catch (error) {
       await stopFollowing?.();
       throw error;
@@ -131,10 +130,7 @@ export function devcontainerTarget(
     request: { ...request, container: undefined, workspace: folder, config: configFile, runtime: engine.name },
     async open(options) {
       const workspace = await openContainer(options);
-      return withGate(workspace, current as Container, options).catch(async (error: unknown) => {
-        await workspace.link.close();
-        throw error;
-      });
+      return closingOnFailure(workspace.link, () => withGate(workspace, current as Container, options));
     },
     isGated: hasGate,
     suggestedHosts: () =>

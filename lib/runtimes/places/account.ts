@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { type Link, runScript } from '../../link/link.ts';
+import { closingOnFailure, type Link, runScript } from '../../link/link.ts';
 import { sshLink } from '../../link/ssh-link.ts';
 import { Failure } from '../../system/errors.ts';
 import { workspacePath } from '../../system/paths.ts';
@@ -42,7 +42,7 @@ export function accountMachine(job: CopyJob, place: Place & { kind: 'account' })
     async open({ mayStart }) {
       const link = await connect();
       const copy = { top, store: { folder: store, writer: link, id: place.address } };
-      try {
+      await closingOnFailure(link, async () => {
         const isReady = readyCopy(job) && (await run(link, '[ ! -d "$top" ] || echo present')).includes('present');
         if (!isReady && !mayStart) throw notRunning(job);
         if (!isReady) {
@@ -50,10 +50,7 @@ export function accountMachine(job: CopyJob, place: Place & { kind: 'account' })
           await fillCopy(job, { ...copy, link });
           await completeCopy(job, { ...copy, link }, { machineId: own, top, directory: projectIn(job, top) });
         }
-      } catch (error) {
-        await link.close();
-        throw error;
-      }
+      });
       const directory = workspacePath(projectIn(job, top), job.request.workdir ?? '.');
       return { link, copy, directory, environment: {}, environmentProbe: 'loginInteractiveShell' };
     },

@@ -2,7 +2,7 @@ import { mkdirSync, readFileSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { extract } from 'tar';
 import { git } from '../../git/run.ts';
-import { type Link, runScript } from '../../link/link.ts';
+import { closingOnFailure, type Link, runScript } from '../../link/link.ts';
 import { withProgress } from '../../system/dialog.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
@@ -106,7 +106,7 @@ async function connect(
   const directory = workspacePath(projectIn(job, top));
   const link = await connectToDevpod(devpod, job.request.user ?? user);
   const workspace = { link, copy: { top }, environment: {}, environmentProbe };
-  try {
+  await closingOnFailure(link, async () => {
     // Some providers keep nothing of a container that has stopped.
     const isReady = !started || (readyCopy(job) && (await hasFiles(link, top)));
     if (!isReady) await asRoot(devpod, user, top).then(() => fillCopy(job, { link, top }));
@@ -117,15 +117,11 @@ async function connect(
       const sources = { ...projectSources(project, localEnv), localEnv, containerFolder: directory };
       const exec = { ...workspace, directory, remoteUser: user, sources };
       const lent = { ...link, close: () => Promise.resolve() };
-      await (
-        await runLifecycleAt({ ...site, link: lent, written: [project.config] }, exec)
-      )?.();
+      const stopFollowing = await runLifecycleAt({ ...site, link: lent, written: [project.config] }, exec);
+      await stopFollowing?.();
     }
     if (!isReady) await completeCopy(job, { link, top }, { machineId: devpod.id, top, directory });
-  } catch (error) {
-    await link.close();
-    throw error;
-  }
+  });
   return { ...workspace, directory: workspacePath(directory, job.request.workdir ?? '.') };
 }
 

@@ -1,3 +1,4 @@
+import { withCloseStep } from '../../link/link.ts';
 import { forbidReuse } from '../../system/caller.ts';
 import type { CopyRequest } from '../../workspace/copy.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
@@ -19,8 +20,7 @@ export async function selectCopy(request: WorkspaceRequest, copy: CopyRequest): 
       const workspace = await (options.mayStart
         ? withStartLock(job, () => machine.open(options))
         : machine.open(options));
-      const { link } = workspace;
-      return { ...workspace, hostFolder: folder, link: { ...link, close: () => link.close().finally(release) } };
+      return { ...workspace, hostFolder: folder, link: withCloseStep(workspace.link, release) };
     } catch (error) {
       release();
       throw error;

@@ -1,4 +1,4 @@
-import { type Link, LOADER, startScript } from '../../link/link.ts';
+import { closingOnFailure, type Link, LOADER, startScript } from '../../link/link.ts';
 import { readReports, withReports } from '../../link/reports.ts';
 import { keepSpareLoader } from '../../link/spare-loader.ts';
 import { withDeadline } from '../../system/deadline.ts';
@@ -25,13 +25,8 @@ export async function sshTarget(request: WorkspaceRequest): Promise<RuntimeTarge
 async function open(address: SshAddress, workdir: string | undefined): Promise<RuntimeWorkspace> {
   const { sshLink } = await import('../../link/ssh-link.ts');
   const link = await sshLink(address);
-  try {
-    const directory = await resolveDirectory(link, address, workdir);
-    return { link, directory, environment: {}, environmentProbe: 'loginInteractiveShell' };
-  } catch (error) {
-    await link.close();
-    throw error;
-  }
+  const directory = await closingOnFailure(link, () => resolveDirectory(link, address, workdir));
+  return { link, directory, environment: {}, environmentProbe: 'loginInteractiveShell' };
 }
 
 async function resolveDirectory(link: Link, address: SshAddress, workdir?: string): Promise<WorkspacePath | undefined> {

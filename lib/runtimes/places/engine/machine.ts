@@ -3,6 +3,7 @@ import { rmSync } from 'node:fs';
 import path from 'node:path';
 import { type Container, isStopped } from '../../../engines/engine.ts';
 import { removeNamed } from '../../../engines/volumes.ts';
+import { withCloseStep } from '../../../link/link.ts';
 import { workspacePath } from '../../../system/paths.ts';
 import type { GateSite } from '../../../workspace/gate-site.ts';
 import { projectKey } from '../../../workspace/keys.ts';
@@ -205,7 +206,7 @@ class TaskContainers {
       forwardPorts,
       portAttributes,
       gate,
-      link: { ...link, close: () => link.close().finally(stopFollowing) },
+      link: withCloseStep(link, stopFollowing),
       containerId: container.id,
       directory: workspacePath(ready.directory, workdir),
       copy: { top: ready.top, store },
