@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Container, Engine } from '../../engines/engine.ts';
 import { LABELS } from '../../engines/labels.ts';
+import { closingOnFailure, withCloseStep } from '../../link/link.ts';
 import { Failure } from '../../system/errors.ts';
 import { workspacePath } from '../../system/paths.ts';
 import type { GateSite } from '../../workspace/gate-site.ts';
@@ -67,19 +68,22 @@ export function managedTarget(
       const obstacle = network() === 'gate' && (await gateObstacle());
       if (obstacle) throw cannotGate(name, obstacle);
       const { container, release } = await lease(options);
-      const link = engine.link(container.id, request.user);
-      const gitAccess = await gitAccessOf(container.binds, link);
-      if (given && options.mayStart) settleIsolation(key, given);
+      const link = withCloseStep(engine.link(container.id, request.user), release);
+      // The service outlives a failed open, so a lease that stayed would keep the container in use.
+      const access = await closingOnFailure(link, async () => {
+        const gitAccess = await gitAccessOf(container.binds, link);
+        if (given && options.mayStart) settleIsolation(key, given);
+        return { ...gitAccess, gate: await siteOf(container) };
+      });
       return {
-        link: { ...link, close: () => link.close().finally(release) },
+        link,
         containerId: container.id,
         execAs: { engine: engine.name, user: request.user },
         directory: workspacePath(project.directory, request.workdir ?? '.'),
         environment: {},
         environmentProbe: 'loginInteractiveShell',
         hostFolder: folder,
-        ...gitAccess,
-        gate: await siteOf(container),
+        ...access,
         async offerGate() {
           if ((given?.network ?? network()) !== undefined || (await gateObstacle())) return undefined;
           return () => remember(key, { container: mergeSettings(rememberedSettings(key), { network: 'gate' }) });
