@@ -4,7 +4,7 @@ import type { Link } from '../../link/link.ts';
 import { sshStreamLink } from '../../link/ssh-stream-link.ts';
 import { withDeadline } from '../../system/deadline.ts';
 import { Failure, hasCode } from '../../system/errors.ts';
-import { findOnPath, finish, keepTail, type Process } from '../../system/processes.ts';
+import { findOnPath, finish, keepTail, type Outcome, type Process } from '../../system/processes.ts';
 import { startTethered } from '../../system/tether.ts';
 import type { Progress } from '../../system/user.ts';
 import { type DevpodCommand, devpodEnvironment, type EnvironmentPolicy } from './environment.ts';
@@ -30,13 +30,7 @@ export function devpodFor({ tool, configFile }: DevpodSettings, id: string, { ha
 }
 
 export async function isDevpodRunning(devpod: Devpod): Promise<boolean> {
-  const running = startDevpod(devpod, 'status', [...devpod.tool.jsonResult, devpod.id]);
-  running.stdin.end();
-  const { status, stdout, stderr } = await finish(
-    running,
-    `\`${commandLine(devpod.tool, 'status')}\``,
-    STATUS_LIMIT_MS,
-  );
+  const { status, stdout, stderr } = await runDevpod(devpod, 'status', devpod.tool.jsonResult, STATUS_LIMIT_MS);
   const state = /"state":\s*"(\w+)"/.exec(stdout)?.[1];
   if (status !== 0 || !state) throw devpodFailure(devpod, 'look at', stdout + stderr);
   return state === 'Running';
@@ -59,13 +53,7 @@ export async function devpodUp(devpod: Devpod, more: string[], progress: Progres
 
 /** Stops or deletes the workspace, with its machine if it has one of its own. */
 export async function endDevpod(devpod: Devpod, command: 'stop' | 'delete'): Promise<void> {
-  const running = startDevpod(devpod, command, [devpod.id]);
-  running.stdin.end();
-  const { status, stdout, stderr } = await finish(
-    running,
-    `\`${commandLine(devpod.tool, command)}\``,
-    CONNECT_LIMIT_MS,
-  );
+  const { status, stdout, stderr } = await runDevpod(devpod, command, [], CONNECT_LIMIT_MS);
   if (status !== 0) throw devpodFailure(devpod, command, stdout + stderr);
 }
 
@@ -85,6 +73,12 @@ export async function connectToDevpod(devpod: Devpod, user: string, progress?: P
     await tunnel.exited;
     throw hasCode(error, 'link-lost') ? devpodFailure(devpod, 'connect to', log()) : error;
   }
+}
+
+function runDevpod(devpod: Devpod, command: DevpodCommand, options: string[], limitMs: number): Promise<Outcome> {
+  const running = startDevpod(devpod, command, [...options, devpod.id]);
+  running.stdin.end();
+  return finish(running, `\`${commandLine(devpod.tool, command)}\``, limitMs);
 }
 
 function startDevpod(devpod: Devpod, command: DevpodCommand, args: string[]): Process {

@@ -20,7 +20,7 @@ import {
   readUpResult,
   type UpResult,
 } from './records.ts';
-import { findUnhiddenLogins, needsBuild, refuseUnhiddenLogins } from './registry-logins.ts';
+import { findUnhiddenLogins, refuseUnhiddenLogins, wouldOfferLogins } from './registry-logins.ts';
 import { type DevpodSettings, devpodSettings } from './settings.ts';
 import { connectThroughEngine } from './shortcut.ts';
 import { approveRestart, approveUp, type Start } from './start-approval.ts';
@@ -88,7 +88,7 @@ export async function prepareOpening(
   // The project is read on each open: DevPod acts on its file as it is now, and the workspace can edit that.
   const project = record ? projectOf(settings, record) : createFrom;
   const provider = readProvider(settings, record ? record.provider?.name : settings.defaultProvider);
-  const offersLogins = provider.buildsInside && !tool.canWithholdLogins && needsBuild(project);
+  const offersLogins = wouldOfferLogins(tool, provider, project);
   const devpod = { ...devpodFor(settings, id, provider), offersLogins };
   return { settings, devpod, provider, record, project, user, options };
 }

@@ -6,12 +6,19 @@ import { writeAtomically } from '../../system/files.ts';
 import { homeFolder, hostPath, statePath } from '../../system/paths.ts';
 import { hasFeatures } from '../devcontainer/config.ts';
 import type { Project } from '../devcontainer/project.ts';
+import type { PodProvider } from './records.ts';
+import type { PodTool } from './tools.ts';
 
 // A provider without Docker builds the image inside the container. DevPod offers that build every registry login that
 // it can find on the host, and has no option against it.
 
+/** Whether starting this project would offer the host's logins to a build. */
+export function wouldOfferLogins(tool: PodTool, provider: PodProvider, project: Project | undefined): boolean {
+  return provider.buildsInside && !tool.canWithholdLogins && needsBuild(project);
+}
+
 /** Without the project's files, we must assume that the workspace needs a build. */
-export function needsBuild(project: Project | undefined): boolean {
+function needsBuild(project: Project | undefined): boolean {
   const config = project?.config ?? {};
   return !config.image || Boolean(config.build ?? config.dockerFile) || hasFeatures(config);
 }

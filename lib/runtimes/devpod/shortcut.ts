@@ -16,7 +16,7 @@ export async function connectThroughEngine(tool: PodTool, container: string, use
   let outer: Link | undefined;
   try {
     const engine = dockerEngine();
-    if (!engine.address?.startsWith('unix://')) return undefined;
+    if (!engine.address.startsWith('unix://')) return undefined;
     outer = engine.link(container, 'root');
     const late = (): Failure => new Failure('timeout', 'It does not answer.', { fix: 'Use `devpod ssh`.' });
     return await withDeadline(startServer(tool, outer, user), LIMIT_MS, late);

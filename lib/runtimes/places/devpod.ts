@@ -19,7 +19,7 @@ import { parseMount } from '../devcontainer/mount-syntax.ts';
 import { loadProject, type Project } from '../devcontainer/project.ts';
 import { connectToDevpod, type Devpod, devpodFor, devpodUp, endDevpod, isDevpodRunning } from '../devpod/commands.ts';
 import { readPodRecord, readProvider, readUpResult, type UpResult } from '../devpod/records.ts';
-import { needsBuild, refuseUnhiddenLogins } from '../devpod/registry-logins.ts';
+import { refuseUnhiddenLogins, wouldOfferLogins } from '../devpod/registry-logins.ts';
 import { type DevpodSettings, devpodSettings } from '../devpod/settings.ts';
 import { uncheckedPowers } from '../devpod/start-approval.ts';
 import { DEVPOD, podToolNamed } from '../devpod/tools.ts';
@@ -67,7 +67,7 @@ export async function devpodMachine(job: CopyJob, place: DevpodPlace): Promise<M
   async function start(options: OpenOptions): Promise<{ project: Project; approved: Record<string, string> }> {
     const project = loadProject(job.folder, job.request.config ?? '');
     const approved = await approveOnDevpod(project, options);
-    const offersLogins = provider.buildsInside && !settings.tool.canWithholdLogins && needsBuild(project);
+    const offersLogins = wouldOfferLogins(settings.tool, provider, project);
     if (offersLogins) refuseUnhiddenLogins(devpod.id);
     if (exists() && !readyCopy(job)) await endDevpod(devpod, 'delete');
     const creation = exists()
@@ -154,14 +154,14 @@ async function writeSource(job: CopyJob, project: Project): Promise<string[]> {
   rmSync(root, { recursive: true, force: true });
   mkdirSync(root, { recursive: true, mode: 0o700 });
   const hasLocalFeature = Object.keys(project.config.features ?? {}).some((name) => name.startsWith('.'));
-  if (dockerfileOf(project.config) ?? hasLocalFeature) {
+  const dockerfile = dockerfileOf(project.config);
+  if (dockerfile ?? hasLocalFeature) {
     const archive = `${root}.tar`;
     await git(checkout.top, ['archive', `--output=${archive}`, start.work], { timeoutMs: ARCHIVE_LIMIT_MS });
     await extract({ file: archive, cwd: root });
     rmSync(archive);
   }
   // The files that the user has approved take the place of the commit's.
-  const dockerfile = dockerfileOf(project.config);
   if (dockerfile && isWithin(root, hostPath(root, file, '..', dockerfile)))
     replaceIn(
       root,
