@@ -23,7 +23,7 @@ export function requireSources(binds: Bind[]): void {
 }
 
 /** The mount that provides a path in the container: the deepest one. */
-export function mountAt(mounts: Bind[], file: string): Bind | undefined {
+function mountAt(mounts: Bind[], file: string): Bind | undefined {
   const depthOf = ({ target }: Bind): number => path.posix.resolve('/', target).length;
   return mounts
     .filter(({ target }) => isWithin(path.posix.resolve('/', target), file))

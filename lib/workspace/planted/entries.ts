@@ -1,6 +1,6 @@
 import * as fs from 'node:fs';
 import path from 'node:path';
-import { hasCode } from '../../system/errors.ts';
+import { hasCode, messageOf } from '../../system/errors.ts';
 import { statsOf as statsOnDisk } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { closing, draftName, IS_LINUX, isGone, MACOS_NOFOLLOW_ANY } from '../../system/no-links.ts';
@@ -141,4 +141,9 @@ function writeDraft(draft: string | Buffer, bytes: Buffer, mode: number, folder:
     // Where we are root, the workspace's user must still be able to use the file.
     if (process.getuid?.() === 0) ifPossible(() => fs.fchownSync(descriptor, folder.uid, folder.gid));
   });
+}
+
+/** A system error's message without the call and the path, which may be one in `/proc` that we made up. */
+export function causeOf(error: unknown): string {
+  return messageOf(error).replace(/,.*/s, '');
 }

@@ -1,9 +1,10 @@
 import path from 'node:path';
 import { canAsk, confirm, note } from '../../system/dialog.ts';
-import { adviceOf, hasCode, messageOf } from '../../system/errors.ts';
+import { adviceOf, hasCode } from '../../system/errors.ts';
 import { oneAtATime } from '../../system/one-at-a-time.ts';
 import { type RawPath, shownRaw } from '../../system/raw-path.ts';
 import { firstFew } from '../../system/wording.ts';
+import { causeOf } from './entries.ts';
 import { accept, findingText, type GuardFinding, type GuardScope } from './findings.ts';
 import type { Reachable } from './hand-over.ts';
 import { trackedAmong } from './hooks.ts';
@@ -51,7 +52,7 @@ export class Inspector {
   /** For work in the background: a failure is told, not thrown. */
   async inspectQuietly(inspection: Inspection, extent?: { walks: boolean }): Promise<void> {
     await this.inspect(inspection, extent).catch((error: unknown) =>
-      this.sayOnce(
+      this.#sayOnce(
         `Could not check what ${this.#target.name} has left for git on this machine to run:`,
         [adviceOf(error)],
         'Do not use git in its folders until a run ends without this.',
@@ -68,7 +69,7 @@ export class Inspector {
   }
 
   /** Tells the user the lines that are new in this run. */
-  sayOnce(heading: string, lines: string[], advice: string): void {
+  #sayOnce(heading: string, lines: string[], advice: string): void {
     const fresh = [...new Set(lines)].filter((line) => !this.#said.has(heading + line));
     for (const line of fresh) this.#said.add(heading + line);
     if (fresh.length > 0) this.#tell(`${heading}${listed(fresh)}\n${advice}`);
@@ -79,7 +80,7 @@ export class Inspector {
     const examine = async (): Promise<GitSurvey> => {
       const survey = new GitSurvey(inspection);
       await inSlices(survey.examine(marks));
-      this.sayOnce(
+      this.#sayOnce(
         'The record of these files was damaged, so they count as yours as they are now:',
         [...survey.findings.renewed].map(shownRaw),
         'Read them before you use git in that folder.',
@@ -91,7 +92,7 @@ export class Inspector {
       if (!(await this.#settle(survey, inspection, examine))) break;
       survey = await examine();
     }
-    this.sayOnce(
+    this.#sayOnce(
       'These could not be searched for what git on this machine would run:',
       [...gaps, ...survey.gaps],
       'Look through them before you use git there, or take them out of the mounted folder.',
@@ -116,7 +117,7 @@ export class Inspector {
       (entry?.changedAt ?? 0) < (inspection.unwatchedUntil ?? 0);
     const tracked = await trackedAmong(found);
     const projects = new Set(found.filter((finding) => finding.kind === 'tool' || tracked.has(finding)));
-    this.sayOnce(
+    this.#sayOnce(
       'Files that can run commands on this machine have changed:',
       [...projects]
         .filter((finding) => inspection.reportsAll || !isUnwatched(finding))
@@ -144,7 +145,7 @@ export class Inspector {
         const { batch, failed } = found.length > 0 ? switchOff(found, this.#target.name) : { failed: new Map() };
         if (!batch) return failed;
         hasChanged = true;
-        this.sayOnce(
+        this.#sayOnce(
           `Switched off what git on this machine would have obeyed, from ${this.#target.name} (${batch.id}):`,
           batch.items.map(({ summary }) => summary),
           `A copy is kept. If you want it back, run \`codex-devpod quarantine restore ${batch.id}\`.`,
@@ -157,9 +158,9 @@ export class Inspector {
       await (await import('./hand-over.ts')).handOver(this.#target, [...new Set(closed)]).catch(() => undefined);
       failed = await attempt();
     }
-    this.sayOnce(
+    this.#sayOnce(
       'These could NOT be switched off, and git on this machine will obey them:',
-      [...failed].map(([finding, error]) => `${findingText(finding)} (${messageOf(error).split(',')[0]})`),
+      [...failed].map(([finding, error]) => `${findingText(finding)} (${causeOf(error)})`),
       'Do not use git in that folder until you have read or removed them.',
     );
     return hasChanged;

@@ -3,14 +3,14 @@ import path from 'node:path';
 import { withLock } from '../../store/lock.ts';
 import { readRecord, type StoredFormat, writeStored } from '../../store/stored.ts';
 import { digestOf } from '../../system/digest.ts';
-import { Failure, hasCode, messageOf } from '../../system/errors.ts';
+import { Failure, hasCode } from '../../system/errors.ts';
 import { fieldsOf } from '../../system/fields.ts';
 import { listFolder, writeAtomically } from '../../system/files.ts';
 import { realPath, statePath } from '../../system/paths.ts';
 import { fromRaw, onDisk, type RawPath, shownRaw, toRaw } from '../../system/raw-path.ts';
 import { acceptedAt, acceptEntry, acceptSettings, forgetAccepted, unaccepted } from './baseline.ts';
 import { parseGitConfig, withoutSettings, withSettings } from './config-file.ts';
-import { type EntryContent, moveEntry, readEntry, removeEntry, writeEntry } from './entries.ts';
+import { causeOf, type EntryContent, moveEntry, readEntry, removeEntry, writeEntry } from './entries.ts';
 import { findingText, type GuardFinding } from './findings.ts';
 
 /** One thing that was switched off. */
@@ -93,7 +93,7 @@ export function restoreBatch(id: string): Promise<QuarantineBatch> {
         restoreItem(item);
       } catch (cause) {
         writeStored(path.join(folderOf(id), RECORD), FORMAT, { ...batch, items: batch.items.slice(index) });
-        throw new Failure('not-restored', `Cannot restore ${shownRaw(item.file)}: ${messageOf(cause).split(',')[0]}`, {
+        throw new Failure('not-restored', `Cannot restore ${shownRaw(item.file)}: ${causeOf(cause)}`, {
           fix: `Check that its folder is no link and that you may write to it. The copy is ${shownRaw(item.copy)}.`,
           cause,
         });

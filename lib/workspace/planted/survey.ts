@@ -1,12 +1,11 @@
 import path from 'node:path';
 import { hexDigest } from '../../system/digest.ts';
-import { messageOf } from '../../system/errors.ts';
 import { ancestors, homeFolder, hostPath } from '../../system/paths.ts';
 import { folded, type RawPath, shownRaw, toRaw } from '../../system/raw-path.ts';
 import { acceptedAt, acceptEntry, isSame } from './baseline.ts';
 import type { Setting } from './config-file.ts';
 import { Configs, expandHome } from './configs.ts';
-import { type FolderEntry, listEntries, readEntry, rawStatsOf } from './entries.ts';
+import { causeOf, type FolderEntry, listEntries, rawStatsOf, readEntry } from './entries.ts';
 import { Findings, type GuardScope, type RawCheckout } from './findings.ts';
 import { examineHooks } from './hooks.ts';
 import { leadsTo, pathIn, pointerIn, resolveLinks } from './pointers.ts';
@@ -53,7 +52,7 @@ export class GitSurvey {
     try {
       yield* work;
     } catch (error) {
-      this.gaps.push(`${shownRaw(place)}: ${messageOf(error).split(',')[0]}`);
+      this.gaps.push(`${shownRaw(place)}: ${causeOf(error)}`);
     }
     yield;
   }

@@ -1,10 +1,9 @@
 import { hexDigest } from '../../system/digest.ts';
-import { messageOf } from '../../system/errors.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { statePath } from '../../system/paths.ts';
 import { folded, type RawPath, shownRaw } from '../../system/raw-path.ts';
-import { listEntries, rawStatsOf } from './entries.ts';
+import { causeOf, listEntries, rawStatsOf } from './entries.ts';
 
 const WALK_LIMITS = { folders: 1_000_000, depth: 200, marks: 20_000 };
 /** A folder that changed this recently could change again without getting a new time. */
@@ -53,7 +52,7 @@ export class FolderWalk {
       try {
         this.#refresh(folder, listing);
       } catch (error) {
-        walked.gaps.push(`${shownRaw(folder)}: ${messageOf(error).split(',')[0]}`);
+        walked.gaps.push(`${shownRaw(folder)}: ${causeOf(error)}`);
       }
       const prefix = folder === '/' ? '/' : `${folder}/`;
       for (const name of listing[3]) walked.marks.push(prefix + name);
