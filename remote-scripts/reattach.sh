@@ -17,7 +17,7 @@ echo "$attempt" >"$session/attempt"
 stop_listed inward
 stop_listed grace
 
-# What the old link delivered must reach exec-server before it can be counted, which needs its output to move.
+# The old link's bytes are counted once exec-server has read them. Its output is drained, so that it keeps reading.
 cat "$from_server" >/dev/null &
 drain=$!
 while [ -s "$session/counting" ] && is_latest_attempt; do sleep 0.02 || sleep 1; done 2>/dev/null

@@ -7,7 +7,7 @@ missed() {
   [ "${1##*.}" -le "$from" ] && tail -c "+$((from - ${1##*.} + 1))" "$1" && shift && cat /dev/null "$@"
 }
 
-# A full disk leaves a gap.
+# `wanted` is removed when a full disk has left a gap in the log, and the session then cannot be resumed.
 if [ -e "$session/wanted" ] && missed | grep -qF "$marker"; then
   report ready
   missed

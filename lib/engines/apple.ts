@@ -46,7 +46,7 @@ export function appleEngine(): Engine {
       const found = (await listAll()).filter(
         ({ labels }) => name in labels && (value ?? labels[name]) === labels[name],
       );
-      // Finding a container of ours shows that the version is good, which spares a warm start the question.
+      // A container of ours proves that the version was checked, so a warm start skips that command.
       if (found.length === 0) await requireVersion();
       return found;
     },
@@ -76,7 +76,7 @@ export function appleEngine(): Engine {
       isLocal: true,
     }),
     report: refuse,
-    // It lists no commands, so only the leases of our own sessions tell of use.
+    // Apple's runtime cannot list a container's commands, so only our sessions' leases show that it is in use.
     isInUse: () => Promise.resolve(false),
     writtenBytes: refuse,
     processTable: refuse,

@@ -42,7 +42,7 @@ export function dockerNetworks(api: EngineApi, isLocal: boolean): EngineNetworks
       api.call('POST', `${at(network)}/connect`, { Container, EndpointConfig: { Aliases, IPAMConfig } }),
     disconnect: (Container, network) => api.call('POST', `${at(network)}/disconnect`, { Container, Force: true }),
     helperLink: (helper) => engineLink((command) => startHelper(api, helper, command)),
-    // The container's user may be able to write a folder on its PATH.
+    // The shell is named by its path, since the container's user could plant an `sh` on PATH for root to run.
     rootLink: (container) => engineLink(([, ...args]) => startExec(api, container, ['/bin/sh', ...args], '0')),
   };
 }
@@ -71,7 +71,7 @@ async function startHelper(
       SecurityOpt: ['no-new-privileges'],
       ReadonlyRootfs: true,
       AutoRemove: true,
-      // The engine would otherwise store all the traffic.
+      // The gate's traffic passes through the helper's stdout, which the engine would otherwise log.
       LogConfig: { Type: 'none' },
     },
   };

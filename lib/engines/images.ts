@@ -5,7 +5,7 @@ export interface Image {
   id: string;
   tags: string[];
   layers: string[];
-  /** Includes the layers that it shares with other images. */
+  /** The image's size, including the layers that it shares with other images. */
   bytes: number;
 }
 

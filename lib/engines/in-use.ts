@@ -5,7 +5,7 @@ import type { Container, Engine } from './engine.ts';
 /** The commands of a session that has just closed take a moment to end. */
 const ENDING_LIMIT_MS = 1000;
 
-/** Makes an engine's `isInUse` from its test for commands in a container, which a warm session has too. */
+/** Makes an engine's `isInUse`. A warm session runs commands too, so idle sessions are closed before the verdict. */
 export function besidesIdleSessions(hasCommands: (id: string) => Promise<boolean>): Engine['isInUse'] {
   return async (id) => {
     if (!(await hasCommands(id))) return false;

@@ -3,7 +3,7 @@ import type { Link } from '../link/link.ts';
 /** What the network gate needs of an engine. Only Docker has it. */
 export interface EngineNetworks {
   report(container: string): Promise<NetworkReport>;
-  /** Why the engine cannot keep a container in, if it cannot. `hasResolver`: the container uses the engine's own DNS server. */
+  /** Why the engine cannot isolate a container, if so. `hasResolver` is true if that uses the engine's DNS server. */
   obstacle(hasResolver: boolean): Promise<string | undefined>;
   /** Makes a network with no route out and no address of the host's, unless it exists. */
   provideClosed(network: string, labels: Record<string, string>): Promise<void>;

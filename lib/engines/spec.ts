@@ -41,7 +41,7 @@ export interface Volume {
   name: string;
   target: string;
   isReadOnly?: boolean;
-  /** It does not start with what the image has at its target. */
+  /** The engine does not copy the image's files at `target` into a new volume. */
   startsEmpty?: boolean;
 }
 

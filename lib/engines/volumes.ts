@@ -14,7 +14,7 @@ export function volumeLink(
   const [program, options] = [findOnPath(name) ?? name, withCallerDefaults({ detached: true })];
   const args = [
     ...['run', '--rm', '--interactive', '--network=none', '--no-healthcheck', '--log-driver=none', '--workdir=/'],
-    // An image that Compose built would hand these labels on.
+    // Compose's labels are emptied, since a container inherits them from its image and would pass for a service.
     ...[`--user=${user}`, `--label=${COMPOSE_PROJECT}=`, `--label=${COMPOSE_SERVICE}=`],
     ...volumes.map((volume) => `--volume=${volumeOption(volume)}`),
   ];

@@ -38,7 +38,7 @@ export async function provideOwnGit(checkout: Checkout): Promise<void> {
   await withLock(folder, provide, { activity: 'making a git directory' });
 }
 
-/** No container has seen the draft, so the host's git may work in it. */
+/** Fills the draft of an own git directory. No container has seen it, so the host's git can safely run there. */
 async function fill(draft: string, checkout: Checkout): Promise<void> {
   const { gitDir, seed } = partsOf(draft);
   saving(gitDir, () => writeOrigin(draft, checkout));

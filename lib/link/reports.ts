@@ -62,7 +62,7 @@ export async function readReports(stdout: Readable, tag = DEFAULT_TAG): Promise<
       break;
     }
   } catch {
-    // A link that breaks is told by the missing `ready`, like a script that ends early.
+    // The caller notices a broken link by the missing `ready`, as it does a script that ends early.
   }
   return Object.fromEntries(parseReports(output.toString(), tag));
 }

@@ -3,14 +3,14 @@ import { caller } from '../system/caller.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import { dockerEndpoint } from './engine-endpoint.ts';
 
-/** These choose the engine, and so which container a launch means. */
+/** The variables that choose the engine, and so decide which container a stored launch opens. */
 export const ENGINE_VARIABLES = [
   ...['DOCKER_HOST', 'DOCKER_CONTEXT', 'DOCKER_CONFIG', 'DOCKER_CERT_PATH', 'DOCKER_TLS_VERIFY', 'DOCKER_TLS'],
   ...['DOCKER_API_VERSION', 'DOCKER_DEFAULT_PLATFORM', 'CONTAINER_HOST', 'CONTAINER_CONNECTION', 'CONTAINER_SSHKEY'],
   ...['DEVPOD_HOME', 'DEVPOD_CONFIG', 'DEVSY_HOME', 'DEVSY_CONFIG'],
 ];
 
-/** These belong to the user's login, and not to one terminal. */
+/** The variables that belong to the user's login, and not to one terminal. */
 export const LOGIN_VARIABLES = ['HOME', 'USER', 'LOGNAME', 'XDG_RUNTIME_DIR', 'DBUS_SESSION_BUS_ADDRESS'];
 
 const ROUTE_VARIABLES = [

@@ -9,7 +9,7 @@ export type ArchiveContents = [name: string, file: string][];
 
 const BLOCK_BYTES = 512;
 const PIECE_BYTES = 2 ** 20;
-/** As quick as level 1, and smaller. Higher levels would hold up a fast link. */
+/** Gzip's level 2 is as quick as level 1, and compresses better. A higher level would be slower than a fast link. */
 const LEVEL = 2;
 
 /** A tar archive that depends only on the files' names and bytes, so that its checksum identifies them. */

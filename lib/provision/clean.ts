@@ -40,7 +40,7 @@ export class Sweep {
 }
 
 export async function cleanCache(sweep: Sweep): Promise<void> {
-  // A warm session runs the files that are to go.
+  // Warm sessions are closed first, since they run the files that are about to be removed.
   await releaseIdleSessions();
   const hostCodex = cachePath('host-codex');
   const locks = [...listFolder(cachePath('locks')), `${hostCodex}.lock`].filter(existsSync);

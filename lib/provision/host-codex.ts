@@ -32,7 +32,7 @@ const ABILITIES = [
 
 /** Raise this when ABILITIES changes, so that every Codex is checked again. */
 const CHECK_VERSION = 1;
-/** No script is this large, and no shim is both this large and named after Codex. */
+/** A file above this size whose name starts with `codex` is taken for the native program, not a script or shim. */
 const NATIVE_BYTES = 2 ** 20;
 /** Where each package manager keeps Codex, and how it updates it. pnpm's and Bun's folders hold a `node_modules` too. */
 const UPDATE_COMMANDS = [

@@ -49,7 +49,7 @@ export async function gateSiteOf(
   };
 }
 
-/** A service gets a new address when it restarts, but a burst of look-ups should ask the engine only once. */
+/** How long the engine's reports are reused. It is short, since a service gets a new address when it restarts. */
 const FRESH_MS = 1000;
 
 function recently(

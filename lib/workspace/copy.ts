@@ -5,7 +5,7 @@ export type Place = { name: string } & (
   | {
       kind: 'engine';
       engine: 'docker' | 'podman';
-      /** The variables that lead to it. */
+      /** The variables that select the engine, such as `DOCKER_HOST`. */
       variables: Record<string, string>;
       /** The engine sees this machine's files. */
       isLocal: boolean;

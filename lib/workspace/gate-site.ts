@@ -27,7 +27,7 @@ export interface GateSite {
   provideImage(image: string): Promise<void>;
 }
 
-/** Each notice of a refusal begins like this, by which a run's record knows it. */
+/** The start of each notice of a refusal. A run's record recognizes such a notice by it. */
 export const REFUSED = 'The network gate refused';
 
 export function refusalText({ host, port }: { host: string; port: number }, reason: string): string {

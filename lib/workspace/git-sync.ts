@@ -85,7 +85,7 @@ export class GitSync {
     return this.#problem();
   }
 
-  /** Call it when a client leaves a session that stays open. The next client is told afresh of what is still wrong. */
+  /** Exchanges for a client that leaves a session which stays open. The next client is told again of any problem. */
   async settle(): Promise<void> {
     await this.catchUp();
     this.#sumUp();

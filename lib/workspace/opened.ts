@@ -4,12 +4,12 @@ export type OpenListener = (target: WorkspaceTarget, workspace: Workspace) => vo
 
 let listener: OpenListener | undefined;
 
-/** Names the one part of this process that sees to it that git stays exchanged once a run has ended. */
+/** Sets the listener for workspaces with their own git directory. It keeps git exchanged after a run has ended. */
 export function onOwnGitOpened(given: OpenListener): void {
   listener = given;
 }
 
-/** Call it as the caller that has opened the workspace. */
+/** Tells the listener of an open. The current caller must be the one that opened the workspace. */
 export function noteOpened(target: WorkspaceTarget, workspace: Workspace): void {
   if (workspace.ownGit) listener?.(target, workspace);
 }

@@ -12,7 +12,7 @@ import type { HostRepository } from './repositories.ts';
 import type { Position } from './source.ts';
 
 const FULL_DISK = /no space left|quota exceeded|out of diskspace/i;
-/** Making the copy's git anew would not cure these. */
+/** Failures of the host's git, which a repair of the copy's repository would not cure. */
 const HOST_FAULT = /^Git failed in the host: .*(Permission denied|insufficient permission|Read-only file system)/s;
 
 /** One repository of a copy, and its counterpart on the host. */
@@ -67,7 +67,7 @@ export async function fetchWork(
 
 /** Objects wait in a folder of their own until all checks have passed, as they do in a push to a server. */
 async function receive({ id, host, copy, allowance, saved, haves }: Fetch, wants: string[]): Promise<void> {
-  // The copy lacks the commits that were made here, but has their trees.
+  // The copy lacks the commits that the host made for its saved work, but it has their trees.
   const trees = (await host.side.git(['rev-parse', `${saved.head}^{tree}`, `${saved.work}^{tree}`])).split('\n');
   const present = [saved.head, saved.work, ...haves, ...trees];
   if (wants.every((want) => present.includes(want))) return;

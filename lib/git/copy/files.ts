@@ -15,7 +15,7 @@ export interface Found {
   tree: string;
 }
 
-/** Makes a tree of a repository's files. `entries` count in their place, as does each `.gitmodules` of `modulesFrom`. */
+/** Makes a tree of a repository's files. The index `entries`, and the `.gitmodules` of `modulesFrom`, override them. */
 export async function readFiles({ side }: SideState, entries: string, modulesFrom = ''): Promise<Found> {
   const listing = ['print_files', String(WORK_LIMITS.bytes), String(WORK_LIMITS.files), modulesFrom];
   const said = await side.run([['print_position'], listing], { input: entries });

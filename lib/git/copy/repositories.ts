@@ -94,7 +94,7 @@ export async function readRefs(
   return Object.fromEntries(listing.split('\n').map((line) => line.split(' ') as [string, string]));
 }
 
-/** An undefined value deletes the ref. The log keeps each earlier value, which the agent may have thrown away. */
+/** An undefined value deletes the ref. The reflog keeps each earlier value, in case the agent has discarded that work. */
 export async function writeRefs(
   { side }: HostRepository,
   id: string,
@@ -106,7 +106,7 @@ export async function writeRefs(
   await side.git(['-c', 'core.fsync=committed,reference', 'update-ref', '--create-reflog', '--stdin'], lines.join(''));
 }
 
-/** The index is left out of the look, since it can be large and no copy gets it. */
+/** Takes a snapshot without the index, which can be large and which no copy gets. */
 async function lookAt(side: Side, way: InnerRepo[]): Promise<HostRepository> {
   const seen = await new Side(side.shell, { ...side.location, workTree: undefined }).snapshot();
   if (typeof seen !== 'string') return { ...seen, side, way };

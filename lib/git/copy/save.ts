@@ -36,7 +36,7 @@ export function saveWork(source: CopySource, site: CopySite): Promise<{ base: st
 
     const found = await readAll(top, source, { head, work }, fetch);
     const base = next && (await contains(top, found.parents, next)) ? next : known;
-    // Work that does not build on the base would merge as something other than its diff shows.
+    // Work that does not descend from the base is put on top of it, so that a merge brings what the diff shows.
     if (!(await contains(top, found.parents, base))) found.parents = [base];
     if (base !== start.head) found.tree = await withSubmodulesOf(top, base, found.tree);
     const position = await commit(top, source, found, { head, work });
@@ -74,7 +74,7 @@ async function readAll(host: HostRepository, author: Author, saved: Position, re
   return read(host, entries, saved);
 }
 
-/** A merge leaves a submodule's checkout behind, which would pass for the task's wish to undo the user's change. */
+/** Moves submodules that are behind `base` up to it. A merge does not update them, which would look like a revert. */
 async function withSubmodulesOf(host: HostRepository, base: string, tree: string): Promise<string> {
   let entries = '';
   for (const submodule of await submodulesOf(host)) {
@@ -85,7 +85,7 @@ async function withSubmodulesOf(host: HostRepository, base: string, tree: string
   return entries ? (await host.side.run([['edit_tree', tree]], { input: entries })).trim() : tree;
 }
 
-/** The same files on the same commit keep the commit that they had. */
+/** Commits the uncommitted files. If they and their parent are unchanged, the saved commit is reused. */
 async function commit(
   host: HostRepository,
   author: Author,

@@ -15,7 +15,7 @@ import type { CopySite, CopySource, Position } from './source.ts';
 
 /** Less than this goes straight to a copy, since writing to the store takes a container of its own. */
 const WORTH_STORING_BYTES = 2 ** 20;
-/** These describe the host's disk, its checkouts or its Git LFS, and not the project. */
+/** The settings that no copy gets, since they describe the host's disk, checkouts or Git LFS. */
 const OF_THE_HOST =
   /^(worktrees|symbolic .*|config core\.(filemode|ignorecase|symlinks|precomposeunicode)|config filter\.lfs\..*)$/;
 
@@ -108,7 +108,7 @@ export class Sender {
     return way.length === 0 ? toRaw(`refs/heads/${this.#source.branch}`) : '';
   }
 
-  /** Gives the commits that the store has. */
+  /** Makes the copy's repository, with its settings. Gives the commits that the store has. */
   async #create(host: HostRepository, copy: SideState): Promise<string[]> {
     const { name, email } = this.#source.author;
     const said = await copy.side.run(

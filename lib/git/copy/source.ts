@@ -36,7 +36,7 @@ export interface ObjectStore {
   writer: Link;
   /** The same for all copies that share it. */
   id: string;
-  /** It gets even a small commit, since other copies are made from it. */
+  /** The store gets even a small commit, since other copies are made from the store. */
   keepsAll?: boolean;
 }
 

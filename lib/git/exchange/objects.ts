@@ -74,7 +74,7 @@ export function sendReachable(route: Route, wants: string[], haves: string[]): P
   return route.isChecked ? sendPack(route, request) : sendThoroughly(route, request, haves);
 }
 
-/** If the quick way fails, this tries again with all that is `present` at the receiver. */
+/** Sends a pack based on a few nearby objects. If that fails, it tries again with all that the receiver has. */
 async function sendThoroughly(route: Route, request: PackRequest, present: string[]): Promise<void> {
   try {
     await sendPack(route, request);

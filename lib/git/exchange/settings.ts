@@ -75,7 +75,7 @@ export function withoutCredentials(url: string): string | undefined {
   if (/^ext::/i.test(url)) return undefined;
   const [, scheme, rest = ''] = /^(.*?:\/\/)(.*)$/s.exec(url) ?? [];
   if (!scheme) return url;
-  // A password may hold a slash or a question mark. What follows a host's colon is a port.
+  // A password may hold a slash or a question mark. Digits after a colon are a port, not a password.
   const hasPassword = /^[^/[]*:(?!\d*(\/|$))/.test(rest);
   const at = rest.lastIndexOf('@', hasPassword ? Infinity : `${rest}/`.indexOf('/'));
   const user = at > 0 && /ssh/i.test(scheme) ? `${rest.slice(0, at).replace(/:.*/s, '')}@` : '';

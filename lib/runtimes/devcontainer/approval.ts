@@ -26,10 +26,10 @@ export interface Owner {
   folder?: string;
 }
 
-/** What is needed depends on the variables given: one may hold the path of a mount. */
+/** Finds what a project needs, given these host variables. A variable may hold the path of a mount. */
 type FindNeeds = (localEnv: Record<string, string>) => Needs | Promise<Needs>;
 
-/** The ids of what one `open` has gone on without, so that its start and its attach do not both ask or warn. */
+/** The ids of the approvals that one `open` was denied, so that its start and its attach do not both ask or warn. */
 const withheldByOpen = new WeakMap<OpenOptions, Set<string>>();
 
 /** Has the user approve what a project wants of the host. Returns the host variables that it may have. */

@@ -68,7 +68,7 @@ async function cleanImagesIn(engine: Engine, sweep: ImageSweep): Promise<void> {
     tags.filter((tag) => made.some((one) => one.id === id && tag.replace(/^.*\//, '') === `${one.tag}:latest`));
   const isUnused = (image: Image): boolean =>
     made.some(({ id }) => id === image.id) &&
-    // A name that someone else has given it makes it theirs.
+    // An image that someone else has tagged is theirs, and stays.
     ourTags(image).length === image.tags.length &&
     !used.some((other) => isBuiltOn(other, image));
 

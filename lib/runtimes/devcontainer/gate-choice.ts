@@ -22,7 +22,7 @@ export function isGated(project: Project, { container }: WorkspaceRequest): bool
   return container?.network === undefined ? gatedConfigs(project) !== undefined : container.network === 'gate';
 }
 
-/** The project has the gate, or the sandbox question is still open and may end in it. */
+/** Whether the project has the gate, or may get it once the user answers the sandbox question. */
 export function mayGetGate(project: Project, request: WorkspaceRequest, { mayBeGated }: OpenOptions): boolean {
   const isOpen = !request.container?.network && !recall(answersKey(project.key)).sandboxFallback;
   return isGated(project, request) || (isOpen && mayBeGated === true);

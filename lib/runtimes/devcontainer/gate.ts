@@ -66,7 +66,7 @@ export async function openNetwork({ engine, project, container }: Devcontainer):
   await withStartLock({ key: project.key, name }, async () => unseal(engine, await stackOf(engine, container)));
 }
 
-/** A new container's set-up must reach its services on the engine's network, unless they hold another devcontainer in. */
+/** Unseals the services for a new container's set-up, unless a sealed devcontainer shares them. */
 export async function openForSetUp(engine: Engine, stack: Container[]): Promise<void> {
   if (!stack.some((one) => isDevcontainer(one) && existsSync(sealFile(one.id)))) await unseal(engine, stack);
 }
@@ -75,7 +75,7 @@ function isDevcontainer({ labels }: Container): boolean {
   return 'devcontainer.local_folder' in labels;
 }
 
-/** For a project that has the gate, and a run that has asked for the whole network. */
+/** When a gated project runs with `--network default`, this stores that choice or says that it lasts for one run. */
 export function settleOpenNetwork(project: Project, { container }: WorkspaceRequest): void {
   if (container?.remember) return forgetGate(project);
   forbidReuse();

@@ -9,7 +9,7 @@ import { isOwnGitMount } from '../../workspace/git-mounts.ts';
 import { workspaceStateFolder } from '../../workspace/memory.ts';
 import type { Project } from './project.ts';
 
-/** What our starts of one devcontainer have made. It is no label, since an image or another user can set a label. */
+/** What our starts of one devcontainer have made. It is kept in a file, since an image or another user can set a label. */
 export interface Made {
   /** The workspace's key, by which its Compose services are found once its own container is gone. */
   key?: string;

@@ -168,7 +168,7 @@ async function runLifecycleCommands(start: Start, container: Container): Promise
   return { settings, stopFollowing: await runLifecycle(engine, project, container, settings) };
 }
 
-/** A mistake in the Dockerfile must not cost the old container. But initializeCommand may make what the build needs. */
+/** Builds before the old container is removed, in case the build fails. Not if initializeCommand has to run first. */
 async function buildFirst(call: CliCall, stack: Container[]): Promise<void> {
   const { engine, project } = call;
   const name = projectName(project);

@@ -45,7 +45,7 @@ export async function startStoppedServices(
   }
 }
 
-/** A migration, say, must not run again at each attach. A job has succeeded, and has nothing that marks a server. */
+/** Whether a service is a one-off job, such as a migration, that has succeeded and must not run again at each attach. */
 async function isFinishedJob(engine: Engine, { id }: Container): Promise<boolean> {
   const { State, Config, HostConfig } = await engine.report(id);
   const restarts = ['always', 'unless-stopped'].includes(HostConfig.RestartPolicy?.Name ?? '');

@@ -101,7 +101,7 @@ export function devcontainerTarget(
     });
   }
 
-  /** The agent's first command comes after this, and the container's first set-up before it. */
+  /** Applies or offers the gate. This runs after the container's first set-up, and before the agent's first command. */
   async function withGate(
     workspace: RuntimeWorkspace,
     container: Container,
@@ -139,7 +139,7 @@ export function devcontainerTarget(
       if (!current || hasGate() || !gatedConfigs(project)) return;
       await (await import('./gate.ts')).closeNetwork({ engine, project, container: current });
     },
-    // A start would bring back a Compose service that has stopped.
+    // The stamp has the running services, since a new `open` would start one that has stopped.
     async stamp() {
       const stack = composeProject === undefined ? [] : await engine.list(`${COMPOSE_PROJECT}=${composeProject}`);
       return [

@@ -8,7 +8,7 @@ import { mountedAt } from './layout.ts';
 
 const PROBE = '[ ! -d "$directory" ] || [ -w "$directory" ] || report uid "$(id -u)"';
 
-/** The CLI gives the container's user the host user's id, unless that is root's. Then each edit fails unexplained. */
+/** The Dev Containers CLI does not map the container's user to a host user who is root, so edits would fail unexplained. */
 export async function warnIfUnwritable(
   { link }: RuntimeWorkspace,
   container: Container,

@@ -42,7 +42,7 @@ export async function devpodTargetByName(
   throw new Failure('no-such-workspace', `${missing}.`, { fix: known.join(' ') });
 }
 
-/** The workspace that DevPod already has for this project. Its id is no guide: all folders of one name share it. */
+/** DevPod's existing workspace for this project. It is found by folder, since folders of one name share an id. */
 export async function findDevpodTarget(
   project: Project,
   request: WorkspaceRequest,

@@ -2,7 +2,7 @@ import { usageFailure } from '../../system/errors.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { shown } from '../../system/printable.ts';
 
-/** No such name can be taken for an option or a path. */
+/** A Kubernetes name, which kubectl cannot mistake for an option or a path. */
 const NAME = /^[a-z\d]([a-z\d.-]{0,251}[a-z\d])?$/;
 
 export interface PodAddress {

@@ -24,9 +24,9 @@ import { clusterFolder, noteUse } from './recent.ts';
 import type { PodRecipe } from './recipe.ts';
 
 export const DEPOT_PORT = 7417;
-/** A pod that only helps needs no user of the image's, and passes the "restricted" profile with any image. */
+/** The user of depots and trial pods. It is not root, so they pass the "restricted" profile with any image. */
 export const HELPER_USER = { uid: 1000, gid: 1000 };
-/** The tasks of a batch look at their depot once, and not once each. */
+/** How long a depot's record is trusted, so that the tasks of a batch do not each ask the cluster. */
 const TRUSTED_FOR_MS = 30_000;
 const FETCH_LIMIT_MS = 30 * 60_000;
 const FORMAT = { version: 1, isWhole: ({ stock }: { stock?: unknown }): boolean => Array.isArray(stock) };
@@ -40,7 +40,7 @@ export interface DepotRecord {
   hasPerl: boolean;
   nameservers: string[];
   user: PodPlan['user'];
-  /** The commits, and the choices of Codex, that it has been sent. */
+  /** The ids of the commits and Codex versions that the depot has been sent. */
   stock: string[];
   seenAt: number;
 }
@@ -63,7 +63,7 @@ export class Depot {
     this.#file = depotFile(place, this.#name);
   }
 
-  /** Starts it, unless it is running. */
+  /** Starts the depot, unless it is running. */
   async open(): Promise<DepotRecord> {
     return this.#fresh() ?? this.#locked(() => this.#open());
   }
@@ -72,7 +72,7 @@ export class Depot {
     return podLink(this.#place, this.#name, CONTAINER_NAME);
   }
 
-  /** Sends it what it lacks for this task. */
+  /** Sends the depot the Codex and the commit that this task needs, unless it has them. */
   async stock(source: CopySource, codex: OpenOptions['codex']): Promise<DepotRecord> {
     const link = this.link();
     const store = { folder: SEED_TARGET, writer: link, id: this.#name, keepsAll: true };
@@ -155,7 +155,7 @@ export class Depot {
   }
 }
 
-/** Call it when a depot has been deleted. */
+/** Removes the record of a depot that has been deleted. */
 export function forgetDepot(cluster: Cluster, name: string): void {
   rmSync(depotFile(cluster, name), { force: true });
 }
@@ -173,7 +173,7 @@ async function deleteEndedPods(cluster: Cluster): Promise<void> {
   await kubectl(cluster, ['delete', 'pods', '--wait=false', ...ended]);
 }
 
-/** Kubernetes takes only numbers. `entry` has those of the image's account of that name or id. */
+/** The user's numeric ids, since Kubernetes takes no name. `entry` has the ids from the image's `/etc/passwd`. */
 function idsOf(user: string, entry: string[] | undefined, image: string): PodPlan['user'] {
   if (!user) return undefined;
   const [name = '', group = ''] = user.split(':');

@@ -45,7 +45,7 @@ export async function preparePolicy(place: ClusterPlace, { hasPerl }: DepotRecor
   );
 }
 
-/** Policies only add up, so one that allows something undoes one that allows nothing. */
+/** Whether a policy allows egress for a pod with these labels. Policies add up, so that would undo ours. */
 export function letsOut(
   { spec: { podSelector = {}, egress = [] } }: NetworkPolicy,
   labels: Record<string, unknown>,

@@ -10,7 +10,7 @@ import type { Cluster } from '../../workspace/copy.ts';
 import type { PodAddress } from './address.ts';
 
 const LIMIT_MS = 60_000;
-/** These choose the kubeconfig, and the account of a cloud's login plugin. */
+/** The variables that choose the account of a cloud's login plugin. */
 const LOGIN_VARIABLES = ['AWS_PROFILE', 'AWS_REGION', 'AWS_CONFIG_FILE', 'CLOUDSDK_CONFIG', 'AZURE_CONFIG_DIR'];
 
 /** By what kubectl says, the kind of failure and the next step. The first that fits counts. */

@@ -112,7 +112,7 @@ class TaskPod {
         options,
       );
     } catch (error) {
-      // A command fails in its own words when its pod is evicted or the cluster is out of reach.
+      // If the pod has gone, as by an eviction, that is reported in place of the command's own error.
       const isLost = !isRunning(await findPod(place, name), CONTAINER_NAME);
       await deletePod(place, name).catch(() => undefined);
       throw isLost ? notRunning(job) : error;

@@ -18,7 +18,7 @@ import { clusterFolder } from './recent.ts';
 import { podRecipeOf, unusedOnPods } from './recipe.ts';
 
 const TRIAL_SECONDS = 5;
-/** A cluster may get a network plugin that enforces policies. One that loses it is found out by each task's pod. */
+/** A failed trial is repeated after this long. A passed one is not, since each task's pod checks its own isolation. */
 const RETRY_TRIAL_MS = 3_600_000;
 const FORMAT = { version: 1, isWhole: ({ at }: { at?: unknown }): boolean => typeof at === 'number' };
 
@@ -31,7 +31,7 @@ export async function clusterPlace(rest: string, { registry, templateFile }: Clu
 }
 
 /**
- * Meets, while the user is there, whatever would keep a task's pod from starting. With `wantsGate`, it gives the reason
+ * Checks that a task's pod can start, while the user is there to see a failure. With `wantsGate`, it gives the reason
  * why the gate would not hold, if there is one.
  */
 export async function examinePlace(
@@ -66,7 +66,7 @@ export async function examinePlace(
   return (await isEnforced(place, { name, image: recipe.image }, depot)) ? undefined : NOT_ENFORCED;
 }
 
-/** Only a trial tells, since a cluster stores a NetworkPolicy whether or not anything enforces it. */
+/** Tries our NetworkPolicy on a pod, since a cluster stores a policy whether or not anything enforces it. */
 async function isEnforced(
   place: ClusterPlace,
   trial: { name: string; image: string },

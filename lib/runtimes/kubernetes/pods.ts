@@ -73,7 +73,7 @@ export function reasonOf({ metadata, status }: Pod): string {
   return oneLine([reason ?? status.phase, message].filter(Boolean).join(': '));
 }
 
-/** Nothing of a pod of ours needs time to end, since its work is saved. */
+/** Deletes a pod with no grace period, since its work is saved already. */
 export async function deletePod(cluster: Cluster, name: string): Promise<void> {
   await kubectl(cluster, ['delete', 'pod', name, '--ignore-not-found', '--wait=false', '--now']);
 }

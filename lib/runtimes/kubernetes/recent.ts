@@ -19,7 +19,7 @@ export function clusterFolder({ context, namespace, variables }: Cluster): strin
   return statePath('kubernetes-v1', digestOf([context, namespace, variables.KUBECONFIG]));
 }
 
-/** Call it before a pod is made. */
+/** Records a namespace before a pod is made in it, so that listings ask it. */
 export function noteUse({ context, namespace, variables }: Cluster): void {
   const cluster = { context, namespace, variables };
   writeRecord(path.join(clusterFolder(cluster), 'cluster.json'), FORMAT, cluster);

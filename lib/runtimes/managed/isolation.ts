@@ -57,7 +57,7 @@ function forOneRun(remembered: ContainerSettings, given: ContainerSettings | und
   const mayLoosen: Record<IsolationSetting, boolean> = {
     // A named network may be an internal one, so leaving it counts, and choosing a first one does not.
     network: remembered.network !== undefined && wanted.network !== 'none',
-    // Two profiles cannot be ranked.
+    // Any change counts, since we cannot tell which of two profiles is stricter.
     seccomp: true,
     gpus: wanted.gpus !== undefined,
   };

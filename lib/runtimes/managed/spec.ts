@@ -20,7 +20,7 @@ const DEFAULTS = { 'pids-limit': '4096', 'tmp-size': '2g', 'shm-size': '1g' };
 const HOOK_LOG = '/tmp/.codex-devpod-start.log';
 const HOOK_STATUS = '/tmp/.codex-devpod-started';
 
-// A shell that waits collects orphans, so no engine's own init is needed.
+// Process 1 is a shell that reaps orphans while it waits, so the engine's own init is not needed.
 const MAIN = `trap 'exit 0' TERM
 [ ! -x ${START_HOOK} ] || ${START_HOOK} >${HOOK_LOG} 2>&1
 echo $? >${HOOK_STATUS}

@@ -54,7 +54,7 @@ export function accountMachine(job: CopyJob, place: Place & { kind: 'account' })
       const directory = workspacePath(projectIn(job, top), job.request.workdir ?? '.');
       return { link, copy, directory, environment: {}, environmentProbe: 'loginInteractiveShell' };
     },
-    // The session's end has ended the task's processes.
+    // There is nothing to stop, since the task's processes end with its session.
     stop: () => Promise.resolve(),
     async remove({ withStore }) {
       const link = await connect();

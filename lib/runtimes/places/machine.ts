@@ -31,7 +31,7 @@ export interface CopyJob extends CopyRequest {
   request: WorkspaceRequest;
 }
 
-/** A machine whose copy was completed. No agent has worked in any other, so that one can be thrown away. */
+/** The record of a completed copy. A machine without one has had no agent in it, and can be thrown away. */
 export interface ReadyCopy {
   machineId: string;
   top: string;
@@ -58,7 +58,7 @@ export function fillCopy(job: CopyJob, site: CopySite): Promise<void> {
   return withProgress('Sending the repository', () => makeCopy(job.source, site));
 }
 
-/** Call it once the set-up has run and the network is closed. */
+/** Adds the agent's saved work, and marks the copy as ready. The set-up must have run, and the network be closed. */
 export async function completeCopy(job: CopyJob, site: CopySite, ready: ReadyCopy): Promise<void> {
   await restoreWork(job.source, site);
   writeRecord(readyFile(job.key), FORMAT, ready, { isDurable: true });

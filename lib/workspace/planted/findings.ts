@@ -93,7 +93,7 @@ export class Findings {
     return isDamaged || this.scope.isNewGround(file);
   }
 
-  /** Husky writes its hooks anew in each worktree. */
+  /** Whether a worktree's file equals the main checkout's accepted one, as the hooks that Husky writes there do. */
   #isAsInMain(file: RawPath, entry: EntryContent, { top, main }: RawCheckout): boolean {
     if (main === undefined || !liesIn([top], file)) return false;
     const twin = path.join(main, path.relative(top, file));
@@ -109,7 +109,7 @@ export function accept(finding: GuardFinding): void {
   else forgetAccepted(file);
 }
 
-/** A tool's file is accepted without a question, which must not count where git reads the same file. */
+/** A tool's file has a key of its own, so that accepting it without a question does not also accept it as git's. */
 function keyOf({ file, kind }: GuardFinding): string {
   return kind === 'tool' ? `tool:${file}` : file;
 }

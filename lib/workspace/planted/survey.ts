@@ -97,7 +97,7 @@ export class GitSurvey {
     return is !== was && !isRewritten;
   }
 
-  /** One of the user's other repositories must not get a work tree that the workspace writes. */
+  /** Whether a `.git` file may name this git directory. Another repository of the user's is not allowed. */
   #mayLeadTo(gitDirectory: RawPath, dotGit: RawPath): boolean {
     if (canWrite(this.#scope.reach, gitDirectory) || !rawStatsOf(gitDirectory)) return true;
     return this.#isOwnModule(gitDirectory) || leadsTo(gitDirectory, 'gitdir', dotGit);

@@ -8,7 +8,7 @@ import { causeOf, listEntries, rawStatsOf } from './entries.ts';
 const WALK_LIMITS = { folders: 1_000_000, depth: 200, marks: 20_000 };
 /** A folder that changed this recently could change again without getting a new time. */
 const RACY_MS = 2500;
-/** Git uses relative paths, and so gets further than we do. This leaves room for the names in a git directory. */
+/** A longer path is reported as a gap: git can reach it by a relative path, and we could not open the files in it. */
 const LONGEST_PATH = (process.platform === 'linux' ? 4096 : 1024) - 64;
 const MARK_NAMES = new Set(['.git', 'head']);
 const SYSTEM_FOLDERS = ['/proc', '/sys', '/dev'];

@@ -100,7 +100,7 @@ async function ownNames(engine: Engine, kind: 'network' | 'volume', project: str
   return OUR_PROJECT.test(project) ? listOfProject(engine, kind, project, { fix: FIX }) : [];
 }
 
-/** Apple's runtime has no Compose, and other commands. */
+/** The path of Docker's or Podman's command. Apple's runtime gives none, since it has no Compose. */
 function programOf(engine: string): string | undefined {
   return Object.hasOwn(DEVCONTAINER_ENGINES, engine) ? findOnPath(engine) : undefined;
 }

@@ -16,7 +16,7 @@ export function reasonToKeep(closed: Closed, isForced: boolean): 'unfinished' | 
   }
   if (isForced || closed.stage === 'freeing') return undefined;
   if (Date.now() < expiryOf(closed)) return 'recent';
-  // Without its record, nothing would free the parts on a disk that is not mounted now.
+  // The record stays while its disk is not mounted, since nothing else would free the parts there later.
   return !isThere && closed.admin && !heldAt(closed, 'admin') ? 'unreachable' : undefined;
 }
 

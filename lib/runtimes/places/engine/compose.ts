@@ -56,7 +56,7 @@ export async function createCompose(
   const mounts = new Map(servicesOf(merged).map(([name, service]) => [name, mountCopy(job, bindsOf(service, merged))]));
   mounts.set(main, workspace);
   const model = modelOf(site, job, merged, { main, mounts });
-  // The model may hold the values of an `env_file`, so it is in no file.
+  // The model goes on stdin and into no file, since it may hold the secrets of an `env_file`.
   const up = (...options: string[]): Promise<string> =>
     compose(
       [...(args[0] === 'compose' ? ['compose'] : []), '-p', machineName(job), '-f', '-', 'up', ...options],

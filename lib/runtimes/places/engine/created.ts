@@ -14,12 +14,12 @@ export interface Created {
   id: string;
   top: string;
   directory: string;
-  /** Its volumes, which its user is to own. */
+  /** That container's volumes, which its user is to own. */
   volumes: Volume[];
-  /** By container. */
+  /** The symbolic links into the copy, by the id of the container that gets them. */
   links: Map<string, CopyMounts['links']>;
   dropped: string[];
-  /** What they start may read the project's files, or may not be able to give the volumes to its user. */
+  /** The copy is filled before the start, since a container may read it at once or may lack the right to `chown` it. */
   needsFilesFirst: boolean;
   start(): Promise<void>;
 }

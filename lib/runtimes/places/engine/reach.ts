@@ -14,7 +14,7 @@ import type { Place } from '../../../workspace/copy.ts';
 
 export type EnginePlace = Place & { kind: 'engine' };
 
-/** Docker signs in anew for each request, and forwards what the user's SSH config says. */
+/** Without these options, Docker would sign in for each request, and forward what the user's SSH config says. */
 const SSH_OPTIONS = [
   ...CONNECTION_OPTIONS,
   ...['BatchMode=yes', 'RequestTTY=no', 'PermitLocalCommand=no'],
