@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { engineOutput } from '../../engines/engine-command.ts';
 import type { Engine, Labels } from '../../engines/engine.ts';
 import { DEVCONTAINER_ENGINES, firstReady } from '../../engines/engines.ts';
 import { readRecord, writeRecord } from '../../store/stored.ts';
@@ -6,7 +7,6 @@ import { note } from '../../system/dialog.ts';
 import { digestOf } from '../../system/digest.ts';
 import { Failure, usageFailure } from '../../system/errors.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
-import { run } from '../../system/processes.ts';
 import type { ClusterPlace } from '../../workspace/copy.ts';
 import type { OpenOptions } from '../../workspace/workspace.ts';
 import { approveProject } from '../devcontainer/approval.ts';
@@ -78,8 +78,13 @@ export async function podRecipeOf(
 
 /** The properties that have no effect on a pod. */
 export function unusedOnPods({ config }: Project, { settings }: PodRecipe): string[] {
-  const isSet = (value: unknown): boolean => value !== undefined && String(value) !== '';
-  const unused = NOT_FOR_PODS.filter((name) => [config, ...settings].some((entry) => isSet(fieldsOf(entry)[name])));
+  // What these two have by default is what a pod does.
+  const defaults: Fields = { privileged: false, overrideCommand: true };
+  const isSet = (name: string, value: unknown): boolean =>
+    value !== undefined && value !== defaults[name] && String(value) !== '';
+  const unused = NOT_FOR_PODS.filter((name) =>
+    [config, ...settings].some((entry) => isSet(name, fieldsOf(entry)[name])),
+  );
   return settings.includes(config) && config.initializeCommand ? [...unused, 'initializeCommand'] : unused;
 }
 
@@ -144,7 +149,7 @@ async function build(
   const format = { version: 1, isWhole: (): boolean => true };
   const push = async (): Promise<void> => {
     if (readRecord(file, format)) return;
-    await run(engine.name, ['tag', report.id, image]);
+    await engineOutput(engine.name, ['tag', report.id, image]);
     await pushImage(engine, image);
     writeRecord(file, format, { image });
   };
