@@ -1,3 +1,4 @@
+import { RUN_STATES } from '../runs/run.ts';
 import { choice, count, flag, list, type Option, text } from '../settings/option.ts';
 import { MOST_ATTEMPTS } from '../tasks/task.ts';
 
@@ -79,14 +80,5 @@ export const COMMAND_OPTIONS = {
   limit: count('How many to list', [1, 999_999]),
   before: count('Only runs with a lower id', [1], { placeholder: 'ID' }),
   source: text('NAME', 'Only the runs of this source, such as trigger:ID'),
-  state: choice('STATE', 'Only runs in this state', [
-    'queued',
-    'running',
-    'succeeded',
-    'failed',
-    'timed-out',
-    'cancelled',
-    'interrupted',
-    'skipped',
-  ]),
+  state: choice('STATE', 'Only runs in this state', RUN_STATES),
 } as const satisfies Record<string, Option>;

@@ -62,7 +62,7 @@ export function requireOrigin(folder: string, name = 'the project'): OwnGitOrigi
   const origin = readOrigin(folder);
   if (origin && isStillThere(origin)) return origin;
   const problem = `The git directory of ${origin?.top ?? name} has been replaced since its container started.`;
-  throw new Failure('git-replaced', problem, { fix: 'Stop the container, then run codex-devpod again.' });
+  throw new Failure('git-replaced', problem, { fix: 'Stop the container with `codex-devpod stop`, then try again.' });
 }
 
 /** Distinguishes a folder from a later one at the same path. */

@@ -17,8 +17,11 @@ export async function exchangeGit(top: string, containers: FoundContainer[]): Pr
   if (found) {
     const { id, binds } = found.container;
     const link = found.engine.link(id, labelledUser(found.container));
-    await startGitSync(() => ({ link, ownGit: ownGitOf(binds) }))?.close();
-    await link.close();
+    try {
+      await startGitSync(() => ({ link, ownGit: ownGitOf(binds) }))?.close();
+    } finally {
+      await link.close();
+    }
   }
   return unexchangedWork(ownGitFolder(top));
 }
