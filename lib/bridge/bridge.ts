@@ -8,34 +8,24 @@ import type { Endpoint } from '../http/web-sockets.ts';
 import type { Settings } from '../settings/table.ts';
 import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
-import { warn } from '../system/dialog.ts';
 import type { Failure } from '../system/errors.ts';
-import { type Fields, fieldsOf } from '../system/fields.ts';
-import { workspacePath } from '../system/paths.ts';
 import { remember } from '../workspace/memory.ts';
-import { mountedPath } from '../workspace/mounted-path.ts';
+import { choosePins, type PinRequest, type Running } from './choose-pins.ts';
 import { generatedImages } from './extensions/generated-images.ts';
-import { routeHooks } from './extensions/hooks.ts';
 import { hostFileDetour } from './extensions/host-files.ts';
 import { McpProcesses } from './extensions/mcp-processes.ts';
-import { mcpSettings, serverNames } from './extensions/mcp-settings.ts';
-import { pluginServers } from './extensions/plugin-servers.ts';
-import { readProjectSettings } from './extensions/project-settings.ts';
 import { userSkills } from './extensions/skills.ts';
-import type { Pins } from './front/pins.ts';
-import { type Admission, type ClientOptions, FrontProxy } from './front/proxy.ts';
+import { type Admission, FrontProxy } from './front/proxy.ts';
 import { prepareAnchor } from './host/anchor.ts';
 import { LOGIN_IN_MEMORY, signInWithKey } from './host/api-key.ts';
-import { type AppServer, type AppServerLaunch, startAppServer } from './host/app-server.ts';
-import { addEnvironment, type CodexSettings, inspectHost } from './host/checks.ts';
-import { MEMORIES_NOTICE, memoryFeatures, SKILL_INSTALLS } from './host/features.ts';
+import { startAppServer } from './host/app-server.ts';
+import { addEnvironment, inspectHost } from './host/checks.ts';
 import { hookShellVariables } from './host/hook-shell.ts';
-import { choosePermissions, type PermissionRequest } from './permissions.ts';
 import { serveRelay } from './remote/relay.ts';
 import { RelayFilter } from './remote/relay-filter.ts';
 import { Remote, type RemoteOptions } from './remote/remote.ts';
 
-export type { Admission, ClientOptions };
+export type { Admission };
 
 /** The workspace takes longer to start than the app-server, so its first requests go out before we get busy. */
 const HEAD_START_MS = 10;
@@ -47,12 +37,10 @@ export interface Provider {
   env: Record<string, string>;
 }
 
-export interface BridgeOptions extends PermissionRequest, RemoteOptions {
+export interface BridgeOptions extends PinRequest, RemoteOptions {
   codexHome: string;
   /** The user's `-c`, `--enable` and `--disable` options. */
   configArgs: string[];
-  /** The settings of the user's `--profile`, which the app-server cannot load by itself. */
-  profile: Fields;
   provider: Provider | undefined;
   /** A key to sign in with, for this bridge alone. */
   apiKey?: string;
@@ -60,16 +48,10 @@ export interface BridgeOptions extends PermissionRequest, RemoteOptions {
   clientName: 'codex-tui' | 'codex_exec';
   /** Whether the conversations are listed by `sessions` and `resume`. */
   isIndexed: boolean;
-  /** For how long Codex keeps an idle conversation loaded, and so locked, once it has no client. */
-  unloadDelaySeconds: number;
   /** The settings that each indexed conversation remembers. */
   remembered: Settings;
-  /** More folders that commands may write to. A relative one counts from the workspace's directory. */
-  addedDirectories: string[];
   /** Names that Codex's own configuration may send to the workspace. */
   forwardedVariables: string[];
-  /** More entries for `mcp_servers`. */
-  mcpServers: Fields;
 }
 
 /** A workspace with Codex running behind it. Each client connects through an admission of its own. */
@@ -87,14 +69,9 @@ export interface Bridge extends Omit<FrontProxy, 'close'> {
 }
 
 /** The two halves of Codex, both running, and the relay between them. */
-interface Servers {
-  launch: AppServerLaunch;
+interface Servers extends Running {
   clientEnv: NodeJS.ProcessEnv;
-  appServer: AppServer;
-  userSettings: CodexSettings;
-  remote: Remote;
   relay: Endpoint;
-  mcp: McpProcesses;
 }
 
 /** Opens a bridge. All that it starts is registered with `cleanup`, also when it fails half-way. */
@@ -162,70 +139,6 @@ export async function prepareLaunch(
     CODEX_INTERNAL_APP_SERVER_REMOTE_CONTROL_DISABLED: '1',
   });
   return { clientEnv, launch: { executable: hostCodex.executable, anchor, env, configArgs, client } };
-}
-
-/** Decides the settings of every conversation, and starts the hooks' endpoint that they name. */
-async function choosePins(options: BridgeOptions, running: Servers, cleanup: Cleanup): Promise<Pins> {
-  const { provider, profile } = options;
-  const { launch, appServer, userSettings, remote, mcp } = running;
-  const { directory } = remote;
-  const { isHost } = options.target.abilities;
-  const settings = { ...userSettings, ...profile };
-  const [permissions, plugins, hooks] = await Promise.all([
-    choosePermissions(options, settings, remote),
-    pluginServers(launch, userSettings),
-    isHost ? undefined : routeHooks({ appServer, launch, directory, profile }, cleanup),
-  ]);
-  const servers = {
-    configured: userSettings.mcp_servers,
-    added: { ...plugins, ...hooks?.servers, ...options.mcpServers },
-    profile: profile.mcp_servers,
-    options: userSettings.fromOptions?.mcp_servers,
-  };
-  mcp.supervise(appServer, remote, cleanup);
-  const project = readProjectSettings({
-    remote,
-    userSettings,
-    takenNames: serverNames(servers),
-    hasOwnModel: provider !== undefined && userSettings.fromOptions?.model !== undefined,
-    mayRunServers: !isHost && !isReadOnly(permissions),
-    processes: mcp,
-  });
-  const memories = memoryFeatures(userSettings, profile, userSettings.fromOptions ?? {});
-  if (memories.length > 0) warn(MEMORIES_NOTICE);
-  void project.then(({ notice }) => notice && warn(notice));
-  return {
-    anchor: launch.anchor,
-    directory,
-    addedDirectories: options.addedDirectories.map(
-      (folder) => mountedPath(remote.workspace, folder) ?? workspacePath(directory, folder),
-    ),
-    permissions,
-    config: {
-      thread_unload_delay_secs: userSettings.thread_unload_delay_secs ?? options.unloadDelaySeconds,
-      // The gate decides on each host, so the sandbox need not keep commands from all of them.
-      ...(remote.workspace.gate &&
-        !userSettings.sandbox_workspace_write && { 'sandbox_workspace_write.network_access': true }),
-      ...profile,
-      ...hooks?.config,
-      ...mcpSettings(servers, mcp, launch.anchor),
-      // The environment was learnt once, and a login shell would reset PATH for each command.
-      ...(!isHost && { allow_login_shell: false }),
-    },
-    projectConfig: project.then(({ config }) => config),
-    disabledFeatures: [SKILL_INSTALLS, 'memories', ...memories],
-    allowsNetwork: Boolean(
-      settings.sandbox_workspace_write
-        ? fieldsOf(settings.sandbox_workspace_write).network_access
-        : remote.workspace.gate,
-    ),
-    onHost: (added) => fieldsOf(mcpSettings({ added }, mcp, launch.anchor).mcp_servers),
-    modelProvider: provider?.id ?? settings.model_provider ?? 'openai',
-  };
-}
-
-function isReadOnly({ sandbox, permissions }: Fields): boolean {
-  return sandbox === 'read-only' || permissions === ':read-only';
 }
 
 function keep<Part extends { close(): unknown }>(part: Part, cleanup: Cleanup): Part {
