@@ -8,6 +8,7 @@ import { messageOf } from '../../system/errors.ts';
 import type { Fields } from '../../system/fields.ts';
 import { partSplitter } from '../../system/lines.ts';
 import { oneLine } from '../../system/printable.ts';
+import { startParams } from '../remote/command.ts';
 import type { ExecServer } from '../remote/exec-server.ts';
 import type { Remote } from '../remote/remote.ts';
 
@@ -63,15 +64,8 @@ export class FileServer {
       onEvent: (event) => this.#receive(event),
       onEnd: (failure) => this.stop(failure.message),
     });
-    const starting = server.call('process/start', {
-      processId,
-      argv: ['/bin/sh', '-c', serveFiles, 'sh', server.codex, home],
-      cwd: pathToFileURL(server.folder).href,
-      env: {},
-      envPolicy: { inherit: 'all', ignoreDefaultExcludes: true, exclude: [], set: {}, includeOnly: [] },
-      tty: false,
-      pipeStdin: true,
-    });
+    const command = { argv: ['/bin/sh', '-c', serveFiles, 'sh', server.codex, home], cwd: server.folder };
+    const starting = server.call('process/start', { processId, ...startParams(command, server), pipeStdin: true });
     const cleanUp = async (): Promise<void> => {
       await starting;
       await server.call('process/terminate', { processId });

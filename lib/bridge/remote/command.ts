@@ -43,7 +43,11 @@ export function runRemote(server: ExecServer, command: RemoteCommand): Promise<n
   }).finally(() => done.abort());
 }
 
-function startParams({ argv, cwd, env = {} }: RemoteCommand, server: ExecServer): Fields {
+/** The parameters of `process/start`, less the process's id. */
+export function startParams(
+  { argv, cwd, env = {} }: Pick<RemoteCommand, 'argv' | 'cwd' | 'env'>,
+  server: ExecServer,
+): Fields {
   return {
     argv,
     cwd: pathToFileURL(cwd ?? server.directory).href,
