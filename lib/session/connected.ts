@@ -1,5 +1,5 @@
 import type { ConnectedWorkspace } from '../access/forwarded.ts';
-import { runRemote } from '../bridge/remote/command.ts';
+import { collectStdout, runRemote } from '../bridge/remote/command.ts';
 import type { Remote } from '../bridge/remote/remote.ts';
 import { assignments } from '../system/quote.ts';
 
@@ -15,15 +15,13 @@ export function connectedThrough(remote: Remote): ConnectedWorkspace {
     async run({ text, variables = {} }) {
       // During an outage, requests would pile up until it ends.
       if (!remote.server.isReachable) throw new Error('The workspace cannot be reached.');
-      let stdout = '';
+      const { onOutput, bytes } = collectStdout(MOST_OUTPUT_BYTES);
       const status = await runRemote(remote.server, {
         argv: ['/bin/sh', '-c', assignments(variables) + text],
         signal: AbortSignal.timeout(RUN_LIMIT_MS),
-        onOutput(chunk, stream) {
-          if (stream === 'stdout' && stdout.length < MOST_OUTPUT_BYTES) stdout += chunk.toString('latin1');
-        },
+        onOutput,
       });
-      return { status, stdout };
+      return { status, stdout: bytes().toString('latin1') };
     },
   };
 }

@@ -4,7 +4,7 @@ import { hexDigest } from '../../system/digest.ts';
 import { messageOf } from '../../system/errors.ts';
 import { withoutRepeats } from '../../system/without-repeats.ts';
 import { makeFencedFolder } from '../host/anchor.ts';
-import { runRemote } from '../remote/command.ts';
+import { collectStdout, runRemote } from '../remote/command.ts';
 import type { Remote } from '../remote/remote.ts';
 import { FileNames } from './file-names.ts';
 import type { Admission } from './proxy.ts';
@@ -61,12 +61,11 @@ export function serveMentions(client: Admission, anchor: string, remote: Remote)
 /** A checksum of the list, then the names unless that is `known`. */
 async function list(remote: Remote, known: string, stopped: AbortSignal): Promise<string[]> {
   const server = await remote.liveServer();
-  const chunks: Buffer[] = [];
-  let size = 0;
+  const { onOutput, bytes } = collectStdout(MOST_BYTES);
   const status = await runRemote(server, {
     argv: ['/bin/sh', '-c', listFiles, 'sh', server.codex, String(MOST_FILES + 1), known],
     signal: AbortSignal.any([stopped, AbortSignal.timeout(LISTING_LIMIT_MS)]),
-    onOutput: (chunk, stream) => stream === 'stdout' && (size += chunk.length) <= MOST_BYTES && chunks.push(chunk),
+    onOutput,
   });
-  return status === 0 ? Buffer.concat(chunks).toString().split('\n').slice(0, -1) : [];
+  return status === 0 ? bytes().toString().split('\n').slice(0, -1) : [];
 }

@@ -5,6 +5,7 @@ import { readText, writeAtomically } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { printable } from '../../system/printable.ts';
 import { quoteCommand } from '../../system/quote.ts';
+import { collectStdout } from '../remote/command.ts';
 import type { Remote } from '../remote/remote.ts';
 
 const LIMIT_MS = 4000;
@@ -45,14 +46,13 @@ export function serveReviewLists(anchor: string, remote: Remote, closed: AbortSi
     const words = readText(question)?.split('\n').slice(0, -1);
     if (!words) return;
     rmSync(question);
-    const chunks: Buffer[] = [];
-    let size = 0;
+    const { onOutput, bytes } = collectStdout(MOST_BYTES);
     const status = await remote.run({
       argv: ['git', ...words],
       signal: AbortSignal.any([closed, AbortSignal.timeout(LIMIT_MS)]),
-      onOutput: (chunk, stream) => stream === 'stdout' && (size += chunk.length) <= MOST_BYTES && chunks.push(chunk),
+      onOutput,
     });
-    const text = Buffer.concat(chunks).toString().split(SEPARATOR).map(printable).join(SEPARATOR);
+    const text = bytes().toString().split(SEPARATOR).map(printable).join(SEPARATOR);
     if (!closed.aborted) writeAtomically(question.replace(/ask$/, 'answer'), `${status}\n${text}`);
   }
 

@@ -43,6 +43,16 @@ export function runRemote(server: ExecServer, command: RemoteCommand): Promise<n
   }).finally(() => done.abort());
 }
 
+/** Gives an `onOutput` that keeps a command's stdout, and drops what comes after `mostBytes`. */
+export function collectStdout(mostBytes: number): { onOutput: RemoteCommand['onOutput']; bytes: () => Buffer } {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  return {
+    onOutput: (chunk, stream) => stream === 'stdout' && (size += chunk.length) <= mostBytes && chunks.push(chunk),
+    bytes: () => Buffer.concat(chunks),
+  };
+}
+
 /** The parameters of `process/start`, less the process's id. */
 export function startParams(
   { argv, cwd, env = {} }: Pick<RemoteCommand, 'argv' | 'cwd' | 'env'>,
