@@ -1,13 +1,11 @@
 import type { SandboxPolicy, ThreadSettingsUpdateParams } from '../codex/protocol.ts';
-import { SANDBOX_MODES, type SandboxMode } from '../codex/sandbox-modes.ts';
+import { rankOf, type SandboxMode } from '../codex/sandbox-modes.ts';
 import type { Fields } from '../system/fields.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 import type { CodexSettings } from './host/checks.ts';
 import type { Remote } from './remote/remote.ts';
 import { chooseFallback, findSandboxProblem } from './sandbox.ts';
 
-/** Codex's built-in permission profiles, in the order of `SANDBOX_MODES`. */
-const PROFILES = [':read-only', ':workspace', ':danger-full-access'];
 const POLICY_MODES: Record<SandboxPolicy['type'], SandboxMode> = {
   readOnly: 'read-only',
   workspaceWrite: 'workspace-write',
@@ -60,9 +58,4 @@ export function changedPermissions(before: Fields, change: Omit<ThreadSettingsUp
 /** The permissions with the narrowest sandbox. A custom profile counts as narrowest, since its reach is unknown. */
 export function narrowest(first: Fields, ...others: Fields[]): Fields {
   return others.reduce((least, other) => (rankOf(other) < rankOf(least) ? other : least), first);
-}
-
-/** The place of a sandbox among `SANDBOX_MODES`, or -1 for a custom profile. */
-export function rankOf({ permissions, sandbox }: Fields): number {
-  return SANDBOX_MODES.findIndex((mode, rank) => (permissions ? permissions === PROFILES[rank] : sandbox === mode));
 }

@@ -3,7 +3,7 @@ import { scriptsOf } from '../../mcp/frame/user-servers.ts';
 import { wordsIn } from '../../mcp/packs/registry.ts';
 import { type CodexArguments, sortCodexArguments } from '../codex/arguments.ts';
 import { userCodexHome } from '../codex/home.ts';
-import { SANDBOX_MODES, type SandboxMode } from '../codex/sandbox-modes.ts';
+import { rankOf, SANDBOX_MODES, type SandboxMode } from '../codex/sandbox-modes.ts';
 import type { Launch } from '../runs/run.ts';
 import { type Settings, settingsWhere } from '../settings/table.ts';
 import { Failure } from '../system/errors.ts';
@@ -14,11 +14,6 @@ import { launchIn } from './launch.ts';
 
 const ASK_THE_USER = 'Ask the user to do it with `codex-devpod trigger`.';
 const POWER_LISTS = settingsWhere(({ grantsPower }) => grantsPower);
-const PROFILES: Record<string, SandboxMode> = {
-  ':read-only': 'read-only',
-  ':workspace': 'workspace-write',
-  ':danger-full-access': 'danger-full-access',
-};
 
 /** The session that an agent's tool call comes from. */
 export interface AgentSession {
@@ -34,9 +29,8 @@ export function sandboxOf(
   session: AgentSession,
   { conversationId, sandbox: turnSandbox }: CallOrigin,
 ): SandboxMode | undefined {
-  const { sandbox: mode, permissions: profile } = session.permissionsOf(conversationId);
-  const granted = typeof profile === 'string' ? PROFILES[profile] : mode;
-  return SANDBOX_MODES[Math.min(rankOf(granted), rankOf(turnSandbox ?? granted))];
+  const granted = rankOf(session.permissionsOf(conversationId));
+  return SANDBOX_MODES[turnSandbox === undefined ? granted : Math.min(granted, rankOf({ sandbox: turnSandbox }))];
 }
 
 /** What an agent may hand on to later runs. */
@@ -80,7 +74,7 @@ function takeOver(other: Launch, own: Launch, usual: () => SandboxMode): Launch 
   const held = powersOf(own);
   const lacking = [
     ...(other.tasks ? ['--task'] : []),
-    ...(rankOf(sandbox) > rankOf(own.settings.sandbox) ? [`the ${sandbox} sandbox`] : []),
+    ...(rankOf({ sandbox }) > rankOf(own.settings) ? [`the ${sandbox} sandbox`] : []),
     ...[...powersOf(other)].filter(([power]) => !held.has(power)).map(([, option]) => `another ${option}`),
   ];
   if (lacking.length > 0) {
@@ -113,9 +107,4 @@ function powersOf(launch: Launch): Map<string, string> {
 
 function argumentsOf({ settings }: Launch): CodexArguments {
   return sortCodexArguments(settings['codex-arg'] ?? []);
-}
-
-/** Gives -1 for anything but a sandbox mode. */
-function rankOf(mode: unknown): number {
-  return SANDBOX_MODES.findIndex((known) => known === mode);
 }

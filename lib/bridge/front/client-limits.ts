@@ -1,7 +1,8 @@
 import type { SandboxPolicy } from '../../codex/protocol.ts';
+import { rankOf } from '../../codex/sandbox-modes.ts';
 import { type Fields, fieldsOf, listOf } from '../../system/fields.ts';
 import { workspacePath } from '../../system/paths.ts';
-import { changedPermissions, rankOf } from '../permissions.ts';
+import { changedPermissions } from '../permissions.ts';
 import type { ExecServer } from '../remote/exec-server.ts';
 import { findSandboxProblem } from '../sandbox.ts';
 import { sortClientConfig, withSessionTables } from './client-config.ts';
