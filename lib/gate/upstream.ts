@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { Agent, type ClientRequest, type IncomingMessage, type OutgoingHttpHeaders, request } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Peer } from '../settings/host-rules.ts';
+import { readLimited } from '../system/read-limited.ts';
 import { dial, proxyFor, proxyHeaders, secure } from './dial.ts';
 import { Refusal } from './grant.ts';
 import type { Access, Policy } from './policy.ts';
@@ -75,12 +76,8 @@ export class Upstream extends Agent {
   }
 }
 
-export async function readAtMost(stream: IncomingMessage, limitBytes: number): Promise<Buffer> {
-  const parts: Buffer[] = [];
-  let size = 0;
-  for await (const part of stream.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    if ((size += part.length) > limitBytes) throw new Refusal(`a message is larger than ${limitBytes / 1024} kB`);
-    parts.push(part);
-  }
-  return Buffer.concat(parts);
+/** A message that is too large is not destroyed, so that its sender can still be told of the refusal. */
+export function readAtMost(stream: IncomingMessage, limitBytes: number): Promise<Buffer> {
+  const tooLarge = (): Refusal => new Refusal(`a message is larger than ${limitBytes / 1024} kB`);
+  return readLimited(stream.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>, limitBytes, tooLarge);
 }

@@ -4,6 +4,7 @@ import type { Settings } from '../settings/table.ts';
 import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { usageFailure } from '../system/errors.ts';
+import { withoutRepeats } from '../system/without-repeats.ts';
 import { type GateSite, refusalText } from '../workspace/gate-site.ts';
 import type { WorkspaceTarget } from '../workspace/workspace.ts';
 
@@ -57,13 +58,10 @@ export function gateWorkspace(target: WorkspaceTarget, settings: Settings, clean
 }
 
 function warningAttendants(): Attendants {
-  const said = new Set<string>();
   const { user } = caller();
+  const warnOnce = withoutRepeats((message) => user.warn(message), MOST_WARNINGS);
   return {
     ask: () => Promise.resolve('unattended'),
-    onRefused(peer, reason) {
-      const text = refusalText(peer, reason);
-      if (said.size < MOST_WARNINGS && !said.has(text) && said.add(text)) user.warn(text);
-    },
+    onRefused: (peer, reason) => warnOnce(refusalText(peer, reason)),
   };
 }

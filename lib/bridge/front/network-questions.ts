@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { CommandExecutionRequestApprovalParams } from '../../codex/protocol.ts';
+import type { Answer } from '../../gate/grant.ts';
 import { type Peer, ruleFor } from '../../settings/host-rules.ts';
 import { fieldsOf } from '../../system/fields.ts';
 import { oneLine } from '../../system/printable.ts';
@@ -11,8 +12,6 @@ import type { FrontContext } from './handler.ts';
 /** A command that tries many hosts must not bury the user in questions, or the model in notices. */
 const MOST_FOR_ONE_COMMAND = 20;
 const LONGEST_COMMAND = 300;
-
-type Answer = 'once' | 'always' | 'no' | 'unattended';
 
 /** Puts the gate's questions to the TUI, and tells the model and the clients of its refusals. */
 export class NetworkQuestions {
