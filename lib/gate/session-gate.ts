@@ -26,13 +26,18 @@ const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'all_proxy'].flatMap((name
 /** Who is asked about a host, and told of a refusal. */
 export type Attendants = Omit<Member, 'grant'>;
 
+interface Prepared {
+  /** The workspace's key, and the project's folder on the host. */
+  key: string;
+  folder: string;
+  settings: Settings;
+  held: HeldCredential[];
+  authority: Authority;
+}
+
 /** One session's use of its container's gate. */
 export class SessionGate {
-  readonly #target: WorkspaceTarget;
-  readonly #folder: string;
-  readonly #settings: Settings;
-  readonly #held: HeldCredential[];
-  readonly #authority: Authority;
+  readonly #parts: Prepared;
   readonly #member: Member;
   readonly #keep = newJobEnd();
   #plan: GatePlan | undefined;
@@ -46,35 +51,23 @@ export class SessionGate {
       announce(`The gate of ${target.name} adds ${held.map(({ description }) => description).join('; ')}.`);
     }
     await offerSuggestions(target.suggestedHosts?.() ?? [], folder, target.name);
-    return new SessionGate({ target, folder, settings, held, authority }, attendants);
+    return new SessionGate({ key: target.key, folder, settings, held, authority }, attendants);
   }
 
-  private constructor(
-    parts: {
-      target: WorkspaceTarget;
-      folder: string;
-      settings: Settings;
-      held: HeldCredential[];
-      authority: Authority;
-    },
-    attendants: Attendants,
-  ) {
-    this.#target = parts.target;
-    this.#folder = parts.folder;
-    this.#settings = parts.settings;
-    this.#held = parts.held;
-    this.#authority = parts.authority;
+  private constructor(parts: Prepared, attendants: Attendants) {
+    this.#parts = parts;
     this.#member = { ...attendants, grant: grantOf(parts.settings, parts.held) };
   }
 
   /** Call it for each opening of the workspace, whose container may have been restarted. */
   async serve(site: GateSite): Promise<void> {
     if (this.#plan?.site.id !== site.id) {
+      const { settings, authority } = this.#parts;
       const facts = await examineImage(site);
-      const image = this.#settings['gate-image'] ?? (facts.hasPerl ? site.imageId : DEFAULT_IMAGE);
+      const image = settings['gate-image'] ?? (facts.hasPerl ? site.imageId : DEFAULT_IMAGE);
       if (image !== site.imageId) await site.provideImage(image);
       const policy = this.#newPolicy(new Registries(facts, (more) => storeFacts(site, more)));
-      this.#plan = { site, image, ports: policy.portsWith(this.#member.grant), authority: this.#authority, policy };
+      this.#plan = { site, image, ports: policy.portsWith(this.#member.grant), authority, policy };
       this.rest();
     }
     await this.wake();
@@ -82,14 +75,15 @@ export class SessionGate {
 
   /** Adds what the workspace's programs need: trust in the gate's authority, and no proxy of their own. */
   equip(workspace: Workspace): Workspace {
-    const { certificate } = this.#authority;
+    const { authority, held } = this.#parts;
+    const { certificate } = authority;
     const trust = assignments({ gate_authority: certificate, gate_digest: digestOf(certificate) }) + trustScript;
     const environment = Object.assign(
       { ...workspace.environment },
       Object.fromEntries(PROXY_VARIABLES.map((name) => [name, null])),
-      ...this.#held.map((one) => one.environment),
+      ...held.map((one) => one.environment),
     ) as Workspace['environment'];
-    const lines = [trust, ...this.#held.flatMap((one) => one.setUp ?? [])];
+    const lines = [trust, ...held.flatMap((one) => one.setUp ?? [])];
     return { ...workspace, environment, setUp: async () => [(await workspace.setUp?.()) ?? '', ...lines].join('\n') };
   }
 
@@ -133,7 +127,7 @@ export class SessionGate {
 
   #newPolicy(registries: Registries): Policy {
     const { deny, readsRegistries, proxies } = this.#member.grant;
-    return new Policy({ key: this.#target.key, folder: this.#folder }, { deny, readsRegistries, proxies }, registries);
+    return new Policy(this.#parts, { deny, readsRegistries, proxies }, registries);
   }
 
   /** Settles at the first seat. When that gate ends, the session opens the next or joins it. */
