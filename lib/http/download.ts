@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, createWriteStream, renameSync, rmSync } from 'node:fs';
+import { createWriteStream, renameSync, rmSync } from 'node:fs';
 import { STATUS_CODES } from 'node:http';
 import type { Readable } from 'node:stream';
 import { json, text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
+import { digestOfFile } from '../system/digest.ts';
 import { Failure, hasCode, messageOf } from '../system/errors.ts';
 import { saving, statsOf } from '../system/files.ts';
 import { withoutLogins } from '../system/redact.ts';
@@ -92,9 +93,7 @@ function download(resource: Resource, file: string, offset: number, progress: Pr
 }
 
 async function verify(resource: Resource, { algorithm, hex }: Checksum, file: string): Promise<void> {
-  const hash = createHash(algorithm);
-  await pipeline(createReadStream(file), hash);
-  if (hash.digest('hex') === hex) return;
+  if ((await digestOfFile(file, undefined, createHash(algorithm))) === hex) return;
   rmSync(file);
   const message = `${withoutLogins(resource.url)} does not have its published ${algorithm} checksum.`;
   throw new Failure('wrong-checksum', message, {
