@@ -8,6 +8,7 @@ import { caller } from '../system/caller.ts';
 import { Cleanup } from '../system/cleanup.ts';
 import { withUser } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
+import { oneAtATime } from '../system/one-at-a-time.ts';
 import { type Ask, askingThrough } from './questions.ts';
 import { Upstream, type UpstreamListener } from './upstream.ts';
 
@@ -34,7 +35,7 @@ export class Project {
   #open: { upstream: Upstream; paths: PathMaps; pooled: PooledSession } | undefined;
   readonly #context: EditorContext;
   readonly #listener: UpstreamListener;
-  #attempt: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
 
   constructor(origin: Origin, context: EditorContext, listener: UpstreamListener) {
     this.origin = origin;
@@ -56,9 +57,7 @@ export class Project {
   }
 
   connect(ask: Ask): Promise<Upstream> {
-    const attempt = this.#attempt.then(() => this.upstream ?? this.#connect(ask));
-    this.#attempt = attempt.catch(() => undefined);
-    return attempt;
+    return this.#inTurn(async () => this.upstream ?? this.#connect(ask));
   }
 
   /** Gives up, and gives undefined, if the opening has a question. */
