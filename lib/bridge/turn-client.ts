@@ -12,7 +12,7 @@ import type {
 } from '../codex/protocol.ts';
 import { errorReply, RpcError } from '../codex/rpc.ts';
 import type { Endpoint } from '../http/web-sockets.ts';
-import { withDeadline } from '../system/deadline.ts';
+import { waitAtMost } from '../system/deadline.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
 import { REFUSED } from '../workspace/gate-site.ts';
 import { limitResetOf, ModelOutageWatch } from './model-outage.ts';
@@ -185,7 +185,7 @@ export class TurnClient {
       started.then(({ turn }) => stop(threadId, turn.id)).then(() => completed),
       ...children.map((child) => stop(child, '')),
     ]);
-    await withDeadline(stopping, STOP_LIMIT_MS, () => new Error('Codex did not stop')).catch(() => undefined);
+    await waitAtMost(stopping, STOP_LIMIT_MS);
   }
 
   async #answer(request: ServerRequest, root: string, connection: AppServerClient): Promise<void> {

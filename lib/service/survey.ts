@@ -1,7 +1,7 @@
 import type { ServiceAddress } from '../control/addresses.ts';
-import { allAddresses, connectTo, serviceSilent } from '../control/connect.ts';
+import { allAddresses, connectTo } from '../control/connect.ts';
 import { isRunning } from '../store/owners.ts';
-import { withDeadline } from '../system/deadline.ts';
+import { waitAtMost } from '../system/deadline.ts';
 import type { ServiceMethods, SessionReport } from './protocol.ts';
 
 const ANSWER_LIMIT_MS = 5000;
@@ -24,5 +24,5 @@ function sessionsOf(address: ServiceAddress): Promise<SessionReport[] | undefine
   const asking = connectTo<ServiceMethods>(address).then((channel) =>
     channel?.peer.listSessions({}).finally(() => channel.close()),
   );
-  return withDeadline(asking, ANSWER_LIMIT_MS, () => serviceSilent(address)).catch(() => undefined);
+  return waitAtMost(asking, ANSWER_LIMIT_MS);
 }

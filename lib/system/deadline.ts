@@ -10,3 +10,8 @@ export async function withDeadline<Result>(work: Promise<Result>, limitMs: numbe
     clearTimeout(timer);
   }
 }
+
+/** Waits for `work`, whose failure does not matter. Gives undefined if it fails or is late. */
+export function waitAtMost<Result>(work: Promise<Result>, limitMs: number): Promise<Result | undefined> {
+  return withDeadline(work, limitMs, () => new Error('late')).catch(() => undefined);
+}

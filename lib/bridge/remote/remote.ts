@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { withDeadline } from '../../system/deadline.ts';
+import { waitAtMost, withDeadline } from '../../system/deadline.ts';
 import { unattended, warn } from '../../system/dialog.ts';
 import { Failure, messageOf } from '../../system/errors.ts';
 import type { WorkspacePath } from '../../system/paths.ts';
@@ -157,7 +157,7 @@ export class Remote {
   /** Ends, in the background, what a dead process or an earlier link has left in this workspace. */
   #endStrays(): void {
     const ending = endStrays(this.#options.target, this.workspace.link);
-    this.#endingStrays = withDeadline(ending, STRAYS_LIMIT_MS, () => new Error('late')).catch(() => undefined);
+    this.#endingStrays = waitAtMost(ending, STRAYS_LIMIT_MS);
   }
 
   #isClosed(): boolean {

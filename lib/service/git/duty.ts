@@ -1,7 +1,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import { actFor, caller, newJobEnd } from '../../system/caller.ts';
 import type { Cleanup } from '../../system/cleanup.ts';
-import { withDeadline } from '../../system/deadline.ts';
+import { waitAtMost } from '../../system/deadline.ts';
 import { messageOf } from '../../system/errors.ts';
 import { onOwnGitOpened } from '../../workspace/opened.ts';
 import type { Duty } from '../resident.ts';
@@ -71,7 +71,7 @@ export class GitDuty implements Duty {
   async #stop(): Promise<void> {
     this.retire();
     const all = Promise.all([...this.#followed.values()].map(({ done }) => done));
-    await withDeadline(all, LAST_EXCHANGE_LIMIT_MS, () => new Error('late')).catch(() => undefined);
+    await waitAtMost(all, LAST_EXCHANGE_LIMIT_MS);
     this.#end.abort();
   }
 }
