@@ -1,11 +1,11 @@
 import { AsyncResource } from 'node:async_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isWorkspaceStopped } from '../bridge/remote/outage.ts';
 import { endStrays, findStrays, type Stray } from '../bridge/remote/strays.ts';
 import { selectWorkspace } from '../runtimes/select.ts';
 import type { SessionPool } from '../session/pool/pool.ts';
 import { actFor, newJobEnd } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
-import { hasCode } from '../system/errors.ts';
 import type { Duty } from './resident.ts';
 import { storedCaller } from './stored-caller.ts';
 
@@ -49,6 +49,6 @@ async function isSettled({ workspace: key, request }: Stray): Promise<boolean> {
     await endStrays({ key, request }, link).finally(() => link.close());
     return true;
   } catch (error) {
-    return hasCode(error, 'not-running', 'no-such-container', 'no-such-workspace');
+    return isWorkspaceStopped(error);
   }
 }

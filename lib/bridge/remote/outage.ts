@@ -37,9 +37,14 @@ export function afterQuietTime(outage: Outage): Outage {
   return outage.phase === 'quiet' ? { ...outage, phase: 'down' } : outage;
 }
 
+/** Whether an opening failed because the workspace is stopped or gone, and so has no exec-server any more. */
+export function isWorkspaceStopped(error: unknown): boolean {
+  return hasCode(error, 'not-running', 'no-such-container', 'no-such-workspace');
+}
+
 /** A stopped workspace is news only while we still hoped to find its exec-server again. */
 export function afterFailure(outage: Outage, error: unknown, hasServer: boolean): Outage {
-  const isStopped = hasServer && hasCode(error, 'not-running', 'no-such-container', 'no-such-workspace');
+  const isStopped = hasServer && isWorkspaceStopped(error);
   return {
     ...outage,
     phase: isStopped ? 'stopped' : outage.phase,
