@@ -5,7 +5,7 @@ import { crc32 } from 'node:zlib';
 import type { ProcessRecord } from '../store/owners.ts';
 import { caller } from '../system/caller.ts';
 import { parseObject } from '../system/fields.ts';
-import { listFolder, peek } from '../system/files.ts';
+import { listJsonFiles, peek } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import { statePath } from '../system/paths.ts';
 import { inheritedTraits } from '../system/process-traits.ts';
@@ -47,7 +47,7 @@ export function readAddress(file: string): ServiceAddress | undefined {
 
 /** Includes those of services that were killed. */
 export function allAddressFiles(): string[] {
-  return listFolder(servicePath()).filter((file) => file.endsWith('.json'));
+  return listJsonFiles(servicePath());
 }
 
 /** Holds the addresses of the commands that run a session themselves, which answer only about their ports. */
@@ -56,7 +56,7 @@ export function commandsPath(...names: string[]): string {
 }
 
 export function commandAddressFiles(): string[] {
-  return listFolder(commandsPath()).filter((file) => file.endsWith('.json'));
+  return listJsonFiles(commandsPath());
 }
 
 /** Tells this build of the program from every other. Undefined once an update has removed it. */

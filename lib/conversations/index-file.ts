@@ -2,7 +2,7 @@ import { copyFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { withLock } from '../store/lock.ts';
 import { Failure } from '../system/errors.ts';
 import { parseObject } from '../system/fields.ts';
-import { listFolder, readText, writeAtomically } from '../system/files.ts';
+import { listJsonFiles, readText, writeAtomically } from '../system/files.ts';
 import { statePath } from '../system/paths.ts';
 
 // The index is a list, newest first, and a few changes that are not in it yet. Each change is a file that is never
@@ -114,7 +114,7 @@ function fold(): void {
 
 /** Oldest first. */
 function changeFiles(): string[] {
-  return listFolder(indexPath()).filter((file) => file.endsWith('.json'));
+  return listJsonFiles(indexPath());
 }
 
 /** The folder's name carries the version of its format. */

@@ -89,6 +89,11 @@ export function listFolder(folder: string): string[] {
   return (ifPossible(() => readdirSync(folder)) ?? []).sort().map((name) => path.join(folder, name));
 }
 
+/** As `listFolder`, for the `.json` files alone. That leaves out the drafts of `writeAtomically`. */
+export function listJsonFiles(folder: string): string[] {
+  return listFolder(folder).filter((file) => file.endsWith('.json'));
+}
+
 /** Replaces a private file in one step, so that nobody sees half of it. `isDurable` covers a power cut too. */
 export function writeAtomically(file: string, text: string | Buffer, { isDurable = false, mode = 0o600 } = {}): void {
   const draft = `${file}.${process.pid}.tmp`;

@@ -8,7 +8,7 @@ import { routeVariables } from '../../link/route.ts';
 import { isAlive, thisOwner } from '../../store/owners.ts';
 import { readRecord, writeRecord } from '../../store/stored.ts';
 import { isFields } from '../../system/fields.ts';
-import { listFolder } from '../../system/files.ts';
+import { listJsonFiles } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { statePath } from '../../system/paths.ts';
 import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
@@ -73,7 +73,7 @@ export class Ownership {
 
 /** The strays that this machine's processes have left. */
 export function findStrays(isWanted: (record: ServerRecord) => boolean = () => true): Stray[] {
-  const files = listFolder(statePath(FOLDER)).filter((file) => file.endsWith('.json'));
+  const files = listJsonFiles(statePath(FOLDER));
   return files.flatMap((file) => {
     const record = ifPossible(() => readRecord<ServerRecord>(file, FORMAT));
     if (record === 'damaged') forget(file);

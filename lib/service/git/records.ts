@@ -4,7 +4,7 @@ import { routeVariables } from '../../link/route.ts';
 import { readRecord, writeRecord } from '../../store/stored.ts';
 import { hexDigest } from '../../system/digest.ts';
 import { isFields } from '../../system/fields.ts';
-import { listFolder } from '../../system/files.ts';
+import { listJsonFiles } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { statePath } from '../../system/paths.ts';
 import type { ExecAs, Workspace, WorkspaceTarget } from '../../workspace/workspace.ts';
@@ -55,7 +55,7 @@ export function recordContainer(
 }
 
 export function recordFiles(): string[] {
-  return listFolder(statePath(FOLDER)).filter((file) => file.endsWith('.json'));
+  return listJsonFiles(statePath(FOLDER));
 }
 
 /** A record of a newer format is left to the version that wrote it. */
