@@ -1,6 +1,7 @@
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import path from 'node:path';
 import { errorReply } from '../../codex/rpc.ts';
+import { escapePattern } from '../../system/escape-pattern.ts';
 import { type Fields, listOf } from '../../system/fields.ts';
 import { homeFolder, isWithin } from '../../system/paths.ts';
 import type { AppServer } from '../host/app-server.ts';
@@ -80,7 +81,7 @@ export function folderPattern(folder: string, codexHome: string): RegExp {
     ...from(homeFolder(), ['~', '$HOME', '${HOME}']),
     ...from(codexHome, ['$CODEX_HOME', '${CODEX_HOME}', '${CODEX_HOME:-$HOME/.codex}']),
   ];
-  const escaped = forms.map((form) => form.replaceAll(/[\\^$.*+?()[\]{}|]/g, '\\$&'));
+  const escaped = forms.map(escapePattern);
   return new RegExp(`(?<![\\w./-])(?:${escaped.join('|')})(?![\\w.-])`, 'g');
 }
 

@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { escapePattern } from '../../system/escape-pattern.ts';
 import { cachePath, isWithin, realPath, statePath } from '../../system/paths.ts';
 import { viewsOf } from '../../workspace/binds.ts';
 import type { WorkspaceTarget } from '../../workspace/workspace.ts';
@@ -35,7 +36,7 @@ export class PathMap {
       ]);
     this.#inText = new Map(spellings.toReversed());
     const folders = [...this.#inText.keys()].sort((a, b) => b.length - a.length);
-    const choices = folders.map((folder) => folder.replaceAll(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|');
+    const choices = folders.map(escapePattern).join('|');
     this.#pattern = new RegExp(`${START}(?:${choices || '(?!)'})${END}`, 'gu');
   }
 
