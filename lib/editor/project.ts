@@ -1,4 +1,5 @@
-import { type PathMaps, pathMapsOf } from '../bridge/front/path-map.ts';
+import { pathMapsOf } from '../bridge/front/mounted-paths.ts';
+import { type PathMaps } from '../bridge/front/path-map.ts';
 import { CLIENTS } from '../session/clients.ts';
 import { leaveSession } from '../session/leave.ts';
 import type { Lease, SessionPool } from '../session/pool/pool.ts';

@@ -2,7 +2,7 @@ import { AsyncResource } from 'node:async_hooks';
 import { once } from 'node:events';
 import type { Admission } from '../bridge/bridge.ts';
 import type { LocalCommand } from '../bridge/front/local-command.ts';
-import { pathMapsOf } from '../bridge/front/path-map.ts';
+import { pathMapsOf } from '../bridge/front/mounted-paths.ts';
 import type { TuiView } from '../bridge/front/tui-view.ts';
 import { tmuxSocket } from '../conversations/claims.ts';
 import type { Cleanup } from '../system/cleanup.ts';

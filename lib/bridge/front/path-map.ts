@@ -1,9 +1,6 @@
 import path from 'node:path';
 import { escapePattern } from '../../system/escape-pattern.ts';
-import { cachePath, isWithin, realPath, statePath } from '../../system/paths.ts';
-import { viewsOf } from '../../workspace/binds.ts';
-import type { WorkspaceTarget } from '../../workspace/workspace.ts';
-import type { Remote } from '../remote/remote.ts';
+import { isWithin } from '../../system/paths.ts';
 
 /** A path begins after a URL's scheme, or where no word or other path runs up to it. */
 const START = String.raw`(?<=^|file://|[^\p{L}\p{N}_./~-])`;
@@ -16,7 +13,7 @@ const BEFORE_URL = /(file:\/\/|\]\()$/;
 /** A text may be JSON, which a name with one of these would break. */
 const NEEDS_ESCAPE = /["\\\p{Cc}]/u;
 
-type Pair = [from: string, to: string];
+export type Pair = [from: string, to: string];
 
 /** Rewrites the paths of one side of a mount into those of the other. */
 export class PathMap {
@@ -99,40 +96,6 @@ export class PathMap {
 export interface PathMaps {
   toHost: PathMap;
   toWorkspace: PathMap;
-}
-
-/**
- * An editor gives its own spelling of its folder, which may lead through a link. Only an editor has the paths in text
- * rewritten too, since it makes links of them.
- */
-export function pathMapsOf(
-  { workspace: { binds, hostFolder }, directory }: Remote,
-  { request }: WorkspaceTarget,
-  editorFolder?: string,
-): PathMaps {
-  const folder = editorFolder ?? hostFolder ?? '/';
-  const options = { leavesText: editorFolder === undefined };
-  // A runtime that reports no mounts has put the project's folder in the directory in which it starts.
-  const uploaded = hostFolder && !request.copy && !request.workdir ? [{ source: hostFolder, target: directory }] : [];
-  const isOurs = (source: string): boolean =>
-    [statePath(), cachePath()].some(
-      (own) => isWithin(realPath(own), source) && !isWithin(realPath(own), realPath(folder)),
-    );
-  const mounts = (binds ?? uploaded)
-    .filter(({ source }) => source)
-    .map((mount) => ({ ...mount, source: realPath(mount.source) }))
-    .filter(({ source }) => !isOurs(source));
-  const own = viewsOf(mounts, realPath(folder))
-    .sort((a, b) => Number(isWithin(b.target, directory)) - Number(isWithin(a.target, directory)))
-    .map(({ target }) => ({ source: folder, target }));
-  const pairs = [...own, ...mounts].map(({ source, target }): Pair => [source, path.posix.resolve('/', target)]);
-  return {
-    toWorkspace: new PathMap(pairs, options),
-    toHost: new PathMap(
-      pairs.map(([source, target]) => [target, source]),
-      options,
-    ),
-  };
 }
 
 function encodePath(file: string): string {
