@@ -118,11 +118,11 @@ export class ConversationTracker {
         return this.#note({ id, file: textOf(thread.path) });
       // Codex keeps a conversation loaded and locked for a while after its last client has unsubscribed.
       case 'thread/closed':
-        return this.#closed(id);
       case 'thread/archive':
+        return this.#closed(id);
       case 'thread/delete':
-        if (method === 'thread/delete') this.#note({ id, isDeleted: true });
-        if (method === 'thread/delete') storeAnswer(id, undefined);
+        this.#note({ id, isDeleted: true });
+        storeAnswer(id, undefined);
         return this.#closed(id);
     }
   }
