@@ -1,7 +1,7 @@
 import { existsSync, realpathSync } from 'node:fs';
 import path from 'node:path';
 import { caller } from '../system/caller.ts';
-import { Cleanup } from '../system/cleanup.ts';
+import type { Cleanup } from '../system/cleanup.ts';
 import { Failure } from '../system/errors.ts';
 import { saving } from '../system/files.ts';
 import { homeFolder, hostPath } from '../system/paths.ts';
@@ -34,7 +34,7 @@ export function userCodexHome(explicit: string | undefined): string {
  * turns on execution on the host. Then it is a view: a lasting folder of links to everything else. Nothing is ever
  * copied, since a refresh token works once.
  */
-export async function appServerHome(home: string, cleanup = new Cleanup()): Promise<NodeJS.ProcessEnv> {
+export async function appServerHome(home: string, cleanup: Cleanup): Promise<NodeJS.ProcessEnv> {
   if (!needsView(home)) return { CODEX_HOME: home };
   await refuseKeyringLogin(home);
   const view = openHomeView(home, ENVIRONMENTS_FILE, cleanup);

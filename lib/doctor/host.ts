@@ -3,16 +3,15 @@ import { release } from 'node:os';
 import path from 'node:path';
 import satisfies from 'semver/functions/satisfies.js';
 import { engines, version } from '../../package.json';
+import { prepareLaunch } from '../bridge/bridge.ts';
 import { prepareAnchor } from '../bridge/host/anchor.ts';
 import { startAppServer } from '../bridge/host/app-server.ts';
 import { inspectHost } from '../bridge/host/checks.ts';
 import { appServerHome, userCodexHome } from '../codex/home.ts';
-import { withDirectLoopback } from '../http/loopback.ts';
 import { findHostCodex, type HostCodex } from '../provision/host-codex.ts';
 import { type CheckResult, ok, warning } from '../runtimes/checks.ts';
 import { configuredSettings } from '../settings/configured.ts';
 import type { Settings } from '../settings/table.ts';
-import { caller } from '../system/caller.ts';
 import type { Cleanup } from '../system/cleanup.ts';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure, hasCode } from '../system/errors.ts';
@@ -40,8 +39,8 @@ export async function checkHost(report: Report, options: Settings, cleanup: Clea
     () => findHostCodex(options.codex),
     ({ version, executable }) => ok(`${version}, able to work remotely, at ${executable}`),
   );
-  const home = await report.obtain('Codex home', () => findHome(options), describeHome);
-  if (codex && home) await report.check('Login', () => checkLogin(codex, home.env, options, cleanup));
+  const home = await report.obtain('Codex home', () => findHome(options, cleanup), describeHome);
+  if (codex && home) await report.check('Login', () => checkLogin(codex, home.folder, options, cleanup));
   else report.skip(['Login'], codex ? 'the Codex home' : 'Codex on the host');
   return codex !== undefined && home !== undefined;
 }
@@ -72,10 +71,10 @@ interface CodexHome {
   env: NodeJS.ProcessEnv;
 }
 
-async function findHome(options: Settings): Promise<CodexHome> {
+async function findHome(options: Settings, cleanup: Cleanup): Promise<CodexHome> {
   const folder = userCodexHome(options['codex-home']);
   checkFolder(folder);
-  return { folder, env: await appServerHome(folder) };
+  return { folder, env: await appServerHome(folder, cleanup) };
 }
 
 function describeHome({ folder, env }: CodexHome): CheckResult {
@@ -83,15 +82,14 @@ function describeHome({ folder, env }: CodexHome): CheckResult {
 }
 
 async function checkLogin(
-  { executable, version }: HostCodex,
-  home: NodeJS.ProcessEnv,
+  hostCodex: HostCodex,
+  codexHome: string,
   options: Settings,
   cleanup: Cleanup,
 ): Promise<CheckResult> {
   const anchor = prepareAnchor('doctor');
-  const env = withDirectLoopback({ ...caller().env, ...home, PWD: anchor });
-  const client = { name: 'codex_exec', version };
-  const appServer = await startAppServer({ executable, anchor, env, configArgs: [], client }, cleanup);
+  const plain = { hostCodex, codexHome, provider: undefined, configArgs: [], clientName: 'codex_exec' as const };
+  const appServer = await startAppServer((await prepareLaunch(anchor, plain, cleanup)).launch, cleanup);
   const late = (): Failure =>
     new Failure('timeout', 'Codex did not say within a minute.', { fix: 'Check that `codex login status` works.' });
   try {

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync, rmSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { devpodWorkspace } from '../support/devpod.ts';
 import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
-import { makeHost } from '../support/host.ts';
+import { CODEX, makeHost } from '../support/host.ts';
 import { imageWithCodex } from '../support/provision.ts';
 import { containerWorkspace, devcontainerProject } from '../support/turns.ts';
 
@@ -41,6 +41,24 @@ describe('doctor', () => {
     expect(checks.Login.fix).toContain('codex-devpod login');
     expect(checks['Scripted turn'].status).toBe('ok');
     expect(status).toBe(1);
+  });
+
+  it('checks the login with remote control off, and keeps that login out of the keyring', async () => {
+    const host = signedInHost();
+    host.write({
+      '.devcontainer.json': '{',
+      'home/.codex/environments.toml': '',
+      'home/.codex/config.toml':
+        'cli_auth_credentials_store = "auto"\nanalytics.enabled = false\nfeatures.plugins = false\n',
+    });
+    const log = `${host.root}/starts`;
+    const record = `echo "$CODEX_INTERNAL_APP_SERVER_REMOTE_CONTROL_DISABLED $*" >>${log}`;
+    const wrapper = host.write({ wrapper: `#!/bin/sh\n${record}\nexec ${CODEX} "$@"` }, 0o755);
+    const { checks } = await doctor(host, ['--codex', wrapper], noEngine(host));
+    expect(checks.Login.status).toBe('ok');
+    expect(readFileSync(log, 'utf8').match(/.*--ws-auth capability-token.*/g)).toEqual([
+      expect.stringMatching(/^1 app-server -c cli_auth_credentials_store="file" /),
+    ]);
   });
 
   it('names each broken file, says what it skips, and quotes no secret', async () => {
