@@ -27,7 +27,7 @@ import { Remote, type RemoteOptions } from './remote/remote.ts';
 
 export type { Admission };
 
-/** The workspace takes longer to start than the app-server, so its first requests go out before we get busy. */
+/** The workspace starts more slowly than the app-server, so its first requests get this long to go out first. */
 const HEAD_START_MS = 10;
 
 /** A model provider of our own, which needs no login. */
@@ -122,6 +122,7 @@ async function startServers(options: BridgeOptions, cleanup: Cleanup): Promise<S
   return { launch, clientEnv, appServer, userSettings, remote, relay, mcp };
 }
 
+/** How to start an app-server on the host. Use it for every one, so that none gets remote control. */
 export async function prepareLaunch(
   anchor: string,
   options: Pick<BridgeOptions, 'hostCodex' | 'codexHome' | 'provider' | 'configArgs' | 'clientName'>,

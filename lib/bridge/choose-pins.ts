@@ -81,7 +81,7 @@ export async function choosePins(options: PinRequest, running: Running, cleanup:
       ...profile,
       ...hooks?.config,
       ...mcpSettings(servers, mcp, launch.anchor),
-      // The environment was learnt once, and a login shell would reset PATH for each command.
+      // Commands already have the login shell's variables, and another login shell would reset PATH.
       ...(!isHost && { allow_login_shell: false }),
     },
     projectConfig: project.then(({ config }) => config),

@@ -1,7 +1,7 @@
 import type { Call, ParamsOf } from '../codex/protocol.ts';
 import { fieldsOf } from '../system/fields.ts';
 
-/** A run with this model has the usual model, but no workspace and no tools. Codex does not store its conversation. */
+/** A run with this name uses the default model, with no workspace and no tools. Codex does not store its conversation. */
 export const NO_TOOLS_MODEL = 'no-tools';
 
 /** Codex's features that bring a tool, or run something, even with no environment. */

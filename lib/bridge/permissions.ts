@@ -32,7 +32,7 @@ export async function choosePermissions(
   const profile = sandbox ? undefined : settings.default_permissions;
   const mode = sandbox ?? settings.sandbox_mode ?? 'workspace-write';
   const isUnsandboxed = profile ? profile === ':danger-full-access' : mode === 'danger-full-access';
-  // Asking for read-only is the answer to the question that a failed probe would raise.
+  // A user who named read-only needs no probe, since that is also a fallback for a sandbox that cannot start.
   const problem = isUnsandboxed || sandbox === 'read-only' ? undefined : await findSandboxProblem(remote.server);
   if (problem === undefined) return { ...approvals, ...(profile ? { permissions: profile } : { sandbox: mode }) };
   // The gate takes the place of a sandbox that lets commands write, and not of a narrower one that the user chose.

@@ -33,7 +33,7 @@ export function generatedImages(options: HostFileOptions): HostFileSource {
   };
 }
 
-/** The images that a command names, or else all that it could mean. Other workspaces' images are never among them. */
+/** The images that a command names in full or, as for a glob, all of this workspace's. Never another workspace's. */
 async function imagesFor(text: string, { appServer, appServerHome, anchor }: HostFileOptions): Promise<string[]> {
   const server = await appServer;
   const { data: loaded } = await server.call('thread/loaded/list', {});

@@ -23,8 +23,8 @@ const INHERITED = new RegExp(
 
 /**
  * Runs stdio MCP servers on the host, though Codex has no environment there. Codex takes them for servers in the
- * workspace, and the relay turns aside the starts that carry this run's token. So Codex's own client speaks to each
- * server, under its own name: turning one into an HTTP server would need another, since Codex's settings only merge.
+ * workspace, and the relay sends each start that carries this run's token to an exec-server on the host. Serving them
+ * over HTTP would mean renaming them: Codex's settings only merge, so a server's `command` cannot be taken away.
  */
 export class McpProcesses {
   readonly #token = newToken();

@@ -20,7 +20,7 @@ export function mcpSettings(sources: McpSources, processes: McpProcesses, anchor
     const { command, args = [], cwd, environment_id: environment = 'local' } = fieldsOf(server);
     if (!command || environment !== 'local') continue;
     const folder = hostPath(anchor, typeof cwd === 'string' ? cwd : '.');
-    // With its command repeated, a server that is removed from config.toml meanwhile leaves no invalid half behind.
+    // The command is repeated, so that this entry stays valid if the user removes the server from config.toml.
     servers[name] = processes.onHost({ ...fieldsOf(servers[name]), command, args, cwd: folder });
   }
   return Object.keys(servers).length > 0 ? { mcp_servers: servers } : {};

@@ -46,7 +46,7 @@ export async function pluginServers(
   }
 }
 
-/** Spares a start the wait for Codex's list. */
+/** Whether any plugin's files mention a command. If none does, a start need not wait for `codex mcp list`. */
 function mayHaveCommand(cache: string): boolean {
   return listFolder(cache)
     .flatMap((marketplace) => listFolder(marketplace).flatMap(listFolder))

@@ -9,7 +9,7 @@ const ALLOWED = new Set([
   ...['model_provider', 'model_providers', 'openai_base_url', 'service_tier', 'web_search', 'tools', 'skills'],
   ...['features', 'mcp_servers', 'apps', 'hide_agent_reasoning', 'show_raw_agent_reasoning'],
 ]);
-/** Editors send these for every conversation, and the session has its own answer to them. */
+/** Editors send these for every conversation. The session decides them itself, so they are dropped with no warning. */
 const EXPECTED = ['projects', 'sandbox_workspace_write'];
 
 /** Sorts an editor's `config` by an allow-list, whether it has tables or dotted names. */

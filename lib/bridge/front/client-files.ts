@@ -32,7 +32,7 @@ export class ClientFiles {
     });
   }
 
-  /** Makes a request that leaves nothing behind. */
+  /** Makes a request that starts no watch and no search session. */
   async ask(method: string, params: Fields): Promise<Fields> {
     if (this.#questions >= MOST_QUESTIONS)
       throw new RpcError(`${MOST_QUESTIONS} searches or diffs are under way. Wait for one to end.`);
@@ -73,7 +73,7 @@ export class ClientFiles {
     if (this.#sessions.delete(sessionId)) await this.#release('fuzzyFileSearch/sessionStop', { sessionId });
   }
 
-  /** The entry is kept from before the answer, since a client may send its next request without waiting. */
+  /** The entry is stored before the server answers, since a client may send its next request without waiting. */
   async #add<Entry>(kept: Map<string, Entry>, id: string, entry: Entry, method: string, params: Fields): Promise<void> {
     const server = this.#open();
     kept.set(id, entry);
@@ -87,7 +87,7 @@ export class ClientFiles {
   }
 
   async #release(method: string, params: Fields): Promise<void> {
-    // A file server that fails has let go of everything.
+    // A failure does not matter: a file server that has ended has no watches or searches left.
     await this.#server?.call(method, params).catch(() => undefined);
     this.#planNext();
   }

@@ -23,7 +23,7 @@ export class ConversationState {
   );
   /** What Codex last said of its own turn. A sub-agent's work is in the sub-agent's state. */
   status: Activity | undefined;
-  /** The commands that have opened it and have not left. The last one opened it last. */
+  /** The commands that have opened it and have not left, in the order in which they opened it. */
   readonly attendants = new Set<Attendant>();
   /** Its last command has left and wanted no more work, so any turn that begins in it is stopped. */
   isAbandoned = false;
@@ -48,7 +48,7 @@ export class ConversationState {
     return this.status ?? (this.commands.size > 0 ? 'working' : undefined);
   }
 
-  /** Who hears from it. Work can go on after the last follower has unsubscribed, and is still that client's. */
+  /** The clients that get its events. The last follower still does after unsubscribing, since its work may go on. */
   get clients(): Follower[] {
     const own = this.followers.size > 0 || !this.#lastFollower ? this.followers : [this.#lastFollower];
     return [...new Set([...own, ...(this.parent?.clients ?? [])])].filter(({ closed }) => !closed.aborted);

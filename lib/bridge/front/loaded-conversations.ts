@@ -52,7 +52,7 @@ export class LoadedConversations extends Map<unknown, ConversationState> {
     const { followers, id } = conversation;
     if (hasBegun) void this.find(id);
     if (isStatus && !client) this.turns.noteStatus(conversation, params.status);
-    // Connections are not in step, so another one's news may be from before the follower opened the conversation.
+    // Only a follower's connection is believed. Another may lag, and tell of the time before the follower came.
     if (followers.size > 0 && !(client && followers.has(client))) return;
     if (method === 'turn/started') conversation.turnId = params.turn.id;
     if (method === 'turn/completed') this.turns.noteEnd(conversation, params.turn);

@@ -36,7 +36,7 @@ export function serveMentions(client: Admission, anchor: string, remote: Remote)
     isQueued = false;
     clearTimeout(poll);
     const startedAt = performance.now();
-    // An outage is announced elsewhere, and the next look makes up for it.
+    // A listing fails during an outage, which `Remote` announces. The next listing catches up.
     const [latest = checksum, ...files] = await list(remote, checksum, client.closed).catch(() => []);
     poll = setTimeout(refresh, Math.max(SHORTEST_POLL_MS, (performance.now() - startedAt) * REST_FACTOR)).unref();
     if (latest === checksum) return;
@@ -58,7 +58,7 @@ export function serveMentions(client: Admission, anchor: string, remote: Remote)
   return folder;
 }
 
-/** A checksum of the list, then the names unless that is `known`. */
+/** Gives a checksum of the workspace's file names, and then the names, unless the checksum is the `known` one. */
 async function list(remote: Remote, known: string, stopped: AbortSignal): Promise<string[]> {
   const server = await remote.liveServer();
   const { onOutput, bytes } = collectStdout(MOST_BYTES);

@@ -67,7 +67,7 @@ export class PathMap {
     };
   }
 
-  /** The first place at which more text could still decide whether a folder is named. */
+  /** The offset of the first path that may be cut short by the end of the text. Else the text's length. */
   #doubtIn(text: string, start: number): number {
     for (let at = text.indexOf('/', start); at !== -1; at = text.indexOf('/', at + 1)) {
       for (const folder of this.#inText.keys()) {

@@ -66,7 +66,7 @@ export async function pinSettings(params: Fields, pins: Pins, permissions: Field
   Object.assign(params, { sandbox: null, permissions: null }, permissions);
 }
 
-/** The TUI names a conversation in a read-only thread of its own, with no tools. */
+/** The TUI has the model write a conversation's title in a separate, read-only thread with no tools. */
 function isHelperThread({ ephemeral, permissions, sandbox }: Fields): boolean {
   return ephemeral === true && (permissions === ':read-only' || sandbox === 'read-only');
 }

@@ -4,7 +4,7 @@ import { workspacePath } from '../../system/paths.ts';
 import type { Handler } from './handler.ts';
 import { pinFolders } from './pins.ts';
 
-/** The TUI puts long goals and approved plans in files in the home that it is told of, for the model to read. */
+/** Tells the TUI of a Codex home in the workspace. It saves long goals and approved plans there for the model to read. */
 export const greet: Handler<'initialize'> = async (params, client, method) => ({
   ...(await client.call(method, params)),
   codexHome: workspacePath(client.context.remote.server.folder, '../../home'),

@@ -29,7 +29,7 @@ export const resumeThread: Handler<'thread/resume'> = async (params, client, met
   try {
     return await holdingPendingWork(params.threadId, client.call, () => reopenThread(params, client, method));
   } catch (error) {
-    // Codex ties a conversation to its provider for good. Only ours is swapped: a user's may be chosen for privacy.
+    // Only a copy can change its provider. We make one for a fixture alone: another provider may be chosen for privacy.
     if (!FIXTURE_REFUSALS.some((refusal) => refusal.test(messageOf(error)))) throw error;
     // `codex exec` has no fork of its own through a bridge.
     const copy = await reopenThread(params, client, 'thread/fork');
@@ -38,7 +38,7 @@ export const resumeThread: Handler<'thread/resume'> = async (params, client, met
   }
 };
 
-/** Codex reopens a conversation with no environment, and goals, queues and reviews start turns that name none. */
+/** Also gives the conversation its environment: Codex reopens it with none, and goals, queues and reviews name none. */
 export async function reopenThread<Method extends 'thread/resume' | 'thread/fork'>(
   ...[params, client, method]: Parameters<Handler<Method>>
 ): Promise<ResultOf<Method>> {

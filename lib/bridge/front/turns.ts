@@ -81,7 +81,7 @@ export class Turns extends EventEmitter<TurnEvents> {
     this.#lastActivity.set(root, activity);
     this.#tracker.describe(root.id, [...root.attendants].at(-1), activity);
     if (activity === 'needs-you' && before !== activity) this.#tell(root, activity);
-    // Only a follower hears how a turn has ended.
+    // Codex sends a turn's outcome only to followers. With none, we read it from the stored turn.
     if (!root.status && root.followers.size === 0 && this.#unrecorded.delete(root)) {
       const recording = this.#recordEnd(root).finally(() => this.#recordings.delete(recording));
       this.#recordings.add(recording);

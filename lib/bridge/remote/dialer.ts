@@ -6,8 +6,8 @@ const REDIAL_AFTER_MS = 8000;
 const MOST_AT_ONCE = 16;
 
 /**
- * Opens a workspace on a bad network. A call made while the network was down may hang for minutes after it is back,
- * and a slow call looks the same. So each call stays under way beside the next, and the first to get through is taken.
+ * Opens a workspace on a bad network. An attempt made while the network was down may hang for minutes after it is back,
+ * and a slow one looks the same. So earlier attempts go on beside each new one, and the first to succeed is taken.
  */
 export class Dialer {
   readonly #open: () => Promise<Workspace>;
@@ -17,7 +17,7 @@ export class Dialer {
     this.#open = open;
   }
 
-  /** Makes one more call. Throws if that fails, or if none gets through soon. */
+  /** Makes one more attempt. Throws if that fails, or if none succeeds soon. */
   async next(): Promise<Workspace> {
     const latest = this.#open();
     latest.catch(() => this.#forget(latest));

@@ -10,7 +10,7 @@ const RESTART_GAP_MS = 1000;
 /** Catching up must not use up the time for which the workspace waits. A slow link gets longer. */
 const FIRST_ATTEMPT_LIMIT_MS = 10_000;
 const LONGEST_ATTEMPT_LIMIT_MS = 120_000;
-/** With the time to stop, nothing is left 45 s after a kill. */
+/** Stopping takes time too, and nothing may be left in the workspace 45 s after we are killed. */
 const LOCAL_GRACE_SECONDS = 35;
 /** Ten minutes with no network, and one more to connect and catch up. */
 const NETWORK_GRACE_SECONDS = 660;
@@ -42,7 +42,7 @@ export function isWorkspaceStopped(error: unknown): boolean {
   return hasCode(error, 'not-running', 'no-such-container', 'no-such-workspace');
 }
 
-/** A stopped workspace is news only while we still hoped to find its exec-server again. */
+/** The phase becomes `stopped` only while there is an exec-server that we hoped to reach again. */
 export function afterFailure(outage: Outage, error: unknown, hasServer: boolean): Outage {
   const isStopped = hasServer && isWorkspaceStopped(error);
   return {
@@ -65,7 +65,7 @@ export function nextAttempt(
   };
 }
 
-/** No client gives up while the workspace may still be waiting for it, which one that has stopped is not. */
+/** An outage may last for the workspace's grace period at least, unless the workspace has stopped. */
 export function shouldGiveUp(
   { startedAt, phase }: Outage,
   now: number,

@@ -57,7 +57,7 @@ export class ReadAhead {
     const guess = { ...read, answer: this.#server.call(read.method, read.params) };
     const drop = (): boolean => this.#guesses.delete(guess);
     const expire = (): unknown => setTimeout(drop, KEEP_MS).unref();
-    // Codex does not read a file that is missing, so that answer would be left for another reader.
+    // A failed read is dropped at once. Codex skips a missing file, and a later reader must not get that error.
     guess.answer.then(expire, read.method === 'fs/readFile' ? drop : expire);
     this.#guesses.add(guess);
   }

@@ -117,7 +117,7 @@ function join(server: ExecServer, remote: Remote, socket: WebSocket, forward: Wr
     messages.run(send, () => (isExit ? remote.afterCommand() : undefined));
     adjustFlow();
   });
-  // When Codex hangs up, it tells the model that its open requests failed. So they must never arrive.
+  // When Codex hangs up, it tells the model that its open requests failed. Closing exec-server keeps them from running.
   socket.once('close', () => void server.close());
   // On a closed socket, Codex tells the model that its commands were lost, and connects afresh for the next one.
   void server.ended.then(() => {

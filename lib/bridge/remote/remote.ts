@@ -48,7 +48,7 @@ export class Remote {
   server: ExecServer;
   readonly directory: WorkspacePath;
   readonly commands = new RunningCommands();
-  /** Settles when an outage has outlasted `patienceMs`, or the need for this Remote. */
+  /** Settles when an outage has lasted longer than `patienceMs`, or comes while nothing needs this Remote. */
   readonly lost: Promise<Failure>;
   /** A Remote that is only being kept warm is not reconnected, and nobody is told of its outage. */
   isNeeded = (): boolean => true;
@@ -148,7 +148,7 @@ export class Remote {
     clearTimeout(this.#checkAfterWrite);
     if (phase === 'down') warn(outOfReach(this.#options.target));
     await this.server.close();
-    // The last steps would wait on a silent link.
+    // During an outage the link closes first, or the last git exchange would hang on it.
     if (phase !== 'quiet') await this.workspace.link.close();
     await Promise.all([this.#git?.close(), this.#endingStrays]);
     await this.workspace.link.close();

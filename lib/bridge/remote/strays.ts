@@ -14,7 +14,7 @@ import { statePath } from '../../system/paths.ts';
 import type { WorkspaceRequest, WorkspaceTarget } from '../../workspace/workspace.ts';
 
 // A workspace cannot tell a closed link from a host process that has died. So the host keeps a record of each
-// exec-server until it has said farewell. One that has lost its owner is a stray, and whoever reaches it next ends it.
+// exec-server until it has been told to stop. One whose owner is gone is a stray, and whoever reaches it next ends it.
 
 const FOLDER = 'exec-servers-v1';
 /** Behind a silent link, a workspace ends a stray by itself after 16 hours at most. */
@@ -58,13 +58,13 @@ export class Ownership {
     save(this.#file, this.#record);
   }
 
-  /** The exec-server has heard our farewell. */
+  /** Call it once the exec-server has confirmed that it will stop. */
   release(): void {
     this.#record = undefined;
     forget(this.#file);
   }
 
-  /** Makes the exec-server a stray. An idle one runs nothing and has no secret, so it is not worth a pursuit. */
+  /** Makes the exec-server a stray. An idle one runs nothing and has no secret, so the service does not go after it. */
   abandon({ isIdle }: { isIdle: boolean }): void {
     if (this.#record) save(this.#file, { ...this.#record, strayedAt: Date.now(), ...(isIdle && { pursuitMs: 0 }) });
     this.#record = undefined;
