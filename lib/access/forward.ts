@@ -29,7 +29,7 @@ type Held = { holder: PortHolder; owner: PortOwner; forward: ForwardReport };
 export class Neighbours {
   #elsewhere: Promise<Held[]> | undefined;
 
-  /** The one that listens on this port. */
+  /** The forward that listens on this port. */
   async on(hostPort: number): Promise<Held | undefined> {
     // A session of this process may be half-way through taking the port.
     await nextTurn();
@@ -125,7 +125,7 @@ export class Forward {
     warn(`Port ${port} and those after it are taken on the host. Choose one with -p PORT:${port}.`);
   }
 
-  /** Settles once it no longer listens. It forgets a caller that has gone, since a TUI may outlast thousands. */
+  /** Settles once it no longer listens. The wait ends with its caller, or a long session would collect listeners. */
   async untilReleased(): Promise<void> {
     if (this.#listener) await once(this.#closing.signal, 'abort', { signal: caller().job.ended });
   }

@@ -17,7 +17,7 @@ export class NewServers {
     return this.#offered.size >= MOST_OFFERS;
   }
 
-  /** Takes a cheap look. True if it is worth a close one. */
+  /** Takes the result of `findSockets`. True if it is worth running the slower `findServers`. */
   notice(sockets: ListeningSocket[], now: number): boolean {
     const before = this.#seen;
     const candidates = sockets.filter(({ port }) => port < FIRST_EPHEMERAL_PORT && !this.#offered.has(port));
@@ -25,7 +25,7 @@ export class NewServers {
     return now - this.#offeredAt >= BETWEEN_OFFERS_MS && [...this.#seen.values()].some((state) => state !== 'settled');
   }
 
-  /** Takes a close look, and gives the servers to offer now. Those beyond the limit wait for a later look. */
+  /** Takes the result of `findServers`, and gives the servers to offer now. Those beyond the limit wait. */
   choose(servers: Server[], forwarded: number[], now: number): Server[] {
     const seen = this.#seen ?? new Map<string, never>();
     const due = servers.filter(({ inode, port, isSilent, ageMs = Infinity }) => {

@@ -31,7 +31,7 @@ export interface Server extends ListeningSocket {
   isSilent: boolean;
 }
 
-/** The cheap look, which reads two files. Undefined if the workspace cannot tell. */
+/** The listening sockets without their programs, which takes only two files. Undefined if the workspace cannot tell. */
 export async function findSockets(connected: ConnectedWorkspace): Promise<ListeningSocket[] | undefined> {
   const output = await look(connected, '');
   return output === undefined ? undefined : parseSockets(output);

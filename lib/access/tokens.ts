@@ -28,7 +28,7 @@ export async function githubLogin(
   return { host, variable: `GH_${suffix}`, token };
 }
 
-/** That token, for `gh` and for git over HTTPS. */
+/** Forwards the host's GitHub token, for `gh` and for git over HTTPS. */
 export async function github(): Promise<Forwarded> {
   const { host, variable, token } = await githubLogin((problem, remedy) => cannotForward('gh', problem, remedy));
   // The empty helper sets the workspace's own helpers aside for this host: git would have them store the token.

@@ -72,7 +72,7 @@ export class ConversationTracker {
     this.#guarded(() => this.#claims.take(id, details));
   }
 
-  /** If we are killed before `turnEnded`, this is what stays. */
+  /** Records the turn as interrupted, which stays if we are killed before `turnEnded`. */
   turnBegan(id: string): void {
     this.#guarded(() => this.#used(id, undefined, 'interrupted'));
   }

@@ -73,7 +73,7 @@ export class Lobby {
   /** Answers a request that opens a conversation, and leaves that conversation stored and unloaded, for `anchor`'s workspace. */
   async openAhead(method: string, params: Fields, anchor: string): Promise<Fields> {
     const upstream = await this.connect();
-    // A resume could go on with a goal, so a conversation that is thrown away stands in for it.
+    // A real resume could start work on a goal, so the answer's settings come from a temporary conversation.
     const isResume = method === 'thread/resume';
     const result = await this.#open(isResume ? 'thread/start' : method, { ...params, ephemeral: isResume }, anchor);
     const threadId = fieldsOf(result.thread).id;

@@ -5,7 +5,7 @@ import type { User } from '../system/user.ts';
 /** Puts a question to the editor's user, and gives MCP's name for their answer: accept, decline or cancel. */
 export type Ask = (message: string) => Promise<unknown>;
 
-/** The user while a workspace opens. Every editor can show a question that has only a yes and a no, so all become such. */
+/** Puts the questions of a workspace's opening to the editor. Each becomes yes or no, which any editor can show. */
 export function askingThrough(ask: Ask, { note, warn }: User): Partial<User> {
   // A question refers to what was said just before it.
   const said: string[] = [];

@@ -171,7 +171,7 @@ export class Router {
     return upstream.call(method, params);
   }
 
-  /** A search or a command opens its folder's workspace. A look at one file does not, since editors look all over the host. */
+  /** A search or a command opens its folder's workspace. An `fs/` request does not: editors send those for any path. */
   async #upstreamWith(file: string, method: string): Promise<Upstream> {
     const [open] = [...this.#projects.values()]
       .filter((project) => project.hasFile(file))

@@ -62,7 +62,7 @@ async function passThrough(client: Duplex, peer: Peer, access: Access, policy: P
   client.pipe(server);
 }
 
-/** One address often serves many names, so a hello must ask for the one that was allowed. */
+/** One address often serves many names, so the TLS hello must ask for the name that was allowed. */
 async function requireName(client: Duplex, { host }: Peer): Promise<void> {
   if (isIPv4(host)) return;
   const name = await inTime(serverNameIn(client));

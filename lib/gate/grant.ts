@@ -8,7 +8,7 @@ export interface Grant extends Standing {
   credentials: Credential[];
 }
 
-/** The parts of a grant that go on holding while its session is idle. */
+/** The parts of a grant that still apply while its session is idle. */
 export interface Standing {
   deny: string[];
   readsRegistries: boolean;

@@ -39,7 +39,7 @@ export function serverNameIn(client: Duplex): Promise<string | undefined> {
       resolve(name?.toLowerCase());
     };
     const fail = (): void => done();
-    // Whatever OpenSSL answers, it has found no name.
+    // OpenSSL writes a reply only if it has not called `SNICallback`, so any reply means that there is no name.
     const wire = new Duplex({ read: () => undefined, write: fail });
     const reader = new TLSSocket(wire, {
       isServer: true,

@@ -15,7 +15,7 @@ export interface Access {
   rule?: string;
   credential?: Credential;
   isRegistry?: boolean;
-  /** The user typed this very name. */
+  /** The user typed this exact name, so it may lead to a private address. */
   mayBePrivate: boolean;
 }
 
@@ -23,7 +23,7 @@ export interface Access {
 export class Policy {
   readonly members = new Set<Member>();
   readonly registries: Registries;
-  /** That of the latest member. */
+  /** The standing rules of the member that joined last. */
   standing: Standing;
   readonly #projectFile: string;
   readonly #stored: (() => StoredRules)[];

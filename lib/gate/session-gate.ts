@@ -130,7 +130,7 @@ export class SessionGate {
     return new Policy(this.#parts, { deny, readsRegistries, proxies }, registries);
   }
 
-  /** Settles at the first seat. When that gate ends, the session opens the next or joins it. */
+  /** Settles once the session has joined a gate. When that gate ends, the session opens the next or joins it. */
   async #stayAt(plan: GatePlan, use: AbortSignal): Promise<void> {
     const sit = (): ReturnType<typeof takeSeat> => takeSeat(plan, this.#member, { use, keep: this.#keep.signal });
     const follow = async (lost: Promise<unknown>): Promise<void> => {

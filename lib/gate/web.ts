@@ -103,7 +103,7 @@ function refuse(
   { peer, policy }: WebConnection,
   error: unknown,
 ): void {
-  // A connection that either side has broken is no decision.
+  // A connection that either side has broken is not logged as a refusal.
   if (!(error instanceof Refusal) || response.headersSent) return void response.destroy();
   const text = policy.noteRefused(peer, error);
   const { type, body } = error.reply ?? { type: 'application/json', body: JSON.stringify({ message: text }) };

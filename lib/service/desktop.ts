@@ -27,7 +27,7 @@ const TASK_NEWS: Partial<Record<TaskState, string>> = {
 const limit = rateLimit();
 const limitOfTasks = rateLimit({ title: 'More tasks have news', body: 'codex-devpod task list' });
 
-/** Gives a command line, so `lib/cli` supplies it. */
+/** Gives the command line that resumes a conversation. Only `lib/cli` knows how to write one. */
 type ResumeCommand = (typed: Settings | undefined, id: string) => string;
 
 /** Tells the desktop of each turn that ends, or needs the user, while no command has its conversation open. */
@@ -43,7 +43,7 @@ export function notifyOfTurns(sessions: SessionPool, resumeCommand: ResumeComman
       if (notice) void pooled.run(() => notifyDesktop(notice));
     };
     bridge.turns.on('unattended', tell);
-    // A turn whose session breaks has no end of its own.
+    // Codex reports no end for a turn whose session breaks, so it is told as failed here.
     void bridge.broken.then((failure) => {
       if (pooled.closing.reason !== failure || pooled.audience.users.size > 0) return;
       for (const { conversation, title } of bridge.turns.report()) tell({ id: conversation, title, state: 'failed' });

@@ -12,7 +12,7 @@ import type { RunNews } from './desktop.ts';
 
 const STANDBY_POLL_MS = 1000;
 
-/** A dead gateway's runs are left for the next gateway, unless a trigger's or monitor's run may wait behind them. */
+/** Whether the service takes a dead worker's run. A gateway's is left, unless other runs may share its lane. */
 export function serviceAdopts({ cause, lane }: Pick<RunOrigin, 'cause' | 'lane'>): boolean {
   return cause !== 'gateway' || (lane !== null && !isConversationLane(lane));
 }

@@ -25,7 +25,7 @@ export interface AutomationOptions {
   onNews(news: RunNews): void;
 }
 
-/** One spell of being the scheduler. */
+/** One period in which this service is the scheduler. */
 interface Shift {
   own: OwnRuns;
   /** Stops the scheduler alone. */

@@ -48,7 +48,7 @@ export function authorityOf(session: AgentSession, call: CallOrigin): Authority 
     ...(codexArgs.profile === undefined ? [] : [`--profile=${codexArgs.profile}`]),
     ...(typeof approvalPolicy === 'string' ? [`--ask-for-approval=${approvalPolicy}`] : []),
   ];
-  // A run's own trigger repeats its arguments, which must not grow along a chain.
+  // A trigger made by a run inherits that run's arguments. Repeats are dropped, or each generation would add more.
   const distinct = args.filter((word, index) => args.lastIndexOf(word) === index);
   // The sandbox is named, so that neither Codex's settings nor a remembered answer can widen it later.
   const launch = launchIn(target, {

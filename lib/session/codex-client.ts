@@ -49,7 +49,7 @@ export class CodexClient {
     const { args: words, amendments } = await clientArguments(spec);
     // A conversation whose id the user typed may come from anywhere.
     const guestThreads = words.map((word) => word.toLowerCase());
-    // The prompt comes after the opening.
+    // The key leaves out the prompt, which is no part of the client's first messages.
     const openingKey =
       spec.kind === 'tui' ? undefined : JSON.stringify(words.slice(0, words.length - (spec.prompt?.length ?? 0)));
     const options = {
@@ -71,7 +71,7 @@ export class CodexClient {
       return admission;
     };
     const early = new Map<PooledSession, Promise<Admission>>();
-    // An admission to a session that was not lent after all is closed with the command, if not with that session.
+    // If the likely session is not lent after all, its admission closes with that session or with this command.
     const admitEarly = (likely: Lease): void => {
       const admitting = admit(likely);
       admitting.catch(() => undefined);

@@ -28,8 +28,8 @@ export interface ClientArguments {
 
 /**
  * Takes out the options that `codex exec --remote` refuses, for the front proxy to put in the client's requests.
- * `detachedPolicy` is the approval policy of a turn that the client will not stay for. It refuses `review` too, so
- * a review takes the place of its turn.
+ * `detachedPolicy` is the approval policy of a turn that the client will not stay for. `codex exec --remote` also
+ * refuses its `review` command, so with `review` the client's `turn/start` becomes a `review/start`.
  */
 export async function sortExecArguments(
   clientArgs: string[],

@@ -22,7 +22,7 @@ import { selectTarget } from './workspace.ts';
 export async function launchOf(spec: SessionSpec): Promise<Launch> {
   refuseClientArguments(spec.typed?.['codex-arg'] ?? []);
   const target = await selectTarget(spec);
-  // A target leaves its container's settings out of its request, as it remembers them once it is opened. It has not been.
+  // A workspace remembers its container's settings once it is opened. Until then, the launch must carry them.
   const { container } = requestOf(spec.settings);
   const request = { ...target.request, ...(target.abilities.choosesMounts && { container }) };
   return launchIn({ ...target, request }, spec.settings);

@@ -65,7 +65,7 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
   const packs =
     (settings.tools ?? settings['allow-tool']) &&
     (await (await import('./tool-packs.ts')).serveTools(packHost, cleanup));
-  // Codex's own clients name the model on their command line. A run has none.
+  // Codex's own clients get the model on their command line. A run has no such client, so the app-server gets it.
   const modelName = client.isBackground && (codexArgs.model ?? settings.model);
   const takesKey = client.takesApiKey && !model.provider;
 
@@ -86,7 +86,7 @@ export async function openSession(spec: SessionSpec, client: ClientKind, cleanup
         isIndexed: !client.isBackground,
         remembered: { ...toRemember(typed), ...model.remembered },
         sandbox: codexArgs.sandbox ?? settings.sandbox ?? usualSandbox,
-        // A script names its sandbox for any machine, and cannot know of this container.
+        // A script that uses the SDK cannot know that its sandbox will not start in this container.
         acceptsFallback: codexArgs.isFromSdk,
         approvalPolicy: client.approver === 'nobody' ? 'never' : codexArgs.approvalPolicy,
         addedDirectories: codexArgs.addedDirectories,

@@ -59,7 +59,7 @@ export class Tenancy {
     this.runs++;
     try {
       const { pooled, bridge, client, keyVariable } = await this.opening;
-      // The work begins while the guard and the check look. Only its turn waits for them.
+      // The work starts at once, and waits for the guard and this check only before it starts its turn.
       const isCurrent = warm ? this.#waking.then(() => this.#check(warm)) : Promise.resolve(true);
       return await pooled.run(() => work({ bridge, client, keyVariable, isCurrent, closing: pooled.closing }));
     } finally {
@@ -85,7 +85,7 @@ export class Tenancy {
     connected?.client.close();
   }
 
-  /** If the guard objects to what has changed meanwhile, the opening of a new session says why. */
+  /** If the guard objects on waking, the session counts as outdated. Opening the next one then reports the reason. */
   #enter({ pooled }: Connected): void {
     this.#sessions.enter(pooled, this.#newLease());
     this.#waking = setImmediate()

@@ -7,7 +7,7 @@ const FORMAT: StoredFormat<{ packs: string[] }> = {
   fix: 'Delete it, and run `codex-devpod tools enable` again for your packs.',
 };
 
-/** Of `tools enable`. A file of ours, so that config.toml stays as its owner wrote it. */
+/** Where `tools enable` stores its packs. It is a file of ours, so that config.toml stays as its owner wrote it. */
 export function enabledFile(): string {
   return statePath('enabled-tools.json');
 }

@@ -10,7 +10,7 @@ export const CONTAINER_IMAGE: Form = [
   'default, desktop or a container image. A picture for Codex goes after --',
 ];
 
-/** The host's network holds our own listeners, and every service that trusts loopback. */
+/** `host` is refused, since that network has our own listeners, and every service that trusts loopback. */
 export const NETWORK: Form = [
   /^(?!host$)[a-z\d][\w.-]*$/i,
   "gate, none, or the name of a network other than the host's",

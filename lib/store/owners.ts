@@ -1,7 +1,7 @@
 import { Failure } from '../system/errors.ts';
 import { birthOf, hasProcess } from '../system/liveness.ts';
 
-/** A process as a file records it. The birth tells it from a later process with the same id. */
+/** A process as a file records it. `birth` is its start time, which tells it from a later process with the same id. */
 export interface ProcessRecord {
   pid: number;
   birth?: string | undefined;

@@ -21,7 +21,7 @@ type Command = [program: string, args: string[]];
 /** Shows a notification on the caller's desktop, if there is one. It never rejects, and need not be waited for. */
 export async function notifyDesktop({ title, body }: DesktopNotice, platform = process.platform): Promise<void> {
   const notice = { title: plain(title).trim() || APP, body: body.split('\n').map(plain).join('\n') };
-  // A session may close right after its last news, and would take the program with it.
+  // The program gets a job of its own, since a session that closes right after its last notice would end it.
   await actFor({ ...caller(), job: { ended: newJobEnd().signal } }, async () => {
     // GLib reads its arguments in the locale's encoding, and refuses the whole text for one letter.
     const env = platform === 'darwin' ? caller().env : { ...caller().env, LC_ALL: 'C.UTF-8' };

@@ -27,7 +27,7 @@ export interface ForegroundProcess extends Pick<Process, 'exited' | 'stop'> {
   signal(name: NodeJS.Signals): void;
 }
 
-/** Starts a command, out of the terminal's reach, that cannot outlive us. */
+/** Starts a command that gets no signal from the terminal, and cannot outlive us. */
 export function startTethered(command: string, args: readonly string[], options: TetherOptions): Process {
   const { child, ...control } = tether([command, ...args], ['pipe', 'pipe', 'pipe'], options);
   const stdin = (child.stdin as Writable).on('error', () => undefined);

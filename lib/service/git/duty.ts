@@ -26,7 +26,7 @@ export class GitDuty implements Duty {
   readonly #end = newJobEnd();
   #isRetired = false;
 
-  /** A command calls these as itself, and the work is to be the service's. */
+  /** Bound to the service's own caller, since the work outlasts the command that asks for it. */
   readonly methods: GitMethods = { keepGitExchanged: AsyncResource.bind((file: string) => this.#follow(file)) };
 
   /** Takes up the containers of earlier services, and from now on those that this process opens. */

@@ -11,7 +11,7 @@ import { storedCaller } from '../stored-caller.ts';
 import type { ExchangedContainer } from './records.ts';
 
 const LOOK_MS = 1000;
-/** A session acts within 750 ms of a change, so where one is open it comes first, and leaves nothing to do. */
+/** An open session exchanges within 750 ms of a change. Waiting longer leaves the work to that session. */
 const QUIET_MS = 1000;
 /** Asking the engine costs more than a look, so the gap between two checks doubles while nothing happens. */
 const LOOKS_PER_CHECK = { fewest: 2, most: 30 };

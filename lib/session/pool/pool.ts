@@ -32,7 +32,7 @@ export class SessionPool extends EventEmitter<PoolEvents> {
   readonly #idleMs: number;
   readonly #log = caller().user;
   readonly #timers = new WeakMap<PooledSession, NodeJS.Timeout>();
-  /** A warning may be about one opening alone. So a session that has any is lent only if the one before had the same. */
+  /** Sessions whose opening gave new warnings. Those may not hold for the next command, so they are not lent again. */
   readonly #unconfirmed = new WeakSet<PooledSession>();
 
   /** With an `idleMs` of 0, nothing outlives its last client. */
@@ -144,7 +144,7 @@ export class SessionPool extends EventEmitter<PoolEvents> {
     return () => this.#leave(pooled, user);
   }
 
-  /** The user still hears what the end of their work brings to light. */
+  /** The user stays in the audience until the last git exchange and the guard are done, and so gets their warnings. */
   async #leave(pooled: PooledSession, user: User): Promise<void> {
     const { session, audience } = pooled;
     const hasTurn = this.outlivesCommands && Boolean(session?.bridge.turns.atWork().length);
