@@ -24,6 +24,7 @@ const DOWNLOAD_LIMITS = { timeoutMs: 2 * 3600_000, limitBytes: 2 * 2 ** 30 };
 /** Checksums are fetched this way too, so a redirect may not leave HTTPS. */
 const RULES = { staysSecure: true, silenceMs: 30_000, limitBytes: 64 * 2 ** 20 };
 const PARTIAL = 206;
+const PAST_THE_END = 416;
 const MOST_RESUMPTIONS = 20;
 const NETWORK_FIX = 'Check your connection and proxy settings, then try again.';
 
@@ -78,6 +79,8 @@ function download(resource: Resource, file: string, offset: number, progress: Pr
   return get(
     { ...DOWNLOAD_LIMITS, ...resource, headers: { ...resource.headers, range } },
     ({ status, body, headers }) => {
+      // What was kept is longer than the file is now, so the checksum will have it discarded.
+      if (status === PAST_THE_END) return Promise.resolve();
       const start = status === PARTIAL ? offset : 0;
       const totalBytes = start + Number(headers['content-length']);
       async function* measure(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
@@ -107,7 +110,7 @@ async function get<Result>(
 ): Promise<Result> {
   try {
     return await attempt({ ...RULES, ...resource }, (response) => {
-      if (response.status === 200 || response.status === PARTIAL) return read(response);
+      if ([200, PARTIAL, PAST_THE_END].includes(response.status)) return read(response);
       throw refusal(resource, response);
     });
   } catch (cause) {

@@ -59,3 +59,15 @@ it.for([true, false])(
     expect(offsets).toEqual(takesRanges ? [0, 99_999, 199_999, 199_999] : [0, 0, 0, 0]);
   },
 );
+
+it('discards what it has kept if the file has become shorter than that', async () => {
+  const host = makeHost();
+  host.write({ 'models/model.part': 'the start of an earlier, longer file' });
+  const server = http.createServer(({ headers }, response) => response.writeHead(headers.range ? 416 : 200).end('new'));
+  const resource = { url: `http://${await listen(server)}/model`, noProxy: '*' };
+  const checksum = { algorithm: 'sha256', hex: createHash('sha256').update('new').digest('hex') };
+  const download = () => downloadResumably(resource, checksum, `${host.root}/models/model`, { update() {} });
+  await expect(download()).rejects.toMatchObject({ code: 'wrong-checksum' });
+  await download();
+  expect(readFileSync(`${host.root}/models/model`, 'utf8')).toBe('new');
+});
