@@ -3,6 +3,7 @@ import { lookup } from 'node:dns/promises';
 import { once } from 'node:events';
 import { type IncomingMessage, request } from 'node:http';
 import { connect, isIP, type Socket } from 'node:net';
+import { unescape } from 'node:querystring';
 import { connect as connectSecurely } from 'node:tls';
 import { answerWith, isPublic } from '../http/public-address.ts';
 import { type Peer, ruleFor } from '../settings/host-rules.ts';
@@ -28,7 +29,8 @@ export function proxyFor({ http, https, exempt }: Standing['proxies'], { host, p
 }
 
 export function proxyHeaders({ username, password }: URL): Record<string, string> {
-  const pair = `${decodeURIComponent(username)}:${decodeURIComponent(password)}`;
+  // Unlike decodeURIComponent, this keeps a `%` that begins no escape.
+  const pair = `${unescape(username)}:${unescape(password)}`;
   return username ? { 'proxy-authorization': `Basic ${Buffer.from(pair).toString('base64')}` } : {};
 }
 
