@@ -13,6 +13,7 @@ const MAKE_FILES = `for a in $(seq 100); do for b in $(seq 10); do
 done; done`;
 /** Its name sorts last, so ours finds it only once all the names have arrived. */
 const QUERY = 'file99-9-99';
+const RETYPE_MS = 500;
 const FOUND = /file99-9-99\.ts +package99/;
 
 /**
@@ -50,7 +51,7 @@ async function searcher(host: Host, command: string[]): Promise<() => Promise<nu
     // A search sees the files that there were when it began, so a user would type it again.
     while (performance.now() - startedAt < PATIENCE_MS) {
       tmux('send-keys', '-l', `@${QUERY}`);
-      const isFound = await shows((screen) => FOUND.test(screen), 3000);
+      const isFound = await shows((screen) => FOUND.test(screen), RETYPE_MS);
       const elapsed = performance.now() - startedAt;
       tmux('send-keys', '-N', String(QUERY.length + 1), 'BSpace');
       await shows((screen) => !screen.includes('Mentions'), PATIENCE_MS);

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Format, hasEnded, type JobStatus } from '../../gpu-worker/api.ts';
 import type { Cleanup } from '../system/cleanup.ts';
-import { withDeadline } from '../system/deadline.ts';
+import { waitAtMost } from '../system/deadline.ts';
 import { note, withProgress } from '../system/dialog.ts';
 import { type AudioUpload, failureOf, type TranscriberClient } from './client.ts';
 
@@ -53,7 +53,7 @@ export class JobRunner {
   async #drop(): Promise<void> {
     if (!this.#current) return;
     // Cancelling may fail: a job that never arrived is unknown to the worker, and one that is left expires.
-    await withDeadline(this.#client.cancel(this.#current), CANCEL_WITHIN_MS, () => new Error()).catch(() => undefined);
+    await waitAtMost(this.#client.cancel(this.#current), CANCEL_WITHIN_MS);
     this.#current = undefined;
   }
 }

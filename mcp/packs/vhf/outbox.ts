@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import path from 'node:path';
 import { wavHeader } from '../../../gpu-worker/wav.ts';
-import { withDeadline } from '../../../lib/system/deadline.ts';
+import { waitAtMost } from '../../../lib/system/deadline.ts';
 import { warn } from '../../../lib/system/dialog.ts';
 import { messageOf } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
@@ -55,7 +55,7 @@ export class Outbox {
 
   /** Recordings that the workspace does not take in time are saved on the host. */
   async close(): Promise<void> {
-    await withDeadline(this.#delivering, CLOSE_TIMEOUT_MS, () => new Error('Late')).catch(() => undefined);
+    await waitAtMost(this.#delivering, CLOSE_TIMEOUT_MS);
     this.#closing.abort();
     if (this.#waiting.length === 0) return;
     const folder = statePath('vhf-recordings');
