@@ -127,7 +127,7 @@ describeWithDocker('ps, stop and down', () => {
     const old = path.join(host.root, 'old');
     host.enter();
     const state = workspaceStateFolder(`project:${JSON.stringify([old, '.devcontainer/devcontainer.json'])}`);
-    host.write({ 'old/.git/worktrees/codex-devpod-placeholder/locked': '', [`${state}/start.log`]: '' });
+    host.write({ 'old/.git/worktrees/codex-devpod-placeholder/locked': '', [`${state}/docker`]: '' });
     const legacy = startContainer(
       IMAGES.busybox,
       ...labelsFor(old),

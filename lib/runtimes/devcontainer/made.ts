@@ -59,9 +59,9 @@ export function madeByUs(engine: Engine, key: string): (container: Container) =>
     binds.some(isOwnGitMount) ||
     // Our Compose file, which adds the mounts for git, is in the state folder.
     Boolean(labels[`${COMPOSE_PROJECT}.config_files`]?.includes(`${stateFolder}/`)) ||
-    // Version 0.1.0 mounted this folder read-only, and kept the log of its start.
+    // Version 0.1.0 mounted this folder read-only, and left its wrapper of the engine's command.
     (binds.some(({ source, isReadOnly }) => isReadOnly && source.endsWith('.git/worktrees')) &&
-      existsSync(path.join(stateFolder, 'start.log')));
+      existsSync(path.join(stateFolder, engine.name)));
 }
 
 /** Adds containers, and the images that were built for them, to the record. The caller holds the start's lock. */
