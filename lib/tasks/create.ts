@@ -66,8 +66,9 @@ export async function createTasks(
   const store = (): void => {
     const open = queue.store.one<{ count: number }>('SELECT count(*) AS count FROM tasks WHERE closedAt IS NULL').count;
     if (open + all.length > MOST_OPEN_TASKS) throw tooMany();
+    const nameOf = namerOf(tasks, plan.attempts);
     const stored = orders.flatMap((order, index) => {
-      const batch = freeName(tasks, order, plan.attempts);
+      const batch = nameOf(order);
       return attemptNames(batch, plan.attempts).map((name, attempt) => {
         const id = ids[index]?.[attempt] ?? '';
         const source: CopySource = {
@@ -146,18 +147,35 @@ function definitionOf(
   return { launch: { ...launch, key: taskKey(source.id), name: `task ${name}`, request, slots }, check, timeoutMs };
 }
 
-/** A name that we make up avoids those of closed tasks too, so that `restore` finds the one that was meant. */
-function freeName(tasks: Tasks, { name: typed, prompt, subject = prompt }: TaskOrder, attempts: number): string {
-  const sql = `SELECT 1 FROM tasks WHERE (name = $name OR batch = $name) ${typed === undefined ? '' : 'AND closedAt IS NULL'}`;
-  const isFree = (batch: string): boolean =>
-    [batch, ...attemptNames(batch, attempts)].every((name) => !tasks.store.get(sql, { name }));
-  const wanted = typed === undefined ? nameFor(subject) : checkedName(typed);
-  if (isFree(wanted)) return wanted;
-  if (typed !== undefined)
-    throw new Failure('duplicate', `There is a task named ${wanted} already.`, {
-      fix: 'Finish that one, or choose another name.',
-    });
-  for (let count = 2; ; count++) if (isFree(`${wanted}-${count}`)) return `${wanted}-${count}`;
+/**
+ * Gives each order a name that no other has. A name that we make up avoids those of closed tasks too, so that `restore`
+ * finds the one that was meant.
+ */
+function namerOf({ store }: Tasks, attempts: number): (order: TaskOrder) => string {
+  const namesWhere = (condition: string): Set<string> => {
+    const sql = `SELECT name FROM tasks WHERE ${condition} UNION SELECT batch FROM tasks WHERE ${condition}`;
+    return new Set(store.all<{ name: string }>(sql).map(({ name }) => name));
+  };
+  const [known, open] = [namesWhere('TRUE'), namesWhere('closedAt IS NULL')];
+  const lastCounts = new Map<string, number>();
+  const take = (batch: string, taken: Set<string>): boolean => {
+    const names = [batch, ...attemptNames(batch, attempts)];
+    if (names.some((name) => taken.has(name))) return false;
+    for (const name of names) for (const set of [known, open]) set.add(name);
+    return true;
+  };
+  return ({ name: typed, prompt, subject = prompt }) => {
+    const wanted = typed === undefined ? nameFor(subject) : checkedName(typed);
+    if (take(wanted, typed === undefined ? known : open)) return wanted;
+    if (typed !== undefined)
+      throw new Failure('duplicate', `There is a task named ${wanted} already.`, {
+        fix: 'Finish that one, or choose another name.',
+      });
+    let count = lastCounts.get(wanted) ?? 2;
+    while (!take(`${wanted}-${count}`, known)) count++;
+    lastCounts.set(wanted, count);
+    return `${wanted}-${count}`;
+  };
 }
 
 function attemptNames(batch: string, attempts: number): string[] {
