@@ -80,5 +80,5 @@ export const COMMAND_OPTIONS = {
   limit: count('How many to list', [1, 999_999]),
   before: count('Only runs with a lower id', [1], { placeholder: 'ID' }),
   source: text('NAME', 'Only the runs of this source, such as trigger:ID'),
-  state: choice('STATE', 'Only runs in this state', RUN_STATES),
+  state: choice('STATE', 'Only runs in this state', [...RUN_STATES]),
 } as const satisfies Record<string, Option>;
