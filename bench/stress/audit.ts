@@ -1,6 +1,6 @@
 import type { Run } from '../../lib/runs/run.ts';
 import { slotKey } from '../../lib/triggers/trigger.ts';
-import { type Finding, type Kill, type Ledger, markOf, type Request } from './ledger.ts';
+import { checked, type Finding, type Kill, type Ledger, markOf, type Request } from './ledger.ts';
 
 /** A run may start on a bridge that has not yet noticed a kill. */
 const AFTERMATH_MS = 5000;
@@ -82,10 +82,6 @@ function requestFault({ prompt, mayBeCut, reply }: Request, [run, twin]: Run[]):
 
 function explains({ victim, at, until }: Kill, { queuedAt, startedAt = queuedAt, endedAt = 0 }: Run): boolean {
   return victim !== 'link' && at <= endedAt && startedAt <= until + AFTERMATH_MS;
-}
-
-function checked<Item>(check: string, items: Item[], faultOf: (item: Item) => string | false): Finding {
-  return { check, measured: String(items.length), faults: items.flatMap((item) => faultOf(item) || []) };
 }
 
 function indexed<Item>(items: Item[], keysOf: (item: Item) => unknown[]): (key: unknown) => Item[] {

@@ -32,7 +32,7 @@ export async function readGauges({ host, daemons, services, containers, stateFol
 }
 
 /** Unlike `readdir`, `find` goes on when a folder vanishes under it. */
-async function sizesIn(folder: string, ...tests: string[]): Promise<number[]> {
+export async function sizesIn(folder: string, ...tests: string[]): Promise<number[]> {
   const { stdout } = await run('find', [folder, '-mindepth', '1', ...tests, '-printf', '%s\\n']);
   return (stdout.match(/\d+/g) ?? []).map(Number);
 }

@@ -38,6 +38,14 @@ export interface Finding {
   faults: string[];
 }
 
+export function checked<Item>(check: string, items: Item[], faultOf: (item: Item) => string | false): Finding {
+  return { check, measured: String(items.length), faults: items.flatMap((item) => faultOf(item) || []) };
+}
+
+export function noneLeft(things: string, left: string[]): Finding {
+  return { check: `${things} left at the end`, measured: String(left.length || 'none'), faults: left };
+}
+
 export function markOf(prompt: string): string {
   return sha256(prompt.trim()).toString('hex', 0, 8);
 }

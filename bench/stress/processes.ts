@@ -41,11 +41,19 @@ export function appServersOf(pid: number | undefined): number[] {
   return descendants.filter((child) => about(child, 'cmdline', readText)?.split('\0')[1] === 'app-server');
 }
 
-/** The command lines of those that work in this folder, which also finds any that have lost their parent. */
+export function nameOf(pid: number): string | undefined {
+  return about(pid, 'comm', readText)?.trim();
+}
+
+/** The command lines of those that work or have their home in this folder, which also finds any that have lost their parent. */
 export function processesIn(folder: string): string[] {
   return readdirSync('/proc')
     .map(Number)
-    .filter((pid) => about(pid, 'cwd', (link) => readlinkSync(link))?.startsWith(folder))
+    .filter(
+      (pid) =>
+        about(pid, 'cwd', (link) => readlinkSync(link))?.startsWith(folder) ||
+        variablesOf(pid).some((variable) => variable.startsWith(`HOME=${folder}`)),
+    )
     .map(
       (pid) =>
         `${pid} ${about(pid, 'cmdline', readText)

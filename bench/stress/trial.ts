@@ -1,44 +1,28 @@
 import { readFileSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { listRuns } from '../../lib/runs/history.ts';
 import type { Run } from '../../lib/runs/run.ts';
 import { Store } from '../../lib/store/database.ts';
 import { onTestFinished } from '../scope.ts';
 import { audit, filesOf } from './audit.ts';
 import { unsoundLines } from './daemon.ts';
-import { Dice } from './dice.ts';
 import { readGauges } from './gauges.ts';
 import { growthIn, type Reading } from './growth.ts';
-import { killSomething } from './kills.ts';
-import type { Finding, Ledger } from './ledger.ts';
+import { killSomething, VICTIMS } from './kills.ts';
+import { type Ledger, noneLeft } from './ledger.ts';
 import { addTriggers, clientOf, disableTriggers, dropFile } from './load.ts';
+import { paceOf, samplingMsOf, type Settings, untilNone } from './pace.ts';
 import { processesIn, processesInContainer } from './processes.ts';
+import { type Outcome, tally } from './report.ts';
 import { type Rig, WATCHED } from './rig.ts';
 
 const REQUEST_EVERY_MS = 6000;
 const FILE_EVERY_MS = 4000;
-const SAMPLES = 200;
-const SHORTEST_SAMPLING_MS = 3000;
 const DRAIN_LIMIT_MS = 120_000;
 /** What docs/outages.md allows the processes of a killed session. */
 const LEFTOVER_LIMIT_MS = 45_000;
 
-export interface Settings {
-  minutes: number;
-  seed: string;
-  killEverySeconds: number;
-}
-
-export interface Result {
-  findings: Finding[];
-  ledger: Ledger;
-  runs: Run[];
-  samples: Reading[][];
-  historyBytes: number;
-}
-
-export async function runTrial(rig: Rig, settings: Settings): Promise<Result> {
+export async function runTrial(rig: Rig, settings: Settings): Promise<Outcome> {
   const ledger: Ledger = { requests: [], files: [], schedules: [], kills: [] };
   const daemons = Object.values(rig.daemons);
   await addTriggers(rig, ledger);
@@ -73,25 +57,24 @@ export async function runTrial(rig: Rig, settings: Settings): Promise<Result> {
     ...audit(ledger, runs, readFileSync(path.join(rig.data, 'effects'), 'utf8').match(/.+/g) ?? []),
     { check: 'Starts: no crash or warning', measured: starts, faults: daemons.flatMap(({ faults }) => faults) },
     { check: "Services' log: no crash or warning", measured: String(log.length), faults: unsoundLines(log) },
-    { check: 'Processes left at the end', measured: String(leftovers.length), faults: leftovers },
+    noneLeft('Processes', leftovers),
     ...growthIn(samples),
   ];
-  return { findings, ledger, runs, samples, historyBytes: statSync(history).size };
+  const notes = [
+    `Kills: ${tally(
+      ledger.kills.map(({ victim }) => victim),
+      VICTIMS,
+    )}. Runs: ${tally(runs.map(({ state }) => state))}.`,
+    `The history, which grows up to its stated limits, has ${(statSync(history).size / 2 ** 20).toFixed(1)} MB.`,
+  ];
+  const evidence: Outcome['evidence'] = { 'result.json': JSON.stringify({ findings, ledger, runs, samples }) };
+  for (const [role, { logs }] of Object.entries(rig.daemons))
+    evidence[`${role}.log`] = logs.map(({ stderr }) => stderr).join('--- next start ---\n');
+  return { findings, notes, evidence };
 }
 
-async function applyLoad(
-  rig: Rig,
-  ledger: Ledger,
-  { minutes, seed, killEverySeconds }: Settings,
-): Promise<Reading[][]> {
-  const endsAt = performance.now() + minutes * 60_000;
-  const repeat = async (activity: string, meanMs: number, act: (dice: Dice) => unknown): Promise<void> => {
-    const dice = new Dice(seed, activity);
-    for (let waitMs = 0; performance.now() + waitMs < endsAt; waitMs = dice.below(2 * meanMs)) {
-      await sleep(waitMs);
-      await act(dice);
-    }
-  };
+async function applyLoad(rig: Rig, ledger: Ledger, settings: Settings): Promise<Reading[][]> {
+  const repeat = paceOf(settings);
   const { calmGateway, steadyGateway, serve } = rig.daemons;
   const samples: Reading[][] = [];
   const requests: Promise<void>[] = [];
@@ -105,21 +88,9 @@ async function applyLoad(
       );
     }),
     repeat('files', FILE_EVERY_MS, (dice) => dropFile(rig, ledger, dice.pick(WATCHED))),
-    repeat('kills', killEverySeconds * 1000, (dice) => killSomething(rig, ledger, dice)),
-    repeat('samples', Math.max(SHORTEST_SAMPLING_MS, (minutes * 60_000) / SAMPLES), async () =>
-      samples.push(await readGauges(rig)),
-    ),
+    repeat('kills', settings.killEverySeconds * 1000, (dice) => killSomething(rig, ledger, dice)),
+    repeat('samples', samplingMsOf(settings), async () => samples.push(await readGauges(rig))),
   ]);
   await Promise.all(requests);
   return samples;
-}
-
-/** Gives what is still there when the time is up. */
-async function untilNone(limitMs: number, look: () => string[] | Promise<string[]>): Promise<string[]> {
-  const endsAt = performance.now() + limitMs;
-  for (;;) {
-    const found = await look();
-    if (found.length === 0 || performance.now() > endsAt) return found;
-    await sleep(3000);
-  }
 }
