@@ -1,3 +1,5 @@
+import { poll } from '../../../lib/system/poll.ts';
+import { notDone } from '../../measure.ts';
 import { engine } from '../processes.ts';
 import { ACCOUNT_FOLDER, type WorkRig } from './rig.ts';
 
@@ -28,8 +30,13 @@ export async function sidecarsOfTasks({ ledger, created, host }: WorkRig): Promi
 export async function podsOfTasks({ host, cluster }: WorkRig, ...options: string[]): Promise<string[]> {
   if (!cluster) return [];
   const listing = ['get', 'pods', '--selector=codex-devpod/task', '--output=name', ...options];
-  const { status, stdout, stderr } = await host.run('kubectl', [`--namespace=${cluster.namespace}`, ...listing]);
-  if (status !== 0) throw new Error(stderr);
+  const list = async (): Promise<string | undefined> => {
+    const { status, stdout } = await host.run('kubectl', [`--namespace=${cluster.namespace}`, ...listing]);
+    return status === 0 ? stdout : undefined;
+  };
+  // The tests share the cluster, and one of them restarts its API server.
+  const stdout = await poll(list, { limitMs: 90_000, everyMs: 2000 });
+  if (stdout === undefined) throw notDone('The cluster does not list its pods.');
   return stdout.match(/.+/g) ?? [];
 }
 
