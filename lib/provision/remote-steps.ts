@@ -1,6 +1,6 @@
 import places from '../../remote-scripts/places.sh';
 import shared from '../../remote-scripts/provision-shared.sh';
-import type { Script } from '../link/link.ts';
+import { LINK_LOST, type Script } from '../link/link.ts';
 import { withReports } from '../link/reports.ts';
 import { Failure } from '../system/errors.ts';
 import type { Outcome } from '../system/processes.ts';
@@ -12,7 +12,7 @@ export function step(text: string, variables: Record<string, string>): Script {
 
 export function brokenStep(goal: string, { status, stderr }: Outcome): Failure {
   const reason = stderr.trim().slice(-1000) || `the command ended with status ${status}`;
-  return new Failure('workspace-command', `Cannot ${goal}: ${reason}`, {
+  return new Failure(status === LINK_LOST ? 'link-lost' : 'workspace-command', `Cannot ${goal}: ${reason}`, {
     fix: 'Check that the workspace is running and has a POSIX sh, then try again.',
   });
 }

@@ -25,6 +25,13 @@ const MAY_PASS: FailureCode[] = [
 ];
 /** With the queue's back-off, this is about an hour. */
 const MOST_POSTPONEMENTS = 20;
+/** A machine or link that is lost during the start fails whichever step was under way, just as a lasting fault does. */
+const MAY_BE_A_LOSS: FailureCode[] = [
+  ...(['workspace-command', 'git-failed', 'no-tunnel'] as const),
+  ...(['engine-refused', 'engine-not-found', 'engine-stream'] as const),
+];
+/** About half a minute. */
+const MOST_DOUBTS = 5;
 const AFTER_INTERRUPTION =
   'Your turn was interrupted, and the programs that you had started are gone. Look at the state of the files, and go on with this:';
 
@@ -56,7 +63,7 @@ export async function executeTaskRun(execution: Execution, bridges: Bridges): Pr
   } catch (error) {
     // The turn waits for as long as the user has the conversation open.
     const isHeld = holderOf(task.conversationId ?? '') !== undefined;
-    if (control.signal.aborted || isHeld || (hasCode(error, ...MAY_PASS) && run.postponements < MOST_POSTPONEMENTS)) {
+    if (control.signal.aborted || isHeld || run.postponements < triesAfter(error)) {
       tasks.note(task.id, { activeRun: undefined });
       throw error;
     }
@@ -65,6 +72,11 @@ export async function executeTaskRun(execution: Execution, bridges: Bridges): Pr
   } finally {
     recorder.flush();
   }
+}
+
+function triesAfter(error: unknown): number {
+  if (hasCode(error, ...MAY_PASS)) return MOST_POSTPONEMENTS;
+  return hasCode(error, ...MAY_BE_A_LOSS) ? MOST_DOUBTS : 0;
 }
 
 /** One turn of a task, with what follows it: its work is saved, and then checked. */

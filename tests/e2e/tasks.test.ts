@@ -87,6 +87,15 @@ describeWithDocker('tasks', () => {
     expect(git('branch', '--format=%(refname:short)')).toBe('main');
   });
 
+  it('go on after the container is killed while it starts', async () => {
+    const { start, must, show } = taskProject(makeHost());
+    await start('early', [{ run: 'echo went on' }]);
+    const { id } = await show('early');
+    await expect.poll(() => machineOf(id).running, { ...PATIENCE, interval: 10 }).not.toEqual([]);
+    docker('kill', `codex-devpod-task-${id}`);
+    expect((await must('wait', 'early')).stdout).toContain('went on');
+  });
+
   it('go on after the service or the container is killed, with all that earlier turns did', async () => {
     const host = makeHost();
     const { start, must, until, folder } = taskProject(host);
