@@ -4,6 +4,9 @@ import type { Ledger, Turn, Victim } from './ledger.ts';
 export const LONGEST_TURN_MS = 90_000;
 const lastTurnEnds = new WeakMap<Client, number>();
 
+/** A client that neither answers nor fails. No kill excuses that. */
+export class Hang extends Error {}
+
 /** A program through which a user talks to Codex in the checkout. */
 export interface Client {
   name: 'tui' | 'editor';
@@ -23,7 +26,7 @@ export async function takeTurn(client: Client, { turns, setbacks }: Ledger): Pro
   try {
     turn.answer = await client.ask(turn.job);
   } catch (error) {
-    const excuses: Victim[] = ['service', 'app-server', client.name];
+    const excuses: Victim[] = error instanceof Hang ? [] : ['service', 'app-server', client.name];
     setbacks.push({ what: `${turn.job}: ${messageOf(error)}`, from, to: Date.now(), excuses });
     await client.close();
   }

@@ -4,7 +4,7 @@ import { type Message, parseMessage, Requests } from '../../../lib/codex/rpc.ts'
 import { withDeadline } from '../../../lib/system/deadline.ts';
 import { CLI } from '../../../tests/support/host.ts';
 import { onTestFinished } from '../../scope.ts';
-import { type Client, LONGEST_TURN_MS } from './client.ts';
+import { type Client, Hang, LONGEST_TURN_MS } from './client.ts';
 import { answerIn } from './ledger.ts';
 import { promptFor } from './model.ts';
 import type { WorkRig } from './rig.ts';
@@ -48,7 +48,7 @@ export function editorClient(rig: WorkRig): Client {
   return {
     name: 'editor',
     pid: () => server?.pid,
-    ask: (job) => withDeadline(ask(job), LONGEST_TURN_MS, () => new Error('The editor had no answer in time.')),
+    ask: (job) => withDeadline(ask(job), LONGEST_TURN_MS, () => new Hang('The editor had no answer in time.')),
     close() {
       server?.close();
       server = undefined;

@@ -1,3 +1,4 @@
+import { hexDigest } from '../../../lib/system/digest.ts';
 import { poll } from '../../../lib/system/poll.ts';
 import { notDone } from '../../measure.ts';
 import { engine } from '../processes.ts';
@@ -43,8 +44,11 @@ export async function podsOfTasks({ host, cluster }: WorkRig, ...options: string
 /** All that the places hold for tasks. */
 export async function machinesOf(rig: WorkRig): Promise<string[]> {
   const inAccount = await engine('exec', rig.box, 'sh', '-c', `ls ${ACCOUNT_FOLDER} 2>/dev/null; true`);
+  // A container that only fills the shared store has no task's id.
+  const store = `codex-devpod-git-${hexDigest(`${rig.shop.folder}/.git`, 12)}`;
+  const atStore = await engine('ps', '--all', `--filter=volume=${store}`, '--format={{.Names}}');
   return [
-    ...(await ofTasks(rig, 'ps', '--all')),
+    ...new Set([...(await ofTasks(rig, 'ps', '--all')), ...(atStore.match(/.+/g) ?? [])]),
     ...(await sidecarsOfTasks(rig)),
     ...(await ofTasks(rig, 'volume', 'ls')),
     ...(await ofTasks(rig, 'network', 'ls')),

@@ -2,9 +2,9 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { poll } from '../../../lib/system/poll.ts';
 import { CLI } from '../../../tests/support/host.ts';
+import { stillRunning } from '../../../tests/support/processes.ts';
 import { onTestFinished } from '../../scope.ts';
-import { nameOf } from '../processes.ts';
-import { type Client, LONGEST_TURN_MS } from './client.ts';
+import { type Client, Hang, LONGEST_TURN_MS } from './client.ts';
 import { answerIn } from './ledger.ts';
 import { promptFor } from './model.ts';
 import type { WorkRig } from './rig.ts';
@@ -20,7 +20,8 @@ export function tuiClient({ host, checkout, inCheckout }: WorkRig): Client {
   ];
   const tmux = async (...args: string[]): Promise<string> => (await host.run('tmux', [...options, ...args])).stdout;
   let started: number | undefined;
-  const pid = (): number | undefined => (started && nameOf(started) ? started : undefined);
+  // tmux may leave a dead one unreaped.
+  const pid = (): number | undefined => (started ? stillRunning([started])[0] : undefined);
 
   async function shown<Found>(what: string, find: (screen: string) => Found | undefined): Promise<Found> {
     let screen = '';
@@ -33,7 +34,7 @@ export function tuiClient({ host, checkout, inCheckout }: WorkRig): Client {
     };
     const failure = (): Error => new Error(`no ${what} in: ${screen.replaceAll(/\s+/g, ' ').slice(-600)}`);
     const found = await poll(look, { limitMs: LONGEST_TURN_MS, everyMs: 500 });
-    if (found === undefined) throw failure();
+    if (found === undefined) throw new Hang(failure().message);
     return found;
   }
 
