@@ -4,7 +4,7 @@ import { engineLink } from '../link/engine-link.ts';
 import { Failure, fallbackOn, messageOf } from '../system/errors.ts';
 import { peek } from '../system/files.ts';
 import type { Process } from '../system/processes.ts';
-import { COMPOSE_PROJECT, COMPOSE_SERVICE } from './engine.ts';
+import { COMPOSE_PROJECT, COMPOSE_SERVICE, HELPER_LABEL } from './engine.ts';
 import type { EngineNetworks, HelperSpec } from './networks.ts';
 
 /** Before this release, Docker's DNS server passes queries from a closed network to a resolver on the host's loopback. */
@@ -49,7 +49,7 @@ export function dockerNetworks(api: EngineApi, isLocal: boolean): EngineNetworks
 
 async function startHelper(
   api: EngineApi,
-  { image, name, beside }: HelperSpec,
+  { image, serves, name, beside }: HelperSpec,
   command: readonly string[],
 ): Promise<Process> {
   const settings = {
@@ -63,7 +63,7 @@ async function startHelper(
     AttachStdin: true,
     Healthcheck: { Test: ['NONE'] },
     // An image that Compose built would hand these labels on, and so make the helper one of the project's services.
-    Labels: { [COMPOSE_PROJECT]: '', [COMPOSE_SERVICE]: '' },
+    Labels: { [COMPOSE_PROJECT]: '', [COMPOSE_SERVICE]: '', [HELPER_LABEL]: serves },
     HostConfig: {
       NetworkMode: beside ? `container:${beside}` : 'none',
       CapDrop: ['ALL'],

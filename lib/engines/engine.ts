@@ -83,6 +83,8 @@ export interface EngineInfo {
 /** The label that Compose gives each container, network and volume. */
 export const COMPOSE_PROJECT = 'com.docker.compose.project';
 export const COMPOSE_SERVICE = 'com.docker.compose.service';
+/** A helper container removes itself, unless its start is cut off. This label has the id of the task or container that it serves. */
+export const HELPER_LABEL = 'codex-devpod.serves';
 
 export type Labels = Record<string, string | undefined>;
 

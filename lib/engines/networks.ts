@@ -16,6 +16,8 @@ export interface EngineNetworks {
 
 export interface HelperSpec {
   image: string;
+  /** The id of the workspace's container. */
+  serves: string;
   name?: string;
   /** The container whose network namespace it shares and may configure. Default: it has no network. */
   beside?: string;

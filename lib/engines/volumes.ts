@@ -2,13 +2,13 @@ import { engineLink } from '../link/engine-link.ts';
 import type { Link } from '../link/link.ts';
 import { findOnPath, start, withCallerDefaults } from '../system/processes.ts';
 import { engineOutput } from './engine-command.ts';
-import { COMPOSE_PROJECT, COMPOSE_SERVICE, type Engine } from './engine.ts';
+import { COMPOSE_PROJECT, COMPOSE_SERVICE, type Engine, HELPER_LABEL } from './engine.ts';
 import { type Volume, volumeOption } from './spec.ts';
 
 /** Runs each script in a container of its own, which has these volumes and no network, and ends with its stdin. */
 export function volumeLink(
   { name }: Engine,
-  { image, user, volumes }: { image: string; user: string; volumes: Volume[] },
+  { image, user, volumes, serves }: { image: string; user: string; volumes: Volume[]; serves: string },
 ): Link {
   // A script may start later and for another caller, and must still reach this caller's engine.
   const [program, options] = [findOnPath(name) ?? name, withCallerDefaults({ detached: true })];
@@ -16,6 +16,7 @@ export function volumeLink(
     ...['run', '--rm', '--interactive', '--network=none', '--no-healthcheck', '--log-driver=none', '--workdir=/'],
     // Compose's labels are emptied, since a container inherits them from its image and would pass for a service.
     ...[`--user=${user}`, `--label=${COMPOSE_PROJECT}=`, `--label=${COMPOSE_SERVICE}=`],
+    `--label=${HELPER_LABEL}=${serves}`,
     ...volumes.map((volume) => `--volume=${volumeOption(volume)}`),
   ];
   return engineLink(([shell = '', ...words]) =>

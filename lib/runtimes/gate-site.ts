@@ -36,9 +36,9 @@ export async function gateSiteOf(
     imageId: own.Image,
     subnets: endpoints.map(([, { IPAddress, IPPrefixLen }]) => `${IPAddress}/${IPPrefixLen}`),
     addressesOf: recently(async () => Promise.all((await stack()).map((one) => networks.report(one.id))), addressesIn),
-    pristine: networks.helperLink({ image: own.Image }),
+    pristine: networks.helperLink({ image: own.Image, serves: id }),
     asRoot: networks.rootLink(id),
-    sidecar: (image) => networks.helperLink({ image, name: sidecarName, beside: holder.Id }),
+    sidecar: (image) => networks.helperLink({ image, serves: id, name: sidecarName, beside: holder.Id }),
     removeSidecar: () => engine.remove(sidecarName),
     async provideImage(image) {
       if (await engine.imageId(image)) return;

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { HELPER_LABEL } from '../../lib/engines/engine.ts';
 import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
 import { machineOf, taskProject } from '../support/tasks.ts';
@@ -85,6 +86,20 @@ describeWithDocker('tasks', () => {
     );
     await expect.poll(() => ids.map(machineOf), PATIENCE).toEqual([NOTHING, NOTHING, NOTHING]);
     expect(git('branch', '--format=%(refname:short)')).toBe('main');
+  });
+
+  it('take along, when they are discarded, the helper containers whose start was cut off', async () => {
+    const { start, must, show } = taskProject(makeHost());
+    await start('cut', [{ run: 'true' }]);
+    await must('wait', 'cut');
+    const { id } = await show('cut');
+    const container = docker('inspect', '--format={{.Id}}', `codex-devpod-task-${id}`);
+    const helpers = [id, container].map((one) =>
+      docker('create', `--label=${HELPER_LABEL}=${one}`, IMAGES.busybox, 'true'),
+    );
+    await must('discard', 'cut');
+    const left = () => helpers.filter((helper) => docker('ps', '--all', '--quiet', `--filter=id=${helper}`));
+    await expect.poll(left, PATIENCE).toEqual([]);
   });
 
   it('go on after the container is killed while it starts', async () => {

@@ -50,7 +50,12 @@ export function refuseHostMounts(stack: Container[]): void {
 
 /** The objects that a place's tasks share. Only a container that runs none of a task's files writes there. */
 export function storeOf({ engine, isLocal }: EngineSite, job: CopyJob, image: string): NonNullable<CopySite['store']> {
-  const writer = volumeLink(engine, { image, user: '0', volumes: storeVolumes(job, isLocal) });
+  const writer = volumeLink(engine, {
+    image,
+    user: '0',
+    volumes: storeVolumes(job, isLocal),
+    serves: job.source.id,
+  });
   return { folder: SEED_TARGET, writer, id: `${engine.name} ${engine.address}` };
 }
 
@@ -64,7 +69,9 @@ export async function fillVolumes(
   const { engine, isLocal } = site;
   const mounted = [...volumes, ...sharedMounts(job, isLocal).volumes];
   const linkAs = (name: string): Link =>
-    needsFilesFirst ? volumeLink(engine, { image, user: name, volumes: mounted }) : engine.link(id, name);
+    needsFilesFirst
+      ? volumeLink(engine, { image, user: name, volumes: mounted, serves: job.source.id })
+      : engine.link(id, name);
   if (!/^(root|0)(:|$)/.test(user)) {
     const folders = volumes
       .filter(({ startsEmpty, isReadOnly }) => startsEmpty && !isReadOnly)

@@ -1,7 +1,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import { rmSync } from 'node:fs';
 import path from 'node:path';
-import { type Container, isStopped } from '../../../engines/engine.ts';
+import { type Container, HELPER_LABEL, isStopped } from '../../../engines/engine.ts';
 import { removeNamed } from '../../../engines/volumes.ts';
 import { withCloseStep } from '../../../link/link.ts';
 import { workspacePath } from '../../../system/paths.ts';
@@ -85,7 +85,12 @@ class TaskContainers {
 
   async remove(withStore: boolean): Promise<void> {
     const { engine } = this.#site;
-    for (const { id } of await this.#list()) {
+    const [own, helpers] = await Promise.all([this.#list(), engine.list(HELPER_LABEL)]);
+    const served = [this.#job.source.id, ...own.map(({ id }) => id)];
+    const stranded = helpers.filter(
+      ({ state, labels }) => state === 'created' && served.includes(labels[HELPER_LABEL] ?? ''),
+    );
+    for (const { id } of [...stranded, ...own]) {
       await engine.remove(id);
       rmSync(sealFile(id), { force: true });
     }
