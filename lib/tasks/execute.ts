@@ -63,7 +63,10 @@ export async function executeTaskRun(execution: Execution, bridges: Bridges): Pr
   } catch (error) {
     // The turn waits for as long as the user has the conversation open.
     const isHeld = holderOf(task.conversationId ?? '') !== undefined;
-    if (control.signal.aborted || isHeld || run.postponements < triesAfter(error)) {
+    // A lost link fails a build or a set-up too. Those can take long, so they get only one more try.
+    const isFirstMisstart = hasCode(error, 'start-failed') && task.progress.misstartedRun !== run.id;
+    if (isFirstMisstart) tasks.note(task.id, { misstartedRun: run.id });
+    if (control.signal.aborted || isHeld || isFirstMisstart || run.postponements < triesAfter(error)) {
       tasks.note(task.id, { activeRun: undefined });
       throw error;
     }

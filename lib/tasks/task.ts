@@ -46,6 +46,8 @@ export interface CheckResult {
 export interface TaskProgress {
   /** The run that a worker has taken up. It counts as queued until its workspace is open. */
   activeRun?: number;
+  /** The last run whose machine or set-up failed to start. */
+  misstartedRun?: number;
   lastLine?: string;
   /** The active run waits for this. */
   question?: Question;

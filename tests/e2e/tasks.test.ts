@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { expect, it } from 'vitest';
+import { expect, it, vi } from 'vitest';
 import { HELPER_LABEL } from '../../lib/engines/engine.ts';
 import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
@@ -108,6 +108,17 @@ describeWithDocker('tasks', () => {
     const { id } = await show('early');
     await expect.poll(() => machineOf(id).running, { ...PATIENCE, interval: 10 }).not.toEqual([]);
     docker('kill', `codex-devpod-task-${id}`);
+    expect((await must('wait', 'early')).stdout).toContain('went on');
+  });
+
+  it('go on after the container is killed during its set-up', async () => {
+    const { start, must, show } = taskProject(makeHost(), {
+      config: { postCreateCommand: 'touch /tmp/setting-up; sleep 3' },
+    });
+    await start('early', [{ run: 'echo went on' }]);
+    const machine = `codex-devpod-task-${(await show('early')).id}`;
+    await vi.waitFor(() => docker('exec', machine, 'ls', '/tmp/setting-up'), PATIENCE);
+    docker('kill', machine);
     expect((await must('wait', 'early')).stdout).toContain('went on');
   });
 
