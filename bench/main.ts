@@ -23,6 +23,7 @@ import { search } from './groups/search.ts';
 import { service } from './groups/service.ts';
 import { ssh } from './groups/ssh.ts';
 import { start } from './groups/start.ts';
+import { taskCommands } from './groups/task-commands.ts';
 import { tasks } from './groups/tasks.ts';
 import { tools } from './groups/tools.ts';
 import { transcription } from './groups/transcription.ts';
@@ -37,6 +38,7 @@ const GROUPS: Record<string, Group> = {
   acp,
   worktree,
   tasks,
+  'task-commands': taskCommands,
   kubernetes,
   git,
   gateway,

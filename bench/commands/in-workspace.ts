@@ -71,10 +71,11 @@ async function turns({ host, ours, answer }: Setting): Promise<Row[]> {
       timeProgram(host, [...ours, 'exec', ...args], answer, { input });
   const { stderr } = await host.run(process.execPath, [...ours.slice(1), 'exec', 'go']);
   const id = /thread id: (\S+)/.exec(stderr)?.[1] ?? '';
-  const { fresh, resumed, large, plainLarge, doctor } = await interleave(
+  const { fresh, resumed, review, large, plainLarge, doctor } = await interleave(
     {
       fresh: exec(['go']),
       resumed: exec(['--session-id', id, 'go']),
+      review: () => timeProgram(host, [...ours, 'review', 'go'], answer),
       large: exec(['-'], MEGABYTE_OF_TEXT),
       plainLarge: () => timeProgram(host, [CODEX, ...PLAIN_EXEC.with(-1, '-')], 'ran on ', { input: MEGABYTE_OF_TEXT }),
       doctor: () => timeProgram(host, [...ours, 'doctor'], ' 0 failed.'),
@@ -84,6 +85,7 @@ async function turns({ host, ours, answer }: Setting): Promise<Row[]> {
   const againstFresh = { baseline: '`exec`, new conversation', theirs: fresh, unit: 'ms' } as const;
   return [
     { path: '`exec --session-id`', ours: resumed, ...againstFresh },
+    { path: '`review`', ours: review, ...againstFresh },
     { path: '`doctor`', ours: doctor, ...againstFresh },
     { path: '`exec`, 1 MB prompt', ours: large, baseline: '`codex exec` on the host', theirs: plainLarge, unit: 'ms' },
   ];
@@ -120,7 +122,10 @@ async function chatStream({ host, select, answer }: Setting): Promise<Row[]> {
     }, answer);
   };
   const plain = timed(() => complete({ prompt: 'go' }), answer);
+  const input = { method: 'POST', body: JSON.stringify({ model: 'codex', input: 'go' }) };
+  const responses = timed(async () => (await send('/v1/responses', input)).text(), answer);
   return [
+    await compare('Gateway, `/v1/responses`', responses, '`POST /completion`', plain),
     await compare('Gateway, streamed chat', chat(0), '`POST /completion`', plain),
     await compare('Gateway, streamed chat, 200 earlier messages', chat(100), '`POST /completion`', plain),
   ];

@@ -1,6 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import path from 'node:path';
+import { decisionLog } from '../../lib/gate/log.ts';
+import { projectKey } from '../../lib/workspace/keys.ts';
 import { withToolStore } from '../../mcp/frame/tool-store.ts';
 import { Inbox } from '../../mcp/packs/people/inbox.ts';
 import { CLI, type Host, type RunOptions } from '../../tests/support/host.ts';
@@ -24,6 +26,9 @@ export async function onHost(host: Host): Promise<Row[]> {
     '`mcp all`, to its list of tools': timed(() => listTools(host), 'file_read'),
     '`clean --dry-run`': cli(host, ['clean', '--dry-run', '--json'], '"dryRun"'),
     '`monitor list`': cli(host, ['monitor', 'list', '--json'], '['),
+    '`ports --all`': cli(host, ['ports', '--all', '--json'], '['),
+    ...(await gateRecords(host, 10)),
+    ...(await gateRecords(host, 60_000)),
     ...worktrees(host, 1),
     ...worktrees(host, 50),
     ...triggers(host, 10),
@@ -51,6 +56,22 @@ function cli(host: Host, args: string[], expected: string, options?: RunOptions)
 async function listTools(host: Host): Promise<unknown> {
   const server = await greetStdioServer(host, [process.execPath, CLI, 'mcp', 'all']);
   return server.call('tools/list').finally(() => void server.close());
+}
+
+async function gateRecords(host: Host, count: number): Promise<Contenders> {
+  const cwd = path.dirname(host.write({ [`gated-${count}/.devcontainer.json`]: { image: 'debian' } }));
+  const env = { XDG_STATE_HOME: `${cwd}-state` };
+  await withStateHome(env.XDG_STATE_HOME, async () => {
+    const record = decisionLog(projectKey(cwd, '.devcontainer.json'));
+    for (let n = 1; n <= count; n++) record({ host: `${n}.example`, port: 443, verdict: 'refused', reason: 'no rule' });
+  });
+  const network = (args: string[], expected: string): Contender =>
+    cli(host, ['--runtime', 'docker', 'network', ...args], expected, { cwd, env });
+  return {
+    '`network allow`': network(['allow', 'shop.example'], 'Allowed'),
+    '`network list`': network(['list'], 'shop.example'),
+    [`\`network log\`, ${counted(count)} decisions`]: network(['log'], `${count}.example`),
+  };
 }
 
 function worktrees(host: Host, count: number): Contenders {
