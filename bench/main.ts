@@ -86,7 +86,7 @@ await inScope(async () => {
     try {
       if (group.needsDocker) requireDocker();
       // One cache, so that Codex is compressed once for all the workspaces.
-      rows.push(...(await inScope(() => group.measure(makeHost({ XDG_CACHE_HOME: shared.root })))));
+      rows.push(...(await inScope(() => group.measure(withoutPodman(makeHost({ XDG_CACHE_HOME: shared.root }))))));
     } catch (error) {
       if (isInterrupted) return;
       console.error(`No figures for ${name}. ${messageOf(error)}${error instanceof Failure ? `\n${error.fix}` : ''}`);
@@ -95,6 +95,12 @@ await inScope(async () => {
   }
   if (rows.length > 0) console.log(`${markdownTable(rows)}\n\n${machine}`);
 });
+
+/** A listing asks every engine, and this machine's own Podman is no part of the benchmark. */
+function withoutPodman(host: Host): Host {
+  host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
+  return host;
+}
 
 async function describeMachine(host: Host): Promise<string> {
   const codex = (await host.run(CODEX, ['--version'])).stdout.trim();
