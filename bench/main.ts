@@ -28,7 +28,7 @@ import { tasks } from './groups/tasks.ts';
 import { tools } from './groups/tools.ts';
 import { transcription } from './groups/transcription.ts';
 import { worktree } from './groups/worktree.ts';
-import { requireDocker } from './needs.ts';
+import { requireDocker, withoutPodman } from './needs.ts';
 import { endEveryScope, inScope } from './scope.ts';
 import { markdownTable, type Row } from './table.ts';
 
@@ -95,12 +95,6 @@ await inScope(async () => {
   }
   if (rows.length > 0) console.log(`${markdownTable(rows)}\n\n${machine}`);
 });
-
-/** A listing asks every engine, and this machine's own Podman is no part of the benchmark. */
-function withoutPodman(host: Host): Host {
-  host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
-  return host;
-}
 
 async function describeMachine(host: Host): Promise<string> {
   const codex = (await host.run(CODEX, ['--version'])).stdout.trim();
