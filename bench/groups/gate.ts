@@ -12,7 +12,8 @@ import { residentMegabytes } from './memory.ts';
 const PACKAGES = 300;
 const MEGABYTES = 1024;
 const BATCH_CONNECTIONS = 1000;
-const BATCHES = 10;
+/** The heap finds its size within about 20,000 connections. */
+const BATCHES = 40;
 const CONNECT = `
 import socket
 for _ in range(${BATCH_CONNECTIONS}):
@@ -20,7 +21,7 @@ for _ in range(${BATCH_CONNECTIONS}):
 print("done")`;
 
 /**
- * Ours: `npm ci` with an empty cache, `curl`, and 10,000 short connections, in a container behind the gate. The
+ * Ours: `npm ci` with an empty cache, `curl`, and 40,000 short connections, in a container behind the gate. The
  * servers are on the same machine. It needs root and `.ci/images --clients`.
  * Baseline: the same in a container that is wired straight to the servers.
  */
@@ -78,8 +79,8 @@ export const gate: Group = {
       ...downloads,
       { ...(downloads[0] as Row), baseline: 'The least', theirs: [150], target: { atLeast: 1 } },
       {
-        ...{ path: "The gate's memory, connections 7,000 to 10,000", ours: memory.slice(-3), unit: 'MB' },
-        ...{ baseline: 'The same, 2,000 to 5,000', theirs: memory.slice(2, 5), target: { atMost: 1.1 } },
+        ...{ path: "The gate's memory, connections 35,000 to 40,000", ours: memory.slice(-5), unit: 'MB' },
+        ...{ baseline: 'The same, 20,000 to 25,000', theirs: memory.slice(20, 25), target: { atMost: 1.1 } },
       },
     ];
   },
