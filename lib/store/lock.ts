@@ -54,12 +54,12 @@ export async function withLock<Result>(
   while (!release) {
     const waitedMs = Date.now() - startedAt;
     if (waitedMs > timeoutMs) {
-      throw new Failure('timeout', `Another codex-devpod is still ${activity} after ${timeoutMs / 1000} s.`, {
+      throw new Failure('timeout', `Another command or task is still ${activity} after ${timeoutMs / 1000} s.`, {
         fix: 'Let it finish or stop it, then try again.',
       });
     }
     if (shouldMention && waitedMs > MENTION_AFTER_MS) {
-      note(`Waiting for another codex-devpod, which is ${activity}.`);
+      note(`Waiting for another command or task, which is ${activity}.`);
       shouldMention = false;
     }
     await sleep(RETRY_MS, undefined, { signal: currentJob()?.ended });

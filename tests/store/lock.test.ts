@@ -39,6 +39,6 @@ test("says that it waits, gives up in time, and outlives a holder's SIGKILL", as
   onTestFinished(() => stderr.mockRestore());
   expect(await withLock(file, async (hasWaited) => hasWaited, { activity: 'testing' })).toBe(true);
   expect(stderr).toHaveBeenCalledExactlyOnceWith(
-    expect.stringContaining('Waiting for another codex-devpod, which is testing'),
+    expect.stringContaining('Waiting for another command or task, which is testing'),
   );
 });
