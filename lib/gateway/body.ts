@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { messageOf } from '../system/errors.ts';
 import { type Fields, isFields } from '../system/fields.ts';
 import { readLimited } from '../system/read-limited.ts';
@@ -23,6 +23,26 @@ export function validated<Shape>(schema: z.ZodType<Shape>, value: unknown): Shap
   const { path = [], message = '' } = error.issues[0] ?? {};
   const param = path.join('.') || undefined;
   throw invalidRequest(param ? `${param}: ${message}` : message, param);
+}
+
+/** Like `z.array`, but stops at the first bad item, since a body can hold a million. */
+export function listOf<Item>(
+  itemSchema: z.ZodType<Item>,
+  listSchema: z.ZodType<unknown[]> = z.array(z.unknown()),
+): z.ZodType<Item[]> {
+  return listSchema.transform((values, { issues }) => {
+    const items: Item[] = [];
+    for (const [index, input] of values.entries()) {
+      const { data, error } = itemSchema.safeParse(input);
+      if (error) {
+        const { path = [], message = '' } = error.issues[0] ?? {};
+        issues.push({ code: 'custom', input, path: [index, ...path], message });
+        return z.NEVER;
+      }
+      items.push(data);
+    }
+    return items;
+  });
 }
 
 function readBytes(request: IncomingMessage): Promise<Buffer> {

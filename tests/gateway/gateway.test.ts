@@ -87,6 +87,8 @@ it('names the fault in a bad request, and queues nothing', async () => {
     [{ prompt: 'a', workspace: '/work' }, 400, 'more than one'],
     [{ prompt: 'a', cwd: '..' }, 400, 'Commands run in /work'],
     [{ prompt: 'a', timeout_ms: 1e9 }, 400, 'at most 3600000'],
+    [{ messages: [{ role: 'user' }, ...Array(100_000).fill({})] }, 400, 'messages.1.role: Invalid option'],
+    [{ messages: [{ role: 'user', content: [{}] }] }, 400, 'messages.0.content: only text is supported'],
     [{ prompt: 'a'.repeat(2 ** 20 + 1) }, 413, "Codex's limit"],
     [{ prompt: 'a'.repeat(20 * 2 ** 20) }, 413, '4 MiB'],
   ];
@@ -122,6 +124,8 @@ it('names the fault in a bad request, and queues nothing', async () => {
     const refusal = { status: 400, param: expect.stringMatching(`^${Object.keys(fields)[0]}`) };
     await expect(client.responses.create({ input: 'hi', ...fields })).rejects.toMatchObject(refusal);
   }
+  const input = Array(10_001).fill({ role: 'user', content: 'hi' });
+  await expect(client.responses.create({ input })).rejects.toThrow('at most 10000 items');
   expect(worker.queue.get(1)).toBeUndefined();
 });
 
