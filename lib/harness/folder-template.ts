@@ -35,7 +35,8 @@ function namesBelow(folder: string): string[] {
       const isEntered = entry.isDirectory() && entry.name !== '.git' && !entry.name.includes('\ufffd');
       (isEntered ? folders : names).push(path.join(below, entry.name));
     }
-    if (Math.max(names.length, folders.length) > MOST_FILES) throw templateTooLarge(`${MOST_FILES} files or folders`);
+    if (Math.max(names.length, folders.length - 1) > MOST_FILES)
+      throw templateTooLarge(`${MOST_FILES} files or folders`);
   }
   return names;
 }

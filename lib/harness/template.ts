@@ -57,7 +57,7 @@ export function templateTooLarge(limit: string): Failure {
 
 function objectionTo({ name, kind }: TemplateEntry): string | undefined {
   const parts = name.split('/');
-  if (parts.length > MOST_LEVELS) throw templateTooLarge(`${MOST_LEVELS} levels of folders`);
+  if (parts.length - 1 > MOST_LEVELS) throw templateTooLarge(`${MOST_LEVELS} levels of folders`);
   // The pattern includes the spellings that macOS and Windows disks take for `.git`.
   if (/(^|[/\\])(\.git|git~1)[. ]*($|[/\\:])/.test(folded(name))) return "git's own files";
   if (parts.some((part) => ['', '.', '..'].includes(part))) return 'not a plain path';

@@ -38,11 +38,15 @@ test('a name that is admitted stays in the project, and is shown on one line', (
 
 test.each([
   ['5000 files', Array.from({ length: 5001 }, (_, index) => `${index}`)],
-  ['32 levels', [`${'a/'.repeat(32)}b`]],
+  ['32 levels', [`${'a/'.repeat(33)}b`]],
   ['one file on some disks', ['É', 'e\u0301']],
   ['bare git repository', ['a/HEAD', 'a/objects/x', 'a/refs/x']],
 ])('a template is refused: %s', (message, names) => {
   expect(() => admitted(...names)).toThrow(message);
+});
+
+test('a file may be below 32 levels of folders', () => {
+  expect(admitted(`${'a/'.repeat(32)}b`)).toHaveLength(1);
 });
 
 test('a file that changes while the user is asked is kept, and the files before it are taken back', () => {
