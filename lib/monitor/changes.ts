@@ -28,6 +28,11 @@ export function stampOf({ ino, size, mtimeMs }: Stats): string {
   return `${ino} ${size} ${mtimeMs}`;
 }
 
+/** The size that a change leaves its file with. */
+export function sizeAfter({ stamp }: FileChange): number {
+  return Number(stamp?.split(' ')[1] ?? 0);
+}
+
 /** The differences between the folder and the store. A crash loses none, as the next scan finds them again. */
 export class PendingChanges {
   readonly waiting = new Map<string, FileChange>();

@@ -4,7 +4,7 @@ import { Failure } from '../system/errors.ts';
 import type { Fields } from '../system/fields.ts';
 import { isWithin } from '../system/paths.ts';
 import type { Authorship } from './authorship.ts';
-import type { FileChange, PendingChanges } from './changes.ts';
+import { type FileChange, type PendingChanges, sizeAfter } from './changes.ts';
 import type { MonitorPlan } from './plan.ts';
 import { batchTitleOf, promptFor } from './prompt.ts';
 import type { WatchScope } from './scope.ts';
@@ -12,6 +12,8 @@ import { updateStateFile } from './state-file.ts';
 
 const HOUR_MS = 3_600_000;
 const BATCH_LIMIT_CHARACTERS = 2 ** 18;
+/** More content than this cannot fit in a batch, and is not read: a character has at most three bytes. */
+const BATCH_LIMIT_BYTES = 3 * BATCH_LIMIT_CHARACTERS;
 /** Another process may be executing the monitor's run, and sends no event when the run ends. */
 const BUSY_POLL_MS = 1000;
 
@@ -83,6 +85,8 @@ export class Dispatcher {
     for (let most = plan.batchFiles; ; most = Math.ceil(most / 2)) {
       const { events, changes: used } = changes.batch(settled, most);
       if (events.length === 0) return;
+      const contentBytes = used.reduce((sum, change) => sum + Math.min(sizeAfter(change), plan.contentBytes), 0);
+      if (most > 1 && contentBytes > BATCH_LIMIT_BYTES) continue;
       const doubtful = used.filter((change) => authorship.isDoubtful(change)).map(({ file }) => file);
       const prompt = promptFor(plan, events, new Set(doubtful));
       if (most > 1 && prompt.length > BATCH_LIMIT_CHARACTERS) continue;

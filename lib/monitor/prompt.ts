@@ -25,7 +25,15 @@ export function loadTemplate({ template }: MonitorSettings): PromptRenderer {
     const real = confinedPath(file);
     if (!isWithin(boundary, real)) throw new Error(`it is a link that leads out of ${boundary}`);
     const bytes = readStart(real, TEMPLATE_LIMIT_BYTES + 1);
-    if (bytes.length > TEMPLATE_LIMIT_BYTES) throw new Error(`it is over ${TEMPLATE_LIMIT_BYTES / 1024} KiB`);
+    if (bytes.length > TEMPLATE_LIMIT_BYTES) {
+      throw new Failure(
+        'no-template',
+        `Cannot use ${file} as the prompt: it is over ${TEMPLATE_LIMIT_BYTES / 1024} KiB.`,
+        {
+          fix: 'Move long text to another file in the workspace, and name that in the template.',
+        },
+      );
+    }
     const text = decodeText(bytes, file, 'no-template');
     if (text.trim() === '') throw new Error('it is empty');
     return compilePrompt(text, NAMES, file);

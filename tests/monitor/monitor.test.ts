@@ -110,6 +110,15 @@ it('piles up no runs while the workspace is down, then works in bounded batches 
   expect([...new Set(runs().map(({ conversationId }) => conversationId))]).toEqual([status().conversationId]);
 });
 
+it('puts as much content in a batch as fits, counted in characters', async () => {
+  const { write, start, expectEvents, runs } = makeFolder();
+  const names = ['a', 'b', 'c', 'd', 'e', 'f'];
+  for (const name of names) write(name, '語'.repeat(80_000));
+  await start({ 'watch-existing': true, 'watch-batch': 6, 'watch-content-bytes': 240_000, 'watch-debounce': '0.2' });
+  await expectEvents(...names.map((name) => `created ${name}`));
+  expect(runs().map(({ prompt }) => eventsIn(prompt).length)).toEqual([3, 3, 1]);
+});
+
 it('holds changes past the cap on runs, and while the folder or the template is unusable', async () => {
   const { folder, write, start, expectEvents, status, events } = makeFolder();
   const options = { 'monitor-prompt': write('MONITOR.md', 'See {{file}}') };
