@@ -11,6 +11,8 @@ const NAMING_TAGS = ['name', '&', '#', '^'];
  */
 export function compilePrompt(text: string, knownNames: readonly string[], where: string): PromptRenderer {
   const template = text.replace(/^\uFEFF/, '').replaceAll(/\r\n?/g, '\n');
+  // Mustache makes a token of each character, which is slow for a long text.
+  if (!template.includes('{{')) return () => template;
   // Mustache's shared writer would keep every template that it has seen.
   const writer = new Mustache.Writer();
   const refuse = (problem: string): Failure =>

@@ -14,7 +14,8 @@ const MOST_CHARACTERS = { title: 500, description: 10_000, prompt: 100_000, tags
 
 /** Checks a new trigger, and fills in its defaults. Only an import, which has a `createdAt`, may lie in the past. */
 export function draftTrigger(given: NewTrigger, now: number): Trigger {
-  const firstLine = [...(given.prompt.trim().split(/[\r\n]/, 1)[0] ?? '')];
+  const start = given.prompt.trim().slice(0, 2 * DEFAULT_TITLE_CHARACTERS);
+  const firstLine = [...(start.split(/[\r\n]/, 1)[0] ?? '')];
   const trigger: Trigger = {
     id: randomBytes(16).toString('hex'),
     title: firstLine.slice(0, DEFAULT_TITLE_CHARACTERS).join('').trim(),

@@ -83,14 +83,20 @@ export function readTriggerFile(
   return { good: [...good.values()], bad };
 }
 
-/** Stores a file's trigger, unless its workspace has it already. One file can serve several workspaces. */
-export function importTrigger(triggers: Triggers, given: FileTrigger): { trigger: Trigger; isNew: boolean } {
-  const { key } = given.launch;
-  const spareId = hexDigest(`${key}\0${given.id}`, 32);
+/** Stores a file's triggers, but for those that their workspace has already. One file can serve several workspaces. */
+export function importTriggers(triggers: Triggers, wanted: FileTrigger[]): { trigger: Trigger; isNew: boolean }[] {
+  // Checking long prompts is slow, and must not keep other processes from writing.
+  const drafts = wanted.map((given) => draftTrigger(given, Date.now()));
   return triggers.queue.store.transaction(() => {
-    const [first, spare] = [triggers.get(given.id), triggers.get(spareId)];
-    const known = first?.launch.key === key ? first : spare;
-    return { trigger: known ?? triggers.create({ ...given, id: first ? spareId : given.id }), isNew: !known };
+    const results = drafts.map((draft) => {
+      const { key } = draft.launch;
+      const spareId = hexDigest(`${key}\0${draft.id}`, 32);
+      const [first, spare] = [triggers.get(draft.id), triggers.get(spareId)];
+      const known = first?.launch.key === key ? first : spare;
+      return { trigger: known ?? { ...draft, id: first ? spareId : draft.id }, isNew: !known };
+    });
+    triggers.add(results.filter(({ isNew }) => isNew).map(({ trigger }) => trigger));
+    return results;
   });
 }
 

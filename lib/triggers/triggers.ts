@@ -36,12 +36,23 @@ export class Triggers {
 
   create(given: NewTrigger, now = Date.now()): Trigger {
     const trigger = draftTrigger(given, now);
+    this.add([trigger]);
+    return trigger;
+  }
+
+  /** Stores new triggers that `draftTrigger` has checked: all of them, or none. */
+  add(drafts: Trigger[]): void {
     const { store } = this.queue;
-    return store.transaction(() => {
-      if (store.one<{ count: number }>('SELECT count(*) AS count FROM triggers').count >= MOST_TRIGGERS)
-        throw new Failure('too-many-triggers', `There are ${MOST_TRIGGERS} triggers already.`, { fix: 'Remove some.' });
-      store.run("INSERT INTO triggers VALUES (?, '', NULL, 0, 0, NULL, '')", trigger.id);
-      return this.save(trigger);
+    store.transaction(() => {
+      const total = store.one<{ count: number }>('SELECT count(*) AS count FROM triggers').count + drafts.length;
+      if (total > MOST_TRIGGERS) {
+        const problem = `Nothing was added: there would be ${total} triggers, and the most is ${MOST_TRIGGERS}.`;
+        throw new Failure('too-many-triggers', problem, { fix: 'Remove some first, or add fewer.' });
+      }
+      for (const trigger of drafts) {
+        store.run("INSERT INTO triggers VALUES (?, '', NULL, 0, 0, NULL, '')", trigger.id);
+        this.save(trigger);
+      }
     });
   }
 

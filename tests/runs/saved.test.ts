@@ -57,7 +57,7 @@ it('opens a store of format 1, and repeats its runs', () => {
   expect(queue.get(2)).toMatchObject({ prompt: 'go', state: 'queued', retries: 0 });
 });
 
-it('imports an export of 5,500 triggers', async () => {
+it('imports an export of 5,500 triggers, and none of 5,500 more', async () => {
   const [first, second] = [makeHost(), makeHost()];
   const triggers = Array.from({ length: 5500 }, (_, index) => ({
     ...{ id: `t${index}`, title: `Title ${index}`, prompt_text: 'go', enabled: false },
@@ -69,4 +69,9 @@ it('imports an export of 5,500 triggers', async () => {
   copyFileSync(`${first.root}/out.json`, `${second.root}/out.json`);
   const imported = await second.cli(['trigger', 'import', ...LOCAL, 'out.json']);
   expect(imported).toMatchObject({ status: 0, stderr: expect.stringContaining('Imported 5500 of 5500') });
+
+  const more = second.write({ 'more.json': { triggers: triggers.map((one) => ({ ...one, id: `more-${one.id}` })) } });
+  const refused = await second.cli(['trigger', 'import', ...LOCAL, more]);
+  expect(refused).toMatchObject({ status: 1, stderr: expect.stringContaining('there would be 11000 triggers') });
+  expect(openQueue(second).store.one('SELECT count(*) AS count FROM triggers').count).toBe(5500);
 });

@@ -7,7 +7,7 @@ import { prepareWorker } from '../../session/worker.ts';
 import { note, warn } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { localTime } from '../../system/wording.ts';
-import { importTrigger, readTriggerFile, TRIGGER_FILE, triggerFileText } from '../../triggers/trigger-file.ts';
+import { importTriggers, readTriggerFile, TRIGGER_FILE, triggerFileText } from '../../triggers/trigger-file.ts';
 import { Triggers } from '../../triggers/triggers.ts';
 import { writeConfined } from '../../workspace/host-paths.ts';
 import { expectedReach, type Reach } from '../../workspace/planted/reach.ts';
@@ -31,7 +31,10 @@ export async function importFile(invocation: Invocation): Promise<number> {
   const willRun = wanted.some(({ enabled = true }) => enabled);
   const folder = willRun ? await checkLaunch(automation, launch, path.dirname(file)) : undefined;
   const { store } = triggers.queue;
-  const results = store.transaction(() => wanted.map((given) => importTrigger(triggers, { ...given, folder })));
+  const results = importTriggers(
+    triggers,
+    wanted.map((given) => ({ ...given, folder })),
+  );
   for (const { trigger, isNew } of results) {
     const { nextDueAt, enabled, title } = trigger;
     const idle = enabled ? 'its time is past, so it will not run' : 'disabled';
