@@ -17,6 +17,16 @@ export function printJson(value: unknown): void {
   printAsIs(jsonText(value));
 }
 
+/** Prints the list of the items' records one at a time, since one string may be too short for them all. */
+export function printJsonList<Item>(items: Iterable<Item>, recordOf: (item: Item) => unknown): void {
+  let previous: string | undefined;
+  for (const item of items) {
+    printAsIs(previous === undefined ? '[' : `${previous},`);
+    previous = jsonText([recordOf(item)]).slice('[\n'.length, -'\n]'.length);
+  }
+  printAsIs(previous === undefined ? '[]' : `${previous}\n]`);
+}
+
 export function jsonText(value: unknown): string {
   return JSON.stringify(value, undefined, 2);
 }

@@ -1,5 +1,5 @@
 import { cancelRun, requireRun, retryRun } from '../runs/by-hand.ts';
-import { listRuns, runRecordOf } from '../runs/history.ts';
+import { eachRun, runRecordOf } from '../runs/history.ts';
 import { openQueue } from '../runs/queue.ts';
 import type { Run } from '../runs/run.ts';
 import { SESSION_SETTINGS, without } from '../settings/uses.ts';
@@ -8,7 +8,7 @@ import { Failure } from '../system/errors.ts';
 import { wholeNumber } from '../system/whole-number.ts';
 import { localTime } from '../system/wording.ts';
 import { type Definition, type Invocation } from './command.ts';
-import { factLines, print, printJson } from './output.ts';
+import { factLines, print, printJson, printJsonList } from './output.ts';
 import { printTable } from './table.ts';
 
 const SHOWN = 30;
@@ -56,12 +56,12 @@ export const command: Definition = {
 
 function list({ options, cleanup }: Invocation): void {
   const { limit = SHOWN, before, state, source } = options;
-  const runs = listRuns(openQueue(cleanup).store, { limit, before, state, source });
-  if (options.json) printJson(runs.map(runRecordOf));
-  else if (runs.length === 0)
-    note('There are no such runs. `task new`, `trigger add`, `monitor` and `serve` make them.');
-  else printRuns(runs);
-  if (runs.length === limit && !options.json) note(`For older ones, add --before ${runs.at(-1)?.id}.`);
+  const runs = eachRun(openQueue(cleanup).store, { limit, before, state, source });
+  if (options.json) return printJsonList(runs, runRecordOf);
+  const rows = Array.from(runs, rowOf);
+  if (rows.length === 0) note('There are no such runs. `task new`, `trigger add`, `monitor` and `serve` make them.');
+  else printRuns(rows);
+  if (rows.length === limit) note(`For older ones, add --before ${rows.at(-1)?.[0]}.`);
 }
 
 function show(invocation: Invocation): void {
@@ -103,16 +103,11 @@ function namedRun({ operands: [id = ''], cleanup }: Invocation): Run {
   return requireRun(openQueue(cleanup), wholeNumber(id, "A run's id"));
 }
 
-function printRuns(runs: Run[]): void {
-  const rows = runs.map((run) => [
-    String(run.id),
-    run.state,
-    localTime(run.queuedAt),
-    duration(run),
-    run.launch.name,
-    run.cause,
-    run.title,
-  ]);
+function rowOf(run: Run): string[] {
+  return [String(run.id), run.state, localTime(run.queuedAt), duration(run), run.launch.name, run.cause, run.title];
+}
+
+function printRuns(rows: string[][]): void {
   const columns = [{}, {}, {}, {}, { most: 24, shrinksTo: 12 }, {}, { shrinksTo: 20 }];
   printTable([['ID', 'STATE', 'QUEUED', 'TOOK', 'WORKSPACE', 'CAUSE', 'TITLE'], ...rows], columns);
 }

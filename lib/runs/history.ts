@@ -5,6 +5,8 @@ const KEPT_MS = 90 * 24 * 3_600_000;
 const KEPT_RUNS = 1_000_000;
 const KEPT_BYTES = 2 ** 30;
 const PRUNED_AT_ONCE = 2000;
+/** A run can hold megabytes, so few are read at a time, or dropped before the size is measured again. */
+const SMALL_BATCH = 50;
 
 interface RunFilter {
   source?: string;
@@ -23,6 +25,16 @@ export function listRuns(store: Store, { limit, before = Number.MAX_SAFE_INTEGER
   return store
     .all<RunRow>(`SELECT * FROM runs WHERE ${conditions} ORDER BY id DESC LIMIT ?`, before, ...values, limit)
     .map(runFromRow);
+}
+
+/** Like `listRuns`, for more runs than should be in memory at once. */
+export function* eachRun(store: Store, filter: RunFilter): Generator<Run> {
+  for (let { limit: left, before } = filter; left > 0; left -= SMALL_BATCH) {
+    const runs = listRuns(store, { ...filter, before, limit: Math.min(left, SMALL_BATCH) });
+    yield* runs;
+    if (runs.length < SMALL_BATCH) return;
+    before = runs.at(-1)?.id;
+  }
 }
 
 /** A run as it is shown to users and clients. */
@@ -51,17 +63,18 @@ export function runRecordOf(run: Run): object {
 }
 
 /** Drops one batch of the oldest finished runs that are past a limit. A task keeps its own. True if there may be more. */
-export function pruneHistory(store: Store, now = Date.now()): boolean {
+export function pruneHistory(store: Store, now = Date.now(), keptBytes = KEPT_BYTES): boolean {
   const { lastId, bytes } = store.one<{ lastId: number | null; bytes: number }>(
     `SELECT (SELECT max(id) FROM runs) AS lastId, (page_count - freelist_count) * page_size AS bytes
      FROM pragma_page_count, pragma_freelist_count, pragma_page_size`,
   );
+  const [batch, keptRuns] = bytes > keptBytes ? [SMALL_BATCH, 100] : [PRUNED_AT_ONCE, KEPT_RUNS];
   const { changes } = store.run(
     `DELETE FROM runs WHERE id IN (SELECT id FROM runs WHERE endedAt IS NOT NULL AND cause != 'task'
-       ORDER BY id LIMIT ${PRUNED_AT_ONCE})
+       ORDER BY id LIMIT ${batch})
      AND (endedAt < ? OR id <= ?)`,
     now - KEPT_MS,
-    (lastId ?? 0) - (bytes > KEPT_BYTES ? 100 : KEPT_RUNS),
+    (lastId ?? 0) - keptRuns,
   );
-  return changes === PRUNED_AT_ONCE;
+  return changes === batch;
 }

@@ -149,7 +149,7 @@ export class Queue {
 
   #end(id: number, outcome: RunOutcome): void {
     const { state, error, inputTokens, cachedInputTokens, outputTokens } = outcome;
-    const answer = outcome.answer?.slice(0, ANSWER_LIMIT_CHARACTERS);
+    const answer = outcome.answer && bounded(outcome.answer);
     const declined = outcome.declined?.length ? JSON.stringify(outcome.declined) : null;
     this.store.run(
       `UPDATE runs SET state = @state, answer = @answer, error = @error, declined = @declined, endedAt = @now, isNext = 0,
@@ -157,6 +157,12 @@ export class Queue {
       { id, state, answer, error, declined, inputTokens, cachedInputTokens, outputTokens, now: Date.now() },
     );
   }
+}
+
+function bounded(answer: string): string {
+  const excess = answer.length - ANSWER_LIMIT_CHARACTERS;
+  if (excess <= 0) return answer;
+  return `${answer.slice(0, -excess).toWellFormed()}\n[Cut: ${excess} more characters are in the conversation.]`;
 }
 
 /** What to queue to repeat a run. */

@@ -141,6 +141,27 @@ it('drops finished runs after 90 days, and never an unfinished one', () => {
   expect([inDays(89), inDays(91)]).toEqual([['queued', 'skipped'], ['queued']]);
 });
 
+it('lists many long runs, and drops only as many as make the history too large', async () => {
+  const host = makeHost();
+  const queue = openQueue(host);
+  queue.store.transaction(() => {
+    for (let count = 0; count < 300; count++) queue.skip(newRun('long', { prompt: 'x'.repeat(10_000) }), 'Too late');
+  });
+  const idsOf = (runs) => runs.map(({ id }) => id);
+  expect(idsOf(await runsOf(host))).toEqual(idsOf(all(queue)));
+  expect(idsOf(await runsOf(host, '--limit', '70', '--before', '201'))).toEqual(idsOf(all(queue)).slice(130, 200));
+  expect(await runsOf(host, '--state', 'failed')).toEqual([]);
+  while (pruneHistory(queue.store, Date.now(), 3e6));
+  expect(all(queue)).toHaveLength(250);
+});
+
+it('says that an answer was cut', () => {
+  const queue = openQueue(makeHost());
+  const id = queue.add(newRun('go'));
+  queue.finish(id, { state: 'succeeded', answer: 'x'.repeat(2 ** 20 + 7) });
+  expect(queue.get(id).answer.slice(2 ** 20)).toBe('\n[Cut: 7 more characters are in the conversation.]');
+});
+
 it('prunes the history at its start and each night, also after a sleep through the night', async () => {
   vi.useFakeTimers({ now: new Date(2027, 4, 1, 4, 10), toFake: ['Date', 'setTimeout', 'clearTimeout'] });
   onTestFinished(() => vi.useRealTimers());

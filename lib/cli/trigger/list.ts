@@ -8,7 +8,7 @@ import { localTime } from '../../system/wording.ts';
 import { describeSchedule } from '../../triggers/schedule.ts';
 import { describeTasks, type Trigger, triggerRecordOf, triggerSourceOf } from '../../triggers/trigger.ts';
 import type { Invocation } from '../command.ts';
-import { factLines, print, printJson } from '../output.ts';
+import { factLines, print, printJson, printJsonList } from '../output.ts';
 import { printTable } from '../table.ts';
 import { namedTrigger, openTriggers, shortId } from './lookup.ts';
 import { nextRuns, warnIfUnscheduled } from './report.ts';
@@ -18,7 +18,7 @@ export async function list({ options, typed, cleanup }: Invocation): Promise<voi
   const stored = openTriggers(cleanup);
   const { store } = stored.queue;
   const triggers = stored.list(key);
-  if (options.json) printJson(triggers.map(triggerRecordOf));
+  if (options.json) printJsonList(triggers, triggerRecordOf);
   else if (triggers.length === 0) note('There are no triggers. `codex-devpod trigger add` makes one.');
   else printTriggers(store, triggers);
   warnIfUnscheduled(store, triggers);
