@@ -3,11 +3,14 @@ import { StdioServerTransport } from '@modelcontextprotocol/sdk/server/stdio.js'
 import { CallToolRequestSchema, ListToolsRequestSchema } from '@modelcontextprotocol/sdk/types.js';
 import { PACKS_SERVER } from '../../lib/bridge/extensions/tool-writes.ts';
 import { caller } from '../../lib/system/caller.ts';
+import { Failure } from '../../lib/system/errors.ts';
 import { version } from '../../package.json';
 import type { ApprovalAnswer, Pack, PackHost, ToolCall } from './tool.ts';
 import { openToolbox } from './toolbox.ts';
 
 const ANSWER_LIMIT_MS = 3600_000;
+/** Room for the longest input of `file_write`, even if JSON escapes each character. */
+const MESSAGE_LIMIT_BYTES = 24 * 2 ** 20;
 /** How long to wait once stdin has closed: for calls that a script piped in, and again for cancelled calls to end. */
 const LAST_CALLS_MS = 1500;
 
@@ -39,11 +42,16 @@ export async function serveOverStdio(packs: Pack[], host: Omit<PackHost, 'ask'>)
   // Closing aborts the signal of each call.
   host.cleanup.add(() => server.close().then(lastCalls));
   const { stdin, stdout } = caller().stdio;
-  const ended = new Promise<unknown>((resolve) => {
-    stdin.once('end', resolve).once('close', resolve);
-    server.onclose = () => resolve(undefined);
+  const ended = new Promise<'ended' | 'overflowed'>((resolve) => {
+    for (const event of ['end', 'close']) stdin.once(event, () => resolve('ended'));
+    // The transport closes by itself only at a message that is too long.
+    server.onclose = () => resolve('overflowed');
   });
-  await server.connect(new StdioServerTransport(stdin, stdout));
-  await ended;
+  await server.connect(new StdioServerTransport(stdin, stdout, { maxBufferSize: MESSAGE_LIMIT_BYTES }));
+  if ((await ended) === 'overflowed') {
+    throw new Failure('too-large', `The client sent a message of over ${MESSAGE_LIMIT_BYTES / 2 ** 20} MiB.`, {
+      fix: 'Start the server again, and send less in one call.',
+    });
+  }
   await lastCalls();
 }

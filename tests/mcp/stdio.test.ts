@@ -86,6 +86,13 @@ it('works on the current folder, prints only answers, and ends with its input', 
   expect(await write([], { cwd: host.home })).toContain('because it holds');
 });
 
+it('takes the longest file in one call', async () => {
+  const host = makeHost();
+  const cwd = path.dirname(host.write({ 'project/a.txt': '' }));
+  const { call } = await connect(host, ['files'], { cwd });
+  expect(await call('file_write', { file_path: 'a.txt', content: '語'.repeat(4e6) })).toContain('"size":12000000');
+});
+
 it('asks through the client before it sends, and refuses if the client cannot ask', async () => {
   const host = makeHost();
   const { requests, env } = await slack();
