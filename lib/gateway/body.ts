@@ -26,7 +26,7 @@ export function validated<Shape>(schema: z.ZodType<Shape>, value: unknown): Shap
 }
 
 /** Like `z.array`, but stops at the first bad item, since a body can hold a million. */
-export function listOf<Item>(
+export function arraySchema<Item>(
   itemSchema: z.ZodType<Item>,
   listSchema: z.ZodType<unknown[]> = z.array(z.unknown()),
 ): z.ZodType<Item[]> {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { hexDigest } from '../system/digest.ts';
 import { invalidRequest } from './api-error.ts';
-import { listOf } from './body.ts';
+import { arraySchema } from './body.ts';
 
 export interface ChatMessage {
   role: 'system' | 'developer' | 'user' | 'assistant' | 'tool';
@@ -13,7 +13,7 @@ const functionCall = z.object({ name: z.string(), arguments: z.string() });
 const customCall = z.object({ name: z.string(), input: z.string() });
 
 export const textSchema = z
-  .union([z.string(), listOf(textPart)], 'only text is supported: a string, or parts of type "text"')
+  .union([z.string(), arraySchema(textPart)], 'only text is supported: a string, or parts of type "text"')
   .transform((content) => (typeof content === 'string' ? content : content.map(({ text }) => text).join('\n')));
 
 const toolCallSchema = z.union([
@@ -26,12 +26,12 @@ const toolCallSchema = z.union([
 ]);
 
 /** The messages of Chat Completions. Calls of the client's own tools, and their results, become text. */
-export const messagesSchema = listOf(
+export const messagesSchema = arraySchema(
   z
     .object({
       role: z.enum(['system', 'developer', 'user', 'assistant', 'tool']),
       content: textSchema.nullish(),
-      tool_calls: listOf(toolCallSchema).nullish(),
+      tool_calls: arraySchema(toolCallSchema).nullish(),
       tool_call_id: z.string().nullish(),
     })
     .transform(({ role, content, tool_calls: calls, tool_call_id: callId }): ChatMessage => {

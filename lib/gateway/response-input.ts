@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { PROMPT_LIMIT_CHARACTERS } from '../runs/queue.ts';
 import { fieldsOf } from '../system/fields.ts';
 import { promptTooLong } from './api-error.ts';
-import { listOf } from './body.ts';
+import { arraySchema } from './body.ts';
 import { callText, type ChatMessage, resultText, textSchema } from './prompt.ts';
 
 const MOST_ITEMS = 10_000;
@@ -33,7 +33,7 @@ type Item = z.infer<typeof itemSchema>;
 /** The `input` of the Responses API. A string is the user's message, and an item with no type is a message. */
 export const inputSchema = z.preprocess(
   (input) => (typeof input === 'string' ? [{ role: 'user', content: input }] : input),
-  listOf(
+  arraySchema(
     z.preprocess((item) => ({ type: 'message', ...fieldsOf(item) }), itemSchema),
     z
       .array(z.unknown(), 'give a string or a list of items')

@@ -26,13 +26,16 @@ export function readJsonc(
 ): JsoncFile | undefined {
   const bytes = read(file, limitBytes + 1);
   if (!bytes) return undefined;
-  const isTooLarge = bytes.length > limitBytes;
-  const text = isTooLarge ? '' : decodeText(bytes, file, failureCode);
+  if (bytes.length > limitBytes) {
+    throw new Failure(failureCode, `${file}: the file is larger than ${limitBytes / MIB} MiB.`, {
+      fix: 'Check that it is the right file, or make it smaller.',
+    });
+  }
+  const text = decodeText(bytes, file, failureCode);
   const invalidAt = (offset: number, problem: string, fix = 'Correct the file, then try again.'): Failure => {
     const lines = text.slice(0, offset).split(/\r\n?|\n/);
     return new Failure(failureCode, `${file}:${lines.length}:${(lines.at(-1)?.length ?? 0) + 1}: ${problem}.`, { fix });
   };
-  if (isTooLarge) throw invalidAt(0, `the file is larger than ${limitBytes / MIB} MiB`);
   let depth = 0;
   const enter = (offset: number): void => {
     if (++depth > DEPTH_LIMIT) throw invalidAt(offset, `nested more than ${DEPTH_LIMIT} deep`);
