@@ -8,6 +8,9 @@ import { taskKey } from '../workspace/keys.ts';
 import { workspaceStateFolder } from '../workspace/memory.ts';
 
 const LIMIT_BYTES = 64 * 2 ** 20;
+/** A full log still takes these, because a task's answer is read from it. */
+const CONVERSATION = new Set<LogEntry['type']>(['prompt', 'message', 'question', 'answer']);
+const FULL = `The log has reached ${LIMIT_BYTES / 2 ** 20} MiB. From here on, it has only prompts, questions and answers.`;
 const LONGEST_TEXT = 100_000;
 /** How much of a command's output is kept, from its end. */
 export const OUTPUT_CHARACTERS = 4000;
@@ -25,14 +28,11 @@ export interface LogEntry {
 /** The log is only for reading, so a full disk or a log at its limit does not stop the task. */
 export function appendLog(id: string, { text, output, ...entry }: Omit<LogEntry, 'at'>): void {
   const file = logFile(id);
-  if ((statsOf(file)?.size ?? 0) > LIMIT_BYTES) return;
-  const line = {
-    at: Date.now(),
-    ...entry,
-    text: text.slice(0, LONGEST_TEXT),
-    output: output?.slice(-OUTPUT_CHARACTERS),
-  };
-  ifPossible(() => saving(file, () => appendFileSync(file, `${JSON.stringify(line)}\n`, { mode: 0o600 })));
+  const room = LIMIT_BYTES - (statsOf(file)?.size ?? 0);
+  if (room <= 0 && !CONVERSATION.has(entry.type)) return;
+  let lines = lineOf({ ...entry, text: text.slice(0, LONGEST_TEXT), output: output?.slice(-OUTPUT_CHARACTERS) });
+  if (room > 0 && Buffer.byteLength(lines) >= room) lines += lineOf({ type: 'note', text: FULL });
+  ifPossible(() => saving(file, () => appendFileSync(file, lines, { mode: 0o600 })));
 }
 
 /** The whole entries after the byte `from`, and the byte at which they end. */
@@ -49,6 +49,10 @@ export async function readLog(id: string, from = 0): Promise<{ entries: LogEntry
 export function answerIn(log: LogEntry[]): string | undefined {
   const last = log.findLast(({ type }) => type === 'message' || type === 'prompt');
   return last?.type === 'message' ? last.text : undefined;
+}
+
+function lineOf(entry: Omit<LogEntry, 'at'>): string {
+  return `${JSON.stringify({ at: Date.now(), ...entry })}\n`;
 }
 
 function logFile(id: string): string {
