@@ -1,5 +1,6 @@
 import { Duplex } from 'node:stream';
 import { createSecureContext, type SecureContext, TLSSocket } from 'node:tls';
+import { Refusal } from './grant.ts';
 
 /** A hello with post-quantum keys has under 4 kB. */
 const LONGEST_HELLO_BYTES = 32 * 1024;
@@ -25,7 +26,7 @@ export function peekAt(client: Duplex): Promise<Buffer | undefined> {
 
 /** The name that a TLS hello asks for, as OpenSSL reads it. The hello stays in the stream. */
 export function serverNameIn(client: Duplex): Promise<string | undefined> {
-  return new Promise((resolve) => {
+  return new Promise((resolve, reject) => {
     const held: Buffer[] = [];
     let heldBytes = 0;
     let isDone = false;
@@ -36,7 +37,9 @@ export function serverNameIn(client: Duplex): Promise<string | undefined> {
       if (!client.readableEnded) client.unshift(Buffer.concat(held));
       // OpenSSL is still at work on the hello.
       setImmediate(() => reader.destroy());
-      resolve(name?.toLowerCase());
+      if (name === undefined && heldBytes > LONGEST_HELLO_BYTES)
+        reject(new Refusal(`a TLS hello may have at most ${LONGEST_HELLO_BYTES / 1024} kB`));
+      else resolve(name?.toLowerCase());
     };
     const fail = (): void => done();
     // OpenSSL writes a reply only if it has not called `SNICallback`, so any reply means that there is no name.

@@ -1,6 +1,7 @@
 import { createServer, type IncomingMessage, type OutgoingHttpHeaders, type ServerResponse } from 'node:http';
 import { type Duplex, pipeline } from 'node:stream';
 import type { Peer } from '../settings/host-rules.ts';
+import { hasCode } from '../system/errors.ts';
 import { admit, HOP_BY_HOP, type WebConnection } from './admission.ts';
 import { type Credential, Refusal } from './grant.ts';
 import { masked, maskingStream } from './masking.ts';
@@ -17,6 +18,7 @@ const server = createServer({ maxHeaderSize: HEADERS_LIMIT_BYTES }, (request, re
     client.end(forbiddenPage(connection.policy.noteRefused(connection.peer, error)));
   });
 });
+server.on('clientError', refuseUnreadable);
 // The workspace's own programs decide how long they keep a connection.
 server.keepAliveTimeout = 0;
 
@@ -32,6 +34,18 @@ export function serveWeb(client: Duplex, peer: Peer, isSecure: boolean, access: 
 export function forbiddenPage(text: string): string {
   const headers = `Content-Type: text/plain\r\nContent-Length: ${Buffer.byteLength(text) + 1}\r\nConnection: close`;
   return `HTTP/1.1 403 Refused by the network gate\r\n${headers}\r\n\r\n${text}\n`;
+}
+
+/** The parser reports its error again for each later piece of the request, which is read so that the answer arrives. */
+function refuseUnreadable(error: Error, client: Duplex): void {
+  if (!hasCode(error, 'HPE_HEADER_OVERFLOW')) {
+    if (client.writable) client.write('HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\n');
+    return void client.destroy();
+  }
+  if (!client.writable) return;
+  const { peer, policy } = connections.get(client) as WebConnection;
+  const refusal = new Refusal(`a request's headers may have at most ${HEADERS_LIMIT_BYTES / 1024} kB`);
+  client.end(forbiddenPage(policy.noteRefused(peer, refusal)));
 }
 
 async function forward(request: IncomingMessage, response: ServerResponse, connection: WebConnection): Promise<void> {

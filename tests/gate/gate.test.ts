@@ -221,13 +221,13 @@ def greets(one):
 print(sum(map(greets, held)))`;
     const garbage =
       "for port in 80 443; do head -c 100000 /dev/urandom | bash -c 'cat >/dev/tcp/site.test/$0' $port; done 2>/dev/null";
-    const large = `curl -s -w '%{http_code}\\n' -H "X: $(printf %070000d 0)" http://site.test`;
+    const large = `curl -s -H "X: $(printf %070000d 0)" http://site.test`;
     const result = await sh(
       `python3 -c '${flood}'; sleep 1; ${garbage}; ${large}; ${get('https://site.test')}`,
       '--allow-host',
       '*.test:*',
     );
-    expect(lines(result), result.stderr).toEqual(['512', expect.stringMatching(/^(431|000)$/), 'hello from site.test']);
+    expect(lines(result), result.stderr).toEqual(['512', expect.stringContaining('headers may have at most 64 kB'), 'hello from site.test']);
     expect(internet.requests()).toHaveLength(1);
   });
 

@@ -61,6 +61,7 @@ describeWithClients('--credential github', () => {
         'git push origin HEAD:release',
         'git commit --allow-empty -m fourth && git push origin HEAD:fresh HEAD:main',
         'git push origin :fresh',
+        'git push origin $(seq -f HEAD:refs/heads/many-%g 101)',
         'git tag v1 && git push origin v1',
         'git commit --amend -m rewritten && git push --force origin work',
         'git push https://github.com/their/shop.git HEAD:work',
@@ -71,6 +72,7 @@ describeWithClients('--credential github', () => {
       const { stdout, stderr } = await sh(attempts([...allowed, ...refused, search]), '--credential', 'github');
       expect(stdout.split('\n'), stderr).toEqual([...allowed.map(() => 'yes'), ...refused.map(() => 'no'), 'yes']);
       expect(stderr).toContain('main (the network gate: main is the default branch');
+      expect(stderr).toContain('unpack failed: the network gate: a push may change at most 100 refs');
       expect(branches('our/shop')).toEqual(['fresh third', 'main first', 'release first', 'work third']);
       expect(internet.requests().filter(({ path }) => path.includes('their'))).toEqual([]);
       expect(onLink()).toContain('added-by-the-gate');

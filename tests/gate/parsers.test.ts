@@ -136,6 +136,18 @@ it('finds the name in a TLS hello however it is cut, leaves the bytes, and finds
   await fc.assert(fc.asyncProperty(fc.uint8Array({ maxLength: 300 }), findsNone), SEED);
 });
 
+it('names the size of a TLS hello that is too large', async () => {
+  const ALPNProtocols = Array.from({ length: 400 }, (_, index) => String(index).padStart(100));
+  const client = new PassThrough();
+  const write = (bytes, _, done) => {
+    for (let at = 0; at < bytes.length; at += 1000) client.write(bytes.subarray(at, at + 1000));
+    done();
+  };
+  const found = serverNameIn(client);
+  connect({ servername: 'site.test', ALPNProtocols, socket: new Duplex({ read() {}, write }) });
+  await expect(found).rejects.toThrow('at most 32 kB');
+});
+
 it('sees every ref of a push or refuses it, and waits for the end of the list', () => {
   const id = fc.stringMatching(/^[0-9a-f]{40}$/);
   const update = fc.record(

@@ -4,6 +4,7 @@ import { Refusal } from '../grant.ts';
 
 export const FLUSH = '0000';
 const MOST_REFS = 100;
+const BANDS = 'side-band-64k';
 const UPDATE = /^(?<from>[\da-f]{40}|[\da-f]{64}) (?<to>[\da-f]{40}|[\da-f]{64}) (?<ref>refs\/[^\0- \x7f]+)$/;
 
 export interface RefUpdate {
@@ -40,7 +41,7 @@ export function packetsIn(bytes: Buffer): string[] | undefined {
 export function parsePush(bytes: Buffer): PushRequest | undefined {
   const lines = packetsIn(bytes)?.filter((line) => !/^shallow [\da-f]+$/.test(line));
   if (!lines) return undefined;
-  if (lines.length > MOST_REFS) throw new Refusal(`a push may change at most ${MOST_REFS} refs`);
+  if (lines.length > MOST_REFS) throw new Refusal(`a push may change at most ${MOST_REFS} refs. Push fewer at a time`);
   const [first, capabilities = ''] = lines[0]?.split(/\0(.*)/s) ?? [];
   const updates = lines.map((line, index) => {
     const update = UPDATE.exec(index === 0 ? (first ?? '') : line)?.groups;
@@ -53,7 +54,15 @@ export function parsePush(bytes: Buffer): PushRequest | undefined {
 /** The answer with which git shows the reason beside each ref. */
 export function rejection({ updates, capabilities }: PushRequest, reason: string): Buffer {
   const lines = ['unpack ok\n', ...updates.map(({ ref }) => `ng ${ref.slice(0, 500)} ${reason}\n`)];
+  return reportOf(lines, capabilities.includes(BANDS));
+}
+
+/** The answer with which git shows the reason once, for a push whose refs are not known. `head` is how it began. */
+export function wholeRejection(head: Buffer, reason: string): Buffer {
+  return reportOf([`unpack ${reason}\n`], head.includes(BANDS));
+}
+
+function reportOf(lines: string[], hasBands: boolean): Buffer {
   const report = [...lines.map(packet), FLUSH];
-  const hasBands = capabilities.includes('side-band-64k');
   return Buffer.from((hasBands ? [...report.map((part) => packet(`\x01${part}`)), FLUSH] : report).join(''), 'latin1');
 }

@@ -4,11 +4,21 @@ import { poll } from '../../system/poll.ts';
 import { toRaw } from '../../system/raw-path.ts';
 import { type GithubScope, Refusal } from '../grant.ts';
 import type { WebRequest } from '../upstream.ts';
-import { FLUSH, packet, packetsIn, parsePush, type PushRequest, type RefUpdate, rejection } from './packets.ts';
+import {
+  FLUSH,
+  packet,
+  packetsIn,
+  parsePush,
+  type PushRequest,
+  type RefUpdate,
+  rejection,
+  wholeRejection,
+} from './packets.ts';
 
 const LONGEST_LIST_BYTES = 256 * 1024;
 /** A commit that was made a moment ago is still on its way to the host. */
 const EXCHANGE_LIMIT_MS = 5000;
+const RESULT_TYPE = 'application/x-git-receive-pack-result';
 const BRANCHES = 'refs/heads/';
 /** An empty repository has no default branch yet, and its first becomes that. */
 const USUAL_DEFAULTS = ['main', 'master'];
@@ -28,7 +38,7 @@ export async function checkPush(headers: Record<string, string>, scope: GithubSc
     const problem = await problemWith(update, onForge, scope, own.has(idOf(update.ref)));
     if (!problem) continue;
     const body = rejection(push, `the network gate: ${problem}`);
-    throw new Refusal(problem, { type: 'application/x-git-receive-pack-result', body });
+    throw new Refusal(problem, { type: RESULT_TYPE, body });
   }
   for (const { ref } of push.updates) if (!onForge.tips.has(ref)) created.set(scope, own.add(idOf(ref)));
   return head;
@@ -69,12 +79,18 @@ async function isAncestor(folder: string, older: string, newer: string): Promise
 
 async function readList(request: IncomingMessage): Promise<{ push: PushRequest; head: Buffer }> {
   let head = Buffer.alloc(0);
-  for await (const part of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
-    const push = parsePush((head = Buffer.concat([head, part])));
-    if (push) return { push, head };
-    if (head.length > LONGEST_LIST_BYTES) break;
+  try {
+    for await (const part of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
+      const push = parsePush((head = Buffer.concat([head, part])));
+      if (push) return { push, head };
+      if (head.length > LONGEST_LIST_BYTES) break;
+    }
+    throw new Refusal("a push's list of refs is too long, or has no end. Push fewer at a time");
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const body = wholeRejection(head, `the network gate: ${error.message}`);
+    throw new Refusal(error.message, { type: RESULT_TYPE, body });
   }
-  throw new Refusal("a push's list of refs is too long, or has no end");
 }
 
 /** The forge is asked what it has, since the workspace's word for that could make an old branch look new. */
