@@ -33,12 +33,16 @@ our $removal = message(21, 0, $address);
 END { send($routes, $removal, 0) if $routes }
 
 sub bound {
-  socket(my $socket, AF_INET, shift, 0) or die "socket: $!\n";
-  bind($socket, pack_sockaddr_in(0, INADDR_LOOPBACK)) or die "bind: $!\n";
+  my ($type, $wanted) = @_;
+  socket(my $socket, AF_INET, $type, 0) or die "socket: $!\n";
+  $wanted && bind($socket, pack_sockaddr_in($wanted, INADDR_LOOPBACK))
+    or bind($socket, pack_sockaddr_in(0, INADDR_LOOPBACK)) or die "bind: $!\n";
   ($socket, (unpack_sockaddr_in(getsockname $socket))[0]);
 }
 ($inlets[0], my $stream_port) = bound(SOCK_STREAM);
-($resolver, my $query_port) = bound(SOCK_DGRAM);
+# The kernel remembers where it sent the queries from each port, even after the rules are gone. So each gate listens
+# where the last one did.
+($resolver, my $query_port) = bound(SOCK_DGRAM, 19853);
 listen($inlets[0], 1024) or die "listen: $!\n";
 # This option of the socket tells where the connection was going.
 $describe = sub { substr(getsockopt($_[0], 0, 80) // "", 2, 6) };

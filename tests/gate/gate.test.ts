@@ -229,6 +229,10 @@ print(sum(map(greets, held)))`;
     );
     expect(lines(result), result.stderr).toEqual(['512', expect.stringContaining('headers may have at most 64 kB'), 'hello from site.test']);
     expect(internet.requests()).toHaveLength(1);
+
+    // Some of these come from a port that the last gate's queries came from.
+    const lookups = `import socket; print(len([socket.gethostbyname("db.test") for _ in range(500)]))`;
+    expect(await sh(`python3 -c '${lookups}'`)).toMatchObject({ stdout: '500' });
   });
 
   it('keeps Compose services together, and none of them is a way out', async () => {
