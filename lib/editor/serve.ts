@@ -1,5 +1,6 @@
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { REQUEST_LIMIT_BYTES } from '../bridge/host/send.ts';
 import { errorReply, type Message, parseMessage, RpcError } from '../codex/rpc.ts';
 import { MESSAGE_LIMIT_BYTES } from '../http/web-sockets.ts';
 import type { SessionSpec } from '../session/spec.ts';
@@ -11,7 +12,6 @@ import { EditorClient } from './client.ts';
 import type { EditorContext } from './project.ts';
 import { Router } from './router.ts';
 
-const LINE_LIMIT_BYTES = 64 * 2 ** 20;
 /** The output crosses the service's socket in pieces, which must stay below that socket's limit. */
 const PIECE_BYTES = 2 ** 20;
 /** A script may close its end as soon as it has sent its requests. */
@@ -75,8 +75,8 @@ export function serveEditor(spec: SessionSpec, context: EditorContext): EditorSt
   }
 
   let isTooLong = false;
-  const split = partSplitter(LINE_LIMIT_BYTES, (part, isLast) => {
-    if (isLast && isTooLong) refuseLine(`The line is longer than ${LINE_LIMIT_BYTES / 2 ** 20} MiB.`);
+  const split = partSplitter(REQUEST_LIMIT_BYTES, (part, isLast) => {
+    if (isLast && isTooLong) refuseLine(`The line is longer than ${REQUEST_LIMIT_BYTES / 2 ** 20} MiB. Send less at a time.`);
     else if (isLast) receive(part);
     isTooLong = !isLast;
   });

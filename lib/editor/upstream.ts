@@ -1,4 +1,5 @@
 import type { WebSocket } from 'ws';
+import { sendToAppServer } from '../bridge/host/send.ts';
 import { type Message, parseMessage, Requests } from '../codex/rpc.ts';
 import { connectWebSocket, type Endpoint } from '../http/web-sockets.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';
@@ -55,7 +56,7 @@ export class Upstream {
   }
 
   send(message: Message): void {
-    this.#socket.send(JSON.stringify(message));
+    sendToAppServer(this.#socket, message);
   }
 
   close(): void {

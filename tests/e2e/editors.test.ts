@@ -103,6 +103,7 @@ describeWithDocker('app-server', () => {
     expect(await initialize()).toMatchObject({ codexHome: host.codexHome });
     write('{"id": 1, "method"');
     expect(await next(({ id }) => id === null)).toMatchObject({ error: { code: -32700 } });
+    expect(await call('account/read', { padding: 'é'.repeat(9 * 2 ** 20) })).toHaveProperty('account');
     await expect(call('thread/levitate', {})).rejects.toMatchObject({ code: -32601 });
     await expect(call('process/spawn', { command: ['id'] })).rejects.toThrow('on the host');
     await expect(call('fs/readFile', { path: `${host.home}/.profile` })).rejects.toThrow('in no open workspace');
