@@ -59,7 +59,7 @@ describeWithDocker("an editor's requests about files", () => {
   it('keep watches and search sessions across a new exec-server, until their client goes, on BusyBox', async () => {
     const host = makeHost();
     const { args, directory, sh } = await containerWorkspace({ base: IMAGES.busybox });
-    sh('mkdir src other; ln -s other link; touch src/walrus.ts');
+    sh('mkdir src other quiet; ln -s other link; touch src/walrus.ts');
     const bridge = await startBridge(host, [...args, ...fixture(host, [{ say: 'ok' }])]);
     const editor = await connectClient(bridge);
     const changed = (id, name) =>
@@ -80,6 +80,9 @@ describeWithDocker("an editor's requests about files", () => {
     await changed('later', `${directory}/later`);
 
     await editor.call('fs/unwatch', { watchId: 'link' });
+    const watch = (_, index) => editor.call('fs/watch', { watchId: `${index}`, path: `${directory}/quiet` });
+    await Promise.all(Array.from({ length: 1022 }, watch));
+    await expect(watch(0, 'one more')).rejects.toThrow('1024 watches');
     editor.events.length = 0;
     sh('kill -9 $(cat ~/.cache/codex-devpod.*/sessions/*/server)');
     await changed('src', `${directory}/src`);

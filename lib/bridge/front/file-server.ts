@@ -14,6 +14,8 @@ import type { Remote } from '../remote/remote.ts';
 
 const ANSWER_LIMIT_MS = 120_000;
 const LARGEST_MESSAGE_BYTES = 16 * 2 ** 20;
+/** The app-server queues 128 requests. Past that, it refuses some and leaves others unanswered. */
+const MOST_UNDER_WAY = 96;
 const LOG_CHARACTERS = 500;
 const GREETING = { clientInfo: { name: 'codex-devpod', version: '1' }, capabilities: { experimentalApi: true } };
 
@@ -27,6 +29,9 @@ export class FileServer {
   readonly #requests = new Requests((message) => this.#send(message));
   readonly #started: Promise<{ server: ExecServer; processId: string }>;
   readonly #split: (chunk: Buffer) => void;
+  /** The requests that wait for room. `#unanswered` counts them too. */
+  readonly #held: (() => void)[] = [];
+  #unanswered = 0;
   #writing: Promise<unknown> = Promise.resolve();
   #unsent = '';
   #log = '';
@@ -42,10 +47,14 @@ export class FileServer {
     this.call('initialize', GREETING).catch((error: unknown) => this.stop(messageOf(error)));
   }
 
-  call(method: string, params: Fields): Promise<Fields> {
+  async call(method: string, params: Fields): Promise<Fields> {
+    if (++this.#unanswered > MOST_UNDER_WAY) await new Promise<void>((resolve) => this.#held.push(resolve));
     // Only the end of the process stops a search or a git command that is stuck.
     const late = (): Error => this.stop(`it gave no answer within ${ANSWER_LIMIT_MS / 1000} seconds`);
-    return withDeadline(this.#requests.call(method, params), ANSWER_LIMIT_MS, late);
+    return withDeadline(this.#requests.call(method, params), ANSWER_LIMIT_MS, late).finally(() => {
+      this.#unanswered--;
+      this.#held.shift()?.();
+    });
   }
 
   /** Ends the process, and fails every request with the error that it returns. */
