@@ -30,10 +30,14 @@ export function readSkillFiles(skillFolder: string): HostFile[] {
     if (!isShown(real) || (stats.isDirectory() && isWithin(real, realpathSync(path.dirname(entry))))) continue;
     if (stats.isDirectory()) queue.push(...listFolder(entry));
     else size += stats.size;
-    if (size > SIZE_LIMIT_BYTES) throw new Error(`it holds more than ${SIZE_LIMIT_BYTES / 2 ** 20} MiB`);
-    if (queue.length > ENTRY_LIMIT) throw new Error(`it holds more than ${ENTRY_LIMIT} files`);
+    if (size > SIZE_LIMIT_BYTES) throw tooLarge(`${SIZE_LIMIT_BYTES / 2 ** 20} MiB`);
+    if (queue.length > ENTRY_LIMIT) throw tooLarge(`${ENTRY_LIMIT} files and folders`);
     if (!stats.isFile()) continue;
     files.push({ name: path.relative(root, entry), data: readFileSync(real), isExecutable: (stats.mode & 0o100) > 0 });
   }
   return files;
+}
+
+function tooLarge(limit: string): Error {
+  return new Error(`it holds more than ${limit}. The user can move what it does not need into a hidden folder.`);
 }
