@@ -25,6 +25,8 @@ export interface CliCall {
 const LIMIT_MS = 2 * 60 * 60_000;
 const LINES_KEPT = 5000;
 const LINES_SHOWN = 12;
+/** The CLI gives the engine most of the configuration in one argument, as a label. */
+const LONG_ARGUMENT = 'Error: spawn E2BIG';
 
 /** Runs a subcommand of the Dev Containers CLI for a project and returns its JSON result. */
 export async function runCli<Result>(call: CliCall, args: string[]): Promise<Result> {
@@ -65,10 +67,16 @@ export async function runCli<Result>(call: CliCall, args: string[]): Promise<Res
   const lastLines = [...new Set(log.slice(-LINES_SHOWN))].map((line) => `\n  ${line}`);
   const reason = `${mask(description ?? 'The Dev Containers CLI failed.', variables)}${lastLines.join('')}`;
   throw new Failure('start-failed', `Cannot start the devcontainer of ${projectName(project)}. ${reason}`, {
-    fix: log.includes(NAMELESS_USER)
-      ? `It needs a name for your user id, ${process.getuid?.()}. Add one to /etc/passwd, or run as a user who has one.`
-      : `Correct the cause and try again. There is more output in ${logFile}.`,
+    fix: knownFix(log) ?? `Correct the cause and try again. There is more output in ${logFile}.`,
   });
+}
+
+function knownFix(log: string[]): string | undefined {
+  if (log.includes(NAMELESS_USER))
+    return `It needs a name for your user id, ${process.getuid?.()}. Add one to /etc/passwd, or run as a user who has one.`;
+  if (log.includes(LONG_ARGUMENT))
+    return 'Its settings do not fit on a command line. Shorten "customizations", the commands or the variables in devcontainer.json.';
+  return undefined;
 }
 
 /** The file that has the output of the CLI's last run. */

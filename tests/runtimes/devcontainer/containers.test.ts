@@ -21,6 +21,13 @@ function makeProject(host, config, ...rest) {
 }
 
 describeWithDocker('devcontainers on Docker', () => {
+  test.runIf(process.platform === 'linux')('names the settings that are too long for a command line', async () => {
+    const folder = makeProject(enterHost(), { ...BASE, customizations: { editor: 'x'.repeat(140_000) } });
+    await expect(openWorkspace({ workspace: folder }, YES)).rejects.toMatchObject({
+      fix: expect.stringContaining('Shorten "customizations"'),
+    });
+  });
+
   test.each([
     ['in a git repository', {}],
     ['with its own folder', { workspaceFolder: '/src/${localWorkspaceFolderBasename}/${localEnv:UNSET:x}' }],
