@@ -76,7 +76,8 @@ export function serveEditor(spec: SessionSpec, context: EditorContext): EditorSt
 
   let isTooLong = false;
   const split = partSplitter(REQUEST_LIMIT_BYTES, (part, isLast) => {
-    if (isLast && isTooLong) refuseLine(`The line is longer than ${REQUEST_LIMIT_BYTES / 2 ** 20} MiB. Send less at a time.`);
+    if (isLast && isTooLong)
+      refuseLine(`The line is longer than ${REQUEST_LIMIT_BYTES / 2 ** 20} MiB. Send less at a time.`);
     else if (isLast) receive(part);
     isTooLong = !isLast;
   });

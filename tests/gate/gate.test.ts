@@ -227,7 +227,11 @@ print(sum(map(greets, held)))`;
       '--allow-host',
       '*.test:*',
     );
-    expect(lines(result), result.stderr).toEqual(['512', expect.stringContaining('headers may have at most 64 kB'), 'hello from site.test']);
+    expect(lines(result), result.stderr).toEqual([
+      '512',
+      expect.stringContaining('headers may have at most 64 kB'),
+      'hello from site.test',
+    ]);
     expect(internet.requests()).toHaveLength(1);
 
     // Some of these come from a port that the last gate's queries came from.
