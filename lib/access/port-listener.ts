@@ -1,6 +1,7 @@
 import { AsyncResource } from 'node:async_hooks';
 import { once } from 'node:events';
 import { createServer, type Server, type Socket } from 'node:net';
+import { warn } from '../system/dialog.ts';
 import { hasCode } from '../system/errors.ts';
 import { substitutesFor } from './port-request.ts';
 
@@ -23,9 +24,13 @@ export async function listenOnLoopback(port: number, accept: (socket: Socket) =>
     sockets.add(socket);
     accept(socket.on('error', () => undefined).on('close', () => sockets.delete(socket)));
   });
+  const onDrop = AsyncResource.bind(() =>
+    warn(`Port ${port} takes ${MOST_CONNECTIONS} connections at once, and refuses more until some have closed.`),
+  );
   for (const address of ['127.0.0.1', '::1']) {
     const server = createServer({ allowHalfOpen: true, noDelay: true }, onConnection);
     server.maxConnections = MOST_CONNECTIONS;
+    server.once('drop', onDrop);
     try {
       await once(server.listen(port, address), 'listening');
       servers.push(server.on('error', () => undefined));
