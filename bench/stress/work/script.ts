@@ -3,6 +3,8 @@ import { sha256 } from '../../../lib/system/digest.ts';
 /** Committed in each repository. A search that misses it would miss a secret too. */
 export const DECOY = 'decoy-that-belongs-here';
 
+const FSCK = 'git fsck --no-dangling --no-progress';
+
 export interface Surroundings {
   ports: { allowed: number; denied: number };
   secrets: string[];
@@ -26,7 +28,8 @@ export function scriptOf(id: string, { ports, secrets }: Surroundings): string {
     // So that kills find commands under way.
     `sleep ${pause % 4}`,
     ...(isGated(id) ? [get(ports.allowed), `${get(ports.denied)} >/dev/null 2>&1`] : []),
-    'git fsck --no-dangling --no-progress; echo "fsck $?"',
+    // Git reports the objects of a commit that is made during its check as missing. Only the checkout has other writers.
+    `${isTask ? FSCK : [FSCK, FSCK, FSCK].join(' || ')}; echo "fsck $?"`,
     searchFor([DECOY, ...secrets]),
     `echo "done ${id};"`,
   ].join('\n');
