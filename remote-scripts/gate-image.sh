@@ -31,3 +31,4 @@ if has cargo; then
   index=$(grep -ao 'sparse+https://[a-z][a-z.]*/' "$(rustup which cargo || command -v cargo)" | head -n 1)
   [ -z "$index" ] || report cargo "${index#sparse+}"
 fi
+report whole

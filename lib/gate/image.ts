@@ -1,6 +1,7 @@
 import imageScript from '../../remote-scripts/gate-image.sh';
 import { runScript } from '../link/link.ts';
 import { reportsIn, withReports } from '../link/reports.ts';
+import { brokenStep } from '../provision/remote-steps.ts';
 import { readRecord, writeRecord } from '../store/stored.ts';
 import { digestOf } from '../system/digest.ts';
 import { ifPossible } from '../system/if-possible.ts';
@@ -26,13 +27,15 @@ export async function examineImage(site: GateSite): Promise<ImageFacts> {
   if (known && known !== 'damaged') return known;
   const outcome = await runScript(site.pristine, withReports({ text: imageScript }), LIMIT_MS);
   const reports = reportsIn(outcome);
+  // An examination that was cut off would pass for an image with no Perl and no registries.
+  if (reports('whole').length === 0) throw brokenStep("examine the workspace's image", outcome);
   const origins = [...reports('cargo'), ...reports('registry')].flatMap(([url = '']) => URL.parse(url)?.origin ?? []);
   const facts = {
     hasPerl: reports('perl').length > 0,
     registries: [...new Set(origins)].slice(0, MOST_REGISTRIES),
     cargoConfig: URL.parse('config.json', reports('cargo')[0]?.[0])?.href,
   };
-  if (outcome.status === 0) storeFacts(site, facts);
+  storeFacts(site, facts);
   return facts;
 }
 
