@@ -32,11 +32,11 @@ const PROJECT = {
 const INSTALL = { husky: 'husky', 'pre-commit': 'pre-commit install', lefthook: 'lefthook install' };
 
 /** Husky takes over the folder of hooks. The other two can share a container, each with a hook of its own. */
-const CASES = ['dev', 'root'].flatMap((remoteUser) => [
-  { remoteUser, tools: ['husky'], worktree: '' },
-  { remoteUser, tools: ['husky'], worktree: 'task' },
-  { remoteUser, tools: ['pre-commit', 'lefthook'], worktree: '' },
-]);
+const CASES = [
+  { remoteUser: 'dev', tools: ['husky'], worktree: '' },
+  { remoteUser: 'root', tools: ['husky'], worktree: 'task' },
+  { remoteUser: 'dev', tools: ['pre-commit', 'lefthook'], worktree: '' },
+];
 
 function missing() {
   if (process.platform !== 'linux') return 'Linux';

@@ -6,6 +6,9 @@ import { quote } from '../../lib/system/quote.ts';
 import { CODEX } from './host.ts';
 import { PATIENCE } from './terminal.ts';
 
+/** A first start may build an image. */
+const FOR_A_BUILD = { ...PATIENCE, timeout: 90_000 };
+
 let count = 0;
 
 /** Starts the built CLI with the test in the TUI's place: all else is the real Codex. */
@@ -19,7 +22,7 @@ exec ${quote(CODEX)} "$@"
 `;
   const cli = host.startCli(['--codex', host.write({ [`${handOver}.sh`]: script }, 0o755), ...args], options);
   const failed = cli.done.then(({ stderr }) => Promise.reject(new Error(`The CLI ended: ${stderr}`)));
-  await Promise.race([failed, expect.poll(() => existsSync(handOver), PATIENCE).toBe(true)]);
+  await Promise.race([failed, expect.poll(() => existsSync(handOver), FOR_A_BUILD).toBe(true)]);
   const [url, token] = readFileSync(handOver, 'utf8').trim().split(' ');
   return { ...cli, url, token, ...(await connectClient({ url, token })) };
 }
