@@ -21,6 +21,8 @@ export interface Signed {
   /** What was read of the body to judge it. The rest follows. */
   head?: Buffer;
   isWhole?: boolean;
+  /** Gets each piece of the answer's body before the workspace does. */
+  onAnswer?: (piece: Buffer) => void;
 }
 
 export interface WebRequest {

@@ -65,6 +65,7 @@ async function forward(request: IncomingMessage, response: ServerResponse, conne
     throw new Refusal('its answer is compressed, so the gate cannot keep the credential out of it');
   }
   if (access.isRegistry) connection.policy.registries.learnFrom(answer, url);
+  if (signed?.onAnswer) answer.on('data', signed.onAnswer);
   response.writeHead(answer.statusCode ?? 502, masked(answer.statusMessage ?? '', secrets), headersOf(answer, secrets));
   pipeline([answer, ...(signed ? [maskingStream(secrets)] : []), response], () => undefined);
 }

@@ -85,6 +85,18 @@ describeWithClients('--credential github', () => {
     },
   );
 
+  it('does not take a branch for its own when the forge refused it, and a colleague has made it since', async () => {
+    const { sh, host, internet, branches } = await projectOnForge();
+    const forge = `${internet.folder}/forge/our/shop.git`;
+    const hook = '#!/bin/sh\nrm "$0"\nenv -u GIT_QUARANTINE_PATH git branch topic main\nexit 1\n';
+    host.write({ [`${forge}/hooks/pre-receive`]: hook }, 0o755);
+    const pushes = ['git commit --allow-empty -m second && git push origin HEAD:topic', 'git push origin HEAD:topic'];
+    const { stdout, stderr } = await sh(attempts(pushes), '--credential', 'github');
+    expect(stdout, stderr).toBe('no\nno');
+    expect(stderr).toContain('topic exists, and is not the working branch');
+    expect(branches('our/shop')).toContain('topic first');
+  });
+
   it("lets gh work on the project's repository, and on no other", async () => {
     const { sh } = await projectOnForge();
     const allowed = [

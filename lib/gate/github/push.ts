@@ -3,7 +3,7 @@ import { tryGit } from '../../git/run.ts';
 import { poll } from '../../system/poll.ts';
 import { toRaw } from '../../system/raw-path.ts';
 import { type GithubScope, Refusal } from '../grant.ts';
-import type { WebRequest } from '../upstream.ts';
+import type { Signed, WebRequest } from '../upstream.ts';
 import {
   FLUSH,
   packet,
@@ -26,13 +26,14 @@ const USUAL_DEFAULTS = ['main', 'master'];
 /** The branches that each grant has created, by their repository's address. */
 const created = new WeakMap<GithubScope, Set<string>>();
 
-/** Reads the list of refs at the start of a push, and throws unless each may change. Gives the bytes that it has read. */
-export async function checkPush(headers: Record<string, string>, scope: GithubScope, web: WebRequest): Promise<Buffer> {
+/** Reads the list of refs at the start of a push, and throws unless each may change. */
+export async function signPush(headers: Record<string, string>, scope: GithubScope, web: WebRequest): Promise<Signed> {
   if (web.request.headers['content-encoding']) throw new Refusal('a push may not be compressed as a whole');
   const { push, head } = await readList(web.request);
-  if (push.updates.length === 0) return head;
+  if (push.updates.length === 0) return { headers, head };
   const onForge = await listRefs(push.updates, headers, web);
   const own = created.get(scope) ?? new Set<string>();
+  created.set(scope, own);
   const idOf = (ref: string): string => `${web.url.pathname.toLowerCase().replace('.git/', '/')} ${ref}`;
   for (const update of push.updates) {
     const problem = await problemWith(update, onForge, scope, own.has(idOf(update.ref)));
@@ -40,8 +41,14 @@ export async function checkPush(headers: Record<string, string>, scope: GithubSc
     const body = rejection(push, `the network gate: ${problem}`);
     throw new Refusal(problem, { type: RESULT_TYPE, body });
   }
-  for (const { ref } of push.updates) if (!onForge.tips.has(ref)) created.set(scope, own.add(idOf(ref)));
-  return head;
+  // A branch is the workspace's own only once the forge has taken it. Otherwise someone else may make it later.
+  const fresh = push.updates.filter(({ ref }) => !onForge.tips.has(ref));
+  let report = '';
+  const onAnswer = (piece: Buffer): void => {
+    report = report.slice(-LONGEST_LIST_BYTES) + piece.toString('latin1');
+    for (const { ref } of fresh) if (report.includes(packet(`ok ${ref}\n`))) own.add(idOf(ref));
+  };
+  return { headers, head, onAnswer };
 }
 
 interface ForgeRefs {

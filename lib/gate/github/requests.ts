@@ -1,6 +1,6 @@
 import { type GithubScope, Refusal } from '../grant.ts';
 import type { Signed, WebRequest } from '../upstream.ts';
-import { checkPush } from './push.ts';
+import { signPush } from './push.ts';
 
 const GIT_PATH =
   /^\/(?<repository>[\w.-]+\/[\w.-]+?)(?:\.git)?\/(?<rest>info\/refs|git-(?:upload|receive)-pack|info\/lfs\/.*)$/;
@@ -40,8 +40,7 @@ export async function signForGithub(token: string, scope: GithubScope, web: WebR
   }
 
   const headers = { authorization: `Basic ${Buffer.from(`x-access-token:${token}`).toString('base64')}` };
-  if (rest === 'git-receive-pack' && request.method === 'POST')
-    return { headers, head: await checkPush(headers, scope, web) };
+  if (rest === 'git-receive-pack' && request.method === 'POST') return signPush(headers, scope, web);
   if (rest === 'info/refs' ? isReading : request.method === 'POST' && (rest === 'git-upload-pack' || LFS.test(rest)))
     return { headers };
   throw tooMuch;
