@@ -2,6 +2,7 @@ import { connectWebSocket, type Endpoint } from '../http/web-sockets.ts';
 import { Failure } from '../system/errors.ts';
 import type { Call, NotificationMethod, ServerMessage } from './protocol.ts';
 import { type Message, parseMessage, Requests } from './rpc.ts';
+import { sendToAppServer } from './send.ts';
 
 export interface AppServerClientOptions {
   /** The client that Codex credits the conversations to, and its version. */
@@ -29,7 +30,7 @@ export async function connectToAppServer(
 ): Promise<AppServerClient> {
   const { name, version, unwanted } = options;
   const socket = await connectWebSocket(endpoint);
-  const send = (message: Message): void => socket.send(JSON.stringify(message));
+  const send = (message: Message): void => sendToAppServer(socket, message);
   const requests = new Requests(send);
   const call = requests.call.bind(requests) as Call;
   const listeners: ((message: ServerMessage) => void)[] = [];

@@ -1,6 +1,6 @@
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { REQUEST_LIMIT_BYTES } from '../bridge/host/send.ts';
+import { REQUEST_LIMIT_BYTES } from '../codex/send.ts';
 import { errorReply, type Message, parseMessage, RpcError } from '../codex/rpc.ts';
 import { MESSAGE_LIMIT_BYTES } from '../http/web-sockets.ts';
 import type { SessionSpec } from '../session/spec.ts';

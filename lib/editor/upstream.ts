@@ -1,5 +1,5 @@
 import type { WebSocket } from 'ws';
-import { sendToAppServer } from '../bridge/host/send.ts';
+import { sendToAppServer } from '../codex/send.ts';
 import { type Message, parseMessage, Requests } from '../codex/rpc.ts';
 import { connectWebSocket, type Endpoint } from '../http/web-sockets.ts';
 import { type Fields, fieldsOf } from '../system/fields.ts';

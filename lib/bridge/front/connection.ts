@@ -5,7 +5,7 @@ import type { Attendant } from '../../conversations/tracker.ts';
 import { MESSAGE_LIMIT_BYTES } from '../../http/web-sockets.ts';
 import { type Fields, fieldsOf } from '../../system/fields.ts';
 import { ifPossible } from '../../system/if-possible.ts';
-import { sendToAppServer } from '../host/send.ts';
+import { sendToAppServer } from '../../codex/send.ts';
 import { limitRequest } from './client-limits.ts';
 import { Delivery } from './delivery.ts';
 import type { FrontClient, FrontContext } from './handler.ts';

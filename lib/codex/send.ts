@@ -1,5 +1,5 @@
 import type { WebSocket } from 'ws';
-import { type Message, RpcError } from '../../codex/rpc.ts';
+import { type Message, RpcError } from './rpc.ts';
 
 /** The app-server closes a connection that sends it a larger frame or message. */
 const FRAME_LIMIT_BYTES = 16 * 2 ** 20;
