@@ -10,6 +10,7 @@ import { Cleanup } from '../system/cleanup.ts';
 import { withUser } from '../system/dialog.ts';
 import { Failure } from '../system/errors.ts';
 import { oneAtATime } from '../system/one-at-a-time.ts';
+import { isWithin } from '../system/paths.ts';
 import { type Ask, askingThrough } from './questions.ts';
 import { Upstream, type UpstreamListener } from './upstream.ts';
 
@@ -33,7 +34,8 @@ export class Project {
   readonly origin: Origin;
   /** What the user has yet to be told in a conversation. */
   readonly notices = new Set<string>();
-  #open: { upstream: Upstream; paths: PathMaps; pooled: PooledSession } | undefined;
+  #open: { upstream: Upstream; paths: PathMaps; pooled: PooledSession; directory: string } | undefined;
+  #connecting = 0;
   readonly #context: EditorContext;
   readonly #listener: UpstreamListener;
   readonly #inTurn = oneAtATime();
@@ -53,12 +55,21 @@ export class Project {
     return this.upstream && this.#open?.pooled;
   }
 
+  /** Whether it neither has a session nor is opening one. */
+  get isIdle(): boolean {
+    return this.#connecting === 0 && !this.upstream;
+  }
+
+  /** An editor knows a workspace that mounts no project by the workspace's own paths. */
   hasFile(file: string): boolean {
-    return this.upstream !== undefined && this.#open?.paths.toWorkspace.find(file) !== undefined;
+    if (!this.upstream || !this.#open) return false;
+    const { paths, directory } = this.#open;
+    return paths.toWorkspace.find(file) !== undefined || (!paths.toHost.find(directory) && isWithin(directory, file));
   }
 
   connect(ask: Ask): Promise<Upstream> {
-    return this.#inTurn(async () => this.upstream ?? this.#connect(ask));
+    this.#connecting++;
+    return this.#inTurn(async () => this.upstream ?? this.#connect(ask)).finally(() => this.#connecting--);
   }
 
   /** Gives up, and gives undefined, if the opening has a question. */
@@ -91,7 +102,7 @@ export class Project {
         (pooled.closing.reason as Failure | undefined) ??
         new Failure('bridge-closed', 'The connection to Codex closed.', { fix: 'Try again.' });
       const upstream = await Upstream.connect(admission, listener, reason);
-      this.#open = { upstream, paths, pooled };
+      this.#open = { upstream, paths, pooled, directory: bridge.remote.directory };
       return upstream;
     } catch (error) {
       this.notices.clear();

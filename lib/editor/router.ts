@@ -111,6 +111,7 @@ export class Router {
     const key = conversation?.joins ?? folder;
     const known = this.#projects.get(key);
     if (known) return known;
+    if (this.#projects.size >= MOST_PROJECTS) this.#forgetUnused();
     if (this.#projects.size >= MOST_PROJECTS)
       throw new RpcError(`One app-server opens at most ${MOST_PROJECTS} folders. Restart the editor's agent.`);
     const { settings } = this.#spec;
@@ -118,6 +119,12 @@ export class Router {
     const project = new Project({ spec, folder, ...conversation }, this.#context, this.#listener);
     this.#projects.set(key, project);
     return project;
+  }
+
+  /** A folder that has failed to open, or whose conversations have closed, makes room for another. */
+  #forgetUnused(): void {
+    const used = new Set([...this.#threads.values()].map(({ project }) => project));
+    for (const [key, project] of this.#projects) if (project.isIdle && !used.has(project)) this.#projects.delete(key);
   }
 
   async #inThread(method: string, params: Fields): Promise<Fields> {

@@ -15,6 +15,7 @@ import {
 import { CODEX_PACKAGE, type Host, makeHost } from '../support/host.ts';
 import { projectForTasks } from '../support/task-project.ts';
 import { PATIENCE } from '../support/terminal.ts';
+import { containerWorkspace } from '../support/turns.ts';
 
 const PATCH = ['*** Begin Patch', '*** Add File: src/new.txt', '+new', '*** End Patch'];
 const MCP_SERVER = 'touch "$0"; exec sleep 5';
@@ -107,7 +108,9 @@ describeWithDocker('app-server', () => {
     await expect(call('thread/levitate', {})).rejects.toMatchObject({ code: -32601 });
     await expect(call('process/spawn', { command: ['id'] })).rejects.toThrow('on the host');
     await expect(call('fs/readFile', { path: `${host.home}/.profile` })).rejects.toThrow('in no open workspace');
-    await expect(call('thread/start', { cwd: `${host.root}/missing` })).rejects.toThrow('missing');
+    // A folder that fails to open does not count toward the limit of 100.
+    for (let n = 0; n <= 100; n++)
+      await expect(call('thread/start', { cwd: `${host.root}/missing-${n}` })).rejects.toThrow(`missing-${n}`);
 
     expect(await call('account/read', {})).toMatchObject({ account: null, requiresOpenaiAuth: true });
     expect((await call('model/list', {})).data.length).toBeGreaterThan(0);
@@ -145,6 +148,21 @@ describeWithDocker('app-server', () => {
     const warnings = editor.messages.flatMap(({ method, params }) => (method === 'warning' ? params.message : []));
     expect(warnings.join('\n')).toMatch(/settings notify\.[^]*you have allowed workspace-write/);
     expect(['own', 'planted', 'notified'].filter((name) => existsSync(`${host.root}/${name}`))).toEqual(['own']);
+  });
+
+  it("serves the files of a container that mounts no project, by the container's own paths", async () => {
+    const host = makeHost();
+    const { args, directory } = await containerWorkspace();
+    const steps = [{ patch: PATCH }, { say: 'Patched' }];
+    const { call, turn, initialize } = openAppServer(host, [...args, '--fixture', script(host, steps), 'app-server']);
+    await initialize();
+    const { thread } = await call('thread/start', {});
+    await turn(thread.id, 'Go');
+    await call('fs/watch', { watchId: 'src', path: `${directory}/src` });
+    expect(await call('fs/readFile', { path: `${directory}/src/new.txt` })).toMatchObject({
+      dataBase64: btoa('new\n'),
+    });
+    await expect(call('fs/readFile', { path: `${host.home}/.profile` })).rejects.toThrow('in no open workspace');
   });
 
   it('maps diffs, files and images, and goes on with a conversation after its container is stopped', async () => {
