@@ -98,7 +98,8 @@ export class Ports implements PortSession {
       const message = `${name} is on this machine, so its port ${request.port} is localhost:${request.port} already.`;
       throw new Failure('nothing-to-forward', message, { fix: 'Connect to it directly.' });
     }
-    if ([...this.#forwards].filter(({ source }) => source === 'ports add').length >= MOST_PORTS) {
+    const added = [...this.#forwards].filter(({ source }) => source === 'ports add');
+    if (added.length >= MOST_PORTS && !this.#has(request)) {
       const fix = 'Remove one with `codex-devpod ports remove PORT`.';
       throw new Failure('too-large', `A session takes at most ${MOST_PORTS} added ports.`, { fix });
     }
@@ -142,7 +143,7 @@ export class Ports implements PortSession {
   }
 
   async #addExactly(request: PortRequest, source: PortSource): Promise<void> {
-    if (this.#on(request.hostPort).some(({ to }) => isSameDestination(to, request))) return;
+    if (this.#has(request)) return;
     const forward = this.#newForward(request, source);
     await forward.takeExactly(request.hostPort).catch((error: unknown) => {
       this.#drop(forward);
@@ -159,6 +160,10 @@ export class Ports implements PortSession {
   async #carry(socket: Socket, to: Destination, onRefused: (reason: string) => void): Promise<void> {
     const connected = await this.#connecting;
     if (!socket.destroyed) await this.#connections.carry(connected.workspace().link, socket, to, onRefused);
+  }
+
+  #has(request: PortRequest): boolean {
+    return this.#on(request.hostPort).some(({ to }) => isSameDestination(to, request));
   }
 
   #on(hostPort: number): Forward[] {
