@@ -24,7 +24,8 @@ const REFUSALS: Record<string, [problem: string, fix: string]> = {
   'not-empty': ['is a folder that is not empty', 'Set `recursive` to delete all that is in it.'],
   'holds-protected': ['holds a .git, .codex or .agents, which the sandbox keeps', 'Tell the user if it has to go.'],
   changed: ['was changed by something else meanwhile, and has been left as it is', 'Read it and try again.'],
-  'too-large': ['is too large for this tool', 'Use a shell command.'],
+  'too-large': ['is larger than the 32 MiB that this tool reads', 'Use a shell command.'],
+  'grows-too-large': ['would grow past 64 MiB, and has been left as it is', 'Use a shell command.'],
   'name-refused': ['could not be made', 'Check the length of its name, and the free space.'],
 };
 

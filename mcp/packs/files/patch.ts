@@ -70,7 +70,7 @@ export function replaceIn(before: Buffer, input: Patch): { after: Buffer; replac
     after += units.slice(copied, start) + (isCrlf ? withCrlf : replacement);
     copied = advanceTo(found + search.length);
     replacements++;
-    if (after.length > 2 * MOST_BYTES) throw refusal('too-large', `The patched ${input.file_path}`);
+    if (after.length > 2 * MOST_BYTES) throw refusal('grows-too-large', input.file_path);
   }
   const rest = before.subarray(copied * (view === 'utf16le' ? 2 : 1));
   return { after: Buffer.concat([Buffer.from(after, view), rest]), replacements };
