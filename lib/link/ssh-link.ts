@@ -1,4 +1,4 @@
-import { mkdtempSync } from 'node:fs';
+import { mkdtempSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { caller } from '../system/caller.ts';
@@ -48,7 +48,12 @@ export async function sshLink(destination: SshDestination): Promise<Link> {
   dependOn(path.join(homeFolder(), '.ssh/config'));
   const folder = makeSocketFolder();
   const socket = ['-S', path.join(folder, 'ssh')];
-  const askpass = canAsk() ? await serveAskpass(folder) : undefined;
+  const askpass = canAsk()
+    ? await serveAskpass(folder).catch((error: unknown) => {
+        rmSync(folder, { recursive: true });
+        throw error;
+      })
+    : undefined;
   const options = [...MASTER_OPTIONS, ...(askpass ? [] : ['BatchMode=yes'])].flatMap((option) => ['-o', option]);
   const master = startTethered(ssh, ['-N', ...socket, ...options, ...sshArguments(destination)], {
     env: { ...caller().env, SSH_ASKPASS_REQUIRE: 'never', ...askpass?.environment },
