@@ -294,6 +294,7 @@ uninstall() {
     return
   fi
   if has_service; then say 'This stops the service, with any turn or run that is under way.'; fi
+  if is_ours; then say 'Containers keep running, unless you first run: codex-devpod down --all'; fi
   confirm "Remove codex-devpod from $bin and $data?"
   begin
   if is_ours; then
