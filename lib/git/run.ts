@@ -55,13 +55,18 @@ export interface GitOptions {
  * Runs git in `folder` without any program that the repository names. A status other than 0 is the caller's to judge.
  * Give `status` and `diff` the option `--ignore-submodules=dirty`: a submodule has a configuration of its own.
  */
-export async function tryGit(
+export async function tryGit(folder: string, args: string[], options?: GitOptions): Promise<Outcome> {
+  return (await gitIn(folder, options))(args);
+}
+
+/** Like `tryGit`, for commands that follow each other at once. The configuration is read only once for them. */
+export async function gitIn(
   folder: string,
-  args: string[],
   { timeoutMs = 120_000, input, keepsFilters }: GitOptions = {},
-): Promise<Outcome> {
+): Promise<(args: string[]) => Promise<Outcome>> {
   const { env, listing } = await guardedEnvironment(['-C', folder], keepsFilters);
-  return listing.status === 0 ? run(requireGit(), ['-C', folder, ...args], { env, timeoutMs, input }) : listing;
+  return async (args) =>
+    listing.status === 0 ? run(requireGit(), ['-C', folder, ...args], { env, timeoutMs, input }) : listing;
 }
 
 /** Like `tryGit`, for output of any size. */
@@ -108,7 +113,11 @@ function requireGit(): string {
 
 /** Like `tryGit`, for a command that must succeed. Gives its output. */
 export async function git(folder: string, args: string[], options?: GitOptions): Promise<string> {
-  const { status, stdout, stderr } = await tryGit(folder, args, options);
+  return outputOf(await tryGit(folder, args, options), folder, args);
+}
+
+/** Throws unless the command has succeeded. */
+export function outputOf({ status, stdout, stderr }: Outcome, folder: string, args: string[]): string {
   if (status === 0) return stdout;
   throw gitFailure(folder, args, stderr || stdout || `status ${status}`);
 }

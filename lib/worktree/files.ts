@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { existsSync, lstatSync, readdirSync } from 'node:fs';
 import { isBlob, isLfsPointer } from '../git/blobs.ts';
-import { git, tryGit } from '../git/run.ts';
+import { gitIn, outputOf, tryGit } from '../git/run.ts';
 import { listFolder, peek, statsOf } from '../system/files.ts';
 import { ifPossible } from '../system/if-possible.ts';
 import { linesOf } from './commits.ts';
@@ -45,12 +45,15 @@ export async function looseFiles({ folder, admin }: Worktree, main: string): Pro
   /** `start` is a folder in which git finds the checkout's repository. */
   async function addCheckout(start: string, prefix: string): Promise<void> {
     const here = path.join(folder, prefix);
-    const place = [`--work-tree=${here}`, ...QUOTED];
-    const [status, index, staged] = await Promise.all([
-      // Git would follow a submodule's `.git`, which may be right only in a container.
-      git(start, [...place, '-c', 'status.relativePaths=false', ...STATUS, '--ignore-submodules=all']),
-      git(start, [...place, 'ls-files', '--full-name', '--stage', '-v']),
-      stagedFiles(start, place),
+    const place = [`--work-tree=${here}`, ...QUOTED, '-c', 'status.relativePaths=false'];
+    const guarded = await gitIn(start);
+    const ask = async (...args: string[]): Promise<string> => outputOf(await guarded([...place, ...args]), start, args);
+    const index = await ask('ls-files', '--full-name', '--stage', '-v');
+    // Git would follow a submodule's `.git`, which may be right only in a container. Ignoring it hides what is staged.
+    const hasSubmodules = /^\S 160000/m.test(index);
+    const [status, staged] = await Promise.all([
+      ask(...STATUS, `--ignore-submodules=${hasSubmodules ? 'all' : 'dirty'}`),
+      hasSubmodules ? stagedFiles(start, place) : [],
     ]);
     for (const name of staged) found.modified.push(prefix + name);
     for (const [, fields = '', quoted = ''] of status.matchAll(STATUS_LINE)) {

@@ -64,6 +64,11 @@ it.each([
   ['a submodule at another commit', `${SUBMODULE}; ${COMMIT}`, /Modified files:\n +library\n/],
   ['a staged submodule', `${SUBMODULE}; ${COMMIT}; cd ..; git add library`, /Modified files:\n +library\n/],
   [
+    'the staged removal of the only submodule',
+    `${SUBMODULE}; cd ..; git rm -q --cached library; rm -rf library`,
+    /Modified files:\n +library\n/,
+  ],
+  [
     "a file in a submodule that has a container's paths",
     `${SUBMODULE}; echo two >notes.txt; ${CONTAINER_PATHS}`,
     /Modified files:\n +library\/notes.txt\n/,
