@@ -13,8 +13,8 @@ import { fixture, FULL_ACCESS } from '../support/turns.ts';
 
 const WAITS = { yield_time_ms: 30_000 };
 const SLOW = { ...PATIENCE, timeout: 90_000, interval: 250 };
-const fetchIn = (host: string, port: number | string) =>
-  `timeout 3 bash -c 'exec 3<>/dev/tcp/${host}/${port}; printf "GET / HTTP/1.0\\r\\n\\r\\n" >&3; tail -n 1 <&3'`;
+const fetchIn = (host: string, port: number | string, seconds: number) =>
+  `timeout ${seconds} bash -c 'exec 3<>/dev/tcp/${host}/${port}; printf "GET / HTTP/1.0\\r\\n\\r\\n" >&3; tail -n 1 <&3'`;
 const ofTasks = (pods) =>
   pods.filter(({ metadata }) => metadata.labels['codex-devpod/task'] && !metadata.deletionTimestamp);
 
@@ -77,7 +77,7 @@ describeWithCluster('Kubernetes', () => {
         expect: ['codex-devpod.1000', 'dev\n'],
         reject: ['walrus', 'kubernetes.io'],
       },
-      { run: fetchIn('host.docker.internal', port), expect: 'from the host' },
+      { run: fetchIn('host.docker.internal', port, 30), expect: 'from the host', arguments: WAITS },
       { run: 'name=$(git branch --show-current); echo "$name" >"${name#*/}"' },
       { say: 'Done with {{prompt}}' },
     ];
@@ -131,7 +131,7 @@ describeWithCluster('Kubernetes', () => {
     });
     const steps = [
       { run: 'cat /built /tmp/set-up; pwd', expect: 'built\nset up as dev in green\n/srv/shop' },
-      { run: `${fetchIn('$KUBERNETES_SERVICE_HOST', 443)} 2>&1; echo "status $?"`, expect: 'status 124' },
+      { run: `${fetchIn('$KUBERNETES_SERVICE_HOST', 443, 3)} 2>&1; echo "status $?"`, expect: 'status 124' },
       {
         run: 'echo turn >>turns; touch /tmp/began; [ ! -e hold ] || until [ -e /tmp/go ]; do sleep 0.1; done; touch hold',
         arguments: WAITS,

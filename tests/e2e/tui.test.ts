@@ -22,9 +22,8 @@ describeWithDocker('the real TUI', () => {
     await terminal.waitFor(`dev in ${directory} with walrus-41`);
     expect(terminal.screen()).not.toContain('warning');
 
-    terminal.tmux('resize-window', '-x', '100', '-y', '30');
-    await terminal.waitFor(/^─{100}$/m);
-    terminal.tmux('resize-window', '-x', '220', '-y', '60');
+    await terminal.resize(100, 30);
+    await terminal.resize(220, 60);
     terminal.press('C-c');
     expect(await terminal.status()).toBe(0);
     const [, id] = /^codex-devpod .*resume (\S+)\n\[0\]/m.exec(terminal.screen());
