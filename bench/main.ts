@@ -28,7 +28,7 @@ import { tasks } from './groups/tasks.ts';
 import { tools } from './groups/tools.ts';
 import { transcription } from './groups/transcription.ts';
 import { worktree } from './groups/worktree.ts';
-import { requireDocker, withoutPodman } from './needs.ts';
+import { requireDocker } from './needs.ts';
 import { endEveryScope, inScope } from './scope.ts';
 import { markdownTable, type Row } from './table.ts';
 
@@ -86,7 +86,7 @@ await inScope(async () => {
     try {
       if (group.needsDocker) requireDocker();
       // One cache, so that Codex is compressed once for all the workspaces.
-      rows.push(...(await inScope(() => group.measure(withoutPodman(makeHost({ XDG_CACHE_HOME: shared.root }))))));
+      rows.push(...(await inScope(() => group.measure(makeHost({ XDG_CACHE_HOME: shared.root })))));
     } catch (error) {
       if (isInterrupted) return;
       console.error(`No figures for ${name}. ${messageOf(error)}${error instanceof Failure ? `\n${error.fix}` : ''}`);

@@ -1,6 +1,5 @@
 import { Failure, messageOf } from '../lib/system/errors.ts';
 import { docker, IMAGES } from '../tests/support/docker.ts';
-import type { Host } from '../tests/support/host.ts';
 
 export function requireDocker(): void {
   const fix = 'The Tests section of CONTRIBUTING.md shows how to get an engine and the images.';
@@ -12,10 +11,4 @@ export function requireDocker(): void {
   } catch (cause) {
     throw new Failure('unsupported', `It needs Docker and the image ${IMAGES.debian}. ${messageOf(cause)}`, { fix });
   }
-}
-
-/** A listing asks every engine, and this machine's own Podman is no part of the benchmark. */
-export function withoutPodman(host: Host): Host {
-  host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
-  return host;
 }

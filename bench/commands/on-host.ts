@@ -68,8 +68,8 @@ async function gateRecords(host: Host, count: number): Promise<Contenders> {
   const network = (args: string[], expected: string): Contender =>
     cli(host, ['--runtime', 'docker', 'network', ...args], expected, { cwd, env });
   return {
-    '`network allow`': network(['allow', 'shop.example'], 'Allowed'),
-    '`network list`': network(['list'], 'shop.example'),
+    [`\`network allow\`, ${counted(count)} decisions`]: network(['allow', 'shop.example'], 'Allowed'),
+    [`\`network list\`, ${counted(count)} decisions`]: network(['list'], 'shop.example'),
     [`\`network log\`, ${counted(count)} decisions`]: network(['log'], `${count}.example`),
   };
 }

@@ -7,7 +7,6 @@ import { CLI, type Host, makeHost, ROOT } from '../../tests/support/host.ts';
 import { imageWithCodex } from '../../tests/support/provision.ts';
 import { servicesOf } from '../../tests/support/service.ts';
 import { inTime } from '../measure.ts';
-import { withoutPodman } from '../needs.ts';
 import { onTestFinished } from '../scope.ts';
 import { adoptModel, FULL_ACCESS } from '../turn.ts';
 import { Daemon } from './daemon.ts';
@@ -46,7 +45,7 @@ export interface Rig {
 /** Makes everything, and starts no daemon yet. */
 export async function buildRig(): Promise<Rig> {
   const token = newToken();
-  const host = withoutPodman(makeHost({ CODEX_GATEWAY_TOKEN: token }));
+  const host = makeHost({ CODEX_GATEWAY_TOKEN: token });
   const at = (name: string): string => path.join(host.root, name);
   for (const name of ['tmp', ...WATCHED.map((folder) => `data/${folder}`)]) mkdirSync(at(name), { recursive: true });
   chmodSync(host.write({ 'data/effects': '' }), 0o666);

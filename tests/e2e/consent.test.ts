@@ -32,7 +32,7 @@ it('forwards the .env files of development, unless another mode is named', async
 
 it("names one workspace's damaged record, and goes on with the others", async () => {
   const host = makeHost({ DOCKER_HOST: 'unix:///var/tmp/codex-devpod-no-engine' });
-  host.write({ 'bin/podman': '#!/bin/sh\n', 'first/file': '', 'second/file': '' }, 0o755);
+  host.write({ 'first/file': '', 'second/file': '' });
   const talk = (folder) => turn(host, [folder, '--runtime=local', ...FULL_ACCESS], [{ say: 'hello' }]);
   await talk('./first');
   const records = path.join(host.home, '.local/state/codex-devpod/workspaces');

@@ -21,7 +21,6 @@ const COMMIT = 'git -c safe.directory=* -c user.name=a -c user.email=a@example.c
 
 it('lists the rest when an engine does not answer, and refuses wrong usage', async () => {
   const host = makeHost();
-  host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
   const socket = path.join(host.root, 'silent.sock');
   const silent = createServer().listen(socket);
   onTestFinished(() => void silent.close());

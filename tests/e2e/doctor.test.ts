@@ -9,10 +9,8 @@ import { containerWorkspace, devcontainerProject } from '../support/turns.ts';
 
 const KEY = 'made-up-walrus-key-41';
 
-/** Signed in, and with no way to this machine's own Podman. */
 function signedInHost(env = {}) {
   const host = makeHost(env);
-  host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
   host.write({
     'home/.codex/auth.json': { OPENAI_API_KEY: KEY },
     'home/.codex/config.toml': 'analytics.enabled = false\nfeatures.plugins = false\n',

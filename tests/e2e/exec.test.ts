@@ -16,7 +16,8 @@ describe('exec', () => {
 
   it('goes into the code cache, though another command made that first', async () => {
     const host = makeHost();
-    const folder = `${host.home}/.cache/codex-devpod/code/client-1`;
+    host.env.XDG_CACHE_HOME = `${host.root}/cache`;
+    const folder = `${host.root}/cache/codex-devpod/code/client-1`;
     const cachedBytes = () => readFileSync(`${folder}/${readdirSync(folder)[0]}`).length;
     await host.cli([...LOCAL, 'shell', '--', 'sleep', '0.2']);
     const before = cachedBytes();

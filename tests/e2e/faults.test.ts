@@ -21,7 +21,8 @@ function storeWithRun(host) {
 
 it('replaces a damaged code cache, on which V8 would crash', async () => {
   const host = makeHost();
-  const folder = `${host.home}/.cache/codex-devpod/code`;
+  host.env.XDG_CACHE_HOME = `${host.root}/cache`;
+  const folder = `${host.root}/cache/codex-devpod/code`;
   await host.cli(['sessions']);
   const caches = () =>
     readdirSync(folder).flatMap((part) => readdirSync(`${folder}/${part}`).map((name) => `${folder}/${part}/${name}`));
@@ -86,7 +87,6 @@ it('uses what is left of a damaged list of conversations, and keeps a copy when 
 
 it('has doctor name each stored file that cannot be used, and overwrites none', async () => {
   const host = makeHost({ DOCKER_HOST: 'unix:///var/tmp/codex-devpod-no-engine' });
-  host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
   const { queue, file } = storeWithRun(host);
   queue.store.close();
   spoilAfterFirstPage(file);

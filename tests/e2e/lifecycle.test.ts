@@ -19,7 +19,6 @@ const CONFIG = '.devcontainer/devcontainer.json';
 
 function project(files: Record<string, unknown>) {
   const host = makeHost();
-  host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
   const folder = path.join(host.root, 'My Shop');
   const write = (more: Record<string, unknown>) =>
     Object.entries(more).forEach(([name, content]) => host.write({ [path.join(folder, name)]: content }));
@@ -207,7 +206,6 @@ describeWithDocker('the life cycle of a devcontainer', () => {
 
   test('rebuilds a managed container, which keeps its home', async () => {
     const host = makeHost();
-    host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
     const { folder } = plainProject(host, 'plain');
     const cli = (...args: string[]) => host.cli(['--yes', '--image', IMAGES.busybox, ...args], { cwd: folder });
     await cli('shell', '--', 'sh', '-c', 'touch ~/kept /tmp/lost');

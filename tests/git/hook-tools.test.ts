@@ -57,7 +57,6 @@ describeUnlessMissing(missing(), 'with a host user who is not root', () => {
     checkEngine({
       runtime: 'docker',
       install(host) {
-        host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
         // Root in a container leaves files that an ordinary user cannot delete.
         const reclaim = ['chown', '-hR', `${user.uid}`, '/host'];
         if (process.getuid() !== 0)

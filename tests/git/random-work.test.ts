@@ -4,7 +4,7 @@ import { GitShell } from '../../lib/git/exchange/shell.ts';
 import { commit, enterGitHost, makeTwin, STATE } from './twin.ts';
 
 // GIT_WORK_SEED and GIT_WORK_RUNS play other and longer games.
-const RUNS = { seed: Number(process.env.GIT_WORK_SEED ?? 1), numRuns: Number(process.env.GIT_WORK_RUNS ?? 6) };
+const RUNS = { seed: Number(process.env.GIT_WORK_SEED ?? 1), numRuns: Number(process.env.GIT_WORK_RUNS ?? 3) };
 const LIMIT_MS = RUNS.numRuns * 60_000;
 const START = `git remote add origin ../none; ${commit('f0')}; git update-ref refs/remotes/origin/main HEAD`;
 

@@ -285,7 +285,6 @@ exec /usr/sbin/sshd -i -f /dev/null -h /tmp/key -o PermitEmptyPasswords=yes`;
   test('Devsy makes, finds and restarts a workspace under its own names', async () => {
     const host = makeHost(SECRETS);
     const devsy = installDevpod(host, 'devsy');
-    host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
     const folder = path.dirname(host.write({ 'app/.devcontainer.json': { image: IMAGES.busybox, remoteUser: 'dev' } }));
     const shell = (...args) => host.cli([...args, 'shell', '--', 'cat', '/var/run/devsy/result.json'], { cwd: folder });
     expect((await shell('--runtime', 'devpod')).stderr).toContain('use --runtime devsy');

@@ -1,8 +1,9 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import { onTestFinished, vi } from 'vitest';
+import { ifPossible } from '../../lib/system/if-possible.ts';
 import { endServices, servicesOf } from './service.ts';
 
 export const ROOT = path.join(import.meta.dirname, '../..');
@@ -26,6 +27,15 @@ async function removeAsContainer(folder: string, error: NodeJS.ErrnoException) {
   await rm(folder, { recursive: true });
 }
 
+/** Spares each test the compiling of a first start. A test of that cache has its own, by setting `XDG_CACHE_HOME`. */
+function shareCodeCache(home: string) {
+  const [shared, own] = [`${ROOT}/node_modules/.cache/codex-devpod`, `${home}/.cache/codex-devpod`];
+  ifPossible(() => {
+    for (const folder of [`${shared}/code`, own]) mkdirSync(folder, { recursive: true, mode: 0o700 });
+    symlinkSync(`${shared}/code`, `${own}/code`);
+  });
+}
+
 /** A user's machine for one test: an empty home, and an environment with nothing of the real user's. */
 export function makeHost(extraEnv: NodeJS.ProcessEnv = {}) {
   // Not /tmp: Codex refuses to keep its helpers there.
@@ -34,6 +44,8 @@ export function makeHost(extraEnv: NodeJS.ProcessEnv = {}) {
   const bin = path.join(root, 'bin');
   const codexHome = path.join(home, '.codex');
   for (const folder of [codexHome, bin]) mkdirSync(folder, { recursive: true });
+  // An empty script keeps `--runtime auto` and every listing away from this machine's own Podman.
+  writeFileSync(path.join(bin, 'podman'), '#!/bin/sh\n', { mode: 0o755 });
   const env = {
     HOME: home,
     PATH: [bin, path.join(ROOT, 'node_modules/.bin'), process.env.PATH].join(':'),
@@ -63,6 +75,7 @@ export function makeHost(extraEnv: NodeJS.ProcessEnv = {}) {
 
   /** Starts a program unattended: in a session of its own, so with no terminal to ask on. */
   function startProgram(command: string, args: string[], { cwd = root, input = '', env: more = {} }: RunOptions = {}) {
+    if (args.includes(CLI) && !('XDG_CACHE_HOME' in env)) shareCodeCache(home);
     const child = spawn(command, args, { cwd, env: { ...env, ...more }, detached: true });
     children.add(child);
     const output = { stdout: '', stderr: '' };

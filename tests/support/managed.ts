@@ -7,8 +7,6 @@ import { docker } from './docker.ts';
 export function plainProject(host, name = 'my app') {
   const folder = path.dirname(host.write({ [`${name}/file`]: 'from the host\n' }));
   execFileSync('git', ['init', '--quiet', folder]);
-  // Keeps `--runtime auto` away from this machine's own Podman.
-  host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
   return { folder, directory: `/workspaces/${name}`, containers: managedContainers(folder) };
 }
 

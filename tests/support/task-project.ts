@@ -14,8 +14,6 @@ export function projectForTasks(
   host: Host,
   { config = {} as object | null, files = {} as Files, name = 'my app' } = {},
 ) {
-  // Keeps `--runtime auto` away from this machine's own Podman.
-  host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
   host.write({ 'home/.gitconfig': AUTHOR });
   const folder = `${host.root}/${name}`;
   const write = (own: Files, mode?: number) =>

@@ -34,8 +34,6 @@ export async function devcontainerProject(host, config = {}, name = 'my app') {
   });
   const folder = path.dirname(path.dirname(file));
   chmodSync(folder, 0o777);
-  // Keeps `--runtime auto` away from this machine's own Podman.
-  host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
   removeContainersOf(folder);
   const container = () => docker('ps', '--all', '--quiet', '--filter', `label=devcontainer.local_folder=${folder}`);
   return { folder, directory: `/workspaces/${name}`, container };

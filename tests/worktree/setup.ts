@@ -11,7 +11,6 @@ const USER_CONFIG = '[user]\nname = T\nemail = t@example.com\n[protocol "file"]\
 /** A repository with one commit of these files, on a host of its own. */
 export function makeRepository(files = {}, host = makeHost()) {
   host.write({ 'home/.gitconfig': USER_CONFIG });
-  host.write({ 'bin/podman': '#!/bin/sh\n' }, 0o755);
   const main = path.join(host.root, 'my shop');
   const write = (folder, more) =>
     host.write(Object.fromEntries(Object.entries(more).map(([name, content]) => [path.join(folder, name), content])));

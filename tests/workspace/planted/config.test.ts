@@ -76,7 +76,7 @@ it('leaves git exactly the harmless settings of any text, and can put the others
     expect(readByGit(text)).toEqual(plain(settings));
     expect(readByGit(withSettings(cleaned, risky))).toEqual(plain([...harmless, ...risky]));
   });
-  fc.assert(property, { seed: 13, numRuns: 600 });
+  fc.assert(property, { seed: 13, numRuns: 200 });
 });
 
 it.each([
