@@ -7,12 +7,12 @@ const shellScriptsAsText = {
   load: (file) => (file.endsWith('.sh') ? `export default ${JSON.stringify(readFileSync(file, 'utf8'))}` : undefined),
 };
 
-// These mostly wait, for an outage to end or a limit to pass. Started first, they do so beside the others' work.
-const WAITING = /survival|leftovers/;
+// These take long, but Vitest goes by a file's size. Started last, they would leave the other workers with nothing to do.
+const LONG = /survival|leftovers|e2e\/bulk|whisper-cpp|transcription\/container/;
 
-class WaitingFirst extends BaseSequencer {
+class LongFirst extends BaseSequencer {
   async sort(files) {
-    return (await super.sort(files)).toSorted((a, b) => WAITING.test(b.moduleId) - WAITING.test(a.moduleId));
+    return (await super.sort(files)).toSorted((a, b) => LONG.test(b.moduleId) - LONG.test(a.moduleId));
   }
 }
 
@@ -24,6 +24,6 @@ export default defineConfig({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     maxWorkers: 4,
-    sequence: { sequencer: WaitingFirst },
+    sequence: { sequencer: LongFirst },
   },
 });

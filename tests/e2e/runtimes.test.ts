@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
+import { shareCompressedCodex } from '../support/caches.ts';
 import { devpodWorkspace } from '../support/devpod.ts';
 import { describeWithDocker, docker, IMAGES } from '../support/docker.ts';
 import { makeHost, ROOT } from '../support/host.ts';
@@ -18,6 +19,7 @@ describeWithDocker('a turn of the real Codex', () => {
     ['busybox', ['--model', 'gpt-5.5']],
   ])('starts an empty %s devcontainer, installs Codex, patches and runs', async (image, model) => {
     const host = makeHost();
+    shareCompressedCodex(host.env);
     const { folder, directory, container } = await devcontainerProject(host, { image: IMAGES[image] });
     const first = await turn(host, [...FULL_ACCESS, ...model], WORK, { cwd: `${folder}/.devcontainer` });
     expect(first.answer).toBe(`dev ${directory} by a patch made.txt`);
@@ -78,6 +80,7 @@ describeWithDocker('a turn of the real Codex', () => {
   it('replaces a Codex that was damaged in the workspace', async () => {
     const host = makeHost();
     const { args, sh } = await containerWorkspace();
+    shareCompressedCodex(host.env);
     sh('cd ~/.cache/codex-devpod.*/versions/*/bin && rm codex && echo "exit 9" >codex && chmod +x codex');
     expect((await turn(host, args, [{ run: 'echo mended' }])).answer).toBe('mended');
   });

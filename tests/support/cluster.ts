@@ -4,6 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { promisify } from 'node:util';
 import { onTestFinished } from 'vitest';
+import { shareCompressedCodex } from './caches.ts';
 import { describeUnlessMissing } from './docker.ts';
 import { type Host, ROOT } from './host.ts';
 
@@ -46,6 +47,7 @@ export function clusterNamespace(
   host: Host,
   { enforcesPolicies = true, podSecurity = 'restricted' }: NamespaceOptions = {},
 ) {
+  shareCompressedCodex(host.env);
   const namespace = `test-${randomBytes(5).toString('hex')}`;
 
   /** Runs kubectl in the namespace as the administrator. A last argument `{ input }` is its stdin; objects become JSON. */

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { onTestFinished } from 'vitest';
 import { quoteCommand } from '../../lib/system/quote.ts';
+import { shareCompressedCodex } from './caches.ts';
 import { docker, IMAGES } from './docker.ts';
 import type { Host } from './host.ts';
 
@@ -21,6 +22,7 @@ defaultContext: default
 
 /** Puts the stand-in for DevPod or Devsy on this host's PATH, with the Docker provider and no workspace. */
 export function installDevpod(host: Host, tool = 'devpod') {
+  shareCompressedCodex(host.env);
   const home = path.join(host.home, `.${tool}`);
   const log = host.write({
     [`${home}/calls.jsonl`]: '',

@@ -1,9 +1,9 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, writeFileSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import { onTestFinished, vi } from 'vitest';
-import { ifPossible } from '../../lib/system/if-possible.ts';
+import { shareCodeCache } from './caches.ts';
 import { endServices, servicesOf } from './service.ts';
 
 export const ROOT = path.join(import.meta.dirname, '../..');
@@ -25,15 +25,6 @@ async function removeAsContainer(folder: string, error: NodeJS.ErrnoException) {
   const mount = ['--network=none', '--volume', `${folder}:/left`];
   docker('run', '--rm', ...mount, IMAGES.busybox, 'sh', '-c', 'rm -rf /left/* /left/.[!.]*');
   await rm(folder, { recursive: true });
-}
-
-/** Spares each test the compiling of a first start. A test of that cache has its own, by setting `XDG_CACHE_HOME`. */
-function shareCodeCache(home: string) {
-  const [shared, own] = [`${ROOT}/node_modules/.cache/codex-devpod`, `${home}/.cache/codex-devpod`];
-  ifPossible(() => {
-    for (const folder of [`${shared}/code`, own]) mkdirSync(folder, { recursive: true, mode: 0o700 });
-    symlinkSync(`${shared}/code`, `${own}/code`);
-  });
 }
 
 /** A user's machine for one test: an empty home, and an environment with nothing of the real user's. */
@@ -75,7 +66,7 @@ export function makeHost(extraEnv: NodeJS.ProcessEnv = {}) {
 
   /** Starts a program unattended: in a session of its own, so with no terminal to ask on. */
   function startProgram(command: string, args: string[], { cwd = root, input = '', env: more = {} }: RunOptions = {}) {
-    if (args.includes(CLI) && !('XDG_CACHE_HOME' in env)) shareCodeCache(home);
+    if (args.includes(CLI)) shareCodeCache(env);
     const child = spawn(command, args, { cwd, env: { ...env, ...more }, detached: true });
     children.add(child);
     const output = { stdout: '', stderr: '' };

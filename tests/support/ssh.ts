@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { findOnPath } from '../../lib/system/processes.ts';
 import { quote } from '../../lib/system/quote.ts';
+import { shareCompressedCodex } from './caches.ts';
 import { docker, IMAGES, startContainer } from './docker.ts';
 import type { Host } from './host.ts';
 
@@ -23,6 +24,7 @@ export function sshWorkspace(
     dialler = 'docker',
   } = {},
 ) {
+  shareCompressedCodex(host.env);
   // With a network but no route out, each sign-in waits seconds for a name server.
   const container = startContainer(image, '--network', 'none', ...runArgs);
   const directory = '/home/dev/my project';
