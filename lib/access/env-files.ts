@@ -9,6 +9,11 @@ import { readUserText } from '../system/text.ts';
 import { cannotForward, type Forwarded } from './forwarded.ts';
 
 const LARGEST_FILE_BYTES = 2 ** 20;
+/** Bash takes quadratic time to start with many variables, and each command starts it. */
+const MOST_VARIABLES = 5000;
+/** Linux starts no program with a longer `NAME=VALUE`, or with over 2 MiB of variables and arguments. */
+const LARGEST_VARIABLE_BYTES = 2 ** 17 - 1;
+const LARGEST_TOTAL_BYTES = 2 ** 20;
 const SAMPLE = /\.(example|sample|template|dist|defaults?|bak|swp)$|~$/i;
 /** These variables would change how codex-devpod's own programs start, which is outside Codex's sandbox. */
 const RESERVED = /^(PATH|HOME|SHELL|IFS|TMPDIR|BASH_ENV|(LD|DYLD|CODEX)_.*)$/;
@@ -26,9 +31,23 @@ export function envFiles(folder: string | undefined, modes: string[]): Forwarded
   const names = all.filter((name) => isEnvFileFor(modes, name));
   const others = all.filter((name) => !names.includes(name)).join(', ');
   if (names.length === 0) throw refusal(`${folder} has only ${others}`, 'Name a mode with --forward env-files:MODE');
-  const variables = names.flatMap((name) => readVariables(folder, name));
+  const variables = new Map(names.flatMap((name) => readVariables(folder, name)));
+  checkSize(variables, names.join(', '));
   const leftOut = others && ` (not in ${others}: env-files:MODE chooses another mode)`;
   return { name: `the variables in ${names.join(', ')}${leftOut}`, environment: Object.fromEntries(variables) };
+}
+
+function checkSize(variables: Map<string, string>, files: string): void {
+  if (variables.size > MOST_VARIABLES)
+    throw refusal(`there are more than ${MOST_VARIABLES} variables in ${files}`, 'Remove some');
+  let total = 0;
+  for (const [name, value] of variables) {
+    const bytes = Buffer.byteLength(`${name}=${value}`);
+    if (bytes > LARGEST_VARIABLE_BYTES)
+      throw refusal(`${name} is too long, as a variable must be under 128 KiB`, 'Move its value to a file');
+    total += bytes;
+  }
+  if (total > LARGEST_TOTAL_BYTES) throw refusal(`the variables in ${files} take more than 1 MiB`, 'Remove some');
 }
 
 function depth(name: string): number {
