@@ -4,7 +4,8 @@ import { listFolder, peek } from '../system/files.ts';
 import { ancestors, hostPath, realPath, withHome } from '../system/paths.ts';
 
 const INCLUDE_LIMIT = 50;
-const MODULE_SEARCH_LIMIT = 2000;
+/** Counts folders, and a submodule takes one for each part of its name. A checkout can have 2,000 submodules. */
+const MODULE_SEARCH_LIMIT = 20_000;
 /** The entries of a git directory that mark an operation as under way, each with its name for the user. */
 export const OPERATIONS = new Map([
   ['rebase-merge', 'a rebase'],

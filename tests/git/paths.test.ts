@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { mayMoveWorkTree } from '../../lib/git/paths.ts';
+import { mayMoveWorkTree, submoduleFolders } from '../../lib/git/paths.ts';
 import { enterHost } from '../support/devcontainer.ts';
 
 const MOVES = '[core]\n\tworktree = /elsewhere\n';
@@ -13,4 +13,10 @@ test.each([
   const { root, write } = enterHost();
   write({ 'git/worktrees/task/commondir': '../..\n', ...files });
   expect(mayMoveWorkTree(`${root}/git/worktrees/task`)).toBe(expected);
+});
+
+test('finds every submodule, however many folders their names take', () => {
+  const { root, write } = enterHost();
+  write(Object.fromEntries(Array.from({ length: 700 }, (_, index) => [`git/modules/${index}/vendor/lib/HEAD`, ''])));
+  expect(submoduleFolders(`${root}/git`)).toHaveLength(700);
 });

@@ -13,7 +13,7 @@ import { type ExchangeHooks, exchangeRepository } from './repository.ts';
 import { GitShell } from './shell.ts';
 import { type Location, type Pair, Side } from './side.ts';
 
-const REPOSITORY_LIMIT = 2000;
+const SUBMODULE_LIMIT = 2000;
 const RETRY_DELAYS_MS = [50, 150, 400];
 
 export interface ExchangeOptions extends ExchangeHooks {
@@ -32,7 +32,7 @@ export class GitExchange {
   readonly #options: ExchangeOptions;
   readonly #shells: { host: GitShell; workspace: GitShell };
   readonly #pairs = new Map<string, Pair>();
-  #visits = 0;
+  #submodules = 0;
 
   constructor(options: ExchangeOptions) {
     const { folder, host, workspace, mirror, link } = options;
@@ -54,7 +54,7 @@ export class GitExchange {
   async run(): Promise<void> {
     const { folder, host, workspace } = this.#options;
     const exchange = async (): Promise<void> => {
-      this.#visits = 0;
+      this.#submodules = 0;
       // The progress is loaded again, since another process may have exchanged meanwhile.
       const visit = this.#visit(this.state.views, workspace, this.state.load());
       this.state.save(await visit.finally(() => handBack(host.common, host.common)));
@@ -76,16 +76,17 @@ export class GitExchange {
   }
 
   async #visit(views: Views, there: Location, before: Seen | undefined): Promise<Seen> {
-    if (++this.#visits > REPOSITORY_LIMIT) {
-      const fix = 'Check fewer of them out.';
-      throw new Failure('too-many-submodules', `There are more than ${REPOSITORY_LIMIT} submodules.`, { fix });
-    }
     // Stamped before the snapshot, so that a change during the exchange causes another exchange.
     const stamps = this.state.stamp(views);
     const isUnchanged = before && SIDES.every((side) => stamps[side] && stamps[side].digest === before.stamps[side]);
     const reliable: Seen['stamps'] = {};
     for (const side of SIDES) if (stamps[side]?.isReliable) reliable[side] = stamps[side].digest;
     const { operations, inner } = isUnchanged ? before : await this.#exchange(views.host, there, reliable);
+    // Counted before any is visited, since a first exchange of so many takes minutes.
+    if ((this.#submodules += inner.length) > SUBMODULE_LIMIT) {
+      const fix = 'Remove those that you do not need with `git submodule deinit`, or use --git shared.';
+      throw new Failure('too-many-submodules', `More than ${SUBMODULE_LIMIT} submodules are checked out.`, { fix });
+    }
     const seen: Seen = { stamps: reliable, operations, inner: [] };
     for (const { gitDir, workTree } of inner) {
       const one = { gitDir, workTree };
@@ -128,7 +129,7 @@ export class GitExchange {
       workspace: new Side(this.#shells.workspace, there),
       ledger: path.join(folder, 'ledgers', hexDigest(path.relative(host.gitDir, here.gitDir), 16)),
     };
-    if (this.#pairs.size > REPOSITORY_LIMIT) this.#pairs.clear();
+    if (this.#pairs.size > SUBMODULE_LIMIT + 1) this.#pairs.clear();
     this.#pairs.set(key, pair);
     return pair;
   }

@@ -57,7 +57,8 @@ async function listSubmodules(host: Side, top: string): Promise<InnerRepo[]> {
       ? { gitDir: MODULES + name, workTree }
       : [];
   });
-  return found.filter(({ gitDir }) => !found.some((other) => gitDir.startsWith(`${other.gitDir}/`)));
+  const gitDirs = new Set(found.map(({ gitDir }) => gitDir));
+  return found.filter(({ gitDir }) => !ancestors(path.dirname(gitDir)).some((above) => gitDirs.has(above)));
 }
 
 /** Gives the host a repository for a submodule that the workspace checked out. False if there is none to exchange. */
