@@ -163,7 +163,9 @@ function itemOf(finding: GuardFinding, copy: RawPath): Item {
   const { file, entry, settings } = finding;
   const whole = entry?.type === 'file' || entry?.type === 'link' ? entry.type : 'moved';
   const form = settings ? 'settings' : entry ? whole : 'removed';
-  return { file, summary: findingText(finding), form, mode: entry?.mode ?? 0, copy };
+  // The baseline holds no bytes of a file past the size limit.
+  const loss = acceptedAt(file).entry?.type === 'other' ? ' (there is no earlier copy to put back)' : '';
+  return { file, summary: findingText(finding) + loss, form, mode: entry?.mode ?? 0, copy };
 }
 
 function copyOf({ entry, settings }: GuardFinding): string {
