@@ -31,7 +31,10 @@ export async function execCommand(params: CommandExecParams, client: FrontClient
       if ((stream.size += chunk.length) > LARGEST_CAP_BYTES) tooMuch.abort();
     },
   });
-  if (tooMuch.signal.aborted) throw new RpcError(`The output is larger than ${LARGEST_CAP_BYTES / 2 ** 20} MiB.`);
+  if (tooMuch.signal.aborted) {
+    const problem = `The output is larger than ${LARGEST_CAP_BYTES / 2 ** 20} MiB.`;
+    throw new RpcError(`${problem} Run the command in \`codex-devpod shell\`, or have git ignore the large files.`);
+  }
   return {
     exitCode: deadline.aborted ? TIMED_OUT : status,
     stdout: Buffer.concat(streams.stdout.chunks).toString(),

@@ -125,6 +125,7 @@ function explain({ title, pack }: Product, response: HttpResponse): Failure {
     insufficientPermissions: askToAuthorize(pack),
     accessNotConfigured: `Ask the user to enable the ${title} API in the client's Google Cloud project.`,
     storageQuotaExceeded: 'Tell the user that their storage is full.',
+    exportSizeLimitExceeded: 'Google exports up to 10 MB. Try a plainer format, or ask the user to download it.',
     conditionNotMet: 'Someone has just changed it. Read it again first.',
     notFound: 'Check the id.',
   };
