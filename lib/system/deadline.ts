@@ -1,11 +1,12 @@
 /** Settles as `work` does, or rejects with `late()` once the time is up. Stopping the work is the caller's job. */
 export async function withDeadline<Result>(work: Promise<Result>, limitMs: number, late: () => Error): Promise<Result> {
   let timer: NodeJS.Timeout | undefined;
-  const expired = new Promise<never>((_resolve, reject) => {
-    timer = setTimeout(() => reject(late()), limitMs);
-  });
   try {
-    return await Promise.race([work, expired]);
+    // Not a race of two promises: `late` may stop the work, whose failure would then win.
+    return await new Promise((resolve, reject) => {
+      timer = setTimeout(() => reject(late()), limitMs);
+      work.then(resolve, reject);
+    });
   } finally {
     clearTimeout(timer);
   }

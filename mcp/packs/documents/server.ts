@@ -15,8 +15,8 @@ import { startTethered } from '../../../lib/system/tether.ts';
 import { version } from '../../../package.json';
 import { locateProgram, type Program, programEnv } from './program.ts';
 
-const START_LIMIT_MS = 180_000;
-const CALL_LIMIT_MS = 900_000;
+const START_LIMIT = { ms: 180_000, fix: 'Try again, or check its installation on the host.' };
+const CALL_LIMIT = { ms: 900_000, fix: 'Try a smaller document.' };
 const MESSAGE_LIMIT_BYTES = 128 * 2 ** 20;
 /** Time for stderr, which is a separate pipe, to catch up with an answer or an exit. */
 const LOG_DELAY_MS = 100;
@@ -49,7 +49,7 @@ export class DocumentServer {
   }
 
   ready(signal: AbortSignal): Promise<void> {
-    return this.#within(START_LIMIT_MS, signal, () => this.#ready);
+    return this.#within(START_LIMIT, signal, () => this.#ready);
   }
 
   /** Calls a tool, and gives its structured result. */
@@ -57,7 +57,7 @@ export class DocumentServer {
     await this.ready(signal);
     this.#logged = {};
     const request = (): Promise<Fields> => this.#requests.call('tools/call', { name, arguments: input });
-    const { isError, content, structuredContent } = await this.#within(CALL_LIMIT_MS, signal, request);
+    const { isError, content, structuredContent } = await this.#within(CALL_LIMIT, signal, request);
     if (!isError) return fieldsOf(structuredContent);
     throw await this.failure(String(objectsOf(content)[0]?.text));
   }
@@ -117,17 +117,17 @@ export class DocumentServer {
   }
 
   /** Neither server can abort a conversion or an upload, so a timeout or a cancellation ends the server. */
-  async #within<Result>(limitMs: number, signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
+  async #within<Result>(limit: typeof CALL_LIMIT, signal: AbortSignal, work: () => Promise<Result>): Promise<Result> {
     signal.throwIfAborted();
     const stop = (): void => this.stop();
     const late = (): Error => {
       stop();
-      const message = `${this.#title} did not answer within ${limitMs / 1000} s, and was stopped.`;
-      return new Failure('timeout', message, { fix: 'Try a smaller document.' });
+      const message = `${this.#title} did not answer within ${limit.ms / 1000} s, and was stopped.`;
+      return new Failure('timeout', message, { fix: limit.fix });
     };
     signal.addEventListener('abort', stop);
     try {
-      return await withDeadline(work(), limitMs, late);
+      return await withDeadline(work(), limit.ms, late);
     } finally {
       signal.removeEventListener('abort', stop);
     }
