@@ -4,6 +4,7 @@ import type { Duplex } from 'node:stream';
 import { withDeadline } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
 import { parseObject } from '../system/fields.ts';
+import { addressPoolFailure } from './address-pools.ts';
 
 /** Where an engine listens. */
 export interface EngineEndpoint {
@@ -83,7 +84,7 @@ export class EngineApi {
     const { message } = parseObject(text) ?? {};
     const reason = typeof message === 'string' ? message : text.trim();
     return new Failure(code, `The engine at ${this.#endpoint.address} refused: ${reason || statusCode}`, {
-      fix: 'Check the container with `docker ps --all`, then try again.',
+      fix: addressPoolFailure(reason)?.fix ?? 'Check the container with `docker ps --all`, then try again.',
     });
   }
 }

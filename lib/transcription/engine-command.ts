@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
 import { STOP_GRACE_SECONDS } from '../engines/spec.ts';
+import { addressPoolFailure } from '../link/address-pools.ts';
 import { digestOf } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
 import { findOnPath, finish, type Outcome, start } from '../system/processes.ts';
@@ -39,7 +40,9 @@ export async function askEngine(engine: EngineAddress, args: string[], input?: R
   const { status, stdout, stderr } = await tryEngine(engine, args, input);
   if (status === 0) return stdout.trim();
   throw new Failure('engine-refused', `\`${engine.runtime} ${args[0]}\` failed: ${lastLine(stderr)}.`, {
-    fix: `Check that \`${engine.runtime} ps\` works and that its disk has room, then try again.`,
+    fix:
+      addressPoolFailure(stderr)?.fix ??
+      `Check that \`${engine.runtime} ps\` works and that its disk has room, then try again.`,
   });
 }
 

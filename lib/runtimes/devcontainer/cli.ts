@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import type { Engine } from '../../engines/engine.ts';
+import { addressPoolFailure } from '../../link/address-pools.ts';
 import { withProgress } from '../../system/dialog.ts';
 import { Failure } from '../../system/errors.ts';
 import { writeAtomically } from '../../system/files.ts';
@@ -76,7 +77,7 @@ function knownFix(log: string[]): string | undefined {
     return `It needs a name for your user id, ${process.getuid?.()}. Add one to /etc/passwd, or run as a user who has one.`;
   if (log.includes(LONG_ARGUMENT))
     return 'Its settings do not fit on a command line. Shorten "customizations", the commands or the variables in devcontainer.json.';
-  return undefined;
+  return addressPoolFailure(log.join('\n'))?.fix;
 }
 
 /** The file that has the output of the CLI's last run. */

@@ -1,6 +1,7 @@
 import { engineOutput } from '../../../engines/engine-command.ts';
 import { COMPOSE_SERVICE } from '../../../engines/engine.ts';
 import type { Volume } from '../../../engines/spec.ts';
+import { addressPoolFailure } from '../../../link/address-pools.ts';
 import { Failure } from '../../../system/errors.ts';
 import { workspacePath } from '../../../system/paths.ts';
 import { findOnPath, run } from '../../../system/processes.ts';
@@ -41,6 +42,8 @@ export async function createCompose(
     const options = { cwd: project.folder, env: toolEnvironment(variables), input, timeoutMs: LIMIT_MS };
     const { status, stdout, stderr } = await run(findOnPath(recipe.program) ?? recipe.program, words, options);
     if (status === 0) return stdout;
+    const usedUp = addressPoolFailure(stderr);
+    if (usedUp) throw usedUp;
     throw new Failure('start-failed', `Compose failed for the task ${job.name}: ${stderr.trim().slice(-1500)}`, {
       fix: 'Correct the cause. A task has no file that git ignores, and no folder of this machine.',
     });
