@@ -21,7 +21,8 @@ interface Outcome {
 /** `!command`. As in Codex, the request is answered at once and the rest follows as events. */
 export const startShellCommand: Handler<'thread/shellCommand'> = ({ threadId, command, timeoutMs }, { context }) => {
   if (typeof command !== 'string') throw new RpcError('The command must be a string.');
-  const deadline = AbortSignal.timeout(timeoutMs ?? DEFAULT_LIMIT_MS);
+  const limitMs = timeoutMs ?? DEFAULT_LIMIT_MS;
+  const deadline = AbortSignal.timeout(limitMs);
   const argv = [context.remote.server.greeting.environmentInfo?.shell?.path ?? '/bin/sh', '-c', command];
   const work = sideWork(threadId, command, quoteCommand(argv), context);
   const { conversation, turn, item } = work;
@@ -32,6 +33,8 @@ export const startShellCommand: Handler<'thread/shellCommand'> = ({ threadId, co
     const outcome = await run(argv, AbortSignal.any([work.signal, deadline]), context, (delta) =>
       conversation.notify('item/commandExecution/outputDelta', { turnId: turn.id, itemId: item.id, delta }),
     );
+    if (deadline.aborted)
+      outcome.output.add(`\nIt reached its limit of ${limitMs / 1000} s. Use \`codex-devpod shell\` for longer work.`);
     await context.appServer
       .call('thread/inject_items', { threadId, items: [record(command, outcome)] })
       .catch((error: unknown) =>
