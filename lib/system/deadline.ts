@@ -16,3 +16,11 @@ export async function withDeadline<Result>(work: Promise<Result>, limitMs: numbe
 export function waitAtMost<Result>(work: Promise<Result>, limitMs: number): Promise<Result | undefined> {
   return withDeadline(work, limitMs, () => new Error('late')).catch(() => undefined);
 }
+
+/** A signal that aborts with `signal`, or once the time is up. */
+export function timeLimited(signal: AbortSignal, limitMs: number): AbortSignal {
+  const late = AbortSignal.timeout(limitMs);
+  // Node 20 collects a timeout that has no listener, even if `AbortSignal.any` follows it. It then never fires.
+  late.addEventListener('abort', () => undefined);
+  return AbortSignal.any([signal, late]);
+}

@@ -1,6 +1,7 @@
 import path from 'node:path';
 import listFiles from '../../../remote-scripts/list-files.sh';
 import { hexDigest } from '../../system/digest.ts';
+import { timeLimited } from '../../system/deadline.ts';
 import { messageOf } from '../../system/errors.ts';
 import { withoutRepeats } from '../../system/without-repeats.ts';
 import { makeFencedFolder } from '../host/anchor.ts';
@@ -64,7 +65,7 @@ async function list(remote: Remote, known: string, stopped: AbortSignal): Promis
   const { onOutput, bytes } = collectStdout(MOST_BYTES);
   const status = await runRemote(server, {
     argv: ['/bin/sh', '-c', listFiles, 'sh', server.codex, String(MOST_FILES + 1), known],
-    signal: AbortSignal.any([stopped, AbortSignal.timeout(LISTING_LIMIT_MS)]),
+    signal: timeLimited(stopped, LISTING_LIMIT_MS),
     onOutput,
   });
   return status === 0 ? bytes().toString().split('\n').slice(0, -1) : [];

@@ -1,6 +1,7 @@
 import { mkdtempSync, rmSync, watch } from 'node:fs';
 import path from 'node:path';
 import { caller } from '../../system/caller.ts';
+import { timeLimited } from '../../system/deadline.ts';
 import { readText, writeAtomically } from '../../system/files.ts';
 import { ifPossible } from '../../system/if-possible.ts';
 import { printable } from '../../system/printable.ts';
@@ -49,7 +50,7 @@ export function serveReviewLists(anchor: string, remote: Remote, closed: AbortSi
     const { onOutput, bytes } = collectStdout(MOST_BYTES);
     const status = await remote.run({
       argv: ['git', ...words],
-      signal: AbortSignal.any([closed, AbortSignal.timeout(LIMIT_MS)]),
+      signal: timeLimited(closed, LIMIT_MS),
       onOutput,
     });
     const text = bytes().toString().split(SEPARATOR).map(printable).join(SEPARATOR);

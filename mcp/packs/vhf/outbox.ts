@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import path from 'node:path';
 import { wavHeader } from '../../../gpu-worker/wav.ts';
-import { waitAtMost } from '../../../lib/system/deadline.ts';
+import { timeLimited, waitAtMost } from '../../../lib/system/deadline.ts';
 import { warn } from '../../../lib/system/dialog.ts';
 import { messageOf } from '../../../lib/system/errors.ts';
 import type { Fields } from '../../../lib/system/fields.ts';
@@ -70,7 +70,7 @@ export class Outbox {
       const { access, folder } = this.destination;
       try {
         // A call's own `files` are not used, since a monitor ignores what those write.
-        const files = new WorkspaceFiles(access, AbortSignal.any([signal, AbortSignal.timeout(WRITE_TIMEOUT_MS)]));
+        const files = new WorkspaceFiles(access, timeLimited(signal, WRITE_TIMEOUT_MS));
         const file = await files.write(path.posix.join(folder, next.name), next.wav);
         this.#recent = [...this.#recent, { file, ...next.facts }].slice(-RECENT_COUNT);
         this.#problem = undefined;
