@@ -21,8 +21,10 @@ export default defineConfig({
   test: {
     include: ['tests/**/*.test.ts'],
     setupFiles: ['tests/support/user.ts'],
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    // The workers share the cores, so a test can take several times as long as it does alone.
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
+    expect: { poll: { timeout: 40_000 } },
     maxWorkers: 4,
     sequence: { sequencer: LongFirst },
   },

@@ -26,7 +26,7 @@ async function bulkTurn(prepare, steps) {
 }
 
 describeWithDocker('the service stays under 300 MB', () => {
-  it('while a command prints 1 GB', SLOW, async () => {
+  it('while a command prints 1 GB', async () => {
     const steps = [
       { run: 'yes "a line of output" | head -c 1000000000; echo; echo the end', expect: 'the end' },
       { say: 'done' },
@@ -34,7 +34,7 @@ describeWithDocker('the service stays under 300 MB', () => {
     expect((await bulkTurn(':', steps)).megabytes).toBeLessThan(300);
   });
 
-  it('while a 50 MB file is read and written', SLOW, async () => {
+  it('while a 50 MB file is read and written', async () => {
     const patch = ['*** Begin Patch', '*** Update File: big', '@@', '-first', '+patched', '*** End Patch'];
     const prepare =
       '{ echo first; head -c 37500000 /dev/urandom | base64 -w 999; } >big; tail -n +2 big | md5sum >before';

@@ -108,7 +108,7 @@ describeWithCluster('Kubernetes', () => {
     expect((await host.cli(['ps'])).stdout).toMatch(new RegExp(`codex-devpod-depot-\\w+ +running`));
     expect(await host.cli(['down', '--all', '--yes'])).toMatchObject({ status: 0 });
     await expect.poll(pods, PATIENCE).toEqual([]);
-  }, 300_000);
+  });
 
   it("builds and pushes once, applies the devcontainer, and goes on after an eviction and the API server's restart", async () => {
     const host = makeHost();
@@ -173,7 +173,7 @@ describeWithCluster('Kubernetes', () => {
     await until('tough', { state: 'ready' });
     await must('merge', 'tough');
     expect(readFileSync(`${folder}/turns`, 'utf8')).toBe('turn\nturn\n');
-  }, 300_000);
+  });
 
   it("gives the cluster's reason and the next step for what keeps a task from starting", async () => {
     const host = makeHost();
@@ -218,5 +218,5 @@ describeWithCluster('Kubernetes', () => {
     expect(await refusal()).toMatch(/must be logged in[^]*Sign in to the cluster again/);
     expect((await host.cli(['doctor', '--fixture', start[4]])).stdout).toMatch(/Kubernetes.*must be logged in/);
     renewLogin();
-  }, 300_000);
+  });
 });

@@ -20,6 +20,7 @@ describeWithDocker('the real TUI', () => {
     await terminal.ready(directory);
     await terminal.say('first question');
     await terminal.waitFor(`dev in ${directory} with walrus-41`);
+    await terminal.waitFor('Worked for');
     expect(terminal.screen()).not.toContain('warning');
 
     await terminal.resize(100, 30);

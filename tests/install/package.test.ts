@@ -12,7 +12,6 @@ const clone = useFreshClone();
 const bundle = path.join(clone, 'dist/codex-devpod.cjs');
 const START = ['--prefix', clone, 'start', '--'];
 const BUNDLED = 'node_modules/yargs-parser';
-const SLOW = { timeout: 300_000 };
 
 async function succeed(host, command, args, options) {
   const { status, stdout, stderr } = await host.run(command, args, options);
@@ -50,7 +49,7 @@ function expectNoDevelopmentTools(host) {
   ]);
 }
 
-test('npm start installs and builds a fresh clone, and after that does neither', SLOW, async () => {
+test('npm start installs and builds a fresh clone, and after that does neither', async () => {
   const host = makeHostWithNpm({ NODE_ENV: 'production' });
   const first = await host.run('npm', [...START, '--version']);
   expect(first, first.stderr).toMatchObject({ status: 0, stdout: expect.stringMatching(`^.*${version}\n$`) });
@@ -60,7 +59,7 @@ test('npm start installs and builds a fresh clone, and after that does neither',
   expect(await succeed(host, 'git', ['status', '--porcelain'], { cwd: clone })).toBe('');
 });
 
-test("npm start rebuilds after a change, and passes on the user's folder, programs and signals", SLOW, async () => {
+test("npm start rebuilds after a change, and passes on the user's folder, programs and signals", async () => {
   const host = makeHostWithNpm();
   await succeed(host, 'npm', [...START, '--version']);
   const entry = path.join(clone, 'bin/codex-devpod.ts');
@@ -80,7 +79,7 @@ test("npm start rebuilds after a change, and passes on the user's folder, progra
   expect(await done).toMatchObject({ status: 42, stdout: `${JSON.stringify([cwd, host.bin, `it's $HOME`, ''])}\n` });
 });
 
-test('the package holds only what runs, and the licences of the libraries in the bundle', SLOW, async () => {
+test('the package holds only what runs, and the licences of the libraries in the bundle', async () => {
   const host = makeHostWithNpm();
   await succeed(host, 'tar', ['-xzf', await pack(host)]);
   const unpacked = path.join(host.root, 'package');
@@ -104,9 +103,9 @@ test('the package holds only what runs, and the licences of the libraries in the
 });
 
 describeWithDocker('a turn in a devcontainer, outside the checkout', () => {
-  test('with npm start', SLOW, () => expectTurn(makeHostWithNpm(), 'npm', START));
+  test('with npm start', () => expectTurn(makeHostWithNpm(), 'npm', START));
 
-  test('from the tarball, installed with --ignore-scripts, where only automation needs a rebuild', SLOW, async () => {
+  test('from the tarball, installed with --ignore-scripts, where only automation needs a rebuild', async () => {
     const host = makeHostWithNpm();
     await installGlobally(host, '--ignore-scripts', await pack(host));
     expectNoDevelopmentTools(host);
@@ -120,7 +119,7 @@ describeWithDocker('a turn in a devcontainer, outside the checkout', () => {
     expect(await succeed(host, host.launcher, ['runs', '--json'])).toBe('[]\n');
   });
 
-  test('from a git URL, installed by npm', SLOW, async () => {
+  test('from a git URL, installed by npm', async () => {
     const host = makeHostWithNpm();
     await succeed(host, 'git', ['clone', '--bare', clone, 'origin.git']);
     const cwd = path.dirname(host.write({ 'home/.local/tools/package.json': { allowScripts } }));
@@ -129,7 +128,7 @@ describeWithDocker('a turn in a devcontainer, outside the checkout', () => {
     await expectTurn(host, path.join(cwd, 'node_modules/.bin/codex-devpod'));
   });
 
-  test('from a git URL, installed globally by npm into an empty prefix', SLOW, async () => {
+  test('from a git URL, installed globally by npm into an empty prefix', async () => {
     const host = makeHostWithNpm();
     await succeed(host, 'git', ['clone', '--bare', clone, 'origin.git']);
     await installGlobally(host, `git+file://${host.root}/origin.git`);
@@ -138,7 +137,7 @@ describeWithDocker('a turn in a devcontainer, outside the checkout', () => {
     expect(await succeed(host, host.launcher, ['runs', '--json'])).toBe('[]\n');
   });
 
-  test('from a checkout, installed by its install.sh', SLOW, async () => {
+  test('from a checkout, installed by its install.sh', async () => {
     const host = makeHostWithNpm();
     await succeed(host, 'sh', [path.join(clone, 'install.sh'), '--yes']);
     expectNoDevelopmentTools(host);

@@ -98,5 +98,5 @@ describeWithDocker('the transcriber in a container', () => {
     expect(await cli('transcriber', 'status')).toMatchObject({ status: 1, stdout: 'Transcriber  stopped\n' });
     expect((await cli('clean')).stdout).toContain('78 MB  Whisper models');
     expect((await cli('clean')).stdout).not.toContain('Whisper');
-  }, 300_000);
+  });
 });

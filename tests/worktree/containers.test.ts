@@ -52,7 +52,7 @@ describeWithDocker('worktrees in containers', () => {
     expect((await cli(['resume', id])).stderr).toMatch(
       new RegExp(`has been closed[^]*worktree'? '?open'? '?one'? '?${id}`),
     );
-  }, 180_000);
+  });
 
   it("no container can plant what the host's git runs, prune a worktree or read the main checkout", async () => {
     const { host, main, sh, make, inside } = project({ '.devcontainer.json': BASE });
@@ -208,5 +208,5 @@ describeWithDocker('worktrees in containers', () => {
     await first.quit();
     second.start('worktree', 'open', 'task', /resume (\S+)/.exec(first.screen().replaceAll("'", ''))[1], ...model);
     await second.waitFor('Hello there');
-  }, 180_000);
+  });
 });

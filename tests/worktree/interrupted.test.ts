@@ -52,7 +52,7 @@ it('finishes a close that was killed at any step, or says that it never began', 
     expect([sh(folder, SHOW), markOf('task')]).toEqual([work, 'first']);
   }
   expect(step).toBeGreaterThan(6);
-}, 300_000);
+});
 
 it('opens the name afresh after a close that was killed half-way', async () => {
   const { sh, make, closed, ownGitOf, isKilledAt } = await withWork();
@@ -72,7 +72,7 @@ it('finishes a restore under another name that was killed at any step', async ()
     else expect(step).toBeGreaterThan(5);
     expect([sh(folderOf('task-restored'), SHOW), markOf('task-restored'), await closed()]).toEqual([work, 'first', []]);
   }
-}, 300_000);
+});
 
 it('says that a close could not be finished, keeps all of it, and goes on once it can', async () => {
   const { main, sh, ok, cli, closed, isKilledAt } = await withWork();

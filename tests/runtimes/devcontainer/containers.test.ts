@@ -63,7 +63,7 @@ describeWithDocker('devcontainers on Docker', () => {
     );
     expect(await Promise.all(seen)).toEqual(Array(3).fill('dev made-up-wanted once'));
     expect(containersOf(folder)).toHaveLength(1);
-    await vi.waitUntil(() => spawnSync('pgrep', ['-f', folder]).status === 1, 10_000);
+    await vi.waitUntil(() => spawnSync('pgrep', ['-f', folder]).status === 1, 40_000);
     expect(readFileSync(path.join(folder, 'initialized'), 'utf8')).not.toContain('made-up-other');
     const { directory, hostFolder, sh, target } = await first[0];
     expect({ directory, hostFolder }).toEqual({ directory: '/workspaces/my app', hostFolder: folder });
