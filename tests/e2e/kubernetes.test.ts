@@ -12,7 +12,7 @@ import { openTerminal, PATIENCE } from '../support/terminal.ts';
 import { fixture, FULL_ACCESS } from '../support/turns.ts';
 
 const WAITS = { yield_time_ms: 30_000 };
-const SLOW = { ...PATIENCE, timeout: 90_000, interval: 250 };
+const SLOW = { timeout: 90_000, interval: 1000 };
 const fetchIn = (host: string, port: number | string, seconds: number) =>
   `timeout ${seconds} bash -c 'exec 3<>/dev/tcp/${host}/${port}; printf "GET / HTTP/1.0\\r\\n\\r\\n" >&3; tail -n 1 <&3'`;
 const ofTasks = (pods) =>

@@ -113,7 +113,7 @@ describeWithDocker('tasks', () => {
 
   it('go on after the container is killed during its set-up', async () => {
     const { start, must, show } = taskProject(makeHost(), {
-      config: { postCreateCommand: 'touch /tmp/setting-up; sleep 3' },
+      config: { postCreateCommand: 'touch /tmp/setting-up; sleep 5' },
     });
     await start('early', [{ run: 'echo went on' }]);
     const machine = `codex-devpod-task-${(await show('early')).id}`;

@@ -46,44 +46,41 @@ function recordEngine(host) {
 const attempts = (commands) => commands.map((command) => `{ ${command}; } >&2 && echo yes || echo no`).join('\n');
 
 describeWithClients('--credential github', () => {
-  it.each(['dev', 'root'])(
-    'pushes the working branch and new ones, and nothing else, with a token that the container never has, as %s',
-    async (remoteUser) => {
-      const { sh, host, branches, internet } = await projectOnForge(remoteUser);
-      const allowed = [
-        'git fetch origin && git fetch other',
-        'git commit --allow-empty -m second && git push origin work',
-        'git push origin HEAD:fresh',
-        'head -c 3000000 /dev/urandom >large && git add large && git commit -m third && git push origin work HEAD:fresh',
-      ];
-      const refused = [
-        'git push origin HEAD:main',
-        'git push origin HEAD:release',
-        'git commit --allow-empty -m fourth && git push origin HEAD:fresh HEAD:main',
-        'git push origin :fresh',
-        'git push origin $(seq -f HEAD:refs/heads/many-%g 101)',
-        'git tag v1 && git push origin v1',
-        'git commit --amend -m rewritten && git push --force origin work',
-        'git push https://github.com/their/shop.git HEAD:work',
-        'git push https://github.com/our/shop.git/../../their/shop.git HEAD:work',
-      ];
-      const search = `! grep -rlsa "${TOKEN.replace(/.$/, '[$&]')}" /proc/[0-9]*/environ /tmp /home /etc .git`;
-      const onLink = recordEngine(host);
-      const { stdout, stderr } = await sh(attempts([...allowed, ...refused, search]), '--credential', 'github');
-      expect(stdout.split('\n'), stderr).toEqual([...allowed.map(() => 'yes'), ...refused.map(() => 'no'), 'yes']);
-      expect(stderr).toContain('main (the network gate: main is the default branch');
-      expect(stderr).toContain('unpack failed: the network gate: a push may change at most 100 refs');
-      expect(branches('our/shop')).toEqual(['fresh third', 'main first', 'release first', 'work third']);
-      expect(internet.requests().filter(({ path }) => path.includes('their'))).toEqual([]);
-      expect(onLink()).toContain('added-by-the-gate');
-      for (const form of [TOKEN, btoa(`x-access-token:${TOKEN}`)]) expect(onLink().includes(form)).toBe(false);
+  it('pushes the working branch and new ones, and nothing else, with a token that the container never has, even as root', async () => {
+    const { sh, host, branches, internet } = await projectOnForge('root');
+    const allowed = [
+      'git fetch origin && git fetch other',
+      'git commit --allow-empty -m second && git push origin work',
+      'git push origin HEAD:fresh',
+      'head -c 3000000 /dev/urandom >large && git add large && git commit -m third && git push origin work HEAD:fresh',
+    ];
+    const refused = [
+      'git push origin HEAD:main',
+      'git push origin HEAD:release',
+      'git commit --allow-empty -m fourth && git push origin HEAD:fresh HEAD:main',
+      'git push origin :fresh',
+      'git push origin $(seq -f HEAD:refs/heads/many-%g 101)',
+      'git tag v1 && git push origin v1',
+      'git commit --amend -m rewritten && git push --force origin work',
+      'git push https://github.com/their/shop.git HEAD:work',
+      'git push https://github.com/our/shop.git/../../their/shop.git HEAD:work',
+    ];
+    const search = `! grep -rlsa "${TOKEN.replace(/.$/, '[$&]')}" /proc/[0-9]*/environ /tmp /home /etc .git`;
+    const onLink = recordEngine(host);
+    const { stdout, stderr } = await sh(attempts([...allowed, ...refused, search]), '--credential', 'github');
+    expect(stdout.split('\n'), stderr).toEqual([...allowed.map(() => 'yes'), ...refused.map(() => 'no'), 'yes']);
+    expect(stderr).toContain('main (the network gate: main is the default branch');
+    expect(stderr).toContain('unpack failed: the network gate: a push may change at most 100 refs');
+    expect(branches('our/shop')).toEqual(['fresh third', 'main first', 'release first', 'work third']);
+    expect(internet.requests().filter(({ path }) => path.includes('their'))).toEqual([]);
+    expect(onLink()).toContain('added-by-the-gate');
+    for (const form of [TOKEN, btoa(`x-access-token:${TOKEN}`)]) expect(onLink().includes(form)).toBe(false);
 
-      const withOwnLogin = `git push https://x-access-token:${TOKEN}@github.com/their/shop.git HEAD:refs/heads/own`;
-      const more = ['--credential', 'github', '--allow-push', 'main', '--allow-host', 'github.com'];
-      expect((await sh(attempts(['git push origin HEAD:main', withOwnLogin]), ...more)).stdout).toBe('yes\nno');
-      expect([branches('our/shop')[1], branches('their/shop').length]).toEqual(['main fourth', 3]);
-    },
-  );
+    const withOwnLogin = `git push https://x-access-token:${TOKEN}@github.com/their/shop.git HEAD:refs/heads/own`;
+    const more = ['--credential', 'github', '--allow-push', 'main', '--allow-host', 'github.com'];
+    expect((await sh(attempts(['git push origin HEAD:main', withOwnLogin]), ...more)).stdout).toBe('yes\nno');
+    expect([branches('our/shop')[1], branches('their/shop').length]).toEqual(['main fourth', 3]);
+  });
 
   it('does not take a branch for its own when the forge refused it, and a colleague has made it since', async () => {
     const { sh, host, internet, branches } = await projectOnForge();

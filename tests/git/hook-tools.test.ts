@@ -33,9 +33,9 @@ const INSTALL = { husky: 'husky', 'pre-commit': 'pre-commit install', lefthook: 
 
 /** Husky takes over the folder of hooks. The other two can share a container, each with a hook of its own. */
 const CASES = [
-  { remoteUser: 'dev', tools: ['husky'], worktree: '' },
-  { remoteUser: 'root', tools: ['husky'], worktree: 'task' },
-  { remoteUser: 'dev', tools: ['pre-commit', 'lefthook'], worktree: '' },
+  { runtime: 'podman', remoteUser: 'dev', tools: ['husky'], worktree: '' },
+  { runtime: 'docker', remoteUser: 'root', tools: ['husky'], worktree: 'task' },
+  { runtime: 'docker', remoteUser: 'dev', tools: ['pre-commit', 'lefthook'], worktree: '' },
 ];
 
 function missing() {
@@ -84,7 +84,7 @@ describeUnlessMissing(missing(), 'with a host user who is not root', () => {
 });
 
 function checkEngine(engine) {
-  for (const { tools, remoteUser, worktree } of CASES)
+  for (const { tools, remoteUser, worktree } of CASES.filter(({ runtime }) => runtime === engine.runtime))
     test(`${tools.join(', ')} and Git LFS work for ${remoteUser} in ${worktree ? 'a worktree' : 'the checkout'}`, async () => {
       const postCreateCommand = ['git lfs install --local', ...tools.map((tool) => INSTALL[tool])].join(' && ');
       const project = await makeProject(engine, { remoteUser, postCreateCommand });

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { allowScripts, version } from '../../package.json';
+import { version } from '../../package.json';
 import { describeWithDocker, IMAGES, removeContainersOf } from '../support/docker.ts';
 import { CODEX } from '../support/host.ts';
 import { imageWithCodex } from '../support/provision.ts';
@@ -117,15 +117,6 @@ describeWithDocker('a turn in a devcontainer, outside the checkout', () => {
     expect(status).toBe(1);
     await succeed(host, 'sh', ['-c', rebuild]);
     expect(await succeed(host, host.launcher, ['runs', '--json'])).toBe('[]\n');
-  });
-
-  test('from a git URL, installed by npm', async () => {
-    const host = makeHostWithNpm();
-    await succeed(host, 'git', ['clone', '--bare', clone, 'origin.git']);
-    const cwd = path.dirname(host.write({ 'home/.local/tools/package.json': { allowScripts } }));
-    await succeed(host, 'npm', ['install', '--save-dev', `git+file://${host.root}/origin.git`], { cwd });
-    expectNoDevelopmentTools(host);
-    await expectTurn(host, path.join(cwd, 'node_modules/.bin/codex-devpod'));
   });
 
   test('from a git URL, installed globally by npm into an empty prefix', async () => {

@@ -23,7 +23,7 @@ export function taskProject(host, options?) {
           expect(record, record.lastLine).toMatchObject(fits);
           return record;
         },
-        { ...PATIENCE, interval: 250 },
+        { ...PATIENCE, interval: 500 },
       ),
   };
 }

@@ -6,7 +6,8 @@ import { expect, onTestFinished } from 'vitest';
 import { quoteCommand } from '../../lib/system/quote.ts';
 import { CLI } from './host.ts';
 
-export const PATIENCE = { timeout: 40_000, interval: 100 };
+/** Most polls start a program, so a shorter interval takes time from what they wait for. */
+export const PATIENCE = { timeout: 40_000, interval: 250 };
 
 /** A shell in a real terminal, with `codex-devpod` on its PATH. */
 export function openTerminal(host, { cwd = host.root, env = {} } = {}) {

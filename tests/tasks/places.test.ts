@@ -14,7 +14,7 @@ import { fixture, FULL_ACCESS } from '../support/turns.ts';
 const SECRET = 'not-for-that-machine';
 const GENEROUS_CONFIG = `ForwardAgent yes\nSendEnv DEPLOY_*\nSetEnv FIXED_TOKEN=${SECRET}`;
 const LARGE_FILE_BYTES = 2 ** 21;
-const SOON = { timeout: 60_000, interval: 250 };
+const SOON = { timeout: 60_000, interval: 500 };
 const NOTHING = { running: [], containers: [], volumes: [], networks: [] };
 
 /** A user with a secret variable and a running SSH agent. */
