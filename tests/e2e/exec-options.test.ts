@@ -53,11 +53,11 @@ describeWithDocker("Codex's options for exec, with a container", () => {
 describe("Codex's own arguments", () => {
   it('--ephemeral saves nothing, of a new conversation or a continued one', async () => {
     const host = makeHost();
-    const saved = () =>
-      readdirSync(host.codexHome, { recursive: true }).filter((name) => /rollout-.*\.jsonl/.test(name));
+    const saved = async () =>
+      (await host.run('find', [host.codexHome, '-name', 'rollout-*.jsonl'])).stdout.match(/.+/g) ?? [];
     const ephemeral = [...LOCAL, '--codex-arg', '--ephemeral'];
     expect((await turn(host, ephemeral, [{ run: 'echo ran' }])).answer).toBe('ran');
-    expect(saved()).toEqual([]);
+    expect(await saved()).toEqual([]);
     expect((await host.cli(['sessions', '--json'])).stdout).toBe('[]\n');
 
     const { id } = await turn(host, LOCAL, [{ say: 'the walrus' }]);
@@ -66,7 +66,7 @@ describe("Codex's own arguments", () => {
     expect(aside.answer).toBe(`a secret in ${host.root}`);
     expect(aside.stderr).not.toContain('To continue');
     await turn(host, [...LOCAL, '--session-id', id], [{ reject: 'a secret', say: 'ok' }]);
-    expect(saved()).toHaveLength(1);
+    expect(await saved()).toHaveLength(1);
   });
 
   it('queue adds a message to a conversation', async () => {

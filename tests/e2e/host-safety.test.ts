@@ -1,10 +1,10 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { WebSocket } from 'ws';
 import { describeWithDocker } from '../support/docker.ts';
 import { CODEX, makeHost } from '../support/host.ts';
-import { childrenOf, listenersOf } from '../support/processes.ts';
+import { childrenOf, commandLineOf, listenersOf } from '../support/processes.ts';
 import { startBridge } from '../support/protocol.ts';
 import { PATIENCE } from '../support/terminal.ts';
 import { containerWorkspace, fixture, turn } from '../support/turns.ts';
@@ -180,9 +180,9 @@ describeWithDocker('the listeners of a bridge', () => {
     }
     const fromPage = { authorization: `Bearer ${bridge.token}`, origin: 'https://page.example' };
     expect(await outcome(new URL(bridge.url).host, fromPage)).toContain('401');
-    for (const pid of processes) expect(readFileSync(`/proc/${pid}/cmdline`, 'utf8')).not.toContain(bridge.token);
+    for (const pid of processes) expect(commandLineOf(pid)).not.toContain(bridge.token);
     expect((await host.run('grep', ['-rl', bridge.token, host.home])).stdout).toBe('');
-    const appServer = processes.find((pid) => realpathSync(`/proc/${pid}/exe`) === CODEX);
+    const appServer = processes.find((pid) => commandLineOf(pid).startsWith(`${CODEX}\0`));
     expect(readFileSync(`/proc/${appServer}/environ`, 'utf8')).toContain('NO_PROXY=intranet.example,127.0.0.1');
   });
 });

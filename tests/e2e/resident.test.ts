@@ -6,7 +6,7 @@ import { readText } from '../../lib/system/files.ts';
 import { quote } from '../../lib/system/quote.ts';
 import { describeWithDocker, docker } from '../support/docker.ts';
 import { CODEX, makeHost, ROOT } from '../support/host.ts';
-import { childrenOf, stillRunning } from '../support/processes.ts';
+import { childrenOf, commandLineOf, stillRunning } from '../support/processes.ts';
 import { sessionsOf, stateOf } from '../support/service.ts';
 import { openTerminal, PATIENCE } from '../support/terminal.ts';
 import { containerWorkspace, devcontainerProject, fixture, FULL_ACCESS, turn } from '../support/turns.ts';
@@ -281,13 +281,8 @@ describe('the service', () => {
     await expect
       .poll(async () => (await sessionsOf(host)).map(({ state }) => state), PATIENCE)
       .toEqual(Array(3).fill('working'));
-    const isDoomed = (pid) => /^[^\0]*codex\0app-server.*doomed/s.test(readFileSync(`/proc/${pid}/cmdline`, 'utf8'));
-    process.kill(
-      childrenOf(host.services()[0].pid)
-        .filter((pid) => existsSync(`/proc/${pid}`))
-        .find(isDoomed),
-      'SIGKILL',
-    );
+    const isDoomed = (pid) => /^[^\0]*codex\0app-server.*doomed/s.test(commandLineOf(pid));
+    process.kill(childrenOf(host.services()[0].pid).find(isDoomed), 'SIGKILL');
     host.write({ throw: '' });
     expect(await throws).toMatchObject({ status: 1, stderr: expect.stringMatching(/did not foresee[^]*planted/) });
     expect((await dies).status).toBe(1);

@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { expect, it } from 'vitest';
 import { describeWithDocker } from '../support/docker.ts';
 import { makeHost } from '../support/host.ts';
-import { openTerminal } from '../support/terminal.ts';
+import { stateOf } from '../support/service.ts';
+import { openTerminal, PATIENCE } from '../support/terminal.ts';
 import { containerWorkspace, devcontainerProject, fixture } from '../support/turns.ts';
 
 describeWithDocker('the real TUI', () => {
@@ -20,6 +21,8 @@ describeWithDocker('the real TUI', () => {
     await terminal.ready(directory);
     await terminal.say('first question');
     await terminal.waitFor(`dev in ${directory} with walrus-41`);
+    // The answer shows before the turn has ended, and until then Ctrl-C only interrupts.
+    await expect.poll(() => stateOf(host), PATIENCE).toBe('idle');
     await terminal.waitFor('Worked for');
     expect(terminal.screen()).not.toContain('warning');
 

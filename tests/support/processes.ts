@@ -1,4 +1,6 @@
 import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { ifPossible } from '../../lib/system/if-possible.ts';
 
 function table() {
   const rows = execFileSync('ps', ['-A', '-o', 'pid=,ppid=,stat='], { encoding: 'utf8' }).trim().split('\n');
@@ -9,6 +11,11 @@ function table() {
 export function childrenOf(pid: number, rows = table()): number[] {
   const children = rows.filter(([, parent]) => Number(parent) === pid).map(([child]) => Number(child));
   return children.flatMap((child) => [child, ...childrenOf(child, rows)]);
+}
+
+/** The arguments, each ended by NUL. Empty for a process that has ended since it was listed. */
+export function commandLineOf(pid: number) {
+  return ifPossible(() => readFileSync(`/proc/${pid}/cmdline`, 'utf8')) ?? '';
 }
 
 export function stillRunning(pids: number[]) {

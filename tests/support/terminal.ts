@@ -45,7 +45,7 @@ export function openTerminal(host, { cwd = host.root, env = {} } = {}) {
       await sleep(250);
       press(key);
     },
-    /** Resizes the window and waits for the TUI to redraw, since a key that comes with the signal can go unread. */
+    /** Resizes the window and waits for the TUI to redraw. */
     async resize(columns, rows) {
       tmux('resize-window', '-x', columns, '-y', rows);
       await waitFor(new RegExp(`^─{${columns}}$`, 'm'));
