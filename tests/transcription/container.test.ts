@@ -38,8 +38,9 @@ describeWithDocker('the transcriber in a container', () => {
     });
     const [enter, ...namespace] = besideEngine();
     const hub = await startHub(host, await whisperModel(), besideEngine());
-    const cli = (...args) =>
-      host.run(enter, [...namespace, process.execPath, CLI, ...args], { env: { HF_ENDPOINT: hub.url } });
+    const startCli = (...args) =>
+      host.startProgram(enter, [...namespace, process.execPath, CLI, ...args], { env: { HF_ENDPOINT: hub.url } });
+    const cli = (...args) => startCli(...args).done;
     const inspect = () => JSON.parse(docker('inspect', container))[0];
 
     const starts = await Promise.all([1, 2].map(() => cli('transcriber', 'start', '--model', 'tiny')));
@@ -77,13 +78,20 @@ describeWithDocker('the transcriber in a container', () => {
     );
     expect(readFileSync(`/proc/${engine}/cgroup`, 'utf8')).toContain(report.Id);
     process.kill(engine, 'SIGSTOP');
-    const transcribing = cli('transcribe', '--language', 'en', clip.file);
+    const transcribing = startCli('transcribe', '--language', 'en', clip.file);
     // Its folder appears before the job is accepted, and a crash then rightly fails the upload.
     await vi.waitFor(() => expect(docker('cp', `${container}:/data/jobs`, '-')).toContain('"startedAt"'), PATIENCE);
     // With an engine in a virtual machine, the number would be another process's.
     expect(readFileSync(`/proc/${report.State.Pid}/cgroup`, 'utf8')).toContain(report.Id);
+    // The command is paused, because it would replace a worker that Docker is slow to restart.
+    transcribing.child.kill('SIGSTOP');
     process.kill(report.State.Pid, 'SIGKILL');
-    const heard = await transcribing;
+    await expect.poll(() => inspect().RestartCount, PATIENCE).toBe(1);
+    await expect
+      .poll(async () => JSON.parse((await cli('transcriber', 'status', '--json')).stdout).health, PATIENCE)
+      .toMatchObject({ model_loaded: true });
+    transcribing.child.kill('SIGCONT');
+    const heard = await transcribing.done;
     expect(heard.status, heard.stderr).toBe(0);
     expect(wordErrorRate(clip.text, heard.stdout), heard.stdout).toBeLessThan(MOST_WORD_ERRORS);
     expect(inspect()).toMatchObject({ Id: report.Id, RestartCount: 1 });
