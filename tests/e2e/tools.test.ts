@@ -177,6 +177,9 @@ describeWithDocker('the scheduler pack', () => {
     const log = JSON.parse((await host.cli(['tools', 'log', '--json'])).stdout);
     expect(log[1]).toMatchObject({ input, conversationId: /thread id: (\S+)/.exec(made.stderr)[1] });
     // Codex keeps no token of ours in its conversations or logs.
-    expect((await host.run('grep', ['-rlaE', 'Bearer [0-9a-f]{64}', host.home])).stdout).toBe('');
+    expect(await host.run('grep', ['-rlaE', 'Bearer [0-9a-f]{64}', host.home])).toMatchObject({
+      status: 1,
+      stdout: '',
+    });
   });
 });
