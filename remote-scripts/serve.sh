@@ -66,7 +66,7 @@ serve() {
   trap : PIPE
   for name in codex session keeper to_server from_server; do eval "report $name \"\$$name\""; done
   report ready "$PWD"
-  (exec 8>&- && attach) &
+  (exec 8>&- && attach && wait 2>/dev/null) &
   # In the foreground: a background job would hand its commands an ignored SIGINT.
   # shellcheck disable=SC2016
   sh -c 'echo $$ >"$1/server" && exec "$2" exec-server --listen stdio --concurrent-requests 16' sh "$session" "$codex" \

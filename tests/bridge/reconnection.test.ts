@@ -1,3 +1,4 @@
+import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import {
   afterFailure,
@@ -66,7 +67,7 @@ describe('the policy', () => {
 async function openRemote({ patienceMs = Infinity } = {}) {
   const host = makeHost();
   host.enter();
-  const network = { refusal: undefined, openings: [], loaders: [] };
+  const network = { refusal: undefined, openings: [], loaders: [], deliver: (line, write) => write(line) };
   const link = {
     ...localLink(),
     async startLoader() {
@@ -76,7 +77,7 @@ async function openRemote({ patienceMs = Infinity } = {}) {
       const write = loader.stdin.write.bind(loader.stdin);
       loader.stdin.write = (line) => {
         loader.stdin.write = write;
-        return write(line.replace('grace_seconds=0', 'grace_seconds=35'));
+        return network.deliver(line.replace('grace_seconds=0', 'grace_seconds=35'), write, loader);
       };
       return loader;
     },
@@ -108,6 +109,13 @@ async function openRemote({ patienceMs = Infinity } = {}) {
   return { host, remote, network, cut, sh, warnings: () => warn.mock.calls.flat() };
 }
 
+/** Keeps the workspace from hearing that the host has let a link go. Gives the function that closes it. */
+function leaveOpen(loader) {
+  const end = loader.stdin.end.bind(loader.stdin);
+  loader.stop = loader.stdin.end = () => {};
+  return end;
+}
+
 describe('a Remote', () => {
   it('holds a command through an outage, and tells the caller that opened it, asking nothing', async () => {
     const { host, remote, network, cut, sh, warnings } = await openRemote();
@@ -124,6 +132,38 @@ describe('a Remote', () => {
     expect(remote.server).toBe(server);
     expect(warnings()).toEqual([expect.stringContaining('is down'), 'Reconnected to box. Nothing was lost.']);
     expect(network.openings.at(-1)).toEqual({ mayStart: false, canAsk: false, assumesYes: false });
+  });
+
+  it('loses no output on a busy machine, when old links stay open and attempts that it gave up arrive late', async () => {
+    const { host, remote, network, sh } = await openRemote();
+    const { server } = remote;
+    const pausesMs = fc.sample(fc.constantFrom(0, 5, 30, 60), { seed: 3, numRuns: 100, unbiased: true });
+    let late;
+    network.deliver = (line, write, loader) => {
+      if (!line.includes('attempt=')) return write(line);
+      // Each shell function starts with a pause, as if its process had to wait for a core.
+      const slowly = line.replaceAll('() {', `() { sleep ${(pausesMs.pop() ?? 0) / 1000};`);
+      if (pausesMs.length % 3 === 0) {
+        const end = leaveOpen(loader);
+        late = () => end(slowly);
+        return loader.stdout.destroy();
+      }
+      late?.();
+      late = undefined;
+      write(slowly);
+    };
+    const output = sh('n=0; until [ -e stop ]; do n=$((n + 1)); echo $n | tee -a printed; sleep 0.02; done');
+    await sh('until [ -e printed ]; do sleep 0.05; done');
+    for (let change = 0; change < 12; change++) {
+      for (const loader of network.loaders.splice(0)) {
+        leaveOpen(loader);
+        loader.stdout.emit('end');
+      }
+      await expect.poll(() => server.isReachable, PATIENTLY).toBe(true);
+    }
+    host.write({ stop: '' });
+    expect(await output).toBe(await sh('cat printed'));
+    expect(remote.server).toBe(server);
   });
 
   it('replaces an exec-server that another caller has closed, still for the caller that opened it', async () => {
