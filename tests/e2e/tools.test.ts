@@ -177,9 +177,14 @@ describeWithDocker('the scheduler pack', () => {
     const log = JSON.parse((await host.cli(['tools', 'log', '--json'])).stdout);
     expect(log[1]).toMatchObject({ input, conversationId: /thread id: (\S+)/.exec(made.stderr)[1] });
     // Codex keeps no token of ours in its conversations or logs.
-    expect(await host.run('grep', ['-rlaE', 'Bearer [0-9a-f]{64}', host.home])).toMatchObject({
-      status: 1,
-      stdout: '',
-    });
+    let found = '';
+    const search = async () => {
+      const { status, stdout } = await host.run('grep', ['-rlaE', 'Bearer [0-9a-f]{64}', host.home]);
+      found += stdout;
+      return status;
+    };
+    // A file that Codex removes as it ends makes grep fail, so the search is repeated until one is whole.
+    await expect.poll(search, PATIENCE).toBeLessThan(2);
+    expect(found).toBe('');
   });
 });

@@ -4,7 +4,7 @@ import { expect, it, onTestFinished, vi } from 'vitest';
 import { resourceNames } from '../../lib/transcription/engine-command.ts';
 import { describeWithDocker, docker } from '../support/docker.ts';
 import { CLI, makeHost } from '../support/host.ts';
-import { childrenOf } from '../support/processes.ts';
+import { childrenOf, commandLineOf } from '../support/processes.ts';
 import { lendOnnxRuntime, speechClips, whisperModel, wordErrorRate } from '../support/whisper.ts';
 import { besideEngine, makeWhisperImage, NVIDIA_SMI, PATIENCE, startHub, WHISPER_IMAGE } from './support.ts';
 
@@ -73,9 +73,7 @@ describeWithDocker('the transcriber in a container', () => {
     expect(JSON.stringify(report)).not.toContain('proxy-password');
 
     const [clip] = speechClips();
-    const engine = childrenOf(report.State.Pid).find((pid) =>
-      readFileSync(`/proc/${pid}/comm`, 'utf8').includes('onnx'),
-    );
+    const engine = childrenOf(report.State.Pid).find((pid) => commandLineOf(pid).startsWith('whisper-onnx'));
     expect(readFileSync(`/proc/${engine}/cgroup`, 'utf8')).toContain(report.Id);
     process.kill(engine, 'SIGSTOP');
     const transcribing = startCli('transcribe', '--language', 'en', clip.file);
