@@ -5,10 +5,9 @@ import { type Message, RpcError } from '../codex/rpc.ts';
 import { locateConversation } from '../session/resume.ts';
 import type { SessionSpec } from '../session/spec.ts';
 import { selectTarget } from '../session/workspace.ts';
-import { messageOf } from '../system/errors.ts';
 import { type Fields, fieldsOf, listOf } from '../system/fields.ts';
 import { hostPath } from '../system/paths.ts';
-import { poll } from '../system/poll.ts';
+import { retryWhile } from '../system/poll.ts';
 import type { EditorClient } from './client.ts';
 import { Lobby } from './lobby.ts';
 import { type EditorContext, Project } from './project.ts';
@@ -150,12 +149,7 @@ export class Router {
       const resume = (): Promise<Fields> =>
         upstream.call('thread/resume', { ...opening, threadId, history: null, excludeTurns: true });
       // The app-server that had it may still be ending.
-      const isFree = (): Promise<boolean> =>
-        resume().then(
-          () => true,
-          (error: unknown) => !/active writer/.test(messageOf(error)) && Promise.reject(error as Error),
-        );
-      if (!(await poll(isFree, { limitMs: LET_GO_MS, everyMs: 50 }))) await resume();
+      await retryWhile(/active writer/, resume, { limitMs: LET_GO_MS, everyMs: 50 });
       if (changes.threadId) await upstream.call('thread/settings/update', changes);
       this.#holders.set(threadId, (thread.loadedAt = upstream));
     }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { currentJob } from './caller.ts';
+import { messageOf } from './errors.ts';
 
 export interface PollOptions {
   limitMs: number;
@@ -21,4 +22,25 @@ export async function poll<Found>(
     if (leftMs <= 0) return undefined;
     await sleep(Math.min(everyMs, leftMs), undefined, { signal });
   }
+}
+
+/** Repeats `work` while it fails with a message that matches `passing`. At the limit, that failure is thrown. */
+export async function retryWhile<Result>(
+  passing: RegExp,
+  work: () => Promise<Result>,
+  options: PollOptions,
+): Promise<Result> {
+  let failure: unknown;
+  const attempt = (): Promise<{ result: Result } | undefined> =>
+    work().then(
+      (result) => ({ result }),
+      (error: unknown) => {
+        if (!passing.test(messageOf(error))) throw error;
+        failure = error;
+        return undefined;
+      },
+    );
+  const success = await poll(attempt, options);
+  if (!success) throw failure;
+  return success.result;
 }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { noteConversation } from '../../lib/conversations/index-file.ts';
 import { serveFixture } from '../../lib/providers/fixture/server.ts';
@@ -7,7 +8,7 @@ import { remember } from '../../lib/workspace/memory.ts';
 import { describeWithDocker, docker } from '../support/docker.ts';
 import { CODEX, makeHost } from '../support/host.ts';
 import { childrenOf, listenersOf, stillRunning } from '../support/processes.ts';
-import { startBridge } from '../support/protocol.ts';
+import { connectClient, startBridge } from '../support/protocol.ts';
 import { openTerminal, PATIENCE } from '../support/terminal.ts';
 import { containerWorkspace, fixture, FULL_ACCESS, turn } from '../support/turns.ts';
 
@@ -184,6 +185,22 @@ describe('resume', () => {
     other.child.kill('SIGKILL');
     await expect.poll(() => stillRunning(processes), PATIENCE).toEqual([]);
     expect((await turn(host, [...FULL_ACCESS, '--session-id', threadId], OK)).id).toBe(threadId);
+  });
+
+  it('resumes a conversation at any moment of its unloading', async () => {
+    const host = makeHost();
+    const script = fixture(host, [...OK, { run: 'echo again' }]);
+    let holder = await startBridge(host, [...LOCAL, ...script, '--', '-c', 'thread_unload_delay_secs=0']);
+    let other = await connectClient(holder);
+    const threadId = await holder.startThread();
+    await holder.turn(threadId);
+    for (let round = 0; round < 60; round++) {
+      const leaving = sleep(round % 6).then(() => holder.call('thread/unsubscribe', { threadId }));
+      await Promise.all([leaving, sleep(3).then(() => other.call('thread/resume', { threadId }))]);
+      [holder, other] = [other, holder];
+    }
+    expect(await holder.turn(threadId)).toBe('again');
+    expect(await sessions(host)).toMatchObject([{ id: threadId, inUse: true }]);
   });
 
   it("goes from a fixture to the user's own model and back, each time in a copy", async () => {

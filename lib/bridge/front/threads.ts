@@ -2,6 +2,7 @@ import type { ResultOf } from '../../codex/protocol.ts';
 import { COPY_NOTICE } from '../../conversations/tracker.ts';
 import { messageOf } from '../../system/errors.ts';
 import { fieldsOf, objectsOf } from '../../system/fields.ts';
+import { retryWhile } from '../../system/poll.ts';
 import { changedPermissions } from '../permissions.ts';
 import type { ConversationState } from './conversation-state.ts';
 import type { FrontClient, Handler } from './handler.ts';
@@ -14,6 +15,9 @@ const FIXTURE_REFUSALS = [
   /^This chat uses model provider \u201cfixture\u201d, /,
   /Cannot change this thread's model provider from (`fixture` to `.+`|`.+` to `fixture`) on resume/,
 ];
+/** How Codex refuses a conversation that it is unloading, which begins a moment after the last client has left. */
+const UNLOADING = /\bis closing; retry\b/;
+const UNLOADING_LIMIT_MS = 15_000;
 
 export const startThread: Handler<'thread/start'> = async (params, client, method) => {
   await pinSettings(params, client.context.pins, client.permissionsFor(params));
@@ -24,10 +28,13 @@ export const startThread: Handler<'thread/start'> = async (params, client, metho
 };
 
 export const resumeThread: Handler<'thread/resume'> = async (params, client, method) => {
-  await client.context.tracker.reserve(params.threadId, client.attendant);
   const { holdingPendingWork } = await import('./pending-work.ts');
+  const resume = async (): Promise<ResultOf<'thread/resume'>> => {
+    await client.context.tracker.reserve(params.threadId, client.attendant);
+    return holdingPendingWork(params.threadId, client.call, () => reopenThread(params, client, method));
+  };
   try {
-    return await holdingPendingWork(params.threadId, client.call, () => reopenThread(params, client, method));
+    return await retryWhile(UNLOADING, resume, { limitMs: UNLOADING_LIMIT_MS, everyMs: 20, signal: client.closed });
   } catch (error) {
     // Only a copy can change its provider. We make one for a fixture alone: another provider may be chosen for privacy.
     if (!FIXTURE_REFUSALS.some((refusal) => refusal.test(messageOf(error)))) throw error;
