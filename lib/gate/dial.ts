@@ -23,7 +23,7 @@ export function proxyFor({ http, https, exempt }: Standing['proxies'], { host, p
   });
   const address = isExempt ? undefined : port === 80 ? http : https;
   if (!address) return undefined;
-  const url = URL.parse(address.includes('://') ? address : `http://${address}`);
+  const url = URL.parse(address);
   if (url && /^https?:$/.test(url.protocol)) return url;
   throw new Refusal("the host's proxy is not an HTTP proxy");
 }

@@ -1,3 +1,4 @@
+import type { Proxies } from '../http/proxies.ts';
 import type { Peer } from '../settings/host-rules.ts';
 
 // A grant may cross to a process of another version, so these types only ever gain parts.
@@ -12,7 +13,7 @@ export interface Grant extends Standing {
 export interface Standing {
   deny: string[];
   readsRegistries: boolean;
-  proxies: { http?: string; https?: string; exempt: string };
+  proxies: Proxies;
 }
 
 export interface Credential {

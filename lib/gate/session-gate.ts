@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import trustScript from '../../remote-scripts/gate-trust.sh';
+import { callerProxies } from '../http/proxies.ts';
 import type { Settings } from '../settings/table.ts';
-import { caller, forbidReuse, newJobEnd } from '../system/caller.ts';
+import { forbidReuse, newJobEnd } from '../system/caller.ts';
 import { announce } from '../system/dialog.ts';
 import { digestOf } from '../system/digest.ts';
 import { Failure } from '../system/errors.ts';
@@ -144,14 +145,11 @@ export class SessionGate {
 }
 
 function grantOf(settings: Settings, held: HeldCredential[]): Grant {
-  const { env } = caller();
-  const variable = (name: string): string | undefined => env[name] || env[name.toUpperCase()];
-  const [http, https] = ['http_proxy', 'https_proxy'].map((name) => variable(name) ?? variable('all_proxy'));
   return {
     allow: settings['allow-host'] ?? [],
     deny: settings['deny-host'] ?? [],
     readsRegistries: settings.registries ?? true,
     credentials: held.map(({ credential }) => credential),
-    proxies: { http, https, exempt: variable('no_proxy') ?? '' },
+    proxies: callerProxies(),
   };
 }

@@ -2,7 +2,9 @@ import type { Readable } from 'node:stream';
 import type { buildConnector, Dispatcher } from 'undici';
 import { version } from '../../package.json';
 import { atJobEnd, caller } from '../system/caller.ts';
+import { isTimeUp, timeLimited } from '../system/deadline.ts';
 import { Failure } from '../system/errors.ts';
+import { callerProxies } from './proxies.ts';
 
 export const DEFAULT_LIMIT_BYTES = 16 * 2 ** 20;
 const DEFAULT_TIMEOUT_MS = 30_000;
@@ -52,8 +54,7 @@ export async function attempt<Result>(
   const { method = 'GET', redirects = method === 'GET' ? 5 : 0, json, body } = request;
   const { timeoutMs = DEFAULT_TIMEOUT_MS, silenceMs = 0, limitBytes = DEFAULT_LIMIT_BYTES, connect } = request;
   const undici = await import('undici');
-  const deadline = AbortSignal.timeout(timeoutMs);
-  const signal = request.signal ? AbortSignal.any([request.signal, deadline]) : deadline;
+  const signal = timeLimited(timeoutMs, request.signal);
   const limits = { maxResponseSize: limitBytes, headersTimeout: silenceMs, bodyTimeout: silenceMs };
   const agent = new undici.EnvHttpProxyAgent({ ...proxiesOf(request), connect, ...limits });
   // A request does not notice its signal while it is still connecting.
@@ -75,7 +76,7 @@ export async function attempt<Result>(
   } catch (cause) {
     request.signal?.throwIfAborted();
     caller().job.ended.throwIfAborted();
-    if (cause instanceof Failure || !deadline.aborted) throw cause;
+    if (cause instanceof Failure || !isTimeUp(signal)) throw cause;
     throw new TimedOut(`no answer within ${timeoutMs / 1000} s`, { cause });
   } finally {
     signal.removeEventListener('abort', destroy);
@@ -93,12 +94,9 @@ function withQuery({ url, query = {} }: Attempt): URL {
 
 /** No value is left undefined, since undici would fill it in from the process's own variables. */
 function proxiesOf({ proxy, noProxy }: Attempt): Record<'httpProxy' | 'httpsProxy' | 'noProxy', string> {
-  const variable = (name: string): string => caller().env[name] ?? caller().env[name.toUpperCase()] ?? '';
-  return {
-    httpProxy: proxy ?? variable('http_proxy'),
-    httpsProxy: proxy ?? variable('https_proxy'),
-    noProxy: noProxy ?? variable('no_proxy'),
-  };
+  // Many desktops set a SOCKS address in `ALL_PROXY`, which npm ignores too.
+  const { http = '', https = '', exempt } = callerProxies({ skipsSocksFallback: true });
+  return { httpProxy: proxy ?? http, httpsProxy: proxy ?? https, noProxy: noProxy ?? exempt };
 }
 
 function noDowngrade({ url, staysSecure }: Attempt): Dispatcher.DispatcherComposeInterceptor {

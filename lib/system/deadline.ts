@@ -17,10 +17,15 @@ export function waitAtMost<Result>(work: Promise<Result>, limitMs: number): Prom
   return withDeadline(work, limitMs, () => new Error('late')).catch(() => undefined);
 }
 
-/** A signal that aborts with `signal`, or once the time is up. */
-export function timeLimited(signal: AbortSignal, limitMs: number): AbortSignal {
+/** A signal that aborts once the time is up, or with `signal`. */
+export function timeLimited(limitMs: number, signal?: AbortSignal): AbortSignal {
   const late = AbortSignal.timeout(limitMs);
   // Node 20 collects a timeout that has no listener, even if `AbortSignal.any` follows it. It then never fires.
   late.addEventListener('abort', () => undefined);
-  return AbortSignal.any([signal, late]);
+  return signal ? AbortSignal.any([signal, late]) : late;
+}
+
+/** Whether a time limit, and nothing before it, has aborted the signal. */
+export function isTimeUp({ reason }: AbortSignal): boolean {
+  return reason instanceof DOMException && reason.name === 'TimeoutError';
 }

@@ -1,5 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import type { Bridge } from '../bridge/bridge.ts';
+import { isTimeUp, timeLimited } from '../system/deadline.ts';
 import { OUTPUT_CHARACTERS } from './log.ts';
 import type { CheckResult } from './task.ts';
 
@@ -11,17 +12,17 @@ export async function runCheck(
   command: string,
   stopped: AbortSignal,
 ): Promise<Omit<CheckResult, 'work'>> {
-  const late = AbortSignal.timeout(LIMIT_MINUTES * 60_000);
+  const signal = timeLimited(LIMIT_MINUTES * 60_000, stopped);
   const decoder = new StringDecoder();
   let output = '';
   const status = await remote.run({
     argv: ['/bin/sh', '-c', command],
-    signal: AbortSignal.any([stopped, late]),
+    signal,
     onOutput: (chunk) => (output = (output + decoder.write(chunk)).slice(-OUTPUT_CHARACTERS)),
   });
   return {
     status,
-    output: (late.aborted ? `${output}\nIt was stopped after ${LIMIT_MINUTES} minutes.` : output).toWellFormed(),
+    output: (isTimeUp(signal) ? `${output}\nIt was stopped after ${LIMIT_MINUTES} minutes.` : output).toWellFormed(),
   };
 }
 

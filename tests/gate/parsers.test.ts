@@ -213,7 +213,7 @@ it("knows a remote's repository, a proxy's exemptions, and a container that coul
     ...Array(3).fill('our/shop'),
     undefined,
   ]);
-  const proxies = { https: 'proxy:8080', exempt: '.a.test, b.test:22' };
+  const proxies = { https: 'http://proxy:8080', exempt: '.a.test, b.test:22' };
   const peers = [
     ['x.a.test', 443],
     ['b.test', 22],

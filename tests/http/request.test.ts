@@ -74,6 +74,16 @@ it("takes the proxy from the caller's variables, and never from the process's", 
   expect(asked).toEqual(['theirs', 'theirs']);
 });
 
+it('takes a proxy that has no scheme, and that of ALL_PROXY unless it is a SOCKS proxy', async () => {
+  const [proxy, service] = await Promise.all([0, 1].map(() => serveStandIn(() => ({ json: 7 }))));
+  proxy.server.on('connect', (_request, socket) => socket.end('HTTP/1.1 403 No\r\n\r\n'));
+  const { host } = new URL(proxy.url);
+  const fetchWith = (env) => actFor({ ...caller(), env }, () => fetchJson({ url: service.url }, 20_000));
+  for (const env of [{ http_proxy: host }, { http_proxy: '', HTTP_PROXY: host }, { ALL_PROXY: proxy.url }])
+    await expect(fetchWith(env)).rejects.toThrow('403');
+  expect(await fetchWith({ ALL_PROXY: `socks5h://${host}` })).toBe(7);
+});
+
 it('keeps any text one segment of a path, and one value of a query', async () => {
   const { url, requests } = await serveStandIn(() => ({ json: {} }));
   const property = fc.asyncProperty(anyText, async (text) => {

@@ -1,5 +1,6 @@
 import type { CommandExecParams, CommandExecResponse } from '../../codex/protocol.ts';
 import { RpcError } from '../../codex/rpc.ts';
+import { isTimeUp, timeLimited } from '../../system/deadline.ts';
 import { fieldsOf, listOf } from '../../system/fields.ts';
 import type { FrontClient } from './handler.ts';
 import { inWorkspace } from './pins.ts';
@@ -16,14 +17,15 @@ export async function execCommand(params: CommandExecParams, client: FrontClient
     throw new RpcError('codex-devpod cannot run an interactive command for the TUI. Use `codex-devpod shell`.');
   }
   const cap = params.disableOutputCap ? Infinity : Number(params.outputBytesCap ?? DEFAULT_CAP_BYTES);
-  const deadline = params.disableTimeout ? closed : AbortSignal.timeout(Number(params.timeoutMs ?? DEFAULT_LIMIT_MS));
   const tooMuch = new AbortController();
+  const stopped = AbortSignal.any([closed, tooMuch.signal]);
+  const signal = params.disableTimeout ? stopped : timeLimited(Number(params.timeoutMs ?? DEFAULT_LIMIT_MS), stopped);
   const streams = { stdout: { chunks: [] as Buffer[], size: 0 }, stderr: { chunks: [] as Buffer[], size: 0 } };
   const status = await context.remote.run({
     argv: listOf<string>(params.command),
     cwd: inWorkspace(params.cwd, context.pins),
     env: fieldsOf(params.env) as Record<string, string | null>,
-    signal: AbortSignal.any([closed, deadline, tooMuch.signal]),
+    signal,
     onOutput(chunk, name) {
       const stream = name === 'stderr' ? streams.stderr : streams.stdout;
       if (stream.size >= cap || tooMuch.signal.aborted) return;
@@ -36,7 +38,7 @@ export async function execCommand(params: CommandExecParams, client: FrontClient
     throw new RpcError(`${problem} Run the command in \`codex-devpod shell\`, or have git ignore the large files.`);
   }
   return {
-    exitCode: deadline.aborted ? TIMED_OUT : status,
+    exitCode: isTimeUp(signal) ? TIMED_OUT : status,
     stdout: Buffer.concat(streams.stdout.chunks).toString(),
     stderr: Buffer.concat(streams.stderr.chunks).toString(),
   };

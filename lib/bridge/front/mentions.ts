@@ -65,7 +65,7 @@ async function list(remote: Remote, known: string, stopped: AbortSignal): Promis
   const { onOutput, bytes } = collectStdout(MOST_BYTES);
   const status = await runRemote(server, {
     argv: ['/bin/sh', '-c', listFiles, 'sh', server.codex, String(MOST_FILES + 1), known],
-    signal: timeLimited(stopped, LISTING_LIMIT_MS),
+    signal: timeLimited(LISTING_LIMIT_MS, stopped),
     onOutput,
   });
   return status === 0 ? bytes().toString().split('\n').slice(0, -1) : [];

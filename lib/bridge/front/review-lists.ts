@@ -50,7 +50,7 @@ export function serveReviewLists(anchor: string, remote: Remote, closed: AbortSi
     const { onOutput, bytes } = collectStdout(MOST_BYTES);
     const status = await remote.run({
       argv: ['git', ...words],
-      signal: timeLimited(closed, LIMIT_MS),
+      signal: timeLimited(LIMIT_MS, closed),
       onOutput,
     });
     const text = bytes().toString().split(SEPARATOR).map(printable).join(SEPARATOR);

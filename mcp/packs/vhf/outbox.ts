@@ -70,7 +70,7 @@ export class Outbox {
       const { access, folder } = this.destination;
       try {
         // A call's own `files` are not used, since a monitor ignores what those write.
-        const files = new WorkspaceFiles(access, timeLimited(signal, WRITE_TIMEOUT_MS));
+        const files = new WorkspaceFiles(access, timeLimited(WRITE_TIMEOUT_MS, signal));
         const file = await files.write(path.posix.join(folder, next.name), next.wav);
         this.#recent = [...this.#recent, { file, ...next.facts }].slice(-RECENT_COUNT);
         this.#problem = undefined;
