@@ -8,7 +8,7 @@ const shellScriptsAsText = {
 };
 
 // These take long, but Vitest goes by a file's size. Started last, they would leave the other workers with nothing to do.
-const LONG = /survival|leftovers|e2e\/bulk|whisper-cpp|transcription\/container/;
+const LONG = /survival|leftovers|e2e\/(bulk|runtimes)|whisper-cpp|transcription\/container/;
 
 class LongFirst extends BaseSequencer {
   async sort(files) {

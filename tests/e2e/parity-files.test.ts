@@ -92,8 +92,10 @@ describeWithDocker("an editor's requests about files", () => {
     expect(editor.events.filter(({ params }) => params?.watchId === 'link')).toEqual([]);
     expect(bridge.events.filter(({ method }) => /^(fs|fuzzy)/.test(method))).toEqual([]);
 
-    const start = (_, index) => editor.call('fuzzyFileSearch/sessionStart', { sessionId: `${index}`, roots: [] });
-    await expect(Promise.all(Array.from({ length: 32 }, start))).rejects.toThrow('32 search sessions');
+    const start = (_, index) =>
+      editor.call('fuzzyFileSearch/sessionStart', { sessionId: `${index}`, roots: [`${directory}/quiet`] });
+    await Promise.all(Array.from({ length: 31 }, start));
+    await expect(start(0, 'one more')).rejects.toThrow('32 search sessions');
 
     const left = () => sh(`ps | grep '[a]pp-server'; ls -d ~/.cache/codex-devpod.*/sessions/*/files-* 2>/dev/null; :`);
     expect(left()).toMatch(/app-server[^]*files-/);
