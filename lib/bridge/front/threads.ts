@@ -29,12 +29,16 @@ export const startThread: Handler<'thread/start'> = async (params, client, metho
 
 export const resumeThread: Handler<'thread/resume'> = async (params, client, method) => {
   const { holdingPendingWork } = await import('./pending-work.ts');
-  const resume = async (): Promise<ResultOf<'thread/resume'>> => {
+  const attempt = async (): Promise<ResultOf<'thread/resume'>> => {
     await client.context.tracker.reserve(params.threadId, client.attendant);
     return holdingPendingWork(params.threadId, client.call, () => reopenThread(params, client, method));
   };
+  const resume = (): ReturnType<typeof attempt> =>
+    retryWhile(UNLOADING, attempt, { limitMs: UNLOADING_LIMIT_MS, everyMs: 20, signal: client.closed });
+  const isLoaded = client.context.conversations.has(params.threadId);
   try {
-    return await retryWhile(UNLOADING, resume, { limitMs: UNLOADING_LIMIT_MS, everyMs: 20, signal: client.closed });
+    // An unloading that begins during a resume fails it with some other error. A second resume waits for that to end.
+    return await (isLoaded ? resume().catch(resume) : resume());
   } catch (error) {
     // Only a copy can change its provider. We make one for a fixture alone: another provider may be chosen for privacy.
     if (!FIXTURE_REFUSALS.some((refusal) => refusal.test(messageOf(error)))) throw error;
